@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint acceptance screenshots
+
+run: .venv/.installed
+	$(BIN)/python main.py
+
+test: .venv/.installed
+	@QT_QPA_PLATFORM=offscreen $(BIN)/python -m app.shell.preflight
+	$(BIN)/python -m pytest
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The slow checks. They download large models, and need CLOZELAB_DATASETS.
+acceptance: .venv/.installed
+	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
+
+screenshots: .venv/.installed
+	$(BIN)/python -m scripts.screenshots docs/images
+
+.venv/.installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Clozelab needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
