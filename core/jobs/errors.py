@@ -1,0 +1,39 @@
+"""The one exception type for failures that the user can act on."""
+
+import errno
+
+
+class ClozelabError(Exception):
+    """An expected failure. The message says what is wrong and what to do."""
+
+
+def expected_message(error: BaseException) -> str | None:
+    """The message for a failure that is no bug of ours, or None for one that is."""
+    if isinstance(error, ClozelabError):
+        return str(error)
+    if _is_out_of_memory(error):
+        return "There is not enough memory. Choose a smaller model, batch or text, or close other programs."
+    if isinstance(error, OSError):
+        where = f" ({error.filename})" if error.filename else ""
+        if error.errno == errno.ENOSPC:
+            return f"The disk is full{where}. Free some space and try again."
+        if error.filename:
+            return f"{error.strerror}{where}."
+    return None
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    # torch reports it as a RuntimeError, worded differently for each device.
+    wordings = ("out of memory", "can't allocate memory", "not enough memory")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(wording in str(error) for wording in wordings)
+    )
+
+
+def check_range(name: str, value: float, lowest: float, highest: float) -> None:
+    """Refuse a setting outside its range. NaN is outside every range."""
+    if not lowest <= value <= highest:
+        raise ClozelabError(f"{name} must be from {lowest:.10g} to {highest:.10g}, not {value}.")
+
+
+MAX_SEED = 2**31 - 1

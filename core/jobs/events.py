@@ -1,0 +1,33 @@
+"""A job is a generator of frozen events. It can be cancelled, or made to wait, at every yield."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeAlias, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Event:
+    """The base of everything that a job yields."""
+
+
+@dataclass(frozen=True)
+class Progress(Event):
+    label: str
+    done: int = 0
+    total: int = 0  # 0 when the amount of work is unknown
+    in_bytes: bool = False
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """Something the user should know about a result, such as text that was cut."""
+
+    text: str
+    warning: bool = True
+
+
+Job: TypeAlias = Generator[Event, None, None]
+# Part of a job, used with `yield from`: it yields events and returns a value.
+Steps: TypeAlias = Generator[Event, None, T]

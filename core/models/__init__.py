@@ -1,0 +1,1 @@
+"""The architectures, and finding, loading and saving their checkpoints."""

@@ -1,0 +1,139 @@
+"""BERT: the Transformer's encoder, in which every token attends to every other."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
+from core.models.blocks import Blocks, Packing, Pass, padding_mask
+from core.models.capture import Capture
+from core.models.config import Head, ModelConfig, refuse_variants
+from core.models.heads import FirstTokenHead, MaskedWordHead
+from core.models.layers import Embedding, Norm
+
+
+class Encoder(Body):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.positions = Embedding(config.first_position + config.max_tokens, config.width)
+        self.segments = Embedding(config.segments, config.width) if config.segments else None
+        self.embedding_norm = Norm(config)
+        self.blocks = Blocks(config, config.blocks)
+
+    def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
+        """The embeddings that add up to each position's input vector."""
+        parts = {"token": self.tokens(ids)}
+        if self.segments:
+            # RoBERTa has a single segment, whatever its tokenizer says.
+            known = segments is not None and self.config.segments > 1
+            parts["segment"] = self.segments(segments if known else torch.zeros_like(ids))
+        first = self.config.first_position
+        parts["position"] = self.positions.weight[None, first : first + ids.shape[1]]
+        return parts
+
+    def forward(
+        self,
+        ids: Tensor,
+        real: Tensor | None = None,
+        segments: Tensor | None = None,
+        capture: Capture | None = None,
+    ) -> Tensor:
+        """[batch, length] -> [batch, length, width]. `real` is False at padding, which goes on the right."""
+        first, *others = self.input_parts(ids, segments).values()
+        return self.from_vectors(sum(others, first), real, capture)
+
+    def from_vectors(
+        self, summed: Tensor, real: Tensor | None = None, capture: Capture | None = None
+    ) -> Tensor:
+        x = functional.dropout(self.embedding_norm(summed), self.config.dropout, self.training)
+        # On a GPU, finding the real tokens would make the host wait for the device.
+        packing = Packing(real) if real is not None and real.is_cpu else None
+        hidden: Tensor = self.blocks(x, Pass("encoder", padding_mask(real), capture, packing=packing))
+        return hidden
+
+
+def read_config(stored: Mapping[str, Any]) -> ModelConfig:
+    refuse_variants(stored, position_embedding_type="absolute", is_decoder=False)
+    dropout, head_dropout = stored.get("hidden_dropout_prob", 0.1), stored.get("classifier_dropout")
+    return ModelConfig(
+        stored=stored,
+        vocabulary=stored["vocab_size"],
+        width=stored["hidden_size"],
+        blocks=stored["num_hidden_layers"],
+        heads=stored["num_attention_heads"],
+        head_width=stored["hidden_size"] // stored["num_attention_heads"],
+        inner_width=stored["intermediate_size"],
+        max_tokens=stored.get("max_position_embeddings", 512),
+        segments=stored.get("type_vocab_size", 2),
+        activation=stored.get("hidden_act", "gelu"),
+        norm_epsilon=stored.get("layer_norm_eps", 1e-12),
+        dropout=dropout,
+        output_dropout=dropout,
+        attention_dropout=stored.get("attention_probs_dropout_prob", 0.1),
+        head_dropout=dropout if head_dropout is None else head_dropout,
+    )
+
+
+_BLOCK = {
+    "attention.query": "attention.self.query",
+    "attention.key": "attention.self.key",
+    "attention.value": "attention.self.value",
+    "attention.output": "attention.output.dense",
+    "attention_norm": "attention.output.LayerNorm",
+    "feed_forward.up": "intermediate.dense",
+    "feed_forward.down": "output.dense",
+    "feed_forward_norm": "output.LayerNorm",
+}
+
+
+def embedding_keys(config: ModelConfig, prefix: str) -> list[Key]:
+    tables = {"tokens": "word_embeddings", "positions": "position_embeddings"}
+    if config.segments:
+        tables["segments"] = "token_type_embeddings"
+    stored = f"{prefix}embeddings."
+    return layer_keys(tables, "", stored, bias=False) + layer_keys(
+        {"embedding_norm": "LayerNorm"}, "", stored
+    )
+
+
+def body_keys(config: ModelConfig, prefix: str = "bert.") -> list[Key]:
+    keys = embedding_keys(config, prefix)
+    for index in range(config.blocks):
+        keys += layer_keys(_BLOCK, f"blocks.{index}.", f"{prefix}encoder.layer.{index}.")
+    return keys
+
+
+BODY_PATTERN = r"(encoder|transformer)\.|embeddings\.(?!position_ids|token_type_ids)"
+
+BERT = Architecture(
+    read_config,
+    Encoder,
+    body_keys,
+    heads={
+        Head.VOCABULARY: HeadLayout(
+            MaskedWordHead,
+            [
+                *layer_keys({"dense": "dense", "norm": "LayerNorm"}, stored="cls.predictions.transform."),
+                Key("cls.predictions.bias", ("bias",)),
+            ],
+            "BertForMaskedLM",
+        ),
+        Head.NEXT_SENTENCE: HeadLayout(
+            lambda config: FirstTokenHead(config.width, 2, "tanh"),
+            layer_keys({"dense": "bert.pooler.dense", "output": "cls.seq_relationship"}),
+            "BertForPreTraining",
+        ),
+        Head.CLASSIFIER: HeadLayout(
+            lambda config: FirstTokenHead(config.width, len(config.labels), "tanh", config.head_dropout),
+            layer_keys({"dense": "bert.pooler.dense", "output": "classifier"}),
+            "BertForSequenceClassification",
+        ),
+    },
+    prefix="bert.",
+    body_pattern=BODY_PATTERN,
+    output_key="cls.predictions.decoder.weight",
+    aliases={"cls.predictions.decoder.bias": "cls.predictions.bias"},
+)

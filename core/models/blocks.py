@@ -1,0 +1,193 @@
+"""The Transformer block that every architecture is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.models.cache import KeyValueCache
+from core.models.capture import Activation, Capture, Stack
+from core.models.config import ModelConfig
+from core.models.layers import Linear, Norm, activation
+
+
+class Packing:
+    """Leaves padding out of a batch, so that only attention ever sees it."""
+
+    def __init__(self, real: Tensor) -> None:
+        self._shape = real.shape
+        self._index = real.flatten().nonzero().squeeze(1)
+
+    def pack(self, x: Tensor) -> Tensor:
+        """[batch, length, width] -> [real tokens, width]"""
+        return x.flatten(0, 1).index_select(0, self._index)
+
+    def unpack(self, x: Tensor) -> Tensor:
+        padded = x.new_zeros(self._shape.numel(), x.shape[-1])
+        return padded.index_copy_(0, self._index, x).view(*self._shape, -1)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """What the blocks of one forward pass share.
+
+    A mask is [batch, heads, queries, keys] or broadcasts to it: True where attention may look, or a bias.
+    """
+
+    stack: Stack
+    mask: Tensor | None = None
+    capture: Capture | None = None
+    cache: KeyValueCache | None = None
+    packing: Packing | None = None
+    memory: Tensor | None = None  # the encoder's output
+    memory_mask: Tensor | None = None
+
+
+def padding_mask(real: Tensor | None) -> Tensor | None:
+    return None if real is None else real[:, None, None, :]
+
+
+def causal_mask(new: int, total: int, real: Tensor | None, device: torch.device) -> Tensor | None:
+    """Each of the last `new` of `total` tokens sees itself and the real tokens before it."""
+    if new == 1:
+        return padding_mask(real)
+    keys = torch.arange(total, device=device)
+    queries = keys[total - new :, None]
+    if real is None:
+        return keys <= queries
+    # Padding sees itself, since a softmax over nothing is NaN.
+    return ((keys <= queries) & real[:, None, None, :]).logical_or(keys == queries)
+
+
+class Attention(nn.Module):
+    """softmax(Q Kᵀ / √d) V, in several heads at once."""
+
+    def __init__(self, config: ModelConfig, block: int) -> None:
+        super().__init__()
+        inner = config.heads * config.head_width
+        self.query = Linear(config.width, inner, bias=config.bias)
+        self.key = Linear(config.width, inner, bias=config.bias)
+        self.value = Linear(config.width, inner, bias=config.bias)
+        self.output = Linear(inner, config.width, bias=config.bias)
+        self.block = block
+        self.head_width = config.head_width
+        self.scale: float = config.head_width**-0.5 if config.scale_attention else 1.0
+        self.dropout = config.attention_dropout
+
+    def forward(self, x: Tensor, shared: Pass) -> Tensor:
+        queries, keys, values = (self._heads(part(x), shared) for part in (self.query, self.key, self.value))
+        if shared.cache:
+            keys, values = shared.cache.extend(self.block, keys, values)
+        return self._attend(queries, keys, values, shared.mask, shared, "attention")
+
+    def _heads(self, x: Tensor, shared: Pass) -> Tensor:
+        """-> [batch, heads, length, head_width]"""
+        padded = shared.packing.unpack(x) if shared.packing else x
+        return padded.view(*padded.shape[:2], -1, self.head_width).transpose(1, 2)
+
+    def _attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        values: Tensor,
+        mask: Tensor | None,
+        shared: Pass,
+        name: Activation,
+    ) -> Tensor:
+        dropout = self.dropout if self.training else 0.0
+        if shared.capture and shared.capture.wants(name):
+            # The fused kernel never forms the weights, so they are worked out here.
+            scores = queries @ keys.transpose(-1, -2) * self.scale
+            if mask is not None:
+                scores = scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
+            weights = scores.softmax(-1)
+            shared.capture.record(shared.stack, name, weights)
+            mixed = functional.dropout(weights, dropout) @ values
+        else:
+            mixed = functional.scaled_dot_product_attention(
+                queries, keys, values, mask, dropout, scale=self.scale
+            )
+        joined = mixed.transpose(1, 2).flatten(2)
+        result: Tensor = self.output(shared.packing.pack(joined) if shared.packing else joined)
+        return result
+
+
+class CrossAttention(Attention):
+    """The decoder's queries against the encoder's keys and values."""
+
+    def forward(self, x: Tensor, shared: Pass) -> Tensor:
+        known = shared.cache.memory if shared.cache else {}
+        if self.block not in known:
+            keys, values = (self._heads(part(shared.memory), shared) for part in (self.key, self.value))
+            known[self.block] = keys, values
+        # Rows that continue the same prompt share one copy.
+        keys, values = (part.expand(x.shape[0], -1, -1, -1) for part in known[self.block])
+        queries = self._heads(self.query(x), shared)
+        return self._attend(queries, keys, values, shared.memory_mask, shared, "cross_attention")
+
+
+class FeedForward(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.gate = Linear(config.width, config.inner_width, bias=config.bias) if config.gated else None
+        self.up = Linear(config.width, config.inner_width, bias=config.bias)
+        self.down = Linear(config.inner_width, config.width, bias=config.bias)
+        self.activation = activation(config.activation)
+        self.dropout = config.inner_dropout
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner = self.activation(self.gate(x)) * self.up(x) if self.gate else self.activation(self.up(x))
+        result: Tensor = self.down(functional.dropout(inner, self.dropout, self.training))
+        return result
+
+
+class Block(nn.Module):
+    """Attention, cross-attention in an encoder-decoder, then feed-forward; each added to its input."""
+
+    def __init__(self, config: ModelConfig, index: int, *, cross: bool = False) -> None:
+        super().__init__()
+        self.config = config
+        self.attention = Attention(config, index)
+        self.attention_norm = Norm(config)
+        self.cross_attention = CrossAttention(config, index) if cross else None
+        self.cross_attention_norm = Norm(config) if cross else None
+        self.feed_forward = FeedForward(config)
+        self.feed_forward_norm = Norm(config)
+
+    def forward(self, x: Tensor, shared: Pass) -> Tensor:
+        config, cross = self.config, self.cross_attention
+        x = self._residual(x, self.attention_norm, lambda h: self.attention(h, shared), config.output_dropout)
+        if cross and self.cross_attention_norm:
+            x = self._residual(
+                x, self.cross_attention_norm, lambda h: cross(h, shared), config.output_dropout
+            )
+        return self._residual(x, self.feed_forward_norm, self.feed_forward, config.dropout)
+
+    def _residual(
+        self, x: Tensor, norm: Callable[[Tensor], Tensor], layer: Callable[[Tensor], Tensor], dropout: float
+    ) -> Tensor:
+        # BERT normalises the sum; GPT-2 and T5 normalise the layer's input.
+        if self.config.norm_first:
+            return x + functional.dropout(layer(norm(x)), dropout, self.training)
+        return norm(x + functional.dropout(layer(x), dropout, self.training))
+
+
+class Blocks(nn.ModuleList):
+    def __init__(self, config: ModelConfig, count: int, *, cross: bool = False) -> None:
+        super().__init__(Block(config, index, cross=cross) for index in range(count))
+
+    def forward(self, x: Tensor, shared: Pass) -> Tensor:
+        """[batch, length, width] in and out."""
+        packing, capture = shared.packing, shared.capture
+        if capture:
+            capture.record(shared.stack, "hidden", x)
+        hidden = packing.pack(x) if packing else x
+        for block in self:
+            hidden = block(hidden, shared)
+            if capture:
+                capture.record(shared.stack, "hidden", packing.unpack(hidden) if packing else hidden)
+        if shared.cache:
+            shared.cache.length += x.shape[1]
+        return packing.unpack(hidden) if packing else hidden

@@ -1,0 +1,135 @@
+"""Loads and saves models in the Hugging Face layout."""
+
+import errno
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import save_file
+from torch import Tensor
+
+from core.jobs.errors import ClozelabError
+from core.models.config import Head, ModelConfig, read_stored_config, stored_labels, token_ids
+from core.models.layers import initialise
+from core.models.model import ARCHITECTURES, Model, head_keys
+from core.models.weights import read_weights
+from core.storage.files import read_json, write_json
+from core.text.loading import load_tokenizer
+
+
+class Checkpoint:
+    """A model's folder, read and checked."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+        config = _read_config(folder, name)
+        self._architecture = ARCHITECTURES[config.family]
+        body_keys = self._architecture.body_keys(config)
+        self._tensors = read_weights(folder, self._architecture, body_keys)
+        embeddings = next(self._tensors[key.stored] for key in body_keys if key.ours == ("tokens.weight",))
+        output = self._tensors.get(self._architecture.output_key)
+        if output is None:
+            tied = config.stored.get("tie_word_embeddings") is not False
+        else:
+            tied = torch.equal(output, embeddings)
+        self.config = replace(config, tied=tied)
+        self.heads = tuple(filter(self._has_head, self._architecture.heads))
+        self.tokenizer = load_tokenizer(folder)
+        entries = self.tokenizer.backend.get_vocab_size()
+        if entries > config.vocabulary:
+            raise ClozelabError(
+                f"The tokenizer in {folder} has {entries:,} entries, and the model {config.vocabulary:,}."
+            )
+
+    def _has_head(self, head: Head) -> bool:
+        # A tagger stores its head under the same name as a classifier does.
+        classes = self.config.stored.get("architectures")
+        if head is Head.CLASSIFIER and classes and not str(classes[0]).endswith("ForSequenceClassification"):
+            return False
+        return all(key.stored in self._tensors for key in head_keys(self.config, head))
+
+    def load(self, device: torch.device, *, mapped: bool = False) -> Model:
+        """The model with every head that it was saved with, for inference.
+
+        `mapped` uses the file's pages as they are: quick to load, but only for a file that never changes.
+        """
+        model = self._build(self.config, self.heads)
+        self._fill(model, copy=not mapped)
+        return model.requires_grad_(False).eval().to(device)
+
+    def load_for_training(
+        self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep_head: bool
+    ) -> Model:
+        """A private copy with one head. Its output layer is drawn from the seed, unless `keep_head`."""
+        model = self._build(replace(self.config, labels=tuple(labels)), [head])
+        self._fill(model, copy=True, skip=None if keep_head else f"heads.{head}.output.")
+        initialise(model, torch.Generator().manual_seed(seed))
+        return model.to(device)
+
+    def _build(self, config: ModelConfig, heads: Sequence[Head]) -> Model:
+        try:
+            return Model(self.name, config, self.tokenizer, heads)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise ClozelabError(f"{self.folder / 'config.json'} cannot be used: {error}.") from error
+
+    def _fill(self, model: Model, *, copy: bool, skip: str | None = None) -> None:
+        shapes = {name: parameter.shape for name, parameter in model.named_parameters()}
+        values: dict[str, Tensor] = {}
+        for prefix, key in model.key_table():
+            if key.stored not in self._tensors or (skip and (prefix + key.ours[0]).startswith(skip)):
+                continue
+            stored = self._tensors[key.stored]
+            for name, tensor in key.read(stored).items():
+                if tensor.shape != shapes[prefix + name]:
+                    raise ClozelabError(
+                        f"The weights in {self.folder} do not fit its config.json: "
+                        f"{key.stored} has the shape {list(stored.shape)}."
+                    )
+                values[prefix + name] = tensor.to(torch.float32, copy=copy).contiguous()
+        model.load_state_dict(values, strict=False, assign=True)
+
+
+def _read_config(folder: Path, name: str) -> ModelConfig:
+    stored = read_stored_config(folder, name)
+    generation_path = folder / "generation_config.json"
+    generation = read_json(generation_path) if generation_path.is_file() else {}
+    try:
+        config = ARCHITECTURES[stored["model_type"]].read_config(stored)
+        end_ids = token_ids(generation.get("eos_token_id")) or config.end_ids
+        return replace(config, labels=stored_labels(stored), end_ids=end_ids)
+    except KeyError as error:
+        raise ClozelabError(f"{folder / 'config.json'} lacks the setting {error}.") from error
+    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        raise ClozelabError(f"{folder / 'config.json'} cannot be used: {error}.") from error
+
+
+def save_checkpoint(model: Model, folder: Path) -> None:
+    """Write the weights, config and tokenizer into an existing folder."""
+    parameters = {name: value.detach().cpu() for name, value in model.named_parameters()}
+    tensors = {
+        key.stored: key.write({name: parameters[prefix + name] for name in key.ours})
+        for prefix, key in model.key_table()
+    }
+    path = folder / "model.safetensors"
+    try:
+        save_file(tensors, path, metadata={"format": "pt"})
+    except SafetensorError as error:
+        raise OSError(errno.EIO, f"The weights could not be written: {error}", str(path)) from error
+    write_json(folder / "config.json", _config_to_store(model))
+    model.tokenizer.save(folder)
+
+
+def _config_to_store(model: Model) -> Mapping[str, Any]:
+    outdated = {"id2label", "label2id", "num_labels", "_num_labels", "problem_type", "finetuning_task"}
+    outdated |= {"_name_or_path", "torch_dtype", "transformers_version"}
+    stored = {name: value for name, value in model.config.stored.items() if name not in outdated}
+    last_head = Head(list(model.heads)[-1])
+    stored |= {"architectures": [model.architecture.heads[last_head].reference_class], "dtype": "float32"}
+    if Head.CLASSIFIER in model.heads:
+        labels = model.config.labels
+        stored["id2label"] = {str(index): label for index, label in enumerate(labels)}
+        stored["label2id"] = {label: index for index, label in enumerate(labels)}
+    return stored

@@ -1,0 +1,72 @@
+"""DistilBERT: BERT's encoder with no segment embeddings, under other names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
+from core.models.bert import BODY_PATTERN, Encoder, embedding_keys
+from core.models.config import Head, ModelConfig
+from core.models.heads import FirstTokenHead, MaskedWordHead
+
+_BLOCK = {
+    "attention.query": "attention.q_lin",
+    "attention.key": "attention.k_lin",
+    "attention.value": "attention.v_lin",
+    "attention.output": "attention.out_lin",
+    "attention_norm": "sa_layer_norm",
+    "feed_forward.up": "ffn.lin1",
+    "feed_forward.down": "ffn.lin2",
+    "feed_forward_norm": "output_layer_norm",
+}
+
+
+def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
+    return ModelConfig(
+        stored=stored,
+        vocabulary=stored["vocab_size"],
+        width=stored["dim"],
+        blocks=stored["n_layers"],
+        heads=stored["n_heads"],
+        head_width=stored["dim"] // stored["n_heads"],
+        inner_width=stored["hidden_dim"],
+        max_tokens=stored.get("max_position_embeddings", 512),
+        activation=stored.get("activation", "gelu"),
+        norm_epsilon=1e-12,
+        dropout=stored.get("dropout", 0.1),
+        output_dropout=0.0,
+        attention_dropout=stored.get("attention_dropout", 0.1),
+        head_dropout=stored.get("seq_classif_dropout", 0.2),
+    )
+
+
+def _body_keys(config: ModelConfig) -> list[Key]:
+    keys = embedding_keys(config, "distilbert.")
+    for index in range(config.blocks):
+        keys += layer_keys(_BLOCK, f"blocks.{index}.", f"distilbert.transformer.layer.{index}.")
+    return keys
+
+
+DISTILBERT = Architecture(
+    _read_config,
+    Encoder,
+    _body_keys,
+    heads={
+        Head.VOCABULARY: HeadLayout(
+            MaskedWordHead,
+            [
+                *layer_keys({"dense": "vocab_transform", "norm": "vocab_layer_norm"}),
+                Key("vocab_projector.bias", ("bias",)),
+            ],
+            "DistilBertForMaskedLM",
+        ),
+        Head.CLASSIFIER: HeadLayout(
+            lambda config: FirstTokenHead(config.width, len(config.labels), "relu", config.head_dropout),
+            layer_keys({"dense": "pre_classifier", "output": "classifier"}),
+            "DistilBertForSequenceClassification",
+        ),
+    },
+    prefix="distilbert.",
+    body_pattern=BODY_PATTERN,
+    output_key="vocab_projector.weight",
+    aliases={},
+)

@@ -1,0 +1,54 @@
+"""The small layers that turn a body's output into predictions."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.models.config import ModelConfig
+from core.models.layers import Linear, Norm, activation, blank
+
+
+class VocabularyHead(nn.Module):
+    """Scores every token by its dot product with the hidden state."""
+
+    def __init__(self, config: ModelConfig, scale: float = 1.0) -> None:
+        super().__init__()
+        self.weight = None if config.tied else blank(config.vocabulary, config.width)
+        self.scale = scale
+
+    def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
+        return functional.linear(hidden * self.scale, embeddings if self.weight is None else self.weight)
+
+
+class MaskedWordHead(VocabularyHead):
+    """BERT passes the hidden state through one more layer first, and gives each token a bias."""
+
+    def __init__(self, config: ModelConfig, activation_name: str | None = None) -> None:
+        super().__init__(config)
+        self.dense = Linear(config.width, config.width)
+        self.activation = activation(activation_name or config.activation)
+        self.norm = Norm(config)
+        self.bias = blank(config.vocabulary)
+
+    def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
+        return super().forward(self.norm(self.activation(self.dense(hidden))), embeddings) + self.bias
+
+
+class FirstTokenHead(nn.Module):
+    """Classifies a whole input from the hidden state of `[CLS]`."""
+
+    def __init__(
+        self, width: int, classes: int, activation_name: str, dropout: float = 0.0, input_dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.dense = Linear(width, width)
+        self.activation = activation(activation_name)
+        self.output = Linear(width, classes)
+        self.dropout = dropout
+        self.input_dropout = input_dropout
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        """[batch, length, width] -> [batch, classes]"""
+        first = functional.dropout(hidden[:, 0], self.input_dropout, self.training)
+        pooled = functional.dropout(self.activation(self.dense(first)), self.dropout, self.training)
+        scores: Tensor = self.output(pooled)
+        return scores

@@ -1,0 +1,100 @@
+"""A body with its heads and its tokenizer."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from core.jobs.errors import ClozelabError
+from core.models.architecture import Architecture, Key
+from core.models.bert import BERT
+from core.models.config import Head, Kind, ModelConfig
+from core.models.distilbert import DISTILBERT
+from core.models.gpt2 import GPT2
+from core.models.roberta import ROBERTA, XLM_ROBERTA
+from core.models.t5 import T5
+from core.text.tokenizer import Tokenizer
+
+ARCHITECTURES: dict[str, Architecture] = {
+    "bert": BERT,
+    "distilbert": DISTILBERT,
+    "roberta": ROBERTA,
+    "xlm-roberta": XLM_ROBERTA,
+    "gpt2": GPT2,
+    "t5": T5,
+}
+
+_HEAD_NAMES = {
+    Head.VOCABULARY: "word-prediction",
+    Head.NEXT_SENTENCE: "next-sentence",
+    Head.CLASSIFIER: "classification",
+}
+
+
+class Model(nn.Module):
+    def __init__(self, name: str, config: ModelConfig, tokenizer: Tokenizer, heads: Iterable[Head]) -> None:
+        super().__init__()
+        self.name = name
+        self.config = config
+        self.tokenizer = tokenizer
+        self.architecture = ARCHITECTURES[config.family]
+        self.body = self.architecture.build_body(config)
+        self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})
+
+    @property
+    def device(self) -> torch.device:
+        return self.body.tokens.weight.device
+
+    def head(self, head: Head) -> nn.Module:
+        if head not in self.heads:
+            why = (
+                "its checkpoint has none" if head in self.architecture.heads else "its architecture has none"
+            )
+            raise ClozelabError(
+                f"{self.name} has no {_HEAD_NAMES[head]} head ({why}), so its answers would be random. "
+                "Choose another model."
+            )
+        return self.heads[head]
+
+    def require(self, purpose: str, *kinds: Kind) -> None:
+        self.config.require(purpose, self.name, *kinds)
+
+    def damaged(self) -> ClozelabError:
+        return ClozelabError(f"{self.name} gives scores that are not numbers, so its weights are damaged.")
+
+    def vocabulary_scores(self, hidden: Tensor) -> Tensor:
+        """[..., width] -> [..., vocabulary]. The largest layer, so pass only the positions that matter."""
+        scores: Tensor = self.head(Head.VOCABULARY)(hidden, self.body.tokens.weight)
+        return scores
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        result = self.vocabulary_scores(hidden).log_softmax(-1)
+        if result[..., 0].isnan().any():  # one NaN spreads through the whole softmax
+            raise self.damaged()
+        return result
+
+    def pad(self, rows: Sequence[Sequence[int]], *, left: bool = False) -> tuple[Tensor, Tensor | None]:
+        """Rows as one tensor on the model's device, and which entries are real (None if all are)."""
+        longest = max(map(len, rows))
+        padded = [
+            [0] * (longest - len(row)) + list(row) if left else list(row) + [0] * (longest - len(row))
+            for row in rows
+        ]
+        ids = torch.tensor(padded, device=self.device)
+        if all(len(row) == longest for row in rows):
+            return ids, None
+        real = torch.arange(longest) < torch.tensor([len(row) for row in rows])[:, None]
+        return ids, (real.flip(1) if left else real).to(self.device)
+
+    def key_table(self) -> list[tuple[str, Key]]:
+        """Every stored tensor, with the prefix of its parameters' names in this module."""
+        table = [("body.", key) for key in self.architecture.body_keys(self.config)]
+        for head in self.heads:
+            table += [(f"heads.{head}.", key) for key in head_keys(self.config, Head(head))]
+        return table
+
+
+def head_keys(config: ModelConfig, head: Head) -> list[Key]:
+    architecture = ARCHITECTURES[config.family]
+    untied = head is Head.VOCABULARY and not config.tied
+    return architecture.heads[head].keys + ([Key(architecture.output_key, ("weight",))] if untied else [])

@@ -1,0 +1,48 @@
+"""Loaded models, shared read-only between requests and evicted by a memory budget."""
+
+import threading
+from collections import OrderedDict
+
+import psutil
+import torch
+
+from core.jobs.events import Progress, Steps
+from core.models.catalogue import model_title
+from core.models.checkpoints import Checkpoint
+from core.models.devices import choose_device
+from core.models.model import Model
+from core.models.sources import local_folder, locate, weight_paths
+
+_SHARE_OF_MEMORY = 0.3
+
+_lock = threading.Lock()
+_loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
+
+
+def shared_model(name: str, device_choice: str) -> Steps[Model]:
+    folder, device = locate(name), choose_device(device_choice)
+    # The time stamps notice a folder that was saved over.
+    stamps = [path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json")]
+    key = (folder.resolve(), device, *stamps)
+    if key not in _loaded:
+        yield Progress(f"Loading {model_title(name)}")
+    with _lock:
+        if key not in _loaded:
+            # Files in the Hub's cache are never rewritten, so they are safe to map.
+            _loaded[key] = Checkpoint(folder, model_title(name)).load(
+                device, mapped=local_folder(name) is None
+            )
+            while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
+                _loaded.popitem(last=False)
+        _loaded.move_to_end(key)
+        return _loaded[key]
+
+
+def memory_budget(device: torch.device) -> float:
+    if device.type == "cuda":
+        return _SHARE_OF_MEMORY * float(torch.cuda.get_device_properties(device).total_memory)
+    return _SHARE_OF_MEMORY * psutil.virtual_memory().total
+
+
+def _size(model: Model) -> int:
+    return sum(parameter.nbytes for parameter in model.parameters())

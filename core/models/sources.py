@@ -1,0 +1,126 @@
+"""From a model's name to its folder: a local folder, a run's best checkpoint, or a Hub download."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Job, Steps
+from core.models.catalogue import ModelEntry, find_preset, model_title, presets, run_entry
+from core.models.config import read_stored_config
+from core.storage import hub
+from core.storage.files import read_json
+from core.storage.runs import RECORD, Run, stored_runs
+from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
+
+# In order of preference. An index lists the shards of a large model.
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+
+@dataclass(frozen=True)
+class ModelsListed(Event):
+    entries: tuple[ModelEntry, ...]
+    on_disk: frozenset[str]
+
+
+def list_models() -> Job:
+    runs = [entry for entry in map(run_entry, stored_runs()) if entry]
+    downloaded = [entry for entry in presets() if _downloaded(entry.name)]
+    yield ModelsListed((*presets(), *runs), frozenset(entry.name for entry in downloaded + runs))
+
+
+def local_folder(name: str) -> Path | None:
+    """The checkpoint that `name` points at on this computer, or None if it is a Hub name."""
+    if not name.strip():
+        raise ClozelabError("No model is named. Give a Hub name, a model folder or a run folder.")
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on an unknown user
+    if (folder / RECORD).is_file():
+        checkpoint = Run.open(folder).checkpoint()
+        if checkpoint is None:
+            raise ClozelabError(f"The run in {folder} has no checkpoint: it ended before one was saved.")
+        folder = checkpoint
+    if (folder / "config.json").is_file():
+        return folder
+    if folder.exists() and not find_preset(name):
+        raise ClozelabError(f"{folder} is not a model folder or a run folder: it has no config.json.")
+    if folder.is_absolute() or name.startswith((".", "~")):
+        raise ClozelabError(f"The folder {folder} does not exist.")
+    return None
+
+
+def locate(name: str) -> Path:
+    """The folder of a model that is on this computer. Makes no network request."""
+    folder = local_folder(name) or _downloaded(name)
+    if folder is None:
+        raise ClozelabError(f"{name} has not been downloaded. Download it from the model list.")
+    return folder
+
+
+def fetch_model(name: str) -> Job:
+    """Download a model unless it is here already."""
+    if local_folder(name) or _downloaded(name):
+        return
+    repo, label = _repo(name), f"Downloading {model_title(name)}"
+    offered = yield from hub.list_files(repo)
+    if "config.json" not in offered:
+        raise ClozelabError(f"{name} has no config.json, so it is not a model that Clozelab can load.")
+    # The architecture is checked before anything large is fetched.
+    folder = yield from hub.download(repo, ["config.json"], label)
+    read_stored_config(folder, name)
+    if not has_tokenizer(offered):
+        raise ClozelabError(f"{name} has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.")
+    weights = yield from _weights_to_fetch(repo, offered, label)
+    # Weights come last, so that a model with all its weights is known to be whole.
+    small = [file for file in (*TOKENIZER_FILES, "generation_config.json") if file in offered]
+    yield from hub.download(repo, small + weights, label)
+
+
+def weight_paths(folder: Path) -> list[Path]:
+    first = next((folder / name for name in _WEIGHT_FILES if (folder / name).is_file()), None)
+    if first is None:
+        raise ClozelabError(f"{folder} has no weights: it needs model.safetensors or pytorch_model.bin.")
+    paths = [folder / name for name in _shards(first)] if first.suffix == ".json" else [first]
+    for path in paths:
+        if not path.is_file():
+            raise ClozelabError(f"{path} is missing, though {first.name} lists it.")
+    return paths
+
+
+def _shards(index: Path) -> list[str]:
+    shard_of = read_json(index).get("weight_map")
+    if not isinstance(shard_of, dict) or not shard_of:
+        raise ClozelabError(f"{index} is damaged: it has no weight_map.")
+    return sorted({Path(str(name)).name for name in shard_of.values()})
+
+
+def _weights_to_fetch(repo: str, offered: Collection[str], label: str) -> Steps[list[str]]:
+    first = next((name for name in _WEIGHT_FILES if name in offered), None)
+    if first is None:
+        raise ClozelabError(f"{repo} has no weights for torch: no model.safetensors or pytorch_model.bin.")
+    if not first.endswith(".json"):
+        return [first]
+    folder = yield from hub.download(repo, [first], label)
+    return _shards(folder / first)
+
+
+def _repo(name: str) -> str:
+    preset = find_preset(name)
+    return preset.repo if preset else name
+
+
+def _downloaded(name: str) -> Path | None:
+    # Other tools may have cached a preset under its old short name.
+    for repo in dict.fromkeys((_repo(name), name)):
+        folder = hub.cached_folder(repo)
+        if folder and has_tokenizer([path.name for path in folder.iterdir() if path.exists()]):
+            with suppress(ClozelabError):
+                weight_paths(folder)
+                return folder
+    return None

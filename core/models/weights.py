@@ -1,0 +1,57 @@
+"""Reads the tensors of a checkpoint, under the names that the key tables use."""
+
+import re
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from core.jobs.errors import ClozelabError, expected_message
+from core.models.architecture import Architecture, Key
+from core.models.sources import weight_paths
+
+_OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
+
+
+def read_weights(folder: Path, architecture: Architecture, body_keys: list[Key]) -> dict[str, Tensor]:
+    stored: dict[str, Tensor] = {}
+    for path in weight_paths(folder):
+        stored |= _read_file(path)
+    prefix = architecture.prefix
+    body_alone = not any(name.startswith(prefix) for name in stored)
+    tensors = {}
+    for name, tensor in stored.items():
+        layer, dot, part = name.rpartition(".")
+        added = prefix if body_alone and name != architecture.output_key else ""
+        tensors[f"{added}{layer}{dot}{_OLD_NORM_NAMES.get(part, part)}"] = tensor
+    for alias, name in architecture.aliases.items():
+        # An untied head uses the bias stored beside its matrix, even if the other name is there too.
+        if alias in tensors and (name not in tensors or name.endswith("bias")):
+            tensors[name] = tensors[alias]
+
+    expected = {key.stored for key in body_keys}
+    in_body = re.compile(f"{re.escape(prefix)}(?:{architecture.body_pattern})")
+    missing = sorted(expected - tensors.keys())
+    unknown = sorted(name for name in tensors.keys() - expected if in_body.match(name))
+    if missing or unknown:
+        problem = (
+            f"lack {missing[0]}" if missing else f"hold {unknown[0]}, which the architecture does not have"
+        )
+        raise ClozelabError(f"The weights in {folder} do not fit its config.json: they {problem}.")
+    return tensors
+
+
+def _read_file(path: Path) -> dict[str, Tensor]:
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        tensors = torch.load(path, map_location="cpu", weights_only=True)
+        return {str(name): value for name, value in tensors.items() if isinstance(value, Tensor)}
+    except Exception as error:  # each format has its own error types
+        if expected_message(error):
+            raise
+        raise ClozelabError(
+            f"{path} is cut off, damaged, or holds more than plain weights. "
+            "Replace it; or, if it was downloaded, delete it and download the model again."
+        ) from error

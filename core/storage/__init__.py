@@ -1,0 +1,1 @@
+"""Everything that Clozelab keeps on disk."""

@@ -1,0 +1,66 @@
+"""Atomic writes, so that a crash leaves the old version or the new one and never half of either."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from core.jobs.errors import ClozelabError
+
+
+def _beside(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+
+
+def _flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def write_json(target: Path, value: object) -> None:
+    staged = _beside(target)
+    try:
+        staged.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        _flush_to_disk(staged)
+        staged.replace(target)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ClozelabError(f"{path} is damaged: it is not valid JSON ({error}).") from error
+    if not isinstance(value, dict):
+        raise ClozelabError(f"{path} is damaged: it should hold a JSON object.")
+    return value
+
+
+def read_versioned_json(path: Path, newest_format: int) -> dict[str, Any]:
+    value = read_json(path)
+    version = value.get("format")
+    if not isinstance(version, int):
+        raise ClozelabError(f"{path} is damaged, or not Clozelab's: it has no format number.")
+    if version > newest_format:
+        raise ClozelabError(f"{path} was written by a newer Clozelab (format {version}). Update to open it.")
+    return value
+
+
+@contextmanager
+def staged_folder(target: Path) -> Iterator[Path]:
+    """A folder to fill, which appears as `target` only once it is whole."""
+    staged = _beside(target)
+    staged.mkdir()
+    try:
+        yield staged
+        for path in staged.iterdir():
+            _flush_to_disk(path)
+        staged.rename(target)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)

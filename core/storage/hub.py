@@ -1,0 +1,131 @@
+"""Files from the Hugging Face Hub, kept in its standard cache so that other tools share them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from core.jobs.errors import ClozelabError, expected_message
+from core.jobs.events import Progress, Steps
+from core.jobs.waiting import abandonable
+
+_TIMEOUT_SECONDS = 30
+_CHUNK_BYTES = 256 * 1024
+
+
+class _AbandonedError(Exception):
+    """Raised inside the Hub client to end a transfer that nobody waits for."""
+
+
+def _cache() -> str | None:
+    return os.environ.get("HF_HUB_CACHE")
+
+
+def _endpoint() -> str | None:
+    return os.environ.get("HF_ENDPOINT")
+
+
+def cached_folder(repo: str) -> Path | None:
+    """The folder with what has been downloaded of a model. Makes no network request."""
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        config = try_to_load_from_cache(repo, "config.json", cache_dir=_cache())
+    except ValueError:  # not a possible Hub name
+        return None
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def list_files(repo: str) -> Steps[list[str]]:
+    def ask(_abandoned: threading.Event) -> list[str]:
+        from huggingface_hub import HfApi
+
+        with _explained(repo):
+            info = HfApi(endpoint=_endpoint()).model_info(repo, timeout=_TIMEOUT_SECONDS)
+        return [file.rfilename for file in info.siblings or ()]
+
+    return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
+
+
+def download(repo: str, names: Sequence[str], label: str) -> Steps[Path]:
+    """Download the files in the order given, and return their folder."""
+    done = total = 0
+
+    def transfer(abandoned: threading.Event) -> Path:
+        nonlocal done, total
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+        # A Xet transfer cannot be interrupted, and 10 MB chunks make progress and Cancel lag.
+        constants.HF_HUB_DISABLE_XET = True
+        constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
+
+        def advance(size: int) -> None:
+            nonlocal done
+            if abandoned.is_set():
+                raise _AbandonedError
+            done += size
+
+        with _explained(repo):
+            urls = [hf_hub_url(repo, name, endpoint=_endpoint()) for name in names]
+            sizes = [
+                get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint()).size or 0
+                for url in urls
+            ]
+            total = sum(sizes)
+            for index, name in enumerate(names):
+                advance(sum(sizes[:index]) - done)
+                path = hf_hub_download(
+                    repo, name, cache_dir=_cache(), endpoint=_endpoint(), tqdm_class=_reporter(advance)
+                )
+        return Path(path).parent
+
+    return (yield from abandonable(transfer, lambda: Progress(label, done, total, in_bytes=True)))
+
+
+def _reporter(advance: Callable[[int], None]) -> Any:
+    """The Hub client reports bytes only to a progress-bar class."""
+    from tqdm import tqdm
+
+    class Reporter(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0
+
+        def __init__(self, **_options: object) -> None:
+            super().__init__(disable=True)
+
+        def update(self, n: float | None = 1) -> None:
+            advance(int(n or 0))
+
+    return Reporter
+
+
+@contextmanager
+def _explained(repo: str) -> Iterator[None]:
+    from huggingface_hub import errors
+
+    try:
+        yield
+    except errors.HFValidationError as error:
+        raise ClozelabError(f"“{repo}” is neither a folder nor a Hub name such as owner/model.") from error
+    except errors.OfflineModeIsEnabled as error:
+        raise ClozelabError(f"{repo} is not downloaded, and HF_HUB_OFFLINE forbids fetching it.") from error
+    except errors.GatedRepoError as error:
+        raise ClozelabError(
+            f"{repo} is gated. Accept its terms on the Hub, and set HF_TOKEN to your access token."
+        ) from error
+    except errors.HfHubHTTPError as error:
+        status = error.response.status_code
+        if status in (401, 403, 404):
+            raise ClozelabError(
+                f"There is no folder named {repo}, and the Hub offers no such model (HTTP {status}). "
+                "Check the spelling; a private model needs HF_TOKEN."
+            ) from error
+        raise ClozelabError(f"The Hub answered HTTP {status} for {repo}. Try again later.") from error
+    except (errors.HTTPError, OSError) as error:  # type: ignore[attr-defined]
+        cause = str(error.__cause__ or error).partition("\n")[0] or type(error).__name__
+        raise ClozelabError(
+            expected_message(error)
+            or f"{repo} could not be downloaded: the connection failed ({cause}). "
+            "Check the network and try again."
+        ) from error

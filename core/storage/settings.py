@@ -1,0 +1,52 @@
+"""The user's preferences."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from core.jobs.errors import ClozelabError
+from core.storage.files import read_versioned_json, write_json
+from core.storage.paths import data_folder
+
+FORMAT = 1
+DEVICES = ("auto", "cpu", "cuda", "mps")
+THEMES = ("system", "light", "dark")
+ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
+
+
+@dataclass(frozen=True)
+class Settings:
+    device: str = "auto"
+    theme: str = "system"
+    zoom: int = 100
+
+
+def _path() -> Path:
+    return data_folder() / "settings.json"
+
+
+def load_settings() -> tuple[Settings, str | None]:
+    """The stored settings; or the defaults and a message, if the file had to be set aside."""
+    path = _path()
+    try:
+        return _parse(path), None
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings(), None
+    except OSError as error:
+        return Settings(), f"{path} cannot be read ({error.strerror}), so the default settings are in use."
+    except ClozelabError as error:
+        kept = path.replace(path.with_suffix(".unreadable.json"))
+        return Settings(), f"{error} It is kept as {kept.name}, and the default settings are in use."
+
+
+def _parse(path: Path) -> Settings:
+    stored = read_versioned_json(path, FORMAT)
+    values = asdict(Settings())
+    for name, choices in (("device", DEVICES), ("theme", THEMES), ("zoom", ZOOMS)):
+        values[name] = stored.get(name, values[name])
+        if values[name] not in choices:
+            raise ClozelabError(f"{path} has an unknown {name}: {values[name]!r}.")
+    return Settings(**values)
+
+
+def save_settings(settings: Settings) -> None:
+    write_json(_path(), {"format": FORMAT, **asdict(settings)})

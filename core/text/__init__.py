@@ -1,0 +1,1 @@
+"""Tokenizers, and the mapping between tokens and characters."""

@@ -1,0 +1,95 @@
+"""One read-only tokenizer for every model, safe to share between threads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tokenizers
+
+from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
+from core.text.tokens import Token, well_formed
+
+
+@dataclass(frozen=True)
+class Template:
+    """The special tokens around the text, as in `[CLS] A [SEP] B [SEP]`."""
+
+    opening: tuple[int, ...] = ()
+    closing: tuple[int, ...] = ()
+    between: tuple[int, ...] = ()
+    pair_closing: tuple[int, ...] = ()
+    second_segment: int = 0  # the segment id of B
+
+    def overhead(self, *, pair: bool) -> int:
+        return len(self.opening + (self.between + self.pair_closing if pair else self.closing))
+
+    def wrap(self, first: Sequence[int], second: Sequence[int] | None = None) -> tuple[list[int], list[int]]:
+        """The ids of a whole input, and the segment of each."""
+        if second is None:
+            ids = [*self.opening, *first, *self.closing]
+            return ids, [0] * len(ids)
+        head, tail = [*self.opening, *first, *self.between], [*second, *self.pair_closing]
+        return head + tail, [0] * len(head) + [self.second_segment] * len(tail)
+
+
+@dataclass(frozen=True, eq=False)
+class Tokenizer:
+    """Special tokens typed in a text are plain text here: callers add real ones by id."""
+
+    backend: tokenizers.Tokenizer
+    scheme: Scheme
+    template: Template
+    special_ids: frozenset[int]
+    mask_id: int | None
+    unknown_id: int | None
+    files: Mapping[str, bytes]  # what it was read from, to be saved beside a trained model
+
+    def encode(self, text: str, offset: int = 0) -> list[Token]:
+        """The tokens of `text` alone, with `offset` added to their positions."""
+        encoding = self.backend.encode(well_formed(text), add_special_tokens=False)
+        tokens = []
+        for token_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+            word = text[start:end].lstrip()
+            first = end - len(word) if word else start  # a word's span leaves out the space before it
+            tokens.append(Token(token_id, self.label(token_id), offset + first, offset + end))
+        return tokens
+
+    def ids(self, text: str) -> list[int]:
+        return list(self.backend.encode(well_formed(text), add_special_tokens=False).ids)
+
+    def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
+        encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def piece(self, token_id: int) -> str:
+        """The entry as the vocabulary stores it. A model may have more outputs than there are entries."""
+        piece: str | None = self.backend.id_to_token(token_id)
+        return f"<unused {token_id}>" if piece is None else piece
+
+    def label(self, token_id: int) -> str:
+        piece = self.piece(token_id)
+        return piece if token_id in self.special_ids else piece_label(piece, self.scheme)
+
+    def special_token(self, token_id: int) -> Token:
+        return Token(token_id, self.piece(token_id), special=True)
+
+    def spell(self, token_id: int) -> bytes:
+        """The bytes that a token adds to a text. Special tokens add none."""
+        piece = self.backend.id_to_token(token_id)
+        return b"" if piece is None or token_id in self.special_ids else piece_bytes(piece, self.scheme)
+
+    def stream(self, *, continues_text: bool) -> TextStream:
+        # Byte-level tokens hold real spaces; the other schemes put one before the first word too.
+        return TextStream(self.spell, trim_start=not continues_text and self.scheme is not Scheme.BYTE_LEVEL)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return "".join(self.stream(continues_text=False).update(ids))
+
+    @property
+    def lowercases(self) -> bool:
+        normalizer = self.backend.normalizer
+        return normalizer is not None and normalizer.normalize_str("A") == "a"
+
+    def save(self, folder: Path) -> None:
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)

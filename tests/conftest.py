@@ -1,0 +1,106 @@
+import os
+from functools import cache
+from pathlib import Path
+
+os.environ["QT_QPA_PLATFORM"] = os.environ.get("CLOZELAB_TEST_PLATFORM", "offscreen")
+os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+import pytest
+from hypothesis import settings
+
+from core.jobs.errors import ClozelabError
+from core.models.sources import fetch_model, locate
+from tests.support import tiny_models
+from tests.support.hub_server import HubServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# In a full run real models are downloaded, and only a GPU test may be skipped.
+FULL_RUN = os.environ.get("CLOZELAB_FULL_TESTS") == "1"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if FULL_RUN and report.skipped and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"A full run allows no skip: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def _hub_server():
+    server = HubServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture(autouse=True)
+def hub(request, _hub_server, tmp_path, monkeypatch):
+    """Each test has its own data folder and, unless it needs real models, its own cache and Hub."""
+    monkeypatch.setenv("CLOZELAB_HOME", str(tmp_path / "home"))
+    if not request.node.get_closest_marker("real_models"):
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_ENDPOINT", _hub_server.url)
+    _hub_server.repos, _hub_server.requests, _hub_server.status = {}, [], None
+    yield _hub_server
+    _hub_server.flowing.set()
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """The folder of a tiny random model of a family. Tests must not change it."""
+    return cache(lambda family: tiny_models.save_tiny(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(scope="session")
+def learner(tmp_path_factory):
+    """A tiny BERT with the usual starting weights, which learns quickly."""
+    return tiny_models.save_tiny("bert", tmp_path_factory.mktemp("learner"), scrambled=False)
+
+
+@pytest.fixture
+def real(request):
+    """The folder of a real model."""
+    assert request.node.get_closest_marker("real_models")
+
+    def folder(name):
+        if FULL_RUN:
+            list(fetch_model(name))
+        try:
+            return locate(name)
+        except ClozelabError:
+            pytest.skip(f"{name} is not downloaded; CLOZELAB_FULL_TESTS=1 fetches it")
+
+    return folder
+
+
+@pytest.fixture
+def datasets(request):
+    assert request.node.get_closest_marker("public_data")
+    folder = os.environ.get("CLOZELAB_DATASETS")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("CLOZELAB_DATASETS does not name the folder of public data sets")
+    return Path(folder).absolute()
+
+
+@pytest.fixture
+def colours(tmp_path):
+    """A file sorted by label, whose classes one word tells apart."""
+    rows = [
+        f"{' '.join(sentence.split()[:3])} {word}\t{label}"
+        for word, label in (("the the", "<b>common</b>"), ("zzz zzz", "rare"))
+        for sentence in tiny_models.SENTENCES[:40]
+    ]
+    path = tmp_path / "colours.tsv"
+    path.write_text("text\tlabel\n" + "\n".join(rows) + "\n", encoding="utf-8")
+    return path
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Print what tests measured with `record_property`."""
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for name, value in report.user_properties:
+            terminalreporter.write_line(f"{report.head_line}: {name} = {value}")

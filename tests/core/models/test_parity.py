@@ -1,0 +1,110 @@
+"""Our architectures against `transformers`, layer by layer, on tiny random models."""
+
+import pytest
+import torch
+import transformers as hf
+from torch.testing import assert_close
+
+from core.models.capture import Capture
+from core.models.checkpoints import Checkpoint
+from core.models.config import Head
+from tests.support.tiny_models import ENCODERS, VOCABULARY, load_reference, save_tiny
+
+CPU = torch.device("cpu")
+SHOW_ALL = {"output_hidden_states": True, "output_attentions": True}
+LENGTHS = pytest.mark.parametrize("lengths", [(23,), (23, 5, 11)], ids=["alone", "padded"])
+
+
+def batch(lengths, pad_id, left=False):
+    ids = torch.randint(
+        12, VOCABULARY, (len(lengths), max(lengths)), generator=torch.Generator().manual_seed(1)
+    )
+    real = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    real = real.flip(1) if left else real
+    return ids.masked_fill(~real, pad_id or 0), real
+
+
+def assert_same(ours, theirs, real):
+    """Only real positions mean anything. Attention has its queries on the third axis."""
+    assert len(ours) == len(theirs) > 0
+    for mine, reference in zip(ours, theirs, strict=True):
+        if mine.ndim == 4:
+            mine, reference = mine.transpose(1, 2), reference.transpose(1, 2)
+        assert_close(mine[real], reference[real], atol=5e-5, rtol=1e-4)
+
+
+@LENGTHS
+@pytest.mark.parametrize("family", ENCODERS)
+@torch.no_grad()
+def test_encoders(tiny, family, lengths):
+    reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
+    ids, real = batch(lengths, reference.config.pad_token_id)
+    segments = (torch.arange(ids.shape[1]) > 3).long().expand_as(ids)
+    expected = reference(ids, real, **SHOW_ALL, **({"token_type_ids": segments} if family == "bert" else {}))
+    capture, mask = Capture("hidden", "attention"), None if real.all() else real
+
+    shown, fused = model.body(ids, mask, segments, capture), model.body(ids, mask, segments)
+
+    assert_same(capture["encoder", "hidden"], expected.hidden_states, real)
+    assert_same(capture["encoder", "attention"], expected.attentions, real)
+    assert_same([model.vocabulary_scores(shown), model.vocabulary_scores(fused)], [expected[0]] * 2, real)
+    if family == "bert":
+        assert_close(model.head(Head.NEXT_SENTENCE)(fused), expected.seq_relationship_logits)
+
+
+@pytest.mark.parametrize("family", ENCODERS)
+def test_classifiers_and_their_gradients(tmp_path, family):
+    save_tiny(family, tmp_path, hf.AutoModelForSequenceClassification, num_labels=3)
+    reference = load_reference(family, tmp_path, hf.AutoModelForSequenceClassification)
+    model = Checkpoint(tmp_path, family).load(CPU).requires_grad_()
+    ids, real = batch((9, 4, 7), reference.config.pad_token_id)
+
+    ours, theirs = model.head(Head.CLASSIFIER)(model.body(ids, real)), reference(ids, real).logits
+    ours.square().sum().backward()
+    theirs.square().sum().backward()
+
+    assert_close(ours, theirs)
+    gradients, expected = dict(model.named_parameters()), dict(reference.named_parameters())
+    assert len(model.key_table()) == len(expected)
+    for prefix, key in model.key_table():
+        assert_close(gradients[prefix + key.ours[0]].grad, expected[key.stored].grad, atol=1e-4, rtol=1e-3)
+
+
+@LENGTHS
+@pytest.mark.parametrize("left", [False, True], ids=["right", "left"])
+@pytest.mark.parametrize("family", ["gpt2"])
+@torch.no_grad()
+def test_decoders(tiny, family, lengths, left):
+    reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
+    ids, real = batch(lengths, 0, left)
+    expected = reference(ids, attention_mask=real, position_ids=(real.cumsum(1) - 1).clamp(min=0), **SHOW_ALL)
+    capture, mask = Capture("hidden", "attention"), None if real.all() else real
+
+    shown, fused = model.body(ids, mask, capture=capture), model.body(ids, mask)
+
+    # The reference reports its last state after the final norm.
+    assert_same([*capture["decoder", "hidden"][:-1], shown], expected.hidden_states, real)
+    assert_same(capture["decoder", "attention"], expected.attentions, real)
+    assert_same([model.vocabulary_scores(fused)], [expected.logits], real)
+
+
+@LENGTHS
+@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+@torch.no_grad()
+def test_encoder_decoders(tiny, family, lengths):
+    reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
+    (ids, real), (written, written_real) = batch(lengths, 0), batch([n - 3 for n in lengths], 0)
+    expected = reference(ids, real, written, written_real, **SHOW_ALL)
+    capture, mask = Capture("hidden", "attention", "cross_attention"), None if real.all() else real
+
+    memory = model.body.encode(ids, mask, capture)
+    shown = model.body.decode(written, memory, mask, capture=capture)
+    fused = model.body.decode(written, model.body.encode(ids, mask), mask)
+
+    assert model.config.tied == (family == "t5")
+    assert_same([*capture["encoder", "hidden"][:-1], memory], expected.encoder_hidden_states, real)
+    assert_same(capture["encoder", "attention"], expected.encoder_attentions, real)
+    assert_same([*capture["decoder", "hidden"][:-1], shown], expected.decoder_hidden_states, written_real)
+    assert_same(capture["decoder", "attention"], expected.decoder_attentions, written_real)
+    assert_same(capture["decoder", "cross_attention"], expected.cross_attentions, written_real)
+    assert_same([model.vocabulary_scores(fused)], [expected.logits], written_real)

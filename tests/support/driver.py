@@ -1,0 +1,85 @@
+"""Uses the window as a person does: by clicks and keys."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QInputDialog
+
+LEFT = Qt.MouseButton.LeftButton
+CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+class Driver:
+    def __init__(self, qtbot, window, monkeypatch):
+        self.qtbot, self.window, self._monkeypatch = qtbot, window, monkeypatch
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+
+    def rest(self):
+        self.qtbot.wait(1)
+        self.wait(lambda: not self.window.context.engine.busy_slots())
+        self.qtbot.wait(1)
+
+    def click(self, widget, box=None):
+        assert widget.isVisible()
+        assert widget.isEnabled()
+        target = widget.viewport() if hasattr(widget, "viewport") else widget
+        if box is None and hasattr(widget, "checkState"):
+            box = widget.rect().adjusted(0, 0, 16 - widget.width(), 0)
+        self.qtbot.mouseClick(target, LEFT, pos=(box or target.rect()).center())
+
+    def press(self, within, caption):
+        (found,) = (
+            each
+            for each in within.findChildren(QAbstractButton)
+            if each.isVisible() and (each.text() or each.accessibleName()).startswith(caption)
+        )
+        self.click(found)
+
+    def key(self, widget, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.qtbot.keyClick(widget, key, modifier)
+
+    def type(self, widget, text):
+        """Replace what is there."""
+        widget.setFocus()
+        self.key(widget, Qt.Key.Key_A, CONTROL)
+        self.key(widget, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(widget, text)
+
+    def open(self, title):
+        pages = self.window.sidebar.pages
+        self.click(pages, pages.visualItemRect(pages.findItems(title, Qt.MatchFlag.MatchExactly)[0]))
+        return self.window.open_page(title)
+
+    def tab(self, tabs, title):
+        bar = tabs.tabBar()
+        self.click(bar, bar.tabRect([bar.tabText(index) for index in range(bar.count())].index(title)))
+
+    def menu_items(self, button):
+        button.menu().popup(button.mapToGlobal(button.rect().bottomLeft()))
+        captions = [action.text() for action in button.menu().actions() if action.text()]
+        button.menu().hide()
+        return captions
+
+    def pick(self, button, caption):
+        menu = button.menu()
+        menu.popup(button.mapToGlobal(button.rect().bottomLeft()))
+        action = next(action for action in menu.actions() if action.text().startswith(caption))
+        menu.setActiveAction(action)
+        self.key(menu, Qt.Key.Key_Return)
+        self.window.activateWindow()
+
+    def answer_file_dialogs(self, path):
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        for name in ("getOpenFileName", "getSaveFileName"):
+            self._monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
+
+    def pick_folder(self, picker, folder):
+        self.answer_file_dialogs(folder)
+        self.pick(picker, "Model or run folder")
+        self.rest()
+
+    def pick_name(self, picker, name):
+        self.pick(picker, "Hub model by name")
+        dialog = next(each for each in picker.findChildren(QInputDialog) if each.isVisible())
+        self.qtbot.keyClicks(dialog.focusWidget(), name)
+        self.key(dialog, Qt.Key.Key_Return)

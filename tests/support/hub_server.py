@@ -1,0 +1,64 @@
+"""A stand-in for the Hub, on the loopback address."""
+
+import hashlib
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "c" * 40
+
+
+class HubServer(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.repos = {}  # name -> {file name: bytes}
+        self.requests = []
+        self.status = None  # answer everything with this
+        self.flowing = threading.Event()  # cleared: weights stall half-way
+        self.flowing.set()
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True)
+        self._thread.start()
+
+    def offer(self, repo, folder):
+        self.repos[repo] = {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    def stop(self):
+        self.flowing.set()
+        self.shutdown()
+        self.server_close()
+        self._thread.join()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        self.server.requests.append((self.command, self.path))
+        path = self.path.partition("?")[0]
+        repo, _, name = path.removeprefix("/api/models").lstrip("/").partition("/resolve/main/")
+        files = self.server.repos.get(repo)
+        if self.server.status or files is None or (name and name not in files):
+            self._reply(self.server.status or 404, b"{}")
+        elif name:
+            self._reply(200, files[name], stalls=name.endswith(".safetensors"))
+        else:
+            listing = {"id": repo, "sha": COMMIT, "siblings": [{"rfilename": each} for each in files]}
+            self._reply(200, json.dumps(listing).encode())
+
+    do_HEAD = do_GET
+
+    def _reply(self, status, body, stalls=False):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        if self.command == "GET":
+            with suppress(ConnectionError):
+                self.wfile.write(body[: len(body) // 2])
+                if stalls:
+                    self.server.flowing.wait(30)
+                self.wfile.write(body[len(body) // 2 :])
