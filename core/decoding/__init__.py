@@ -1,0 +1,1 @@
+"""Decoding strategies, advanced together as one batch."""

@@ -1,0 +1,81 @@
+"""The model's side of decoding: the sequences being continued, as rows of one cached batch."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.models.cache import KeyValueCache
+from core.models.model import Model
+from core.models.t5 import EncoderDecoder
+from core.text.tokens import common_prefix
+
+
+class Row(NamedTuple):
+    prompt: int  # an index into the batch's prompts
+    ids: tuple[int, ...] = ()
+
+
+class Batch:
+    """Each prompt is read once, however many rows continue it."""
+
+    def __init__(self, model: Model, prompts: Sequence[Sequence[int]], max_rows: int, max_new: int) -> None:
+        self._model = model
+        self._seq2seq = model.body if isinstance(model.body, EncoderDecoder) else None
+        # A decoder continues its prompts, so their ends must line up.
+        self._prompts, self._real = model.pad(prompts, left=not self._seq2seq)
+        self._prefix = 1 if self._seq2seq else self._prompts.shape[1]  # cached before the first new token
+        config = model.config
+        self._cache = KeyValueCache(
+            config.decoder_blocks or config.blocks,
+            max_rows,
+            config.heads,
+            self._prefix + max_new,
+            config.head_width,
+            like=model.body.tokens.weight,
+        )
+        self.rows = [Row(index) for index in range(len(prompts))]
+
+    @torch.inference_mode()
+    def prefill(self) -> Tensor:
+        """Log-probabilities of the first new token, [prompts, vocabulary]."""
+        if self._seq2seq is None:
+            return self._read(self._prompts)
+        self._memory = self._seq2seq.encode(self._prompts, self._real)
+        return self._read(self._prompts.new_full((len(self.rows), 1), self._model.config.start_id or 0))
+
+    @torch.inference_mode()
+    def step(self, rows: Sequence[Row]) -> Tensor:
+        """Log-probabilities for `rows`, each of which is one token longer than some row of the last step."""
+        self._rearrange([Row(row.prompt, row.ids[:-1]) for row in rows])
+        self.rows = list(rows)
+        return self._read(self._prompts.new_tensor([[row.ids[-1]] for row in rows]))
+
+    def _rearrange(self, parents: Sequence[Row]) -> None:
+        """Put each new row's past in its place in the cache, copying only what differs."""
+        place = {row: index for index, row in enumerate(self.rows)}
+        sources = [place[parent] for parent in parents]
+        moved = [target for target, source in enumerate(sources) if target != source]
+        if moved:
+            start = min(self._agreement(target, parents[target]) for target in moved)
+            self._cache.copy_rows([sources[target] for target in moved], moved, start)
+        if len(self._prompts) > 1 and [row.prompt for row in parents] != [row.prompt for row in self.rows]:
+            self._cache.select_memory(sources)
+
+    def _agreement(self, target: int, parent: Row) -> int:
+        """How many cached positions of the row at `target` are already those of `parent`."""
+        if target >= len(self.rows) or self.rows[target].prompt != parent.prompt:
+            return 0
+        return self._prefix + common_prefix(self.rows[target].ids, parent.ids)
+
+    def _read(self, ids: Tensor) -> Tensor:
+        real = None if self._real is None else self._real[[row.prompt for row in self.rows]]
+        if self._seq2seq:
+            hidden = self._seq2seq.decode(ids, self._memory, real, self._cache)
+        else:
+            generated = len(self.rows[0].ids)
+            real = None if real is None else functional.pad(real, (0, generated), value=True)
+            hidden = self._model.body(ids, real, self._cache)
+        return self._model.log_probabilities(hidden[:, -1])

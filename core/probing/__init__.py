@@ -1,0 +1,1 @@
+"""Asking a model about a text: what fills a mask, and why."""
