@@ -1,0 +1,1 @@
+"""Reading the user's files as people really save them."""

@@ -1,0 +1,68 @@
+"""Labelled texts, read from a table."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from core.data.columns import KNOWN_NAMES, Columns, choose_columns
+from core.data.labels import in_order, usual_spellings
+from core.data.tables import Table, read_table
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.wording import counted, listed
+
+
+class Example(NamedTuple):
+    text: str
+    label: str
+    pair: str | None = None
+
+
+@dataclass(frozen=True)
+class TableRead(Event):
+    """Comes before the columns are chosen, so that the user can choose them if detection fails."""
+
+    table: Table
+
+
+@dataclass(frozen=True)
+class LabelledData(Event):
+    path: Path
+    examples: tuple[Example, ...]
+    columns: Columns  # as they were found
+    label_counts: dict[str, int]
+
+
+def inspect_data(path: Path, columns: Columns) -> Job:
+    yield (yield from read_examples(path, columns))
+
+
+def read_examples(path: Path, columns: Columns) -> Steps[LabelledData]:
+    yield Progress(f"Reading {path.name}")
+    table = yield from read_table(path, KNOWN_NAMES, columns.header)
+    yield TableRead(table)
+    text, pair, label = choose_columns(table, columns)
+    needed = [index for index in (text, pair, label) if index is not None]
+    whole = [row.cells for row in table.rows if all(row.cells[index] for index in needed)]
+    if not whole:
+        raise ClozelabError(f"{path.name} has no row with both a text and a label.")
+    if len(whole) < len(table.rows):
+        lines = [row.line for row in table.rows if not all(row.cells[index] for index in needed)]
+        yield Notice(
+            f"{path.name}: skipped {counted(len(lines), 'row')} with no text or no label "
+            f"(line {listed(lines)})."
+        )
+
+    spelling = usual_spellings(cells[label] for cells in whole)
+    merged = [f"{other} → {usual}" for other, usual in spelling.items() if other != usual]
+    if merged:
+        yield Notice(f"{path.name}: some labels were read as the same ({listed(merged)}).", warning=False)
+    examples = tuple(
+        Example(cells[text], spelling[cells[label]], None if pair is None else cells[pair]) for cells in whole
+    )
+    counts = Counter(example.label for example in examples)
+    found = Columns(
+        table.names[text], "" if pair is None else table.names[pair], table.names[label], table.has_header
+    )
+    return LabelledData(path, examples, found, {name: counts[name] for name in in_order(counts)})

@@ -1,0 +1,85 @@
+"""What a release stored must open in every later one."""
+
+import errno
+import shutil
+from pathlib import Path
+
+import pytest
+import transformers as hf
+
+from core.jobs.errors import ClozelabError, expected_message
+from core.models.sources import ModelsListed, list_models
+from core.storage.paths import data_folder, runs_folder
+from core.storage.runs import Run
+from core.storage.settings import Settings, load_settings, save_settings
+from core.tasks.requests import Classified, ClassifyRequest
+from tests.support.jobs import last
+from tests.support.tiny_models import edit_json, save_tiny
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+
+
+@pytest.fixture
+def run_v1(tmp_path):
+    """The stored run, with random weights in place of those that it was saved with."""
+    folder = shutil.copytree(FIXTURES / "run-v1", runs_folder() / "old")
+    made = save_tiny("bert", tmp_path / "weights", hf.AutoModelForSequenceClassification, num_labels=4)
+    for name in ("model.safetensors", "tokenizer.json"):
+        shutil.copy(made / name, next((folder / "checkpoints").iterdir()))
+    return folder
+
+
+def test_a_run_of_format_1(run_v1):
+    run = Run.open(run_v1)
+    assert [row["step"] for row in run.metrics() if "validation" not in row] == [1, 2, 3]
+    assert run.record["settings"]["batch_size"] == 16
+    assert str(run_v1) in last(list_models(), ModelsListed).on_disk
+    classes = [name for name, _ in last(ClassifyRequest(str(run_v1), "soup").run(), Classified).probabilities]
+    assert classes == ["food", "sport", "technology", "travel"]
+
+
+def test_a_newer_format_is_refused(run_v1):
+    edit_json(run_v1 / "run.json", format=99)
+    with pytest.raises(ClozelabError, match="newer Clozelab"):
+        Run.open(run_v1)
+
+
+def test_a_row_cut_short_by_a_crash_is_left_out(run_v1):
+    whole = Run.open(run_v1).metrics()
+    with (run_v1 / "metrics.jsonl").open("a") as file:
+        file.write('{"step": 4, "lo')
+    assert Run.open(run_v1).metrics() == whole
+
+
+def test_a_failed_save_leaves_the_last_checkpoint_whole(run_v1):
+    def fill_the_disk(folder):
+        (folder / "model.safetensors").write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = Run.open(run_v1).checkpoint()
+    with pytest.raises(OSError, match="No space") as failure:
+        Run.open(run_v1).keep_checkpoint(9, "best", fill_the_disk)
+    assert "disk is full" in expected_message(failure.value)
+    assert list((run_v1 / "checkpoints").iterdir()) == [before] == [Run.open(run_v1).checkpoint()]
+
+
+def test_runs_begun_together_get_their_own_folders():
+    assert len({Run.create("same name", {}).folder for _ in range(3)}) == 3
+
+
+def test_settings_of_format_1():
+    data_folder().mkdir()
+    shutil.copy(FIXTURES / "settings-v1.json", data_folder() / "settings.json")
+    assert load_settings() == (Settings("cpu", "dark", 125), None)
+    save_settings(Settings(theme="light"))
+    assert load_settings() == (Settings(theme="light"), None)
+
+
+@pytest.mark.parametrize("content", ["{", "[]", '{"format": 1, "zoom": "huge"}'])
+def test_damaged_settings_are_set_aside(content):
+    data_folder().mkdir()
+    (data_folder() / "settings.json").write_text(content)
+    settings, message = load_settings()
+    assert settings == Settings()
+    assert "settings.unreadable.json" in message
+    assert (data_folder() / "settings.unreadable.json").read_text() == content
