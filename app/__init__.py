@@ -1,0 +1,1 @@
+"""Clozelab's window and command line. Its Python names are internal."""

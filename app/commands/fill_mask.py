@@ -1,0 +1,62 @@
+"""Predict the tokens behind each [MASK] of a text."""
+
+import math
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from app.commands.console import Console, Report, table
+from app.commands.options import add_model_options
+from core.jobs.errors import ClozelabError
+from core.jobs.wording import percent
+from core.probing.passage import MASK, Passage
+from core.probing.requests import FillMaskRequest, MaskResult, MasksFilled
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    parser.add_argument(
+        "--top", type=int, default=5, metavar="N", help="predictions for each mask (default 5)"
+    )
+    parser.add_argument(
+        "--candidate", action="append", default=[], metavar="WORD", help="also score this word"
+    )
+    parser.add_argument("text", metavar="TEXT")
+
+
+def run(arguments: Namespace, console: Console) -> Report:
+    if not arguments.text.strip():
+        raise ClozelabError(f"The text is empty. Give a sentence with {MASK} in it.")
+    request = FillMaskRequest(
+        arguments.model, Passage(arguments.text), arguments.top, tuple(arguments.candidate), arguments.device
+    )
+    console.fetch(request.model)
+    masks = console.result(request.run(), MasksFilled).masks
+    if not masks:
+        raise ClozelabError(f"The text has no mask. Write {MASK} where the model should predict a word.")
+    fields = [
+        {
+            "predictions": [
+                {"id": each.id, "token": each.piece, "text": each.filling, "probability": each.probability}
+                for each in mask.predictions
+            ],
+            "candidates": [asdict(candidate) for candidate in mask.candidates],
+        }
+        for mask in masks
+    ]
+    return Report(
+        {"masks": fields}, "\n\n".join(_mask_table(number, mask) for number, mask in enumerate(masks, 1))
+    )
+
+
+def _mask_table(number: int, mask: MaskResult) -> str:
+    rows = [(f"Mask {number}", "Token", "Probability")]
+    rows += [(str(each.rank), each.label, percent(each.probability)) for each in mask.predictions]
+    rows += [
+        (
+            "candidate",
+            each.text,
+            f"{percent(math.exp(each.log_probability))} (log {each.log_probability:.2f})",
+        )
+        for each in mask.candidates
+    ]
+    return table(rows)

@@ -1,0 +1,60 @@
+"""Parses a command line, runs the command, and turns its outcome into output and an exit status."""
+
+import io
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import NoReturn
+
+from app.commands import evaluate, fill_mask, finetune, generate
+from app.commands.console import Console
+from core import __version__
+from core.jobs.errors import ClozelabError, expected_message
+from core.storage.crash_log import log_crash, log_path
+
+_COMMANDS = {"fill-mask": fill_mask, "generate": generate, "finetune": finetune, "evaluate": evaluate}
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ClozelabError(f"{message}. See `{self.prog} --help`.")
+
+
+def _build_parser() -> ArgumentParser:
+    # No abbreviations: a script that used one would break when a later option made it ambiguous.
+    parser = _Parser(prog="clozelab", description="With no command, opens the window.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"clozelab {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.configure(command)
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+def run_command(words: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a model can write what the terminal cannot
+    console = Console()
+    try:
+        arguments = _build_parser().parse_args(words)
+        report = _COMMANDS[arguments.command].run(arguments, console)
+    except KeyboardInterrupt:
+        print("clozelab: interrupted.", file=sys.stderr)
+        return 130
+    except Exception as error:
+        message = expected_message(error)
+        if message:
+            print(f"clozelab: {message}", file=sys.stderr)
+            return 2
+        log_crash(error)
+        print(f"clozelab: unexpected error: {error!r}. The details are in {log_path()}.", file=sys.stderr)
+        return 1
+    if arguments.json:
+        print(json.dumps(report.fields | {"notices": console.notices}, indent=2))
+    else:
+        print(report.text + "".join(f"\nNote: {notice}" for notice in console.notices))
+    return 0

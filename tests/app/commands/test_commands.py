@@ -1,0 +1,163 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from app.launch import main
+from core.storage.crash_log import log_path
+
+ROOT = Path(__file__).parents[3]
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words):
+        capsys.readouterr()
+        assert main([*map(str, words), "--json"]) == 0
+        result = json.loads(capsys.readouterr().out)
+        assert all(isinstance(notice, str) for notice in result["notices"])
+        return result
+
+    return run
+
+
+def test_fill_mask_downloads_its_model(command, hub, tiny):
+    hub.offer("me/roberta", tiny("roberta"))
+    masks = command(
+        "fill-mask", "--model", "me/roberta", "--top", 3, "--candidate", "the", "A [MASK] <mask>."
+    )["masks"]
+    assert [len(mask["predictions"]) for mask in masks] == [3, 3]
+    assert masks[0]["predictions"][0].keys() >= {"id", "token", "probability"}
+    assert masks[0]["candidates"][0] == {
+        "text": "the",
+        "pieces": ["Ġthe"],
+        "log_probability": pytest.approx(-8, abs=8),
+    }
+
+
+def test_generate(command, tiny):
+    words = ("generate", "--model", tiny("gpt2"), "--max-new-tokens", 4, "--min-new-tokens", 4)
+    default, chosen = (
+        command(*words, "A"),
+        command(*words, "--strategy", "sample:top-p=0.90", "--strategy", "greedy", "A"),
+    )
+    assert [each["strategy"] for each in default["results"]] == [
+        "greedy",
+        "beam:width=4",
+        "sample:top-k=40",
+        "sample:top-p=0.9",
+        "sample:temperature=0.7",
+    ]
+    assert default["results"][0].keys() >= {"text", "ids", "log_probability"}
+    assert [each["ids"] for each in chosen["results"]] == [default["results"][n]["ids"] for n in (3, 0)]
+    assert default["seconds"] > 0
+
+
+def test_finetune_then_evaluate(command, learner, colours, tmp_path):
+    task, out = ("--task", "classification"), tmp_path / "my run"
+    settings = ("--epochs", 8, "--batch-size", 16, "--learning-rate", 5e-3, "--out", out)
+    trained = command(
+        "finetune", *task, "--model", learner, "--train", colours, "--validation", colours, *settings
+    )
+    assert (trained["run"], trained["steps"], trained["validation"][0]["file"]) == (
+        str(out),
+        40,
+        str(colours),
+    )
+    assert trained["final_loss"] < 0.5
+    assert trained["seconds"] > 0
+    for model in (trained["run"], trained["checkpoint"]):
+        scored = command("evaluate", *task, "--model", model, "--data", colours)
+        assert (scored["examples"], scored["metrics"]) == (80, trained["validation"][0]["metrics"])
+
+
+def test_tables_for_people(capsys, tiny, learner, colours, tmp_path):
+    task, run = ["--task", "classification"], str(tmp_path / "run")
+    assert main(["fill-mask", "--model", str(tiny("bert")), "--candidate", "\udcff soup", "a [MASK]"]) == 0
+    assert main(["generate", "--model", str(tiny("t5")), "--max-new-tokens", "2", "a"]) == 0
+    assert (
+        main(
+            [
+                "finetune",
+                *task,
+                "--model",
+                str(learner),
+                "--train",
+                str(colours),
+                "--max-steps",
+                "1",
+                "--out",
+                run,
+            ]
+        )
+        == 0
+    )
+    assert main(["evaluate", *task, "--model", run, "--data", str(colours)]) == 0
+    printed = capsys.readouterr().out
+    assert all(
+        part in printed for part in ("Mask 1", "── beam:width=4 (2 tokens", "Held out", "Note: ", "accuracy")
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["fill-mask", "--model", "{bert}", "no mask"], "has no mask"),
+        (["fill-mask", "--model", "{bert}", "  "], "is empty"),
+        (["fill-mask", "--model", "{bert}", "--top", "0", "[MASK]"], "top must be"),
+        (["fill-mask", "--model", "{bert}", "--candidate", " ", "a [MASK]"], "has no tokens"),
+        (["fill-mask", "--model", "me/absent", "[MASK]"], "no such model"),
+        (["fill-mask", "[MASK]"], "--model"),
+        (["generate", "--model", "{bert}", "a"], "is an encoder"),
+        (["generate", "--model", "{bert}", "--seed", "-1", "a"], "seed must be"),
+        (
+            ["evaluate", "--task", "classification", "--model", "{bert}", "--data", "{data}"],
+            "no classification head",
+        ),
+        (
+            ["evaluate", "--task", "classification", "--model", "{bert}", "--data", "absent.csv"],
+            "does not exist",
+        ),
+        (
+            [
+                "finetune",
+                "--task",
+                "classification",
+                "--model",
+                "{bert}",
+                "--train",
+                "{data}",
+                "--epochs",
+                "0",
+            ],
+            "epochs",
+        ),
+        (["finetune", "--task", "juggling", "--model", "{bert}", "--train", "{data}"], "juggling"),
+    ],
+)
+def test_bad_input_gives_one_message(capsys, tiny, colours, words, cause):
+    words = [word.format(bert=tiny("bert"), data=colours) for word in words]
+    capsys.readouterr()
+    assert main(words) == 2
+    printed = capsys.readouterr()
+    assert cause in printed.err
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+
+
+def test_a_bug_is_logged(capsys, monkeypatch):
+    monkeypatch.setattr("app.commands.console.fetch_model", lambda name: 1 / 0)
+    assert main(["generate", "--model", "gpt2", "a"]) == 1
+    assert str(log_path()) in capsys.readouterr().err
+    assert "ZeroDivisionError" in log_path().read_text()
+
+
+def test_a_command_loads_neither_qt_nor_the_reference(tiny):
+    script = (
+        "import sys; from app.launch import main; assert main(sys.argv[1:]) == 0; "
+        "assert not {'PySide6', 'transformers'} & sys.modules.keys()"
+    )
+    words = ["fill-mask", "--model", str(tiny("bert")), "a [MASK]"]
+    done = subprocess.run([sys.executable, "-c", script, *words], cwd=ROOT, capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
