@@ -1,0 +1,1 @@
+"""The one bridge from core jobs to Qt signals."""

@@ -1,0 +1,39 @@
+"""What every page shares: the engine, the settings and the list of models."""
+
+from PySide6.QtCore import QObject, Signal
+
+from app.engine.engine import Engine, JobSlot
+from app.engine.lanes import Lane
+from core.jobs.events import Event
+from core.models.catalogue import presets
+from core.models.sources import ModelsListed, list_models
+from core.storage.settings import Settings
+
+
+class Context(QObject):
+    settings_changed = Signal()
+    models_changed = Signal()
+
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        super().__init__()
+        self.engine = engine
+        self.settings = settings
+        self.models = ModelsListed(presets(), frozenset())
+        self.models_known = False
+        self.listing = self.slot(self, Lane.DOWNLOADS)
+        self.listing.received.connect(self._on_listing)
+
+    def slot(self, owner: QObject, lane: Lane = Lane.INTERACTIVE) -> JobSlot:
+        return JobSlot(self.engine, lane, owner)
+
+    def change_settings(self, settings: Settings) -> None:
+        self.settings = settings
+        self.settings_changed.emit()
+
+    def refresh_models(self) -> None:
+        self.listing.start(list_models())
+
+    def _on_listing(self, event: Event) -> None:
+        if isinstance(event, ModelsListed):
+            self.models, self.models_known = event, True
+            self.models_changed.emit()

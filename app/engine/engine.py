@@ -1,0 +1,127 @@
+"""Runs jobs on the lanes, and delivers their events as signals on the window's thread."""
+
+import time
+from collections import deque
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from app.engine.lanes import Failure, Finished, Lane, Message, Ticket, Worker
+from core.jobs.events import Job, Progress
+
+_DELIVERY_SECONDS = 0.015  # then the window gets a turn to paint
+
+
+class Engine(QObject):
+    _posted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._inbox: deque[tuple[Ticket, Message]] = deque()
+        self._delivery_due = False
+        self._slots: dict[Ticket, JobSlot] = {}
+        self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        interactive = Worker(Lane.INTERACTIVE, self._post)
+        self._workers = {
+            Lane.INTERACTIVE: interactive,
+            Lane.LONG: Worker(Lane.LONG, self._post, gives_way_to=interactive),
+            Lane.DOWNLOADS: Worker(Lane.DOWNLOADS, self._post),
+        }
+
+    def busy_slots(self) -> list["JobSlot"]:
+        """Long work first, then downloads, then interactive jobs."""
+        return sorted(self._slots.values(), key=lambda slot: slot.lane.value)
+
+    def shut_down(self, seconds: float = 3.0) -> bool:
+        """Cancel everything. False if some call was still running when the time was up."""
+        self._slots.clear()
+        for worker in self._workers.values():
+            worker.close()
+        deadline = time.monotonic() + seconds
+        return all(worker.join(max(0.0, deadline - time.monotonic())) for worker in self._workers.values())
+
+    def submit(self, slot: "JobSlot", job: Job) -> Ticket:
+        ticket = Ticket(job)
+        self._slots[ticket] = slot
+        self._workers[slot.lane].submit(ticket)
+        return ticket
+
+    def withdraw(self, ticket: Ticket) -> None:
+        ticket.cancelled = True
+        self._slots.pop(ticket, None)
+
+    def _post(self, ticket: Ticket, message: Message) -> None:
+        """Called on a lane's thread. One signal stands for however many messages are waiting."""
+        self._inbox.append((ticket, message))
+        if not self._delivery_due:
+            self._delivery_due = True
+            self._posted.emit()
+
+    def _deliver(self) -> None:
+        self._delivery_due = False
+        deadline = time.monotonic() + _DELIVERY_SECONDS
+        while self._inbox:
+            if time.monotonic() > deadline:
+                QTimer.singleShot(0, self, self._deliver)
+                return
+            ticket, message = self._inbox.popleft()
+            if ticket in self._slots:
+                self._slots[ticket].receive(message)
+
+
+class JobSlot(QObject):
+    """One view's job. A new job replaces the old one, whose events then never arrive.
+
+    A job that is not replaced ends in exactly one of `finished`, `cancelled` and `failed`, and then `ended`.
+    """
+
+    started = Signal()
+    received = Signal(object)
+    finished = Signal()
+    cancelled = Signal()
+    failed = Signal(object)
+    ended = Signal()
+
+    def __init__(self, engine: Engine, lane: Lane, parent: QObject) -> None:
+        super().__init__(parent)
+        self.lane = lane
+        self.progress: Progress | None = None
+        self._engine = engine
+        self._ticket: Ticket | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._ticket is not None
+
+    @property
+    def seconds_running(self) -> float:
+        return time.monotonic() - self._ticket.submitted if self._ticket else 0.0
+
+    def start(self, job: Job) -> None:
+        self._release()
+        self._ticket = self._engine.submit(self, job)
+        self.started.emit()
+
+    def cancel(self) -> None:
+        """Returns at once; the job stops at its next yield."""
+        if self.busy:
+            self._release()
+            self.cancelled.emit()
+            self.ended.emit()
+
+    def receive(self, message: Message) -> None:
+        if isinstance(message, Finished | Failure):
+            self._release()
+            if isinstance(message, Failure):
+                self.failed.emit(message)
+            else:
+                self.finished.emit()
+            self.ended.emit()
+            return
+        if isinstance(message, Progress):
+            self.progress = message
+        self.received.emit(message)
+
+    def _release(self) -> None:
+        if self._ticket:
+            self._engine.withdraw(self._ticket)
+        self._ticket = self.progress = None

@@ -1,0 +1,120 @@
+"""Background threads that advance jobs one yield at a time."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TypeAlias
+
+from core.jobs.errors import expected_message
+from core.jobs.events import Event, Job
+from core.storage.crash_log import log_crash
+
+_WAIT_SECONDS = 0.05
+
+
+class Lane(Enum):
+    LONG = auto()  # a queue that gives way to interactive work
+    DOWNLOADS = auto()  # and other file work, which should not wait for torch
+    INTERACTIVE = auto()
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    details: str | None = None  # the traceback, if the failure is a bug
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        message = expected_message(error)
+        if message:
+            return cls(message)
+        summary = str(error).partition("\n")[0][:200]
+        return cls(f"Something unexpected went wrong ({type(error).__name__}: {summary}).", log_crash(error))
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The job ran to its end."""
+
+
+Message: TypeAlias = Event | Failure | Finished
+
+
+@dataclass(eq=False)
+class Ticket:
+    job: Job
+    cancelled: bool = False
+    submitted: float = field(default_factory=time.monotonic)
+
+
+class Worker:
+    """Jobs take turns at each yield; but if the worker gives way to another, they run one after another."""
+
+    def __init__(
+        self, lane: Lane, post: Callable[[Ticket, Message], None], gives_way_to: "Worker | None" = None
+    ) -> None:
+        self._post = post
+        self._gives_way_to = gives_way_to
+        self._tickets: deque[Ticket] = deque()
+        self._changed = threading.Condition()
+        self._closing = False
+        # A daemon, so that closing the window can abandon a call that will not yield.
+        self._thread = threading.Thread(target=self._work, name=f"clozelab-{lane.name.lower()}", daemon=True)
+        self._thread.start()
+
+    def submit(self, ticket: Ticket) -> None:
+        with self._changed:
+            self._tickets.append(ticket)
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closing = True
+            for ticket in self._tickets:
+                ticket.cancelled = True
+            self._changed.notify_all()
+
+    def join(self, seconds: float) -> bool:
+        self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def wait_until_idle(self, seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._tickets, seconds)
+
+    def _work(self) -> None:
+        while ticket := self._next_ticket():
+            if (
+                self._gives_way_to
+                and not ticket.cancelled
+                and not self._gives_way_to.wait_until_idle(_WAIT_SECONDS)
+            ):
+                continue
+            goes_on = self._advance(ticket)
+            with self._changed:
+                if not goes_on:
+                    self._tickets.remove(ticket)
+                    self._changed.notify_all()
+                elif not self._gives_way_to:
+                    self._tickets.rotate(-1)
+
+    def _next_ticket(self) -> Ticket | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._tickets or self._closing)
+            return self._tickets[0] if self._tickets else None
+
+    def _advance(self, ticket: Ticket) -> bool:
+        try:
+            if ticket.cancelled:
+                ticket.job.close()
+            else:
+                self._post(ticket, next(ticket.job))
+                return True
+        except StopIteration:
+            self._post(ticket, Finished())
+        except BaseException as error:  # a panic in a Rust library is no Exception, and must not end the lane
+            self._post(ticket, Failure.of(error))
+        return False

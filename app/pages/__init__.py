@@ -1,0 +1,1 @@
+"""One folder for each page. Pages never import each other."""

@@ -1,0 +1,55 @@
+"""The settings. Each change takes effect at once."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QStandardItemModel
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
+
+from app.engine.context import Context
+from app.widgets.controls import choice, label
+from core.storage.paths import data_folder
+from core.storage.settings import DEVICES, THEMES, ZOOMS, Settings
+
+_DEVICE_NAMES = ("Automatic: a GPU if there is one", "CPU", "NVIDIA GPU (CUDA)", "Apple GPU (MPS)")
+
+
+class SettingsDialog(QDialog):
+    def __init__(self, context: Context, available_devices: Sequence[str], parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._context, settings = context, context.settings
+        self.device = choice(
+            "Device", _DEVICE_NAMES, "Where models run. A job under way stays where it began."
+        )
+        self.theme = choice("Theme", ("As the system", "Light", "Dark"), "The window's colours.")
+        self.zoom = choice("Zoom", (f"{zoom}%" for zoom in ZOOMS), "For a projector. Also Ctrl + and Ctrl −.")
+        items = self.device.model()
+        assert isinstance(items, QStandardItemModel)
+        for index, device in enumerate(DEVICES):
+            if device not in ("auto", *available_devices):
+                items.item(index).setEnabled(False)
+                items.item(index).setText(f"{_DEVICE_NAMES[index]}: not found")
+
+        form = QFormLayout(self)
+        indices = DEVICES.index(settings.device), THEMES.index(settings.theme), ZOOMS.index(settings.zoom)
+        for box, index in zip((self.device, self.theme, self.zoom), indices, strict=True):
+            box.setCurrentIndex(index)
+            box.currentIndexChanged.connect(self._apply)
+            form.addRow(box.accessibleName(), box)
+        folder = label(str(data_folder()), "muted")
+        folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        form.addRow("Data folder", folder)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons.rejected.connect(self.reject)
+        form.addRow(buttons)
+
+    def _apply(self) -> None:
+        self._context.change_settings(
+            Settings(
+                DEVICES[self.device.currentIndex()],
+                THEMES[self.theme.currentIndex()],
+                ZOOMS[self.zoom.currentIndex()],
+            )
+        )

@@ -1,0 +1,55 @@
+"""The list of pages."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QListWidget, QWidget
+
+from app.engine.context import Context
+from app.widgets.controls import as_tooltip, column, described
+from app.widgets.page import Page
+from app.widgets.theme import theme
+
+
+@dataclass(frozen=True)
+class PageEntry:
+    title: str
+    icon: str
+    folder: str
+
+    def build(self, context: Context) -> Page:
+        """A page is imported when it is first opened, so that the window appears sooner."""
+        module = import_module(f"app.pages.{self.folder}.page")
+        page: Page = getattr(module, f"{self.folder.capitalize()}Page")(context)
+        return page
+
+
+# In the order in which the subject is taught.
+PAGES = (
+    PageEntry("Masking", "form-textbox", "masking"),
+    PageEntry("Fine-tune", "chart-line", "finetune"),
+    PageEntry("Decoding", "source-branch", "decoding"),
+)
+
+
+class Sidebar(QFrame):
+    def __init__(self, footer: QWidget) -> None:
+        super().__init__()
+        self.setObjectName("sidebar")
+        self.pages = described(QListWidget(), "Pages")
+        self.pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.pages.addItems([entry.title for entry in PAGES])
+        layout = column(self.pages, footer, stretch=self.pages)
+        layout.setContentsMargins(6, 10, 6, 8)
+        self.setLayout(layout)
+        theme().changed.connect(self._restyle)
+        self._restyle()
+
+    def _restyle(self) -> None:
+        self.setFixedWidth(theme().px(132))
+        self.pages.setIconSize(QSize(theme().px(20), theme().px(20)))
+        for index, entry in enumerate(PAGES):
+            item = self.pages.item(index)
+            item.setIcon(theme().icon(entry.icon, theme().colours.accent))
+            item.setToolTip(as_tooltip(f"{entry.title} (Ctrl+{index + 1})"))

@@ -1,0 +1,165 @@
+"""Builders for plain controls, so that each has an accessible name and shows the user's text as text."""
+
+import html
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QSpinBox,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app.widgets.theme import theme
+
+Widget = TypeVar("Widget", bound=QWidget)
+Box = TypeVar("Box", bound=QBoxLayout)
+
+
+def as_tooltip(text: str) -> str:
+    """Qt guesses whether a tooltip is HTML, so it is always given HTML, with the text escaped."""
+    return f"<div style='white-space: pre-wrap'>{html.escape(text)}</div>" if text else ""
+
+
+def as_caption(text: str) -> str:
+    """For buttons, menus and tabs, which would take & for a shortcut."""
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+def described(widget: Widget, name: str, tip: str = "") -> Widget:
+    widget.setAccessibleName(name)
+    widget.setAccessibleDescription(tip)
+    widget.setToolTip(as_tooltip(tip))
+    return widget
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
+    return widget
+
+
+class ElidedLabel(QLabel):
+    """One line that never widens its layout. The tooltip has the whole text."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(as_tooltip(text))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+def button(text: str, action: Callable[[], object], tip: str = "", role: str = "") -> QPushButton:
+    widget = described(QPushButton(text), text, tip)
+    widget.setProperty("role", role)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+class IconButton(QToolButton):
+    def __init__(self, icon: str, name: str, action: Callable[[], object] | None = None) -> None:
+        super().__init__()
+        self._icon = icon
+        described(self, name, name)
+        if action:
+            self.clicked.connect(lambda: action())
+        theme().changed.connect(self._restyle)
+        self._restyle()
+
+    def _restyle(self) -> None:
+        self.setIcon(theme().icon(self._icon))
+        self.setIconSize(QSize(theme().px(16), theme().px(16)))
+
+
+def menu_button(
+    text: str, items: Iterable[tuple[str, Callable[[], object]]] = (), tip: str = ""
+) -> QPushButton:
+    widget = described(QPushButton(text), text, tip)
+    widget.setProperty("role", "menu")
+    widget.setMenu(QMenu(widget))
+    for caption, action in items:
+        widget.menu().addAction(as_caption(caption), action)
+    return widget
+
+
+def whole_number(name: str, lowest: int, highest: int, value: int, tip: str) -> QSpinBox:
+    return described(QSpinBox(minimum=lowest, maximum=highest, value=value), name, tip)
+
+
+def number(
+    name: str, lowest: float, highest: float, value: float, tip: str, step: float = 0.05
+) -> QDoubleSpinBox:
+    box = QDoubleSpinBox(decimals=2, minimum=lowest, maximum=highest, singleStep=step)
+    box.setValue(value)
+    return described(box, name, tip)
+
+
+def choice(name: str, options: Iterable[str], tip: str) -> QComboBox:
+    box = described(QComboBox(), name, tip)
+    box.addItems(list(options))
+    return box
+
+
+def check_box(name: str, tip: str) -> QCheckBox:
+    return described(QCheckBox(name), name, tip)
+
+
+def named(control: QWidget) -> QHBoxLayout:
+    """A control with its name before it."""
+    caption = label(control.accessibleName(), "muted")
+    caption.setToolTip(control.toolTip())
+    caption.setBuddy(control)
+    caption.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+    return row(caption, control, spacing=6)
+
+
+def _filled(layout: Box, items: Iterable[QWidget | QLayout | None], stretch: object, spacing: int) -> Box:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item, int(item is stretch))
+        else:
+            layout.addWidget(item, int(item is stretch))
+    return layout
+
+
+def row(*items: QWidget | QLayout | None, stretch: object = None, spacing: int = 8) -> QHBoxLayout:
+    """None is empty space that takes what is left over, and so does the item given as `stretch`."""
+    return _filled(QHBoxLayout(), items, stretch, spacing)
+
+
+def column(*items: QWidget | QLayout | None, stretch: object = None, spacing: int = 8) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, stretch, spacing)
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget

@@ -1,0 +1,113 @@
+"""Shows a page's notices and failures."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
+
+from app.engine.engine import JobSlot
+from app.engine.lanes import Failure
+from app.widgets.controls import IconButton, button, column, label, row
+from app.widgets.theme import theme
+from core.jobs.events import Event, Notice
+
+_ICONS = {"info": "information-outline", "warning": "alert-outline", "error": "alert-circle-outline"}
+
+
+class Strip(QFrame):
+    """One tinted line with an icon. Its level is "info", "warning" or "error"."""
+
+    def __init__(self, *trailing: QWidget) -> None:
+        super().__init__()
+        self._level = "info"
+        self._icon = QLabel()
+        self.text = label(wrap=True)
+        self.text.setMinimumWidth(1)  # a long path must not widen the page
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        layout = row(self._icon, self.text, *trailing, stretch=self.text)
+        layout.setContentsMargins(10, 3, 4, 3)
+        self.setLayout(layout)
+        theme().changed.connect(self._restyle)
+
+    def say(self, level: str, text: str) -> None:
+        self.text.setText(text)
+        if level != self.property("role"):
+            self._level = level
+            self.setProperty("role", level)
+            self.style().polish(self)
+            self._restyle()
+
+    def _restyle(self) -> None:
+        colours, size = theme().colours, theme().px(18)
+        icon = theme().icon(_ICONS[self._level], colours.error if self._level == "error" else colours.text)
+        self._icon.setPixmap(icon.pixmap(QSize(size, size)))
+        self._icon.setAccessibleName(self._level)
+
+
+class NoticeBar(QWidget):
+    """One strip for each level. A job's messages stay until its next run has something else to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._messages: dict[object, list[Notice | Failure]] = {}
+        self._outdated: set[object] = set()
+        self._details = ""
+        self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
+        self._strips = {
+            level: Strip(*extra, IconButton("close", "Dismiss", lambda level=level: self._dismiss(level)))  # type: ignore[misc]
+            for level, extra in (("error", [self._copy]), ("warning", []), ("info", []))
+        }
+        self.setLayout(column(*self._strips.values(), spacing=4))
+        self.hide()
+
+    @property
+    def text(self) -> str:
+        return " ".join(_text(message) for messages in self._messages.values() for message in messages)
+
+    def follow(self, slot: JobSlot, *, failures: bool = True) -> None:
+        def on_event(event: Event) -> None:
+            if isinstance(event, Notice):
+                self.add(slot, event)
+
+        # Clearing at the start would make the page jump at every key press.
+        slot.started.connect(lambda: self._outdated.add(slot))
+        slot.received.connect(on_event)
+        if failures:
+            slot.failed.connect(lambda failure: self.add(slot, failure))
+        slot.ended.connect(lambda: self.clear(slot) if slot in self._outdated and not slot.busy else None)
+
+    def add(self, source: object, message: Notice | Failure) -> None:
+        if source in self._outdated:
+            self._outdated.discard(source)
+            self._messages.pop(source, None)
+        self._messages.setdefault(source, []).append(message)
+        self._refresh()
+
+    def clear(self, source: object) -> None:
+        self._outdated.discard(source)
+        if self._messages.pop(source, None):
+            self._refresh()
+
+    def _dismiss(self, level: str) -> None:
+        for messages in self._messages.values():
+            messages[:] = [message for message in messages if _level(message) != level]
+        self._refresh()
+
+    def _refresh(self) -> None:
+        everything = [message for messages in self._messages.values() for message in messages]
+        for level, strip in self._strips.items():
+            texts = dict.fromkeys(_text(message) for message in everything if _level(message) == level)
+            strip.say(level, " ".join(texts))
+            strip.setVisible(bool(texts))
+        self._details = "\n".join(
+            each.details for each in everything if isinstance(each, Failure) and each.details
+        )
+        self._copy.setVisible(bool(self._details))
+        self.setVisible(bool(everything))
+
+
+def _level(message: Notice | Failure) -> str:
+    return "error" if isinstance(message, Failure) else "warning" if message.warning else "info"
+
+
+def _text(message: Notice | Failure) -> str:
+    return message.message if isinstance(message, Failure) else message.text

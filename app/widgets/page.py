@@ -1,0 +1,47 @@
+"""What every page has: a title, a sentence on what to try, and a notice bar."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QLayout, QWidget
+
+from app.engine.context import Context
+from app.engine.engine import JobSlot
+from app.engine.lanes import Lane
+from app.widgets.controls import column, label, row
+from app.widgets.model_picker import ModelPicker
+from app.widgets.notice_bar import NoticeBar
+
+
+class Page(QWidget):
+    picker: ModelPicker
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.notices = NoticeBar()
+
+    @property
+    def device(self) -> str:
+        return self.context.settings.device
+
+    def slot(self, lane: Lane = Lane.INTERACTIVE) -> JobSlot:
+        """A place to run jobs, whose notices and failures appear on this page."""
+        slot = self.context.slot(self, lane)
+        self.notices.follow(slot)
+        return slot
+
+    def arrange(self, title: str, hint: str, tools: list[QWidget | QLayout], body: QLayout) -> None:
+        advice = label(hint, "muted", wrap=True)
+        header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
+        layout = column(header, self.picker.banner, self.notices, body, stretch=body)
+        layout.setContentsMargins(14, 10, 14, 10)
+        self.setLayout(layout)
+
+    def heightForWidth(self, width: int) -> int:
+        # A scroll area takes this as the least height, and Qt would give it the preferred one.
+        layout = self.layout()
+        return layout.minimumHeightForWidth(width) if layout else 0
+
+    def open_file(self, path: Path) -> bool:
+        """Take a dropped file, if the page has a use for it."""
+        return False

@@ -1,0 +1,76 @@
+"""A read-only table that asks for its cells as they are shown, so its length costs nothing."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from app.widgets.controls import as_tooltip, described
+from app.widgets.theme import theme
+
+Index: TypeAlias = QModelIndex | QPersistentModelIndex
+_ROOT = QModelIndex()
+_LONGEST_CELL = 1000
+
+
+class _Rows(QAbstractTableModel):
+    names: Sequence[str] = ()
+    count = 0
+    cells: Callable[[int], Sequence[str]]
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else self.count
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return 0 if parent.isValid() else len(self.names)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
+            return None
+        cell = self.cells(index.row())[index.column()]
+        cell = cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…"
+        return cell.replace("\n", "↵") if role == Qt.ItemDataRole.DisplayRole else as_tooltip(cell)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.names[section] if wanted and section < len(self.names) else None
+
+
+class TableView(QTableView):
+    def __init__(self, name: str) -> None:
+        super().__init__(wordWrap=False)
+        self.setTabKeyNavigation(False)
+        described(self, name)
+        self._rows = _Rows(self)
+        self.setModel(self._rows)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.verticalHeader().hide()
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        self.horizontalHeader().setResizeContentsPrecision(30)
+        self.horizontalHeader().setHighlightSections(False)
+        theme().changed.connect(self._restyle)
+        self._restyle()
+
+    def show_rows(
+        self, names: Sequence[str], count: int, cells: Callable[[int], Sequence[str]], wide: int
+    ) -> None:
+        """The column `wide` takes the room that the others leave."""
+        self._rows.beginResetModel()
+        self._rows.names, self._rows.count, self._rows.cells = names, count, cells
+        self._rows.endResetModel()
+        header = self.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        for index in range(len(names)):
+            header.resizeSection(
+                index,
+                min(max(self.sizeHintForColumn(index), header.sectionSizeHint(index)) + 12, theme().px(300)),
+            )
+        if wide < len(names):
+            header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
+
+    def _restyle(self) -> None:
+        self.verticalHeader().setDefaultSectionSize(theme().px(26))
+        self.horizontalHeader().setMinimumSectionSize(theme().px(60))

@@ -1,0 +1,89 @@
+"""A text editor that speaks in code points, as tokenizers do. Qt counts UTF-16 units."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QMimeData, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QTextCursor
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
+
+from app.widgets.controls import described
+from app.widgets.theme import theme
+from core.text.tokens import Span
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+class TextBox(QPlainTextEdit):
+    """Grows with its text, between `lines` and `max_lines`."""
+
+    edited = Signal()
+    submitted = Signal()  # Ctrl+Enter
+
+    def __init__(self, name: str, placeholder: str, lines: int = 2, max_lines: int = 4) -> None:
+        super().__init__(tabChangesFocus=True, placeholderText=placeholder)
+        described(self, name)
+        self._lines, self._max_lines = lines, max_lines
+        self._highlighted: list[Span] = []
+        self._last_text = ""
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.textChanged.connect(self._on_change)
+        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+        theme().changed.connect(self._repaint_highlights)
+
+    def text(self) -> str:
+        # toPlainText would turn no-break spaces into ordinary ones.
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def set_text(self, text: str) -> None:
+        """Replace everything, as an edit that can be undone."""
+        self.replace((0, len(self.text())), text)
+
+    def replace(self, span: Span, text: str) -> None:
+        self._cursor_on(span).insertText(text)
+
+    def highlight(self, spans: Iterable[Span]) -> None:
+        self._highlighted = list(spans)
+        self._repaint_highlights()
+
+    def _repaint_highlights(self) -> None:
+        selections = []
+        for span in self._highlighted:
+            selection = QTextEdit.ExtraSelection()
+            selection.cursor = self._cursor_on(span)
+            selection.format.setBackground(QColor(theme().colours.accent_soft))
+            selection.format.setFontUnderline(True)
+            selections.append(selection)
+        self.setExtraSelections(selections)
+
+    def _cursor_on(self, span: Span) -> QTextCursor:
+        text, cursor = self.text(), QTextCursor(self.document())
+        cursor.setPosition(utf16_length(text[: span[0]]))
+        cursor.setPosition(utf16_length(text[: span[1]]), QTextCursor.MoveMode.KeepAnchor)
+        return cursor
+
+    def _on_change(self) -> None:
+        if self.text() != self._last_text:
+            self._last_text = self.text()
+            self.edited.emit()
+
+    def sizeHint(self) -> QSize:
+        lines = min(max(self._lines, self.document().lineCount()), self._max_lines)
+        margins = self.contentsMargins()
+        padding = margins.top() + margins.bottom() + 2 * round(self.document().documentMargin()) + 2
+        return QSize(theme().px(200), lines * self.fontMetrics().lineSpacing() + padding)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if enter and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.submitted.emit()
+        else:
+            super().keyPressEvent(event)
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        # A dropped file is the window's business.
+        return not any(url.isLocalFile() for url in source.urls()) and super().canInsertFromMimeData(source)

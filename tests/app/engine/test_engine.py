@@ -1,0 +1,114 @@
+import threading
+
+import pytest
+
+from app.engine.engine import JobSlot
+from app.engine.lanes import Lane
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice
+from core.storage.crash_log import log_path
+
+
+@pytest.fixture
+def watch(engine):
+    """A slot, and a list of all that it signals."""
+
+    def watch(lane=Lane.INTERACTIVE):
+        slot, seen = JobSlot(engine, lane, engine), []
+        slot.received.connect(lambda event: seen.append(event.text))
+        slot.failed.connect(seen.append)
+        slot.finished.connect(lambda: seen.append("finished"))
+        slot.cancelled.connect(lambda: seen.append("cancelled"))
+        return slot, seen
+
+    return watch
+
+
+def says(*texts, gate=None, log=None):
+    try:
+        if gate:
+            gate.wait(20)
+        for text in texts:
+            if log is not None:
+                log.append(text)
+            yield Notice(text)
+    except GeneratorExit:
+        if log is not None:
+            log.append("closed")
+        raise
+
+
+def test_jobs_run_off_the_windows_thread_and_events_arrive_on_it(qtbot, watch):
+    def job():
+        yield Notice(threading.current_thread().name)
+
+    (slot, seen), receivers = watch(), []
+    slot.received.connect(lambda _: receivers.append(threading.current_thread()))
+    with qtbot.waitSignal(slot.ended):
+        slot.start(job())
+    assert (seen, receivers) == (["clozelab-interactive", "finished"], [threading.main_thread()])
+
+
+def test_a_newer_request_silences_the_older_one(qtbot, watch):
+    (slot, seen), ran = watch(), threading.Event()
+
+    def old():
+        yield Notice("old")
+        ran.set()
+
+    slot.start(old())
+    ran.wait(20)  # its event is already on its way
+    with qtbot.waitSignal(slot.ended):
+        slot.start(says("new"))
+    assert seen == ["new", "finished"]
+
+
+def test_views_take_turns_and_long_work_gives_way(qtbot, watch):
+    gate, order = threading.Event(), []
+    slots = [watch(lane)[0] for lane in (Lane.INTERACTIVE, Lane.INTERACTIVE, Lane.LONG, Lane.LONG)]
+    for slot, name in zip(slots, "abLM", strict=True):
+        slot.start(says(name, name, name, gate=gate, log=order))
+    gate.set()
+    qtbot.waitUntil(lambda: not any(slot.busy for slot in slots))
+    assert "".join(order) == "abababLLLMMM"
+
+
+def test_cancelling_does_not_wait_and_the_job_cleans_up(qtbot, watch):
+    (slot, seen), gate, log = watch(Lane.LONG), threading.Event(), []
+
+    def job():
+        yield Notice("begun")
+        log.append("waiting")
+        yield from says("late", "never", gate=gate, log=log)
+
+    slot.start(job())
+    qtbot.waitUntil(lambda: bool(seen and log))
+    slot.cancel()
+    assert seen == ["begun", "cancelled"]
+    gate.set()
+    qtbot.waitUntil(lambda: log == ["waiting", "late", "closed"])
+    assert seen == ["begun", "cancelled"]
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "is_bug"),
+    [
+        (ClozelabError("No such thing."), "No such thing.", False),
+        (RuntimeError("CUDA out of memory. Tried to allocate"), "not enough memory", False),
+        (KeyError("oops"), "KeyError", True),
+        (BaseException("panic"), "panic", True),
+    ],
+)
+def test_a_lane_survives_a_failure(qtbot, watch, error, message, is_bug):
+    def job():
+        yield Notice("begun")
+        raise error
+
+    slot, seen = watch()
+    for each in (job(), says("again")):
+        with qtbot.waitSignal(slot.ended):
+            slot.start(each)
+    begun, failure, *rest = seen
+    assert (begun, rest) == ("begun", ["again", "finished"])
+    assert message in failure.message
+    assert (failure.details is not None, log_path().exists()) == (is_bug, is_bug)

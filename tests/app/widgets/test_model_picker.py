@@ -1,0 +1,63 @@
+import shutil
+
+BASE = "google-bert/bert-base-uncased"
+
+
+def test_each_page_lists_the_models_that_suit_it(user):
+    masking, decoding = (user.menu_items(user.open(page).picker) for page in ("Masking", "Decoding"))
+    assert "bert-base-uncased\t441 MB download" in masking
+    assert not [item for item in masking if "gpt2" in item or "sst-2" in item]
+    assert [item for item in decoding if "gpt2" in item or "bert" in item] == [
+        "gpt2\t551 MB download",
+        "distilgpt2\t356 MB download",
+    ]
+    assert user.open("Fine-tune").picker.name == "distilbert-base-uncased"
+
+
+def test_nothing_is_downloaded_unasked_and_a_failure_offers_a_retry(user, hub, tiny):
+    page = user.open("Masking")
+    assert "not on this computer" in page.picker.banner.text.text()
+    assert hub.requests == []
+
+    hub.offer(BASE, tiny("bert"))
+    hub.status = 503
+    user.press(page.picker.banner, "Download (441 MB)")
+    user.rest()
+    assert "HTTP 503" in page.picker.banner.text.text()
+
+    hub.status = None
+    user.press(page.picker.banner, "Retry")
+    user.rest()
+    assert not page.picker.banner.isVisible()
+    assert page.results.hint is None
+    assert "bert-base-uncased\t441 MB, on disk" in user.menu_items(user.open("Fine-tune").picker)
+
+
+def test_a_download_shows_progress_and_can_be_cancelled(user, hub, tiny):
+    page = user.open("Masking")
+    hub.offer("me/large", tiny("bert"))
+    hub.repos["me/large"]["model.safetensors"] = bytes(4_200_000)
+    hub.flowing.clear()
+    user.pick_name(page.picker, "me/large")
+    user.wait(lambda: "2 MB of 4 MB" in page.picker.banner.text.text())
+    user.wait(lambda: "me/large" in user.window.status.job.text())
+
+    user.press(page.picker.banner, "Cancel")
+    hub.flowing.set()
+    assert page.picker.model is None
+    assert "not on this computer" in page.picker.banner.text.text()
+
+
+def test_the_quick_model_is_one_click_away(user, hub, tiny):
+    hub.offer("google/bert_uncased_L-2_H-128_A-2", tiny("bert"))
+    page = user.open("Masking")
+    user.press(page.picker.banner, "Try BERT-tiny")
+    user.rest()
+    assert (page.picker.model, page.results.hint) == ("BERT-tiny", None)
+
+
+def test_a_folders_name_is_shown_as_typed(user, tiny, tmp_path):
+    page = user.open("Masking")
+    user.pick_folder(page.picker, shutil.copytree(tiny("gpt2"), tmp_path / "R&D"))
+    assert page.picker.text() == "R&&D"
+    assert "R&D is a decoder" in page.notices.text
