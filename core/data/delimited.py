@@ -55,7 +55,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
         # Most TSV has no quoting: two stray quotes must not swallow the rows between them.
         literal = _filled([Row(number, line.split("\t")) for number, line in enumerate(lines, 1)])
         width = _usual_width(literal)
-        body = dropwhile(lambda row: len(row.cells) < width, literal)  # a title may come first
+        body = dropwhile(lambda row: len(row.cells) < width and row.cells[0][:1] != '"', literal)  # a title
         if all(len(row.cells) == width for row in body) and (quoted is None or len(quoted) != len(literal)):
             return literal
     return _read_leniently(lines, separator) if quoted is None else quoted

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.data.columns import KNOWN_NAMES, Columns, choose_columns
-from core.data.labels import in_order, usual_spellings
+from core.data.labels import in_order, is_missing, usual_spellings
 from core.data.tables import Table, read_table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
@@ -43,12 +43,15 @@ def read_examples(path: Path, columns: Columns) -> Steps[LabelledData]:
     table = yield from read_table(path, KNOWN_NAMES, columns.header)
     yield TableRead(table)
     text, pair, label = choose_columns(table, columns)
-    needed = [index for index in (text, pair, label) if index is not None]
-    whole = [row.cells for row in table.rows if all(row.cells[index] for index in needed)]
+
+    def is_whole(cells: list[str]) -> bool:
+        return bool(cells[text] and (pair is None or cells[pair])) and not is_missing(cells[label])
+
+    whole = [row.cells for row in table.rows if is_whole(row.cells)]
     if not whole:
         raise ClozelabError(f"{path.name} has no row with both a text and a label.")
     if len(whole) < len(table.rows):
-        lines = [row.line for row in table.rows if not all(row.cells[index] for index in needed)]
+        lines = [row.line for row in table.rows if not is_whole(row.cells)]
         yield Notice(
             f"{path.name}: skipped {counted(len(lines), 'row')} with no text or no label "
             f"(line {listed(lines)})."
@@ -62,6 +65,9 @@ def read_examples(path: Path, columns: Columns) -> Steps[LabelledData]:
         Example(cells[text], spelling[cells[label]], None if pair is None else cells[pair]) for cells in whole
     )
     counts = Counter(example.label for example in examples)
+    lone = [name for name, count in counts.items() if count == 1]
+    if lone and len(examples) >= 10:
+        yield Notice(f"{path.name}: only one row has the label {listed(lone)}. Is it a typo, or a total?")
     found = Columns(
         table.names[text], "" if pair is None else table.names[pair], table.names[label], table.has_header
     )

@@ -9,7 +9,13 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import listed
 
-_WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(?:[.,]0*)?")
+_WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(?:[.,]0*)?(?:[eE][-+]?0+)?")
+# How pandas and spreadsheets write a value that is not there.
+_MISSING = re.compile(r"|NaN|nan|#N/A|#[A-Z/0]+[!?]")
+
+
+def is_missing(label: str) -> bool:
+    return _MISSING.fullmatch(label) is not None
 
 
 def label_key(label: str) -> str:

@@ -108,6 +108,17 @@ def test_skipped_rows_are_reported_with_their_lines(read):
     assert "skipped 2 rows with no text or no label (line 6, 7)" in said
 
 
+def test_spreadsheet_leftovers(read):
+    data, said = read("text,label\n" + "a,1e+00\nb,0\n" * 5 + "c,#DIV/0!\nd,NaN\nTotal,5\n")
+    assert data.label_counts == {"0": 5, "1": 5, "5": 1}
+    assert "skipped 2 rows" in said
+    assert "only one row has the label 5" in said
+
+
+def test_a_line_break_in_the_first_cell(read):
+    assert read('"two\nlines"\t1\nb\t0\nc\t1\n')[0].examples[0] == Example("two\nlines", "1")
+
+
 def test_whole_numbers_have_one_spelling(read):
     assert read("text;label\na;1,0\nb;1\nc;10\nd;2.0\n")[0].label_counts == {"1": 2, "2": 1, "10": 1}
 
