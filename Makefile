@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint acceptance screenshots
+.PHONY: run test lint acceptance bench screenshots
 
 run: .venv/.installed
 	$(BIN)/python main.py
@@ -19,6 +19,10 @@ lint: .venv/.installed
 # The slow checks. They download large models, and need CLOZELAB_DATASETS.
 acceptance: .venv/.installed
 	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
+
+# Run it on a quiet machine with a screen.
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks.long_texts
 
 screenshots: .venv/.installed
 	$(BIN)/python -m scripts.screenshots docs/images

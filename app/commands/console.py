@@ -26,8 +26,8 @@ class Console:
         self.notices: list[str] = []
         self._bars: dict[str, tqdm[Any]] = {}
 
-    def fetch(self, model: str) -> None:
-        self._drain(fetch_model(model))
+    def fetch(self, model: str, *, tokenizer_only: bool = False) -> None:
+        self._drain(fetch_model(model, tokenizer_only=tokenizer_only))
 
     def result(self, job: Job, kind: type[Result]) -> Result:
         """Run the job to its end, and return its last event of that kind."""

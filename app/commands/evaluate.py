@@ -6,6 +6,7 @@ from pathlib import Path
 
 from app.commands.console import Console, Report, table
 from app.commands.options import add_data_options, add_model_options, columns_of
+from core.data.text_files import check_is_file
 from core.tasks.requests import Evaluated, EvaluateRequest
 
 
@@ -17,6 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> Report:
     request = EvaluateRequest(arguments.model, arguments.data, columns_of(arguments), arguments.device)
+    check_is_file(request.data)  # before a download that may take minutes
     console.fetch(request.model)
     result = console.result(request.run(), Evaluated)
     scores = [(name, f"{value:.4f}") for name, value in {**result.metrics, "loss": result.loss}.items()]

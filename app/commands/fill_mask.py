@@ -2,14 +2,14 @@
 
 import math
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 
 from app.commands.console import Console, Report, table
 from app.commands.options import add_model_options
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import percent
 from core.probing.passage import MASK, Passage
-from core.probing.requests import FillMaskRequest, MaskResult, MasksFilled
+from core.probing.requests import FillMaskRequest
+from core.probing.results import MaskResult, MasksFilled
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,11 @@ def run(arguments: Namespace, console: Console) -> Report:
     if not arguments.text.strip():
         raise ClozelabError(f"The text is empty. Give a sentence with {MASK} in it.")
     request = FillMaskRequest(
-        arguments.model, Passage(arguments.text), arguments.top, tuple(arguments.candidate), arguments.device
+        arguments.model,
+        Passage(arguments.text),
+        arguments.device,
+        top=arguments.top,
+        candidates=tuple(arguments.candidate),
     )
     console.fetch(request.model)
     masks = console.result(request.run(), MasksFilled).masks
@@ -36,10 +40,19 @@ def run(arguments: Namespace, console: Console) -> Report:
     fields = [
         {
             "predictions": [
-                {"id": each.id, "token": each.piece, "text": each.filling, "probability": each.probability}
+                {
+                    "id": each.ids[0],
+                    "ids": each.ids,
+                    "token": "".join(each.pieces),
+                    "text": each.filling,
+                    "probability": each.probability,
+                }
                 for each in mask.predictions
             ],
-            "candidates": [asdict(candidate) for candidate in mask.candidates],
+            "candidates": [
+                {"text": each.text, "pieces": each.pieces, "log_probability": each.log_probability}
+                for each in mask.candidates
+            ],
         }
         for mask in masks
     ]

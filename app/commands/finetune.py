@@ -11,6 +11,8 @@ from pathlib import Path
 
 from app.commands.console import Console, Report, table
 from app.commands.options import add_data_options, add_model_options, columns_of
+from core.data.text_files import check_is_file
+from core.storage.runs import check_run_target
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, Trained
 
@@ -58,6 +60,11 @@ def run(arguments: Namespace, console: Console) -> Report:
         arguments.out,
         arguments.device,
     )
+    # Before a download that may take minutes
+    for path in (request.train, *request.validation):
+        check_is_file(path)
+    if request.out:
+        check_run_target(request.out)
     console.fetch(request.model)
     with _stop_on_interrupt() as stop:
         trained = console.result(request.run(stop), Trained)

@@ -7,13 +7,19 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from app.commands import evaluate, fill_mask, finetune, generate
+from app.commands import evaluate, fill_mask, finetune, generate, tokenize
 from app.commands.console import Console
 from core import __version__
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.crash_log import log_crash, log_path
 
-_COMMANDS = {"fill-mask": fill_mask, "generate": generate, "finetune": finetune, "evaluate": evaluate}
+_COMMANDS = {
+    "fill-mask": fill_mask,
+    "tokenize": tokenize,
+    "generate": generate,
+    "finetune": finetune,
+    "evaluate": evaluate,
+}
 
 
 class _Parser(ArgumentParser):

@@ -6,7 +6,7 @@ from app.engine.engine import Engine, JobSlot
 from app.engine.lanes import Lane
 from core.jobs.events import Event
 from core.models.catalogue import presets
-from core.models.sources import ModelsListed, list_models
+from core.models.listing import ModelsListed, Shelf, list_models
 from core.storage.settings import Settings
 
 
@@ -18,7 +18,7 @@ class Context(QObject):
         super().__init__()
         self.engine = engine
         self.settings = settings
-        self.models = ModelsListed(presets(), frozenset())
+        self.models = self.tokenizers = Shelf(presets(), frozenset())
         self.models_known = False
         self.listing = self.slot(self, Lane.DOWNLOADS)
         self.listing.received.connect(self._on_listing)
@@ -35,5 +35,5 @@ class Context(QObject):
 
     def _on_listing(self, event: Event) -> None:
         if isinstance(event, ModelsListed):
-            self.models, self.models_known = event, True
+            self.models, self.tokenizers, self.models_known = event.models, event.tokenizers, True
             self.models_changed.emit()

@@ -28,8 +28,8 @@ class Engine(QObject):
         }
 
     def busy_slots(self) -> list["JobSlot"]:
-        """Long work first, then downloads, then interactive jobs."""
-        return sorted(self._slots.values(), key=lambda slot: slot.lane.value)
+        """Interactive jobs first, then downloads, then long work."""
+        return sorted(self._slots.values(), key=lambda slot: -slot.lane.value)
 
     def shut_down(self, seconds: float = 3.0) -> bool:
         """Cancel everything. False if some call was still running when the time was up."""
@@ -107,6 +107,11 @@ class JobSlot(QObject):
             self._release()
             self.cancelled.emit()
             self.ended.emit()
+
+    def hurry(self) -> None:
+        """For long work that is about to end: it no longer waits for interactive jobs."""
+        if self._ticket:
+            self._ticket.urgent = True
 
     def receive(self, message: Message) -> None:
         if isinstance(message, Finished | Failure):

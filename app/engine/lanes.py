@@ -47,6 +47,7 @@ Message: TypeAlias = Event | Failure | Finished
 class Ticket:
     job: Job
     cancelled: bool = False
+    urgent: bool = False
     submitted: float = field(default_factory=time.monotonic)
 
 
@@ -89,7 +90,7 @@ class Worker:
         while ticket := self._next_ticket():
             if (
                 self._gives_way_to
-                and not ticket.cancelled
+                and not (ticket.cancelled or ticket.urgent)
                 and not self._gives_way_to.wait_until_idle(_WAIT_SECONDS)
             ):
                 continue

@@ -27,7 +27,9 @@ class PageEntry:
 
 # In the order in which the subject is taught.
 PAGES = (
+    PageEntry("Tokens", "puzzle-outline", "tokens"),
     PageEntry("Masking", "form-textbox", "masking"),
+    PageEntry("Inside", "layers-search-outline", "inside"),
     PageEntry("Fine-tune", "chart-line", "finetune"),
     PageEntry("Decoding", "source-branch", "decoding"),
 )

@@ -135,6 +135,6 @@ class MainWindow(QMainWindow):
             self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
         page = self.open_page(_TITLES[self.sidebar.pages.currentRow()])
         if first.is_dir():
-            page.picker.choose(str(first))
+            page.open_model(first)
         elif not page.open_file(first):
             self.open_page("Fine-tune").open_file(first)

@@ -6,9 +6,18 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QGridLayout,
+    QLayout,
+    QScrollArea,
+    QSizePolicy,
+    QStackedWidget,
+    QWidget,
+)
 
-from app.widgets.controls import column, holder, label
+from app.widgets.controls import column, holder, label, row
 from app.widgets.theme import theme
 
 Item = TypeVar("Item", bound=QWidget)
@@ -23,10 +32,23 @@ class Card(QFrame):
         self.setLayout(layout)
 
 
+def shares(*parts: tuple[QWidget | QLayout, int], across: bool = True) -> QBoxLayout:
+    """Side by side, or one above another, each with its share of the room whatever it holds."""
+    layout = row() if across else column()
+    for part, share in parts:
+        widget = holder(part) if isinstance(part, QLayout) else part
+        policy = widget.sizePolicy()
+        (policy.setHorizontalPolicy if across else policy.setVerticalPolicy)(QSizePolicy.Policy.Ignored)
+        widget.setSizePolicy(policy)
+        layout.addWidget(widget, share)
+    return layout
+
+
 def scrolling(content: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
+    content.setAutoFillBackground(False)
     return area
 
 
@@ -77,11 +99,12 @@ class CardGrid(QScrollArea, Generic[Item]):
 class Results(QStackedWidget):
     """A view; or, while there is nothing to view, a sentence that says why."""
 
-    def __init__(self, view: QWidget, hint: str = "") -> None:
+    def __init__(self, view: QWidget, hint: str = "", action: QWidget | None = None) -> None:
         super().__init__()
         self._hint = label(hint, "muted", wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.addWidget(Card(self._hint))
+        self._hint.setMinimumWidth(1)
+        self.addWidget(Card(None, self._hint, row(None, action, None), None))
         self.addWidget(view)
 
     @property

@@ -1,10 +1,10 @@
 """Builders for plain controls, so that each has an accessible name and shows the user's text as text."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -12,11 +12,14 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QHBoxLayout,
+    QInputDialog,
     QLabel,
     QLayout,
+    QLineEdit,
     QMenu,
     QPushButton,
     QSizePolicy,
+    QSlider,
     QSpinBox,
     QToolButton,
     QVBoxLayout,
@@ -37,6 +40,10 @@ def as_tooltip(text: str) -> str:
 def as_caption(text: str) -> str:
     """For buttons, menus and tabs, which would take & for a shortcut."""
     return text.replace("&", "&&").replace("\t", " ")
+
+
+def shortened(widget: QWidget, text: str, width: int) -> str:
+    return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, theme().px(width))
 
 
 def described(widget: Widget, name: str, tip: str = "") -> Widget:
@@ -120,12 +127,47 @@ def number(
 
 def choice(name: str, options: Iterable[str], tip: str) -> QComboBox:
     box = described(QComboBox(), name, tip)
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     box.addItems(list(options))
     return box
 
 
+def line_edit(name: str, placeholder: str, text: str = "", tip: str = "") -> QLineEdit:
+    # The default length limit would cut a long paste without a word.
+    return described(QLineEdit(text, placeholderText=placeholder, maxLength=2**31 - 1), name, tip)
+
+
+def slider(name: str, tip: str, highest: int = 0) -> QSlider:
+    widget = QSlider(Qt.Orientation.Horizontal)
+    widget.setMaximum(highest)
+    widget.setPageStep(1)
+    return described(widget, name, tip)
+
+
+def set_options(box: QComboBox, options: Sequence[str]) -> None:
+    """Change what a box offers without a signal, keeping the choice if it is still there."""
+    if list(options) != [box.itemText(index) for index in range(box.count())]:
+        chosen = box.currentText()
+        with QSignalBlocker(box):
+            box.clear()
+            box.addItems(options)
+            box.setCurrentIndex(max(0, box.findText(chosen)))
+
+
 def check_box(name: str, tip: str) -> QCheckBox:
     return described(QCheckBox(name), name, tip)
+
+
+def ask_for_text(
+    parent: QWidget, title: str, question: str, use: Callable[[str], object], text: str = ""
+) -> None:
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setTextValue(text)
+    dialog.textValueSelected.connect(use)
+    dialog.open()
 
 
 def named(control: QWidget) -> QHBoxLayout:

@@ -2,18 +2,18 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QPushButton
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
-from app.widgets.controls import as_caption, as_tooltip, button, described
+from app.widgets.controls import as_caption, as_tooltip, ask_for_text, button, described, shortened
 from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
-from app.widgets.theme import theme
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
 from core.models.catalogue import ModelEntry, Need, find_preset, model_title
+from core.models.listing import Shelf
 from core.models.sources import fetch_model
 
 _RUNS_LISTED = 8
@@ -52,14 +52,18 @@ class ModelPicker(QPushButton):
         self.banner.hide()
         self._refresh()
 
+    @property
+    def _shelf(self) -> Shelf:
+        return self._context.tokenizers if self._need.tokenizer_only else self._context.models
+
     def choose(self, name: str) -> None:
         preset = find_preset(name)
         self.name, self._failure = preset.name if preset else name, None
-        if not self.name or self.name in self._context.models.on_disk:
+        if not self.name or self.name in self._shelf.on_disk:
             self._fetch.cancel()
         else:
             self._own.pop(self.name, None)
-            self._fetch.start(fetch_model(self.name))
+            self._fetch.start(fetch_model(self.name, tokenizer_only=self._need.tokenizer_only))
         self._refresh()
 
     def _on_event(self, event: Event) -> None:
@@ -76,11 +80,9 @@ class ModelPicker(QPushButton):
         self._refresh()
 
     def _refresh(self) -> None:
-        ready = self.name in self._context.models.on_disk or self.name in self._own
+        ready = self.name in self._shelf.on_disk or self.name in self._own
         title = model_title(self.name) if self.name else "Choose a model"
-        self.setText(
-            as_caption(self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideMiddle, theme().px(230)))
-        )
+        self.setText(as_caption(shortened(self, title, 230)))
         progress, preset = self._fetch.progress, find_preset(self.name)
         if progress:
             self.banner.say("info", describe(progress))
@@ -89,10 +91,13 @@ class ModelPicker(QPushButton):
             self.banner.say("error", self._failure.message)
             self._download.setText("Retry")
         else:
+            alone = self._need.tokenizer_only
+            wanted = f"The tokenizer of {title}" if alone else title
             self.banner.say(
-                "info", f"{title} is not on this computer yet. Once downloaded, it works offline."
+                "info", f"{wanted} is not on this computer yet. Once downloaded, it works offline."
             )
-            self._download.setText(f"Download ({file_size(preset.download_bytes)})" if preset else "Download")
+            size = preset and file_size(preset.tokenizer_bytes if alone else preset.download_bytes)
+            self._download.setText(f"Download ({size})" if size else "Download")
         quick = find_preset(self._quick) if self._quick else None
         if quick:
             self._try_quick.setText(f"Try {quick.title} ({self._availability(quick)})")
@@ -110,12 +115,12 @@ class ModelPicker(QPushButton):
 
     def _availability(self, entry: ModelEntry) -> str:
         size = file_size(entry.download_bytes)
-        return f"{size}, on disk" if entry.name in self._context.models.on_disk else f"{size} download"
+        return f"{size}, on disk" if entry.name in self._shelf.on_disk else f"{size} download"
 
     def _fill_menu(self) -> None:
         menu = self.menu()
         menu.clear()
-        listed = self._context.models.entries
+        listed = self._shelf.entries
         suitable = [entry for entry in listed if self._need.met_by(entry)]
         for entry in (each for each in suitable if each.repo):
             self._add(menu, entry.name, entry.title, self._availability(entry), entry.about)
@@ -142,12 +147,10 @@ class ModelPicker(QPushButton):
         action.setChecked(name == self.name)
 
     def _ask_for_name(self) -> None:
-        dialog = QInputDialog(self)
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setWindowTitle("Hub model")
-        dialog.setLabelText("Its name on the Hugging Face Hub, such as google-bert/bert-base-cased:")
-        dialog.textValueSelected.connect(lambda name: self.choose(name.strip()) if name.strip() else None)
-        dialog.open()
+        question = "Its name on the Hugging Face Hub, such as google-bert/bert-base-cased:"
+        ask_for_text(
+            self, "Hub model", question, lambda name: self.choose(name.strip()) if name.strip() else None
+        )
 
     def _ask_for_folder(self) -> None:
         folder = QFileDialog.getExistingDirectory(self, "A folder with config.json, or a run's folder")

@@ -50,6 +50,7 @@ class NoticeBar(QWidget):
         super().__init__()
         self._messages: dict[object, list[Notice | Failure]] = {}
         self._outdated: set[object] = set()
+        self._muted: set[object] = set()
         self._details = ""
         self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
         self._strips = {
@@ -61,7 +62,15 @@ class NoticeBar(QWidget):
 
     @property
     def text(self) -> str:
-        return " ".join(_text(message) for messages in self._messages.values() for message in messages)
+        return " ".join(map(_text, self._shown()))
+
+    def _shown(self) -> list[Notice | Failure]:
+        return [each for source, said in self._messages.items() if source not in self._muted for each in said]
+
+    def set_muted(self, source: object, muted: bool) -> None:
+        """Keep a source's messages, but not in view."""
+        (self._muted.add if muted else self._muted.discard)(source)
+        self._refresh()
 
     def follow(self, slot: JobSlot, *, failures: bool = True) -> None:
         def on_event(event: Event) -> None:
@@ -88,12 +97,12 @@ class NoticeBar(QWidget):
             self._refresh()
 
     def _dismiss(self, level: str) -> None:
-        for messages in self._messages.values():
-            messages[:] = [message for message in messages if _level(message) != level]
+        for source in self._messages.keys() - self._muted:
+            self._messages[source] = [each for each in self._messages[source] if _level(each) != level]
         self._refresh()
 
     def _refresh(self) -> None:
-        everything = [message for messages in self._messages.values() for message in messages]
+        everything = self._shown()
         for level, strip in self._strips.items():
             texts = dict.fromkeys(_text(message) for message in everything if _level(message) == level)
             strip.say(level, " ".join(texts))

@@ -33,7 +33,8 @@ class Page(QWidget):
     def arrange(self, title: str, hint: str, tools: list[QWidget | QLayout], body: QLayout) -> None:
         advice = label(hint, "muted", wrap=True)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
-        layout = column(header, self.picker.banner, self.notices, body, stretch=body)
+        banners = [] if self.picker.banner.parent() else [self.picker.banner]  # unless the page has placed it
+        layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
         self.setLayout(layout)
 
@@ -41,6 +42,9 @@ class Page(QWidget):
         # A scroll area takes this as the least height, and Qt would give it the preferred one.
         layout = self.layout()
         return layout.minimumHeightForWidth(width) if layout else 0
+
+    def open_model(self, folder: Path) -> None:
+        self.picker.choose(str(folder))
 
     def open_file(self, path: Path) -> bool:
         """Take a dropped file, if the page has a use for it."""

@@ -20,7 +20,7 @@ from app.widgets.controls import as_tooltip, described
 from app.widgets.theme import theme
 from core.jobs.wording import percent
 
-_TALLEST_ROW = 90
+_TALLEST_ROW = 130
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class Bar:
     prefix: str = ""  # such as a rank
     marked: bool = False  # set apart, by bold type as well as colour
     tip: str = ""
+    value: str = ""  # shown in place of the percentage
+
+    @property
+    def figure(self) -> str:
+        return self.value or percent(self.probability)
 
 
 class ProbabilityBars(QWidget):
@@ -53,12 +58,12 @@ class ProbabilityBars(QWidget):
     def set_bars(self, bars: Sequence[Bar]) -> None:
         self.bars = bars
         self._current = min(self._current, max(0, len(bars) - 1))
-        self.setAccessibleDescription(", ".join(f"{bar.label} {percent(bar.probability)}" for bar in bars))
+        self.setAccessibleDescription(", ".join(f"{bar.label} {bar.figure}" for bar in bars))
         self.updateGeometry()
         self.update()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(theme().px(200), len(self.bars) * (self.fontMetrics().height() + theme().px(3)))
+        return QSize(theme().px(140), len(self.bars) * (self.fontMetrics().height() + theme().px(3)))
 
     def row_box(self, index: int) -> QRect:
         height = min(self.height() // max(1, len(self.bars)), theme().px(_TALLEST_ROW))
@@ -73,16 +78,20 @@ class ProbabilityBars(QWidget):
         colours, gap, font = theme().colours, theme().px(8), QFont(self.font())
         # Where there is room, the type grows with the rows.
         font.setPixelSize(
-            max(font.pixelSize(), min(round(self.row_box(0).height() * 0.4), self.width() // 28))
+            max(
+                font.pixelSize(),
+                min(round(self.row_box(0).height() * 0.4), self.width() // 28, theme().px(24)),
+            )
         )
         font.setBold(True)
         metrics = QFontMetrics(font)
         prefix_end = gap // 2 + max(metrics.horizontalAdvance(bar.prefix) for bar in self.bars)
         label_room = min(
-            max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 2, self.width() * 2 // 5
+            max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 2, self.width() // 2
         )
+        figure_room = max(map(metrics.horizontalAdvance, (bar.value or "<0.01%" for bar in self.bars)))
         bar_start = prefix_end + label_room + 2 * gap
-        bar_room = self.width() - bar_start - metrics.horizontalAdvance("<0.01%") - gap
+        bar_room = self.width() - bar_start - figure_room - gap
         middle = Qt.AlignmentFlag.AlignVCenter
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -106,14 +115,14 @@ class ProbabilityBars(QWidget):
                     bar.prefix,
                 )
                 painter.setPen(QColor(colours.text))
-                shown = metrics.elidedText(bar.label, Qt.TextElideMode.ElideRight, label_room)
+                shown = metrics.elidedText(bar.label, Qt.TextElideMode.ElideMiddle, label_room)
                 painter.drawText(
                     box.adjusted(prefix_end + gap, 0, 0, 0), middle | Qt.TextFlag.TextSingleLine, shown
                 )
                 painter.drawText(
                     box.adjusted(0, 0, -gap // 2, 0),
                     middle | Qt.AlignmentFlag.AlignRight,
-                    percent(bar.probability),
+                    bar.figure,
                 )
 
     def event(self, event: QEvent) -> bool:

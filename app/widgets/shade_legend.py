@@ -1,30 +1,51 @@
-"""The legend of text that is shaded by a number."""
+"""The legend of anything that is shaded by a number."""
+
+from collections.abc import Callable
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
-from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.widgets.controls import label, row
 from app.widgets.theme import shade, theme
 
 
 class _Ramp(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, colour: Callable[[float], QColor], lowest: int) -> None:
         super().__init__()
+        self._colour, self._lowest = colour, lowest
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
-        return QSize(theme().px(70), theme().px(12))
+        return QSize(theme().px(64), theme().px(12))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         gradient = QLinearGradient(0, 0, self.width(), 0)
-        gradient.setColorAt(0, shade(0))
-        gradient.setColorAt(1, shade(1))
+        for place in (0, 0.5, 1):
+            gradient.setColorAt(place, self._colour(self._lowest + place * (1 - self._lowest)))
         with QPainter(self) as painter:
             painter.setPen(QColor(theme().colours.border))
             painter.setBrush(gradient)
             painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
 
-def shade_legend(meaning: str, low: str = "0", high: str = "100%") -> QHBoxLayout:
-    return row(label(f"{meaning}:  {low}", "small"), _Ramp(), label(high, "small"), spacing=5)
+class ShadeLegend(QWidget):
+    def __init__(
+        self,
+        meaning: str,
+        low: str = "0",
+        high: str = "100%",
+        *,
+        colour: Callable[[float], QColor] = shade,
+        signed: bool = False,
+    ) -> None:
+        super().__init__()
+        self._meaning = meaning
+        self._low, self._high = label(role="small"), label(role="small")
+        self.setLayout(row(self._low, _Ramp(colour, -1 if signed else 0), self._high, spacing=5))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.set_ends(low, high)
+
+    def set_ends(self, low: str, high: str) -> None:
+        self._low.setText(f"{self._meaning}:  {low}")
+        self._high.setText(high)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QFont, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from app.widgets.controls import as_tooltip, described
@@ -17,6 +18,7 @@ _LONGEST_CELL = 1000
 class _Rows(QAbstractTableModel):
     names: Sequence[str] = ()
     count = 0
+    font: QFont | None = None
     cells: Callable[[int], Sequence[str]]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -25,7 +27,9 @@ class _Rows(QAbstractTableModel):
     def columnCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.names)
 
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | QFont | None:
+        if role == Qt.ItemDataRole.FontRole:
+            return self.font
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         cell = self.cells(index.row())[index.column()]
@@ -40,12 +44,17 @@ class _Rows(QAbstractTableModel):
 
 
 class TableView(QTableView):
+    row_chosen = Signal(int)
+
     def __init__(self, name: str) -> None:
         super().__init__(wordWrap=False)
         self.setTabKeyNavigation(False)
         described(self, name)
-        self._rows = _Rows(self)
+        self._rows, self._wide = _Rows(self), 0
         self.setModel(self._rows)
+        self.selectionModel().currentRowChanged.connect(
+            lambda index, _: self.row_chosen.emit(index.row()) if index.isValid() else None
+        )
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
@@ -60,7 +69,16 @@ class TableView(QTableView):
         """The column `wide` takes the room that the others leave."""
         self._rows.beginResetModel()
         self._rows.names, self._rows.count, self._rows.cells = names, count, cells
+        self._wide = wide
         self._rows.endResetModel()
+        self._restyle()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._restyle()
+
+    def _fit_columns(self) -> None:
+        names, wide = self._rows.names, self._wide
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         for index in range(len(names)):
@@ -71,6 +89,17 @@ class TableView(QTableView):
         if wide < len(names):
             header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
 
+    def rows(self) -> list[Sequence[str]]:
+        return [self._rows.cells(index) for index in range(self._rows.count)]
+
     def _restyle(self) -> None:
-        self.verticalHeader().setDefaultSectionSize(theme().px(26))
-        self.horizontalHeader().setMinimumSectionSize(theme().px(60))
+        """A few rows grow, with their type, to use the room."""
+        px = theme().px
+        height = max(px(26), min(self.viewport().height() // max(1, self._rows.count), px(110)))
+        self._rows.font = QFont(self.font())
+        self._rows.font.setPixelSize(
+            max(px(14), min(height * 2 // 5, self.width() // (16 + 4 * len(self._rows.names)), px(22)))
+        )
+        self.verticalHeader().setDefaultSectionSize(height)
+        self.horizontalHeader().setMinimumSectionSize(px(50))
+        self._fit_columns()

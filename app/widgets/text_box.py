@@ -1,5 +1,6 @@
 """A text editor that speaks in code points, as tokenizers do. Qt counts UTF-16 units."""
 
+import re
 from collections.abc import Iterable
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
@@ -9,6 +10,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 from app.widgets.controls import described
 from app.widgets.theme import theme
 from core.text.tokens import Span
+
+_LONE_SURROGATE = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
 
 
 def utf16_length(text: str) -> int:
@@ -38,10 +41,15 @@ class TextBox(QPlainTextEdit):
 
     def set_text(self, text: str) -> None:
         """Replace everything, as an edit that can be undone."""
-        self.replace((0, len(self.text())), text)
+        self.replace(((0, len(self.text())), text))
 
-    def replace(self, span: Span, text: str) -> None:
-        self._cursor_on(span).insertText(text)
+    def replace(self, *edits: tuple[Span, str]) -> None:
+        """Make the edits in the order given, as one step to undo."""
+        step = QTextCursor(self.document())
+        step.beginEditBlock()
+        for span, text in edits:
+            self._cursor_on(span).insertText(text)
+        step.endEditBlock()
 
     def highlight(self, spans: Iterable[Span]) -> None:
         self._highlighted = list(spans)
@@ -64,9 +72,23 @@ class TextBox(QPlainTextEdit):
         return cursor
 
     def _on_change(self) -> None:
+        if self.document().characterCount() - 1 != utf16_length(self.text()):
+            self._mend_surrogates()
         if self.text() != self._last_text:
             self._last_text = self.text()
             self.edited.emit()
+
+    def _mend_surrogates(self) -> None:
+        """Half of a surrogate pair vanishes on its way from Qt to Python, and would shift every offset."""
+        document = self.document()
+        units = "".join(map(document.characterAt, range(document.characterCount() - 1)))
+        cursor = QTextCursor(document)
+        cursor.joinPreviousEditBlock()
+        for half in _LONE_SURROGATE.finditer(units):
+            cursor.setPosition(half.start())
+            cursor.setPosition(half.end(), QTextCursor.MoveMode.KeepAnchor)
+            cursor.insertText("\ufffd")
+        cursor.endEditBlock()
 
     def sizeHint(self) -> QSize:
         lines = min(max(self._lines, self.document().lineCount()), self._max_lines)

@@ -127,6 +127,11 @@ def blend(base: str, tint: str, share: float) -> QColor:
 
 
 def shade(strength: float) -> QColor:
-    """A background for text, from none at 0 to the strongest that stays readable at 1."""
+    """A background for text: none at 0, the strongest that stays readable at 1, the second colour at -1."""
+    return heat(0.55 * min(1.0, max(-1.0, strength)))
+
+
+def heat(strength: float) -> QColor:
+    """As `shade`, but up to the full colour."""
     colours = theme().colours
-    return blend(colours.panel, colours.accent, 0.55 * min(1.0, max(0.0, strength)))
+    return blend(colours.panel, colours.accent if strength >= 0 else colours.mark, min(1.0, abs(strength)))

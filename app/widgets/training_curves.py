@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, column, row
-from app.widgets.line_plot import LinePlot, Series
+from app.widgets.line_plot import LinePlot
+from app.widgets.plot import Series
 from core.jobs.events import Event
 from core.jobs.wording import duration
 from core.training.recipe import Plan
@@ -23,13 +24,14 @@ class TrainingCurves(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.loss, self.accuracy = LinePlot("Step", "Loss (nats)"), LinePlot("Step", "Accuracy (%)", (0, 100))
-        self.status = ElidedLabel(role="muted")
+        self.run_name, self.status = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.run_name.hide()
         plots = row()
         plots.addWidget(Card(self.loss), 3)
         plots.addWidget(Card(self.accuracy), 2)
-        self.setLayout(column(plots, self.status, stretch=plots))
+        self.setLayout(column(self.run_name, plots, self.status, stretch=plots, spacing=4))
         self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
-        self._timer.timeout.connect(self.redraw)
+        self._timer.timeout.connect(self._redraw)
         self._reset(None)
 
     def _reset(self, plan: Plan | None) -> None:
@@ -45,6 +47,8 @@ class TrainingCurves(QWidget):
     def show_event(self, event: Event) -> None:
         if isinstance(event, RunStarted):
             self._reset(event.plan)
+            self.run_name.setText(event.name)
+            self.run_name.show()
         elif isinstance(event, StepDone) and self._plan:
             self._last = event
             self._steps.append(event.step)
@@ -60,7 +64,14 @@ class TrainingCurves(QWidget):
         if not self._timer.isActive():
             self._timer.start()
 
-    def redraw(self) -> None:
+    def conclude(self, summary: str) -> None:
+        self._redraw()
+        self.status.setText(summary)
+        if self._last:  # a run that ended early would be a smudge at the left
+            for plot in (self.loss, self.accuracy):
+                plot.set_x_range(0, self._last.step)
+
+    def _redraw(self) -> None:
         self._timer.stop()
         steps = self._steps[:]  # copies, since an array that a plot looks into cannot grow
         self.loss.set_points(TRAINING, steps, self._losses[:])

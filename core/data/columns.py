@@ -103,5 +103,5 @@ def _only_one(table: Table, role: str, candidates: Sequence[int]) -> int:
     names = [table.names[index] for index in candidates] or table.names
     raise ClozelabError(
         f"{table.path.name}: it is not clear which column holds the {role} ({listed(names)}). "
-        f"Choose the {role} column (--{role}-column on the command line)."
+        f"Choose the {role} column; a command takes it as --{role}-column."
     )

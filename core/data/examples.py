@@ -9,7 +9,7 @@ from core.data.columns import KNOWN_NAMES, Columns, choose_columns
 from core.data.labels import in_order, is_missing, usual_spellings
 from core.data.tables import Table, read_table
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.events import Event, Notice, Progress, Steps
 from core.jobs.wording import counted, listed
 
 
@@ -34,15 +34,21 @@ class LabelledData(Event):
     label_counts: dict[str, int]
 
 
-def inspect_data(path: Path, columns: Columns) -> Job:
-    yield (yield from read_examples(path, columns))
-
-
-def read_examples(path: Path, columns: Columns) -> Steps[LabelledData]:
+def read_examples(path: Path, columns: Columns, *, borrowed: bool = False) -> Steps[LabelledData]:
+    """`borrowed` columns were chosen for another file, so this one may lack them."""
     yield Progress(f"Reading {path.name}")
     table = yield from read_table(path, KNOWN_NAMES, columns.header)
     yield TableRead(table)
-    text, pair, label = choose_columns(table, columns)
+    try:
+        text, pair, label = choose_columns(table, columns)
+    except ClozelabError:
+        if not borrowed:
+            raise
+        text, pair, label = choose_columns(table, Columns(pair="" if columns.pair == "" else None))
+        yield Notice(
+            f"{path.name} has other columns, so its text is taken from “{table.names[text]}” "
+            f"and its label from “{table.names[label]}”."
+        )
 
     def is_whole(cells: list[str]) -> bool:
         return bool(cells[text] and (pair is None or cells[pair])) and not is_missing(cells[label])
@@ -66,7 +72,7 @@ def read_examples(path: Path, columns: Columns) -> Steps[LabelledData]:
     )
     counts = Counter(example.label for example in examples)
     lone = [name for name, count in counts.items() if count == 1]
-    if lone and len(examples) >= 10:
+    if lone and len(examples) >= 10 and len(lone) <= len(examples) / 2:
         yield Notice(f"{path.name}: only one row has the label {listed(lone)}. Is it a typo, or a total?")
     found = Columns(
         table.names[text], "" if pair is None else table.names[pair], table.names[label], table.has_header

@@ -3,8 +3,10 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
-from core.data.examples import Example, LabelledData
+from core.data.columns import Columns
+from core.data.examples import Example, LabelledData, read_examples
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import counted, listed
@@ -32,6 +34,12 @@ def hold_out(examples: Sequence[Example], share: float, seed: int) -> tuple[list
         [example for example in examples if _content(example) not in held],
         [example for example in examples if _content(example) in held],
     )
+
+
+def inspect_for_training(path: Path, columns: Columns) -> Job:
+    data = yield from read_examples(path, columns)
+    check_trainable(data)
+    yield data
 
 
 def check_trainable(data: LabelledData) -> None:

@@ -14,6 +14,7 @@ from core.jobs.wording import counted, listed
 
 _TITLE_ROWS = 10
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?")
+_JSON_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ def is_number(cell: str) -> bool:
 
 def read_table(path: Path, known_names: Collection[str], header: bool | None = None) -> Steps[Table]:
     """`known_names` help to recognise the header; `header` settles whether there is one."""
-    rows, width = split_rows((yield from read_text(path)))
+    text = yield from read_text(path)
+    if _JSON_START.match(text):
+        raise ClozelabError(f"{path.name} is JSON. Save it as CSV or TSV.")
+    rows, width = split_rows(text)
     if not rows:
         raise ClozelabError(f"{path.name} is empty.")
     if width == 1:

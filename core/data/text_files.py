@@ -28,12 +28,12 @@ _NOT_WESTERN = re.compile("\ufffd|[À-ÿ]{4}|[a-z][À-ÖØ-ÞŠŽŸŒ¡-¬¯-³�
 _LINE_END = re.compile(r"\r+\n|\r")
 
 
-def read_text(path: Path) -> Steps[str]:
+def read_text(path: Path, save_as: str = "CSV or TSV") -> Steps[str]:
     """The text, with every line ending in \\n. Unicode's other line breaks are left as they are."""
     data = _read_bytes(path)
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
-            raise ClozelabError(f"{path.name} is {kind}. Save it as CSV or TSV.")
+            raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
     encoding = next((name for marks, name in _MARKS if data.startswith(marks)), None) or _unmarked_encoding(
         data
     )
@@ -57,11 +57,17 @@ def read_text(path: Path) -> Steps[str]:
     return _LINE_END.sub("\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
-def _read_bytes(path: Path) -> bytes:
+def check_is_file(path: Path) -> None:
+    if path.is_dir():
+        raise ClozelabError(f"{path} is a folder, not a file.")
     if not path.is_file():
         raise ClozelabError(
-            f"{path} is a folder, not a file." if path.is_dir() else f"{path} does not exist."
+            f"{path} {'is a pipe or a device, not a file' if path.exists() else 'does not exist'}."
         )
+
+
+def _read_bytes(path: Path) -> bytes:
+    check_is_file(path)
     too_large = ClozelabError(f"{path.name} holds more than {file_size(MAX_BYTES)}. Use a part of it.")
     if path.stat().st_size > MAX_BYTES:
         raise too_large

@@ -39,12 +39,14 @@ class Batch:
         self.rows = [Row(index) for index in range(len(prompts))]
 
     @torch.inference_mode()
-    def prefill(self) -> Tensor:
-        """Log-probabilities of the first new token, [prompts, vocabulary]."""
-        if self._seq2seq is None:
-            return self._read(self._prompts)
-        self._memory = self._seq2seq.encode(self._prompts, self._real)
-        return self._read(self._prompts.new_full((len(self.rows), 1), self._model.config.start_id or 0))
+    def prefill(self, written: tuple[int, ...] = ()) -> Tensor:
+        """Log-probabilities [prompts, vocabulary] of the first new token, or of the one after `written`."""
+        self.rows = [Row(row.prompt, written) for row in self.rows]
+        first = self._prompts
+        if self._seq2seq:
+            self._memory = self._seq2seq.encode(self._prompts, self._real)
+            first = first.new_full((len(first), 1), self._model.config.start_id or 0)
+        return self._read(torch.cat([first, first.new_tensor([written] * len(first))], 1))
 
     @torch.inference_mode()
     def step(self, rows: Sequence[Row]) -> Tensor:

@@ -28,6 +28,13 @@ class Notice(Event):
     warning: bool = True
 
 
+@dataclass(frozen=True)
+class Unavailable(Event):
+    """In place of a result that this model or text cannot give. It is no failure."""
+
+    reason: str
+
+
 Job: TypeAlias = Generator[Event, None, None]
 # Part of a job, used with `yield from`: it yields events and returns a value.
 Steps: TypeAlias = Generator[Event, None, T]

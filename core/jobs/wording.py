@@ -14,6 +14,13 @@ def listed(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def short_count(count: int) -> str:
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
+        if count >= size:
+            return f"{count / 1e3:.0f} k" if unit == "k" else f"{count / size:.1f} {unit}"
+    return f"{count:,}"
+
+
 def file_size(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 

@@ -19,6 +19,10 @@ class Body(nn.Module):
         self.config = config
         self.tokens = Embedding(config.vocabulary, config.width)
 
+    def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
+        """The embeddings that add up to each position's input vector."""
+        return {"token": self.tokens(ids)}
+
 
 @dataclass(frozen=True)
 class Key:

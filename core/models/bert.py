@@ -24,8 +24,7 @@ class Encoder(Body):
         self.blocks = Blocks(config, config.blocks)
 
     def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
-        """The embeddings that add up to each position's input vector."""
-        parts = {"token": self.tokens(ids)}
+        parts = super().input_parts(ids)
         if self.segments:
             # RoBERTa has a single segment, whatever its tokenizer says.
             known = segments is not None and self.config.segments > 1

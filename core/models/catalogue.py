@@ -9,6 +9,7 @@ from pathlib import Path
 from core.jobs.errors import ClozelabError
 from core.models.config import Head, Kind
 from core.storage.runs import RECORD, Run
+from core.storage.saved_tokenizers import SavedTokenizer
 from resources import resource_path
 
 
@@ -16,11 +17,12 @@ from resources import resource_path
 class ModelEntry:
     name: str  # what a request takes as its model
     title: str
-    kind: Kind
+    kind: Kind | None  # None for a tokenizer with no model
     heads: frozenset[Head]
     about: str
     repo: str = ""
     download_bytes: int = 0
+    tokenizer_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,11 @@ class Need:
 
     kinds: tuple[Kind, ...] = tuple(Kind)
     head: Head | None = None
+    tokenizer_only: bool = False
 
     def met_by(self, entry: ModelEntry) -> bool:
-        return entry.kind in self.kinds and (self.head is None or self.head in entry.heads)
+        has_head = self.head is None or self.head in entry.heads
+        return self.tokenizer_only or (entry.kind in self.kinds and has_head)
 
 
 @cache
@@ -45,6 +49,7 @@ def presets() -> tuple[ModelEntry, ...]:
             row["about"],
             row["repo"],
             row["megabytes"] * 1_000_000,
+            row["tokenizer_megabytes"] * 1_000_000,
         )
         for row in json.loads(resource_path("models.json").read_bytes())
     )
@@ -67,7 +72,12 @@ def run_entry(run: Run) -> ModelEntry | None:
     except (KeyError, TypeError, ValueError):
         return None
     created = str(run.record.get("created", ""))[:16].replace("T", " ")
-    return ModelEntry(str(run.folder), run.name, kind, heads, f"Your run of {created}")
+    facts = [f"Your run of {created}"]
+    with suppress(LookupError, TypeError, ValueError):
+        facts.append(f"{run.record['best']['validation'][0]['metrics']['accuracy']:.1%}")
+    if run.record.get("status") != "finished":
+        facts.append(str(run.record.get("status")))
+    return ModelEntry(str(run.folder), run.name, kind, heads, " · ".join(facts))
 
 
 def model_title(name: str) -> str:
@@ -76,7 +86,6 @@ def model_title(name: str) -> str:
     if not folder.is_absolute():
         preset = find_preset(name)
         return preset.title if preset else name
-    if (folder / RECORD).is_file():
-        with suppress(ClozelabError, OSError):
-            return Run.open(folder).name
+    with suppress(ClozelabError, OSError):
+        return Run.open(folder).name if (folder / RECORD).is_file() else SavedTokenizer.open(folder).name
     return folder.name

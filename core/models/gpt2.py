@@ -23,6 +23,9 @@ class Decoder(Body):
         self.blocks = Blocks(config, config.blocks)
         self.final_norm = Norm(config)
 
+    def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
+        return super().input_parts(ids) | {"position": self.positions.weight[None, : ids.shape[1]]}
+
     def forward(
         self,
         ids: Tensor,

@@ -1,20 +1,21 @@
 """From a model's name to its folder: a local folder, a run's best checkpoint, or a Hub download."""
 
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job, Steps
-from core.models.catalogue import ModelEntry, find_preset, model_title, presets, run_entry
+from core.jobs.events import Job, Steps
+from core.models.catalogue import find_preset, model_title
 from core.models.config import read_stored_config
 from core.storage import hub
 from core.storage.files import read_json
-from core.storage.runs import RECORD, Run, stored_runs
+from core.storage.runs import RECORD, Run
 from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
 
+_HUB_PAGE = re.compile(r"^https://huggingface\.co/([^/?#]+(?:/[^/?#]+)?).*")
 # In order of preference. An index lists the shards of a large model.
 _WEIGHT_FILES = (
     "model.safetensors",
@@ -24,19 +25,7 @@ _WEIGHT_FILES = (
 )
 
 
-@dataclass(frozen=True)
-class ModelsListed(Event):
-    entries: tuple[ModelEntry, ...]
-    on_disk: frozenset[str]
-
-
-def list_models() -> Job:
-    runs = [entry for entry in map(run_entry, stored_runs()) if entry]
-    downloaded = [entry for entry in presets() if _downloaded(entry.name)]
-    yield ModelsListed((*presets(), *runs), frozenset(entry.name for entry in downloaded + runs))
-
-
-def local_folder(name: str) -> Path | None:
+def local_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
     """The checkpoint that `name` points at on this computer, or None if it is a Hub name."""
     if not name.strip():
         raise ClozelabError("No model is named. Give a Hub name, a model folder or a run folder.")
@@ -46,26 +35,27 @@ def local_folder(name: str) -> Path | None:
         if checkpoint is None:
             raise ClozelabError(f"The run in {folder} has no checkpoint: it ended before one was saved.")
         folder = checkpoint
-    if (folder / "config.json").is_file():
+    if (folder / "config.json").is_file() or (tokenizer_only and _holds_tokenizer(folder)):
         return folder
     if folder.exists() and not find_preset(name):
-        raise ClozelabError(f"{folder} is not a model folder or a run folder: it has no config.json.")
+        lacking = "tokenizer" if tokenizer_only else "config.json"
+        raise ClozelabError(f"{folder} is not a model folder or a run folder: it has no {lacking}.")
     if folder.is_absolute() or name.startswith((".", "~")):
         raise ClozelabError(f"The folder {folder} does not exist.")
     return None
 
 
-def locate(name: str) -> Path:
+def locate(name: str, *, tokenizer_only: bool = False) -> Path:
     """The folder of a model that is on this computer. Makes no network request."""
-    folder = local_folder(name) or _downloaded(name)
+    folder = _find(name, tokenizer_only)
     if folder is None:
         raise ClozelabError(f"{name} has not been downloaded. Download it from the model list.")
     return folder
 
 
-def fetch_model(name: str) -> Job:
-    """Download a model unless it is here already."""
-    if local_folder(name) or _downloaded(name):
+def fetch_model(name: str, *, tokenizer_only: bool = False) -> Job:
+    """Download a model unless it is here already. A tokenizer alone may be of any architecture."""
+    if _find(name, tokenizer_only):
         return
     repo, label = _repo(name), f"Downloading {model_title(name)}"
     offered = yield from hub.list_files(repo)
@@ -73,10 +63,11 @@ def fetch_model(name: str) -> Job:
         raise ClozelabError(f"{name} has no config.json, so it is not a model that Clozelab can load.")
     # The architecture is checked before anything large is fetched.
     folder = yield from hub.download(repo, ["config.json"], label)
-    read_stored_config(folder, name)
+    if not tokenizer_only:
+        read_stored_config(folder, name)
     if not has_tokenizer(offered):
         raise ClozelabError(f"{name} has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.")
-    weights = yield from _weights_to_fetch(repo, offered, label)
+    weights = [] if tokenizer_only else (yield from _weights_to_fetch(repo, offered, label))
     # Weights come last, so that a model with all its weights is known to be whole.
     small = [file for file in (*TOKENIZER_FILES, "generation_config.json") if file in offered]
     yield from hub.download(repo, small + weights, label)
@@ -112,15 +103,24 @@ def _weights_to_fetch(repo: str, offered: Collection[str], label: str) -> Steps[
 
 def _repo(name: str) -> str:
     preset = find_preset(name)
-    return preset.repo if preset else name
+    return preset.repo if preset else _HUB_PAGE.sub(r"\1", name)
 
 
-def _downloaded(name: str) -> Path | None:
+def _holds_tokenizer(folder: Path) -> bool:
+    return has_tokenizer([name for name in TOKENIZER_FILES if (folder / name).is_file()])
+
+
+def _find(name: str, tokenizer_only: bool) -> Path | None:
+    local = local_folder(name, tokenizer_only=tokenizer_only)
+    return local or downloaded(name, tokenizer_only=tokenizer_only)
+
+
+def downloaded(name: str, *, tokenizer_only: bool = False) -> Path | None:
     # Other tools may have cached a preset under its old short name.
     for repo in dict.fromkeys((_repo(name), name)):
         folder = hub.cached_folder(repo)
-        if folder and has_tokenizer([path.name for path in folder.iterdir() if path.exists()]):
+        if folder and _holds_tokenizer(folder):
             with suppress(ClozelabError):
-                weight_paths(folder)
-                return folder
+                if tokenizer_only or weight_paths(folder):
+                    return folder
     return None

@@ -1,62 +1,121 @@
-"""Turns a passage into a model's tokens, and a predicted token back into text."""
+"""A passage as one model reads it."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from core.probing.passage import MASK, Passage
-from core.probing.requests import Blank, Cloze
+from core.jobs.events import Event
+from core.probing.passage import MASK, Hidden, Passage
+from core.text.corruption import Shown
 from core.text.tokenizer import Tokenizer
-from core.text.tokens import Token
+from core.text.tokens import Span, Token
+from core.text.words import word_spans
 
 
-def read_cloze(tokenizer: Tokenizer, mask_id: int, passage: Passage) -> Cloze:
-    inner = _tokens_with_masks(tokenizer, mask_id, passage.text)
-    opening, closing = tokenizer.template.opening, tokenizer.template.closing
-    tokens = (*map(tokenizer.special_token, opening), *inner, *map(tokenizer.special_token, closing))
-    blanks = tuple(
-        Blank(position, typed=token.id == mask_id)
-        for position, token in enumerate(tokens)
-        if token.id == mask_id or any(map(token.overlaps, passage.hidden))
-    )
-    return Cloze(passage, tokens, (0,) * len(tokens), blanks)
+@dataclass(frozen=True)
+class Blank:
+    """One token to predict."""
+
+    position: int  # among the tokens
+    typed: bool  # written as [MASK], so nothing was there before
+    shown: Shown
+    stand_in: Token  # what the model sees there
 
 
-def _tokens_with_masks(tokenizer: Tokenizer, mask_id: int, text: str) -> list[Token]:
-    pattern = "|".join(map(re.escape, (MASK, tokenizer.piece(mask_id))))
-    tokens, start = [], 0
-    for mask in re.finditer(pattern, text):
-        # The space before a mask belongs to the token that will fill it.
-        tokens += tokenizer.encode(text[start : mask.start()].rstrip(), start)
-        tokens.append(Token(mask_id, tokenizer.piece(mask_id), *mask.span()))
-        start = mask.end()
-    return tokens + tokenizer.encode(text[start:], start)
+@dataclass(frozen=True)
+class Gap:
+    """Neighbouring blanks that are filled as one."""
+
+    positions: tuple[int, ...]
+    span: Span
+    typed: bool  # some part of it was typed, so it has no original
 
 
-def masked_ids(cloze: Cloze, mask_id: int) -> list[int]:
-    ids = [token.id for token in cloze.tokens]
-    for blank in cloze.blanks:
-        ids[blank.position] = mask_id
-    return ids
+@dataclass(frozen=True)
+class Cloze(Event):
+    """A hidden token keeps its own id in `tokens`."""
+
+    passage: Passage
+    tokens: tuple[Token, ...]
+    segments: tuple[int, ...]
+    second_start: int | None  # the position where sentence B begins
+    blanks: tuple[Blank, ...]
+    words: tuple[Span, ...]
+    fills_spans: bool  # neighbouring blanks are one mask, of any length
+
+    @property
+    def input_ids(self) -> list[int]:
+        ids = [token.id for token in self.tokens]
+        for blank in self.blanks:
+            ids[blank.position] = blank.stand_in.id
+        return ids
+
+    @property
+    def masks(self) -> list[Gap]:
+        """The masks as the user counts them."""
+        return self.gaps(lambda _before, _after: self.fills_spans)
+
+    def gaps(self, joined: Callable[[Token, Token], bool]) -> list[Gap]:
+        """The blanks, with those neighbours taken together for which `joined` holds."""
+        gaps: list[Gap] = []
+        for blank in self.blanks:
+            position, token = blank.position, self.tokens[blank.position]
+            if gaps and gaps[-1].positions[-1] == position - 1 and joined(self.tokens[position - 1], token):
+                last = gaps.pop()
+                # What is written in the gap must leave the user's space before it.
+                start = token.start if self.passage.text[slice(*last.span)] == " " else last.span[0]
+                gaps.append(Gap((*last.positions, position), (start, token.end), last.typed or blank.typed))
+            else:
+                gaps.append(Gap((position,), (token.start, token.end), blank.typed))
+        return gaps
+
+    def word_of(self, token: Token) -> Span:
+        return next(filter(token.overlaps, self.words), (token.start, token.end))
+
+    def word_gaps(self) -> list[Gap]:
+        """The masks, with the pieces of one word taken together."""
+        return self.gaps(lambda before, after: self.fills_spans or after.overlaps(self.word_of(before)))
 
 
-def filling(tokenizer: Tokenizer, token_id: int, text: str, place: Token) -> str | None:
-    """The text to write for a prediction, leaving the user's spaces and capitals as they are."""
-    try:
-        spelled = tokenizer.spell(token_id).decode()
-    except UnicodeDecodeError:
-        return None
-    word, before, replaced = spelled.strip(), text[: place.start], text[place.start : place.end]
-    if not word:
-        return None
-    if replaced == MASK:
-        capital = before.rstrip()[-1:] in ".!?" and not text.replace(MASK, "").islower()
-    else:
-        capital = replaced[:1].isupper()
-    if capital and tokenizer.lowercases:
-        word = word[0].upper() + word[1:]
-    # A new word must not be glued to the one before. Scripts without capitals may also do without spaces.
-    glued = (
-        spelled[0] == " "
-        and word[0].lower() != word[0].upper()
-        and re.search(r"(\w|\[MASK\])\Z", before[-6:])
-    )
-    return f" {word}" if glued else word
+def read_cloze(tokenizer: Tokenizer, mask_id: int | None, passage: Passage, *, spans: bool = False) -> Cloze:
+    """With no `mask_id`, a typed `[MASK]` is text like any other."""
+    first, *others = (_tokens(tokenizer, mask_id, passage.text, span) for span in passage.sentences)
+    template, special = tokenizer.template, tokenizer.special_token
+    tokens = [*map(special, template.opening), *first]
+    tokens += map(special, template.between if others else template.closing)
+    second_start = len(tokens) if others else None
+    segments = [0] * len(tokens)
+    for second in others:
+        tokens += [*second, *map(special, template.pair_closing)]
+        segments += [template.second_segment] * (len(tokens) - len(segments))
+    blanks = () if mask_id is None else tuple(_blanks(tokenizer, mask_id, tokens, passage.hidden))
+    words = tuple(word_spans(passage.text, tokens))
+    return Cloze(passage, tuple(tokens), tuple(segments), second_start, blanks, words, spans)
+
+
+def _tokens(tokenizer: Tokenizer, mask_id: int | None, text: str, span: Span) -> list[Token]:
+    tokens, (start, end) = [], span
+    if mask_id is not None:
+        masks = re.compile("|".join(map(re.escape, (MASK, tokenizer.piece(mask_id)))))
+        for mask in masks.finditer(text, start, end):
+            # The space before a mask belongs to the token that will fill it.
+            tokens += tokenizer.encode(text[start : mask.start()].rstrip(), start)
+            tokens.append(Token(mask_id, tokenizer.piece(mask_id), *mask.span()))
+            start = mask.end()
+    return tokens + tokenizer.encode(text[start:end], start)
+
+
+def _blanks(
+    tokenizer: Tokenizer, mask_id: int, tokens: Sequence[Token], hidden: Sequence[Hidden]
+) -> list[Blank]:
+    blanks, mask = [], tokenizer.special_token(mask_id)
+    for position, token in enumerate(tokens):
+        cover = next((each for each in hidden if token.overlaps(each.span)), None)
+        if token.id == mask_id:
+            blanks.append(Blank(position, True, Shown.MASK, mask))
+        elif cover and cover.shown is Shown.RANDOM:
+            drawn = tokenizer.ordinary_ids[int(cover.draw * len(tokenizer.ordinary_ids))]
+            blanks.append(Blank(position, False, cover.shown, Token(drawn, tokenizer.label(drawn))))
+        elif cover:
+            blanks.append(Blank(position, False, cover.shown, token if cover.shown is Shown.KEPT else mask))
+    return blanks

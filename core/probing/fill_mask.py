@@ -1,61 +1,50 @@
-"""The job that predicts every mask of a passage, each independently of the others."""
+"""The jobs that predict masks: all of them, the user's candidates for one, and one from each side."""
 
-from torch import Tensor
+from dataclasses import replace
 
-from core.jobs.events import Job, Notice, Progress
-from core.models.config import Head, Kind
-from core.models.model import Model
-from core.models.shared import shared_model
-from core.probing.candidates import score_candidate
-from core.probing.cloze import filling, masked_ids, read_cloze
-from core.probing.queries import Query, answers, mask_id_of
-from core.probing.requests import FillMaskRequest, MaskResult, MasksFilled, Prediction
-from core.text.tokens import Token
+from core.jobs.events import Job
+from core.probing.opening import open_cloze, open_filler, open_mask
+from core.probing.requests import CandidatesRequest, FillMaskRequest, OneMaskRequest, PassageRequest
+from core.probing.results import SIDES, CandidatesScored, MaskResult, MasksFilled, SidesCompared
+
+
+def read_passage(request: PassageRequest) -> Job:
+    filler = yield from open_filler(request.model, request.device)
+    yield filler.read(request.passage)
 
 
 def fill_mask(request: FillMaskRequest) -> Job:
-    model = yield from shared_model(request.model, request.device)
-    model.require("Filling masks", Kind.ENCODER)
-    model.head(Head.VOCABULARY)
-    mask_id, text = mask_id_of(model), request.passage.text
-    cloze = read_cloze(model.tokenizer, mask_id, request.passage)
-    yield cloze
-    if cloze.blanks and len(cloze.tokens) > model.config.max_tokens:
-        yield Notice(
-            f"The text has {len(cloze.tokens):,} tokens and {model.name} reads {model.config.max_tokens:,}, "
-            "so each mask is predicted from a window around it."
-        )
-
-    query = Query(masked_ids(cloze, mask_id), cloze.segments, [blank.position for blank in cloze.blanks])
-    rows: list[Tensor] = []
-    for batch in answers(model, [query] if cloze.blanks else []):
-        rows += batch
-        yield Progress("Predicting", len(rows), len(cloze.blanks))
-
+    filler, cloze = yield from open_cloze(request)
+    if request.joint and cloze.blanks:
+        yield (yield from filler.fill_jointly(cloze, request.top))
+        return
     results = []
-    for blank, row in zip(cloze.blanks, rows, strict=True):
-        token = cloze.tokens[blank.position]
-        best = row.topk(min(request.top, len(row))).indices.tolist()
-        predictions = tuple(
-            _prediction(model, row, each, rank, text, token) for rank, each in enumerate(best, 1)
-        )
-        original = None
-        if not blank.typed:
-            original = _prediction(model, row, token.id, int((row > row[token.id]).sum()) + 1, text, token)
-        candidates = []
+    for result in (yield from filler.fill(cloze, cloze.masks, request.top)):
+        scores = []
         for word in request.candidates:
-            candidates.append((yield from score_candidate(model, cloze, blank, word)))
-        results.append(MaskResult(token, predictions, original, tuple(candidates)))
-    yield MasksFilled(request.passage, tuple(results))
+            scores.append((yield from filler.score(cloze, result.gap, word)))
+        results.append(replace(result, candidates=tuple(scores)))
+    yield MasksFilled(cloze, tuple(results))
 
 
-def _prediction(model: Model, row: Tensor, token_id: int, rank: int, text: str, place: Token) -> Prediction:
-    tokenizer = model.tokenizer
-    return Prediction(
-        token_id,
-        tokenizer.piece(token_id),
-        tokenizer.label(token_id),
-        float(row[token_id].exp()),
-        rank,
-        filling(tokenizer, token_id, text, place),
+def rank_candidates(request: CandidatesRequest) -> Job:
+    filler, cloze, mask = yield from open_mask(request)
+    # A candidate takes the place of a masked word, however many pieces that had.
+    gap = next(each for each in cloze.word_gaps() if mask.positions[0] in each.positions)
+    words = list(request.candidates)
+    if not gap.typed:
+        words.append(" ".join(cloze.passage.text[slice(*gap.span)].split()))
+    scores = []
+    for word in dict.fromkeys(filter(None, words)):
+        scores.append((yield from filler.score(cloze, gap, word)))
+    yield CandidatesScored(
+        request.passage, gap, tuple(sorted(scores, key=lambda score: -score.log_probability))
     )
+
+
+def compare_sides(request: OneMaskRequest) -> Job:
+    filler, cloze, gap = yield from open_mask(request)
+    results: list[MaskResult] = []
+    for side in SIDES:
+        results += yield from filler.fill(cloze, [gap], request.top, side)
+    yield SidesCompared(cloze, tuple(results))

@@ -1,12 +1,12 @@
 """Runs an encoder on many masked inputs, in batches that leave room to cancel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
 
 _BATCH_TOKENS = 512
@@ -20,33 +20,45 @@ class Query:
     segments: Sequence[int]
     positions: Sequence[int]
 
+    def masking(self, positions: Iterable[int], mask_id: int) -> "Query":
+        ids = list(self.ids)
+        for position in positions:
+            ids[position] = mask_id
+        return Query(ids, self.segments, self.positions)
 
-def mask_id_of(model: Model) -> int:
-    if model.tokenizer.mask_id is None:
-        raise ClozelabError(f"The tokenizer of {model.name} has no mask token. Choose another model.")
-    return model.tokenizer.mask_id
-
-
-def windows(model: Model, query: Query) -> list[Query]:
-    """The query itself if it fits; else windows of full size, with each position near the middle of one."""
-    if len(query.ids) <= model.config.max_tokens:
-        return [query]
-    template = model.tokenizer.template
-    head, tail = len(template.opening), len(query.ids) - len(template.closing)
-    room = model.config.max_tokens - template.overhead(pair=False)
-    parts, waiting = [], list(query.positions)
-    while waiting:
-        group = [position for position in waiting if position - waiting[0] <= room // 2]
-        start = max(head, min((group[0] + group[-1]) // 2 - room // 2, tail - room))
-        ids, segments = (
-            [*row[:head], *row[start : start + room], *row[tail:]] for row in (query.ids, query.segments)
+    def part(self, kept: Sequence[int], positions: Sequence[int]) -> "Query":
+        place = {old: new for new, old in enumerate(kept)}
+        return Query(
+            [self.ids[index] for index in kept],
+            [self.segments[index] for index in kept],
+            [place[position] for position in positions],
         )
-        parts.append(Query(ids, segments, [position - start + head for position in group]))
+
+
+def window_around(model: Model, length: int, first: int, last: int) -> Sequence[int]:
+    """As many positions as the model reads: the template's, and those around `first` to `last`."""
+    if length <= model.config.max_tokens:
+        return range(length)
+    template = model.tokenizer.template
+    head, tail = len(template.opening), length - len(template.closing)
+    room = model.config.max_tokens - template.overhead(pair=False)
+    start = max(head, min((first + last) // 2 - room // 2, tail - room))
+    return [*range(head), *range(start, start + room), *range(tail, length)]
+
+
+def windows(model: Model, query: Query) -> Iterator[Query]:
+    """The query itself if it fits; else windows of full size, with each position near the middle of one."""
+    waiting = list(query.positions)
+    if waiting and len(query.ids) <= model.config.max_tokens:
+        yield query
+        return
+    while waiting:
+        group = [position for position in waiting if position - waiting[0] < model.config.max_tokens // 2]
+        yield query.part(window_around(model, len(query.ids), group[0], group[-1]), group)
         waiting = waiting[len(group) :]
-    return parts
 
 
-def answers(model: Model, queries: Sequence[Query]) -> Iterator[Tensor]:
+def answers(model: Model, queries: Iterable[Query]) -> Iterator[Tensor]:
     """Log-probabilities [positions, vocabulary], one batch at a time. Positions must ascend."""
     batch: list[Query] = []
     for query in queries:
@@ -57,6 +69,16 @@ def answers(model: Model, queries: Sequence[Query]) -> Iterator[Tensor]:
             batch.append(window)
     if batch:
         yield _answer(model, batch)
+
+
+def collect(model: Model, queries: Sequence[Query], read: Callable[[int, Tensor], T]) -> Steps[list[T]]:
+    """`read(number, log_probabilities)` for each position asked about, so that the large rows can go."""
+    results: list[T] = []
+    total = sum(len(query.positions) for query in queries)
+    for batch in answers(model, queries):
+        results += [read(number, row) for number, row in enumerate(batch, len(results))]
+        yield Progress("Predicting", len(results), total)
+    return results
 
 
 @torch.inference_mode()

@@ -1,20 +1,31 @@
-"""The request and events of filling masks."""
+"""What can be asked about a passage with masks."""
 
 from dataclasses import dataclass
 
 from core.jobs.errors import check_range
-from core.jobs.events import Event, Job
+from core.jobs.events import Job
 from core.probing.passage import Passage
-from core.text.tokens import Token
 
 
 @dataclass(frozen=True)
-class FillMaskRequest:
+class PassageRequest:
+    """By itself, it asks only how the model reads the passage."""
+
     model: str
     passage: Passage
+    device: str = "auto"
+
+    def run(self) -> Job:
+        from core.probing.fill_mask import read_passage
+
+        yield from read_passage(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FillMaskRequest(PassageRequest):
     top: int = 5
     candidates: tuple[str, ...] = ()
-    device: str = "auto"
+    joint: bool = False
 
     def __post_init__(self) -> None:
         check_range("top", self.top, 1, 1_000_000)
@@ -25,48 +36,65 @@ class FillMaskRequest:
         yield from fill_mask(self)
 
 
-@dataclass(frozen=True)
-class Blank:
-    position: int  # among the tokens
-    typed: bool  # written as [MASK], so nothing was there before
+@dataclass(frozen=True, kw_only=True)
+class OneMaskRequest(PassageRequest):
+    mask: int = 0  # an index into the cloze's masks
+    top: int = 5
 
 
-@dataclass(frozen=True)
-class Cloze(Event):
-    """A passage as one model reads it. A hidden token keeps its own id here."""
+@dataclass(frozen=True, kw_only=True)
+class CandidatesRequest(OneMaskRequest):
+    candidates: tuple[str, ...]
 
-    passage: Passage
-    tokens: tuple[Token, ...]
-    segments: tuple[int, ...]
-    blanks: tuple[Blank, ...]
+    def run(self) -> Job:
+        from core.probing.fill_mask import rank_candidates
 
-
-@dataclass(frozen=True)
-class Prediction:
-    id: int
-    piece: str  # as the vocabulary stores it
-    label: str
-    probability: float
-    rank: int
-    filling: str | None  # what to write in the mask's place; None for a special token or part of a character
+        yield from rank_candidates(self)
 
 
-@dataclass(frozen=True)
-class CandidateScore:
-    text: str
-    pieces: tuple[str, ...]
-    log_probability: float
+@dataclass(frozen=True, kw_only=True)
+class CompareRequest(OneMaskRequest):
+    others: tuple[str, ...]
+
+    def run(self) -> Job:
+        from core.probing.compare import compare
+
+        yield from compare(self)
 
 
-@dataclass(frozen=True)
-class MaskResult:
-    token: Token
-    predictions: tuple[Prediction, ...]
-    original: Prediction | None  # the token that was hidden
-    candidates: tuple[CandidateScore, ...] = ()
+class SidesRequest(OneMaskRequest):
+    def run(self) -> Job:
+        from core.probing.fill_mask import compare_sides
+
+        yield from compare_sides(self)
 
 
-@dataclass(frozen=True)
-class MasksFilled(Event):
-    passage: Passage
-    masks: tuple[MaskResult, ...]
+@dataclass(frozen=True, kw_only=True)
+class InfluenceRequest(OneMaskRequest):
+    target: int | None = None  # a token id; by default the most probable
+
+    def run(self) -> Job:
+        from core.probing.influence import influence
+
+        yield from influence(self)
+
+
+class LayersRequest(OneMaskRequest):
+    def run(self) -> Job:
+        from core.probing.layer_lens import read_layers
+
+        yield from read_layers(self)
+
+
+class SurpriseRequest(PassageRequest):
+    def run(self) -> Job:
+        from core.probing.surprise import surprise
+
+        yield from surprise(self)
+
+
+class NextSentenceRequest(PassageRequest):
+    def run(self) -> Job:
+        from core.probing.next_sentence import next_sentence
+
+        yield from next_sentence(self)

@@ -1,6 +1,8 @@
 """Where the user's data lives."""
 
 import os
+import re
+from datetime import datetime
 from pathlib import Path
 
 import platformdirs
@@ -15,3 +17,13 @@ def data_folder() -> Path:
 
 def runs_folder() -> Path:
     return data_folder() / "runs"
+
+
+def tokenizers_folder() -> Path:
+    return data_folder() / "tokenizers"
+
+
+def dated_name(name: str, moment: datetime) -> str:
+    """A folder name that sorts by time and is safe on every system."""
+    slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
+    return f"{moment:%Y%m%d-%H%M%S}-{slug}"

@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import re
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -13,7 +12,7 @@ from typing import Any, Self
 
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_versioned_json, staged_folder, write_json
-from core.storage.paths import runs_folder
+from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
 RECORD = "run.json"
@@ -31,10 +30,12 @@ class Run:
         """Begin a run in `folder`, or in a new folder of the run store."""
         now = datetime.now().astimezone()
         if folder is None:
-            slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
-            folder = _new_folder(f"{now:%Y%m%d-%H%M%S}-{slug}")
+            folder = _new_folder(dated_name(name, now))
         else:
             check_run_target(folder)
+            if _came_to_nothing(folder):
+                (folder / RECORD).unlink()
+                (folder / _METRICS).unlink()
             folder.mkdir(parents=True, exist_ok=True)
         (folder / _METRICS).touch(exist_ok=False)  # of two runs given one folder, only one gets it
         run = cls(folder.absolute(), {"format": FORMAT, "name": name})
@@ -85,8 +86,16 @@ class Run:
         return [json.loads(line) for line in lines]
 
 
+def _came_to_nothing(folder: Path) -> bool:
+    """Whether the folder holds only a run that failed before it saved a model."""
+    with suppress(ClozelabError, OSError):
+        only_records = {path.name for path in folder.iterdir()} == {RECORD, _METRICS}
+        return only_records and Run.open(folder).record.get("status") == "failed"
+    return False
+
+
 def check_run_target(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())) and not _came_to_nothing(folder):
         raise ClozelabError(
             f"{folder} already exists and is not an empty folder. Choose another for the run."
         )

@@ -5,10 +5,10 @@ import math
 from core.data.examples import Example, read_examples
 from core.data.labels import match_labels
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Steps
+from core.jobs.events import Job, Notice, Steps
 from core.models.model import Model
 from core.models.shared import shared_model
-from core.tasks.classification import Classification
+from core.tasks.classification import PAIRS_KEY, Classification
 from core.tasks.requests import Classified, ClassifyRequest, Evaluated, EvaluateRequest
 from core.tasks.task import predict_all, score_all
 
@@ -16,6 +16,7 @@ from core.tasks.task import predict_all, score_all
 def evaluate(request: EvaluateRequest) -> Job:
     data = yield from read_examples(request.data, request.columns)
     model, task = (yield from _classifier(request.model, request.device)), Classification()
+    yield from _check_pairing(model, pairs=bool(data.columns.pair))
     classes = yield from match_labels(list(data.label_counts), model.config.labels)
     items = yield from task.encode(model, data.examples, classes, model.config.max_tokens, data.path.name)
     scores = yield from score_all(model, task, items, "Evaluating")
@@ -25,6 +26,7 @@ def evaluate(request: EvaluateRequest) -> Job:
 
 def classify(request: ClassifyRequest) -> Job:
     model, task = (yield from _classifier(request.model, request.device)), Classification()
+    yield from _check_pairing(model, pairs=request.pair is not None)
     example = Example(request.text, "", request.pair)
     items = yield from task.encode(model, [example], {}, model.config.max_tokens, model.name)
     (row,) = yield from predict_all(model, task, items, "Classifying")
@@ -38,6 +40,12 @@ def _classifier(name: str, device: str) -> Steps[Model]:
     if len(model.config.labels) < 2:
         raise ClozelabError(f"{model.name} gives one score, not class probabilities. Choose a classifier.")
     return model
+
+
+def _check_pairing(model: Model, *, pairs: bool) -> Job:
+    if model.config.stored.get(PAIRS_KEY, pairs) != pairs:
+        trained, given = ("single texts", "pairs") if pairs else ("pairs of texts", "single ones")
+        yield Notice(f"{model.name} was trained on {trained}, so its answers for {given} mean little.")
 
 
 def _check_finite(model: Model, value: float) -> None:

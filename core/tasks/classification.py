@@ -14,6 +14,8 @@ from core.models.model import Model
 from core.tasks.encoding import encode_examples
 from core.tasks.task import Scores
 
+PAIRS_KEY = "trained_on_pairs"  # in the config.json of a classifier that was trained here
+
 
 @dataclass(frozen=True, slots=True)
 class Labelled:

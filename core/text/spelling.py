@@ -16,7 +16,11 @@ class Scheme(Enum):
     WORDPIECE = "WordPiece"  # later pieces of a word carry ##
     BYTE_LEVEL = "byte-level BPE"  # every byte is written as a printable character
     SENTENCEPIECE = "SentencePiece"  # ▁ stands for a space
-    WORDS = "words"
+    WORDS = "word dictionary"
+
+    @property
+    def title(self) -> str:
+        return self.value[0].upper() + self.value[1:]
 
 
 def _byte_alphabet() -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import tokenizers
@@ -84,6 +85,15 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(self.stream(continues_text=False).update(ids))
+
+    @cached_property
+    def ordinary_ids(self) -> Sequence[int]:
+        """The entries that text can give: neither special, nor among BERT's spare `[unused…]` ones."""
+        return sorted(
+            token_id
+            for piece, token_id in self.backend.get_vocab().items()
+            if token_id not in self.special_ids and not piece.startswith("[unused")
+        )
 
     @property
     def lowercases(self) -> bool:

@@ -35,15 +35,15 @@ def common_prefix(first: Sequence[object], second: Sequence[object]) -> int:
     return next((index for index in range(shorter) if first[index] != second[index]), shorter)
 
 
-def follow_edit(spans: Iterable[Span], before: str, after: str) -> tuple[Span, ...]:
-    """Where spans of `before` lie in `after`. A span that the edit replaced whole is gone.
+def follow_edit(spans: Iterable[Span], before: str, after: str) -> tuple[Span | None, ...]:
+    """Where spans of `before` lie in `after`. A span that the edit replaced whole becomes None.
 
     Inserting "big " at the start of "a cat" moves (2, 5) to (6, 9).
     """
     start = common_prefix(before, after)
     # The unchanged start and end overlap when the edit repeats a letter that stands beside it.
     end, shift = len(before) - common_prefix(before[::-1], after[::-1]), len(after) - len(before)
-    moved = []
+    moved: list[Span | None] = []
     for first, last in spans:
         if last <= start:
             moved.append((first, last))
@@ -51,4 +51,6 @@ def follow_edit(spans: Iterable[Span], before: str, after: str) -> tuple[Span, .
             moved.append((first + shift, last + shift))
         elif first <= start and end <= last and (start, end) != (first, last) and first < last + shift:
             moved.append((first, last + shift))
+        else:
+            moved.append(None)
     return tuple(moved)

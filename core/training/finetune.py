@@ -22,7 +22,7 @@ from core.models.devices import choose_device
 from core.models.model import Model
 from core.models.sources import locate
 from core.storage.runs import Run, check_run_target
-from core.tasks.classification import Classification, Labelled
+from core.tasks.classification import PAIRS_KEY, Classification, Labelled
 from core.training.loop import Training, ValidationSet
 from core.training.recipe import make_plan
 from core.training.requests import FinetuneRequest
@@ -35,7 +35,7 @@ def finetune(request: FinetuneRequest, stop: threading.Event) -> Job:
     check_trainable(data)
     others = []
     for path in request.validation:
-        others.append((yield from read_examples(path, request.columns)))
+        others.append((yield from read_examples(path, request.columns, borrowed=True)))
         if bool(others[-1].columns.pair) != bool(data.columns.pair):
             raise ClozelabError(
                 f"One of {data.path.name} and {path.name} has pairs of texts, and the other does not."
@@ -43,6 +43,7 @@ def finetune(request: FinetuneRequest, stop: threading.Event) -> Job:
 
     task = Classification()
     model = yield from _prepare_model(request, list(data.label_counts))
+    model.config = replace(model.config, stored={**model.config.stored, PAIRS_KEY: bool(data.columns.pair)})
     examples, validation = yield from _split(request, model, data, others)
     plan = make_plan(request.recipe, model.config, len(examples), sum(len(each.items) for each in validation))
     classes = match_by_name(data.label_counts, model.config.labels)
@@ -58,7 +59,7 @@ def finetune(request: FinetuneRequest, stop: threading.Event) -> Job:
         "versions": {"clozelab": __version__, "python": platform.python_version()}
         | {library: version(library) for library in ("torch", "tokenizers", "safetensors", "numpy")},
     }
-    run = Run.create(f"{model.name} on {data.path.stem}", description, request.out)
+    run = Run.create(f"{model.name} on {_data_name(data.path)}", description, request.out)
     yield from Training(model, task, items, validation, plan, run).job(stop)
 
 
@@ -103,6 +104,11 @@ def _split(
         )
         sets.append(ValidationSet(str(each.path), items, held_out=not request.validation))
     return training, sets
+
+
+def _data_name(path: Path) -> str:
+    says_nothing = path.stem.lower() in ("train", "training", "data", "dev", "test", "valid", "validation")
+    return f"{path.absolute().parent.name}/{path.stem}" if says_nothing else path.stem
 
 
 def _describe(data: LabelledData, role: str) -> dict[str, object]:

@@ -57,7 +57,7 @@ class Training(Generic[Item]):
 
     def job(self, stop: threading.Event) -> Job:
         try:
-            yield RunStarted(self._run.folder, self._plan)
+            yield RunStarted(self._run.folder, self._run.name, self._plan)
             ending = yield from self._train(stop)
             result = self._result(ending)
         except BaseException as error:

@@ -23,9 +23,10 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, value in (("epochs", self.epochs), ("learning-rate", self.learning_rate)):
+        for name, value in (("The number of epochs", self.epochs), ("The learning rate", self.learning_rate)):
             if value is not None and not 0 < value < math.inf:
                 raise ClozelabError(f"{name} must be a number above 0, not {value}.")
+        check_range("The number of epochs", self.epochs or 1, 0, 10**6)
         for name, count in (("max-steps", self.max_steps), ("save-every", self.save_every)):
             if count is not None:
                 check_range(name, count, 1, 10**9)

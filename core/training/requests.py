@@ -37,6 +37,7 @@ class FinetuneRequest:
 @dataclass(frozen=True)
 class RunStarted(Event):
     folder: Path
+    name: str
     plan: Plan
 
 

@@ -1,7 +1,8 @@
 """Uses the window as a person does: by clicks and keys."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QAbstractButton, QFileDialog, QInputDialog
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QMouseEvent
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInputDialog
 
 LEFT = Qt.MouseButton.LeftButton
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -26,6 +27,30 @@ class Driver:
         if box is None and hasattr(widget, "checkState"):
             box = widget.rect().adjusted(0, 0, 16 - widget.width(), 0)
         self.qtbot.mouseClick(target, LEFT, pos=(box or target.rect()).center())
+
+    def point(self, view, box, buttons=Qt.MouseButton.NoButton):
+        at, nothing = QPointF(box.center()), Qt.KeyboardModifier.NoModifier
+        move = QMouseEvent(
+            QEvent.Type.MouseMove,
+            at,
+            view.viewport().mapToGlobal(at),
+            Qt.MouseButton.NoButton,
+            buttons,
+            nothing,
+        )
+        QApplication.sendEvent(view.viewport(), move)
+
+    def drag(self, view, start, end):
+        self.qtbot.mousePress(view.viewport(), LEFT, pos=start.center())
+        self.point(view, end, LEFT)
+        self.qtbot.mouseRelease(view.viewport(), LEFT, pos=end.center())
+
+    def drop(self, path):
+        content = QMimeData()
+        content.setUrls([QUrl.fromLocalFile(str(path))])
+        nothing = Qt.KeyboardModifier.NoModifier
+        self.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, content, LEFT, nothing))
+        self.rest()
 
     def press(self, within, caption):
         (found,) = (

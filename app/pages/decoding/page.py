@@ -9,7 +9,7 @@ from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, button, column, label, menu_button, named, row, whole_number
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
-from app.widgets.shade_legend import shade_legend
+from app.widgets.shade_legend import ShadeLegend
 from app.widgets.text_box import TextBox
 from core.decoding.requests import Generated, GenerateRequest
 from core.decoding.strategies import DEFAULT_STRATEGIES
@@ -61,7 +61,7 @@ class DecodingPage(Page):
             named(self.length),
             self.stale,
             self.speed,
-            shade_legend("Token probability"),
+            ShadeLegend("Token probability"),
             stretch=self.speed,
             spacing=12,
         )

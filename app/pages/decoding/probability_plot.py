@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from PySide6.QtCore import QTimer
 
-from app.widgets.line_plot import LinePlot, Series
+from app.widgets.line_plot import LinePlot
+from app.widgets.plot import Series
 
 _WINDOW = 8  # tokens; single probabilities jump too much to compare
 _REDRAW_MILLISECONDS = 500  # painting takes a core away from the model

@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
 
 from app.engine.engine import JobSlot
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, button, check_box, choice, label, row
+from app.widgets.controls import ElidedLabel, button, check_box, choice, label, row, shortened
 from app.widgets.table_view import TableView
 from core.data.columns import Columns
-from core.data.examples import LabelledData, TableRead, inspect_data
+from core.data.examples import LabelledData, TableRead
+from core.data.splits import inspect_for_training
 from core.data.tables import Table
 from core.jobs.events import Event
 from core.jobs.wording import counted, listed
@@ -87,7 +88,7 @@ class DataPanel(Card):
     def _read(self, columns: Columns) -> None:
         self.columns, self.data, self._table = columns, None, None
         self.summary.setText("Reading…")
-        self._job.start(inspect_data(self.path, columns))
+        self._job.start(inspect_for_training(self.path, columns))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:
@@ -115,7 +116,10 @@ class DataPanel(Card):
             ("line", *names), len(rows), lambda n: (str(rows[n].line), *rows[n].cells), wide
         )
         if data:
-            balance = listed((f"{name[:24]} {count:,}" for name, count in data.label_counts.items()), most=5)
+            balance = listed(
+                (f"“{shortened(self, name, 180)}” ({count:,})" for name, count in data.label_counts.items()),
+                most=5,
+            )
             self.summary.setText(f"{counted(len(data.examples), 'example')}: {balance}")
         else:
             self.summary.setText("Choose the columns below." if table else "This file was not read.")

@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QTabWidget
 
@@ -12,6 +12,7 @@ from app.engine.lanes import Failure, Lane
 from app.pages.finetune.data_panel import SAMPLE, DataPanel
 from app.pages.finetune.settings_panel import SettingsPanel
 from app.pages.finetune.try_it import TryIt
+from app.widgets.cards import scrolling
 from app.widgets.controls import button, column, holder, row
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
@@ -22,6 +23,7 @@ from core.jobs.events import Event
 from core.jobs.wording import duration
 from core.models.catalogue import Need
 from core.models.config import Kind
+from core.storage.runs import Run
 from core.training.requests import FinetuneRequest, RunStarted, Trained
 
 
@@ -47,27 +49,22 @@ class FinetunePage(Page):
         self.tabs.addTab(self.data.preview, "Data")
         self.tabs.addTab(self.try_it, "Try it")
 
-        self._side = holder(
-            column(
-                self.data, self.settings, row(self.start_button, self.stop_button), self.folder_button, None
-            )
-        )
+        self._side = scrolling(holder(column(self.data, self.settings, self.folder_button, None)))
+        self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         results = column()
         results.addWidget(self.curves, 4)
         results.addWidget(self.tabs, 3)
         self.arrange(
             "Fine-tune",
             "Train a classifier on the sample or on your own file, then try it.",
-            [],
+            [self.start_button, self.stop_button],
             row(self._side, results, stretch=results, spacing=12),
         )
 
         self.job = self.slot(Lane.LONG)
         self.job.received.connect(self._on_event)
-        self.job.cancelled.connect(
-            lambda: self._conclude("Cancelled. Any checkpoint saved so far is kept in the run.")
-        )
-        self.job.failed.connect(lambda: self._conclude("Training failed: see the message above."))
+        self.job.cancelled.connect(self._on_cancel)
+        self.job.failed.connect(lambda: self.curves.conclude("The last run failed."))
         self.job.ended.connect(context.refresh_models)
         for signal in (
             self.job.started,
@@ -77,7 +74,12 @@ class FinetunePage(Page):
             theme().changed,
         ):
             signal.connect(self._refresh)
+        for signal in (self.picker.changed, self.data.changed):
+            signal.connect(lambda: None if self.job.busy else self.notices.clear(self.job))
         self.data.open(SAMPLE)
+
+    def open_model(self, folder: Path) -> None:
+        (self.try_it if self.tabs.currentWidget() is self.try_it else self).picker.choose(str(folder))
 
     def open_file(self, path: Path) -> bool:
         self.data.open(path)
@@ -90,8 +92,10 @@ class FinetunePage(Page):
             not busy and self.picker.model is not None and self.data.data is not None
         )
         self.stop_button.setEnabled(busy and not self._stop.is_set())
+        if not busy:
+            self.stop_button.setText("Stop")
         self.folder_button.setVisible(self._run_folder is not None)
-        self._side.setFixedWidth(theme().px(300))
+        self._side.setFixedWidth(theme().px(310))
 
     def _start(self) -> None:
         assert self.picker.model
@@ -118,6 +122,8 @@ class FinetunePage(Page):
         if self._run_folder is None:
             self.job.cancel()  # nothing has been learned yet
         self._stop.set()
+        self.job.hurry()
+        self.stop_button.setText("Stopping…")
         self._refresh()
 
     def _show_folder(self) -> None:
@@ -135,10 +141,14 @@ class FinetunePage(Page):
                     f" Saved step {event.best_step:,}: {result.metrics['accuracy']:.1%} right "
                     f"on {result.examples:,} validation examples."
                 )
-            self._conclude(summary)
+            self.curves.conclude(summary)
             self.try_it.picker.choose(str(event.run))
             self.tabs.setCurrentWidget(self.try_it)
 
-    def _conclude(self, summary: str) -> None:
-        self.curves.redraw()
-        self.curves.status.setText(summary)
+    def _on_cancel(self) -> None:
+        saved = self._run_folder is not None and Run.open(self._run_folder).checkpoint() is not None
+        self.curves.conclude(
+            f"Cancelled. {'The best model so far is kept' if saved else 'Nothing was saved yet'}."
+        )
+        if saved:
+            self.try_it.picker.choose(str(self._run_folder))

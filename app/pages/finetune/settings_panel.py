@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QToolButton, QWidget
 
 from app.pages.finetune.data_panel import FILE_FILTER
 from app.widgets.cards import Card
-from app.widgets.controls import as_caption, described, holder, label, menu_button, whole_number
+from app.widgets.controls import as_caption, described, holder, label, menu_button, shortened, whole_number
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
@@ -89,11 +88,7 @@ class SettingsPanel(Card):
 
     def set_validation(self, path: Path | None) -> None:
         self.validation = path
-        name = (
-            self.fontMetrics().elidedText(path.name, Qt.TextElideMode.ElideMiddle, self.width() // 3)
-            if path
-            else self._held_out
-        )
+        name = shortened(self, path.name, 120) if path else self._held_out
         self.validation_button.setText(as_caption(name))
 
     def _ask_for_validation(self) -> None:

@@ -1,6 +1,6 @@
 """Type a text, and see a classifier's probabilities."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.widgets.cards import Card, Results, scrolling
 from app.widgets.controls import column, row
@@ -28,7 +28,8 @@ class TryIt(QWidget):
         self.bars = ProbabilityBars("Class probabilities")
         self.results = Results(Card(scrolling(self.bars)))
         halves = row()
-        halves.addLayout(column(self.picker, self.text, self.pair, None), 1)
+        self.text.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        halves.addLayout(column(self.picker, self.text, self.pair, stretch=self.text), 1)
         halves.addWidget(self.results, 1)
         self.setLayout(column(self.picker.banner, halves, stretch=halves))
 

@@ -1,6 +1,4 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
 
 from app.widgets.training_curves import TRAINING, VALIDATION
 from core.storage.runs import stored_runs
@@ -25,7 +23,7 @@ def steps_drawn(page):
 
 def test_it_opens_on_the_sample(page):
     assert "model-written" in page.data.file_name.text()
-    assert page.data.summary.text().startswith("360 examples: food 90")
+    assert page.data.summary.text().startswith("360 examples: “food” (90)")
     assert page.data.preview.model().rowCount() == 360
 
 
@@ -60,7 +58,7 @@ def test_other_pages_answer_while_it_trains_and_stop_keeps_the_model(user, page,
 
     masking = user.open("Masking")
     masking.picker.choose(str(tiny("bert")))
-    user.wait(lambda: masking.results.hint is None)
+    user.wait(lambda: masking.tabs.current.results.hint is None)
     decoding = user.open("Decoding")
     decoding.picker.choose(str(tiny("t5")))
     user.wait(lambda: decoding.columns[0].text.toPlainText() and not decoding.job.busy)
@@ -77,8 +75,8 @@ def test_other_pages_answer_while_it_trains_and_stop_keeps_the_model(user, page,
 def test_the_status_bar_cancels_a_run(user, page):
     user.type(page.settings.epochs, "1000")
     user.press(page, "Start")
-    user.wait(lambda: steps_drawn(page) and user.window.status.cancel.isVisible())
-    user.click(user.window.status.cancel)
+    user.wait(lambda: steps_drawn(page) and user.window.status.long_work.cancel.isVisible())
+    user.click(user.window.status.long_work.cancel)
     assert page.start_button.isEnabled()
     user.wait(lambda: stored_runs()[0].record["status"] == "cancelled")
 
@@ -92,8 +90,34 @@ def test_unclear_columns_are_settled_by_the_user(user, page, tmp_path):
 
     user.qtbot.keyClicks(page.data.boxes["label"], "mood")
     user.rest()
-    assert page.data.summary.text() == "6 examples: down 3, up 3"
+    assert page.data.summary.text() == "6 examples: “down” (3), “up” (3)"
     assert page.start_button.isEnabled()
+    assert not page.notices.isVisible()
+
+
+def test_cancelling_another_pages_job_leaves_training_alone(user, page, tiny):
+    user.type(page.settings.epochs, "1000")
+    user.press(page, "Start")
+    user.wait(lambda: steps_drawn(page))
+    decoding, status = user.open("Decoding"), user.window.status
+    user.type(decoding.length, "2000")
+    decoding.picker.choose(str(tiny("t5")))
+    user.wait(lambda: status.other_work.cancel.isVisible() and "paused" in status.long_work.text.text())
+    user.click(status.other_work.cancel)
+    assert (decoding.job.busy, page.job.busy) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("content", "why"),
+    [("text,label\naa,x\nbb,x\n", "only one label"), ('{"text": "aa", "label": "x"}\n' * 3, "is JSON")],
+)
+def test_unusable_data_is_refused_at_once_and_the_message_goes_with_it(user, page, tmp_path, content, why):
+    (tmp_path / "bad.csv").write_text(content)
+    open_file(user, page, tmp_path / "bad.csv")
+    assert why in page.notices.text
+    assert not page.start_button.isEnabled()
+    user.press(page, "Sample")
+    user.rest()
     assert not page.notices.isVisible()
 
 
@@ -103,13 +127,10 @@ def test_a_bad_learning_rate(user, page):
     user.press(page, "Start")
     assert "“fast” is not a number" in page.notices.text
     assert not page.job.busy
+    assert page.start_button.visibleRegion().boundingRect() == page.start_button.rect()
 
 
 def test_a_dropped_file_opens_here(user, colours):
-    content = QMimeData()
-    content.setUrls([QUrl.fromLocalFile(str(colours))])
-    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    user.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, content, *buttons))
-    user.rest()
+    user.drop(colours)
     assert user.window.sidebar.pages.currentItem().text() == "Fine-tune"
-    assert user.open("Fine-tune").data.summary.text() == "80 examples: <b>common</b> 40, rare 40"
+    assert user.open("Fine-tune").data.summary.text() == "80 examples: “<b>common</b>” (40), “rare” (40)"

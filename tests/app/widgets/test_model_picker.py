@@ -29,7 +29,7 @@ def test_nothing_is_downloaded_unasked_and_a_failure_offers_a_retry(user, hub, t
     user.press(page.picker.banner, "Retry")
     user.rest()
     assert not page.picker.banner.isVisible()
-    assert page.results.hint is None
+    assert page.tabs.current.results.hint is None
     assert "bert-base-uncased\t441 MB, on disk" in user.menu_items(user.open("Fine-tune").picker)
 
 
@@ -40,7 +40,7 @@ def test_a_download_shows_progress_and_can_be_cancelled(user, hub, tiny):
     hub.flowing.clear()
     user.pick_name(page.picker, "me/large")
     user.wait(lambda: "2 MB of 4 MB" in page.picker.banner.text.text())
-    user.wait(lambda: "me/large" in user.window.status.job.text())
+    user.wait(lambda: "me/large" in user.window.status.other_work.text.text())
 
     user.press(page.picker.banner, "Cancel")
     hub.flowing.set()
@@ -53,7 +53,7 @@ def test_the_quick_model_is_one_click_away(user, hub, tiny):
     page = user.open("Masking")
     user.press(page.picker.banner, "Try BERT-tiny")
     user.rest()
-    assert (page.picker.model, page.results.hint) == ("BERT-tiny", None)
+    assert (page.picker.model, page.tabs.current.results.hint) == ("BERT-tiny", None)
 
 
 def test_a_folders_name_is_shown_as_typed(user, tiny, tmp_path):

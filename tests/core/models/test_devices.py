@@ -7,7 +7,8 @@ from core.decoding.requests import Generated, GenerateRequest
 from core.jobs.errors import ClozelabError
 from core.models import devices
 from core.probing.passage import Passage
-from core.probing.requests import FillMaskRequest, MasksFilled
+from core.probing.requests import FillMaskRequest
+from core.probing.results import MasksFilled
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, Trained
 from tests.support.jobs import last

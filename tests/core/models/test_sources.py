@@ -5,7 +5,8 @@ import pytest
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
-from core.models.sources import ModelsListed, fetch_model, list_models, locate
+from core.models.listing import ModelsListed, list_models
+from core.models.sources import fetch_model, locate
 from tests.support.jobs import last
 from tests.support.tiny_models import load_reference
 
@@ -15,7 +16,7 @@ TINY = "google/bert_uncased_L-2_H-128_A-2"
 def test_a_downloaded_model_needs_no_network(hub, tiny):
     hub.offer(TINY, tiny("bert"))
     hub.repos[TINY]["tf_model.h5"] = b"not wanted"
-    assert last(list_models(), ModelsListed).on_disk == set()
+    assert last(list_models(), ModelsListed).models.on_disk == set()
 
     list(fetch_model("BERT-tiny"))
     assert not any("tf_model" in path for _, path in hub.requests)
@@ -23,7 +24,7 @@ def test_a_downloaded_model_needs_no_network(hub, tiny):
     list(fetch_model("BERT-tiny"))
 
     assert (locate(TINY) / "model.safetensors").read_bytes() == hub.repos[TINY]["model.safetensors"]
-    assert last(list_models(), ModelsListed).on_disk == {"BERT-tiny"}
+    assert last(list_models(), ModelsListed).models.on_disk == {"BERT-tiny"}
     assert hub.requests == []
 
 

@@ -5,18 +5,19 @@ import torch
 import transformers as hf
 
 from core.jobs.errors import ClozelabError
-from core.probing.cloze import filling
 from core.probing.passage import Passage
-from core.probing.requests import Cloze, FillMaskRequest, MasksFilled
+from core.probing.requests import FillMaskRequest
+from core.probing.results import MasksFilled
+from core.probing.writing import filling
 from core.text.loading import load_tokenizer
-from core.text.tokens import Token
 from tests.support.jobs import last, notices
 from tests.support.tiny_models import CONTEXT, ENCODERS, VOCABULARY, load_reference
 
 
 def masks(model, text, hidden=(), **settings):
     return last(
-        FillMaskRequest(str(model), Passage(text, hidden), device="cpu", **settings).run(), MasksFilled
+        FillMaskRequest(str(model), Passage(text).hiding(*hidden), device="cpu", **settings).run(),
+        MasksFilled,
     ).masks
 
 
@@ -55,9 +56,9 @@ def test_real_models_give_the_references_probabilities(real, name, record_proper
         positions = [index for index, each in enumerate(ids) if each == tokenizer.mask_token_id]
         for mask, position in zip(masks(name, text, top=2000), positions, strict=True):
             expected = reference_log_probabilities(reference, ids, position).exp()
-            assert mask.predictions[0].id == expected.argmax()
+            assert mask.predictions[0].ids[0] == expected.argmax()
             worst = max(
-                worst, *(abs(each.probability - float(expected[each.id])) for each in mask.predictions)
+                worst, *(abs(each.probability - float(expected[each.ids[0]])) for each in mask.predictions)
             )
     record_property("largest difference", worst)
     assert worst < 1e-4
@@ -79,8 +80,8 @@ def test_two_masks_side_by_side_keep_the_users_spaces_and_case(tiny):
     passage = Passage("Oh,  I SAW [MASK] [MASK]  today")
     for _ in range(2):
         mask = masks(tiny("roberta"), passage.text, top=VOCABULARY)[0]
-        word = next(each for each in mask.predictions if each.piece == "Ġthe")
-        passage = passage.replacing((mask.token.start, mask.token.end), word.filling)
+        word = next(each for each in mask.predictions if each.pieces == ("Ġthe",))
+        passage = passage.replacing(mask.gap.span, word.filling)
     assert passage.text == "Oh,  I SAW the the  today"
     unfit = {each.label for each in mask.predictions if each.filling is None}
     assert {"</s>", "<mask>", "‹F0›"} <= unfit
@@ -98,7 +99,7 @@ def test_two_masks_side_by_side_keep_the_users_spaces_and_case(tiny):
 )
 def test_fillings_of_an_uncased_model(tiny, text, span, written):
     tokenizer = load_tokenizer(tiny("bert"))
-    assert filling(tokenizer, tokenizer.ids("the")[0], text, Token(0, "", *span)) == written
+    assert filling(tokenizer, tokenizer.ids("the"), text, span) == written
 
 
 @pytest.mark.parametrize("family", ENCODERS)
@@ -106,7 +107,7 @@ def test_candidates_are_tokenized_in_context_and_every_piece_is_scored(tiny, fam
     (mask,) = masks(tiny(family), "I saw [MASK] train", top=VOCABULARY, candidates=("the", "zebras"))
     short, long = mask.candidates
     tokenizer, reference = load_tokenizer(tiny(family)), load_reference(family, tiny(family))
-    listed = next(each for each in mask.predictions if each.id == tokenizer.ids(" the")[0])
+    listed = next(each for each in mask.predictions if each.ids[0] == tokenizer.ids(" the")[0])
     assert short.log_probability == pytest.approx(math.log(listed.probability), abs=1e-4)
 
     left, pieces = [*tokenizer.template.opening, *tokenizer.ids("I saw")], tokenizer.ids(" zebras")
@@ -123,7 +124,7 @@ def test_a_mask_beyond_the_context_gets_a_window(tiny):
     events = list(FillMaskRequest(str(tiny("bert")), Passage(text), device="cpu").run())
     first, second = last(events, MasksFilled).masks
     assert "window" in notices(events)
-    assert len(last(events, Cloze).tokens) > CONTEXT
+    assert len(last(events, MasksFilled).cloze.tokens) > CONTEXT
     for mask, window in ((first, "[MASK] " + "the " * 61), (second, "the " * 59 + "a [MASK] of")):
         expected = masks(tiny("bert"), window)[0].predictions[0]
         assert mask.predictions[0].probability == pytest.approx(expected.probability, abs=1e-5)
@@ -138,4 +139,4 @@ def test_editing_a_passage_keeps_its_other_masks():
     passage = (
         Passage("one two three").hiding((0, 3)).hiding((4, 13)).replacing((0, 3), "seven").revealing((6, 9))
     )
-    assert [passage.text[start:end] for start, end in passage.hidden] == [" three"]
+    assert [passage.text[start:end] for start, end in passage.hidden_spans] == [" three"]

@@ -8,7 +8,7 @@ import pytest
 import transformers as hf
 
 from core.jobs.errors import ClozelabError, expected_message
-from core.models.sources import ModelsListed, list_models
+from core.models.listing import ModelsListed, list_models
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings
@@ -33,7 +33,7 @@ def test_a_run_of_format_1(run_v1):
     run = Run.open(run_v1)
     assert [row["step"] for row in run.metrics() if "validation" not in row] == [1, 2, 3]
     assert run.record["settings"]["batch_size"] == 16
-    assert str(run_v1) in last(list_models(), ModelsListed).on_disk
+    assert str(run_v1) in last(list_models(), ModelsListed).models.on_disk
     classes = [name for name, _ in last(ClassifyRequest(str(run_v1), "soup").run(), Classified).probabilities]
     assert classes == ["food", "sport", "technology", "travel"]
 

@@ -127,10 +127,14 @@ def test_decoding_agrees_with_the_library(loaded, tiny, family):
     ],
 )
 def test_spans_follow_an_edit(after, expected):
-    assert [after[start:end] for start, end in follow_edit([(2, 5)], "a cat sat", after)] == expected
+    assert [
+        after[start:end] for start, end in filter(None, follow_edit([(2, 5)], "a cat sat", after))
+    ] == expected
 
 
 @given(st.text("ab ", max_size=12), st.text("ab ", max_size=12), st.integers(0, 11), st.integers(1, 4))
 def test_followed_spans_stay_inside_the_text(before, after, start, length):
     spans = [(start, start + length)] if start + length <= len(before) else []
-    assert all(0 <= first < last <= len(after) for first, last in follow_edit(spans, before, after))
+    assert all(
+        0 <= first < last <= len(after) for first, last in filter(None, follow_edit(spans, before, after))
+    )

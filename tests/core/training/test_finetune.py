@@ -223,3 +223,30 @@ def test_bert_tiny_learns_sst2_in_one_epoch(real, datasets, record_property):
     for answer, each in zip(answers[:50], examples, strict=False):
         ours = dict(last(ClassifyRequest(str(trained.run), each.text).run(), Classified).probabilities)
         assert ours[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
+
+
+def test_a_validation_file_may_have_other_columns_and_a_pair_is_noticed(learner, colours, tmp_path):
+    other = tmp_path / "other.tsv"
+    other.write_text(
+        colours.read_text(encoding="utf-8").replace("text\tlabel", "review\tsentiment"), encoding="utf-8"
+    )
+    request = FinetuneRequest(
+        str(learner), colours, (other,), columns=Columns("text", "", "label"), recipe=Recipe(max_steps=1)
+    )
+    events = list(request.run())
+    assert "taken from “review”" in notices(events)
+    run = str(last(events, Trained).run)
+    assert "trained on single texts" in notices(ClassifyRequest(run, "a", "b").run())
+    assert not notices(ClassifyRequest(run, "a").run())
+
+
+def test_a_run_that_failed_with_nothing_saved_does_not_block_its_folder(learner, colours, tmp_path):
+    def train(rate):
+        recipe = Recipe(max_steps=3, learning_rate=rate)
+        return list(FinetuneRequest(str(learner), colours, recipe=recipe, out=tmp_path / "out").run())
+
+    with pytest.raises(ClozelabError, match="lower learning rate"):
+        train(1e30)
+    assert last(train(1e-3), Trained).steps == 3
+    with pytest.raises(ClozelabError, match="already exists"):
+        train(1e-3)

@@ -1,0 +1,53 @@
+"""The text that the Inside page's views share."""
+
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLayout, QWidget
+
+from app.widgets.controls import check_box, row
+from app.widgets.live_view import LiveView, Request
+from app.widgets.page import Page
+from app.widgets.text_box import TextBox
+from core.probing.passage import Passage
+
+
+class Bench(QWidget):
+    changed = Signal()
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self.page = page
+        self.text = TextBox("Text", "Type a sentence.", lines=1, max_lines=2)
+        self.pair = check_box(
+            "Pair", "For an encoder: the first line is sentence A, and the rest sentence B."
+        )
+        self.setLayout(row(self.text, self.pair, stretch=self.text))
+        for signal in (self.text.edited, self.pair.toggled, page.picker.changed):
+            signal.connect(self.changed)
+
+
+class BenchView(LiveView):
+    reads_text = True
+
+    def __init__(self, bench: Bench, content: QWidget | QLayout, *tools: QWidget | QLayout) -> None:
+        super().__init__(bench.page, content, *tools)
+        self.bench = bench
+        bench.changed.connect(self.refresh)
+
+    def model(self) -> str | None:
+        return self.page.picker.model
+
+    def request(self) -> Request | str:
+        if self.model() is None:
+            return "This appears once there is a model."
+        asked: dict[str, Any] = {"model": self.model(), "device": self.page.device}
+        if self.reads_text:
+            if not self.bench.text.text().strip():
+                return "Type a sentence above, or choose an example."
+            asked["passage"] = Passage(self.bench.text.text(), pair=self.bench.pair.isChecked())
+        return self.ask(asked)
+
+    def ask(self, asked: dict[str, Any]) -> Request | str:
+        """The view's request, given the arguments that all have."""
+        raise NotImplementedError

@@ -1,0 +1,70 @@
+"""What each token may look at, in two models side by side: an encoder's full square, a decoder's triangle."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QSlider, QWidget
+
+from app.pages.inside.bench import Bench, BenchView
+from app.pages.inside.weights import WeightsCard
+from app.widgets.cards import shares
+from app.widgets.controls import column, label, named, row, slider
+from app.widgets.model_picker import ModelPicker
+from core.jobs.events import Event
+from core.models.catalogue import Need
+from core.probing.inside.requests import Attended, AttentionRequest
+
+
+class _Side(BenchView):
+    def __init__(self, bench: Bench, picker: ModelPicker, layer: QSlider) -> None:
+        self._picker, self._layer = picker, layer
+        self.cards = [WeightsCard() for _ in range(3)]
+        super().__init__(bench, shares(*((card, 1) for card in self.cards)))
+        self.attended: Attended | None = None
+        picker.changed.connect(self.refresh)
+        layer.valueChanged.connect(self._show_layer)
+
+    def model(self) -> str | None:
+        return self._picker.model
+
+    def ask(self, asked: dict[str, Any]) -> AttentionRequest:
+        return AttentionRequest(**asked, mean_of_heads=True)
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, Attended)
+        self.attended = event
+        self._show_layer()
+
+    def _show_layer(self) -> None:
+        maps = self.attended.maps if self.attended else ()
+        for index, card in enumerate(self.cards):
+            card.setVisible(index < len(maps))
+        for card, attention in zip(self.cards, maps, strict=False):
+            assert self.attended
+            layer = min(self._layer.value(), len(attention.weights) - 1)
+            card.show_head(
+                f"{attention.title}, layer {layer + 1} · {self.attended.model}", attention, layer, 0
+            )
+            card.heat_map.show_whole(True)
+
+
+class ReachView(QWidget):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__()
+        self.other = ModelPicker(bench.page.context, Need(), "gpt2")
+        self.other.setAccessibleName("Second model")
+        self.layer = slider("Layer", "Each picture is the mean of the layer's heads.")
+        self.sides = [_Side(bench, picker, self.layer) for picker in (bench.page.picker, self.other)]
+        self._pictures = shares(*((side, 1) for side in self.sides))
+        layers = named(self.layer)
+        tools = row(
+            label("Mean of the heads, beside", "muted"), self.other, layers, stretch=layers, spacing=12
+        )
+        self.setLayout(column(tools, self.other.banner, self._pictures, stretch=self._pictures))
+        for side in self.sides:
+            side.answered.connect(self._on_answer)
+
+    def _on_answer(self) -> None:
+        answers = [side.attended.maps if side.attended else () for side in self.sides]
+        self.layer.setMaximum(max(len(each.weights) for maps in answers for each in maps) - 1)
+        for index, maps in enumerate(answers):
+            self._pictures.setStretch(index, max(1, len(maps)))

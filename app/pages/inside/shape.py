@@ -1,0 +1,47 @@
+"""A model's sizes, its parameters by part, and a diagram of its layers."""
+
+from typing import Any
+
+from app.pages.inside.bench import Bench, BenchView
+from app.pages.inside.diagram import Diagram
+from app.widgets.cards import Card, scrolling, shares
+from app.widgets.controls import label
+from app.widgets.probability_bars import Bar, ProbabilityBars
+from app.widgets.token_strip import Chip, TokenStrip
+from core.jobs.events import Event
+from core.jobs.wording import percent, short_count
+from core.probing.inside.requests import Shape, ShapeRequest
+
+
+class ShapeView(BenchView):
+    reads_text = False
+
+    def __init__(self, bench: Bench) -> None:
+        self.diagram, self.facts = Diagram(), TokenStrip("Sizes", max_rows=None)
+        self.parts = ProbabilityBars("Parameters by part")
+        right = shares(
+            (Card(self.facts), 2),
+            (Card(label("Parameters by part", "heading"), scrolling(self.parts)), 3),
+            across=False,
+        )
+        super().__init__(bench, shares((Card(self.diagram), 1), (right, 1)))
+
+    def ask(self, asked: dict[str, Any]) -> ShapeRequest:
+        return ShapeRequest(**asked)
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, Shape)
+        self.diagram.show_shape(event)
+        self.facts.set_chips([Chip(value, notes=(name,)) for name, value in event.facts])
+        total = sum(part.parameters for part in event.parts)
+        self.parts.set_bars(
+            [
+                Bar(
+                    part.name,
+                    part.parameters / total,
+                    tip=f"{part.parameters:,} parameters, {percent(part.parameters / total)} of all",
+                    value=short_count(part.parameters),
+                )
+                for part in event.parts
+            ]
+        )

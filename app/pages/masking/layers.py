@@ -1,0 +1,68 @@
+"""One mask's prediction after each layer."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.pages.masking.desk import Desk, DeskView
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, row
+from app.widgets.heat_map import Cell, HeatMap, Matrix
+from app.widgets.line_plot import LinePlot
+from app.widgets.plot import Series
+from app.widgets.shade_legend import ShadeLegend
+from app.widgets.theme import heat
+from core.jobs.events import Event
+from core.jobs.wording import percent
+from core.probing.cloze import Cloze
+from core.probing.requests import LayersRequest
+from core.probing.results import LayersRead
+
+_SHOWN = 5
+_HOW = "The head was trained on the last layer, so it reads early ones only roughly."
+
+
+class LayersView(DeskView):
+    def __init__(self, desk: Desk) -> None:
+        self.table, self._readout = HeatMap("Predictions by layer"), ElidedLabel(_HOW, "small")
+        self.probability = LinePlot("Layer", "Probability (%)")
+        self.rank = LinePlot("Layer", "Rank", (-4.7, 0))
+        self.rank.set_ticks("left", {0: "1", -1: "10", -2: "100", -3: "1k", -4: "10k"})
+        footer = row(self._readout, ShadeLegend("Probability", colour=heat), stretch=self._readout)
+        plots = shares((Card(self.probability), 1), (Card(self.rank), 1), across=False)
+        super().__init__(desk, shares((Card(self.table, footer, stretch=self.table), 5), (plots, 3)))
+        self._read: LayersRead | None = None
+        self.table.pointed.connect(self._on_point)
+
+    def ask(self, cloze: Cloze, asked: dict[str, Any]) -> LayersRequest:
+        return replace(LayersRequest(**asked), top=_SHOWN)
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, LayersRead)
+        self._read, layers = event, event.layers
+        self.table.set_matrix(
+            Matrix(
+                np.array([[each.probability for each in layer] for layer in layers]),
+                ["input", *map(str, range(1, len(layers)))],
+                [str(each.rank) for each in layers[0]],
+                "After layer",
+                "Rank",
+                lambda layer, rank: f"{layers[layer][rank].label}  {layers[layer][rank].probability:.0%}",
+                widest_text="a long word",
+            )
+        )
+        followed = {Series(event.winner[0].label, 0, symbols=True): event.winner}
+        if event.original and event.original[0].ids != event.winner[0].ids:
+            followed[Series(f"{event.original[0].label} (hidden)", 1, symbols=True)] = event.original
+        for plot in (self.probability, self.rank):
+            plot.set_series(list(followed))
+            plot.set_x_range(0, len(layers) - 1)
+        for series, path in followed.items():
+            self.probability.set_points(series, range(len(path)), [100 * each.probability for each in path])
+            self.rank.set_points(series, range(len(path)), [-math.log10(each.rank or 1) for each in path])
+
+    def _on_point(self, cell: Cell | None) -> None:
+        each = self._read.layers[cell[0]][cell[1]] if self._read and cell else None
+        self._readout.setText(f"{each.label}: {percent(each.probability)}" if each else _HOW)

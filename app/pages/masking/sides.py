@@ -1,0 +1,48 @@
+"""One mask with its left context, its right context, and both."""
+
+from typing import Any
+
+from app.pages.masking.desk import Desk, DeskView
+from app.pages.masking.mask_card import MaskCard
+from app.widgets.cards import shares
+from app.widgets.controls import ElidedLabel
+from core.jobs.events import Event
+from core.probing.cloze import Cloze
+from core.probing.requests import SidesRequest
+from core.probing.results import SidesCompared
+
+_TITLES = ("Left only", "Right only", "Both sides")
+_WORDS_SHOWN = 6
+
+
+class SidesView(DeskView):
+    def __init__(self, desk: Desk) -> None:
+        self.cards = [MaskCard(desk) for _ in _TITLES]
+        self._how = ElidedLabel(role="muted")
+        super().__init__(desk, shares(*((card, 1) for card in self.cards)), self._how)
+
+    def ask(self, cloze: Cloze, asked: dict[str, Any]) -> SidesRequest:
+        how = "cut off" if cloze.fills_spans else "masked"
+        self._how.setText(f"A left-to-right model has only the first of these. The other side is {how}.")
+        return SidesRequest(**asked)
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, SidesCompared)
+        passage, (start, end) = event.cloze.passage, event.masks[0].gap.span
+        seen = passage
+        for gap in reversed(event.cloze.masks):
+            seen = seen.replacing(gap.span, "_" * (gap.span[1] - gap.span[0]))
+        before, after = (
+            ["___" if set(word) == {"_"} else word for word in part.split()]
+            for part in (seen.text[:start], seen.text[end:])
+        )
+        half = _WORDS_SHOWN // 2
+        contexts = (
+            [*before[-_WORDS_SHOWN:], "[?]"],
+            ["[?]", *after[:_WORDS_SHOWN]],
+            [*before[-half:], "[?]", *after[:half]],
+        )
+        for card, title, mask, words in zip(self.cards, _TITLES, event.masks, contexts, strict=True):
+            card.show_mask(title, passage, mask)
+            card.context.setText(" ".join(words))
+            card.context.show()

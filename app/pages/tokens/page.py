@@ -1,0 +1,63 @@
+"""The Tokens page: how a text becomes tokens, and how a tokenizer is learned."""
+
+from functools import partial
+from pathlib import Path
+
+from app.engine.context import Context
+from app.pages.tokens.side_by_side import SideBySide
+from app.pages.tokens.steps import Steps
+from app.pages.tokens.train import TrainView
+from app.widgets.controls import column, holder, menu_button, row
+from app.widgets.live_view import Tabs
+from app.widgets.model_picker import ModelPicker
+from app.widgets.page import Page
+from app.widgets.text_box import TextBox
+from core.models.catalogue import Need
+
+_DEFAULTS = {"First": "bert-base-uncased", "Second": "gpt2", "Third": "t5-small"}
+_EXAMPLES = {
+    "Rare words": "The unflappable zookeeper retweeted 1,024 photos of Zoë's giraffes 🦒.",
+    "Spelling and case": "Tokenization, tokenisation, TOKENIZATION and tokenizaton.",
+    "Numbers": "In 1999, 12345 + 54321 was 66666, and pi was 3.14159.",
+    "Other scripts": "Good morning. Guten Morgen. Доброе утро. おはよう。 सुप्रभात। صباح الخير",
+    "Code and spaces": "def area(radius):\n    return math.pi * radius ** 2",
+    "A tiny corpus (train on the typed text)": "low low low lower lower newest newest newest widest",
+}
+
+
+class TokensPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.pickers = [ModelPicker(context, Need(tokenizer_only=True), name) for name in _DEFAULTS.values()]
+        for picker, place in zip(self.pickers, _DEFAULTS, strict=True):
+            picker.setAccessibleName(f"{place} tokenizer")
+        self.picker = self.pickers[0]
+        self.editor = TextBox("Text", "Type any text.", lines=1, max_lines=3)
+        self.editor.setPlainText(next(iter(_EXAMPLES.values())))
+        self.side_by_side = SideBySide(self, self.editor, self.pickers)
+        self.steps = Steps(self, self.editor, self.pickers)
+        self.train = TrainView(self, self.editor)
+        self._choices = holder(row(*self.pickers))
+        self._banners = holder(column(*(picker.banner for picker in self.pickers), spacing=4))
+        views = {"Side by side": self.side_by_side, "Step by step": self.steps, "Train your own": self.train}
+        self.tabs = Tabs(views, self._choices, shared=self._banners)
+        self.examples = menu_button(
+            "Examples", [(name, partial(self.editor.set_text, text)) for name, text in _EXAMPLES.items()]
+        )
+        self.arrange(
+            "Tokens",
+            "Point at a token to see the same characters in every tokenizer.",
+            [self.examples],
+            column(self.editor, self.tabs, stretch=self.tabs, spacing=4),
+        )
+        self.tabs.changed.connect(self._on_tab)
+
+    def _on_tab(self) -> None:
+        self.editor.highlight([])
+        for widget in (self._choices, self._banners):
+            widget.setVisible(self.tabs.current is not self.train)
+
+    def open_file(self, path: Path) -> bool:
+        self.train.use_file(path)
+        self.tabs.open(self.train)
+        return True

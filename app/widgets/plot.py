@@ -1,0 +1,125 @@
+"""What every plot has: labelled axes, a legend, and the theme's colours."""
+
+import html
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from app.widgets.controls import column, described
+from app.widgets.theme import theme
+
+_SYMBOLS = ("o", "s", "t", "d", "t1", "star", "+", "x", "p")  # colour is not all that tells series apart
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    colour: int  # in the theme's series
+    symbols: bool = False
+    faint: bool = False
+
+    @property
+    def symbol(self) -> str:
+        return _SYMBOLS[self.colour % len(_SYMBOLS)]
+
+    def ink(self) -> QColor:
+        series = theme().colours.series
+        colour = QColor(series[self.colour % len(series)])
+        colour.setAlphaF(0.35 if self.faint else 1.0)
+        return colour
+
+
+class _WholeNumberAxis(pg.AxisItem):  # type: ignore[misc]
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        levels = [
+            level for level in super().tickSpacing(low, high, size) if level[0] >= 1 and level[0] % 1 == 0
+        ]
+        return levels or [(1.0, 0.0)]
+
+
+class _Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
+    overlay: Callable[[QPainter], None] | None = None
+
+    def drawForeground(self, painter: QPainter, _area: QRectF) -> None:
+        if self.overlay:
+            self.overlay(painter)
+
+
+class Plot(QWidget):
+    def __init__(self, x_label: str, y_label: str, *, whole_x: bool) -> None:
+        super().__init__()
+        described(self, f"Plot of {y_label} against {x_label}")
+        self._labels = {"bottom": x_label, "left": y_label}
+        self._view = _Canvas()
+        self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._view.ci.setContentsMargins(0, 4, 10, 0)
+        self._view.ci.setSpacing(4)
+        self._legend = pg.LegendItem(horSpacing=6, colCount=9)
+        self._legend.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self._legend.layout.setContentsMargins(0, 0, 0, 0)
+        self._view.addItem(self._legend, 0, 0)
+        self._view.ci.layout.setAlignment(self._legend, Qt.AlignmentFlag.AlignRight)
+        axes = {"bottom": _WholeNumberAxis("bottom")} if whole_x else {}
+        self._plot = self._view.addPlot(1, 0, axisItems=axes, enableMenu=False)
+        self._plot.showGrid(x=False, y=True, alpha=0.15)
+        self._plot.setMouseEnabled(x=False, y=False)
+        self._plot.hideButtons()
+        self._items: dict[Series, Any] = {}
+        self.setLayout(column(self._view))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        theme().changed.connect(self._restyle)
+
+    def _draw(self, series: Series) -> None:
+        raise NotImplementedError
+
+    def sizeHint(self) -> QSize:
+        return QSize(theme().px(300), theme().px(200))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(theme().px(220), theme().px(150))
+
+    def set_x_range(self, low: float, high: float) -> None:
+        self._plot.setXRange(low, high, padding=0.03)
+
+    def set_y_range(self, low: float, high: float) -> None:
+        self._plot.setYRange(low, high, padding=0.06)
+
+    def set_ticks(self, side: str, ticks: Mapping[float, str]) -> None:
+        """For an axis, "bottom" or "left", whose places are not the values shown."""
+        self._plot.getAxis(side).setTicks([list(ticks.items())])
+
+    def resizeEvent(self, event: Any) -> None:
+        if self._legend_columns() != self._legend.columnCount:
+            self._restyle()
+
+    def _legend_columns(self) -> int:
+        names = [self.fontMetrics().horizontalAdvance(series.name) + theme().px(36) for series in self._items]
+        return max(1, self.width() // max(names, default=1)) if sum(names) > self.width() else 9
+
+    def _restyle(self) -> None:
+        colours, font = theme().colours, QFont(self.font())
+        font.setPixelSize(theme().px(12))
+        size = f"{theme().px(12)}px"
+        self._view.setBackground(colours.panel)
+        for side, text in self._labels.items():
+            axis = self._plot.getAxis(side)
+            axis.enableAutoSIPrefix(False)
+            axis.setPen(colours.muted)
+            axis.setTextPen(colours.muted)
+            axis.setStyle(tickFont=font, maxTickLevel=1, maxTextLevel=1)
+            axis.setLabel(html.escape(text), color=colours.muted, **{"font-size": size})
+        self._plot.getAxis("left").setWidth(theme().px(54))
+        self._plot.getAxis("bottom").setHeight(theme().px(38))
+        self._legend.clear()
+        self._legend.setColumnCount(self._legend_columns())
+        self._legend.setLabelTextColor(colours.text)
+        self._legend.setLabelTextSize(size)
+        for series, item in self._items.items():
+            self._draw(series)
+            if series.name:
+                self._legend.addItem(item, html.escape(series.name))

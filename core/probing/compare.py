@@ -1,0 +1,60 @@
+"""The job that puts the same masks to several models. Their tokenizers differ, so whole words are masked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from core.jobs.events import Job
+from core.probing.cloze import Cloze, Gap
+from core.probing.opening import mention_window, open_filler, open_mask
+from core.probing.requests import CompareRequest
+from core.probing.results import Compared
+from core.text.tokens import Span
+from core.text.words import pieces_of, word_spans
+
+
+def compare(request: CompareRequest) -> Job:
+    first, _, mask = yield from open_mask(request)
+    fillers = [first]
+    for name in request.others:
+        fillers.append((yield from open_filler(name, request.device)))
+    passage = request.passage
+    clozes = [filler.read(passage) for filler in fillers]
+    words = word_spans(passage.text, *(cloze.tokens for cloze in clozes))
+    members = [pieces_of(words, cloze.tokens) for cloze in clozes]
+    pieces = tuple(
+        tuple(tuple(cloze.tokens[position].label for position in positions) for positions in by_word)
+        for cloze, by_word in zip(clozes, members, strict=True)
+    )
+    blanks = {blank.position for blank in clozes[0].blanks}
+    masked = [word for word, positions in zip(words, members[0], strict=True) if blanks & set(positions)]
+    gaps = _joined(passage.text, masked) if any(filler.fills_spans for filler in fillers) else masked
+
+    whole_words = replace(passage, hidden=()).hiding(*gaps)
+    chosen = next(gap for gap in reversed(gaps) if gap[0] <= mask.span[0])
+    names = tuple(filler.model.name for filler in fillers)
+    result = Compared(passage, tuple(words), pieces, tuple(gaps), chosen, names)
+    for filler in fillers:
+        cloze = filler.read(whole_words)
+        yield from mention_window(filler, cloze)
+        gap = _gap_at(cloze, chosen)
+        found = (yield from filler.fill(cloze, [gap], request.top))[0] if gap else None
+        result = replace(result, masks=(*result.masks, found))
+        yield result
+
+
+def _joined(text: str, words: Sequence[Span]) -> list[Span]:
+    """To T5, neighbouring masks are one span."""
+    spans: list[Span] = []
+    for start, end in words:
+        if spans and not text[spans[-1][1] : start].strip(" "):
+            spans[-1] = spans[-1][0], end
+        else:
+            spans.append((start, end))
+    return spans
+
+
+def _gap_at(cloze: Cloze, span: Span) -> Gap | None:
+    gaps = cloze.gaps(
+        lambda before, after: cloze.fills_spans or (before.overlaps(span) and after.overlaps(span))
+    )
+    return next((gap for gap in gaps if gap.span[0] < span[1] and span[0] < gap.span[1]), None)

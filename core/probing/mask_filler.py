@@ -1,0 +1,149 @@
+"""An encoder fills gaps one token a mask.
+
+Several tokens are scored by the chain rule: each is predicted with the earlier ones shown and the later ones
+still masked. Showing the later ones would flatter long words, since `##raffe` all but gives away `gi`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
+
+from torch import Tensor
+
+from core.jobs.events import Progress, Steps
+from core.probing.cloze import Cloze, Gap
+from core.probing.filler import Filler, original_ids
+from core.probing.queries import Query, answers, collect
+from core.probing.results import JointFilling, JointlyFilled, MaskResult, Prediction, Side, WordScore
+from core.probing.writing import Placed, prediction
+
+_LEAST_WIDTH = 10  # a beam as narrow as a short list would miss good fillings
+_Filled: TypeAlias = tuple[float, tuple[int, ...]]
+
+
+class MaskFiller(Filler):
+    def fill(
+        self, cloze: Cloze, gaps: Sequence[Gap], top: int, side: Side = "both"
+    ) -> Steps[list[MaskResult]]:
+        results: dict[Gap, MaskResult] = {}
+        single = [gap for gap in gaps if len(gap.positions) == 1]
+        # With both sides in view, one pass answers for every mask.
+        queries = [self._query(cloze, group, side) for group in ([single] if side == "both" else zip(single))]
+        for result in (
+            yield from collect(self.model, queries, lambda n, row: self.ranked(cloze, single[n], row, top))
+        ):
+            results[result.gap] = result
+        for gap in gaps:
+            if gap not in results:
+                results[gap] = yield from self._fill_several(cloze, gap, top, side)
+        return [results[gap] for gap in gaps]
+
+    def ranked(self, cloze: Cloze, gap: Gap, row: Tensor, top: int) -> MaskResult:
+        """The result that one mask's log-probabilities give."""
+        best = row.topk(min(top, len(row))).indices.tolist()
+        predictions = tuple(self.token_at(cloze, gap, row, each, rank) for rank, each in enumerate(best, 1))
+        original = None if gap.typed else self.token_at(cloze, gap, row, original_ids(cloze, gap)[0])
+        return MaskResult(gap, predictions, original)
+
+    def token_at(self, cloze: Cloze, gap: Gap, row: Tensor, token_id: int, rank: int = 0) -> Prediction:
+        rank = rank or int((row > row[token_id]).sum()) + 1
+        return prediction(self.tokenizer, cloze, gap, [token_id], float(row[token_id]), rank)
+
+    def _fill_several(self, cloze: Cloze, gap: Gap, top: int, side: Side) -> Steps[MaskResult]:
+        query = self._query(cloze, [gap], side)
+        found = yield from self._beam(query, top)
+        predictions = tuple(
+            prediction(self.tokenizer, cloze, gap, ids, score, rank)
+            for rank, (score, ids) in enumerate(found, 1)
+        )
+        if gap.typed:
+            return MaskResult(gap, predictions, None)
+        hidden = original_ids(cloze, gap)
+        listed = next((each for each in predictions if each.ids == hidden), None)
+        score = yield from self._chain(query, hidden)
+        return MaskResult(
+            gap, predictions, listed or prediction(self.tokenizer, cloze, gap, hidden, score, None)
+        )
+
+    def fill_jointly(self, cloze: Cloze, top: int) -> Steps[JointlyFilled]:
+        # The bytes of one character, and the pieces of one word, make sense only together.
+        gaps = cloze.gaps(lambda before, after: after.start <= before.end)
+        query = self._query(cloze, gaps, "both")
+        fillings = []
+        for score, ids in (yield from self._beam(query, top)):
+            remaining = iter(ids)
+            chosen = [tuple(islice(remaining, len(gap.positions))) for gap in gaps]
+            parts = (
+                (gap.span, prediction(self.tokenizer, cloze, gap, each, score, None))
+                for gap, each in zip(gaps, chosen, strict=True)
+            )
+            fillings.append(JointFilling(tuple(parts), score))
+        original = None
+        if not any(gap.typed for gap in gaps):
+            original = yield from self._chain(query, [cloze.tokens[each].id for each in query.positions])
+        return JointlyFilled(cloze.passage, tuple(fillings), original)
+
+    def _beam(self, query: Query, top: int) -> Steps[list[_Filled]]:
+        width = max(top, _LEAST_WIDTH)
+        beam: list[_Filled] = [(0.0, ())]
+        for done in range(len(query.positions)):
+            grown: list[_Filled] = []
+            parents = iter(beam)
+            for batch in answers(self.model, [_knowing(query, ids) for _, ids in beam]):
+                for row, (score, ids) in zip(batch, parents, strict=False):
+                    values, tokens = row.topk(min(width, len(row)))
+                    grown += [
+                        (score + value, (*ids, token))
+                        for value, token in zip(values.tolist(), tokens.tolist(), strict=True)
+                    ]
+                yield Progress("Searching", done, len(query.positions))
+            beam = sorted(grown, reverse=True)[:width]
+        return beam[:top]
+
+    def _chain(self, query: Query, ids: Sequence[int]) -> Steps[float]:
+        queries = [_knowing(query, ids[:known]) for known in range(len(ids))]
+        return sum((yield from collect(self.model, queries, lambda number, row: float(row[ids[number]]))))
+
+    def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
+        ids, segments = placed.around.input_ids, list(placed.around.segments)
+        taken, count = slice(placed.first, placed.last + 1), len(placed.pieces)
+        ids[taken], segments[taken] = [self.mask_id] * count, [segments[placed.first]] * count
+        query = Query(ids, segments, range(placed.first, placed.first + count))
+        return (yield from self._chain(query, placed.pieces))
+
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
+        def queries() -> Iterator[Query]:
+            for word in words:
+                query = self._query(cloze, [word], "both").masking(word.positions, self.mask_id)
+                hidden = original_ids(cloze, word)
+                yield from (_knowing(query, hidden[:known]) for known in range(len(hidden)))
+
+        asked = iter([(word, position) for word in words for position in word.positions])
+        total, expected = 0.0, ""
+        for batch in answers(self.model, queries()):
+            scores = []
+            for row, (word, position) in zip(batch, asked, strict=False):
+                if position == word.positions[0]:
+                    total, expected = 0.0, self.tokenizer.label(int(row.argmax()))
+                total += float(row[cloze.tokens[position].id])
+                if position == word.positions[-1]:
+                    scores.append(WordScore(total, len(word.positions), expected))
+            yield scores
+
+    def _query(self, cloze: Cloze, gaps: Sequence[Gap], side: Side) -> Query:
+        positions = [position for gap in gaps for position in gap.positions]
+        # The other side is masked. Cut off, or hidden from attention, it would say that the text ends here.
+        other: Sequence[int] = ()
+        if side != "both":
+            other = range(positions[-1] + 1, len(cloze.tokens)) if side == "left" else range(positions[0])
+        words = (position for position in other if not cloze.tokens[position].special)
+        return Query(cloze.input_ids, cloze.segments, positions).masking(words, self.mask_id)
+
+
+def _knowing(query: Query, known: Sequence[int]) -> Query:
+    """Fill the query's first positions, and ask about the next."""
+    ids = list(query.ids)
+    for position, token in zip(query.positions, known, strict=False):
+        ids[position] = token
+    return replace(query, ids=ids, positions=[query.positions[len(known)]])

@@ -1,0 +1,147 @@
+"""What the masking jobs find."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from core.jobs.events import Event
+from core.probing.cloze import Cloze, Gap
+from core.probing.passage import Passage
+from core.text.tokens import Span
+
+Side: TypeAlias = Literal["left", "right", "both"]
+SIDES: tuple[Side, ...] = ("left", "right", "both")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A token, or the tokens of a word or span."""
+
+    ids: tuple[int, ...]
+    pieces: tuple[str, ...]  # as the vocabulary stores them
+    label: str
+    log_probability: float
+    rank: int | None  # unknown for several tokens that the search did not reach
+    filling: str | None  # what to write in the mask's place; None for a special token or part of a character
+
+    @property
+    def probability(self) -> float:
+        return math.exp(self.log_probability)
+
+
+@dataclass(frozen=True)
+class CandidateScore:
+    text: str
+    pieces: tuple[str, ...]
+    labels: tuple[str, ...]
+    log_probability: float
+
+
+@dataclass(frozen=True)
+class MaskResult:
+    gap: Gap
+    predictions: tuple[Prediction, ...]
+    original: Prediction | None  # what was hidden
+    candidates: tuple[CandidateScore, ...] = ()
+
+
+@dataclass(frozen=True)
+class JointFilling:
+    parts: tuple[tuple[Span, Prediction], ...]
+    log_probability: float
+
+
+@dataclass(frozen=True)
+class MasksFilled(Event):
+    cloze: Cloze
+    masks: tuple[MaskResult, ...]
+
+
+@dataclass(frozen=True)
+class JointlyFilled(Event):
+    passage: Passage
+    fillings: tuple[JointFilling, ...]
+    original_log_probability: float | None = None
+
+
+@dataclass(frozen=True)
+class CandidatesScored(Event):
+    passage: Passage
+    gap: Gap
+    scores: tuple[CandidateScore, ...]  # best first
+
+
+@dataclass(frozen=True)
+class Compared(Event):
+    """Sent again as each model answers."""
+
+    passage: Passage
+    words: tuple[Span, ...]
+    pieces: tuple[tuple[tuple[str, ...], ...], ...]  # [model][word]
+    gaps: tuple[Span, ...]
+    chosen: Span
+    models: tuple[str, ...]
+    masks: tuple[MaskResult | None, ...] = ()  # for the chosen gap; None if a model has no token there
+
+
+@dataclass(frozen=True)
+class SidesCompared(Event):
+    cloze: Cloze
+    masks: tuple[MaskResult, ...]  # in the order of SIDES
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Influence(Event):
+    """What each word adds to the log-probability of one prediction. Sent again as more is known."""
+
+    mask: MaskResult
+    target: Prediction
+    words: tuple[Word, ...]
+    # None at a word that is itself masked, and where the work has not yet come.
+    occlusion: tuple[float | None, ...]
+    gradients: tuple[float | None, ...]
+    baseline: float  # the log-probability with every other word masked too
+    evaluations: int = 0  # of the gradient
+    settled: bool = False
+
+
+@dataclass(frozen=True)
+class LayersRead(Event):
+    """The head's prediction from the input vectors, and from the output of each block."""
+
+    layers: tuple[tuple[Prediction, ...], ...]
+    winner: tuple[Prediction, ...]  # the final prediction, at each layer
+    original: tuple[Prediction, ...]  # empty for a typed mask
+
+
+@dataclass(frozen=True)
+class WordScore:
+    log_probability: float
+    pieces: int
+    expected: str  # the model's own choice for the first piece
+
+
+@dataclass(frozen=True)
+class Surprise(Event):
+    """Sent again as more words are scored."""
+
+    passage: Passage
+    words: tuple[Span, ...]
+    scores: tuple[WordScore, ...]  # of the first words
+
+    @property
+    def pseudo_perplexity(self) -> float:
+        pieces = sum(score.pieces for score in self.scores)
+        return math.exp(-sum(score.log_probability for score in self.scores) / max(1, pieces))
+
+
+@dataclass(frozen=True)
+class NextSentence(Event):
+    is_next: float
+    swapped: float  # the same, with B first

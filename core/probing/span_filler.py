@@ -1,0 +1,204 @@
+"""T5 fills gaps of any length.
+
+    The encoder reads     a <extra_id_0> sat <extra_id_1>
+    The decoder writes    <extra_id_0> black cat <extra_id_1> down
+
+A span's probability includes that of stopping after it. The decoder writes the spans in order, so a gap is
+predicted after the best filling of those before it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from core.decoding.batch import Batch, Row
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Progress, Steps
+from core.models.model import Model
+from core.models.t5 import EncoderDecoder
+from core.probing.cloze import Cloze, Gap
+from core.probing.filler import Filler, original_ids
+from core.probing.queries import window_around
+from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
+from core.probing.writing import Placed, prediction
+
+MAX_SPAN_TOKENS = 64
+_LEAST_WIDTH = 10
+_MOST_WIDTH = 200
+
+
+@dataclass(frozen=True)
+class _Input:
+    ids: tuple[int, ...]
+    gaps: tuple[Gap, ...]  # in the order of their sentinels
+
+
+class _Writing(NamedTuple):
+    score: float
+    spans: tuple[tuple[int, ...], ...]  # the last one is being written
+
+
+class SpanFiller(Filler):
+    fills_spans = True
+
+    def __init__(self, model: Model) -> None:
+        self._sentinels: list[int] = []
+        while (
+            found := model.tokenizer.backend.token_to_id(f"<extra_id_{len(self._sentinels)}>")
+        ) is not None:
+            self._sentinels.append(found)
+        if not self._sentinels:
+            raise ClozelabError(f"The tokenizer of {model.name} has no <extra_id_0> to mark a span with.")
+        super().__init__(model, self._sentinels[0])
+        self._stops = [*self._sentinels, *model.config.end_ids]
+        # Spare outputs beyond the tokenizer's entries are no text either.
+        spare = range(self.tokenizer.backend.get_vocab_size(), model.config.vocabulary)
+        self._not_text = sorted({*self.tokenizer.special_ids, *self._stops, *spare})
+        self._best: dict[tuple[_Input, int], tuple[int, ...]] = {}
+
+    def fill(
+        self, cloze: Cloze, gaps: Sequence[Gap], top: int, side: Side = "both"
+    ) -> Steps[list[MaskResult]]:
+        results = []
+        for gap in gaps:
+            source = self._input(cloze, cloze.masks, gap, side)
+            earlier = yield from self._earlier(source, gap)
+            found = yield from self._search(source, earlier, len(earlier) + 1, top)
+            self._best[source, len(earlier)] = found[0].spans[-1]
+            predictions = tuple(
+                prediction(self.tokenizer, cloze, gap, spans[-1], score, rank)
+                for rank, (score, spans) in enumerate(found, 1)
+            )
+            original, hidden = None, original_ids(cloze, gap)
+            if not gap.typed:
+                original = next((each for each in predictions if each.ids == hidden), None) or prediction(
+                    self.tokenizer, cloze, gap, hidden, self._score(source, earlier, hidden)[0], None
+                )
+            results.append(MaskResult(gap, predictions, original))
+        return results
+
+    def fill_jointly(self, cloze: Cloze, top: int) -> Steps[JointlyFilled]:
+        gaps = cloze.masks
+        source = self._input(cloze, gaps, gaps[len(gaps) // 2])
+        if len(source.gaps) < len(gaps):
+            raise ClozelabError(f"These masks lie too far apart for {self.model.name} to fill them jointly.")
+        fillings = (
+            JointFilling(
+                tuple(
+                    (gap.span, prediction(self.tokenizer, cloze, gap, ids, score, None))
+                    for gap, ids in zip(gaps, spans, strict=True)
+                ),
+                score,
+            )
+            for score, spans in (yield from self._search(source, (), len(gaps), top))
+        )
+        hidden, original = [original_ids(cloze, gap) for gap in gaps], None
+        if not any(gap.typed for gap in gaps):
+            original = sum(self._score(source, hidden[:index], ids)[0] for index, ids in enumerate(hidden))
+        return JointlyFilled(cloze.passage, tuple(fillings), original)
+
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
+        if cloze.blanks:
+            raise ClozelabError(f"{self.model.name} can score the words only of a text with no typed mask.")
+        for word in words:
+            score, expected = self._score(self._input(cloze, [word], word), (), original_ids(cloze, word))
+            yield [WordScore(score, len(word.positions), self.tokenizer.label(expected))]
+
+    def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
+        source = self._input(cloze, cloze.masks, gap)
+        return self._score(source, (yield from self._earlier(source, gap)), placed.pieces)[0]
+
+    def _input(self, cloze: Cloze, gaps: Sequence[Gap], around: Gap, side: Side = "both") -> _Input:
+        first, last = around.positions[0], around.positions[-1]
+        gap_at = {position: gap for gap in gaps for position in gap.positions}
+        ids: list[int] = []
+        included: list[Gap] = []
+        for position in window_around(self.model, len(cloze.tokens), first, last):
+            token, gap = cloze.tokens[position], gap_at.get(position)
+            if not token.special and (
+                position > last if side == "left" else side == "right" and position < first
+            ):
+                continue
+            if gap is None:
+                ids.append(token.id)
+            elif gap not in included[-1:]:
+                if len(included) == len(self._sentinels):
+                    raise ClozelabError(
+                        f"{self.model.name} can fill at most {len(included)} spans at once. Mask fewer."
+                    )
+                ids.append(self._sentinels[len(included)])
+                included.append(gap)
+        return _Input(tuple(ids), tuple(included))
+
+    def _earlier(self, source: _Input, gap: Gap) -> Steps[list[tuple[int, ...]]]:
+        spans: list[tuple[int, ...]] = []
+        for index in range(source.gaps.index(gap)):
+            if (source, index) not in self._best:
+                self._best[source, index] = (yield from self._search(source, spans, index + 1, 1))[0].spans[
+                    -1
+                ]
+            spans.append(self._best[source, index])
+        return spans
+
+    def _target(self, spans: Sequence[Sequence[int]]) -> tuple[int, ...]:
+        return tuple(token for index, span in enumerate(spans) for token in (self._sentinels[index], *span))
+
+    def _search(
+        self, source: _Input, earlier: Sequence[tuple[int, ...]], spans: int, top: int
+    ) -> Steps[list[_Writing]]:
+        """The best ways to go on from `earlier` until there are that many spans."""
+        width = min(max(top, _LEAST_WIDTH), _MOST_WIDTH)
+        running, finished = [_Writing(0.0, (*earlier, ()))], list[_Writing]()
+        lead = self._target(running[0].spans)
+        batch = Batch(
+            self.model, [source.ids], width, len(lead) + (MAX_SPAN_TOKENS + 1) * (spans - len(earlier))
+        )
+        rows, cut = batch.prefill(lead), -torch.inf
+        while True:
+            yield Progress("Writing spans", len(running[0].spans) - 1, len(source.gaps))
+            stops = rows[:, self._stops].logsumexp(1).tolist()
+            grown: list[_Writing] = []
+            for (score, written), stop, options in zip(
+                running, stops, self._next_tokens(rows, width), strict=True
+            ):
+                *closed, span = written
+                if span:
+                    done = len(written) == spans
+                    (finished if done else grown).append(
+                        _Writing(score + stop, written if done else (*written, ()))
+                    )
+                if len(span) < MAX_SPAN_TOKENS:
+                    grown += [_Writing(score + value, (*closed, (*span, token))) for value, token in options]
+                else:
+                    cut = max(cut, score)
+            finished = sorted(finished, reverse=True)[:top]
+            # A score only falls as tokens are added.
+            floor = finished[-1].score if len(finished) == top else -torch.inf
+            running = [each for each in sorted(grown, reverse=True)[:width] if each.score > floor]
+            if not running:
+                break
+            rows = batch.step([Row(0, self._target(each.spans)) for each in running])
+        if cut > floor:
+            yield Notice(f"Spans of more than {MAX_SPAN_TOKENS} tokens were not searched.")
+        return finished
+
+    def _next_tokens(self, rows: Tensor, width: int) -> list[list[tuple[float, int]]]:
+        text_only = rows.index_fill(1, rows.new_tensor(self._not_text, dtype=torch.long), -torch.inf)
+        values, tokens = text_only.topk(min(width, rows.shape[1] - len(self._not_text)))
+        return [list(zip(*row, strict=True)) for row in zip(values.tolist(), tokens.tolist(), strict=True)]
+
+    @torch.inference_mode()
+    def _score(
+        self, source: _Input, earlier: Sequence[Sequence[int]], span: Sequence[int]
+    ) -> tuple[float, int]:
+        """The span's log-probability, and the token that the model would begin it with."""
+        model, body = self.model, self.model.body
+        assert isinstance(body, EncoderDecoder)
+        written = model.pad([(model.config.start_id or 0, *self._target([*earlier, span]))])[0]
+        hidden = body.decode(written, body.encode(model.pad([source.ids])[0]))
+        rows = model.log_probabilities(hidden[0, -len(span) - 1 :])
+        score = rows[range(len(span)), list(span)].sum() + rows[-1, self._stops].logsumexp(0)
+        return float(score), int(rows[0].argmax())

@@ -1,0 +1,28 @@
+"""The job that masks each word in turn, and finds how probable the model thinks it."""
+
+from dataclasses import replace
+
+from core.jobs.events import Job, Progress
+from core.probing.cloze import Gap
+from core.probing.opening import mention_window, open_filler
+from core.probing.requests import PassageRequest
+from core.probing.results import Surprise
+from core.text.words import pieces_of
+
+
+def surprise(request: PassageRequest) -> Job:
+    filler = yield from open_filler(request.model, request.device)
+    cloze = filler.read(replace(request.passage, hidden=()))
+    yield from mention_window(filler, cloze)
+    typed = {blank.position for blank in cloze.blanks}
+    words = [
+        Gap(tuple(positions), span, typed=False)
+        for span, positions in zip(cloze.words, pieces_of(cloze.words, cloze.tokens), strict=True)
+        if positions and not typed.intersection(positions)
+    ]
+    result = Surprise(request.passage, tuple(word.span for word in words), ())
+    yield result
+    for scores in filler.score_words(cloze, words):
+        result = replace(result, scores=(*result.scores, *scores))
+        yield result
+        yield Progress("Masking each word", len(result.scores), len(words))

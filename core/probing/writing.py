@@ -1,0 +1,86 @@
+"""Between words and the tokens in a gap, both ways."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.jobs.errors import ClozelabError
+from core.probing.cloze import Cloze, Gap, read_cloze
+from core.probing.passage import MASK
+from core.probing.results import Prediction
+from core.text.spelling import Scheme
+from core.text.tokenizer import Tokenizer
+from core.text.tokens import Span
+
+
+def filling(tokenizer: Tokenizer, ids: Sequence[int], text: str, span: Span) -> str | None:
+    """The text to write for predicted tokens, leaving the user's spaces and capitals as they are."""
+    spelled = _spelled(tokenizer, ids)
+    if spelled is None:
+        return None
+    word, before, replaced = spelled.strip(), text[: span[0]], text[span[0] : span[1]]
+    if replaced.startswith(MASK):
+        capital = before.rstrip()[-1:] in ".!?" and not text.replace(MASK, "").islower()
+    else:
+        capital = replaced[:1].isupper()
+    if capital and tokenizer.lowercases:
+        word = word[0].upper() + word[1:]
+    # A new word must not be glued to the one before. Scripts without capitals may also do without spaces.
+    glued = (
+        spelled[0] == " "
+        and word[0].lower() != word[0].upper()
+        and re.search(r"(\w|\[MASK\])\Z", before[-6:])
+    )
+    return f" {word}" if glued else word
+
+
+def _spelled(tokenizer: Tokenizer, ids: Sequence[int]) -> str | None:
+    parts = list(map(tokenizer.spell, ids))
+    try:
+        spelled = b"".join(parts).decode()
+    except UnicodeDecodeError:
+        return None
+    if tokenizer.scheme is Scheme.WORDPIECE:
+        spelled = re.sub(r"(?<=\S) (?=[,.;:!?])", "", spelled)  # it keeps no record of spaces
+    return spelled if all(parts) and spelled.strip() else None
+
+
+def prediction(
+    tokenizer: Tokenizer, cloze: Cloze, gap: Gap, ids: Sequence[int], log_probability: float, rank: int | None
+) -> Prediction:
+    spelled = _spelled(tokenizer, ids) if len(ids) > 1 or cloze.fills_spans else None
+    return Prediction(
+        tuple(ids),
+        tuple(map(tokenizer.piece, ids)),
+        spelled.strip() if spelled else " ".join(map(tokenizer.label, ids)),
+        log_probability,
+        rank,
+        filling(tokenizer, ids, cloze.passage.text, gap.span),
+    )
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A word as it is tokenized in a gap: its pieces replace the tokens `first` to `last` of `around`."""
+
+    pieces: list[int]
+    around: Cloze
+    first: int
+    last: int
+
+
+def place_word(tokenizer: Tokenizer, mask_id: int, cloze: Cloze, gap: Gap, word: str) -> Placed:
+    word = " ".join(word.split())
+    written = read_cloze(tokenizer, mask_id, cloze.passage.replacing(gap.span, word))
+    # A lone space token before the word is part of its spelling.
+    start = gap.span[0] - cloze.passage.text[: gap.span[0]].endswith(" ")
+    end = gap.span[0] + len(word)
+    inside = [index for index, token in enumerate(written.tokens) if word and token.overlaps((start, end))]
+    pieces = [written.tokens[index].id for index in inside]
+    if not pieces or mask_id in pieces:
+        raise ClozelabError(f"The candidate “{word}” {'is a mask' if pieces else 'has no tokens'}.")
+    if written.tokens[inside[0]].start < start or written.tokens[inside[-1]].end > end:
+        # The word merged with its neighbours, as "play" + "ing" does, so they are tokenized anew.
+        return Placed(pieces, written, inside[0], inside[-1])
+    replaced = [index for index, token in enumerate(cloze.tokens) if token.overlaps((start, gap.span[1]))]
+    return Placed(pieces, cloze, replaced[0], replaced[-1])
