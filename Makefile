@@ -23,6 +23,7 @@ acceptance: .venv/.installed
 # Run it on a quiet machine with a screen.
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks.long_texts
+	$(BIN)/python -m benchmarks.long_generation
 
 screenshots: .venv/.installed
 	$(BIN)/python -m scripts.screenshots docs/images

@@ -15,12 +15,15 @@ def configure(parser: ArgumentParser) -> None:
         "--strategy",
         action="append",
         metavar="S",
-        help="greedy, beam:width=4, or sample: with any of top-k=40,top-p=0.9,temperature=0.7",
+        help="greedy, beam:width=4,length-penalty=1, or sample: with any of top-k=40,top-p=0.9,min-p=0.05,"
+        "temperature=0.7. Any of them also takes repetition-penalty=1.2,no-repeat-ngram=3,stop=TEXT,model=M",
     )
     parser.add_argument("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
     parser.add_argument(
         "--min-new-tokens", type=int, default=0, metavar="N", help="forbid the end token until then"
     )
+    parser.add_argument("--chat", action="store_true", help="put the prompt in the model's chat template")
+    parser.add_argument("--system", default="", metavar="TEXT", help="a system message; implies --chat")
     parser.add_argument("prompt", metavar="PROMPT")
 
 
@@ -34,12 +37,28 @@ def run(arguments: Namespace, console: Console) -> Report:
         arguments.min_new_tokens,
         arguments.seed,
         arguments.device,
+        chat=arguments.chat or bool(arguments.system),
+        system=arguments.system,
     )
-    console.fetch(request.model)
+    for model in request.models:
+        console.fetch(model)
     generated = console.result(request.run(), Generated)
+    offered = any(column.offers_chat for column in generated.columns)
+    if offered != request.chat:
+        console.notices.append(
+            "The prompt is continued as plain text. Add --chat to put it in the model's chat template."
+            if offered
+            else "The model has no chat template, so the prompt is used as it is."
+        )
     columns = list(zip(names, generated.columns, strict=True))
     results = [
-        {"strategy": name, "text": column.text, "ids": column.ids, "log_probability": column.log_probability}
+        {
+            "strategy": name,
+            "text": column.text,
+            "ids": column.ids,
+            "log_probability": column.log_probability,
+            "ending": column.ending,
+        }
         for name, column in columns
     ]
     text = "\n\n".join(

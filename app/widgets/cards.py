@@ -37,9 +37,8 @@ def shares(*parts: tuple[QWidget | QLayout, int], across: bool = True) -> QBoxLa
     layout = row() if across else column()
     for part, share in parts:
         widget = holder(part) if isinstance(part, QLayout) else part
-        policy = widget.sizePolicy()
-        (policy.setHorizontalPolicy if across else policy.setVerticalPolicy)(QSizePolicy.Policy.Ignored)
-        widget.setSizePolicy(policy)
+        if across:
+            widget.setSizePolicy(QSizePolicy.Policy.Ignored, widget.sizePolicy().verticalPolicy())
         layout.addWidget(widget, share)
     return layout
 

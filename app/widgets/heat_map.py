@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QKeyEvent, QPainter, QPen
 
 from app.widgets.painted_view import (
@@ -23,6 +23,7 @@ from app.widgets.painted_view import (
 from app.widgets.theme import Colours, heat, theme
 
 Cell: TypeAlias = tuple[int, int]
+_LEAST_CELL = 3  # pixels
 _LEVELS = 127  # on each side of zero
 
 
@@ -58,7 +59,7 @@ class HeatMap(PaintedView):
         self.matrix: Matrix | None = None
         self.cell: Cell | None = None
         self._whole = False
-        self._image: tuple[Colours, QImage] | None = None
+        self._image: tuple[object, QImage] | None = None
         self._area = QRect()  # of the cells, in the viewport
         self._height = self._width = self._size = 1.0
         self._upright = self._has_gaps = False
@@ -78,7 +79,7 @@ class HeatMap(PaintedView):
         self.viewport().update()
 
     def lay_out(self) -> QSize:
-        matrix, room, px = self.matrix, self.viewport().size(), theme().px
+        matrix, room, px = self.matrix, self.viewport().size() - QSize(1, 1), theme().px
         if matrix is None:
             return QSize()
         rows, columns = matrix.strengths.shape
@@ -125,28 +126,37 @@ class HeatMap(PaintedView):
         rows, columns = self._in_sight(matrix) if matrix else (range(0), range(0))
         if not matrix or not rows or not columns:
             return
-        if self._image is None or self._image[0] != colours:
-            self._image = colours, heat_image(matrix.strengths)
         painter.setFont(self.type_of(self._size))
         self._paint_labels(painter, matrix, rows, columns)
-        painter.setClipRect(self._area)
         seen = self.cell_box(rows[0], columns[0]).united(self.cell_box(rows[-1], columns[-1]))
+        painter.setClipping(False)
+        painter.setPen(QColor(colours.border))
+        painter.drawRect(seen.intersected(self._area).adjusted(-1, -1, 0, 0))
+        painter.setClipRect(self._area)
         if self._has_gaps:
             painter.fillRect(seen, QBrush(QColor(colours.border), Qt.BrushStyle.BDiagPattern))
-        # Without smoothing, shrinking would drop whole rows.
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self._height < 1)
-        painter.drawImage(QRectF(seen), self._image[1], QRectF(columns[0], rows[0], len(columns), len(rows)))
+        image = self._picture(matrix)
+        part = QRect(columns[0], rows[0], len(columns), len(rows))
+        painter.drawImage(seen, image, image.rect() if self._whole else part)
         metrics = painter.fontMetrics()
         fits = (
             self._width >= metrics.horizontalAdvance(matrix.widest_text) and self._height >= metrics.ascent()
         )
         if matrix.text and fits:
             self._paint_numbers(painter, matrix, matrix.text, rows, columns)
-        painter.setPen(QColor(colours.border))
-        painter.drawRect(seen.intersected(self._area).adjusted(0, 0, -1, -1))
         if self.cell:
             painter.setPen(QPen(QColor(colours.text), 2))
             painter.drawRect(self.cell_box(*self.cell))
+
+    def _picture(self, matrix: Matrix) -> QImage:
+        # Where cells are too small to see, a patch shows its largest value. A mean would hide a thin column.
+        patch = math.ceil(_LEAST_CELL / min(self._height, self._width)) if self._whole else 1
+        if self._image is None or self._image[0] != (theme().colours, patch):
+            strengths = matrix.strengths
+            for axis, length in enumerate(strengths.shape if patch > 1 else ()):
+                strengths = np.fmax.reduceat(strengths, np.arange(0, length, patch), axis)
+            self._image = (theme().colours, patch), heat_image(strengths)
+        return self._image[1]
 
     def _paint_numbers(
         self, painter: QPainter, matrix: Matrix, text: Callable[[int, int], str], rows: range, columns: range
@@ -169,13 +179,14 @@ class HeatMap(PaintedView):
         draw_upwards(painter, QRect(0, area.top(), line, area.height()), CENTRED, matrix.row_title)
         draw_elided(painter, QRect(area.left(), 0, area.width(), line), CENTRED, matrix.column_title)
 
-        painter.setClipRect(QRect(line, area.top(), area.left(), area.height()))
+        spill = line // 2 if self._whole else 0
+        painter.setClipRect(QRect(line, area.top() - spill, area.left(), area.height() + spill))
         for row in rows[:: math.ceil(0.8 * line / self._height)] if matrix.row_title else ():
             painter.setPen(QColor(colours.accent if row == marked_row else colours.text))
-            top = max(self.cell_box(row, 0).center().y() - line // 2, area.top() if self._whole else 0)
+            top = self.cell_box(row, 0).center().y() - line // 2
             draw_elided(painter, QRect(line, top, area.left() - line - 4, line), TO_RIGHT, matrix.rows[row])
 
-        painter.setClipRect(QRect(area.left(), line, area.width(), area.top()))
+        painter.setClipRect(QRect(area.left() - spill, line, area.width() + spill, area.top()))
         if matrix.columns is None:
             painter.setPen(QColor(colours.text))
             box = QRect(area.left(), line, area.width(), line)
@@ -186,7 +197,7 @@ class HeatMap(PaintedView):
             painter.setPen(QColor(colours.accent if column == marked_column else colours.text))
             cell, name = self.cell_box(0, column), matrix.columns[column]
             if self._upright:
-                left = max(cell.center().x() - line // 2, area.left() if self._whole else 0)
+                left = cell.center().x() - line // 2
                 draw_upwards(painter, QRect(left, line, line, area.top() - line - 2), TO_LEFT, name)
             else:
                 painter.drawText(QRect(cell.left(), line, cell.width(), line), CENTRED, name)

@@ -11,7 +11,7 @@ from app.widgets.plot import Plot, Series
 from app.widgets.theme import theme
 
 _MOST_SYMBOLS = 150
-_WIDE_PEN_POINTS = 2000  # wide antialiased pens are slow
+_WIDE_PEN_POINTS = 1200  # in all; wide antialiased pens are slow
 
 
 class LinePlot(Plot):
@@ -55,14 +55,14 @@ class LinePlot(Plot):
 
     def _draw(self, series: Series) -> None:
         x, y = (np.asarray(values, dtype=float) for values in self._points[series])
-        fine = len(x) <= _WIDE_PEN_POINTS
+        fine = len(x) * len(self._items) <= _WIDE_PEN_POINTS
         self._items[series].setDownsampling(1, auto=not fine, method="peak")
         self._items[series].setData(
             x,
             y,
             pen=pg.mkPen(series.ink(), width=theme().px(2) if fine and not series.faint else 1),
             antialias=fine,
-            symbol=series.symbol if series.symbols and len(x) <= _MOST_SYMBOLS else None,
+            symbol=series.symbol if series.symbols and len(x) <= _MOST_SYMBOLS and fine else None,
             symbolSize=theme().px(7),
             symbolBrush=series.ink(),
             symbolPen=None,

@@ -131,7 +131,7 @@ class Tabs(QWidget):
         self, views: Mapping[str, QWidget], *corner: QWidget | QLayout, shared: QWidget | None = None
     ) -> None:
         super().__init__()
-        self._bar = described(QTabBar(drawBase=False, expanding=False, usesScrollButtons=False), "Views")
+        self._bar = described(QTabBar(drawBase=False, expanding=False, usesScrollButtons=True), "Views")
         self._stack, self._views = QStackedWidget(), list(views.values())
         for title, view in views.items():
             self._bar.addTab(title)

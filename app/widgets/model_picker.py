@@ -23,12 +23,21 @@ class ModelPicker(QPushButton):
     """`model` is None until the chosen model is on disk; meanwhile `banner` shows its download."""
 
     changed = Signal()
+    chosen = Signal(str)  # a name, which may still have to be downloaded
 
-    def __init__(self, context: Context, need: Need, default: str = "", quick: str | None = None) -> None:
+    def __init__(
+        self,
+        context: Context,
+        need: Need,
+        default: str = "",
+        quick: str | None = None,
+        *,
+        unset: str = "Choose a model",
+    ) -> None:
         """The default is not downloaded unasked. `quick` is a small model to offer beside it."""
         super().__init__()
         self._context, self._need, self._quick = context, need, quick
-        self.name = default
+        self.name, self._unset = default, unset
         self.model: str | None = None
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
         self._failure: Failure | None = None
@@ -64,6 +73,16 @@ class ModelPicker(QPushButton):
         else:
             self._own.pop(self.name, None)
             self._fetch.start(fetch_model(self.name, tokenizer_only=self._need.tokenizer_only))
+        self.chosen.emit(self.name)
+        self._refresh()
+
+    def propose(self, name: str) -> None:
+        """As `choose`, but a preset is not downloaded unasked."""
+        if name and not find_preset(name):
+            self.choose(name)
+            return
+        self.name, self._failure = name, None
+        self._fetch.cancel()
         self._refresh()
 
     def _on_event(self, event: Event) -> None:
@@ -81,7 +100,7 @@ class ModelPicker(QPushButton):
 
     def _refresh(self) -> None:
         ready = self.name in self._shelf.on_disk or self.name in self._own
-        title = model_title(self.name) if self.name else "Choose a model"
+        title = model_title(self.name) if self.name else self._unset
         self.setText(as_caption(shortened(self, title, 230)))
         progress, preset = self._fetch.progress, find_preset(self.name)
         if progress:

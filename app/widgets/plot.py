@@ -69,6 +69,8 @@ class Plot(QWidget):
         self._plot.showGrid(x=False, y=True, alpha=0.15)
         self._plot.setMouseEnabled(x=False, y=False)
         self._plot.hideButtons()
+        for side in self._labels:
+            self._plot.getAxis(side).enableAutoSIPrefix(False)  # on a labelled axis, this call would scale it
         self._items: dict[Series, Any] = {}
         self.setLayout(column(self._view))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -81,7 +83,7 @@ class Plot(QWidget):
         return QSize(theme().px(300), theme().px(200))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(theme().px(220), theme().px(150))
+        return QSize(theme().px(220), theme().px(130))
 
     def set_x_range(self, low: float, high: float) -> None:
         self._plot.setXRange(low, high, padding=0.03)
@@ -108,7 +110,6 @@ class Plot(QWidget):
         self._view.setBackground(colours.panel)
         for side, text in self._labels.items():
             axis = self._plot.getAxis(side)
-            axis.enableAutoSIPrefix(False)
             axis.setPen(colours.muted)
             axis.setTextPen(colours.muted)
             axis.setStyle(tickFont=font, maxTickLevel=1, maxTextLevel=1)

@@ -45,7 +45,17 @@ LIGHT = Colours(
     warning_soft="#fcefcf",
     error="#b3261e",
     error_soft="#fbe2df",
-    series=("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#c98a00", "#3aa3df", "#6b4fbb", "#3b4350"),
+    series=(
+        "#0072b2",
+        "#d55e00",
+        "#009e73",
+        "#cc79a7",
+        "#c98a00",
+        "#3aa3df",
+        "#6b4fbb",
+        "#8c564b",
+        "#1a2029",
+    ),
 )
 DARK = Colours(
     window="#14171c",
@@ -61,7 +71,17 @@ DARK = Colours(
     warning_soft="#3e3317",
     error="#ff9088",
     error_soft="#45211f",
-    series=("#56b4e9", "#f58a3c", "#2cc79a", "#e08fbd", "#f0e442", "#7f9cff", "#b79cf5", "#d5dae2"),
+    series=(
+        "#56b4e9",
+        "#f58a3c",
+        "#2cc79a",
+        "#e08fbd",
+        "#f0e442",
+        "#7f9cff",
+        "#b79cf5",
+        "#c4a484",
+        "#e7eaef",
+    ),
 )
 
 

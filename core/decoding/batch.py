@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.models.cache import KeyValueCache
+from core.models.config import Kind
 from core.models.model import Model
 from core.models.t5 import EncoderDecoder
 from core.text.tokens import common_prefix
@@ -31,7 +32,7 @@ class Batch:
         self._cache = KeyValueCache(
             config.decoder_blocks or config.blocks,
             max_rows,
-            config.heads,
+            config.heads // config.head_group,
             self._prefix + max_new,
             config.head_width,
             like=model.body.tokens.weight,
@@ -40,7 +41,7 @@ class Batch:
 
     @torch.inference_mode()
     def prefill(self, written: tuple[int, ...] = ()) -> Tensor:
-        """Log-probabilities [prompts, vocabulary] of the first new token, or of the one after `written`."""
+        """The scores [prompts, vocabulary] of the first new token, or of the one after `written`."""
         self.rows = [Row(row.prompt, written) for row in self.rows]
         first = self._prompts
         if self._seq2seq:
@@ -50,7 +51,7 @@ class Batch:
 
     @torch.inference_mode()
     def step(self, rows: Sequence[Row]) -> Tensor:
-        """Log-probabilities for `rows`, each of which is one token longer than some row of the last step."""
+        """The scores for `rows`, each of which is one token longer than some row of the last step."""
         self._rearrange([Row(row.prompt, row.ids[:-1]) for row in rows])
         self.rows = list(rows)
         return self._read(self._prompts.new_tensor([[row.ids[-1]] for row in rows]))
@@ -80,4 +81,38 @@ class Batch:
             generated = len(self.rows[0].ids)
             real = None if real is None else functional.pad(real, (0, generated), value=True)
             hidden = self._model.body(ids, real, self._cache)
-        return self._model.log_probabilities(hidden[:, -1])
+        return self._model.vocabulary_scores(hidden[:, -1])
+
+
+class MaskBatch:
+    """An encoder's imitation of `Batch`: it appends masks, and predicts the first of them.
+
+    Every token's vector depends on those after it, so nothing can be cached: each step reads it all again.
+    """
+
+    def __init__(self, model: Model, prompts: Sequence[Sequence[int]]) -> None:
+        """Each prompt ends in its masks and the template's closing tokens."""
+        self._model, self._prompts = model, prompts
+        self.rows = [Row(index) for index in range(len(prompts))]
+
+    def prefill(self, written: tuple[int, ...] = ()) -> Tensor:
+        return self.step([Row(row.prompt, written) for row in self.rows])
+
+    @torch.inference_mode()
+    def step(self, rows: Sequence[Row]) -> Tensor:
+        self.rows, inputs, places = list(rows), [], []
+        for row in rows:
+            prompt = list(self._prompts[row.prompt])
+            masks = prompt.index(self._model.tokenizer.mask_id or 0)
+            inputs.append([*prompt[:masks], *row.ids, *prompt[masks:]])
+            places.append(masks + len(row.ids))
+        hidden = self._model.body(*self._model.pad(inputs))
+        return self._model.vocabulary_scores(hidden[range(len(rows)), places])
+
+
+def open_batch(
+    model: Model, prompts: Sequence[Sequence[int]], max_rows: int, max_new: int
+) -> Batch | MaskBatch:
+    if model.config.kind is Kind.ENCODER:
+        return MaskBatch(model, prompts)
+    return Batch(model, prompts, max_rows, max_new)

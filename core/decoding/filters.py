@@ -1,9 +1,13 @@
-"""How a sampler reshapes one step's scores. A token that is cut scores -inf."""
+"""How a strategy reshapes one step's scores. A token that is cut scores -inf."""
+
+import math
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 
 from core.decoding.strategies import Strategy
+from core.text.ngrams import ngrams
 
 _FROZEN = 1e-6  # below this temperature the division would overflow, and only the best token has a chance
 _ROUNDING = 5e-7  # 0.45 + 0.3 must reach 0.75
@@ -46,10 +50,34 @@ def keep_top_p(scores: Tensor, p: float) -> Tensor:
     return _only_best(scores) if count == 1 else _only(scores, order[:count])
 
 
+def keep_min_p(scores: Tensor, share: float) -> Tensor:
+    """Keep the tokens whose probability is at least this share of the best one's."""
+    return scores.masked_fill(scores < scores.max() + math.log(share), -torch.inf) if share > 0 else scores
+
+
+def stages(scores: Tensor, strategy: Strategy) -> Iterator[tuple[str, Tensor]]:
+    """The scores after each of a sampler's filters, in their order."""
+    yield "Temperature", (scores := apply_temperature(scores, strategy.temperature))
+    yield "Top-k", (scores := keep_top_k(scores, strategy.top_k))
+    yield "Top-p", (scores := keep_top_p(scores, strategy.top_p))
+    yield "Min-p", keep_min_p(scores, strategy.min_p)
+
+
 def reshape(scores: Tensor, strategy: Strategy) -> Tensor:
-    return keep_top_p(
-        keep_top_k(apply_temperature(scores, strategy.temperature), strategy.top_k), strategy.top_p
-    )
+    return list(stages(scores, strategy))[-1][1]
+
+
+def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:
+    """Discourage, in place, repeating what has been seen."""
+    if strategy.repetition_penalty != 1 and seen:
+        places = torch.tensor(list(set(seen)), device=scores.device)
+        repeated, penalty = scores[places], strategy.repetition_penalty
+        scores[places] = torch.where(repeated < 0, repeated * penalty, repeated / penalty)
+    if 0 < strategy.no_repeat_ngram <= len(seen):
+        begun = tuple(seen[len(seen) - strategy.no_repeat_ngram + 1 :])
+        scores[
+            [gram[-1] for gram in ngrams(seen, strategy.no_repeat_ngram) if gram[:-1] == begun]
+        ] = -torch.inf
 
 
 def draw(scores: Tensor, generator: torch.Generator) -> int:

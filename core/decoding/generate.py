@@ -1,44 +1,72 @@
 """The job that continues one prompt under several strategies at once."""
 
 import time
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache
+from itertools import zip_longest
 
 from core.decoding.lockstep import lockstep
-from core.decoding.prompts import fit_prompt
-from core.decoding.requests import Continuation, Ending, Generated, GenerateRequest
-from core.decoding.searches import Search, start_search
+from core.decoding.prompts import Opening, open_prompt
+from core.decoding.requests import Continuation, Generated, GenerateRequest
+from core.decoding.searches import Beam, Hypothesis, Search, start_search
+from core.decoding.trace import BeamTree
 from core.jobs.events import Job, Progress
-from core.models.config import Kind
-from core.models.shared import shared_model
-from core.text.spelling import TextStream
-from core.text.tokenizer import Tokenizer
+from core.models.model import Model
+
+
+class Writer:
+    """Turns a growing sequence into text, spelling only what is new."""
+
+    def __init__(self, opening: Opening) -> None:
+        self._opening, self._stream = opening, opening.stream()
+        self.label = cache(opening.tokenizer.label)
+
+    def continuation(self, best: Hypothesis) -> Continuation:
+        return Continuation(
+            best.ids,
+            tuple(self._stream.update(best.ids)),
+            tuple(map(self.label, best.ids)),
+            best.log_probabilities,
+            best.ending,
+            best.left_greedy,
+            self._opening.continues,
+            self._opening.tokenizer.chat is not None,
+        )
+
+
+class _Column:
+    def __init__(self, search: Search, *, tree: bool) -> None:
+        self.searches, self._writer = [search], Writer(search.opening)
+        if tree and isinstance(search, Beam):
+            self.searches.append(start_search(replace(search.strategy, method="greedy"), search.opening, 0))
+
+    def so_far(self) -> Continuation:
+        search, *others = self.searches
+        written = self._writer.continuation(search.best)
+        if not isinstance(search, Beam) or not others or not search.steps:
+            return written
+        greedy, leader = others[0].best, (len(search.best.ids) - 1, search.best.node)
+        labels = tuple(map(self._writer.label, greedy.ids))
+        return replace(
+            written, tree=BeamTree(tuple(search.steps), leader, greedy.ids, labels, greedy.log_probabilities)
+        )
 
 
 def generate(request: GenerateRequest) -> Job:
-    model = yield from shared_model(request.model, request.device)
-    model.require("Generating text", Kind.DECODER, Kind.ENCODER_DECODER)
-    prompt, limits = yield from fit_prompt(
-        model, request.prompt, request.max_new_tokens, request.min_new_tokens
-    )
-    searches = [start_search(strategy, limits, prompt, request.seed) for strategy in request.strategies]
-    continues = model.config.kind is Kind.DECODER
-    streams = [model.tokenizer.stream(continues_text=continues and bool(request.prompt)) for _ in searches]
+    columns = []
+    by_model: defaultdict[Model, list[Search]] = defaultdict(list)
+    for strategy in request.strategies:
+        model, opening = yield from open_prompt(request, strategy)
+        columns.append(_Column(start_search(strategy, opening, request.seed), tree=request.trees))
+        by_model[model] += columns[-1].searches
+    limit = max(column.searches[0].opening.max_new_tokens for column in columns)
 
-    yield Progress("Generating", 0, limits.max_new_tokens)
+    yield Progress("Generating", 0, limit)
     seconds, resumed = 0.0, time.perf_counter()
-    for step, _ in enumerate(lockstep(model, searches), start=1):
-        columns = [_continuation(*pair, model.tokenizer) for pair in zip(searches, streams, strict=True)]
+    for step, _ in enumerate(zip_longest(*(lockstep(*group) for group in by_model.items())), start=1):
+        written = tuple(column.so_far() for column in columns)
         seconds += time.perf_counter() - resumed
-        yield Generated(tuple(columns), continues, seconds)
-        yield Progress("Generating", step, limits.max_new_tokens)
+        yield Generated(written, seconds)
+        yield Progress("Generating", step, limit)
         resumed = time.perf_counter()
-
-
-def _continuation(search: Search, stream: TextStream, tokenizer: Tokenizer) -> Continuation:
-    best = search.best
-    ending: Ending | None = None
-    if not search.running:
-        ending = "end token" if best.ids[-1] in search.limits.end_ids else "token limit"
-    texts = tuple(stream.update(best.ids))
-    return Continuation(
-        best.ids, texts, tuple(map(tokenizer.label, best.ids)), best.log_probabilities, ending
-    )

@@ -1,36 +1,111 @@
 """Fits a prompt and its continuation into a model's context."""
 
-from core.decoding.searches import Limits
+from dataclasses import dataclass
+
+from core.decoding.requests import GenerateRequest
+from core.decoding.strategies import Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
-from core.models.config import Kind
+from core.models.config import Head, Kind
 from core.models.model import Model
+from core.models.shared import shared_model
+from core.text.spelling import TextStream
+from core.text.tokenizer import Tokenizer
+from core.text.tokens import common_prefix
 
 
-def fit_prompt(model: Model, text: str, max_new: int, min_new: int) -> Steps[tuple[tuple[int, ...], Limits]]:
-    config, template = model.config, model.tokenizer.template
-    ids, context, overhead = model.tokenizer.ids(text), config.max_tokens, template.overhead(pair=False)
+@dataclass(frozen=True)
+class Opening:
+    """A prompt as one model reads it, and how far the model may write."""
+
+    tokenizer: Tokenizer
+    ids: tuple[int, ...]
+    max_new_tokens: int
+    min_new_tokens: int = 0
+    end_ids: tuple[int, ...] = ()
+    seen: tuple[int, ...] = ()  # what penalties count as written already
+    continues: bool = False  # whether the output carries on from the prompt, and does not answer it
+
+    def stream(self) -> TextStream:
+        return self.tokenizer.stream(continues_text=self.continues)
+
+
+def open_prompt(request: GenerateRequest, strategy: Strategy) -> Steps[tuple[Model, Opening]]:
+    model = yield from shared_model(strategy.model or request.model, request.device)
+    model.head(Head.VOCABULARY)
+    config, tokenizer = model.config, model.tokenizer
+    if any(token >= config.vocabulary for token in strategy.branch):
+        raise ClozelabError(f"This branch was made with another model than {model.name}. Remove the column.")
+    before, ids, after = yield from _parts(model, request, strategy)
+    context, overhead = config.max_tokens, len(before) + len(after)
+    if overhead >= context // 2:
+        raise ClozelabError(
+            f"The template or the masks leave too little of {model.name}'s context for a text."
+        )
     if config.kind is Kind.ENCODER_DECODER:
         if len(ids) + overhead > context:
             yield Notice(
                 f"The input has {len(ids):,} tokens; only the first {context - overhead:,} are read."
             )
-        ids, _ = template.wrap(ids[: context - overhead])
-        room = context
+        ids, room = ids[: context - overhead], context
     else:
         if len(ids) + overhead >= context:
-            kept = context - overhead - min(max_new, context // 2)
+            kept = context - overhead - min(request.max_new_tokens, context // 2)
             yield Notice(
                 f"The prompt has {len(ids):,} tokens and {model.name} holds {context:,}, "
                 f"so only the last {kept:,} are read."
             )
             ids = ids[-kept:]
-        ids, _ = template.wrap(ids)
-        ids = ids or ([] if config.start_id is None else [config.start_id])
-        room = context - len(ids)
-    if not ids:
-        raise ClozelabError(f"The prompt is empty, and {model.name} has no start token to begin from.")
-    if max_new > room:
+        if not ids and not overhead:
+            if config.start_id is None:
+                raise ClozelabError(
+                    f"The prompt is empty, and {model.name} has no start token to begin from."
+                )
+            ids = [config.start_id]
+        room = context - overhead - len(ids)
+    if request.max_new_tokens > room:
         yield Notice(f"{model.name} holds {context:,} tokens, so the output stops after {room:,} new ones.")
-    end_ids = tuple(token for token in config.end_ids if token < config.vocabulary)
-    return tuple(ids), Limits(min(max_new, room), min_new, end_ids)
+
+    whole = (*before, *ids, *after)
+    end_ids = tokenizer.template.closing if config.kind is Kind.ENCODER else config.end_ids
+    seen = {Kind.DECODER: whole, Kind.ENCODER: tuple(ids), Kind.ENCODER_DECODER: (config.start_id or 0,)}
+    answers = config.kind is Kind.ENCODER_DECODER or _chats(model, request)
+    return model, Opening(
+        tokenizer,
+        whole,
+        min(request.max_new_tokens, room),
+        request.min_new_tokens,
+        tuple(token for token in end_ids if token < config.vocabulary),
+        seen[config.kind],
+        continues=bool(request.prompt) and not answers,
+    )
+
+
+def _chats(model: Model, request: GenerateRequest) -> bool:
+    return request.chat and model.tokenizer.chat is not None and model.config.kind is Kind.DECODER
+
+
+def _parts(
+    model: Model, request: GenerateRequest, strategy: Strategy
+) -> Steps[tuple[list[int], list[int], list[int]]]:
+    """What must come first, the prompt's own tokens, which may be cut, and what must come last."""
+    tokenizer = model.tokenizer
+    if _chats(model, request):
+        ids, bare = (tokenizer.chat_ids(message, request.system) for message in (request.prompt, ""))
+        start = common_prefix(ids, bare)
+        end = len(ids) - common_prefix(ids[start:][::-1], bare[start:][::-1])
+        return ids[:start], ids[start:end], ids[end:]
+    masks = []
+    if model.config.kind is Kind.ENCODER:
+        if tokenizer.mask_id is None:
+            raise ClozelabError(f"The tokenizer of {model.name} has no mask token. Choose another model.")
+        masks = [tokenizer.mask_id] * strategy.masks
+        yield Notice(
+            f"{model.name} is an encoder. It writes by filling appended masks, and was not trained to.",
+            warning=False,
+        )
+    return (
+        list(tokenizer.template.opening),
+        tokenizer.ids(request.prompt),
+        [*masks, *tokenizer.template.closing],
+    )

@@ -1,111 +1,164 @@
 """Each strategy as a search: it is given the next-token scores of its sequences, and extends them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from core.decoding import filters
+from core.decoding.prompts import Opening
+from core.decoding.requests import Ending
 from core.decoding.strategies import Strategy
-
-
-@dataclass(frozen=True)
-class Limits:
-    max_new_tokens: int
-    min_new_tokens: int = 0
-    end_ids: tuple[int, ...] = ()
+from core.decoding.trace import Fate, Node
+from core.text.tokens import well_formed
 
 
 @dataclass(frozen=True)
 class Hypothesis:
     ids: tuple[int, ...] = ()
     log_probabilities: tuple[float, ...] = ()  # the model's own, before any penalty or filter
+    left_greedy: int | None = None  # the first token that was not the model's most probable
+    ending: Ending | None = None
     score: float = 0.0  # what a beam ranks by
-
-    def extended(self, token: int, log_probability: float, score: float = 0.0) -> "Hypothesis":
-        return Hypothesis((*self.ids, token), (*self.log_probabilities, log_probability), score)
+    node: int = 0  # its place among the candidates of its last step
 
 
 class Search(ABC):
-    def __init__(self, strategy: Strategy, limits: Limits, prompt: tuple[int, ...]) -> None:
+    def __init__(self, strategy: Strategy, opening: Opening) -> None:
         self.strategy = strategy
-        self.limits = limits
-        self.prompt = prompt
+        self.opening = opening
         self.running = [Hypothesis()]  # empty once the search has ended
         self.best = Hypothesis()  # the leader so far, and at the end the result
+        self._stops = [well_formed(text).encode() for text in strategy.stop]
 
     @abstractmethod
-    def advance(self, log_probabilities: Tensor) -> None:
-        """Take one step, given [running, vocabulary]."""
+    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
+        """Take one step. Both are [running, vocabulary]."""
 
-    def _penalised(self, log_probabilities: Tensor) -> Tensor:
-        scores = log_probabilities.clone()
-        if len(self.running[0].ids) < self.limits.min_new_tokens:
-            scores[:, list(self.limits.end_ids)] = -torch.inf
-        return scores
+    def _chosen_by_user(self) -> int | None:
+        step = len(self.running[0].ids)
+        return self.strategy.branch[step] if step < len(self.strategy.branch) else None
 
-    def _has_ended(self, hypothesis: Hypothesis) -> bool:
-        return hypothesis.ids[-1] in self.limits.end_ids or len(hypothesis.ids) >= self.limits.max_new_tokens
+    def _extended(self, parent: Hypothesis, token: int, log_probability: float, greedy: int) -> Hypothesis:
+        ids, left = (*parent.ids, token), parent.left_greedy
+        if left is None and token != greedy:
+            left = len(parent.ids)
+        return Hypothesis(ids, (*parent.log_probabilities, log_probability), left, self._ending(ids))
+
+    def _ending(self, ids: tuple[int, ...]) -> Ending | None:
+        opening = self.opening
+        if ids[-1] in opening.end_ids:
+            return "end token"
+        if self._stops:
+            # A stop string must end within the last token, which may go on beyond it.
+            *earlier, last = map(opening.tokenizer.spell, ids[-max(map(len, self._stops)) :])
+            before = b"".join(earlier)
+            if any(stop in before[max(0, len(before) - len(stop) + 1) :] + last for stop in self._stops):
+                return "stop string"
+        return "token limit" if len(ids) >= opening.max_new_tokens else None
+
+
+def penalised(scores: Tensor, written: tuple[int, ...], strategy: Strategy, opening: Opening) -> Tensor:
+    scores = scores.clone()
+    filters.penalise(scores, opening.seen + written, strategy)
+    if len(written) < opening.min_new_tokens:
+        scores[list(opening.end_ids)] = -torch.inf
+    return scores
 
 
 class SinglePath(Search):
     """Greedy, or sampling: one token is chosen at each step, and never undone."""
 
-    def __init__(self, strategy: Strategy, limits: Limits, prompt: tuple[int, ...], seed: int) -> None:
-        super().__init__(strategy, limits, prompt)
+    def __init__(self, strategy: Strategy, opening: Opening, seed: int) -> None:
+        super().__init__(strategy, opening)
         self._generator = torch.Generator().manual_seed(seed)
 
-    def advance(self, log_probabilities: Tensor) -> None:
-        scores = self._penalised(log_probabilities)[0]
-        if self.strategy.method == "greedy":
-            token = int(scores.argmax())
-        else:
+    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
+        scores, forced = (
+            penalised(logits[0], self.best.ids, self.strategy, self.opening),
+            self._chosen_by_user(),
+        )
+        token = int(scores.argmax())
+        if forced is None and scores[token] == -torch.inf:
+            self.best, self.running = replace(self.best, ending="every token banned"), []
+            return
+        if self.strategy.method == "sample":
+            # A branch draws too, so that the later steps meet the noise that they would have met.
             token = filters.draw(filters.reshape(scores, self.strategy), self._generator)
-        self.best = self.best.extended(token, float(log_probabilities[0, token]))
-        self.running = [] if self._has_ended(self.best) else [self.best]
+        token = token if forced is None else forced
+        self.best = self._extended(
+            self.best, token, float(log_probabilities[0, token]), int(logits[0].argmax())
+        )
+        self.running = [] if self.best.ending else [self.best]
 
 
 class Beam(Search):
     """Keeps the best few sequences by summed log-probability. The details follow `transformers`."""
 
-    def __init__(self, strategy: Strategy, limits: Limits, prompt: tuple[int, ...]) -> None:
-        super().__init__(strategy, limits, prompt)
+    def __init__(self, strategy: Strategy, opening: Opening) -> None:
+        super().__init__(strategy, opening)
+        self.steps: list[tuple[Node, ...]] = []
         self._finished: list[Hypothesis] = []
 
-    def advance(self, log_probabilities: Tensor) -> None:
+    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
         width = self.strategy.width
-        candidates = self._candidates(log_probabilities)
+        parents, candidates = self._candidates(log_probabilities)
         # An ending counts only if it ranks within the beam.
-        self._finished += filter(self._has_ended, candidates[:width])
-        self._finished = sorted(self._finished, key=self._normalised, reverse=True)[:width]
-        self.running = [candidate for candidate in candidates if not self._has_ended(candidate)][:width]
+        finished = [each for each in candidates[:width] if each.ending]
+        if candidates:
+            self.running = [each for each in candidates if not each.ending][:width]
+            fates: dict[int, Fate] = {each.node: "kept" for each in self.running}
+            fates |= {each.node: "finished" for each in finished}
+            nodes = zip(parents, candidates, strict=True)
+            self.steps.append(
+                tuple(self._node(parent, each, fates.get(each.node, "pruned")) for parent, each in nodes)
+            )
+        else:
+            finished, self.running = [replace(each, ending="every token banned") for each in self.running], []
+        self._finished = sorted(self._finished + finished, key=self._normalised, reverse=True)[:width]
         if self.running and self._is_settled():
             self.running = []
         self.best = (self.running or self._finished)[0]
 
-    def _candidates(self, log_probabilities: Tensor) -> list[Hypothesis]:
-        """The best continuations, in order: enough to fill the beam even if every sequence may end."""
-        so_far = log_probabilities.new_tensor([hypothesis.score for hypothesis in self.running])
-        totals = (self._penalised(log_probabilities) + so_far[:, None]).flatten()
-        count = max(2, 1 + len(self.limits.end_ids)) * self.strategy.width
-        scores, cells = totals.topk(min(count, len(totals)))
-        own, vocabulary = log_probabilities.flatten()[cells].tolist(), log_probabilities.shape[1]
-        return [
-            self.running[cell // vocabulary].extended(cell % vocabulary, log_probability, score)
-            for cell, log_probability, score in zip(cells.tolist(), own, scores.tolist(), strict=True)
-            if score > -torch.inf
-        ]
+    def _candidates(self, log_probabilities: Tensor) -> tuple[list[int], list[Hypothesis]]:
+        """The best continuations in order, enough to fill the beam even if every sequence may end."""
+        rows = zip(log_probabilities, self.running, strict=True)
+        totals = torch.cat(
+            [penalised(row, each.ids, self.strategy, self.opening) + each.score for row, each in rows]
+        )
+        if (forced := self._chosen_by_user()) is None:
+            count = max(2, 1 + len(self.opening.end_ids)) * self.strategy.width
+            scores, cells = totals.topk(min(count, len(totals)))
+        else:
+            cells = totals.new_tensor([forced], dtype=torch.long)
+            scores = torch.where(
+                totals[cells].isfinite(), totals[cells], log_probabilities[0, cells] + self.running[0].score
+            )
+        own, greedy = log_probabilities.flatten()[cells].tolist(), log_probabilities.argmax(1).tolist()
+        parents: list[int] = []
+        candidates: list[Hypothesis] = []
+        for cell, log_probability, score in zip(cells.tolist(), own, scores.tolist(), strict=True):
+            row, token = divmod(cell, log_probabilities.shape[1])
+            if score > -torch.inf:
+                extended = self._extended(self.running[row], token, log_probability, greedy[row])
+                candidates.append(replace(extended, score=score, node=len(candidates)))
+                parents.append(self.running[row].node)
+        return parents, candidates
+
+    def _node(self, parent: int, each: Hypothesis, fate: Fate) -> Node:
+        label = self.opening.tokenizer.label(each.ids[-1])
+        return Node(
+            parent, each.ids[-1], label, each.log_probabilities[-1], each.score, self._normalised(each), fate
+        )
 
     def _normalised(self, hypothesis: Hypothesis) -> float:
-        return float(hypothesis.score / len(hypothesis.ids) ** self.strategy.length_penalty)
+        return float(hypothesis.score / max(1, len(hypothesis.ids)) ** self.strategy.length_penalty)
 
     def _is_settled(self) -> bool:
         full = len(self._finished) == self.strategy.width
         return full and self._normalised(self.running[0]) <= self._normalised(self._finished[-1])
 
 
-def start_search(strategy: Strategy, limits: Limits, prompt: tuple[int, ...], seed: int) -> Search:
-    if strategy.method == "beam":
-        return Beam(strategy, limits, prompt)
-    return SinglePath(strategy, limits, prompt, seed)
+def start_search(strategy: Strategy, opening: Opening, seed: int) -> Search:
+    return Beam(strategy, opening) if strategy.method == "beam" else SinglePath(strategy, opening, seed)

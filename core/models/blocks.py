@@ -30,6 +30,23 @@ class Packing:
 
 
 @dataclass(frozen=True)
+class Rotation:
+    """Rotary positions: each pair of a head's dimensions turns by an angle that grows with the position.
+
+    A query's product with a key then depends only on the distance between them.
+    """
+
+    cosines: Tensor  # [batch or 1, 1, length, head_width / 2]
+    sines: Tensor
+
+    def turn(self, x: Tensor) -> Tensor:
+        first, second = x.chunk(2, -1)
+        return torch.cat(
+            [first * self.cosines - second * self.sines, second * self.cosines + first * self.sines], -1
+        )
+
+
+@dataclass(frozen=True)
 class Pass:
     """What the blocks of one forward pass share.
 
@@ -43,6 +60,7 @@ class Pass:
     packing: Packing | None = None
     memory: Tensor | None = None  # the encoder's output
     memory_mask: Tensor | None = None
+    rotation: Rotation | None = None
 
 
 def padding_mask(real: Tensor | None) -> Tensor | None:
@@ -67,9 +85,11 @@ class Attention(nn.Module):
     def __init__(self, config: ModelConfig, block: int) -> None:
         super().__init__()
         inner = config.heads * config.head_width
-        self.query = Linear(config.width, inner, bias=config.bias)
-        self.key = Linear(config.width, inner, bias=config.bias)
-        self.value = Linear(config.width, inner, bias=config.bias)
+        bias = config.bias if config.query_key_value_bias is None else config.query_key_value_bias
+        self.query = Linear(config.width, inner, bias=bias)
+        self.key = Linear(config.width, inner // config.head_group, bias=bias)
+        self.value = Linear(config.width, inner // config.head_group, bias=bias)
+        self.group = config.head_group
         self.output = Linear(inner, config.width, bias=config.bias)
         self.block = block
         self.head_width = config.head_width
@@ -78,6 +98,8 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, shared: Pass) -> Tensor:
         queries, keys, values = (self._heads(part(x), shared) for part in (self.query, self.key, self.value))
+        if shared.rotation:
+            queries, keys = shared.rotation.turn(queries), shared.rotation.turn(keys)
         if shared.cache:
             keys, values = shared.cache.extend(self.block, keys, values)
         return self._attend(queries, keys, values, shared.mask, shared, "attention")
@@ -99,6 +121,7 @@ class Attention(nn.Module):
         dropout = self.dropout if self.training else 0.0
         if shared.capture and shared.capture.wants(name):
             # The fused kernel never forms the weights, so they are worked out here.
+            keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))
             scores = queries @ keys.transpose(-1, -2) * self.scale
             if mask is not None:
                 scores = scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
@@ -107,7 +130,7 @@ class Attention(nn.Module):
             mixed = functional.dropout(weights, dropout) @ values
         else:
             mixed = functional.scaled_dot_product_attention(
-                queries, keys, values, mask, dropout, scale=self.scale
+                queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
             )
         joined = mixed.transpose(1, 2).flatten(2)
         result: Tensor = self.output(shared.packing.pack(joined) if shared.packing else joined)
@@ -131,9 +154,10 @@ class CrossAttention(Attention):
 class FeedForward(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.gate = Linear(config.width, config.inner_width, bias=config.bias) if config.gated else None
-        self.up = Linear(config.width, config.inner_width, bias=config.bias)
-        self.down = Linear(config.inner_width, config.width, bias=config.bias)
+        bias = config.bias if config.feed_forward_bias is None else config.feed_forward_bias
+        self.gate = Linear(config.width, config.inner_width, bias=bias) if config.gated else None
+        self.up = Linear(config.width, config.inner_width, bias=bias)
+        self.down = Linear(config.inner_width, config.width, bias=bias)
         self.activation = activation(config.activation)
         self.dropout = config.inner_dropout
 
@@ -168,7 +192,7 @@ class Block(nn.Module):
     def _residual(
         self, x: Tensor, norm: Callable[[Tensor], Tensor], layer: Callable[[Tensor], Tensor], dropout: float
     ) -> Tensor:
-        # BERT normalises the sum; GPT-2 and T5 normalise the layer's input.
+        # BERT normalises the sum; the others normalise the layer's input.
         if self.config.norm_first:
             return x + functional.dropout(layer(norm(x)), dropout, self.training)
         return norm(x + functional.dropout(layer(x), dropout, self.training))

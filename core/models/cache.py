@@ -1,9 +1,14 @@
 """The keys and values of tokens already read, so that each decoding step costs one token."""
 
+import math
 from collections.abc import Sequence
 
+import psutil
 import torch
 from torch import Tensor
+
+from core.jobs.errors import ClozelabError
+from core.jobs.wording import file_size
 
 
 class KeyValueCache:
@@ -12,7 +17,15 @@ class KeyValueCache:
     def __init__(
         self, blocks: int, rows: int, heads: int, capacity: int, head_width: int, like: Tensor
     ) -> None:
-        self._store = like.new_empty(blocks, 2, rows, heads, capacity, head_width)
+        shape = blocks, 2, rows, heads, capacity, head_width
+        # The system would promise the memory, and kill the process once it was used.
+        needed = math.prod(shape) * like.element_size()
+        if like.is_cpu and needed > psutil.virtual_memory().available:
+            raise ClozelabError(
+                f"{rows:,} sequences of {capacity:,} tokens need {file_size(needed)} of memory, more than is "
+                "free. Ask for fewer tokens, or narrower beams."
+            )
+        self._store = like.new_empty(shape)
         self.length = 0
         # For cross-attention: each block's keys and values of the encoder's output.
         self.memory: dict[int, tuple[Tensor, Tensor]] = {}

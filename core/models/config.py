@@ -33,6 +33,8 @@ KINDS = {
     "roberta": Kind.ENCODER,
     "xlm-roberta": Kind.ENCODER,
     "gpt2": Kind.DECODER,
+    "llama": Kind.DECODER,
+    "qwen2": Kind.DECODER,
     "t5": Kind.ENCODER_DECODER,
 }
 
@@ -63,6 +65,9 @@ class ModelConfig:
     rms_norm: bool = False
     gated: bool = False
     bias: bool = True
+    query_key_value_bias: bool | None = None  # where it differs from `bias`
+    feed_forward_bias: bool | None = None
+    head_group: int = 1  # how many query heads share one key and value head
     scale_attention: bool = True
     tied: bool = True  # whether the vocabulary head reuses the token embeddings
     start_id: int | None = None

@@ -1,50 +1,30 @@
-"""GPT-2: the Transformer's decoder, in which a token attends only to those before it."""
+"""GPT-2: a decoder with learned position embeddings."""
 
 from collections.abc import Mapping
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
-from core.models.blocks import Blocks, Pass, causal_mask
-from core.models.cache import KeyValueCache
-from core.models.capture import Capture
+from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
+from core.models.blocks import Rotation
 from core.models.config import Head, ModelConfig, refuse_variants, token_ids
+from core.models.decoder import Decoder
 from core.models.heads import VocabularyHead
-from core.models.layers import Embedding, Norm
+from core.models.layers import Embedding
 
 
-class Decoder(Body):
+class Gpt2Decoder(Decoder):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.positions = Embedding(config.max_tokens, config.width)
-        self.blocks = Blocks(config, config.blocks)
-        self.final_norm = Norm(config)
 
     def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
         return super().input_parts(ids) | {"position": self.positions.weight[None, : ids.shape[1]]}
 
-    def forward(
-        self,
-        ids: Tensor,
-        real: Tensor | None = None,
-        cache: KeyValueCache | None = None,
-        capture: Capture | None = None,
-    ) -> Tensor:
-        """[batch, new] -> [batch, new, width]. `real` is False at padding, and covers cached tokens too."""
-        new = ids.shape[1]
-        total = new + (cache.length if cache else 0)
-        if real is None:
-            positions = torch.arange(total - new, total, device=ids.device)
-        else:
-            positions = (real.cumsum(1)[:, -new:] - 1).clamp(min=0)
+    def embed(self, ids: Tensor, positions: Tensor) -> tuple[Tensor, Rotation | None]:
         x = self.tokens(ids) + self.positions(positions)
-        x = functional.dropout(x, self.config.stored.get("embd_pdrop", 0.1), self.training)
-        shared = Pass("decoder", causal_mask(new, total, real, ids.device), capture, cache)
-        hidden: Tensor = self.final_norm(self.blocks(x, shared))
-        return hidden
+        return functional.dropout(x, self.config.stored.get("embd_pdrop", 0.1), self.training), None
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
@@ -97,7 +77,7 @@ def _body_keys(config: ModelConfig) -> list[Key]:
 
 GPT2 = Architecture(
     _read_config,
-    Decoder,
+    Gpt2Decoder,
     _body_keys,
     heads={Head.VOCABULARY: HeadLayout(VocabularyHead, [], "GPT2LMHeadModel")},
     prefix="transformer.",

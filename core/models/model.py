@@ -11,6 +11,7 @@ from core.models.bert import BERT
 from core.models.config import Head, Kind, ModelConfig
 from core.models.distilbert import DISTILBERT
 from core.models.gpt2 import GPT2
+from core.models.llama import LLAMA, QWEN2
 from core.models.roberta import ROBERTA, XLM_ROBERTA
 from core.models.t5 import T5
 from core.text.tokenizer import Tokenizer
@@ -21,6 +22,8 @@ ARCHITECTURES: dict[str, Architecture] = {
     "roberta": ROBERTA,
     "xlm-roberta": XLM_ROBERTA,
     "gpt2": GPT2,
+    "llama": LLAMA,
+    "qwen2": QWEN2,
     "t5": T5,
 }
 
@@ -68,7 +71,10 @@ class Model(nn.Module):
         return scores
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
-        result = self.vocabulary_scores(hidden).log_softmax(-1)
+        return self.normalised(self.vocabulary_scores(hidden))
+
+    def normalised(self, scores: Tensor) -> Tensor:
+        result = scores.log_softmax(-1)
         if result[..., 0].isnan().any():  # one NaN spreads through the whole softmax
             raise self.damaged()
         return result

@@ -72,9 +72,12 @@ class Cloze(Event):
     def word_of(self, token: Token) -> Span:
         return next(filter(token.overlaps, self.words), (token.start, token.end))
 
-    def word_gaps(self) -> list[Gap]:
-        """The masks, with the pieces of one word taken together."""
-        return self.gaps(lambda before, after: self.fills_spans or after.overlaps(self.word_of(before)))
+    def gap_over(self, span: Span) -> Gap | None:
+        """The blanks within these characters, taken together."""
+        gaps = self.gaps(
+            lambda before, after: self.fills_spans or (before.overlaps(span) and after.overlaps(span))
+        )
+        return next((gap for gap in gaps if gap.span[0] < span[1] and span[0] < gap.span[1]), None)
 
 
 def read_cloze(tokenizer: Tokenizer, mask_id: int | None, passage: Passage, *, spans: bool = False) -> Cloze:
@@ -96,7 +99,7 @@ def read_cloze(tokenizer: Tokenizer, mask_id: int | None, passage: Passage, *, s
 def _tokens(tokenizer: Tokenizer, mask_id: int | None, text: str, span: Span) -> list[Token]:
     tokens, (start, end) = [], span
     if mask_id is not None:
-        masks = re.compile("|".join(map(re.escape, (MASK, tokenizer.piece(mask_id)))))
+        masks = re.compile("|".join(map(re.escape, (MASK, "<mask>", tokenizer.piece(mask_id)))))
         for mask in masks.finditer(text, start, end):
             # The space before a mask belongs to the token that will fill it.
             tokens += tokenizer.encode(text[start : mask.start()].rstrip(), start)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.jobs.events import Job
-from core.probing.cloze import Cloze, Gap
+from core.jobs.events import Job, Notice
 from core.probing.opening import mention_window, open_filler, open_mask
 from core.probing.requests import CompareRequest
 from core.probing.results import Compared
+from core.text.corruption import Shown
 from core.text.tokens import Span
 from core.text.words import pieces_of, word_spans
 
@@ -29,6 +29,8 @@ def compare(request: CompareRequest) -> Job:
     masked = [word for word, positions in zip(words, members[0], strict=True) if blanks & set(positions)]
     gaps = _joined(passage.text, masked) if any(filler.fills_spans for filler in fillers) else masked
 
+    if any(each.shown is not Shown.MASK for each in passage.hidden):
+        yield Notice("To compare models, the kept and the random tokens are masked like the others.")
     whole_words = replace(passage, hidden=()).hiding(*gaps)
     chosen = next(gap for gap in reversed(gaps) if gap[0] <= mask.span[0])
     names = tuple(filler.model.name for filler in fillers)
@@ -36,7 +38,7 @@ def compare(request: CompareRequest) -> Job:
     for filler in fillers:
         cloze = filler.read(whole_words)
         yield from mention_window(filler, cloze)
-        gap = _gap_at(cloze, chosen)
+        gap = cloze.gap_over(chosen)
         found = (yield from filler.fill(cloze, [gap], request.top))[0] if gap else None
         result = replace(result, masks=(*result.masks, found))
         yield result
@@ -51,10 +53,3 @@ def _joined(text: str, words: Sequence[Span]) -> list[Span]:
         else:
             spans.append((start, end))
     return spans
-
-
-def _gap_at(cloze: Cloze, span: Span) -> Gap | None:
-    gaps = cloze.gaps(
-        lambda before, after: cloze.fills_spans or (before.overlaps(span) and after.overlaps(span))
-    )
-    return next((gap for gap in gaps if gap.span[0] < span[1] and span[0] < gap.span[1]), None)

@@ -29,8 +29,14 @@ def fill_mask(request: FillMaskRequest) -> Job:
 
 def rank_candidates(request: CandidatesRequest) -> Job:
     filler, cloze, mask = yield from open_mask(request)
-    # A candidate takes the place of a masked word, however many pieces that had.
-    gap = next(each for each in cloze.word_gaps() if mask.positions[0] in each.positions)
+    # A candidate takes the place of a whole word or dragged span, however little of it was masked.
+    spans = (*cloze.passage.hidden_spans, *(() if cloze.fills_spans else cloze.words))
+    around = [span for span in spans if span[0] < mask.span[1] and mask.span[0] < span[1]] or [mask.span]
+    start, end = min(span[0] for span in around), max(span[1] for span in around)
+    inside = [word for word in cloze.words if word[0] < end and start < word[1]]
+    whole = (inside[0][0], inside[-1][1]) if inside else mask.span
+    cloze = filler.read(cloze.passage.hiding(whole))
+    gap = cloze.gap_over(whole) or mask
     words = list(request.candidates)
     if not gap.typed:
         words.append(" ".join(cloze.passage.text[slice(*gap.span)].split()))

@@ -28,7 +28,9 @@ def next_sentence(request: PassageRequest) -> Job:
     first = ids[len(template.opening) : split - len(template.between)] if split else []
     second = ids[split : len(ids) - len(template.pair_closing)]
     if not first or not second:
-        yield Unavailable("This needs two sentences: A on the first line, and B on the second.")
+        yield Unavailable(
+            "This needs two sentences. Tick Pair, and write A on the first line and B on the second."
+        )
         return
     room = model.config.max_tokens - template.overhead(pair=True)
     if len(first) + len(second) > room:

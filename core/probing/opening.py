@@ -16,6 +16,8 @@ def open_filler(name: str, device: str) -> Steps[Filler]:
     model.require("Filling masks", Kind.ENCODER, Kind.ENCODER_DECODER)
     model.head(Head.VOCABULARY)
     if model.config.kind is Kind.ENCODER_DECODER:
+        if "flan" in model.name.lower():
+            yield Notice("FLAN-T5 was tuned on instructions, and has largely forgotten how to fill spans.")
         return SpanFiller(model)
     if model.tokenizer.mask_id is None:
         raise ClozelabError(f"The tokenizer of {model.name} has no mask token. Choose another model.")

@@ -134,11 +134,12 @@ class Surprise(Event):
     passage: Passage
     words: tuple[Span, ...]
     scores: tuple[WordScore, ...]  # of the first words
+    unknown: frozenset[int]  # words that the model cannot spell, whose scores are only the unknown token's
 
     @property
     def pseudo_perplexity(self) -> float:
-        pieces = sum(score.pieces for score in self.scores)
-        return math.exp(-sum(score.log_probability for score in self.scores) / max(1, pieces))
+        known = [score for index, score in enumerate(self.scores) if index not in self.unknown]
+        return math.exp(-sum(score.log_probability for score in known) / sum(score.pieces for score in known))
 
 
 @dataclass(frozen=True)

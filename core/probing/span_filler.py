@@ -156,7 +156,7 @@ class SpanFiller(Filler):
         batch = Batch(
             self.model, [source.ids], width, len(lead) + (MAX_SPAN_TOKENS + 1) * (spans - len(earlier))
         )
-        rows, cut = batch.prefill(lead), -torch.inf
+        rows, cut = self.model.normalised(batch.prefill(lead)), -torch.inf
         while True:
             yield Progress("Writing spans", len(running[0].spans) - 1, len(source.gaps))
             stops = rows[:, self._stops].logsumexp(1).tolist()
@@ -180,7 +180,7 @@ class SpanFiller(Filler):
             running = [each for each in sorted(grown, reverse=True)[:width] if each.score > floor]
             if not running:
                 break
-            rows = batch.step([Row(0, self._target(each.spans)) for each in running])
+            rows = self.model.normalised(batch.step([Row(0, self._target(each.spans)) for each in running]))
         if cut > floor:
             yield Notice(f"Spans of more than {MAX_SPAN_TOKENS} tokens were not searched.")
         return finished

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from core.jobs.events import Job, Progress
+from core.jobs.events import Job, Progress, Unavailable
 from core.probing.cloze import Gap
+from core.probing.filler import original_ids
 from core.probing.opening import mention_window, open_filler
 from core.probing.requests import PassageRequest
 from core.probing.results import Surprise
@@ -20,7 +21,13 @@ def surprise(request: PassageRequest) -> Job:
         for span, positions in zip(cloze.words, pieces_of(cloze.words, cloze.tokens), strict=True)
         if positions and not typed.intersection(positions)
     ]
-    result = Surprise(request.passage, tuple(word.span for word in words), ())
+    unknown = frozenset(
+        index for index, word in enumerate(words) if filler.tokenizer.unknown_id in original_ids(cloze, word)
+    )
+    if len(unknown) == len(words):
+        yield Unavailable(f"This text has no word that {filler.model.name} can spell.")
+        return
+    result = Surprise(request.passage, tuple(word.span for word in words), (), unknown)
     yield result
     for scores in filler.score_words(cloze, words):
         result = replace(result, scores=(*result.scores, *scores))

@@ -1,7 +1,7 @@
 """Makes tokenizers: trains a vocabulary, builds a tokenizer from it, or keeps only another's whole words."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -88,7 +88,13 @@ def word_dictionary(source: Tokenizer) -> Tokenizer:
     """A tokenizer with only those entries of `source` that can stand alone: what is left without subwords."""
     if source.scheme is Scheme.WORDS:
         return source
-    spellings = (source.spell(token_id).decode(errors="ignore") for token_id in source.ordinary_ids)
-    words: Sequence[str] = [word[1:] for word in spellings if word.startswith(" ") and word.strip()]
-    entries = tuple(dict.fromkeys((*SPECIALS.values(), *words)))
-    return build_tokenizer(Vocabulary(Scheme.WORDS, entries, (), source.lowercases), len(entries))
+    spellings = (source.spell(token_id).decode(errors="replace") for token_id in source.ordinary_ids)
+    # A mark stands alone even where it has no space before it.
+    words = (word.strip() for word in spellings if word[:1] == " " or (len(word) == 1 and not word.isalnum()))
+    entries = tuple(
+        dict.fromkeys((*SPECIALS.values(), *(word for word in words if word and "\ufffd" not in word)))
+    )
+    dictionary = build_tokenizer(Vocabulary(Scheme.WORDS, entries, (), source.lowercases), len(entries))
+    if source.scheme is Scheme.WORDPIECE:
+        dictionary.backend.normalizer = source.backend.normalizer  # it may strip accents
+    return dictionary

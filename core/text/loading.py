@@ -11,6 +11,7 @@ from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
+from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme
 from core.text.tokenizer import Template, Tokenizer
 from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
@@ -109,6 +110,19 @@ def prepare(
         mask_id=find("mask", "[MASK]", "<mask>"),
         unknown_id=find("unk", "[UNK]", "<unk>"),
         files=files,
+        chat=_chat_template(settings, files),
+    )
+
+
+def _chat_template(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> ChatTemplate | None:
+    source = files.get("chat_template.jinja", b"").decode() or settings.get("chat_template")
+    if isinstance(source, list):
+        source = next((each["template"] for each in source if each["name"] == "default"), None)
+    roles = [role for role in ("bos", "eos", "pad", "unk") if settings.get(f"{role}_token")]
+    return (
+        ChatTemplate(source, {f"{role}_token": _named(settings, role, "") for role in roles})
+        if source
+        else None
     )
 
 

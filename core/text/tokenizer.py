@@ -7,6 +7,7 @@ from pathlib import Path
 
 import tokenizers
 
+from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed
 
@@ -44,6 +45,7 @@ class Tokenizer:
     mask_id: int | None
     unknown_id: int | None
     files: Mapping[str, bytes]  # what it was read from, to be saved beside a trained model
+    chat: ChatTemplate | None = None
 
     def encode(self, text: str, offset: int = 0) -> list[Token]:
         """The tokens of `text` alone, with `offset` added to their positions."""
@@ -57,6 +59,13 @@ class Tokenizer:
 
     def ids(self, text: str) -> list[int]:
         return list(self.backend.encode(well_formed(text), add_special_tokens=False).ids)
+
+    def chat_ids(self, message: str, system: str = "") -> list[int]:
+        """The user's message in the model's chat template, up to where the answer begins."""
+        assert self.chat
+        specials = {self.piece(token_id): token_id for token_id in self.special_ids}
+        parts = self.chat.render(message, system, specials)
+        return [each for part in parts for each in ([part] if isinstance(part, int) else self.ids(part))]
 
     def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)

@@ -44,5 +44,5 @@ class Vocabulary:
         if token_id < len(SPECIALS):
             return "special token"
         if self.scheme is Scheme.WORDS:
-            return f"word {token_id - len(SPECIALS) + 1:,} by frequency"
+            return f"rank {token_id - len(SPECIALS) + 1:,}"
         return "one byte" if self.scheme is Scheme.BYTE_LEVEL else "one character"

@@ -13,7 +13,7 @@ class Driver:
         self.qtbot, self.window, self._monkeypatch = qtbot, window, monkeypatch
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=120_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def rest(self):
         self.qtbot.wait(1)

@@ -13,7 +13,16 @@ SENTENCES = [line.split("\t")[0] for line in SAMPLE.read_text(encoding="utf-8").
 VOCABULARY = 600
 CONTEXT = 64
 ENCODERS = ("bert", "distilbert", "roberta", "xlm-roberta")
-GENERATORS = ("gpt2", "t5", "flan-t5")
+DECODERS = ("gpt2", "llama", "qwen2")
+GENERATORS = (*DECODERS, "t5", "flan-t5")
+CHAT_TEMPLATE = """{{ bos_token }}
+{%- for message in messages %}
+    {% if message.role == 'system' and not message.content.endswith('.') %}
+{{ raise_exception('it wants a full stop') }}
+    {% endif %}
+<|turn|>{{ message.role }}: {{ message.content | trim }}{{ eos_token }}
+{% endfor %}
+{% if add_generation_prompt %}<|turn|>assistant:{% endif %}"""
 
 
 def _wordpiece():
@@ -82,6 +91,8 @@ def tokenizer_for(family):
     if family in ("t5", "flan-t5"):
         sentinels = [f"<extra_id_{index}>" for index in range(8)]
         return _unigram(["<pad>", "</s>", "<unk>", *sentinels], "$A </s>", "$A </s> $B </s>")
+    if family in ("llama", "qwen2"):
+        return _byte_level(["<|endoftext|>", "<|turn|>"])
     return _byte_level(roberta_specials if family == "roberta" else ["<|endoftext|>"])
 
 
@@ -90,6 +101,12 @@ def reference_config(family, **extra):
     roberta = bert | {"max_position_embeddings": CONTEXT + 2, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
     t5 = {"d_model": 32, "d_kv": 12, "d_ff": 48, "num_layers": 2, "num_heads": 3, "decoder_start_token_id": 0}
     t5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 16}
+    llama = bert | {
+        "max_position_embeddings": CONTEXT,
+        "num_key_value_heads": 2,
+        "bos_token_id": 0,
+        "eos_token_id": 0,
+    }
     kind, settings = {
         "bert": (hf.BertConfig, bert | {"max_position_embeddings": CONTEXT}),
         "distilbert": (
@@ -109,6 +126,8 @@ def reference_config(family, **extra):
                 "eos_token_id": 0,
             },
         ),
+        "llama": (hf.LlamaConfig, llama | {"head_dim": 12, "tie_word_embeddings": True}),
+        "qwen2": (hf.Qwen2Config, llama),
         "t5": (hf.T5Config, t5),
         "flan-t5": (
             hf.T5Config,
@@ -143,11 +162,18 @@ def save_tiny(family, folder, auto_class=None, *, scrambled=True, **extra):
             parameter += torch.randn_like(parameter) * 0.15
     model.save_pretrained(folder)
     tokenizer_for(family).save(str(folder / "tokenizer.json"))
+    if family == "llama":
+        named = {"bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>", "chat_template": CHAT_TEMPLATE}
+        (folder / "tokenizer_config.json").write_text(json.dumps(named), encoding="utf-8")
     return folder
 
 
 def load_reference(family, folder, auto_class=None):
-    return (auto_class or reference_class(family)).from_pretrained(folder, attn_implementation="eager").eval()
+    return (
+        (auto_class or reference_class(family))
+        .from_pretrained(folder, attn_implementation="eager", dtype=torch.float32)
+        .eval()
+    )
 
 
 def edit_json(path, **changes):

@@ -1,70 +1,132 @@
-"""One strategy: its controls, its text and its figures."""
+"""One strategy: its main control, its text and its figures."""
 
-import math
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtGui import QMouseEvent, QResizeEvent
+from PySide6.QtWidgets import QMenu, QToolButton
 
+from app.engine.context import Context
+from app.pages.decoding.editor import StrategyEditor
+from app.pages.decoding.figures import Figures
+from app.pages.decoding.options import (
+    ABOUT,
+    SETTINGS,
+    Box,
+    details,
+    main_setting,
+    setting_box,
+    title,
+    value_of,
+    with_setting,
+)
 from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, as_tooltip, label, named, number, row, whole_number
-from core.decoding.requests import Continuation
-from core.decoding.strategies import Strategy
-from core.jobs.wording import counted
+from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, holder, row
+from app.widgets.theme import theme
+from core.decoding.requests import Continuation, GenerateRequest
+from core.decoding.strategies import OPTIONS, Strategy
 
-_ABOUT = {
-    "Greedy": "Takes the most probable token at every step. It cannot undo a mistake.",
-    "Beam": "Keeps the best few partial texts by summed log-probability, and returns the best finished one.",
-    "Top-k": "Draws from the k most probable tokens. A larger k is more diverse and riskier.",
-    "Top-p": "Draws from the smallest set of most probable tokens whose mass reaches p.",
-    "Temperature": "Draws with P(w) ∝ exp(score / τ). Below 1 it is safer, and above 1 wilder.",
-}
-
-
-def _controls(title: str, strategy: Strategy) -> dict[str, QSpinBox | QDoubleSpinBox]:
-    about = _ABOUT[title]
-    if title == "Beam":
-        return {"width": whole_number("width", 1, 16, strategy.width, about)}
-    if title == "Top-k":
-        return {"top_k": whole_number("k", 1, 99_999, strategy.top_k, about)}
-    if title == "Top-p":
-        return {"top_p": number("p", 0, 1, strategy.top_p, about)}
-    return (
-        {"temperature": number("τ", 0, 10, strategy.temperature, about, 0.1)}
-        if title == "Temperature"
-        else {}
-    )
+_ROOM_FOR_A_CONTROL = 205
 
 
 class Column(Card):
     changed = Signal()
+    pressed = Signal()
 
-    def __init__(self, title: str, strategy: Strategy) -> None:
-        self.title, self._initial = title, strategy
-        self.controls = _controls(title, strategy)
-        self.text = ShadedText(f"Text written by {title}")
-        self.figures, self.status = ElidedLabel(role="small"), ElidedLabel(role="small")
-        heading = label(title, "heading")
-        heading.setToolTip(as_tooltip(_ABOUT[title]))
-        settings = row(
-            *map(named, self.controls.values()) if self.controls else [label("no settings", "muted")]
-        )
-        super().__init__(heading, settings, self.text, self.figures, self.status, stretch=self.text)
-        for control in self.controls.values():
-            control.valueChanged.connect(self.changed)
+    def __init__(self, context: Context, actions: Mapping[str, Callable[["Column"], object]]) -> None:
+        self.strategy = Strategy()
+        self.asked: GenerateRequest | None = None  # what its text answers
+        self.written: Continuation | None = None
+        self.control: Box | None = None
+        self._main: str | None = None
+        self._number = 0
+        self.editor = StrategyEditor(context)
+        self.banner = holder(row(self.editor.picker.banner))
+        self.text = ShadedText("Generated text")
+        self.heading, self.details = ElidedLabel(role="heading"), ElidedLabel(role="small")
+        self.figures, self.stale = Figures(), ElidedLabel("Changed: press Run", "warning")
+        self.menu_button = IconButton("dots-vertical", "Edit, duplicate or remove")
+        self.menu_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.menu_button.setMenu(QMenu(self.menu_button))
+        for caption, action in actions.items():
+            self.menu_button.menu().addAction(caption, lambda action=action: action(self))  # type: ignore[misc]
+        self._top = row(self.heading, self.menu_button, stretch=self.heading, spacing=2)
+        super().__init__(self._top, self.details, self.text, self.stale, self.figures, stretch=self.text)
+        self.stale.hide()
+        self.editor.edited.connect(self._on_edit)
 
     @property
-    def strategy(self) -> Strategy:
-        return replace(self._initial, **{name: control.value() for name, control in self.controls.items()})  # type: ignore[arg-type]
+    def name(self) -> str:
+        return f"{self._number}. {title(self.strategy, self._main)}"
 
-    def begin(self, prompt: str) -> None:
-        self.text.begin(prompt)
-        self.figures.setText("")
-        self.status.setText("")
+    @property
+    def main(self) -> str | None:
+        return self._main
 
-    def show_continuation(self, continuation: Continuation) -> None:
-        self.text.show_continuation(continuation)
-        count = len(continuation.ids)
-        self.figures.setText(f"perplexity {math.exp(-continuation.log_probability / count):,.1f}")
-        self.status.setText(" · ".join(filter(None, (counted(count, "token"), continuation.ending))))
+    def set_number(self, number: int) -> None:
+        self._number = number
+        self._refresh()
+
+    def set_strategy(self, strategy: Strategy, main: str | None = None) -> None:
+        """`main` is the setting to show beside the title."""
+        self.strategy, main = strategy, main or main_setting(strategy)
+        if main != self._main:
+            self._main = main
+            if self.control:
+                self.control.hide()
+                self.control.deleteLater()
+            self.control = setting_box(main) if main else None
+            if main and self.control:
+                self.control.valueChanged.connect(
+                    lambda value: self._on_edit(with_setting(self.strategy, main, value))
+                )
+                self._top.insertWidget(1, self.control)
+        if main and self.control and self.control.value() != value_of(strategy, main):
+            with QSignalBlocker(self.control):
+                self.control.setValue(value_of(strategy, main))
+        self.editor.show_strategy(strategy)
+        self._refresh()
+
+    def _on_edit(self, strategy: Strategy) -> None:
+        kept = self._main is not None and strategy.method in OPTIONS[self._main].methods
+        self.set_strategy(strategy, self._main if kept else None)
+        self.changed.emit()
+
+    def _refresh(self) -> None:
+        roomy = self.control is not None and self.width() >= theme().px(_ROOM_FOR_A_CONTROL)
+        if self.control:
+            self.control.setFixedWidth(theme().px(76))
+            self.control.setVisible(roomy)
+        self.heading.setText(
+            f"{self._number}. {SETTINGS[self._main].short}" if roomy and self._main else self.name
+        )
+        self.heading.setMinimumHeight(theme().px(34))
+        self.heading.setToolTip(as_tooltip(SETTINGS[self._main].tip if self._main else ABOUT["greedy"]))
+        self.details.setText(details(self.strategy, self._main))
+        self.details.setVisible(bool(self.details.text()))
+        self.editor.title.setText(f"Column {self._number}")
+        self.text.setAccessibleName(f"Text written by {self.name}")
+
+    def set_chosen(self, chosen: bool) -> None:
+        if bool(self.property("chosen")) != chosen:
+            self.setProperty("chosen", chosen)
+            self.style().polish(self)
+            self.update()
+
+    def begin(self, asked: GenerateRequest | None) -> None:
+        self.asked, self.written = asked, None
+        self.text.show_continuation(None)
+        self.figures.show_continuation(None)
+
+    def show_continuation(self, written: Continuation) -> None:
+        if self.asked and (self.written is None or self.written.ending is None):
+            self.written = written
+            self.text.show_continuation(written, self.asked.prompt, len(self.asked.strategies[0].branch))
+            self.figures.show_continuation(written)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._refresh()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.pressed.emit()

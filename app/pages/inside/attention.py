@@ -14,7 +14,6 @@ from app.widgets.controls import (
     check_box,
     choice,
     holder,
-    line_edit,
     named,
     row,
     set_options,
@@ -33,10 +32,7 @@ _HABITS = (
 class AttentionView(BenchView):
     def __init__(self, bench: Bench) -> None:
         self.part = choice("Attention of", [], "An encoder-decoder has three kinds of attention.")
-        self.output = line_edit(
-            "Output", "its own answer", tip="What the decoder reads. Leave it empty for greedy."
-        )
-        self._seq2seq = holder(row(named(self.part), named(self.output), spacing=12))
+        self._seq2seq = holder(named(self.part))
         self._seq2seq.hide()
         self.sort = choice("Sort heads by", [_BY_LAYER], _HABITS)
         self.layer = whole_number("Layer", 1, 99, 9, "Layer 1 is next to the input.")
@@ -50,16 +46,23 @@ class AttentionView(BenchView):
         self.grid, self.arcs, self.weights = HeadGrid(), Arcs(), WeightsCard()
         self._habits = ElidedLabel(role="small")
         tools = row(
-            named(self.sort), named(self.layer), named(self.head), self.by_word, self.whole, None, spacing=12
+            self._seq2seq,
+            named(self.sort),
+            named(self.layer),
+            named(self.head),
+            self.by_word,
+            self.whole,
+            None,
+            spacing=12,
         )
         arcs = Card(self.arcs, ElidedLabel("The left looks at the right.", "small"), stretch=self.arcs)
         content = shares((Card(self.grid, self._habits, stretch=self.grid), 7), (arcs, 5), (self.weights, 9))
-        super().__init__(bench, content, self._seq2seq, tools)
+        super().__init__(bench, content, tools)
         self._maps: dict[str, AttentionMap] = {}
-        for signal in (self.by_word.toggled, self.output.textChanged):
-            signal.connect(self.refresh)
+        self._model = ""
+        self.by_word.toggled.connect(self.refresh)
         self.whole.toggled.connect(self.weights.heat_map.show_whole)
-        self.part.currentIndexChanged.connect(self._show_map)
+        self.part.currentIndexChanged.connect(self._on_sort)
         self.sort.currentIndexChanged.connect(self._on_sort)
         for box in (self.layer, self.head):
             box.valueChanged.connect(self._show_head)
@@ -67,14 +70,16 @@ class AttentionView(BenchView):
         self.weights.heat_map.pointed.connect(lambda cell: self.arcs.set_focus(cell and (0, cell[0])))
 
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
-        return AttentionRequest(**asked, by_word=self.by_word.isChecked(), output=self.output.text())
+        return AttentionRequest(**asked, by_word=self.by_word.isChecked(), output=self.bench.output.text())
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Attended)
         self._maps = {each.title: each for each in event.maps}
         set_options(self.part, list(self._maps))
         self._seq2seq.setVisible(len(self._maps) > 1)
-        self._show_map()
+        self.bench.output.setVisible(len(self._maps) > 1)
+        (self._show_map if event.model == self._model else self._on_sort)()
+        self._model = event.model
 
     def _show_map(self) -> None:
         attention = self._maps[self.part.currentText()]

@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
-from app.widgets.controls import check_box, row
+from app.widgets.controls import check_box, line_edit, row
 from app.widgets.live_view import LiveView, Request
 from app.widgets.page import Page
 from app.widgets.text_box import TextBox
@@ -22,8 +22,15 @@ class Bench(QWidget):
         self.pair = check_box(
             "Pair", "For an encoder: the first line is sentence A, and the rest sentence B."
         )
-        self.setLayout(row(self.text, self.pair, stretch=self.text))
-        for signal in (self.text.edited, self.pair.toggled, page.picker.changed):
+        self.output = line_edit(
+            "Output", "The decoder's text, or else its own answer", tip="What the decoder reads."
+        )
+        self.output.hide()
+        layout = row(self.text, self.output, self.pair)
+        layout.setStretch(0, 3)
+        layout.setStretch(1, 2)
+        self.setLayout(layout)
+        for signal in (self.text.edited, self.pair.toggled, self.output.textChanged, page.picker.changed):
             signal.connect(self.changed)
 
 

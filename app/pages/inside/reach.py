@@ -27,7 +27,7 @@ class _Side(BenchView):
         return self._picker.model
 
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
-        return AttentionRequest(**asked, mean_of_heads=True)
+        return AttentionRequest(**asked, mean_of_heads=True, output=self.bench.output.text())
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Attended)
@@ -66,5 +66,6 @@ class ReachView(QWidget):
     def _on_answer(self) -> None:
         answers = [side.attended.maps if side.attended else () for side in self.sides]
         self.layer.setMaximum(max(len(each.weights) for maps in answers for each in maps) - 1)
+        self.sides[0].bench.output.setVisible(any(len(maps) > 1 for maps in answers))
         for index, maps in enumerate(answers):
             self._pictures.setStretch(index, max(1, len(maps)))

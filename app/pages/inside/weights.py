@@ -2,11 +2,14 @@
 
 import math
 
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout
+
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, row
 from app.widgets.heat_map import Cell, HeatMap, Matrix
 from app.widgets.shade_legend import ShadeLegend
-from app.widgets.theme import heat
+from app.widgets.theme import heat, theme
 from core.jobs.wording import percent
 from core.probing.inside.requests import AttentionMap
 
@@ -15,10 +18,17 @@ class WeightsCard(Card):
     def __init__(self) -> None:
         self.title, self.readout = ElidedLabel(role="heading"), ElidedLabel(role="small")
         self.heat_map = HeatMap("Attention weights")
-        footer = row(self.readout, ShadeLegend("Weight", colour=heat), stretch=self.readout)
+        self._legend = ShadeLegend("Weight", colour=heat)
+        footer = self._footer = row(self.readout, self._legend, stretch=self.readout)
         super().__init__(self.title, self.heat_map, footer, stretch=self.heat_map)
         self._causal = False
         self.heat_map.pointed.connect(self._read_out)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        narrow = self.width() < theme().px(380)
+        self._footer.setDirection(
+            QBoxLayout.Direction.TopToBottom if narrow else QBoxLayout.Direction.LeftToRight
+        )
 
     def show_head(self, title: str, attention: AttentionMap, layer: int, head: int) -> None:
         weights, self._causal = attention.matrix(layer, head), attention.causal

@@ -1,6 +1,5 @@
 """The user's own words for a mask, ranked."""
 
-import csv
 import math
 from typing import Any
 
@@ -14,6 +13,7 @@ from core.jobs.wording import percent
 from core.probing.cloze import Cloze
 from core.probing.requests import CandidatesRequest
 from core.probing.results import CandidatesScored
+from core.text.quoting import read_list
 
 _COLUMNS = ("Candidate", "Pieces", "Probability", "log p", "For each piece")
 
@@ -28,10 +28,11 @@ class CandidatesView(DeskView):
             "log P = Σ log P(piece | the pieces before it, with the later ones masked).",
         )
         self.bars, self.table = ProbabilityBars("Candidates", clickable=True), TableView("Scores")
+        self.heading = ElidedLabel(role="heading")
         ranking = scrolling(self.bars)
         note = "More pieces mean a lower probability, so the mean for each piece is given too."
         content = shares(
-            (Card(ElidedLabel("Share of the probability of these candidates", "heading"), ranking), 2),
+            (Card(self.heading, ranking), 2),
             (Card(self.table, ElidedLabel(note, "small")), 3),
         )
         super().__init__(desk, content, named(self.words))
@@ -40,10 +41,7 @@ class CandidatesView(DeskView):
         self.bars.activated.connect(self._fill_in)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> CandidatesRequest | str:
-        typed = " ".join(self.words.text().split())
-        if len(typed) > csv.field_size_limit():
-            return "That list is too long. Keep fewer candidates."
-        words = tuple(filter(None, map(str.strip, next(csv.reader([typed], skipinitialspace=True)))))
+        words = tuple(filter(None, map(str.strip, read_list(self.words.text()))))
         return CandidatesRequest(**asked, candidates=words) if words else "Type some candidates above."
 
     def show_result(self, event: Event) -> None:
@@ -51,6 +49,7 @@ class CandidatesView(DeskView):
         self._scored, scores = event, event.scores
         weights = [math.exp(each.log_probability - scores[0].log_probability) for each in scores]
         hidden = None if event.gap.typed else event.passage.text[slice(*event.gap.span)].strip()
+        self.heading.setText(f"Shares, in place of “{event.passage.text[slice(*event.gap.span)]}”")
         self.bars.set_bars(
             [
                 Bar(each.text, weight / sum(weights), str(rank), each.text == hidden, "Click to fill it in.")

@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QKeySequence, QShortcut
 
 from app.engine.context import Context
 from app.pages.masking.candidates import CandidatesView
@@ -67,6 +68,11 @@ class MaskingPage(Page):
         self.editor.changed.connect(self._read)
         for signal in (self.top.valueChanged, self.focus.valueChanged, self.tabs.changed):
             signal.connect(self._update_desk)
+        for keys, action in (
+            (QKeySequence.StandardKey.Undo, self.editor.text.undo),
+            (QKeySequence.StandardKey.Redo, self.editor.text.redo),
+        ):
+            QShortcut(keys, self, action)
         desk.filled.connect(self.editor.fill_in)
         desk.replaced.connect(self.editor.load)
         desk.mask_chosen.connect(lambda index: self.focus.setValue(index + 1))

@@ -22,7 +22,8 @@ class PassageEditor(QWidget):
         super().__init__()
         self.passage = Passage("")
         self._cloze: Cloze | None = None
-        self._draws = 0
+        self._draws = -1  # so that the first draw on the sample paragraph has all three kinds
+        self._before_filling: dict[str, Passage] = {}  # by text, so that undoing brings the masks back
         self.text = TextBox("Text", f"Type a sentence, with {MASK} where the model should predict.")
         self.strip = TokenStrip("Tokens", max_rows=3, draggable=True)
         self.unit = choice(
@@ -52,6 +53,7 @@ class PassageEditor(QWidget):
     def fill_in(self, answered: Passage, parts: Sequence[tuple[Span, str]]) -> None:
         if answered.text != self.passage.text:  # it would land in the wrong place
             return
+        self._before_filling[answered.text] = self.passage
         passage, backwards = self.passage, sorted(parts, reverse=True)
         for span, text in backwards:
             passage = passage.replacing(span, text)
@@ -73,7 +75,8 @@ class PassageEditor(QWidget):
 
     def _on_edit(self) -> None:
         if self.text.text() != self.passage.text:
-            self._change(self.passage.edited(self.text.text()))
+            undone = self.text.document().isRedoAvailable() and self._before_filling.get(self.text.text())
+            self._change(undone or self.passage.edited(self.text.text()))
 
     def _current_cloze(self) -> Cloze | None:
         return self._cloze if self._cloze and self._cloze.passage.text == self.passage.text else None

@@ -19,7 +19,7 @@ from core.probing.results import JointlyFilled, MaskResult, MasksFilled
 from core.text.corruption import Shown
 
 _MOST_CARDS = 4
-_COLUMNS = ("Mask", "Was", "The model saw", "Predicted", "Probability", "Rank", "Recovered")
+_COLUMNS = ("Mask", "Was", "Its rank", "The model saw", "Predicted", "Probability", "Recovered")
 _HOW = {
     (False, False): "Each mask is predicted without knowing what fills the others.",
     (False, True): "Each span may be of any length, and follows the best filling of those before it.",
@@ -90,10 +90,10 @@ class PredictionsView(DeskView):
             return [
                 str(index + 1),
                 original.label if original else "",
+                f"{original.rank:,}" if original and original.rank else "",
                 "a sentinel" if filled.cloze.fills_spans else blank.stand_in.label + how,
                 best.label,
                 percent(best.probability),
-                f"{original.rank:,}" if original and original.rank else "",
                 "" if original is None else "✓ yes" if _recovered(mask) else "✗ no",
             ]
 
@@ -104,7 +104,7 @@ class PredictionsView(DeskView):
             else counted(len(filled.masks), "mask")
         )
         current = min(max(0, self.table.currentIndex().row()), len(filled.masks) - 1)
-        self.table.show_rows(_COLUMNS, len(filled.masks), cells, wide=2)
+        self.table.show_rows(_COLUMNS, len(filled.masks), cells, wide=3)
         self.table.selectRow(current)
         self._forms.setCurrentWidget(self._many)
 

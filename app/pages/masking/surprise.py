@@ -32,7 +32,7 @@ class SurpriseView(DeskView):
         self.summary.setAccessibleName("Summary")
         footer = row(self.summary, ShadeLegend("Probability", "100%", "0.01%"), stretch=self.summary)
         ranking = Card(label("Most surprising first", "heading"), self.table)
-        self.plot = LinePlot("Word", "Surprisal, −log p")
+        self.plot = LinePlot("Word", "−log p")
         self.plot.set_series([_SURPRISAL])
         left = shares((Card(self.strip, footer, stretch=self.strip), 3), (Card(self.plot), 2), across=False)
         super().__init__(desk, shares((left, 2), (ranking, 1)))
@@ -47,12 +47,18 @@ class SurpriseView(DeskView):
         assert isinstance(event, Surprise)
         words, scores = [shown_text(event.passage.text[slice(*span)]) for span in event.words], event.scores
         waiting = [Chip(word, notes=("…",)) for word in words[len(scores) :]]
-        self.strip.set_chips([*map(_chip, words, scores), *waiting])
+        chips = [*map(_chip, words, scores), *waiting]
+        for index in event.unknown:
+            chips[index] = Chip(
+                words[index], "marked", "The model cannot spell it, so it is left out.", ("unknown",)
+            )
+        self.strip.set_chips(chips)
+        known = {
+            index: each.log_probability for index, each in enumerate(scores) if index not in event.unknown
+        }
         self.plot.set_x_range(1, max(2, len(words)))
-        self.plot.set_points(
-            _SURPRISAL, range(1, len(scores) + 1), [-each.log_probability for each in scores]
-        )
-        self._order = order = sorted(range(len(scores)), key=lambda index: scores[index].log_probability)
+        self.plot.set_points(_SURPRISAL, [index + 1 for index in known], [-value for value in known.values()])
+        self._order = order = sorted(known, key=known.__getitem__)
         self.table.show_rows(
             ("Word", "log p", "Expected"),
             len(order),
@@ -66,7 +72,7 @@ class SurpriseView(DeskView):
         self.summary.setText(
             f"Masking each word in turn: {len(scores):,} of {len(words):,}"
             if waiting
-            else f"Each word was masked in turn. Pseudo-perplexity: {event.pseudo_perplexity:,.1f}"
+            else f"Pseudo-perplexity {event.pseudo_perplexity:,.1f}, with each word masked in turn"
         )
 
 

@@ -1,5 +1,6 @@
 """One word's encoding, a step at a time, under each of the three tokenizers."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import QSignalBlocker
@@ -20,7 +21,6 @@ from core.jobs.events import Event
 from core.models.catalogue import model_title
 from core.probing.tokenizing.requests import Replayed, ReplayRequest
 from core.text.tokens import Span
-from core.text.words import word_spans
 
 
 class Track(LiveView):
@@ -99,7 +99,8 @@ class Steps(QWidget):
 
     def _list_words(self) -> None:
         if self.isVisible():
-            self._spans = word_spans(self._editor.text()[: 4 * MOST_SHOWN])
+            # Only at spaces do all tokenizers agree to split.
+            self._spans = [word.span() for word in re.finditer(r"\S+", self._editor.text()[: 4 * MOST_SHOWN])]
             self._choose(self._chosen)
 
     def _choose(self, index: int) -> None:

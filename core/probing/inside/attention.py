@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.lockstep import lockstep
+from core.decoding.prompts import Opening
+from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
 from core.models.capture import Capture
@@ -15,7 +17,8 @@ from core.models.config import Kind
 from core.models.model import Model
 from core.models.shared import shared_model
 from core.models.t5 import EncoderDecoder
-from core.probing.inside.reading import MAX_TOKENS, read_within_limit, run_first_stack
+from core.probing.cloze import Cloze
+from core.probing.inside.reading import MAX_TOKENS, read_within_limit, run_first_stack, with_sentinels
 from core.probing.inside.requests import Attended, AttentionMap, AttentionRequest, Habit
 from core.text.tokens import Token
 from core.text.words import pieces_of, shown_text, word_spans
@@ -47,7 +50,7 @@ def attend(request: AttentionRequest) -> Job:
     else:
         plans = [("Encoder", capture["encoder", "attention"], read, read)]
     if isinstance(model.body, EncoderDecoder):
-        text, tokens = yield from _decoder_input(model, request)
+        text, tokens = yield from _decoder_input(model, cloze, request.output)
         with torch.inference_mode():
             model.body.decode(model.pad([[token.id for token in tokens]])[0], memory, capture=capture)
         written = _units(text, tokens, request.by_word)
@@ -59,16 +62,27 @@ def attend(request: AttentionRequest) -> Job:
     yield Attended(model.name, tuple(maps))
 
 
-def _decoder_input(model: Model, request: AttentionRequest) -> Steps[tuple[str, list[Token]]]:
-    text = request.output
-    if not text.strip():
-        asked = GenerateRequest(
-            request.model, request.passage.text, (Strategy(),), _ANSWER_TOKENS, device=request.device
-        )
-        for event in asked.run():
-            text = event.columns[0].text if isinstance(event, Generated) else text
+def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, list[Token]]]:
+    tokenizer = model.tokenizer
+    text, tokens = "", [tokenizer.special_token(model.config.start_id or 0)]
+    if output.strip():
+        typed = with_sentinels(tokenizer, output)
+        text = typed.passage.text
+        tokens += typed.tokens[
+            len(tokenizer.template.opening) : len(typed.tokens) - len(tokenizer.template.closing)
+        ]
+    else:
+        opening = Opening(tokenizer, tuple(cloze.input_ids), _ANSWER_TOKENS, end_ids=model.config.end_ids)
+        search = start_search(Strategy(), opening, 0)
+        for _ in lockstep(model, [search]):
             yield Progress("Writing the answer")
-    tokens = [model.tokenizer.special_token(model.config.start_id or 0), *model.tokenizer.encode(text)]
+        # The end token is written, but never read.
+        ids = search.best.ids[:-1] if search.best.ending == "end token" else search.best.ids
+        for token_id, added in zip(ids, opening.stream().update(ids), strict=True):
+            start = len(text) + (added.startswith(" ") and len(added) > 1)
+            text += added
+            special = token_id in tokenizer.special_ids
+            tokens.append(Token(token_id, tokenizer.label(token_id), start, len(text), special))
     if len(tokens) > MAX_TOKENS:
         yield Notice(
             f"The output has {len(tokens):,} tokens. Only the first {MAX_TOKENS} are read and shown."
@@ -88,7 +102,11 @@ def _units(text: str, tokens: Sequence[Token], by_word: bool) -> _Units:
         members = torch.zeros(len(named), len(tokens))
         for unit, (group, _) in enumerate(named):
             members[unit, group] = 1
-    separators = [unit for unit, (group, _) in enumerate(named) if unit and tokens[group[0]].special]
+    separators = [
+        unit
+        for unit, (group, _) in enumerate(named)
+        if unit and tokens[group[0]].special and not tokens[group[0]].label.startswith("<extra_id")
+    ]
     return _Units(tuple(label for _, label in named), members, separators)
 
 

@@ -24,6 +24,7 @@ from core.text.words import word_spans
 MAX_USES = 60
 _NEIGHBOURS = 12
 _CONTEXT_WORDS = 3
+_ALL_ALIKE = 0.95
 
 
 def compare_senses(request: SensesRequest) -> Job:
@@ -63,6 +64,12 @@ def compare_senses(request: SensesRequest) -> Job:
     stacked = torch.stack(vectors, 1)
     unit = functional.normalize(stacked, dim=-1)
     points, explained = _flatten(unit)
+    if (unit[-1] @ unit[-1].T).min() > _ALL_ALIKE:
+        yield Notice(
+            "These uses all look alike at the last layer. In some models a few huge dimensions, shared by "
+            "every word, swamp the cosine there: move the slider back.",
+            warning=False,
+        )
     yield Senses(
         tuple(contexts),
         stacked.numpy(),

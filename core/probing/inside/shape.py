@@ -58,6 +58,7 @@ def describe_shape(request: ShapeRequest) -> Job:
         "Blocks": " + ".join(str(stack.blocks) for stack in stacks),
         "Width": f"{config.width:,}",
         "Heads": f"{config.heads} of width {config.head_width}",
+        **({"Key and value heads": str(config.heads // config.head_group)} if config.head_group > 1 else {}),
         "Feed-forward width": f"{config.inner_width:,}",
         "Vocabulary": f"{config.vocabulary:,}",
         "Longest input": f"{config.max_tokens:,} tokens",

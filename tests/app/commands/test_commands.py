@@ -110,7 +110,6 @@ def test_tables_for_people(capsys, tiny, learner, colours, tmp_path):
         (["fill-mask", "--model", "{bert}", "--candidate", " ", "a [MASK]"], "has no tokens"),
         (["fill-mask", "--model", "me/absent", "[MASK]"], "no such model"),
         (["fill-mask", "[MASK]"], "--model"),
-        (["generate", "--model", "{bert}", "a"], "is an encoder"),
         (["generate", "--model", "{bert}", "--seed", "-1", "a"], "seed must be"),
         (
             ["evaluate", "--task", "classification", "--model", "{bert}", "--data", "{data}"],
@@ -161,3 +160,22 @@ def test_a_command_loads_neither_qt_nor_the_reference(tiny):
     words = ["fill-mask", "--model", str(tiny("bert")), "a [MASK]"]
     done = subprocess.run([sys.executable, "-c", script, *words], cwd=ROOT, capture_output=True, check=False)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_generate_with_a_chat_template_a_stop_string_and_a_second_model(tiny, capsys):
+    def generate(*words):
+        assert (
+            main(["generate", "--model", str(tiny("llama")), "--max-new-tokens", "6", "--json", *words, "Hi"])
+            == 0
+        )
+        return json.loads(capsys.readouterr().out)
+
+    plain, chat = generate("--strategy", "greedy"), generate("--strategy", "greedy", "--chat")
+    assert "Add --chat" in plain["notices"][0]
+    assert (chat["notices"], chat["results"][0]["ending"]) == ([], "token limit")
+    assert chat["results"][0]["ids"] != plain["results"][0]["ids"]
+
+    other = f"greedy:model={tiny('t5')}"
+    whole = generate("--strategy", other)["results"][0]
+    stopped = generate("--strategy", f'{other},stop="{whole["text"].split()[0]}"')["results"][0]
+    assert (stopped["ids"], stopped["ending"]) == (whole["ids"][:1], "stop string")

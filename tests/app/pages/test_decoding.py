@@ -1,13 +1,19 @@
+import math
+
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRect, QSize, Qt
 
 from core.decoding.requests import Generated, GenerateRequest
 from tests.support.driver import CONTROL
 from tests.support.jobs import last
 
 
-def shown(page):
-    return [column.text.toPlainText().replace("↵\n", "\n") for column in page.columns]
+def texts(page):
+    return [column.written.text for column in page.columns]
+
+
+def names(page):
+    return [column.name.partition(" ")[2] for column in page.columns]
 
 
 @pytest.fixture
@@ -18,6 +24,16 @@ def page(user, tiny):
     return page
 
 
+def click_token(user, column, index):
+    user.click(column.text, QRect(column.text.token_point(index), QSize(1, 1)))
+    user.rest()
+
+
+def run(user, page):
+    user.press(page, "Run")
+    user.rest()
+
+
 def test_the_columns_show_what_the_job_writes(user, page, tiny):
     user.type(page.prompt, "The <b>train</b>")
     user.type(page.seed, "5")
@@ -26,35 +42,197 @@ def test_the_columns_show_what_the_job_writes(user, page, tiny):
     expected = last(
         GenerateRequest(str(tiny("t5")), "The <b>train</b>", max_new_tokens=12, seed=5).run(), Generated
     )
-    assert shown(page) == [column.text for column in expected.columns]
-    user.wait(lambda: len(page.plot.points(page.plot.series[0])[0]) == 12)
+    assert [column.text.toPlainText() for column in page.columns] == [
+        column.text for column in expected.columns
+    ]
+    assert f"{expected.columns[3].mean_log_probability:.2f}" in page.columns[3].figures.text()
+    view = page.probabilities
+    user.type(view.smoothing, "1")
+    assert view.plot.points(view.series[3])[1] == pytest.approx(
+        [100 * math.exp(each) for each in expected.columns[3].log_probabilities], rel=1e-3
+    )
 
 
 def test_a_decoder_shows_its_prompt_as_typed(user, page, tiny):
     user.type(page.prompt, "<s>a &amp; b")
     user.pick_folder(page.picker, tiny("gpt2"))
-    assert all(text.startswith("<s>a &amp; b") and len(text) > 12 for text in shown(page))
+    assert all(column.text.toPlainText().startswith("<s>a &amp; b") for column in page.columns)
 
 
 def test_a_control_changes_only_its_own_column(user, page):
-    before = shown(page)
-    assert not page.stale.isVisible()
-    user.type(page.columns[2].controls["top_k"], "1")
-    assert page.stale.isVisible()
+    before, untouched = texts(page), page.columns[3].written
+    user.type(page.columns[2].control, "1")
+    assert [column.stale.isVisible() for column in page.columns] == [False, False, True, False, False]
 
-    user.press(page, "Run")
-    user.rest()
-    assert not page.stale.isVisible()
+    run(user, page)
+    assert not page.columns[2].stale.isVisible()
     assert before[2] != before[0]
-    assert shown(page) == [*before[:2], before[0], *before[3:]]
+    assert texts(page) == [*before[:2], before[0], *before[3:]]
+    assert page.columns[3].written is untouched
 
 
 def test_text_streams_and_stop_keeps_it(user, page):
     user.type(page.length, "2000")
     user.press(page, "Run")
-    user.wait(lambda: len(shown(page)[0]) > 10)
+    user.wait(lambda: page.columns[0].written and len(page.columns[0].written.ids) > 10)
     user.press(page, "Stop")
-    stopped = shown(page)
-    user.qtbot.wait(50)
-    assert shown(page) == stopped
+    stopped = texts(page)
+    user.qtbot.wait(150)
+    assert texts(page) == stopped
     assert page.run_button.text() == "Run"
+
+
+def test_add_duplicate_remove_and_undo_up_to_eight(user, page):
+    before = texts(page)
+    user.pick(page.columns[2].menu_button, "Duplicate")
+    for item in ("Add a min-p", "Add a beam", "Add greedy"):
+        user.pick(page.columns_menu, item)
+    user.rest()
+    assert names(page)[2:] == ["Top-k 40", "Top-k 40", "Top-p 0.9", "τ 0.7", "Min-p 0.1", "Beam 4"]
+    assert "room for 8" in page.notices.text
+    assert texts(page)[:6] + texts(page)[7:] == [*before[:3], *before[2:], before[1]]
+
+    user.pick(page.columns[0].menu_button, "Remove")
+    assert [column.name for column in page.columns][:2] == ["1. Beam 4", "2. Top-k 40"]
+    user.pick(page.columns_menu, "Undo")
+    user.rest()
+    assert (names(page)[0], texts(page)[0]) == ("Greedy", before[0])
+
+
+def test_editing_a_column_and_sweeping_a_setting(user, page):
+    greedy = page.columns[0]
+    user.pick(greedy.menu_button, "Edit")
+    assert not greedy.editor.boxes["top-k"].isEnabled()
+    user.type(greedy.editor.boxes["no-repeat-ngram"], "1")
+    run(user, page)
+    assert len(set(greedy.written.ids)) == 12
+    user.type(greedy.editor.stop, f'zzz, "{greedy.written.texts[2]}"')
+    run(user, page)
+    assert (len(greedy.written.ids), greedy.written.ending) == (3, "stop string")
+
+    user.pick(page.sweep_menu, "Temperature")
+    user.rest()
+    assert names(page) == ["τ 0.3", "τ 0.7", "τ 1", "τ 1.3", "τ 1.8"]
+    assert {column.details.text() for column in page.columns} == {"Ban 1 · 2 stop strings"}
+    assert len(set(texts(page))) > 1
+
+
+def test_a_column_can_use_another_model_with_its_chat_template(user, page, tiny):
+    user.type(page.prompt, "Hello")
+    run(user, page)
+    assert not page.chat.isVisible()
+    column = page.columns[0]
+    user.pick(column.menu_button, "Edit")
+    user.pick_folder(column.editor.picker, tiny("llama"))
+    user.rest()
+    for chat in (True, False):
+        expected = last(
+            GenerateRequest(str(tiny("llama")), "Hello", max_new_tokens=12, chat=chat).run(), Generated
+        )
+        assert column.written.ids == expected.columns[0].ids
+        user.click(page.chat)
+        user.rest()
+    user.press(column.editor, "Use the page's model")
+    user.rest()
+    assert column.asked.model == str(tiny("t5"))
+
+
+def test_bert_beside_a_decoder_waits_for_its_download(user, page, hub, tiny):
+    hub.offer("google-bert/bert-base-uncased", tiny("bert"))
+    user.pick(page.columns_menu, "BERT beside")
+    user.rest()
+    assert [column.written is None for column in page.columns] == [False, False, True, True, True]
+    assert not hub.requests
+    user.press(page, "Download")
+    user.wait(lambda: all(column.written and column.written.ending for column in page.columns))
+    assert "is an encoder" in page.notices.text
+
+
+def test_inspecting_reshaping_and_branching(user, page):
+    column, inspector = page.columns[2], page.inspector
+    click_token(user, column, 4)
+    assert (page.tabs.current, inspector.title.text(), inspector.step.value()) == (
+        inspector,
+        "3. Top-k 40",
+        5,
+    )
+    filtered = inspector.table.filtered
+    assert [stage.kept for stage in filtered.stages] == [600, 600, 600, 40, 40, 40]
+    taken = filtered.scores.order.tolist().index(column.written.ids[4])
+    assert math.log(filtered.stages[0].probabilities[taken]) == pytest.approx(
+        column.written.log_probabilities[4], abs=1e-3
+    )
+
+    user.key(inspector.dials["top-k"].slider, Qt.Key.Key_End)
+    user.key(inspector.dials["temperature"].slider, Qt.Key.Key_PageDown)
+    user.rest()
+    sharper = inspector.table.filtered.stages
+    assert sharper[-1].kept == 600
+    assert sharper[-1].entropy < sharper[0].entropy
+
+    rank = 1 if taken == 0 else 0
+    user.click(inspector.table, inspector.table.row_box(rank))
+    user.rest()
+    branch = page.columns[3]
+    assert branch.written.ids[:5] == (*column.written.ids[:4], filtered.scores.order[rank])
+    assert branch.details.text() == "branch at 5"
+
+    user.key(column.text, Qt.Key.Key_Right)
+    user.key(column.text, Qt.Key.Key_Right)
+    user.rest()
+    assert (inspector.title.text(), inspector.step.value()) == ("3. Top-k 40", 2)
+    user.key(inspector.dials["top-k"].slider, Qt.Key.Key_Home)
+    user.press(inspector, "Use in the column")
+    user.rest()
+    assert column.written.ids == page.columns[0].written.ids
+
+
+def test_another_model_drops_a_branch(user, page, tiny):
+    click_token(user, page.columns[0], 1)
+    user.click(page.inspector.table, page.inspector.table.row_box(3))
+    user.pick_folder(page.picker, tiny("gpt2"))
+    assert page.columns[1].written.ids == page.columns[0].written.ids
+
+
+def test_the_beam_tree_replays_and_zooms(user, page):
+    user.tab(page.tabs, "Beam tree")
+    view, written = page.beam, page.columns[1].written
+    canvas = view.canvas
+    assert (
+        tuple(nodes[index].id for nodes, index in zip(canvas.tree.steps, canvas.path, strict=True))
+        == written.ids
+    )
+    assert view.summary.text().startswith("2. Beam 4: ")
+    user.key(view.step, Qt.Key.Key_Home)
+    assert canvas.path == [0]
+    assert "Pruned" in canvas.tip_at(canvas.node_box(0, 5).center().toPoint())
+    wide = canvas.node_box(0, 0).width()
+    user.key(view.zoom, Qt.Key.Key_Home)
+    assert canvas.node_box(0, 0).width() < wide / 4
+    canvas.grab()
+
+    user.pick(page.columns[1].menu_button, "Remove")
+    assert "Add a beam" in view.results.hint
+
+
+def test_a_pasted_continuation_joins_the_plot(user, page):
+    view = page.probabilities
+    user.type(view.own.editor, "the the the")
+    user.rest()
+    assert view.series[-1].name == "Yours"
+    assert len(view.plot.points(view.series[-1])[0]) == 3
+    user.type(view.own.editor, "")
+    user.wait(lambda: len(view.series) == 5)
+
+
+def test_many_samples(user, page):
+    user.tab(page.tabs, "Many samples")
+    user.type(page.samples.count, "6\t")
+    user.rest()
+    marks = {
+        points[0].caption: points[0] for points in page.samples.plot.points.values() if points[0].caption
+    }
+    assert list(marks) == [column.name for column in page.columns]
+    assert marks["1. Greedy"].x > marks["4. Top-p 0.9"].x
+    assert marks["1. Greedy"].y < marks["4. Top-p 0.9"].y
+    assert page.samples.table.rows()[0][2].startswith("6 × ")

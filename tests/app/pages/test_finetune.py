@@ -61,7 +61,7 @@ def test_other_pages_answer_while_it_trains_and_stop_keeps_the_model(user, page,
     user.wait(lambda: masking.tabs.current.results.hint is None)
     decoding = user.open("Decoding")
     decoding.picker.choose(str(tiny("t5")))
-    user.wait(lambda: decoding.columns[0].text.toPlainText() and not decoding.job.busy)
+    user.wait(lambda: decoding.columns[0].written and not decoding.job.busy)
     drawn = steps_drawn(page)
     user.wait(lambda: steps_drawn(page) > drawn)
 

@@ -44,11 +44,11 @@ def test_choosing_sorting_and_pointing_at_heads(user, page):
 
 def test_t5_shows_cross_attention_for_a_typed_output(user, page, tiny):
     user.pick_folder(page.picker, tiny("t5"))
-    user.type(page.attention.output, "a the")
+    user.type(page.bench.output, "[MASK] the")
     user.qtbot.keyClicks(page.attention.part, "Cross")
     user.rest()
     matrix = page.attention.weights.heat_map.matrix
-    assert (matrix.rows, matrix.columns[-1]) == (("<pad>", "␣a", "␣the"), "</s>")
+    assert (matrix.rows, matrix.columns[-1]) == (("<pad>", "<extra_id_0>", "␣the"), "</s>")
 
 
 def test_a_causal_mask_beside_a_full_one(user, page, tiny):

@@ -39,7 +39,7 @@ def cards(page):
 
 
 def hidden(page):
-    return [page.editor.passage.text[slice(*span)] for span in page.editor.passage.hidden_spans]
+    return [page.editor.passage.text[slice(*span)].strip() for span in page.editor.passage.hidden_spans]
 
 
 def test_clicks_mask_and_unmask(user, page):
@@ -79,9 +79,9 @@ def test_fifteen_percent_gives_a_table_of_what_was_recovered(user, page):
     predictions, first = page.tabs.current, page.editor.passage
     rows = predictions.table.rows()
     assert len(rows) == 6
-    assert predictions.tally.text() == f"Recovered {sum(row[1] == row[3] for row in rows)} of 6"
+    assert predictions.tally.text() == f"Recovered {sum(row[1] == row[4] for row in rows)} of 6"
     user.click(predictions.table, predictions.table.visualRect(predictions.table.model().index(4, 0)))
-    assert (predictions.card.title.text(), predictions.card.bars.bars[0].label) == ("Mask 5", rows[4][3])
+    assert (predictions.card.title.text(), predictions.card.bars.bars[0].label) == ("Mask 5", rows[4][4])
     user.press(page, "Mask 15%")
     assert page.editor.passage != first
 
@@ -255,3 +255,15 @@ def test_a_view_stops_working_when_it_is_left_and_can_be_cancelled(user, page):
     user.click(user.window.status.other_work.cancel)
     user.press(surprise, "Try again")
     assert surprise.job.busy
+
+
+def test_undo_works_from_anywhere_and_brings_the_mask_back(user, page):
+    write(user, page, "a the train")
+    click_token(user, page, "␣the")
+    bars = cards(page)[0].bars
+    user.click(bars, bars.row_box(next(n for n, bar in enumerate(bars.bars) if bar.label[1:].isalpha())))
+    user.rest()
+    assert not hidden(page)
+    page.editor.strip.setFocus()
+    user.key(page.editor.strip, Qt.Key.Key_Z, CONTROL)
+    assert (page.editor.text.text(), hidden(page)) == ("a the train", ["the"])

@@ -107,3 +107,20 @@ def test_closing_during_a_job_exits_cleanly(hub, tiny, learner, during):
     complaints = [line for line in done.stderr.splitlines() if "propagateSizeHints" not in line]
     assert (done.returncode, done.stdout, complaints) == (0, "closing while busy\n", [])
     assert [run.record["status"] for run in stored_runs()] == (["cancelled"] if during == "training" else [])
+
+
+@pytest.mark.parametrize(
+    ("title", "family"), [("Tokens", "bert"), ("Masking", "bert"), ("Inside", "t5"), ("Decoding", "gpt2")]
+)
+def test_every_view_fits_the_smallest_window(user, tiny, title, family):
+    page = user.open(title)
+    for picker in getattr(page, "pickers", [page.picker]):
+        user.pick_folder(picker, tiny(family))
+    bar, frame = page.tabs.tabBar(), page.parent().parent()
+    for index in range(bar.count()):
+        user.click(bar, bar.tabRect(index))
+        user.rest()
+        user.wait(
+            lambda: not frame.verticalScrollBar().maximum() and not frame.horizontalScrollBar().maximum()
+        )
+    assert (user.window.width(), user.window.height()) == (1280, 720)

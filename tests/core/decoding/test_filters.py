@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from core.decoding.filters import draw, reshape
+from core.decoding.filters import draw, penalise, reshape, stages
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy, parse_strategy
 from core.jobs.errors import ClozelabError
 
@@ -31,22 +31,60 @@ def test_extremes_that_cut_nothing(settings):
     assert kept(**settings) == [0, 1, 2, 3]
 
 
-@given(st.integers(0, 999), st.floats(0.2, 3), st.integers(1, 4000), st.floats(0.05, 0.99))
-def test_filters_match_the_reference(seed, temperature, k, p):
+@given(st.integers(0, 999), st.floats(0.2, 3), st.integers(1, 4000), st.floats(0.05, 0.99), st.floats(0, 0.5))
+def test_each_filter_matches_the_reference(seed, temperature, k, p, min_p):
     scores = torch.randn(3000, generator=torch.Generator().manual_seed(seed)) * 2
-    expected = scores[None]
-    for warper in (hf.TemperatureLogitsWarper(temperature), hf.TopKLogitsWarper(k), hf.TopPLogitsWarper(p)):
+    warpers = (
+        hf.TemperatureLogitsWarper(temperature),
+        hf.TopKLogitsWarper(k),
+        hf.TopPLogitsWarper(p),
+        hf.MinPLogitsWarper(min_p),
+    )
+    strategy, expected = (
+        Strategy("sample", temperature=temperature, top_k=k, top_p=p, min_p=min_p),
+        scores[None],
+    )
+    for warper, (_, ours) in zip(warpers, stages(scores, strategy), strict=True):
         expected = warper(None, expected)
-    ours = reshape(scores, Strategy("sample", temperature=temperature, top_k=k, top_p=p))
-    assert torch.equal(ours.isfinite(), expected[0].isfinite())
-    torch.testing.assert_close(ours.softmax(0), expected[0].softmax(0))
+        assert torch.equal(ours.isfinite(), expected[0].isfinite())
+        torch.testing.assert_close(ours.softmax(0), expected[0].softmax(0))
 
 
-def test_draws_follow_the_distribution():
-    generator, scores = torch.Generator().manual_seed(0), reshape(SCORES, Strategy("sample", top_k=3))
-    counts = torch.tensor([draw(scores, generator) for _ in range(9500)]).bincount(minlength=4)
-    assert counts[2] == 0
-    assert chisquare(counts[[0, 1, 3]], [2000, 4500, 3000]).pvalue > 0.01
+@given(st.lists(st.integers(0, 4), min_size=1, max_size=20), st.floats(0.5, 3), st.integers(1, 4))
+def test_penalties_match_the_reference(seen, penalty, size):
+    scores, ids = torch.tensor([2.0, -1.0, 0.5, -3.0, 0.0, 1.0]), torch.tensor([seen])
+    expected = hf.NoRepeatNGramLogitsProcessor(size)(
+        ids, hf.RepetitionPenaltyLogitsProcessor(penalty)(ids, scores[None])
+    )
+    penalise(scores, seen, Strategy(repetition_penalty=penalty, no_repeat_ngram=size))
+    torch.testing.assert_close(scores, expected[0])
+
+
+@pytest.mark.parametrize(
+    ("settings", "weights"),
+    [
+        ({}, [20, 45, 5, 30]),
+        ({"top_k": 3}, [20, 45, 0, 30]),
+        ({"top_p": 0.75}, [0, 45, 0, 30]),
+        ({"min_p": 0.4}, [20, 45, 0, 30]),
+        ({"temperature": 0.5}, [400, 2025, 25, 900]),
+    ],
+)
+def test_draws_follow_the_distribution(settings, weights):
+    generator, scores = torch.Generator().manual_seed(0), reshape(SCORES, Strategy("sample", **settings))
+    counts = torch.tensor([draw(scores, generator) for _ in range(8000)]).bincount(minlength=4)
+    expected = 8000 * torch.tensor(weights, dtype=torch.float64) / sum(weights)
+    assert not counts[expected == 0].any()
+    assert chisquare(counts[expected > 0], expected[expected > 0]).pvalue > 0.01
+
+
+@given(
+    st.lists(st.text('a ,"\\\n=n:', min_size=1, max_size=5), max_size=3),
+    st.sampled_from(["", r"C:\new", "a,b"]),
+)
+def test_stop_strings_and_models_survive_the_text_form(stop, model):
+    strategy = Strategy("beam", repetition_penalty=1.2, stop=tuple(stop), model=model)
+    assert parse_strategy(str(strategy)) == strategy
 
 
 def test_strategies_as_text():
@@ -66,6 +104,7 @@ def test_strategies_as_text():
         ("beam:width=2.5", "whole number"),
         ("sample:top-p=1.5", "top-p must be from 0 to 1"),
         ("sample:temperature=nan", "temperature must be"),
+        ("greedy:stop=", "cannot be empty"),
         ("sample:top-k=3,top-k=4", "given twice"),
     ],
 )

@@ -1,17 +1,23 @@
+import re
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import torch
 import transformers as hf
 
 from core.decoding.lockstep import lockstep
+from core.decoding.prompts import Opening, open_prompt
 from core.decoding.requests import Generated, GenerateRequest
-from core.decoding.searches import Limits, start_search
+from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
 from core.jobs.errors import ClozelabError
 from core.models.shared import shared_model
+from core.text.chat import ChatTemplate
 from core.text.loading import load_tokenizer
-from tests.support.jobs import last, notices, value_of
+from core.text.tokens import common_prefix
+from tests.support.jobs import finish, last, notices, value_of
+from tests.support.references import masked_scores
 from tests.support.tiny_models import CONTEXT, GENERATORS, SENTENCES, edit_json, load_reference
 
 SEARCHES = (
@@ -19,6 +25,8 @@ SEARCHES = (
     Strategy("beam", width=4),
     Strategy("beam", width=2, length_penalty=0.0),
     Strategy("beam", width=3, length_penalty=2.0),
+    Strategy(repetition_penalty=1.5, no_repeat_ngram=2),
+    Strategy("beam", width=3, repetition_penalty=1.3, no_repeat_ngram=2),
 )
 
 
@@ -31,6 +39,10 @@ def columns(model, prompt, strategies=DEFAULT_STRATEGIES, **settings):
 def reference_ids(reference, prompt_ids, strategy, **settings):
     if strategy.method == "beam":
         settings |= {"num_beams": strategy.width, "length_penalty": strategy.length_penalty}
+    settings |= {
+        "repetition_penalty": strategy.repetition_penalty,
+        "no_repeat_ngram_size": strategy.no_repeat_ngram,
+    }
     ids = torch.tensor([prompt_ids])
     output = reference.generate(
         ids, attention_mask=torch.ones_like(ids), do_sample=False, pad_token_id=0, **settings
@@ -92,7 +104,7 @@ def test_real_models_match_the_reference(real, name, prompts):
 
 @pytest.mark.parametrize("family", GENERATORS)
 def test_a_column_does_not_depend_on_its_neighbours(tiny, family):
-    strategies = (*DEFAULT_STRATEGIES, Strategy("sample"), *SEARCHES[2:])
+    strategies = (*DEFAULT_STRATEGIES, Strategy("sample"), *SEARCHES[4:])
     together = columns(tiny(family), "The train", strategies, max_new_tokens=20, seed=3)
     alone = [columns(tiny(family), "The train", [each], max_new_tokens=20, seed=3)[0] for each in strategies]
     assert [column.ids for column in together] == [column.ids for column in alone]
@@ -108,7 +120,9 @@ def test_prompts_of_different_lengths_give_what_they_give_alone(tiny, family):
 
     def searches():
         return [
-            start_search(strategy, Limits(length), tuple(prompt_ids(tiny(family), prompt)), seed=1)
+            start_search(
+                strategy, Opening(model.tokenizer, tuple(prompt_ids(tiny(family), prompt)), length), seed=1
+            )
             for prompt, length in (("A", 4), (SENTENCES[1][:40], 12), ("The train was", 9))
             for strategy in DEFAULT_STRATEGIES[:3]
         ]
@@ -146,6 +160,148 @@ def test_beyond_the_context(tiny, words, new, written, notice):
     assert notice in notices(events)
 
 
-def test_an_encoder_is_refused(tiny):
-    with pytest.raises(ClozelabError, match="is an encoder"):
-        columns(tiny("bert"), "The")
+def test_an_encoder_writes_by_filling_the_first_of_its_appended_masks(tiny):
+    reference, written = load_reference("bert", tiny("bert")), prompt_ids(tiny("bert"), "The train")[:-1]
+    start = len(written)
+    for _ in range(5):
+        written.append(int(masked_scores(reference, [*written, 4, 4, 3], len(written)).argmax()))
+    strategies = Strategy(model=str(tiny("bert")), masks=2), Strategy()
+    encoder, decoder = columns(tiny("gpt2"), "The train", strategies, max_new_tokens=5)
+    assert encoder.ids == tuple(written[start:])
+    assert decoder == columns(tiny("gpt2"), "The train", [Strategy()], max_new_tokens=5)[0]
+
+
+@pytest.mark.real_models
+@pytest.mark.parametrize(
+    ("method", "stop"), [("greedy", "."), ("greedy", "n stand"), ("beam", "\n"), ("beam", "g i")]
+)
+def test_stop_strings_match_the_reference(real, method, stop):
+    folder, prompt = real("gpt2"), "The old lighthouse keeper opened the door and saw"
+    reference, tokenizer = load_reference("gpt2", folder), hf.AutoTokenizer.from_pretrained(folder)
+    strategy = Strategy(method, stop=(stop,))
+    (column,) = columns(folder, prompt, [strategy], max_new_tokens=12)
+    limits = {"max_new_tokens": 12, "stop_strings": [stop], "tokenizer": tokenizer}
+    assert column.ids == reference_ids(reference, tokenizer(prompt).input_ids, strategy, **limits)
+    assert method == "beam" or column.ending == "stop string"
+
+
+@pytest.mark.parametrize("method", ["greedy", "beam", "sample"])
+def test_a_branch_begins_with_the_chosen_tokens(tiny, method):
+    def write(branch):
+        return columns(tiny("qwen2"), "The", [Strategy(method, branch=branch)], max_new_tokens=10)[0]
+
+    plain = write(())
+    other = write((*plain.ids[:3], 77))
+    assert other.ids[:4] == (*plain.ids[:3], 77)
+    assert other.log_probabilities[:3] == pytest.approx(plain.log_probabilities[:3], abs=1e-4)
+    assert other.left_greedy == min(3, 3 if plain.left_greedy is None else plain.left_greedy)
+    if method != "beam":
+        assert write(plain.ids[:4]).ids == plain.ids
+
+
+def test_the_mark_is_where_a_column_parts_from_greedy(tiny):
+    greedy, *others = columns(
+        tiny("qwen2"), "The", [Strategy(), Strategy("beam"), Strategy("sample", top_k=2)], max_new_tokens=20
+    )
+    assert greedy.left_greedy is None
+    assert [each.left_greedy for each in others] == [common_prefix(each.ids, greedy.ids) for each in others]
+
+
+def test_a_chat_template_gives_the_references_ids_and_typed_specials_stay_text(tiny):
+    ours, theirs = load_tokenizer(tiny("llama")), hf.PreTrainedTokenizerFast.from_pretrained(tiny("llama"))
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": " The {{ train }} 😀"},
+    ]
+    expected = theirs.apply_chat_template(messages, add_generation_prompt=True).input_ids
+    assert ours.chat_ids(" The {{ train }} 😀", "Be brief.") == expected
+    (column,) = columns(
+        tiny("llama"), messages[1]["content"], [Strategy()], max_new_tokens=4, chat=True, system="Be brief."
+    )
+    assert column.ids == reference_ids(
+        load_reference("llama", tiny("llama")), expected, Strategy(), max_new_tokens=4
+    )
+
+    typed = ours.chat_ids("<|turn|>")
+    assert (typed.count(1), ours.decode(typed)) == (2, "user: <|turn|>\nassistant:")
+    with pytest.raises(ClozelabError, match="wants a full stop"):
+        ours.chat_ids("a", "Be brief")
+
+
+def test_a_chat_template_cannot_reach_python():
+    with pytest.raises(ClozelabError, match="unsafe"):
+        ChatTemplate("{{ messages.__class__.__mro__ }}", {}).render("a", "", {})
+
+
+def test_a_long_message_is_cut_inside_its_template(tiny):
+    request = GenerateRequest(str(tiny("llama")), "a" + " the" * 200, max_new_tokens=8, chat=True)
+    events, (model, opening) = finish(open_prompt(request, Strategy()))
+    assert "only the last" in notices(events)
+    assert len(opening.ids) == CONTEXT - 8
+    assert re.fullmatch(r"user: ?( the)+\nassistant:", model.tokenizer.decode(opening.ids))
+
+
+def test_a_cache_larger_than_memory_is_refused(tiny, monkeypatch):
+    monkeypatch.setattr(
+        "core.models.cache.psutil.virtual_memory", lambda: SimpleNamespace(available=1000, total=10**10)
+    )
+    with pytest.raises(ClozelabError, match="fewer tokens, or narrower beams"):
+        columns(tiny("gpt2"), "The")
+
+
+@pytest.mark.real_models
+def test_smollm2_chats_as_the_reference_does(real):
+    folder, question = real("SmolLM2-135M-Instruct"), "What is the capital of France?"
+    tokenizer, reference = hf.AutoTokenizer.from_pretrained(folder), load_reference("llama", folder)
+    ids = tokenizer.apply_chat_template(
+        [{"role": "user", "content": question}], add_generation_prompt=True
+    ).input_ids
+    for strategy, column in zip(
+        SEARCHES, columns(folder, question, SEARCHES[:2], max_new_tokens=12, chat=True), strict=False
+    ):
+        assert column.ids == reference_ids(reference, ids, strategy, max_new_tokens=12)
+        assert (column.text, column.ending) == ("The capital of France is Paris.", "end token")
+
+
+@pytest.mark.acceptance
+@pytest.mark.real_models
+@pytest.mark.parametrize("name", ["gpt2", "t5-small", "SmolLM2-135M-Instruct"])
+def test_twenty_prompts_match_the_reference(real, name, record_property):
+    folder, sentences = real(name), SENTENCES[:: len(SENTENCES) // 20][:20]
+    tokenizer, reference = hf.AutoTokenizer.from_pretrained(folder), load_reference(name, folder)
+    strategies = (*SEARCHES[:4], Strategy("beam", width=6, length_penalty=0.5), SEARCHES[5])
+    early = 0
+    for index, sentence in enumerate(sentences):
+        if name == "gpt2":  # half of the prompts invite the end of the text
+            prompt = f"{sentence} Thanks for reading!" if index % 2 else " ".join(sentence.split()[:4])
+        else:
+            prompt = (
+                f"translate English to German: {sentence}"
+                if name == "t5-small"
+                else f"Give a title of two words: {sentence}"
+            )
+        ids = tokenizer(prompt).input_ids
+        if tokenizer.chat_template:
+            ids = tokenizer.apply_chat_template(
+                [{"role": "user", "content": prompt}], add_generation_prompt=True
+            ).input_ids
+        for strategy, column in zip(
+            strategies, columns(name, prompt, strategies, max_new_tokens=20, chat=True), strict=True
+        ):
+            assert column.ids == reference_ids(reference, ids, strategy, max_new_tokens=20), (
+                prompt,
+                strategy,
+            )
+            early += strategy.method == "beam" and column.ending == "end token"
+    record_property("beams that ended early, of 100", early)
+    assert early >= 10
+
+
+@pytest.mark.real_models
+def test_one_seed_gives_one_text_alone_and_among_eight_on_gpt2(real):
+    real("gpt2")
+    strategies = (*DEFAULT_STRATEGIES, Strategy("sample"), Strategy("sample", min_p=0.05), SEARCHES[4])
+    together = columns("gpt2", "The best thing about", strategies, max_new_tokens=24, seed=11)
+    for index in (2, 3, 5, 6):
+        (alone,) = columns("gpt2", "The best thing about", [strategies[index]], max_new_tokens=24, seed=11)
+        assert alone.ids == together[index].ids

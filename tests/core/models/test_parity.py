@@ -5,10 +5,11 @@ import torch
 import transformers as hf
 from torch.testing import assert_close
 
+from core.jobs.errors import ClozelabError
 from core.models.capture import Capture
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
-from tests.support.tiny_models import ENCODERS, VOCABULARY, load_reference, save_tiny
+from tests.support.tiny_models import DECODERS, ENCODERS, VOCABULARY, edit_json, load_reference, save_tiny
 
 CPU = torch.device("cpu")
 SHOW_ALL = {"output_hidden_states": True, "output_attentions": True}
@@ -72,7 +73,7 @@ def test_classifiers_and_their_gradients(tmp_path, family):
 
 @LENGTHS
 @pytest.mark.parametrize("left", [False, True], ids=["right", "left"])
-@pytest.mark.parametrize("family", ["gpt2"])
+@pytest.mark.parametrize("family", DECODERS)
 @torch.no_grad()
 def test_decoders(tiny, family, lengths, left):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
@@ -108,3 +109,30 @@ def test_encoder_decoders(tiny, family, lengths):
     assert_same(capture["decoder", "attention"], expected.decoder_attentions, written_real)
     assert_same(capture["decoder", "cross_attention"], expected.cross_attentions, written_real)
     assert_same([model.vocabulary_scores(fused)], [expected.logits], written_real)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"attention_bias": True, "mlp_bias": True, "num_key_value_heads": 1},
+        {"rope_parameters": {"rope_type": "linear", "factor": 4.0, "rope_theta": 500.0}},
+        {
+            "rope_parameters": {"rope_type": "llama3", "factor": 8.0, "rope_theta": 100.0}
+            | {"low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
+        },
+    ],
+)
+@torch.no_grad()
+def test_variants_of_llama(tmp_path, options):
+    save_tiny("llama", tmp_path, **options)
+    model, (ids, real) = Checkpoint(tmp_path, "llama").load(CPU), batch((40,), 0)
+    assert_same(
+        [model.vocabulary_scores(model.body(ids))], [load_reference("llama", tmp_path)(ids).logits], real
+    )
+
+
+@pytest.mark.parametrize("change", [{"rope_parameters": {"rope_type": "yarn"}}, {"use_sliding_window": True}])
+def test_a_variant_that_changes_the_maths_is_refused(tmp_path, change):
+    edit_json(save_tiny("qwen2", tmp_path) / "config.json", **change)
+    with pytest.raises(ClozelabError, match="is not supported"):
+        Checkpoint(tmp_path, "qwen2").load(CPU)

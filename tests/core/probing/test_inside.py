@@ -59,10 +59,12 @@ def test_attention_and_hidden_states_match_the_reference(tiny, family):
 
 
 @pytest.mark.real_models
-@pytest.mark.parametrize("name", ["bert-base-uncased", "roberta-base", "gpt2", "t5-small"])
+@pytest.mark.parametrize(
+    "name", ["bert-base-uncased", "roberta-base", "gpt2", "t5-small", "SmolLM2-135M-Instruct"]
+)
 def test_real_attention_matches_the_reference(real, name, record_property):
     folder, text = real(name), "The unflappable keeper saw it."
-    reference = hf.AutoModel.from_pretrained(folder, attn_implementation="eager")
+    reference = hf.AutoModel.from_pretrained(folder, attn_implementation="eager", dtype=torch.float32)
     result = run_reference(reference, load_tokenizer(folder), text, "Er sah es.")
     pairs = zip(attention(name, text, output="Er sah es."), reference_attention(result), strict=True)
     worst = max(float(np.abs(ours.weights - expected).max()) for ours, expected in pairs)

@@ -346,3 +346,16 @@ def test_any_text_is_read_into_words_that_cut_no_token(tiny, family):
             assert 0 <= start <= token.start < token.end <= end <= len(text)
 
     check()
+
+
+@pytest.mark.parametrize(("hidden", "replaced"), [("ra", "zebras"), ("the zebras", "the zebras")])
+def test_a_candidate_replaces_all_of_a_partly_masked_word_or_a_dragged_span(bert, hidden, replaced):
+    request = asking.CandidatesRequest(bert[0], hiding(TEXT, hidden), candidates=("a",))
+    assert TEXT[slice(*last(request.run(), found.CandidatesScored).gap.span)] == replaced
+
+
+def test_words_that_cannot_be_spelled_are_left_out_of_the_perplexity(bert):
+    result = last(asking.SurpriseRequest(bert[0], Passage("the 🦒")).run(), found.Surprise)
+    assert result.unknown == {1}
+    assert result.pseudo_perplexity == pytest.approx(math.exp(-result.scores[0].log_probability))
+    assert "no word" in last(asking.SurpriseRequest(bert[0], Passage("🦒")).run(), Unavailable).reason

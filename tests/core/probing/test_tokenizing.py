@@ -66,7 +66,9 @@ def test_the_replay_ends_in_the_tokenizers_own_ids(tiny, family):
 
 
 @pytest.mark.real_models
-@pytest.mark.parametrize("name", ["bert-base-uncased", "bert-base-cased", "gpt2", "t5-small"])
+@pytest.mark.parametrize(
+    "name", ["bert-base-uncased", "bert-base-cased", "gpt2", "t5-small", "SmolLM2-135M-Instruct"]
+)
 def test_the_replay_ends_in_a_real_tokenizers_own_ids(real, name):
     check_replay(load_tokenizer(real(name)), 500)
 
@@ -110,10 +112,10 @@ def test_steps_worked_on_paper(real):
 
 
 def test_a_word_dictionary_has_only_whole_words(tiny):
-    text = "The zebras, the 😀"
+    text = "Thé zebras, the 😀"
     result = last(asking.TokenizeRequest(str(tiny("bert")), text, whole_words=True).run(), asking.Tokenized)
     assert [(each.label, text[each.start : each.end]) for each in result.tokens] == [
-        ("the", "The"),
+        ("the", "Thé"),
         ("[UNK]", "zebras"),
         (",", ","),
         ("the", "the"),

@@ -1,0 +1,82 @@
+"""The beam tree with its sliders, and how its winner compares with greedy."""
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from app.pages.decoding.board import Board
+from app.pages.decoding.tree_canvas import TreeCanvas
+from app.widgets.cards import Card, Results
+from app.widgets.controls import ElidedLabel, column, named, row, slider
+from app.widgets.theme import theme
+from core.decoding.trace import BeamTree
+
+_KEY = (
+    "Each box: token, summed score, length-normalised score. "
+    "Solid: the best. Tinted: kept. Dashed: pruned. ∎: finished."
+)
+
+
+class BeamView(QWidget):
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self._board = board
+        self.canvas, self.summary = TreeCanvas(), ElidedLabel()
+        self.step = slider("Step", "Replay the search.")
+        self.zoom = slider("Zoom", "Or turn the wheel with Ctrl held.", 10)
+        self.zoom.setMinimum(-25)
+        self.zoom.setPageStep(5)
+        self.zoom.setFixedWidth(theme().px(110))
+        self.step.setFixedWidth(theme().px(200))
+        tools = row(self.summary, named(self.step), named(self.zoom), stretch=self.summary, spacing=12)
+        card = Card(tools, self.canvas, ElidedLabel(_KEY, "small"), stretch=self.canvas)
+        self.results = Results(card, "")
+        self.setLayout(column(self.results))
+        for signal in (board.written, board.chosen):
+            signal.connect(self._refresh)
+        self.step.valueChanged.connect(self._on_step)
+        self.zoom.valueChanged.connect(lambda level: self.canvas.set_zoom(2 ** (level / 10)))
+        self.canvas.zoom_asked.connect(lambda notches: self.zoom.setValue(self.zoom.value() + 2 * notches))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        columns = (self._board.current, *self._board.columns)
+        beam = next((each for each in columns if each.written and each.written.tree), None)
+        if beam is None or beam.written is None or beam.written.tree is None:
+            self.results.show_hint("Add a beam search column and run it, and its tree grows here.")
+            return
+        self.results.show_view()
+        tree, ended = beam.written.tree, beam.written.ending is not None
+        if tree is self.canvas.tree:
+            return
+        at_end = self.step.value() == self.step.maximum()
+        with QSignalBlocker(self.step):
+            self.step.setRange(1, len(tree.steps))
+            self.step.setValue(len(tree.steps) if at_end else self.step.value())
+        self.summary.setText(f"{beam.name}: {_verdict(tree) if ended else 'searching…'}")
+        self.canvas.show_tree(tree, self.step.value())
+        if at_end:
+            parts, ahead = tree.against_greedy()
+            self.canvas.show_step((ahead or parts or 0) if ended else len(tree.steps) - 1)
+
+    def _on_step(self, steps: int) -> None:
+        if self.canvas.tree:
+            self.canvas.show_tree(self.canvas.tree, steps)
+            self.canvas.show_step(steps - 1)
+
+
+def _verdict(tree: BeamTree) -> str:
+    (parts, ahead), winner = tree.against_greedy(), tree.winner()
+    if parts is None:
+        return "it wrote what greedy writes."
+    length = min(len(winner), len(tree.greedy_ids))
+    ours, greedy = (
+        sum(node.log_probability for node in winner[:length]),
+        sum(tree.greedy_log_probabilities[:length]),
+    )
+    outcome = "does not beat it" if ahead is None else f"is ahead from {ahead + 1}"
+    return f"leaves greedy at step {parts + 1}, {outcome}: log p {ours:.1f} against {greedy:.1f} at {length}."

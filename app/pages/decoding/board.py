@@ -1,0 +1,164 @@
+"""The row of columns, and which column and token are chosen."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+
+from app.pages.decoding.column import Column
+from app.pages.decoding.options import SETTINGS, with_setting
+from app.widgets.controls import column, row
+from app.widgets.page import Page
+from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
+from core.jobs.events import Notice
+
+MAX_COLUMNS = 8
+
+
+class Board(QWidget):
+    changed = Signal()  # a column's settings
+    rearranged = Signal()  # there are new columns to run
+    written = Signal()
+    chosen = Signal()
+    token_chosen = Signal()
+    edit_wanted = Signal()
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self.page = page
+        self.columns: list[Column] = []
+        self.step = 0
+        self.editors, self.banners = QStackedWidget(), column(spacing=0)
+        self._spare: list[Column] = []  # kept, since a removed one may still have signals on their way
+        self._history: list[list[tuple[Strategy, str | None]]] = []
+        self._row = row()
+        self.setLayout(self._row)
+        self._arrange([self._fresh(each) for each in DEFAULT_STRATEGIES])
+
+    def add(self, strategy: Strategy, after: Column | None = None, main: str | None = None) -> None:
+        self.page.notices.clear(self)
+        if len(self.columns) == MAX_COLUMNS:
+            self.page.notices.add(self, Notice(f"There is room for {MAX_COLUMNS} columns. Remove one first."))
+            return
+        place = self.columns.index(after) + 1 if after else len(self.columns)
+        self._remember()
+        added = self._fresh(strategy, main)
+        self._arrange([*self.columns[:place], added, *self.columns[place:]], added)
+
+    def branch(self, source: Column, step: int, token: int) -> None:
+        """A copy of a column that is made to take another token at that step."""
+        if source.asked and source.written:
+            branch = (*source.written.ids[:step], token)
+            own = source.strategy.model
+            # Its ids mean something only to the model that wrote them.
+            model = own if (own or self.page.picker.model) == source.asked.model else source.asked.model
+            self.add(replace(source.asked.strategies[0], model=model, branch=branch), source, source.main)
+
+    def remove(self, removed: Column) -> None:
+        self.page.notices.clear(self)
+        if len(self.columns) == 1:
+            self.page.notices.add(self, Notice("The last column stays. Add another first."))
+            return
+        self._remember()
+        self._arrange([each for each in self.columns if each is not removed])
+
+    def sweep(self, name: str) -> None:
+        base = replace(self.current.strategy, branch=())
+        self.replace_all([(with_setting(base, name, value), name) for value in SETTINGS[name].sweep])
+
+    def replace_all(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
+        self._remember()
+        self._restore(wanted)
+
+    def undo(self) -> None:
+        if self._history:
+            self._restore(self._history.pop())
+
+    def forget_branches(self) -> None:
+        """For when the page's model changes: another model has other ids."""
+        self._history = [
+            [(each if each.model else replace(each, branch=()), main) for each, main in earlier]
+            for earlier in self._history
+        ]
+        for each in self.columns:
+            if each.strategy.branch and not each.strategy.model:
+                each.set_strategy(replace(each.strategy, branch=()), each.main)
+
+    def choose(self, chosen: Column, step: int | None = None) -> None:
+        self.current, self.step = chosen, self.step if step is None else step
+        self.editors.setCurrentWidget(chosen.editor)
+        for each in self.columns:
+            each.set_chosen(each is chosen)
+            each.text.select(step if each is chosen else None)
+        self.chosen.emit()
+
+    def _remember(self) -> None:
+        self._history.append([(each.strategy, each.main) for each in self.columns])
+
+    def _restore(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
+        """A column that is wanted again keeps its text."""
+        self.page.notices.clear(self)
+        unused, columns = list(self.columns), []
+        for strategy, main in wanted:
+            same = next((each for each in unused if each.strategy == strategy), None)
+            if same:
+                unused.remove(same)
+                same.set_strategy(strategy, main)
+            columns.append(same or self._fresh(strategy, main))
+        self._arrange(columns)
+
+    def _fresh(self, strategy: Strategy, main: str | None = None) -> Column:
+        made = self._spare.pop() if self._spare else self._build()
+        made.set_strategy(strategy, main)
+        return made
+
+    def _build(self) -> Column:
+        actions = {
+            "Edit": self._edit,
+            "Duplicate": lambda each: self.add(each.strategy, each, each.main),
+            "Remove": self.remove,
+        }
+        made = Column(self.page.context, actions)
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        made.changed.connect(self.changed)
+        made.pressed.connect(partial(self.choose, made))
+        made.text.activated.connect(partial(self._choose_token, made))
+        # Queued, since a picker also changes while the columns are being rearranged.
+        made.editor.picker.changed.connect(self.rearranged, Qt.ConnectionType.QueuedConnection)
+        self.editors.addWidget(made.editor)
+        self.banners.addWidget(made.banner)
+        made.changed.connect(self._show_one_banner_a_model)
+        return made
+
+    def _show_one_banner_a_model(self) -> None:
+        first = {each.strategy.model: each for each in reversed(self.columns)}.values()
+        for each in self.columns:
+            each.banner.setVisible(each in first)
+
+    def _edit(self, chosen: Column) -> None:
+        self.choose(chosen)
+        self.edit_wanted.emit()
+
+    def _choose_token(self, chosen: Column, step: int) -> None:
+        self.choose(chosen, step)
+        self.token_chosen.emit()
+
+    def _arrange(self, columns: list[Column], chosen: Column | None = None) -> None:
+        stays = next((each for each in self.columns if each is self.current and each in columns), columns[0])
+        gone, self.columns = [each for each in self.columns if each not in columns], columns
+        for each in gone:
+            self._row.removeWidget(each)
+            each.hide()
+            each.begin(None)
+            each.set_strategy(Strategy())
+            self._spare.append(each)
+        for number, each in enumerate(columns, 1):
+            self._row.removeWidget(each)
+            self._row.addWidget(each, 1)
+            each.set_number(number)
+            each.show()
+        self._show_one_banner_a_model()
+        self.choose(chosen or stays)
+        self.rearranged.emit()

@@ -1,0 +1,107 @@
+"""Every setting of one column."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFormLayout, QWidget
+
+from app.engine.context import Context
+from app.pages.decoding.options import ABOUT, SETTINGS, setting_box, value_of, with_setting
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, IconButton, button, choice, holder, label, line_edit, row
+from app.widgets.model_picker import ModelPicker
+from app.widgets.theme import theme
+from core.decoding.strategies import METHODS, OPTIONS, Strategy
+from core.models.catalogue import Need
+from core.models.config import Head
+from core.text.quoting import quoted, read_list
+
+_GROUPS = (
+    ("temperature", "top-k", "top-p", "min-p"),
+    ("width", "length-penalty", "masks"),
+    ("repetition-penalty", "no-repeat-ngram"),
+)
+
+
+class StrategyEditor(Card):
+    edited = Signal(object)
+
+    def __init__(self, context: Context) -> None:
+        self._strategy = Strategy()
+        self.title, self._about = label(role="heading"), ElidedLabel(role="muted")
+        self.method = choice("Method", ["Greedy", "Beam search", "Sampling"], "How the next token is chosen.")
+        self.picker = ModelPicker(context, Need(head=Head.VOCABULARY), unset="The page's model")
+        self._own_model = IconButton("close", "Use the page's model", lambda: self._edit(model="", branch=()))
+        self.boxes = {name: setting_box(name) for name in SETTINGS}
+        self.stop = line_edit(
+            "Stop strings",
+            r'such as  . , \n, ","',
+            tip="The column ends with the token that completes one of these. Put commas between them, and "
+            r"quotes around one with a comma or an outer space. \n is a line break.",
+        )
+        self._unbranch = button(
+            "Undo the branch", lambda: self._edit(branch=()), "Let it choose every token."
+        )
+        self._text_form = ElidedLabel(role="small")
+        groups: list[list[QWidget]] = [[self.boxes[name] for name in group] for group in _GROUPS]
+        groups[-1].append(self.stop)
+        self._helps: list[QWidget] = []
+        form = holder(shares(*((self._group(group), 1) for group in groups)))
+        heading = row(
+            self.title,
+            self.method,
+            self.picker,
+            self._own_model,
+            self._about,
+            self._unbranch,
+            stretch=self._about,
+        )
+        super().__init__(heading, form, self._text_form, stretch=form)
+        self.method.currentIndexChanged.connect(lambda index: self._edit(method=METHODS[index]))
+        self.stop.textEdited.connect(lambda text: self._edit(stop=read_list(text)))
+        self.picker.chosen.connect(
+            lambda name: self._edit(model=name, branch=()) if name != self._strategy.model else None
+        )
+        for name, box in self.boxes.items():
+            box.valueChanged.connect(partial(self._set, name))
+
+    def _group(self, controls: list[QWidget]) -> QFormLayout:
+        form = QFormLayout(verticalSpacing=4)
+        form.setContentsMargins(0, 4, 12, 0)
+        for control in controls:
+            self._helps.append(label(control.accessibleDescription(), "small", wrap=True))
+            form.addRow(label(control.accessibleName(), "muted"), control)
+            form.addRow(self._helps[-1])
+            self._helps[-1].hide()
+        return form
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where there is room, the tooltips are written out."""
+        for each in self._helps:
+            each.setVisible(self.window().height() > theme().px(950))
+
+    def show_strategy(self, strategy: Strategy) -> None:
+        self._strategy = strategy
+        with QSignalBlocker(self.method):
+            self.method.setCurrentIndex(METHODS.index(strategy.method))
+        for name, box in self.boxes.items():
+            box.setEnabled(strategy.method in OPTIONS[name].methods)
+            if box.value() != value_of(strategy, name):  # or the cursor would jump while the user types
+                with QSignalBlocker(box):
+                    box.setValue(value_of(strategy, name))
+        if read_list(self.stop.text()) != strategy.stop:
+            self.stop.setText(", ".join(map(quoted, strategy.stop)))
+        if self.picker.name != strategy.model:
+            self.picker.propose(strategy.model)
+        self._own_model.setVisible(bool(strategy.model))
+        self._unbranch.setVisible(bool(strategy.branch))
+        self._about.setText(ABOUT[strategy.method])
+        self._text_form.setText(f"As a command's --strategy:  {strategy}")
+
+    def _set(self, name: str, value: float) -> None:
+        self.edited.emit(with_setting(self._strategy, name, value))
+
+    def _edit(self, **changes: object) -> None:
+        self.edited.emit(replace(self._strategy, **changes))  # type: ignore[arg-type]

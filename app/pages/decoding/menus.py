@@ -1,0 +1,61 @@
+"""The Decoding page's examples, and its menus of columns."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QPushButton
+
+from app.pages.decoding.board import Board
+from app.pages.decoding.options import SETTINGS
+from app.widgets.controls import menu_button
+from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
+
+STORY = "The old lighthouse keeper opened the door and saw"
+TRANSLATION = "translate English to German: The old lighthouse keeper opened the door and saw a ship."
+EXAMPLES = {
+    "A story": STORY,
+    "A news report": "Scientists announced on Monday that",
+    "A fact": "The three largest cities in Europe are",
+    "A translation (for T5)": TRANSLATION,
+    "An instruction (for FLAN-T5 or SmolLM2)": "Write a sentence about a dog that is afraid of the sea.",
+}
+_BERT = "bert-base-uncased"
+_ENCODER_BESIDE_DECODER = (
+    (Strategy(), None),
+    (Strategy("sample", top_k=40), None),
+    (Strategy(model=_BERT, masks=1), "masks"),
+    (Strategy(model=_BERT, masks=3), "masks"),
+    (Strategy("sample", top_k=40, model=_BERT), None),
+)
+
+
+def columns_menu(board: Board) -> QPushButton:
+    usual = [(each, None) for each in DEFAULT_STRATEGIES]
+    button = menu_button(
+        "Columns",
+        [
+            ("Add greedy", partial(board.add, Strategy())),
+            ("Add a beam search", partial(board.add, Strategy("beam"))),
+            ("Add a sampler", partial(board.add, Strategy("sample"))),
+            ("Add a min-p sampler", partial(board.add, Strategy("sample", min_p=0.1))),
+            ("The usual five", partial(board.replace_all, usual)),
+            ("BERT beside this model", partial(board.replace_all, _ENCODER_BESIDE_DECODER)),
+            ("Undo the last change of columns", board.undo),
+        ],
+    )
+    for index in (6, 4):
+        button.menu().insertSeparator(button.menu().actions()[index])
+    return button
+
+
+def sweep_menu(board: Board) -> QPushButton:
+    items = [
+        (
+            f"{setting.caption}: {', '.join(f'{value:g}' for value in setting.sweep)}",
+            partial(board.sweep, name),
+        )
+        for name, setting in SETTINGS.items()
+        if setting.sweep
+    ]
+    return menu_button(
+        "Sweep", items, "Replace the columns with copies of the chosen one that differ in one setting."
+    )

@@ -1,0 +1,189 @@
+"""A beam search as a tree: steps across, each step's candidates by rank, and greedy's path below."""
+
+import math
+from itertools import accumulate
+
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen, QWheelEvent
+
+from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
+from app.widgets.theme import theme
+from core.decoding.trace import BeamTree, Node
+from core.jobs.wording import percent
+
+_NODE, _GAP = QSize(146, 19), QSize(48, 3)  # at zoom 1
+_LEAST_FOR_TEXT = 0.6
+
+
+class TreeCanvas(PaintedView):
+    zoom_asked = Signal(int)  # wheel notches
+
+    def __init__(self) -> None:
+        super().__init__("Beam tree")
+        self.tree: BeamTree | None = None
+        self.path: list[int] = []  # the leader's node at each step
+        self._shown = self._rows = 0
+        self._zoom = self._scale = 1.0
+        self._greedy_sums: list[float] = []
+        self._ahead: int | None = None
+
+    def show_tree(self, tree: BeamTree, steps: int) -> None:
+        """The search as it stood after that many steps."""
+        if tree is not self.tree:
+            self._rows, self._ahead = max(map(len, tree.steps)), tree.against_greedy()[1]
+            self._greedy_sums = list(accumulate(tree.greedy_log_probabilities))
+        self.tree, self._shown = tree, steps
+        leading = next((index for index, node in enumerate(tree.steps[steps - 1]) if node.fate == "kept"), 0)
+        self.path = tree.path(*tree.leader) if steps == len(tree.steps) else tree.path(steps - 1, leading)
+        self.refresh()
+
+    def set_zoom(self, zoom: float) -> None:
+        middle = (self.scrolled.x() + self.viewport().width() / 2) / self._scale
+        self._zoom = zoom
+        self.refresh()
+        self.horizontalScrollBar().setValue(round(middle * self._scale - self.viewport().width() / 2))
+
+    def show_step(self, step: int) -> None:
+        box = self.node_box(step, 0).toRect()
+        self.horizontalScrollBar().setValue(
+            self.scrolled.x() + box.center().x() - self.viewport().width() // 2
+        )
+
+    def _corner(self) -> QPoint:
+        return QPoint(theme().px(52), theme().px(16))
+
+    def lay_out(self) -> QSize:
+        pitch, corner = _NODE + _GAP, self._corner()
+        height = (self._rows + 1.3) * pitch.height()
+        # At zoom 1 the tree is as tall as the view, within reason.
+        fitting = (self.height() - corner.y() - theme().px(12)) / height
+        self._scale = self._zoom * min(max(fitting, 0.8 * theme().scale), 1.35 * theme().scale)
+        steps = len(self.tree.steps) if self.tree else 0
+        return QSize(
+            corner.x() + round(steps * pitch.width() * self._scale), corner.y() + int(height * self._scale)
+        )
+
+    def node_box(self, step: int, row: float) -> QRectF:
+        pitch, scale = _NODE + _GAP, self._scale
+        corner = (
+            QPointF(self._corner() - self.scrolled)
+            + QPointF(step * pitch.width(), row * pitch.height()) * scale
+        )
+        return QRectF(corner, _NODE.toSizeF() * scale)
+
+    def _in_sight(self) -> range:
+        pitch = (_NODE + _GAP).width() * self._scale
+        end = math.ceil((self.scrolled.x() + self.viewport().width()) / pitch) + 1
+        return range(int(self.scrolled.x() / pitch), min(self._shown, end))
+
+    def paint(self, painter: QPainter) -> None:
+        tree, corner = self.tree, self._corner()
+        if tree is None:
+            return
+        self._paint_axes(painter)
+        painter.setClipRect(self.viewport().rect().adjusted(corner.x() - 2, corner.y() - 1, 0, 0))
+        painter.setFont(self.type_of(12 * self._scale))
+        for step in self._in_sight():
+            for row, node in enumerate(tree.steps[step]):
+                best = self.path[step : step + 1] == [row]
+                if step:
+                    self._paint_link(
+                        painter, self.node_box(step - 1, node.parent), self.node_box(step, row), node, best
+                    )
+                self._paint_node(painter, self.node_box(step, row), node, best)
+            if step < len(tree.greedy_ids):
+                total = self._greedy_sums[step]
+                box = self.node_box(step, self._rows + 0.3)
+                self._paint_box(
+                    painter, box, tree.greedy_labels[step], f"{total:.2f}", theme().colours.raised
+                )
+
+    def _paint_axes(self, painter: QPainter) -> None:
+        colours, corner, room = theme().colours, self._corner(), self.viewport().rect()
+        painter.setFont(self.type_of(theme().px(11)))
+        painter.setPen(QColor(colours.muted))
+        painter.setClipRect(room.adjusted(0, corner.y(), 0, 0))
+        every = math.ceil(theme().px(11) / (_NODE.height() * self._scale))
+        names = {row: f"rank {row + 1}" for row in range(0, self._rows - every + 1, every)} | {
+            self._rows + 0.3: "greedy"
+        }
+        for row, name in names.items():
+            middle = round(self.node_box(0, row).center().y())
+            painter.drawText(QRect(0, middle - corner.y(), corner.x() - 6, 2 * corner.y()), TO_RIGHT, name)
+        painter.setClipRect(room.adjusted(corner.x(), 0, 0, 0))
+        for step in self._in_sight():
+            box = self.node_box(step, 0).toRect()
+            if step == self._ahead:
+                painter.fillRect(
+                    QRect(box.left() - 3, 0, box.width() + 6, room.height()), QColor(colours.warning_soft)
+                )
+            wide = box.width() > theme().px(110)
+            text = (
+                f"step {step + 1}{': passes greedy' if step == self._ahead else ''}"
+                if wide
+                else str(step + 1)
+            )
+            painter.drawText(QRect(box.left(), 0, box.width(), corner.y()), CENTRED, text)
+
+    def _paint_link(self, painter: QPainter, parent: QRectF, child: QRectF, node: Node, best: bool) -> None:
+        colours = theme().colours
+        ink = colours.accent if best else colours.border if node.fate == "pruned" else colours.muted
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, self._scale >= _LEAST_FOR_TEXT)
+        painter.setPen(QPen(QColor(ink), 3 if best else 1))
+        painter.drawLine(
+            QPointF(parent.right(), parent.center().y()), QPointF(child.left(), child.center().y())
+        )
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+
+    def _paint_node(self, painter: QPainter, box: QRectF, node: Node, best: bool) -> None:
+        colours = theme().colours
+        fill = {"kept": colours.accent_soft, "pruned": None, "finished": colours.raised}[node.fate]
+        text = node.label + " ∎" * (node.fate == "finished")
+        self._paint_box(
+            painter, box, text, f"{node.score:.2f}  {node.normalised:.2f}", colours.accent if best else fill
+        )
+
+    def _paint_box(self, painter: QPainter, box: QRectF, text: str, scores: str, fill: str | None) -> None:
+        colours = theme().colours
+        painter.setPen(
+            QPen(QColor(colours.border), 1, Qt.PenStyle.SolidLine if fill else Qt.PenStyle.DashLine)
+        )
+        painter.setBrush(QColor(fill) if fill else Qt.BrushStyle.NoBrush)
+        painter.drawRect(box)
+        inner = box.toRect().adjusted(3, 0, -3, 0)
+        painter.setPen(
+            QColor(colours.on_accent if fill == colours.accent else colours.text if fill else colours.muted)
+        )
+        if self._scale >= _LEAST_FOR_TEXT:
+            painter.drawText(inner, TO_RIGHT, scores)
+            draw_elided(
+                painter,
+                inner.adjusted(0, 0, -painter.fontMetrics().horizontalAdvance(scores) - 2, 0),
+                TO_LEFT,
+                text,
+            )
+
+    def tip_at(self, point: QPoint) -> str:
+        tree = self.tree
+        for step in self._in_sight() if tree else ():
+            assert tree
+            for row, node in enumerate(tree.steps[step]):
+                if self.node_box(step, row).contains(point):
+                    labels = [
+                        nodes[index].label
+                        for nodes, index in zip(tree.steps, tree.path(step, row), strict=False)
+                    ]
+                    return (
+                        f"{'… ' * (step >= 12)}{' '.join(labels[-12:])}\n{node.fate.capitalize()}. "
+                        f"Its last token has {percent(math.exp(node.log_probability))}.\n"
+                        f"Summed score {node.score:.3f}; length-normalised {node.normalised:.3f}."
+                    )
+        return ""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom_asked.emit(round(event.angleDelta().y() / 120))
+        elif self.verticalScrollBar().maximum() or event.angleDelta().x():
+            super().wheelEvent(event)
+        else:
+            self.horizontalScrollBar().setValue(self.scrolled.x() - event.angleDelta().y())

@@ -1,0 +1,50 @@
+"""The jobs that take one step apart, with the filters that generation itself uses."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from core.decoding import filters
+from core.decoding.batch import open_batch
+from core.decoding.prompts import open_prompt
+from core.decoding.requests import Filtered, FilterRequest, Stage, StepRequest, StepScores
+from core.decoding.searches import penalised
+from core.jobs.events import Job
+
+
+def score_step(request: StepRequest) -> Job:
+    strategy, written = request.column.strategies[0], request.written
+    model, opening = yield from open_prompt(request.column, strategy)
+    logits = open_batch(model, [opening.ids], 1, len(written) + 1).prefill(written)[0].cpu()
+    log_probabilities = model.normalised(logits)
+    # A beam's penalties act on log-probabilities, and the others' on logits.
+    after = penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, opening)
+    order = logits.argsort(descending=True, stable=True)
+    yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
+
+
+def apply_filters(request: FilterRequest) -> Job:
+    logits, after, order = map(
+        torch.from_numpy, (request.scores.logits, request.scores.penalised, request.scores.order)
+    )
+    named = [("Model", logits), ("Penalties", after), *filters.stages(after, request.strategy)]
+    stages: list[Stage] = []
+    for (name, scores), (_, before) in zip(named, [named[0], *named], strict=False):
+        stages.append(_stage(name, scores[order], before[order]))
+    yield Filtered(request.scores, tuple(stages))
+
+
+def _stage(name: str, scores: Tensor, before: Tensor) -> Stage:
+    kept, probabilities = scores.isfinite(), scores.double().softmax(0)
+    # Only penalties change the order.
+    ranked = probabilities[kept]
+    if (ranked[1:] > ranked[:-1]).any():
+        ranked = ranked.sort(descending=True).values
+    return Stage(
+        name,
+        probabilities.masked_fill(~kept, math.nan).numpy(),
+        ranked.cumsum(0).numpy(),
+        float(before.double().softmax(0)[~kept].sum()),
+        float(torch.special.entr(ranked).sum()) / math.log(2),
+    )
