@@ -38,7 +38,7 @@ def main() -> None:
         timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
         timer.start()
         page.board.replace_all([(each, None) for each in _STRATEGIES])
-        wait_until(lambda: not page.job.busy)
+        wait_until(lambda: not page.writer.busy)
         timer.stop()
 
         written = [column.written for column in page.columns if column.written]

@@ -1,27 +1,40 @@
-"""Train a model on labelled texts, and save it as a run."""
+"""Train a model for a task, and save it as a run."""
 
 import signal
 import sys
-import threading
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from app.commands.console import Console, Report, table
-from app.commands.options import add_data_options, add_model_options, columns_of
-from core.data.text_files import check_is_file
+from app.commands.options import add_data_options, add_model_options, check_files, columns_of
 from core.storage.runs import check_run_target
-from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Trained
+from core.training.recipe import FREEZES, SCHEDULES, Recipe
+from core.training.requests import Control, FinetuneRequest, ResumeRequest, Trained
+
+_NUMBERS = {
+    "epochs": (float, "default 3, or more for a small model on little data"),
+    "max-steps": (int, None),
+    "batch-size": (int, "default %(default)s"),
+    "accumulation": (int, "batches in each step (default %(default)s)"),
+    "learning-rate": (float, "the peak rate; by default it suits the model's size"),
+    "warmup": (float, "the share of steps in which the rate rises (default %(default)s)"),
+    "weight-decay": (float, "default %(default)s"),
+    "clip-norm": (float, "the largest gradient norm; 0 for no limit (default %(default)s)"),
+    "max-length": (int, "tokens; default 256, 384 for qa, 128 for mlm and causal"),
+    "stride": (int, "for qa, the tokens that two windows share (default 128)"),
+    "freeze-layers": (int, "with --freeze lower; default half"),
+    "lora-rank": (int, "train adapters of this rank, and not the body"),
+    "patience": (int, "stop after this many validations without a new best"),
+    "save-every": (int, "keep the latest checkpoint, and the state to resume from, every N steps"),
+}
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model_options(parser)
     add_data_options(parser)
     add = parser.add_argument
-    add("--train", required=True, type=Path, metavar="FILE")
+    add("--train", required=True, type=Path, metavar="FILE", help="or SOURCE,TARGET for parallel text")
     add(
         "--validation",
         action="append",
@@ -37,38 +50,51 @@ def configure(parser: ArgumentParser) -> None:
         metavar="X",
         help="held out when there is no validation file (default %(default)s)",
     )
-    add("--epochs", type=float, metavar="N", help="default 3, or more for a small model on little data")
-    add("--max-steps", type=int, metavar="N")
-    add("--batch-size", type=int, default=Recipe.batch_size, metavar="N", help="default %(default)s")
-    add(
-        "--learning-rate", type=float, metavar="X", help="the peak rate; by default it suits the model's size"
-    )
-    add("--max-length", type=int, default=Recipe.max_length, metavar="TOKENS", help="default %(default)s")
-    add("--save-every", type=int, metavar="STEPS", help="also keep the latest checkpoint, saved this often")
+    for name, (kind, about) in _NUMBERS.items():
+        add(f"--{name}", type=kind, default=getattr(Recipe, name.replace("-", "_")), metavar="N", help=about)
+    add("--schedule", choices=SCHEDULES, default=Recipe.schedule, help="how the rate falls")
+    add("--freeze", choices=FREEZES, default=Recipe.freeze)
+    add("--random-start", action="store_true", help="use only the model's shape and tokenizer")
+    add("--class-weights", action="store_true", help="weigh rare classes more")
+    add("--prefix", default="", metavar="TEXT", help="for seq2seq, put before each input")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one in the data folder)")
 
 
 def run(arguments: Namespace, console: Console) -> Report:
-    recipe = Recipe(**{name: getattr(arguments, name) for name in asdict(Recipe())})
     request = FinetuneRequest(
         arguments.model,
         arguments.train,
         tuple(arguments.validation),
         arguments.validation_share,
         columns_of(arguments),
-        recipe,
+        Recipe(**{field.name: getattr(arguments, field.name) for field in fields(Recipe)}),
         arguments.out,
         arguments.device,
+        arguments.task,
     )
-    # Before a download that may take minutes
-    for path in (request.train, *request.validation):
-        check_is_file(path)
+    check_files(request.train, *request.validation)
     if request.out:
         check_run_target(request.out)
     console.fetch(request.model)
-    with _stop_on_interrupt() as stop:
-        trained = console.result(request.run(stop), Trained)
-    fields = asdict(trained) | {"run": str(trained.run), "checkpoint": str(trained.checkpoint)}
+    return train(request, console)
+
+
+def train(request: FinetuneRequest | ResumeRequest, console: Console) -> Report:
+    """The first Ctrl+C stops and keeps the model; a second one aborts."""
+    control = Control()
+
+    def request_stop(*_: object) -> None:
+        if control.stop:
+            raise KeyboardInterrupt
+        control.stop = True
+        print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
+
+    previous = signal.signal(signal.SIGINT, request_stop)
+    try:
+        trained = console.result(request.run(control), Trained)
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
     rows: list[tuple[str, object]] = [
         ("Run", trained.run),
         ("Checkpoint", trained.checkpoint),
@@ -82,22 +108,6 @@ def run(arguments: Namespace, console: Console) -> Report:
         rows.append(
             ("Held out" if each.held_out else Path(each.file).name, f"{scores} (step {trained.best_step:,})")
         )
-    return Report(fields, table(rows))
-
-
-@contextmanager
-def _stop_on_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl+C stops and keeps the model; a second one aborts."""
-    stop = threading.Event()
-
-    def request_stop(*_: object) -> None:
-        if stop.is_set():
-            raise KeyboardInterrupt
-        stop.set()
-        print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
-
-    previous = signal.signal(signal.SIGINT, request_stop)
-    try:
-        yield stop
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    return Report(
+        asdict(trained) | {"run": str(trained.run), "checkpoint": str(trained.checkpoint)}, table(rows)
+    )

@@ -1,23 +1,35 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from pathlib import Path
 
 from core.data.columns import Columns
+from core.data.examples import files_of
+from core.data.text_files import check_is_file
 from core.storage.settings import DEVICES
-from core.tasks.requests import TASKS
+from core.tasks.specs import TASKS
+
+
+def add_device_options(
+    parser: ArgumentParser, seed_help: str = "fixes everything random (default 0)"
+) -> None:
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help=seed_help)
 
 
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
-    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
-    parser.add_argument(
-        "--seed", type=int, default=0, metavar="N", help="fixes everything random (default 0)"
-    )
+    add_device_options(parser)
 
 
 def add_data_options(parser: ArgumentParser) -> None:
     parser.add_argument("--task", required=True, choices=TASKS)
-    for role, holds in (("text", "the text"), ("pair", "the second text of a pair"), ("label", "the label")):
+    roles = {
+        "text": "the text, words or question",
+        "pair": "the second text or context",
+        "label": "the target",
+    }
+    for role, holds in roles.items():
         parser.add_argument(
             f"--{role}-column", metavar="COLUMN", help=f"name or number of the column with {holds}"
         )
@@ -28,3 +40,10 @@ def add_data_options(parser: ArgumentParser) -> None:
 
 def columns_of(arguments: Namespace) -> Columns:
     return Columns(arguments.text_column, arguments.pair_column, arguments.label_column, arguments.header)
+
+
+def check_files(*sources: Path) -> None:
+    """Before a download that may take minutes."""
+    for source in sources:
+        for path in files_of(source):
+            check_is_file(path)

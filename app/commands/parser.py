@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from app.commands import evaluate, fill_mask, finetune, generate, tokenize
+from app.commands import evaluate, fill_mask, finetune, generate, inspect_data, predict, resume, tokenize
 from app.commands.console import Console
 from core import __version__
 from core.jobs.errors import ClozelabError, expected_message
@@ -17,8 +17,11 @@ _COMMANDS = {
     "fill-mask": fill_mask,
     "tokenize": tokenize,
     "generate": generate,
+    "inspect-data": inspect_data,
     "finetune": finetune,
+    "resume": resume,
     "evaluate": evaluate,
+    "predict": predict,
 }
 
 

@@ -32,6 +32,7 @@ PAGES = (
     PageEntry("Inside", "layers-search-outline", "inside"),
     PageEntry("Fine-tune", "chart-line", "finetune"),
     PageEntry("Decoding", "source-branch", "decoding"),
+    PageEntry("Runs", "history", "runs"),
 )
 
 

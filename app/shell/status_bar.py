@@ -45,7 +45,7 @@ class StatusBar(QStatusBar):
         self._process = psutil.Process()
         self.device, self.memory = label("Device: …", "small"), label(role="small")
         self.advice = label(role="warning")
-        self.long_work, self.other_work = _JobIndicator("Cancel training"), _JobIndicator("Cancel")
+        self.long_work, self.other_work = _JobIndicator("Cancel run"), _JobIndicator("Cancel")
         layout = row(self.device, self.advice, self.memory, self.long_work, None, self.other_work, spacing=14)
         layout.setContentsMargins(8, 0, 6, 0)
         self.addWidget(holder(layout), 1)

@@ -59,6 +59,9 @@ class MainWindow(QMainWindow):
             self.notices.add(self, Notice(problem))
 
         self.sidebar.pages.currentTextChanged.connect(self.open_page)
+        self.context.run_wanted.connect(
+            lambda folder, resume: self.open_page("Fine-tune").take_run(folder, resume=resume)
+        )
         self.context.settings_changed.connect(self._on_settings)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._add_shortcuts()

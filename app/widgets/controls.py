@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QMenu,
+    QMessageBox,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -168,6 +169,15 @@ def ask_for_text(
     dialog.setTextValue(text)
     dialog.textValueSelected.connect(use)
     dialog.open()
+
+
+def confirm(parent: QWidget, question: str, verb: str, act: Callable[[], object]) -> None:
+    box = QMessageBox(QMessageBox.Icon.Warning, verb, question, QMessageBox.StandardButton.Cancel, parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: act())
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    box.open()
 
 
 def named(control: QWidget) -> QHBoxLayout:

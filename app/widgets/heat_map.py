@@ -9,9 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
-from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QKeyEvent, QPainter, QPen
+from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
 from app.widgets.painted_view import (
+    ACTIVATING,
     ARROWS,
     CENTRED,
     TO_LEFT,
@@ -52,6 +53,7 @@ class Matrix:
 
 
 class HeatMap(PaintedView):
+    activated = Signal(object)  # a cell, by a click, Space or Enter
     pointed = Signal(object)  # the cell under the mouse or the keyboard's cursor, or None
 
     def __init__(self, name: str) -> None:
@@ -224,5 +226,12 @@ class HeatMap(PaintedView):
             cell = self._clamped(self.matrix, row + down, column + right) if self.cell else (0, 0)
             self._point_at(cell)
             self.reveal(self.cell_box(*cell), self._area)
+        elif self.cell and event.key() in ACTIVATING:
+            self.activated.emit(self.cell)
         else:
             super().keyPressEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.hover(event.position().toPoint())
+        if self.cell:
+            self.activated.emit(self.cell)

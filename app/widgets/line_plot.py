@@ -41,6 +41,9 @@ class LinePlot(Plot):
         """A value that is not finite leaves a gap."""
         self._points[series] = x, y
         self._draw(series)
+        self._fit()
+
+    def _fit(self) -> None:
         if self._y_range is None:
             tops = [curve.dataBounds(1)[1] for curve in self._items.values()]
             self.set_y_range(0, max((each for each in tops if each and math.isfinite(each)), default=1.0))

@@ -25,6 +25,7 @@ class LiveView(QWidget):
     """Subclasses say what to ask for, and show what comes back."""
 
     answered = Signal()
+    shows: type[Event] = Event  # of the job's events
     works_unseen = False  # whether its job goes on when the user looks elsewhere
 
     def __init__(
@@ -89,7 +90,7 @@ class LiveView(QWidget):
         elif isinstance(event, Progress):
             if self.results.hint is not None:
                 self._say(describe(event))
-        elif not isinstance(event, Notice):
+        elif isinstance(event, self.shows) and not isinstance(event, Notice):
             self._mark_fresh()
             self.results.show_view()
             self.show_result(event)

@@ -76,6 +76,14 @@ class ModelPicker(QPushButton):
         self.chosen.emit(self.name)
         self._refresh()
 
+    def set_need(self, need: Need, default: str = "") -> None:
+        """A listed model that no longer suits gives way to the default."""
+        self._need = need
+        present = next((entry for entry in self._shelf.entries if entry.name == self.name), None)
+        if present and not need.met_by(present):
+            self.propose(default)
+        self._refresh()
+
     def propose(self, name: str) -> None:
         """As `choose`, but a preset is not downloaded unasked."""
         if name and not find_preset(name):
@@ -123,7 +131,9 @@ class ModelPicker(QPushButton):
         for widget in (self._progress, self._cancel):
             widget.setVisible(progress is not None)
         self._download.setVisible(progress is None)
-        self._try_quick.setVisible(progress is None and quick is not None and quick is not preset)
+        self._try_quick.setVisible(
+            progress is None and quick is not None and quick is not preset and self._need.met_by(quick)
+        )
         waiting = not self._context.models_known or (self._fetch.busy and progress is None)
         self.banner.setVisible(bool(self.name) and not ready and not waiting)
 

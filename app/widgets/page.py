@@ -33,7 +33,10 @@ class Page(QWidget):
     def arrange(self, title: str, hint: str, tools: list[QWidget | QLayout], body: QLayout) -> None:
         advice = label(hint, "muted", wrap=True)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
-        banners = [] if self.picker.banner.parent() else [self.picker.banner]  # unless the page has placed it
+        pickers = [self.picker] if hasattr(self, "picker") else []
+        banners = [
+            each.banner for each in pickers if not each.banner.parent()
+        ]  # unless the page has placed it
         layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
         self.setLayout(layout)
@@ -45,6 +48,10 @@ class Page(QWidget):
 
     def open_model(self, folder: Path) -> None:
         self.picker.choose(str(folder))
+
+    def take_run(self, folder: Path, *, resume: bool) -> None:
+        """For a page that trains: go on with a run, or show its settings to change."""
+        raise NotImplementedError
 
     def open_file(self, path: Path) -> bool:
         """Take a dropped file, if the page has a use for it."""

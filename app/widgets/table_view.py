@@ -46,8 +46,9 @@ class _Rows(QAbstractTableModel):
 class TableView(QTableView):
     row_chosen = Signal(int)
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, grows: bool = True) -> None:
         super().__init__(wordWrap=False)
+        self._grows = grows
         self.setTabKeyNavigation(False)
         described(self, name)
         self._rows, self._wide = _Rows(self), 0
@@ -95,7 +96,9 @@ class TableView(QTableView):
     def _restyle(self) -> None:
         """A few rows grow, with their type, to use the room."""
         px = theme().px
-        height = max(px(26), min(self.viewport().height() // max(1, self._rows.count), px(110)))
+        height = max(
+            px(26), min(self.viewport().height() // max(1, self._rows.count), px(110 if self._grows else 0))
+        )
         self._rows.font = QFont(self.font())
         self._rows.font.setPixelSize(
             max(px(14), min(height * 2 // 5, self.width() // (16 + 4 * len(self._rows.names)), px(22)))

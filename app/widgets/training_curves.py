@@ -1,13 +1,14 @@
-"""A run's live loss and accuracy, with its speed and the time left."""
+"""A run's live loss, and one more curve of the user's choice, with its speed and the time left."""
 
-from array import array
+from dataclasses import asdict
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, column, row
-from app.widgets.line_plot import LinePlot
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, choice, column, row, set_options
+from app.widgets.curve_plot import CurvePlot
+from app.widgets.history import NOISY, TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
 from app.widgets.plot import Series
 from core.jobs.events import Event
 from core.jobs.wording import duration
@@ -17,80 +18,94 @@ from core.training.requests import RunStarted, StepDone, Validated
 TRAINING = Series("each step", 0, faint=True)
 SMOOTHED = Series("training", 0)
 VALIDATION = Series("validation", 1, symbols=True)
-_REDRAW_MILLISECONDS = 200  # a small model takes steps faster than they are worth painting
+_OTHERS = ["Learning rate", "Gradient norm"]
+_REDRAW_MILLISECONDS = 250  # a small model takes steps faster than they are worth painting
 
 
 class TrainingCurves(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.loss, self.accuracy = LinePlot("Step", "Loss (nats)"), LinePlot("Step", "Accuracy (%)", (0, 100))
-        self.run_name, self.status = ElidedLabel(role="heading"), ElidedLabel(role="muted")
-        self.run_name.hide()
-        plots = row()
-        plots.addWidget(Card(self.loss), 3)
-        plots.addWidget(Card(self.accuracy), 2)
-        self.setLayout(column(self.run_name, plots, self.status, stretch=plots, spacing=4))
-        self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
-        self._timer.timeout.connect(self._redraw)
-        self._reset(None)
-
-    def _reset(self, plan: Plan | None) -> None:
-        self._plan = plan
-        self._steps, self._losses, self._smoothed = array("d"), array("d"), array("d")
-        self._validations: list[Validated] = []
+        self.loss, self.second = CurvePlot("Loss"), CurvePlot("Validation score")
+        self.run_name, self.status = ElidedLabel("No run yet", "heading"), ElidedLabel(role="muted")
+        self.which = choice("Second plot", _OTHERS, "What the plot on the right shows.")
+        self.tools = CurveTools(self.loss, self.second)
+        plots = shares((Card(self.loss), 3), (Card(self.second), 2))
+        heading = row(self.run_name, self.tools, self.which, stretch=self.run_name)
+        self.setLayout(column(heading, plots, self.status, stretch=plots, spacing=4))
+        self._history, self._chosen = History(), False
+        self._plan: Plan | None = None
         self._last: StepDone | None = None
+        self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
+        self._timer.timeout.connect(self._show_progress)
         self.loss.set_series([TRAINING, SMOOTHED, VALIDATION])
-        self.accuracy.set_series([VALIDATION])
-        for plot in (self.loss, self.accuracy):
-            plot.set_x_range(0, plan.steps if plan else 100)
+        self.which.activated.connect(self._on_choice)
+        self.tools.changed.connect(self._redraw)
+        self._second_series: Series | None = None
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, RunStarted):
-            self._reset(event.plan)
+            self._plan, self._last, self._history = event.plan, None, History(event.history)
             self.run_name.setText(event.name)
-            self.run_name.show()
-        elif isinstance(event, StepDone) and self._plan:
+            for plot in (self.loss, self.second):
+                plot.show_all()
+                plot.set_last_step(event.plan.steps)
+        elif isinstance(event, StepDone):
             self._last = event
-            self._steps.append(event.step)
-            self._losses.append(event.loss)
-            # A running mean at first, and then an exponential one over about a thirtieth of the run.
-            weight = 1 / min(len(self._losses), max(4, min(200, self._plan.steps // 30)))
-            previous = self._smoothed[-1] if self._smoothed else 0.0
-            self._smoothed.append(previous + weight * (event.loss - previous))
+            self._history.add(
+                {name: asdict(event)[name] for name in ("step", "loss", "learning_rate", "gradient_norm")}
+            )
         elif isinstance(event, Validated) and event.results:
-            self._validations.append(event)
+            self._history.add(
+                {
+                    "step": event.step,
+                    "validation": 0,
+                    "loss": event.results[0].loss,
+                    **event.results[0].metrics,
+                }
+            )
         else:
             return
         if not self._timer.isActive():
             self._timer.start()
 
-    def conclude(self, summary: str) -> None:
+    def conclude(self, summary: str, *, refit: bool = True) -> None:
+        self._timer.stop()
         self._redraw()
         self.status.setText(summary)
-        if self._last:  # a run that ended early would be a smudge at the left
-            for plot in (self.loss, self.accuracy):
-                plot.set_x_range(0, self._last.step)
+        if self._last and refit:  # a run that ended early would be a smudge at the left
+            for plot in (self.loss, self.second):
+                plot.set_last_step(self._last.step)
+
+    def _on_choice(self) -> None:
+        self._chosen = True
+        self.second.show_all()
+        self._redraw()
 
     def _redraw(self) -> None:
-        self._timer.stop()
-        steps = self._steps[:]  # copies, since an array that a plot looks into cannot grow
-        self.loss.set_points(TRAINING, steps, self._losses[:])
-        self.loss.set_points(SMOOTHED, steps, self._smoothed[:])
-        checked, results = (
-            [each.step for each in self._validations],
-            [each.results[0] for each in self._validations],
-        )
-        self.loss.set_points(VALIDATION, checked, [result.loss for result in results])
-        self.accuracy.set_points(
-            VALIDATION, checked, [100 * result.metrics["accuracy"] for result in results]
-        )
-        last, plan = self._last, self._plan
+        history, window = self._history, self.tools.window_for(self._plan.steps if self._plan else 0)
+        self.loss.set_points(TRAINING, *history.curve(TRAINING_LOSS))
+        self.loss.set_points(SMOOTHED, *history.curve(TRAINING_LOSS, window))
+        self.loss.set_points(VALIDATION, *history.curve(VALIDATION_LOSS))
+        set_options(self.which, history.metrics + _OTHERS)
+        if not self._chosen:
+            self.which.setCurrentIndex(0)
+        title = self.which.currentText()
+        series = SMOOTHED if title in _OTHERS else VALIDATION
+        if series != self._second_series:
+            self._second_series = series
+            self.second.set_series([series])
+        self.second.set_y_label(title)
+        self.second.set_points(series, *history.curve(title, window if title in NOISY else 1))
+
+    def _show_progress(self) -> None:
+        self._redraw()
+        last, plan, history = self._last, self._plan, self._history
         if last and plan:
             parts = [
                 f"Step {last.step:,} of {plan.steps:,}",
                 f"epoch {last.step / plan.steps_per_epoch:.1f}",
-                f"loss {self._smoothed[-1]:.3f}",
-                *(f"accuracy {result.metrics['accuracy']:.1%}" for result in results[-1:]),
+                f"loss {self.loss.points(SMOOTHED)[1][-1]:.3f}",
+                *(f"{title} {history.curve(title)[1][-1]:.3g}" for title in history.metrics[:1]),
                 f"{last.examples_per_second:,.0f} examples/s",
                 f"{duration(last.seconds_left)} left",
             ]

@@ -2,14 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import Literal, TypeAlias
 
 from core.data.tables import Table, is_number, plain_name
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 
+Target: TypeAlias = Literal["classes", "numbers", "texts"]
+
 # Each in order of preference.
-_TEXT_NAMES = ("text", "sentence", "review", "reviewtext", "tweet", "comment", "content", "message", "body")
-_LABEL_NAMES = ("label", "labels", "goldlabel", "class", "category", "sentiment", "target", "topic", "intent")
+_TEXT_NAMES = (
+    "text",
+    "sentence",
+    "review",
+    "reviewtext",
+    "tweet",
+    "comment",
+    "content",
+    "message",
+    "body",
+    "source",
+    "input",
+    "src",
+    "mr",
+    "article",
+    "document",
+    "prompt",
+)
+_CLASS_NAMES = ("label", "labels", "goldlabel", "class", "category", "sentiment", "target", "topic", "intent")
+_LABEL_NAMES: dict[Target, tuple[str, ...]] = {
+    "classes": _CLASS_NAMES,
+    "numbers": ("label", "score", "similarity", "similarityscore", "rating", "target", "value"),
+    "texts": ("target", "output", "tgt", "ref", "reference", "summary", "translation", *_CLASS_NAMES),
+}
 _PAIR_NAMES = (
     ("sentence1", "sentence2"),
     ("premise", "hypothesis"),
@@ -20,7 +46,12 @@ _PAIR_NAMES = (
 )
 _ID_NAMES = ("id", "idx", "index", "indexid")
 KNOWN_NAMES = frozenset(
-    (*_TEXT_NAMES, *_LABEL_NAMES, *_ID_NAMES, *(name for pair in _PAIR_NAMES for name in pair))
+    (
+        *_TEXT_NAMES,
+        *chain(*_LABEL_NAMES.values()),
+        *_ID_NAMES,
+        *(name for pair in _PAIR_NAMES for name in pair),
+    )
 )
 _SAMPLE_ROWS = 5000
 
@@ -35,8 +66,10 @@ class Columns:
     header: bool | None = None
 
 
-def choose_columns(table: Table, wanted: Columns) -> tuple[int, int | None, int]:
-    """The text, pair and label columns."""
+def choose_columns(
+    table: Table, wanted: Columns, target: Target | None
+) -> tuple[int, int | None, int | None]:
+    """The text, pair and label columns. With no `target`, no label is needed."""
     text, pair, label = (
         table.find(name) if name else None for name in (wanted.text, wanted.pair, wanted.label)
     )
@@ -48,7 +81,7 @@ def choose_columns(table: Table, wanted: Columns) -> tuple[int, int | None, int]
         for index, name in reversed(list(enumerate(table.names)))
         if index not in given
     }
-    if text is None and wanted.pair is None:
+    if text is None and wanted.pair is None and target != "texts":
         both = (
             (free[first], free[second]) for first, second in _PAIR_NAMES if first in free and second in free
         )
@@ -56,17 +89,32 @@ def choose_columns(table: Table, wanted: Columns) -> tuple[int, int | None, int]
     if text is None:
         text = next((free[name] for name in _TEXT_NAMES if name in free), None)
     if label is None:
-        label = next((free[name] for name in _LABEL_NAMES if name in free), None)
+        label = next((free[name] for name in _LABEL_NAMES[target or "classes"] if name in free), None)
 
     def open_columns() -> list[int]:
         named_id = {index for name, index in free.items() if name in _ID_NAMES}
         return [index for index in range(len(table.names)) if index not in {text, pair, label, *named_id}]
 
-    if label is None:
-        label = _only_one(table, "label", _like_labels(table, open_columns()))
+    if label is None and target == "texts":
+        # With nothing else to go by, the source comes before its target.
+        others = open_columns()
+        if len(others) == 2 and text is None:
+            text = others.pop(0)
+        label = _only_one(table, "label", others)
+    elif label is None and target:
+        like = _like_numbers if target == "numbers" else _like_labels
+        label = _only_one(table, "label", like(table, open_columns()))
     if text is None:
-        text = _only_one(table, "text", _like_texts(table, open_columns()))
-    return text, pair, label
+        texts = _like_texts(table, open_columns())
+        if len(texts) == 2 and wanted.pair is None and not table.has_header and len(table.names) <= 3:
+            pair = texts.pop()
+        text = _only_one(table, "text", texts)
+    return text, pair, label if target else None
+
+
+def _like_numbers(table: Table, indices: Sequence[int]) -> list[int]:
+    samples = {index: cells for index in indices if (cells := _sample(table, index))}
+    return [index for index, cells in samples.items() if sum(map(is_number, cells)) > 0.9 * len(cells)]
 
 
 def _sample(table: Table, index: int) -> list[str]:

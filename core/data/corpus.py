@@ -27,7 +27,7 @@ class Corpus:
 
     def passages(self) -> Steps[list[str]]:
         if self.path:
-            text = yield from read_text(self.path, "plain text")
+            text = yield from read_text(self.path)
         elif self.typed is not None:
             text = self.typed
         else:

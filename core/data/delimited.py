@@ -19,9 +19,14 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def split_rows(text: str) -> tuple[list[Row], int]:
-    """The rows that are not empty, and the number of columns that most of them have."""
+def split_rows(text: str, *, lone_lines: bool = False) -> tuple[list[Row], int]:
+    """The rows that are not empty, and the number of columns that most of them have.
+
+    With `lone_lines`, commas and semicolons are only punctuation.
+    """
     lines = text.split("\n")
+    if lone_lines and "\t" not in text:
+        return _filled([Row(number, [line]) for number, line in enumerate(lines, 1)]), 1
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])  # Excel's hint
     if declared:
         lines[0] = ""

@@ -1,22 +1,34 @@
-"""Labelled texts, read from a table."""
+"""Examples of any task as plain data."""
 
-from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from core.data.columns import KNOWN_NAMES, Columns, choose_columns
-from core.data.labels import in_order, is_missing, usual_spellings
-from core.data.tables import Table, read_table
-from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Notice, Progress, Steps
+from core.data.columns import Columns
+from core.data.tables import Table
+from core.jobs.events import Event, Job, Notice
 from core.jobs.wording import counted, listed
+
+Form: TypeAlias = Literal["classes", "numbers", "texts", "tags", "answers", "plain"]
+UNKNOWN = "\ue000"  # stands in a text for the model's own unknown token
 
 
 class Example(NamedTuple):
-    text: str
-    label: str
-    pair: str | None = None
+    text: str  # for question answering, the question
+    label: str = ""  # a class, a number or a target text
+    pair: str | None = None  # a second text, or the question's context
+    words: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    answers: tuple[tuple[int, int], ...] = ()  # spans of the context; none if it has no answer
+    line: int = 0
+
+    @property
+    def target(self) -> str:
+        """What the model should give, as text."""
+        if self.answers and self.pair:
+            return self.pair[slice(*self.answers[0])]
+        return " ".join(self.tags) or self.label
 
 
 @dataclass(frozen=True)
@@ -26,55 +38,31 @@ class TableRead(Event):
     table: Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LabelledData(Event):
     path: Path
+    form: Form
     examples: tuple[Example, ...]
-    columns: Columns  # as they were found
-    label_counts: dict[str, int]
+    columns: Columns = field(default_factory=Columns)  # as they were found
+    label_counts: dict[str, int] = field(default_factory=dict)
+    table: Table | None = None  # if each example is one of its rows
 
 
-def read_examples(path: Path, columns: Columns, *, borrowed: bool = False) -> Steps[LabelledData]:
-    """`borrowed` columns were chosen for another file, so this one may lack them."""
-    yield Progress(f"Reading {path.name}")
-    table = yield from read_table(path, KNOWN_NAMES, columns.header)
-    yield TableRead(table)
-    try:
-        text, pair, label = choose_columns(table, columns)
-    except ClozelabError:
-        if not borrowed:
-            raise
-        text, pair, label = choose_columns(table, Columns(pair="" if columns.pair == "" else None))
+def files_of(source: Path) -> tuple[Path, ...]:
+    """The one file, or the two of parallel text given as SOURCE,TARGET."""
+    name = str(source)
+    if "," not in name or source.exists():
+        return (source,)
+    splits = [(Path(name[:at]), Path(name[at + 1 :])) for at, mark in enumerate(name) if mark == ","]
+    return next((pair for pair in splits if pair[0].is_file()), (source,))
+
+
+def source_name(source: Path) -> str:
+    return " and ".join(path.name for path in files_of(source))
+
+
+def report_skipped(path: Path, lines: Sequence[int], why: str) -> Job:
+    if lines:
         yield Notice(
-            f"{path.name} has other columns, so its text is taken from “{table.names[text]}” "
-            f"and its label from “{table.names[label]}”."
+            f"{source_name(path)}: skipped {counted(len(lines), 'row')} {why} (line {listed(lines)})."
         )
-
-    def is_whole(cells: list[str]) -> bool:
-        return bool(cells[text] and (pair is None or cells[pair])) and not is_missing(cells[label])
-
-    whole = [row.cells for row in table.rows if is_whole(row.cells)]
-    if not whole:
-        raise ClozelabError(f"{path.name} has no row with both a text and a label.")
-    if len(whole) < len(table.rows):
-        lines = [row.line for row in table.rows if not is_whole(row.cells)]
-        yield Notice(
-            f"{path.name}: skipped {counted(len(lines), 'row')} with no text or no label "
-            f"(line {listed(lines)})."
-        )
-
-    spelling = usual_spellings(cells[label] for cells in whole)
-    merged = [f"{other} → {usual}" for other, usual in spelling.items() if other != usual]
-    if merged:
-        yield Notice(f"{path.name}: some labels were read as the same ({listed(merged)}).", warning=False)
-    examples = tuple(
-        Example(cells[text], spelling[cells[label]], None if pair is None else cells[pair]) for cells in whole
-    )
-    counts = Counter(example.label for example in examples)
-    lone = [name for name, count in counts.items() if count == 1]
-    if lone and len(examples) >= 10 and len(lone) <= len(examples) / 2:
-        yield Notice(f"{path.name}: only one row has the label {listed(lone)}. Is it a typo, or a total?")
-    found = Columns(
-        table.names[text], "" if pair is None else table.names[pair], table.names[label], table.has_header
-    )
-    return LabelledData(path, examples, found, {name: counts[name] for name in in_order(counts)})

@@ -1,12 +1,10 @@
-"""Holding examples out for validation, and checking that the split is a fair one."""
+"""Holding examples out for validation, and checking that data is fit to learn from."""
 
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
-from core.data.columns import Columns
-from core.data.examples import Example, LabelledData, read_examples
+from core.data.examples import Example, Form, LabelledData
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import counted, listed
@@ -18,43 +16,59 @@ def _content(example: Example) -> tuple[str, str]:
     return example.text.casefold(), (example.pair or "").casefold()
 
 
-def hold_out(examples: Sequence[Example], share: float, seed: int) -> tuple[list[Example], list[Example]]:
-    """Split into training and validation, with each label in proportion and equal texts on one side."""
-    label_of = {_content(example): example.label for example in examples}
-    by_label: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    for content, label in label_of.items():
-        by_label[label].append(content)
+def hold_out(
+    examples: Sequence[Example], share: float, seed: int, form: Form = "classes"
+) -> tuple[list[Example], list[Example]]:
+    """Split into training and validation, with each class in proportion.
+
+    Equal texts stay on one side, and so do the questions about one context.
+    """
+    groups = [_content(each._replace(text="") if form == "answers" else each) for each in examples]
+    class_of = {
+        group: each.label if form == "classes" else "" for group, each in zip(groups, examples, strict=True)
+    }
+    by_class: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    for group, label in class_of.items():
+        by_class[label].append(group)
     share = min(share, _MOST_HELD_OUT / len(examples))
     generator = random.Random(seed)
     held: set[tuple[str, str]] = set()
-    for contents in by_label.values():
-        wanted = max(1, round(share * len(contents))) if share else 0
-        held.update(generator.sample(contents, min(wanted, len(contents) - 1)))
+    for members in by_class.values():
+        wanted = max(1, round(share * len(members))) if share else 0
+        held.update(generator.sample(members, min(wanted, len(members) - 1)))
     return (
-        [example for example in examples if _content(example) not in held],
-        [example for example in examples if _content(example) in held],
+        [each for each, group in zip(examples, groups, strict=True) if group not in held],
+        [each for each, group in zip(examples, groups, strict=True) if group in held],
     )
-
-
-def inspect_for_training(path: Path, columns: Columns) -> Job:
-    data = yield from read_examples(path, columns)
-    check_trainable(data)
-    yield data
 
 
 def check_trainable(data: LabelledData) -> None:
     labels, column = list(data.label_counts), data.columns.label
+    if data.form == "numbers":
+        labels = list({each.label for each in data.examples})[:2]
+    elif data.form not in ("classes", "tags"):
+        return
     if len(labels) < 2:
         raise ClozelabError(f"{data.path.name} has only one label ({labels[0]}). Two are needed.")
-    if len(labels) > max(20, len(data.examples) / 2):
+    rows = sum(data.label_counts.values())
+    if len(labels) > max(20, rows / 2):
         raise ClozelabError(
-            f"“{column}” in {data.path.name} has {len(labels):,} values in {len(data.examples):,} rows "
+            f"“{column}” in {data.path.name} has {len(labels):,} values in {rows:,} rows "
             f"({listed(labels, 3)}), so it does not look like class labels. Choose another label column."
         )
 
 
-def check_leakage(training: Sequence[Example], validation: Sequence[Example], name: str) -> Job:
+def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
+    """How many examples repeat an earlier text, and how many of those give it a new target."""
+    texts = len(set(map(_content, examples)))
+    return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
+
+
+def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
     seen = set(map(_content, training))
-    shared = sum(_content(example) in seen for example in validation)
-    if shared:
+    return sum(_content(example) in seen for example in validation)
+
+
+def check_leakage(training: Sequence[Example], validation: Sequence[Example], name: str) -> Job:
+    if shared := count_shared(training, validation):
         yield Notice(f"{name} shares {counted(shared, 'example')} with the training data, so it scores high.")

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.data.delimited import Row, split_rows
-from core.data.text_files import read_text
+from core.data.records import PARQUET, SPREADSHEETS, is_json, json_rows, parquet_rows, sheet_rows
+from core.data.text_files import decode_text, read_bytes
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
 
 _TITLE_ROWS = 10
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d*)?")
-_JSON_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,35 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
+def is_table_name(path: Path) -> bool:
+    return bool(
+        {".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".xls", ".ods", ".parquet"}
+        & {each.lower() for each in path.suffixes}
+    )
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def read_table(path: Path, known_names: Collection[str], header: bool | None = None) -> Steps[Table]:
+def read_table(
+    path: Path, known_names: Collection[str], header: bool | None = None, *, one_column: bool = False
+) -> Steps[Table]:
     """`known_names` help to recognise the header; `header` settles whether there is one."""
-    text = yield from read_text(path)
-    if _JSON_START.match(text):
-        raise ClozelabError(f"{path.name} is JSON. Save it as CSV or TSV.")
-    rows, width = split_rows(text)
+    data = read_bytes(path)
+    if data.startswith(PARQUET):
+        return Table(path, *parquet_rows(path, data), has_header=True)
+    if data.startswith(SPREADSHEETS):
+        rows = yield from sheet_rows(path, data)
+        width = max((len(row.cells) for row in rows), default=0)
+    else:
+        text = yield from decode_text(path, data, "CSV, TSV, XLSX or JSON")
+        if is_json(text):
+            return Table(path, *json_rows(path, text), has_header=True)
+        rows, width = split_rows(text, lone_lines=one_column and not is_table_name(path))
     if not rows:
         raise ClozelabError(f"{path.name} is empty.")
-    if width == 1:
+    if width == 1 and not one_column:
         raise ClozelabError(
             f"{path.name} has only one column. Separate the columns with tabs, commas or semicolons."
         )

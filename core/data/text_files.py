@@ -28,9 +28,12 @@ _NOT_WESTERN = re.compile("\ufffd|[À-ÿ]{4}|[a-z][À-ÖØ-ÞŠŽŸŒ¡-¬¯-³�
 _LINE_END = re.compile(r"\r+\n|\r")
 
 
-def read_text(path: Path, save_as: str = "CSV or TSV") -> Steps[str]:
+def read_text(path: Path, save_as: str = "plain text") -> Steps[str]:
+    return (yield from decode_text(path, read_bytes(path), save_as))
+
+
+def decode_text(path: Path, data: bytes, save_as: str) -> Steps[str]:
     """The text, with every line ending in \\n. Unicode's other line breaks are left as they are."""
-    data = _read_bytes(path)
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
@@ -66,11 +69,14 @@ def check_is_file(path: Path) -> None:
         )
 
 
-def _read_bytes(path: Path) -> bytes:
+def too_large(path: Path) -> ClozelabError:
+    return ClozelabError(f"{path.name} holds more than {file_size(MAX_BYTES)}. Use a part of it.")
+
+
+def read_bytes(path: Path) -> bytes:
     check_is_file(path)
-    too_large = ClozelabError(f"{path.name} holds more than {file_size(MAX_BYTES)}. Use a part of it.")
     if path.stat().st_size > MAX_BYTES:
-        raise too_large
+        raise too_large(path)
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         try:
@@ -79,7 +85,7 @@ def _read_bytes(path: Path) -> bytes:
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise ClozelabError(f"{path.name} is a damaged gzip file ({error}).") from error
         if len(data) > MAX_BYTES:
-            raise too_large
+            raise too_large(path)
     return data
 
 

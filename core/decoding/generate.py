@@ -11,7 +11,8 @@ from core.decoding.prompts import Opening, open_prompt
 from core.decoding.requests import Continuation, Generated, GenerateRequest
 from core.decoding.searches import Beam, Hypothesis, Search, start_search
 from core.decoding.trace import BeamTree
-from core.jobs.events import Job, Progress
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Progress
 from core.models.model import Model
 
 
@@ -49,23 +50,39 @@ class _Column:
         greedy, leader = others[0].best, (len(search.best.ids) - 1, search.best.node)
         labels = tuple(map(self._writer.label, greedy.ids))
         return replace(
-            written, tree=BeamTree(tuple(search.steps), leader, greedy.ids, labels, greedy.log_probabilities)
+            written,
+            tree=BeamTree(
+                tuple(search.steps),
+                leader,
+                greedy.ids,
+                labels,
+                greedy.log_probabilities,
+                search.strategy.length_penalty,
+            ),
         )
 
 
 def generate(request: GenerateRequest) -> Job:
-    columns = []
+    columns: list[_Column | Continuation] = []
     by_model: defaultdict[Model, list[Search]] = defaultdict(list)
     for strategy in request.strategies:
-        model, opening = yield from open_prompt(request, strategy)
-        columns.append(_Column(start_search(strategy, opening, request.seed), tree=request.trees))
-        by_model[model] += columns[-1].searches
-    limit = max(column.searches[0].opening.max_new_tokens for column in columns)
+        try:
+            model, opening = yield from open_prompt(request, strategy)
+        except ClozelabError as error:
+            if not request.lenient or len(request.models) == 1:
+                raise
+            yield Notice(str(error))
+            columns.append(Continuation((), (), (), (), None, None, False, problem=str(error)))
+            continue
+        column = _Column(start_search(strategy, opening, request.seed), tree=request.trees)
+        columns.append(column)
+        by_model[model] += column.searches
+    limit = max((search.opening.max_new_tokens for group in by_model.values() for search in group), default=0)
 
     yield Progress("Generating", 0, limit)
     seconds, resumed = 0.0, time.perf_counter()
     for step, _ in enumerate(zip_longest(*(lockstep(*group) for group in by_model.items())), start=1):
-        written = tuple(column.so_far() for column in columns)
+        written = tuple(column.so_far() if isinstance(column, _Column) else column for column in columns)
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
         yield Progress("Generating", step, limit)

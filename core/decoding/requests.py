@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ class GenerateRequest:
     chat: bool = False  # for each model that has a chat template
     system: str = ""
     trees: bool = False  # record what each beam considered, and greedy's path beside it
+    lenient: bool = False  # a column whose model cannot be used says so, and the others go on
 
     def __post_init__(self) -> None:
         check_range("max-new-tokens", self.max_new_tokens, 1, MAX_NEW_TOKENS)
@@ -58,6 +59,7 @@ class Continuation:
     continues_prompt: bool  # False for an answer, which stands alone
     offers_chat: bool = False
     tree: BeamTree | None = None
+    problem: str = ""  # why its model could not be used
 
     @property
     def text(self) -> str:
@@ -162,6 +164,7 @@ class SamplesRequest:
 
     columns: tuple[GenerateRequest, ...]
     count: int
+    known: tuple["SampleSet | None", ...] = field(default=(), compare=False)  # need not be drawn again
 
     def run(self) -> Job:
         from core.decoding.samples import draw_samples

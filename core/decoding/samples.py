@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from core.decoding.generate import Writer
 from core.decoding.lockstep import lockstep
@@ -17,7 +18,11 @@ _MOST_CACHED_TOKENS = 8192
 
 def draw_samples(request: SamplesRequest) -> Job:
     sets: list[SampleSet] = []
-    for column in request.columns:
+    for column, known in zip_longest(request.columns, request.known):
+        if known:
+            sets.append(known)
+            yield Sampled(tuple(sets))
+            continue
         strategy = column.strategies[0]
         model, opening = yield from open_prompt(column, strategy)
         # Greedy and beam write the same text every time, so once is enough.

@@ -24,6 +24,7 @@ class BeamTree:
     greedy_ids: Sequence[int]
     greedy_labels: Sequence[str]
     greedy_log_probabilities: Sequence[float]
+    length_penalty: float
 
     def path(self, step: int, index: int) -> list[int]:
         """The node at each step on the way to this one."""

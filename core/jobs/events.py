@@ -35,6 +35,20 @@ class Unavailable(Event):
     reason: str
 
 
+def quietly(steps: "Steps[T]") -> "Steps[T]":
+    """The same work, without its notices."""
+    try:
+        while True:
+            event = next(steps)
+            if not isinstance(event, Notice):
+                yield event
+    except StopIteration as end:
+        value: T = end.value
+        return value
+    finally:
+        steps.close()
+
+
 Job: TypeAlias = Generator[Event, None, None]
 # Part of a job, used with `yield from`: it yields events and returns a value.
 Steps: TypeAlias = Generator[Event, None, T]

@@ -11,7 +11,7 @@ from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_
 from core.models.blocks import Blocks, Packing, Pass, padding_mask
 from core.models.capture import Capture
 from core.models.config import Head, ModelConfig, refuse_variants
-from core.models.heads import FirstTokenHead, MaskedWordHead
+from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
 from core.models.layers import Embedding, Norm
 
 
@@ -130,6 +130,7 @@ BERT = Architecture(
             layer_keys({"dense": "bert.pooler.dense", "output": "classifier"}),
             "BertForSequenceClassification",
         ),
+        **token_heads("Bert"),
     },
     prefix="bert.",
     body_pattern=BODY_PATTERN,

@@ -73,8 +73,9 @@ def run_entry(run: Run) -> ModelEntry | None:
         return None
     created = str(run.record.get("created", ""))[:16].replace("T", " ")
     facts = [f"Your run of {created}"]
-    with suppress(LookupError, TypeError, ValueError):
-        facts.append(f"{run.record['best']['validation'][0]['metrics']['accuracy']:.1%}")
+    with suppress(LookupError, TypeError, ValueError, AttributeError, StopIteration):
+        metric, value = next(iter(run.record["best"]["validation"][0]["metrics"].items()))
+        facts.append(f"{metric.replace('_', ' ')} {value:.3g}")
     if run.record.get("status") != "finished":
         facts.append(str(run.record.get("status")))
     return ModelEntry(str(run.folder), run.name, kind, heads, " · ".join(facts))

@@ -1,10 +1,11 @@
 """Loads and saves models in the Hugging Face layout."""
 
 import errno
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import torch
 from safetensors import SafetensorError
@@ -12,12 +13,15 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from core.jobs.errors import ClozelabError
-from core.models.config import Head, ModelConfig, read_stored_config, stored_labels, token_ids
+from core.models.adapters import plain_parameters
+from core.models.config import Head, Kind, ModelConfig, read_stored_config, stored_labels, token_ids
 from core.models.layers import initialise
 from core.models.model import ARCHITECTURES, Model, head_keys
 from core.models.weights import read_weights
 from core.storage.files import read_json, write_json
 from core.text.loading import load_tokenizer
+
+Keep: TypeAlias = Literal["everything", "body", "nothing"]
 
 
 class Checkpoint:
@@ -25,7 +29,7 @@ class Checkpoint:
 
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
-        config = _read_config(folder, name)
+        config = read_config(folder, name)
         self._architecture = ARCHITECTURES[config.family]
         body_keys = self._architecture.body_keys(config)
         self._tensors = read_weights(folder, self._architecture, body_keys)
@@ -47,8 +51,10 @@ class Checkpoint:
     def _has_head(self, head: Head) -> bool:
         # A tagger stores its head under the same name as a classifier does.
         classes = self.config.stored.get("architectures")
-        if head is Head.CLASSIFIER and classes and not str(classes[0]).endswith("ForSequenceClassification"):
-            return False
+        if head is Head.TAGGER or (head is Head.CLASSIFIER and classes):
+            task = "ForTokenClassification" if head is Head.TAGGER else "ForSequenceClassification"
+            if not classes or not str(classes[0]).endswith(task):
+                return False
         return all(key.stored in self._tensors for key in head_keys(self.config, head))
 
     def load(self, device: torch.device, *, mapped: bool = False) -> Model:
@@ -61,11 +67,12 @@ class Checkpoint:
         return model.requires_grad_(False).eval().to(device)
 
     def load_for_training(
-        self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep_head: bool
+        self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep: Keep
     ) -> Model:
-        """A private copy with one head. Its output layer is drawn from the seed, unless `keep_head`."""
+        """A private copy with one head. What is not kept is drawn from the seed."""
         model = self._build(replace(self.config, labels=tuple(labels)), [head])
-        self._fill(model, copy=True, skip=None if keep_head else f"heads.{head}.output.")
+        if keep != "nothing":
+            self._fill(model, copy=True, skip=None if keep == "everything" else f"heads.{head}.output.")
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 
@@ -92,7 +99,7 @@ class Checkpoint:
         model.load_state_dict(values, strict=False, assign=True)
 
 
-def _read_config(folder: Path, name: str) -> ModelConfig:
+def read_config(folder: Path, name: str) -> ModelConfig:
     stored = read_stored_config(folder, name)
     generation_path = folder / "generation_config.json"
     generation = read_json(generation_path) if generation_path.is_file() else {}
@@ -108,18 +115,22 @@ def _read_config(folder: Path, name: str) -> ModelConfig:
 
 def save_checkpoint(model: Model, folder: Path) -> None:
     """Write the weights, config and tokenizer into an existing folder."""
-    parameters = {name: value.detach().cpu() for name, value in model.named_parameters()}
+    parameters = {name: value.detach().cpu() for name, value in plain_parameters(model).items()}
     tensors = {
         key.stored: key.write({name: parameters[prefix + name] for name in key.ours})
         for prefix, key in model.key_table()
     }
-    path = folder / "model.safetensors"
+    save_tensors(tensors, folder / "model.safetensors")
+    write_json(folder / "config.json", _config_to_store(model))
+    model.tokenizer.save(folder)
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
     try:
         save_file(tensors, path, metadata={"format": "pt"})
     except SafetensorError as error:
-        raise OSError(errno.EIO, f"The weights could not be written: {error}", str(path)) from error
-    write_json(folder / "config.json", _config_to_store(model))
-    model.tokenizer.save(folder)
+        code = errno.ENOSPC if re.search("no space|not enough space", str(error), re.I) else errno.EIO
+        raise OSError(code, f"The weights could not be written: {error}", str(path)) from error
 
 
 def _config_to_store(model: Model) -> Mapping[str, Any]:
@@ -128,7 +139,15 @@ def _config_to_store(model: Model) -> Mapping[str, Any]:
     stored = {name: value for name, value in model.config.stored.items() if name not in outdated}
     last_head = Head(list(model.heads)[-1])
     stored |= {"architectures": [model.architecture.heads[last_head].reference_class], "dtype": "float32"}
-    if Head.CLASSIFIER in model.heads:
+    if (
+        last_head is Head.CLASSIFIER
+        and model.config.kind is Kind.DECODER
+        and stored.get("pad_token_id") is None
+    ):
+        stored["pad_token_id"] = next(
+            iter(model.config.end_ids), None
+        )  # `transformers` needs one for a batch
+    if last_head in (Head.CLASSIFIER, Head.TAGGER):
         labels = model.config.labels
         stored["id2label"] = {str(index): label for index, label in enumerate(labels)}
         stored["label2id"] = {label: index for index, label in enumerate(labels)}

@@ -23,7 +23,9 @@ class Kind(StrEnum):
 class Head(StrEnum):
     VOCABULARY = "vocabulary"  # scores every token: the masked one, or the next one
     NEXT_SENTENCE = "next_sentence"
-    CLASSIFIER = "classifier"
+    CLASSIFIER = "classifier"  # with one output, it does regression
+    TAGGER = "tagger"
+    SPAN = "span"  # scores the start and the end of an answer
 
 
 # By the `model_type` of config.json.

@@ -6,7 +6,7 @@ from typing import Any
 from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
 from core.models.bert import BODY_PATTERN, Encoder, embedding_keys
 from core.models.config import Head, ModelConfig
-from core.models.heads import FirstTokenHead, MaskedWordHead
+from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
 
 _BLOCK = {
     "attention.query": "attention.q_lin",
@@ -64,6 +64,7 @@ DISTILBERT = Architecture(
             layer_keys({"dense": "pre_classifier", "output": "classifier"}),
             "DistilBertForSequenceClassification",
         ),
+        **token_heads("DistilBert", span_dropout=0.1),
     },
     prefix="distilbert.",
     body_pattern=BODY_PATTERN,

@@ -6,11 +6,11 @@ from typing import Any
 from torch import Tensor
 from torch.nn import functional
 
-from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
+from core.models.architecture import Architecture, Key, layer_keys
 from core.models.blocks import Rotation
-from core.models.config import Head, ModelConfig, refuse_variants, token_ids
+from core.models.config import ModelConfig, refuse_variants, token_ids
 from core.models.decoder import Decoder
-from core.models.heads import VocabularyHead
+from core.models.heads import decoder_heads
 from core.models.layers import Embedding
 
 
@@ -79,7 +79,7 @@ GPT2 = Architecture(
     _read_config,
     Gpt2Decoder,
     _body_keys,
-    heads={Head.VOCABULARY: HeadLayout(VocabularyHead, [], "GPT2LMHeadModel")},
+    heads=decoder_heads("GPT2LMHeadModel", "GPT2"),
     prefix="transformer.",
     body_pattern=r"h\.\d+\.(?!attn\.(masked_)?bias)",  # attn.bias is only a stored causal mask
     output_key="lm_head.weight",

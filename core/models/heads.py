@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.models.config import ModelConfig
+from core.models.architecture import HeadLayout, layer_keys
+from core.models.config import Head, ModelConfig
 from core.models.layers import Linear, Norm, activation, blank
 
 
@@ -52,3 +53,44 @@ class FirstTokenHead(nn.Module):
         pooled = functional.dropout(self.activation(self.dense(first)), self.dropout, self.training)
         scores: Tensor = self.output(pooled)
         return scores
+
+
+class LinearHead(nn.Module):
+    """Scores each hidden state that it is given."""
+
+    def __init__(self, width: int, outputs: int, dropout: float = 0.0, *, bias: bool = True) -> None:
+        super().__init__()
+        self.output = Linear(width, outputs, bias=bias)
+        self.dropout = dropout
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        scores: Tensor = self.output(functional.dropout(hidden, self.dropout, self.training))
+        return scores
+
+
+def token_heads(reference: str, span_dropout: float = 0.0) -> dict[Head, HeadLayout]:
+    """The heads that every encoder has in the same form."""
+    return {
+        Head.TAGGER: HeadLayout(
+            lambda config: LinearHead(config.width, len(config.labels), config.dropout),
+            layer_keys({"output": "classifier"}),
+            f"{reference}ForTokenClassification",
+        ),
+        Head.SPAN: HeadLayout(
+            lambda config: LinearHead(config.width, 2, span_dropout),
+            layer_keys({"output": "qa_outputs"}),
+            f"{reference}ForQuestionAnswering",
+        ),
+    }
+
+
+def decoder_heads(language_model: str, reference: str) -> dict[Head, HeadLayout]:
+    """A decoder classifies from its last token, the only one that has seen the whole text."""
+    return {
+        Head.VOCABULARY: HeadLayout(VocabularyHead, [], language_model),
+        Head.CLASSIFIER: HeadLayout(
+            lambda config: LinearHead(config.width, len(config.labels), bias=False),
+            layer_keys({"output": "score"}, bias=False),
+            f"{reference}ForSequenceClassification",
+        ),
+    }

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
+from core.models.architecture import Architecture, Key, layer_keys
 from core.models.blocks import Rotation
-from core.models.config import Head, ModelConfig, refuse_variants, token_ids
+from core.models.config import ModelConfig, refuse_variants, token_ids
 from core.models.decoder import Decoder
-from core.models.heads import VocabularyHead
+from core.models.heads import decoder_heads
 
 
 class RotaryDecoder(Decoder):
@@ -102,7 +102,7 @@ def _architecture(read_config: Callable[[Mapping[str, Any]], ModelConfig], refer
         read_config,
         RotaryDecoder,
         _body_keys,
-        heads={Head.VOCABULARY: HeadLayout(VocabularyHead, [], reference)},
+        heads=decoder_heads(f"{reference}ForCausalLM", reference),
         prefix="model.",
         body_pattern=r"layers\.(?!.*rotary_emb)",  # old checkpoints also stored the frequencies
         output_key="lm_head.weight",
@@ -110,5 +110,5 @@ def _architecture(read_config: Callable[[Mapping[str, Any]], ModelConfig], refer
     )
 
 
-LLAMA = _architecture(_read_llama, "LlamaForCausalLM")
-QWEN2 = _architecture(_read_qwen2, "Qwen2ForCausalLM")
+LLAMA = _architecture(_read_llama, "Llama")
+QWEN2 = _architecture(_read_qwen2, "Qwen2")

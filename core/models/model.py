@@ -31,6 +31,8 @@ _HEAD_NAMES = {
     Head.VOCABULARY: "word-prediction",
     Head.NEXT_SENTENCE: "next-sentence",
     Head.CLASSIFIER: "classification",
+    Head.TAGGER: "tagging",
+    Head.SPAN: "question-answering",
 }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from core.models import bert
 from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
-from core.models.heads import FirstTokenHead, MaskedWordHead
+from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
@@ -40,6 +40,7 @@ def _architecture(reference: str) -> Architecture:
                 layer_keys({"dense": "dense", "output": "out_proj"}, stored="classifier."),
                 f"{reference}ForSequenceClassification",
             ),
+            **token_heads(reference),
         },
         prefix="roberta.",
         body_pattern=bert.BODY_PATTERN,

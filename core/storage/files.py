@@ -1,5 +1,6 @@
 """Atomic writes, so that a crash leaves the old version or the new one and never half of either."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -22,14 +23,31 @@ def _flush_to_disk(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-def write_json(target: Path, value: object) -> None:
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `target` only once it is whole."""
     staged = _beside(target)
     try:
-        staged.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        yield staged
         _flush_to_disk(staged)
         staged.replace(target)
     finally:
         staged.unlink(missing_ok=True)
+
+
+def write_json(target: Path, value: object) -> None:
+    with staged_file(target) as staged:
+        staged.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def checksum(*paths: Path) -> str:
+    """The SHA-256 of the files' bytes, end to end."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    return digest.hexdigest()
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Progress, Steps
 from core.jobs.waiting import abandonable
+from core.jobs.wording import file_size
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 256 * 1024
@@ -38,18 +39,21 @@ def cached_folder(repo: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def list_files(repo: str) -> Steps[list[str]]:
+def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
     def ask(_abandoned: threading.Event) -> list[str]:
         from huggingface_hub import HfApi
 
-        with _explained(repo):
-            info = HfApi(endpoint=_endpoint()).model_info(repo, timeout=_TIMEOUT_SECONDS)
+        with _explained(repo, kind):
+            api = HfApi(endpoint=_endpoint())
+            info = (api.model_info if kind == "model" else api.dataset_info)(repo, timeout=_TIMEOUT_SECONDS)
         return [file.rfilename for file in info.siblings or ()]
 
     return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
 
 
-def download(repo: str, names: Sequence[str], label: str) -> Steps[Path]:
+def download(
+    repo: str, names: Sequence[str], label: str, kind: str = "model", most_bytes: int = 0
+) -> Steps[Path]:
     """Download the files in the order given, and return their folder."""
     done = total = 0
 
@@ -67,19 +71,26 @@ def download(repo: str, names: Sequence[str], label: str) -> Steps[Path]:
                 raise _AbandonedError
             done += size
 
-        with _explained(repo):
-            urls = [hf_hub_url(repo, name, endpoint=_endpoint()) for name in names]
+        with _explained(repo, kind):
+            urls = [hf_hub_url(repo, name, repo_type=kind, endpoint=_endpoint()) for name in names]
             sizes = [
                 get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint()).size or 0
                 for url in urls
             ]
             total = sum(sizes)
+            if most_bytes and total > most_bytes:
+                raise ClozelabError(f"{repo} holds more than {file_size(most_bytes)}. Use a part of it.")
             for index, name in enumerate(names):
                 advance(sum(sizes[:index]) - done)
                 path = hf_hub_download(
-                    repo, name, cache_dir=_cache(), endpoint=_endpoint(), tqdm_class=_reporter(advance)
+                    repo,
+                    name,
+                    repo_type=kind,
+                    cache_dir=_cache(),
+                    endpoint=_endpoint(),
+                    tqdm_class=_reporter(advance),
                 )
-        return Path(path).parent
+        return Path(path).parents[name.count("/")]
 
     return (yield from abandonable(transfer, lambda: Progress(label, done, total, in_bytes=True)))
 
@@ -101,7 +112,7 @@ def _reporter(advance: Callable[[int], None]) -> Any:
 
 
 @contextmanager
-def _explained(repo: str) -> Iterator[None]:
+def _explained(repo: str, kind: str) -> Iterator[None]:
     from huggingface_hub import errors
 
     try:
@@ -118,8 +129,8 @@ def _explained(repo: str) -> Iterator[None]:
         status = error.response.status_code
         if status in (401, 403, 404):
             raise ClozelabError(
-                f"There is no folder named {repo}, and the Hub offers no such model (HTTP {status}). "
-                "Check the spelling; a private model needs HF_TOKEN."
+                f"There is no folder named {repo}, and the Hub offers no such {kind} (HTTP {status}). "
+                "Check the spelling; a private one needs HF_TOKEN."
             ) from error
         raise ClozelabError(f"The Hub answered HTTP {status} for {repo}. Try again later.") from error
     except (errors.HTTPError, OSError) as error:  # type: ignore[attr-defined]

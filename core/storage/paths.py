@@ -23,6 +23,10 @@ def tokenizers_folder() -> Path:
     return data_folder() / "tokenizers"
 
 
+def datasets_folder() -> Path:
+    return data_folder() / "datasets"
+
+
 def dated_name(name: str, moment: datetime) -> str:
     """A folder name that sorts by time and is safe on every system."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]

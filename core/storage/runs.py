@@ -1,23 +1,31 @@
-"""A run is a folder: `run.json`, `metrics.jsonl` and `checkpoints/step-N/`. See docs/formats.md."""
+"""A run is a folder: `run.json`, `metrics.jsonl`, `checkpoints/step-N/` and `resume/step-N/`.
+
+See docs/formats.md. Two locks let several windows and commands share the store: whoever trains or deletes a
+run holds its work lock throughout, and every change to its record is made under a brief one.
+"""
 
 import itertools
 import json
 import math
 import shutil
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
+from filelock import FileLock, Timeout
+
 from core.jobs.errors import ClozelabError
-from core.storage.files import read_versioned_json, staged_folder, write_json
+from core.storage.files import read_versioned_json, staged_file, staged_folder, write_json
 from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
 RECORD = "run.json"
 _METRICS = "metrics.jsonl"
-_CHECKPOINTS = "checkpoints"
+_CHECKPOINTS, _RESUME = "checkpoints", "resume"
+_WORK_LOCK, _RECORD_LOCK = ".work.lock", ".record.lock"
 
 
 class Run:
@@ -26,53 +34,106 @@ class Run:
         self.record = record
 
     @classmethod
-    def create(cls, name: str, description: Mapping[str, object], folder: Path | None = None) -> Self:
-        """Begin a run in `folder`, or in a new folder of the run store."""
+    @contextmanager
+    def create(
+        cls, name: str, description: Mapping[str, object], folder: Path | None = None
+    ) -> Iterator[Self]:
+        """Begin a run in `folder`, or in a new folder of the run store, and hold it."""
         now = datetime.now().astimezone()
-        if folder is None:
-            folder = _new_folder(dated_name(name, now))
-        else:
+        if folder:
             check_run_target(folder)
-            if _came_to_nothing(folder):
-                (folder / RECORD).unlink()
-                (folder / _METRICS).unlink()
             folder.mkdir(parents=True, exist_ok=True)
-        (folder / _METRICS).touch(exist_ok=False)  # of two runs given one folder, only one gets it
-        run = cls(folder.absolute(), {"format": FORMAT, "name": name})
-        run.update(created=now.isoformat(timespec="seconds"), status="running", **description)
-        return run
+        run = cls((folder or _new_folder(dated_name(name, now))).absolute(), {"format": FORMAT, "name": name})
+        with run.held():
+            check_run_target(run.folder)  # of two runs given one folder, only one gets it
+            run.record |= {"created": now.isoformat(timespec="seconds"), "status": "running", **description}
+            (run.folder / _METRICS).write_bytes(b"")
+            write_json(run.folder / RECORD, run.record)
+            yield run
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        if not (folder / RECORD).is_file():
+            raise ClozelabError(f"{folder} is not a run folder: it has no {RECORD}.")
         return cls(folder.absolute(), read_versioned_json(folder / RECORD, FORMAT))
 
     @property
     def name(self) -> str:
         return str(self.record.get("name", self.folder.name))
 
+    @contextmanager
+    def held(self, patience: float = 1.0) -> Iterator[None]:
+        """The system lets go of the lock when its process ends, however it ends."""
+        lock = FileLock(self.folder / _WORK_LOCK, thread_local=False)
+        try:
+            lock.acquire(timeout=patience)
+        except Timeout:
+            raise ClozelabError(f"The run “{self.name}” is being trained. Stop it first.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def status(self) -> str:
+        """As recorded; but a run that says it is running, and that nobody holds, was interrupted."""
+        status = str(self.record.get("status"))
+        if status != "running":
+            return status
+        try:
+            with self.held(patience=0):
+                status = str(Run.open(self.folder).record.get("status"))
+        except ClozelabError:
+            return status
+        except OSError:  # a folder that we may not write to
+            pass
+        return "interrupted" if status == "running" else status
+
     def update(self, **changes: object) -> None:
-        record = self.record | changes
-        write_json(self.folder / RECORD, record)
+        """Another process may have renamed the run, so the record is read again."""
+        with FileLock(self.folder / _RECORD_LOCK):
+            record = Run.open(self.folder).record | changes
+            write_json(self.folder / RECORD, record)
         self.record = record
 
     def checkpoint(self, role: str = "best") -> Path | None:
         """The checkpoint kept as "best" or as "latest", if there is one yet."""
         kept = self.record.get("checkpoints")
         name = kept.get(role) if isinstance(kept, dict) else None
-        return self.folder / _CHECKPOINTS / name if isinstance(name, str) else None
+        return self.folder / _CHECKPOINTS / Path(name).name if isinstance(name, str) else None
 
     def keep_checkpoint(self, step: int, role: str, write: Callable[[Path], None], **changes: object) -> None:
         """Save the model at `step`. The checkpoint that it replaces goes only once the new one is whole."""
-        name = f"step-{step:06d}"
-        target = self.folder / _CHECKPOINTS / name
+        kept = self.record.get("checkpoints", {}) | {role: self._save(_CHECKPOINTS, step, write)}
+        self.update(checkpoints=kept, **changes)
+        self.tidy()
+
+    @property
+    def resume_state(self) -> Path | None:
+        state = self.record.get("resume")
+        return self.folder / _RESUME / _step_name(state["step"]) if state else None
+
+    def keep_resume_state(self, step: int, write: Callable[[Path], None], **facts: object) -> None:
+        self._save(_RESUME, step, write)
+        self.update(resume={"step": step, **facts})
+        self.tidy()
+
+    def _save(self, kind: str, step: int, write: Callable[[Path], None]) -> str:
+        target = self.folder / kind / _step_name(step)
         if not target.exists():
             with staged_folder(target) as staged:
                 write(staged)
-        replaced = self.checkpoint(role)
-        kept = self.record.get("checkpoints", {}) | {role: name}
-        self.update(checkpoints=kept, **changes)
-        if replaced is not None and replaced.name not in kept.values():
-            shutil.rmtree(replaced, ignore_errors=True)
+        return target.name
+
+    def tidy(self) -> None:
+        """Remove what the record no longer names, and whatever a crash left half written."""
+        wanted = {self.checkpoint("best"), self.checkpoint("latest"), self.resume_state}
+        for kind in (_CHECKPOINTS, _RESUME):
+            for path in (*self.folder.glob(f"{kind}/step-*"), *self.folder.glob(f"{kind}/.*.partial")):
+                if path not in wanted:
+                    _remove(path)
+        with suppress(OSError):
+            (self.folder / _RESUME).rmdir()
 
     def log(self, row: Mapping[str, object]) -> None:
         # JSON has no NaN, so a loss that diverged is stored as null.
@@ -82,20 +143,51 @@ class Run:
 
     def metrics(self) -> list[dict[str, Any]]:
         # What follows the last newline is empty, or a row that a crash cut short.
-        lines = (self.folder / _METRICS).read_text(encoding="utf-8").split("\n")[:-1]
-        return [json.loads(line) for line in lines]
+        lines = (self.folder / _METRICS).read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+        try:
+            return [json.loads(line) for line in lines]
+        except ValueError as error:
+            raise ClozelabError(f"{self.folder / _METRICS} is damaged ({error}).") from error
+
+    def rewind(self, step: int) -> list[dict[str, Any]]:
+        """Forget what was logged after this step was taken, and return the rest."""
+        rows = [row for row in self.metrics() if row["step"] + ("validation" in row) <= step]
+        with staged_file(self.folder / _METRICS) as staged:
+            staged.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        self.tidy()
+        return rows
+
+    def delete(self) -> None:
+        with self.held(patience=0.2):
+            (self.folder / RECORD).unlink()  # from here on it is no run, so nobody takes it up
+        shutil.rmtree(self.folder)
 
 
-def _came_to_nothing(folder: Path) -> bool:
-    """Whether the folder holds only a run that failed before it saved a model."""
-    with suppress(ClozelabError, OSError):
-        only_records = {path.name for path in folder.iterdir()} == {RECORD, _METRICS}
-        return only_records and Run.open(folder).record.get("status") == "failed"
-    return False
+def _step_name(step: int) -> str:
+    return f"step-{step:06d}"
+
+
+def _remove(folder: Path) -> None:
+    """Under another name first, so that half a folder is never taken for a whole one."""
+    with suppress(OSError):
+        folder = folder.rename(folder.with_name(f".{uuid.uuid4().hex[:8]}.partial"))
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_run_target(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())) and not _came_to_nothing(folder):
+    """It may be new, or empty, or hold only a run that came to nothing."""
+    if folder.is_dir():
+        names = {
+            path.name
+            for path in folder.iterdir()
+            if not path.name.startswith((".work.", ".record.", ".run."))
+        }
+        with suppress(ClozelabError):
+            if not names or (names == {_METRICS} and not (folder / _METRICS).stat().st_size):
+                return
+            if names == {RECORD, _METRICS} and Run.open(folder).record.get("status") == "failed":
+                return
+    if folder.exists():
         raise ClozelabError(
             f"{folder} already exists and is not an empty folder. Choose another for the run."
         )
@@ -114,10 +206,42 @@ def _new_folder(stem: str) -> Path:
             return folder
 
 
+def _links() -> dict[Path, Path]:
+    """Each run folder elsewhere that the store lists, and the file that says so."""
+    links = {}
+    for link in runs_folder().glob("*.link.json"):
+        with suppress(ClozelabError, OSError, KeyError, TypeError):
+            links[Path(read_versioned_json(link, FORMAT)["folder"])] = link
+    return links
+
+
+def is_linked(folder: Path) -> bool:
+    return folder.resolve().parent != runs_folder().resolve()
+
+
+def link_run(folder: Path) -> Run:
+    run = Run.open(folder)
+    if is_linked(run.folder) and run.folder not in _links():
+        write_json(
+            runs_folder() / f"{uuid.uuid4().hex[:12]}.link.json",
+            {"format": FORMAT, "folder": str(run.folder)},
+        )
+    return run
+
+
+def unlink_run(folder: Path) -> None:
+    if link := _links().get(folder):
+        link.unlink()
+
+
+def run_folders() -> list[Path]:
+    return [*(record.parent for record in runs_folder().glob(f"*/{RECORD}")), *_links()]
+
+
 def stored_runs() -> list[Run]:
-    """The runs in the store that can be read, newest first."""
+    """The runs that can be read, newest first."""
     runs = []
-    for record in sorted(runs_folder().glob(f"*/{RECORD}"), reverse=True):
+    for folder in run_folders():
         with suppress(ClozelabError, OSError):
-            runs.append(Run.open(record.parent))
-    return runs
+            runs.append(Run.open(folder))
+    return sorted(runs, key=lambda run: (str(run.record.get("created")), run.folder.name), reverse=True)

@@ -1,53 +1,109 @@
-"""The jobs that use a trained classifier: on a labelled file, and on one text."""
+"""The jobs that run a trained model over a file: to score it, or to write its predictions."""
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
 
-from core.data.examples import Example, read_examples
-from core.data.labels import match_labels
+from core.data.examples import Example, LabelledData, files_of, source_name
+from core.data.reading import read_examples
+from core.data.splits import hold_out
+from core.data.writing import check_table_target, write_table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
-from core.models.model import Model
-from core.models.shared import shared_model
-from core.tasks.classification import PAIRS_KEY, Classification
-from core.tasks.requests import Classified, ClassifyRequest, Evaluated, EvaluateRequest
-from core.tasks.task import predict_all, score_all
+from core.storage.files import checksum
+from core.storage.runs import RECORD, Run
+from core.tasks.registry import open_task
+from core.tasks.requests import Evaluated, EvaluateRequest, Outcome, Predicted, PredictRequest
+from core.tasks.specs import TASKS
+from core.tasks.task import Scores, score_all
 
 
 def evaluate(request: EvaluateRequest) -> Job:
-    data = yield from read_examples(request.data, request.columns)
-    model, task = (yield from _classifier(request.model, request.device)), Classification()
-    yield from _check_pairing(model, pairs=bool(data.columns.pair))
-    classes = yield from match_labels(list(data.label_counts), model.config.labels)
-    items = yield from task.encode(model, data.examples, classes, model.config.max_tokens, data.path.name)
-    scores = yield from score_all(model, task, items, "Evaluating")
-    _check_finite(model, scores.loss)
-    yield Evaluated(len(items), scores.loss, scores.metrics)
+    data = yield from read_examples(
+        request.data, request.columns, TASKS[request.task].form, borrowed=request.borrowed
+    )
+    examples, source = (
+        _unseen(request, data) if request.unseen_only else (data.examples, source_name(data.path))
+    )
+    if request.most and len(examples) > request.most:
+        yield Notice(
+            f"{request.most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False
+        )
+        examples = [examples[index * len(examples) // request.most] for index in range(request.most)]
+    scores = yield from _score(request, examples, "Evaluating")
+    yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
 
 
-def classify(request: ClassifyRequest) -> Job:
-    model, task = (yield from _classifier(request.model, request.device)), Classification()
-    yield from _check_pairing(model, pairs=request.pair is not None)
-    example = Example(request.text, "", request.pair)
-    items = yield from task.encode(model, [example], {}, model.config.max_tokens, model.name)
-    (row,) = yield from predict_all(model, task, items, "Classifying")
-    _check_finite(model, max(row))
-    yield Classified(tuple(zip(model.config.labels, map(math.exp, row), strict=True)))
+def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Example], str]:
+    name = source_name(data.path)
+    record = Run.open(Path(request.model)).record if (Path(request.model) / RECORD).is_file() else {}
+    used = record.get("data", ())
+    if not used or used[0].get("sha256") != checksum(*files_of(data.path)):
+        return data.examples, name
+    settings = record["settings"]
+    held = (
+        hold_out(data.examples, settings["validation_share"], settings["seed"], data.form)[1]
+        if len(used) == 1
+        else []
+    )
+    return (
+        (held, f"the held-out part of {name}")
+        if held
+        else (data.examples, f"{name}, which it was trained on")
+    )
 
 
-def _classifier(name: str, device: str) -> Steps[Model]:
-    model = yield from shared_model(name, device)
-    model.head(Classification.head)
-    if len(model.config.labels) < 2:
-        raise ClozelabError(f"{model.name} gives one score, not class probabilities. Choose a classifier.")
-    return model
+def _score(request: EvaluateRequest, examples: Sequence[Example], label: str) -> Steps[Scores]:
+    task, options = yield from open_task(request.task, request.model, request.device, request.prefix)
+    items = yield from task.encode(examples, options, source_name(request.data))
+    scores = yield from score_all(task, examples, items, label)
+    if not math.isfinite(scores.loss):
+        raise task.model.damaged()
+    return scores
 
 
-def _check_pairing(model: Model, *, pairs: bool) -> Job:
-    if model.config.stored.get(PAIRS_KEY, pairs) != pairs:
-        trained, given = ("single texts", "pairs") if pairs else ("pairs of texts", "single ones")
-        yield Notice(f"{model.name} was trained on {trained}, so its answers for {given} mean little.")
+def predict_file(request: PredictRequest) -> Job:
+    check_table_target(request.out)
+    if any(request.out.resolve() == path.resolve() for path in files_of(request.data)):
+        raise ClozelabError(
+            f"The predictions would overwrite {request.out.name}. Choose another file for them."
+        )
+    form = TASKS[request.task].form
+    data = yield from read_examples(
+        request.data, request.columns, form, labelled=False, borrowed=request.borrowed
+    )
+    unlabelled = [each._replace(label="") for each in data.examples]
+    if form == "plain":
+        # Each text is scored by itself here, and not run together with its neighbours.
+        outcomes = []
+        for example in unlabelled:
+            scores = yield from _score(request, [example], "Predicting")
+            outcomes.append(Outcome(example, f"{scores.metrics['perplexity']:.6g}"))
+    else:
+        outcomes = list((yield from _score(request, unlabelled, "Predicting")).outcomes)
+
+    added = ["prediction", *(["confidence"] if any(each.confidence for each in outcomes) else [])]
+    added += ["entities"] if form == "tags" else []
+    if data.table:
+        # Every row and column of the input is kept, so that the two files line up.
+        by_line = {each.example.line: each for each in outcomes}
+        names, rows = list(data.table.names), [(row.cells, by_line.get(row.line)) for row in data.table.rows]
+    else:
+        names, rows = ["text"], [([each.example.text], each) for each in outcomes]
+    headings = [f"{name}_new" if name in names else name for name in added]
+    write_table(
+        request.out,
+        names + headings,
+        ([*cells, *(_cell(each, name) for name in added)] for cells, each in rows),
+    )
+    yield Predicted(len(outcomes), request.out)
 
 
-def _check_finite(model: Model, value: float) -> None:
-    if not math.isfinite(value):
-        raise model.damaged()
+def _cell(outcome: Outcome | None, name: str) -> str | float:
+    if outcome is None:
+        return ""
+    if name == "entities":
+        return "; ".join(f"{outcome.example.text[start:end]} ({kind})" for start, end, kind in outcome.spans)
+    if name == "confidence":
+        return "" if outcome.confidence is None else round(outcome.confidence, 6)
+    return outcome.predicted

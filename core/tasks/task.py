@@ -1,52 +1,140 @@
 """What the training loop needs from a task, and scoring a data set with one."""
 
-from collections.abc import Sequence, Sized
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from core.data.examples import Example
 from core.jobs.events import Progress, Steps
 from core.models.model import Model
-
-Item = TypeVar("Item", bound=Sized)  # one encoded example; its length is its number of tokens
-_TaskItem = TypeVar("_TaskItem", bound=Sized, contravariant=True)
-Prediction = TypeVar("Prediction")
+from core.tasks.requests import Outcome
 
 _BATCH_TOKENS = 1024
+IGNORED = -100  # a target that is in no loss
+# Keys that Clozelab adds to a trained model's config.json
+PAIRS_KEY, PREFIX_KEY, NO_ANSWER_KEY = "trained_on_pairs", "trained_with_prefix", "trained_on_unanswerable"
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One input to the model. A long example may make several."""
+
+    example: int
+    ids: Sequence[int]
+    segments: Sequence[int] = ()
+    targets: Sequence[Any] = ()
+    places: Sequence[Any] = ()  # whatever leads back from positions to the example
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True)
+class Options:
+    max_length: int
+    training: bool = False
+    prefix: str = ""
+    stride: int | None = None
 
 
 @dataclass(frozen=True)
 class Scores:
     loss: float
-    metrics: dict[str, float]
+    metrics: dict[str, float]  # the first is the one that picks the best checkpoint
+    outcomes: Sequence[Outcome] = field(repr=False, default=())
 
 
-class Task(Protocol[_TaskItem, Prediction]):
-    main_metric: str  # higher is better
-
-    def loss(self, model: Model, batch: Sequence[_TaskItem]) -> Tensor: ...
-
-    def predict(self, model: Model, batch: Sequence[_TaskItem]) -> list[Prediction]: ...
-
-    def scores(self, items: Sequence[_TaskItem], predictions: Sequence[Prediction]) -> Scores: ...
+Prediction = TypeVar("Prediction")
 
 
-def predict_all(
-    model: Model, task: Task[Item, Prediction], items: Sequence[Item], label: str
-) -> Steps[list[Prediction]]:
-    """Predictions in the order of `items`. Items of like length share a batch, to spare padding."""
+class Task(ABC, Generic[Prediction]):
+    """An object serves one model. An example may have no label; its scores then mean nothing."""
+
+    class_weights: Tensor | None = None
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @staticmethod
+    def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
+        """The outputs that a new head needs."""
+        return ()
+
+    def set_up(self, examples: Sequence[Example], *, new_head: bool) -> dict[str, object]:
+        """Prepare for training on these examples, and return what the model's config should remember."""
+        return {}
+
+    @abstractmethod
+    def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]: ...
+
+    def draw(self, batch: Sequence[Item], generator: np.random.Generator) -> Sequence[Item]:
+        """Whatever is random about a training batch."""
+        return batch
+
+    def weight(self, batch: Sequence[Item]) -> float:
+        """What the loss is a mean over."""
+        return len(batch)
+
+    @abstractmethod
+    def loss(self, batch: Sequence[Item]) -> Tensor: ...
+
+    @abstractmethod
+    def predict(self, batch: Sequence[Item]) -> list[Prediction]: ...
+
+    @abstractmethod
+    def judge(
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> Steps[Scores]: ...
+
+    def as_target(self, outcome: Outcome) -> Example | None:
+        """The example with the prediction as its label, if the loss can then weigh its words."""
+        return None
+
+    def support(self, items: Sequence[Item]) -> float:
+        """How firmly the model gives the target of one example."""
+        return -min(float(self.loss([item])) * self.weight([item]) for item in items)
+
+    def hidden_states(self, batch: Sequence[Item]) -> Tensor:
+        ids, real = self.model.pad([item.ids for item in batch])
+        extra = (
+            [self.model.pad([item.segments for item in batch])[0]]
+            if any(any(item.segments) for item in batch)
+            else []
+        )
+        hidden: Tensor = self.model.body(ids, real, *extra)
+        return hidden
+
+    def tensor(self, values: Sequence[Any]) -> Tensor:
+        return torch.tensor(values, device=self.model.device)
+
+    def balance(self, items: Sequence[Item]) -> None:
+        """Weigh each class by examples ÷ (classes × its examples)."""
+        targets = [target for item in items for target in item.targets if target >= 0]
+        counts = np.bincount(targets, minlength=len(self.model.config.labels))
+        self.class_weights = self.tensor(
+            (len(targets) / (np.count_nonzero(counts) * counts.clip(1))).tolist()
+        )
+
+    def weight_of_classes(self, batch: Sequence[Item]) -> float:
+        targets = [target for item in batch for target in item.targets if target >= 0]
+        return len(targets) if self.class_weights is None else float(self.class_weights[targets].sum())
+
+
+def score_all(
+    task: Task[Prediction], examples: Sequence[Example], items: Sequence[Item], label: str
+) -> Steps[Scores]:
+    """Items of like length share a batch, to spare padding."""
     order = sorted(range(len(items)), key=lambda index: -len(items[index]))
     predictions: dict[int, Prediction] = {}
     while len(predictions) < len(items):
         done = len(predictions)
         yield Progress(label, done, len(items))
-        indices = order[done : done + max(1, _BATCH_TOKENS // len(items[order[done]]))]
+        indices = order[done : done + max(1, min(64, _BATCH_TOKENS // len(items[order[done]])))]
         with torch.inference_mode():
-            predictions |= zip(indices, task.predict(model, [items[index] for index in indices]), strict=True)
-    return [predictions[index] for index in range(len(items))]
-
-
-def score_all(model: Model, task: Task[Item, Any], items: Sequence[Item], label: str) -> Steps[Scores]:
-    return task.scores(items, (yield from predict_all(model, task, items, label)))
+            predictions |= zip(indices, task.predict([items[index] for index in indices]), strict=True)
+    return (yield from task.judge(examples, items, [predictions[index] for index in range(len(items))]))

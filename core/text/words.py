@@ -18,6 +18,16 @@ def count_words(text: str) -> int:
     return len(_WORD_OR_MARK.findall(text))
 
 
+def split_words(text: str) -> list[Span]:
+    """The words that `count_words` counts."""
+    return [match.span() for match in _WORD_OR_MARK.finditer(text)]
+
+
+def bare_words(text: str) -> list[str]:
+    """Without the marks."""
+    return [word for word in _WORD_OR_MARK.findall(text) if word[0].isalnum()]
+
+
 def word_spans(text: str, *tokenizations: Sequence[Token]) -> list[Span]:
     """Words and punctuation marks, joined where a token reaches across two. No token is ever cut.
 

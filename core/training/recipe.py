@@ -5,20 +5,36 @@ from dataclasses import dataclass
 
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.models.config import ModelConfig
+from core.tasks.specs import TaskSpec
 
+FREEZES = ("none", "embeddings", "lower", "body")
+SCHEDULES = ("linear", "cosine", "constant")
 _SMALL_WIDTH = 256
 _VALIDATIONS = 20
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What the user asked for. What is None is chosen to suit the model and the data."""
+    """What the user asked for. What is None is chosen to suit the task, the model and the data."""
 
     epochs: float | None = None
     max_steps: int | None = None
     batch_size: int = 16
+    accumulation: int = 1  # batches in one step
     learning_rate: float | None = None
-    max_length: int = 256
+    schedule: str = "linear"
+    warmup: float = 0.1  # a share of the steps
+    weight_decay: float = 0.01
+    clip_norm: float = 1.0  # 0 clips nothing
+    max_length: int | None = None
+    stride: int | None = None  # how far a long context's windows overlap
+    prefix: str = ""
+    freeze: str = "none"
+    freeze_layers: int | None = None  # for "lower"; by default half
+    lora_rank: int = 0
+    random_start: bool = False
+    class_weights: bool = False
+    patience: int = 0  # validations without a new best before stopping; 0 never stops
     save_every: int | None = None
     seed: int = 0
 
@@ -26,58 +42,74 @@ class Recipe:
         for name, value in (("The number of epochs", self.epochs), ("The learning rate", self.learning_rate)):
             if value is not None and not 0 < value < math.inf:
                 raise ClozelabError(f"{name} must be a number above 0, not {value}.")
-        check_range("The number of epochs", self.epochs or 1, 0, 10**6)
-        for name, count in (("max-steps", self.max_steps), ("save-every", self.save_every)):
-            if count is not None:
-                check_range(name, count, 1, 10**9)
-        check_range("batch-size", self.batch_size, 1, 65_536)
-        check_range("max-length", self.max_length, 8, 100_000)
-        check_range("The seed", self.seed, 0, MAX_SEED)
+        for name, (lowest, highest) in _RANGES.items():
+            if getattr(self, name) is not None:
+                check_range(name.replace("_", "-"), getattr(self, name), lowest, highest)
+        for name, options in (("freeze", FREEZES), ("schedule", SCHEDULES)):
+            if getattr(self, name) not in options:
+                raise ClozelabError(f"{name} must be one of: {', '.join(options)}.")
+        if self.lora_rank and self.freeze != "none":
+            raise ClozelabError(
+                "LoRA already freezes the whole body. Choose either LoRA or a part to freeze."
+            )
+        if self.freeze_layers is not None and self.freeze != "lower":
+            raise ClozelabError("A number of layers to freeze goes with freezing the lower layers.")
+
+
+_RANGES = {
+    "epochs": (0, 10**6),
+    "max_steps": (1, 10**9),
+    "batch_size": (1, 65_536),
+    "accumulation": (1, 4096),
+    "warmup": (0, 0.9),
+    "weight_decay": (0, 10),
+    "clip_norm": (0, 10**6),
+    "max_length": (8, 100_000),
+    "stride": (0, 100_000),
+    "freeze_layers": (1, 1000),
+    "lora_rank": (0, 1024),
+    "patience": (0, 10**6),
+    "save_every": (1, 10**9),
+    "seed": (0, MAX_SEED),
+}
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A recipe with everything decided. A run records it."""
+    """What follows from a recipe, once the model and the data are known."""
 
+    recipe: Recipe
     steps: int
     steps_per_epoch: int
-    batch_size: int
     learning_rate: float
     warmup_steps: int
-    max_length: int
     validate_every: int
-    save_every: int | None
-    seed: int
-    weight_decay: float = 0.01
-    clip_norm: float = 1.0
 
     def learning_rate_at(self, step: int) -> float:
-        """For steps from 1: a linear rise to the peak, and then a linear fall towards zero."""
+        """For steps from 1: a linear rise to the peak, and then the schedule's fall towards zero."""
         if step <= self.warmup_steps:
             return self.learning_rate * step / self.warmup_steps
-        return self.learning_rate * (self.steps - step + 1) / (self.steps - self.warmup_steps)
+        left = (self.steps - step + 1) / (self.steps - self.warmup_steps)
+        shares = {"linear": left, "cosine": (1 - math.cos(math.pi * left)) / 2, "constant": 1.0}
+        return self.learning_rate * shares[self.recipe.schedule]
 
 
-def make_plan(recipe: Recipe, config: ModelConfig, examples: int, validation_examples: int) -> Plan:
-    per_epoch = math.ceil(examples / recipe.batch_size)
+def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig) -> int:
+    return min(recipe.max_length or spec.max_length, config.max_tokens)
+
+
+def make_plan(recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, validation_items: int) -> Plan:
+    size = recipe.batch_size * recipe.accumulation
+    per_epoch = math.ceil(items / size)
     if recipe.epochs is None and recipe.max_steps is not None:
         steps = recipe.max_steps
     else:
         steps = math.ceil((recipe.epochs or _default_epochs(config, per_epoch)) * per_epoch)
         steps = min(steps, recipe.max_steps or steps)
     # Often enough to draw a curve, yet for less time than the training in between takes.
-    interval = max(steps // _VALIDATIONS, math.ceil(validation_examples / recipe.batch_size), 1)
-    return Plan(
-        steps=steps,
-        steps_per_epoch=per_epoch,
-        batch_size=recipe.batch_size,
-        learning_rate=recipe.learning_rate or _default_learning_rate(config),
-        warmup_steps=steps // 10,
-        max_length=min(recipe.max_length, config.max_tokens),
-        validate_every=min(interval, per_epoch),
-        save_every=recipe.save_every,
-        seed=recipe.seed,
-    )
+    interval = max(steps // _VALIDATIONS, math.ceil(spec.validation_cost * validation_items / size), 1)
+    rate = recipe.learning_rate or _default_learning_rate(recipe, spec, config)
+    return Plan(recipe, steps, per_epoch, rate, int(steps * recipe.warmup + 1e-9), min(interval, per_epoch))
 
 
 def _default_epochs(config: ModelConfig, steps_per_epoch: int) -> int:
@@ -85,9 +117,14 @@ def _default_epochs(config: ModelConfig, steps_per_epoch: int) -> int:
     return max(3, min(20, math.ceil(200 / steps_per_epoch))) if config.width <= _SMALL_WIDTH else 3
 
 
-def _default_learning_rate(config: ModelConfig) -> float:
+def _default_learning_rate(recipe: Recipe, spec: TaskSpec, config: ModelConfig) -> float:
+    # Few weights can take larger steps.
+    if recipe.freeze == "body" or recipe.lora_rank:
+        return 2e-3 if config.width <= _SMALL_WIDTH else 1e-3 if recipe.freeze == "body" else 5e-4
     if config.width <= _SMALL_WIDTH:
         return 3e-4
     if config.width <= 512:
-        return 1e-4
-    return 5e-5 if config.blocks <= 6 else 3e-5 if config.blocks <= 12 else 2e-5
+        return round(1e-4 * spec.rate_factor, 9)
+    return round(
+        spec.rate_factor * (5e-5 if config.blocks <= 6 else 3e-5 if config.blocks <= 12 else 2e-5), 9
+    )

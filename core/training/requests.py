@@ -1,16 +1,26 @@
-"""The request and events of fine-tuning."""
+"""The requests and events of fine-tuning."""
 
-import threading
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from core.data.columns import Columns
-from core.jobs.errors import check_range
+from core.data.examples import files_of
+from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
+from core.models.sources import local_folder
 from core.training.recipe import Plan, Recipe
 
-Ending: TypeAlias = Literal["finished", "stopped", "diverged"]
+Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
+
+
+@dataclass
+class Control:
+    """How another thread ends a run after its present step. Either way it can be resumed."""
+
+    stop: bool = False  # validate, and keep the best model so far
+    pause: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,15 +33,76 @@ class FinetuneRequest:
     recipe: Recipe = field(default_factory=Recipe)
     out: Path | None = None
     device: str = "auto"
+    task: str = "classification"
 
     def __post_init__(self) -> None:
         check_range("validation-share", self.validation_share, 0, 0.5)
 
-    def run(self, stop: threading.Event | None = None) -> Job:
-        """Setting `stop` ends training after the present step, and keeps the best model so far."""
+    def run(self, control: Control | None = None) -> Job:
         from core.training.finetune import finetune
 
-        yield from finetune(self, stop or threading.Event())
+        yield from finetune(self, control or Control())
+
+    def stored(self) -> dict[str, Any]:
+        """As run.json keeps it, with paths that work from any folder."""
+        train, *validation = (
+            ",".join(str(path.absolute()) for path in files_of(source))
+            for source in (self.train, *self.validation)
+        )
+        model = str(Path(self.model).expanduser().absolute()) if local_folder(self.model) else self.model
+        return asdict(self) | {"model": model, "train": train, "validation": validation, "out": None}
+
+    @classmethod
+    def of_run(cls, record: Mapping[str, Any]) -> Self:
+        try:
+            stored = record["request"]
+            parts = {
+                "train": Path(stored["train"]),
+                "validation": tuple(map(Path, stored["validation"])),
+                "columns": Columns(**stored["columns"]),
+                "recipe": Recipe(**stored["recipe"]),
+            }
+            return cls(**stored | parts)
+        except (KeyError, TypeError) as error:
+            raise ClozelabError(
+                f"The run “{record.get('name')}” does not record how to repeat it."
+            ) from error
+
+
+@dataclass(frozen=True)
+class ForecastRequest:
+    """What a run would be like, without starting it."""
+
+    of: FinetuneRequest
+
+    def run(self) -> Job:
+        from core.training.forecast import forecast
+
+        yield from forecast(self.of)
+
+
+@dataclass(frozen=True)
+class ResumeRequest:
+    folder: Path
+    device: str = "auto"
+
+    def run(self, control: Control | None = None) -> Job:
+        from core.training.finetune import resume
+
+        yield from resume(self, control or Control())
+
+
+@dataclass(frozen=True)
+class Forecast(Event):
+    training: int
+    validation: int
+    duplicates: int
+    conflicts: int  # duplicates with another target
+    leaked: int
+    lengths: Sequence[int]  # in tokens, of a sample spread over the file
+    max_length: int
+    steps: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -39,6 +110,7 @@ class RunStarted(Event):
     folder: Path
     name: str
     plan: Plan
+    history: Sequence[Mapping[str, Any]]  # of a resumed run: the rows of metrics.jsonl
 
 
 @dataclass(frozen=True)
@@ -57,13 +129,19 @@ class Validation:
     held_out: bool  # a part of the training file
     examples: int
     loss: float
-    metrics: dict[str, float]
+    metrics: dict[str, float]  # the first picks the best checkpoint
 
 
 @dataclass(frozen=True)
 class Validated(Event):
     step: int
     results: tuple[Validation, ...]
+
+
+@dataclass(frozen=True)
+class Paused(Event):
+    run: Path
+    step: int
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,64 @@
-"""One optimiser step. Its data and its dropout depend only on the seed and the step's number."""
+"""One optimiser step. Its data, its masks and its dropout depend only on the seed and the step's number."""
 
 from collections.abc import Sequence
-from typing import Any, Generic
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 
-from core.models.model import Model
+from core.jobs.errors import ClozelabError
+from core.models.checkpoints import save_tensors
 from core.tasks.task import Item, Task
 from core.training.recipe import Plan
 
-_ORDER, _DROPOUT = 0, 1  # separate streams of one seed
+_ORDER, _DROPOUT, _MASKS = 0, 1, 2  # separate streams of one seed
+_STATE = "state.safetensors"
 
 
-class Stepper(Generic[Item]):
-    def __init__(self, model: Model, task: Task[Item, Any], items: Sequence[Item], plan: Plan) -> None:
-        self._model, self._task, self._items, self._plan = model, task, items, plan
+class Stepper:
+    def __init__(self, task: Task[Any], items: Sequence[Item], plan: Plan) -> None:
+        self._model, self._task, self._items, self._plan = task.model, task, items, plan
         self._epoch, self._order = -1, np.arange(0)
-        self._parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        self._parameters = {name: each for name, each in task.model.named_parameters() if each.requires_grad}
         # Biases and norms are not decayed.
         groups: list[dict[str, Any]] = [
             {
-                "params": [each for each in self._parameters if each.ndim > 1],
-                "weight_decay": plan.weight_decay,
-            },
-            {"params": [each for each in self._parameters if each.ndim <= 1], "weight_decay": 0.0},
+                "params": [each for each in self._parameters.values() if (each.ndim > 1) == decayed],
+                "weight_decay": decay,
+            }
+            for decayed, decay in ((True, plan.recipe.weight_decay), (False, 0.0))
         ]
-        self._optimiser = torch.optim.AdamW(groups, fused=model.device.type in ("cpu", "cuda"))
+        self._optimiser = torch.optim.AdamW(groups, fused=task.model.device.type in ("cpu", "cuda"))
 
     def batch(self, step: int) -> list[Item]:
+        recipe = self._plan.recipe
         epoch, index = divmod(step - 1, self._plan.steps_per_epoch)
         if epoch != self._epoch:
-            generator = np.random.default_rng([self._plan.seed, _ORDER, epoch])
+            generator = np.random.default_rng([recipe.seed, _ORDER, epoch])
             self._epoch, self._order = epoch, generator.permutation(len(self._items))
-        size = self._plan.batch_size
+        size = recipe.batch_size * recipe.accumulation
         return [self._items[each] for each in self._order[index * size : (index + 1) * size]]
 
     def take(self, step: int) -> tuple[float, float]:
         """The loss, and the gradient's norm before clipping. If either is not finite, no weight moves."""
+        recipe, task = self._plan.recipe, self._task
         _seed_dropout(
-            self._model.device, int(np.random.default_rng([self._plan.seed, _DROPOUT, step]).integers(2**62))
+            self._model.device, int(np.random.default_rng([recipe.seed, _DROPOUT, step]).integers(2**62))
         )
+        batch = task.draw(self.batch(step), np.random.default_rng([recipe.seed, _MASKS, step]))
+        total, loss = task.weight(batch), torch.zeros((), device=self._model.device)
         self._model.train()
-        with torch.enable_grad():
-            loss = self._task.loss(self._model, self.batch(step))
-            loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(self._parameters, self._plan.clip_norm)
+        for start in range(0, len(batch), recipe.batch_size):
+            part = batch[start : start + recipe.batch_size]
+            with torch.enable_grad():
+                # Weighted so that the parts add up to the loss of one large batch
+                share = task.loss(part) * (task.weight(part) / total)
+                share.backward()
+            loss += share.detach()
+        norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), recipe.clip_norm or torch.inf)
         if (loss + norm).isfinite():
             for group in self._optimiser.param_groups:
                 group["lr"] = self._plan.learning_rate_at(step)
@@ -53,6 +66,28 @@ class Stepper(Generic[Item]):
         self._optimiser.zero_grad()
         self._model.eval()
         return loss.item(), norm.item()
+
+    def save(self, folder: Path) -> None:
+        """The weights that are trained, and AdamW's averages for them."""
+        tensors = {
+            f"{name}:{part}": value.detach().cpu().contiguous()
+            for name, parameter in self._parameters.items()
+            for part, value in ({"value": parameter} | self._optimiser.state.get(parameter, {})).items()
+        }
+        save_tensors(tensors, folder / _STATE)
+
+    @torch.no_grad()
+    def load(self, folder: Path) -> None:
+        try:
+            tensors = load_file(folder / _STATE)
+            for name, parameter in self._parameters.items():
+                parameter.copy_(tensors[f"{name}:value"])
+                parts = [part for part in ("step", "exp_avg", "exp_avg_sq") if f"{name}:{part}" in tensors]
+                self._optimiser.state[parameter] = {
+                    part: tensors[f"{name}:{part}"].to(parameter.device, copy=True) for part in parts
+                }
+        except (SafetensorError, KeyError, RuntimeError, FileNotFoundError) as error:
+            raise ClozelabError(f"{folder / _STATE} is damaged, or is not this model's ({error}).") from error
 
 
 def _seed_dropout(device: torch.device, seed: int) -> None:

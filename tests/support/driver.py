@@ -93,10 +93,10 @@ class Driver:
         self.key(menu, Qt.Key.Key_Return)
         self.window.activateWindow()
 
-    def answer_file_dialogs(self, path):
+    def answer_file_dialogs(self, path, to_save=None):
         self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
-        for name in ("getOpenFileName", "getSaveFileName"):
-            self._monkeypatch.setattr(QFileDialog, name, lambda *_: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(to_save or path), ""))
 
     def pick_folder(self, picker, folder):
         self.answer_file_dialogs(folder)

@@ -38,7 +38,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.command, self.path))
         path = self.path.partition("?")[0]
-        repo, _, name = path.removeprefix("/api/models").lstrip("/").partition("/resolve/main/")
+        repo, _, name = (
+            path.removeprefix("/api/models").removeprefix("/api").lstrip("/").partition("/resolve/main/")
+        )
         files = self.server.repos.get(repo)
         if self.server.status or files is None or (name and name not in files):
             self._reply(self.server.status or 404, b"{}")

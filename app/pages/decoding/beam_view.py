@@ -1,10 +1,13 @@
 """The beam tree with its sliders, and how its winner compares with greedy."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.pages.decoding.board import Board
+from app.pages.decoding.column import Column
 from app.pages.decoding.tree_canvas import TreeCanvas
 from app.widgets.cards import Card, Results
 from app.widgets.controls import ElidedLabel, column, named, row, slider
@@ -12,15 +15,15 @@ from app.widgets.theme import theme
 from core.decoding.trace import BeamTree
 
 _KEY = (
-    "Each box: token, summed score, length-normalised score. "
-    "Solid: the best. Tinted: kept. Dashed: pruned. ∎: finished."
+    "Boxes: token, summed and length-normalised score. "
+    "Solid: the best. Tinted: kept. Dashed: pruned. ∎: finished. Greedy has the same penalties and stops."
 )
 
 
 class BeamView(QWidget):
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Board, is_writing: Callable[[Column], bool]) -> None:
         super().__init__()
-        self._board = board
+        self._board, self._is_writing = board, is_writing
         self.canvas, self.summary = TreeCanvas(), ElidedLabel()
         self.step = slider("Step", "Replay the search.")
         self.zoom = slider("Zoom", "Or turn the wheel with Ctrl held.", 10)
@@ -51,13 +54,14 @@ class BeamView(QWidget):
             return
         self.results.show_view()
         tree, ended = beam.written.tree, beam.written.ending is not None
+        unfinished = "searching…" if self._is_writing(beam) else "stopped before the end."
+        self.summary.setText(f"{beam.result_name}: {_verdict(tree) if ended else unfinished}")
         if tree is self.canvas.tree:
             return
         at_end = self.step.value() == self.step.maximum()
         with QSignalBlocker(self.step):
             self.step.setRange(1, len(tree.steps))
             self.step.setValue(len(tree.steps) if at_end else self.step.value())
-        self.summary.setText(f"{beam.name}: {_verdict(tree) if ended else 'searching…'}")
         self.canvas.show_tree(tree, self.step.value())
         if at_end:
             parts, ahead = tree.against_greedy()
@@ -72,11 +76,10 @@ class BeamView(QWidget):
 def _verdict(tree: BeamTree) -> str:
     (parts, ahead), winner = tree.against_greedy(), tree.winner()
     if parts is None:
-        return "it wrote what greedy writes."
-    length = min(len(winner), len(tree.greedy_ids))
+        return "the same text as greedy with these settings."
     ours, greedy = (
-        sum(node.log_probability for node in winner[:length]),
-        sum(tree.greedy_log_probabilities[:length]),
+        sum(values) / len(values) ** tree.length_penalty
+        for values in ([node.log_probability for node in winner], tree.greedy_log_probabilities)
     )
-    outcome = "does not beat it" if ahead is None else f"is ahead from {ahead + 1}"
-    return f"leaves greedy at step {parts + 1}, {outcome}: log p {ours:.1f} against {greedy:.1f} at {length}."
+    passes = "" if ahead is None else f" and passes it at {ahead + 1}"
+    return f"scores {ours:.2f} against greedy's {greedy:.2f}. It leaves greedy at step {parts + 1}{passes}."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from app.pages.decoding.column import Column
 from app.pages.decoding.options import SETTINGS, with_setting
@@ -33,7 +33,11 @@ class Board(QWidget):
         self.editors, self.banners = QStackedWidget(), column(spacing=0)
         self._spare: list[Column] = []  # kept, since a removed one may still have signals on their way
         self._history: list[list[tuple[Strategy, str | None]]] = []
+        self._last_edited: Column | None = None
         self._row = row()
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._on_focus)
         self.setLayout(self._row)
         self._arrange([self._fresh(each) for each in DEFAULT_STRATEGIES])
 
@@ -43,7 +47,7 @@ class Board(QWidget):
             self.page.notices.add(self, Notice(f"There is room for {MAX_COLUMNS} columns. Remove one first."))
             return
         place = self.columns.index(after) + 1 if after else len(self.columns)
-        self._remember()
+        self.remember()
         added = self._fresh(strategy, main)
         self._arrange([*self.columns[:place], added, *self.columns[place:]], added)
 
@@ -61,7 +65,7 @@ class Board(QWidget):
         if len(self.columns) == 1:
             self.page.notices.add(self, Notice("The last column stays. Add another first."))
             return
-        self._remember()
+        self.remember()
         self._arrange([each for each in self.columns if each is not removed])
 
     def sweep(self, name: str) -> None:
@@ -69,22 +73,23 @@ class Board(QWidget):
         self.replace_all([(with_setting(base, name, value), name) for value in SETTINGS[name].sweep])
 
     def replace_all(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
-        self._remember()
+        self.remember()
         self._restore(wanted)
 
     def undo(self) -> None:
+        self._last_edited = None
         if self._history:
             self._restore(self._history.pop())
 
-    def forget_branches(self) -> None:
-        """For when the page's model changes: another model has other ids."""
-        self._history = [
-            [(each if each.model else replace(each, branch=()), main) for each, main in earlier]
-            for earlier in self._history
-        ]
+    def forget_branches(self, *, of_own_models: bool) -> None:
+        """A branch's tokens fit only the prompt and the model that led to them."""
+
+        def plain(strategy: Strategy) -> Strategy:
+            return replace(strategy, branch=()) if of_own_models or not strategy.model else strategy
+
+        self._history = [[(plain(each), main) for each, main in earlier] for earlier in self._history]
         for each in self.columns:
-            if each.strategy.branch and not each.strategy.model:
-                each.set_strategy(replace(each.strategy, branch=()), each.main)
+            each.set_strategy(plain(each.strategy), each.main)
 
     def choose(self, chosen: Column, step: int | None = None) -> None:
         self.current, self.step = chosen, self.step if step is None else step
@@ -94,8 +99,16 @@ class Board(QWidget):
             each.text.select(step if each is chosen else None)
         self.chosen.emit()
 
-    def _remember(self) -> None:
-        self._history.append([(each.strategy, each.main) for each in self.columns])
+    def remember(self, edited: Column | None = None) -> None:
+        """For Undo. Several edits to one column in a row are one change."""
+        if edited is None or edited is not self._last_edited:
+            self._history.append([(each.strategy, each.main) for each in self.columns])
+        self._last_edited = edited
+
+    def _on_focus(self, _old: QWidget | None, new: QWidget | None) -> None:
+        for each in self.columns:
+            if new and each.isAncestorOf(new) and each is not self.current:
+                self.choose(each)
 
     def _restore(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
         """A column that is wanted again keeps its text."""
@@ -121,7 +134,7 @@ class Board(QWidget):
             "Remove": self.remove,
         }
         made = Column(self.page.context, actions)
-        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        made.about_to_change.connect(partial(self.remember, made))
         made.changed.connect(self.changed)
         made.pressed.connect(partial(self.choose, made))
         made.text.activated.connect(partial(self._choose_token, made))

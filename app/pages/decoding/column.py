@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QMenu, QToolButton
 
@@ -31,6 +31,7 @@ _ROOM_FOR_A_CONTROL = 205
 
 
 class Column(Card):
+    about_to_change = Signal()
     changed = Signal()
     pressed = Signal()
 
@@ -54,11 +55,23 @@ class Column(Card):
         self._top = row(self.heading, self.menu_button, stretch=self.heading, spacing=2)
         super().__init__(self._top, self.details, self.text, self.stale, self.figures, stretch=self.text)
         self.stale.hide()
+        self.problem = ""  # why its model could not write
         self.editor.edited.connect(self._on_edit)
 
     @property
     def name(self) -> str:
         return f"{self._number}. {title(self.strategy, self._main)}"
+
+    @property
+    def result_name(self) -> str:
+        """The name of what it shows, which may be older than its settings."""
+        strategy = self.asked.strategies[0] if self.asked else self.strategy
+        applies = self._main is not None and strategy.method in OPTIONS[self._main].methods
+        return f"{self._number}. {title(strategy, self._main if applies else main_setting(strategy))}"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.written is not None and self.written.ending is not None
 
     @property
     def main(self) -> str | None:
@@ -82,6 +95,8 @@ class Column(Card):
                     lambda value: self._on_edit(with_setting(self.strategy, main, value))
                 )
                 self._top.insertWidget(1, self.control)
+                self.setTabOrder(self.menu_button, self.control)
+                self.setTabOrder(self.control, self.text)
         if main and self.control and self.control.value() != value_of(strategy, main):
             with QSignalBlocker(self.control):
                 self.control.setValue(value_of(strategy, main))
@@ -89,6 +104,7 @@ class Column(Card):
         self._refresh()
 
     def _on_edit(self, strategy: Strategy) -> None:
+        self.about_to_change.emit()
         kept = self._main is not None and strategy.method in OPTIONS[self._main].methods
         self.set_strategy(strategy, self._main if kept else None)
         self.changed.emit()
@@ -115,15 +131,19 @@ class Column(Card):
             self.update()
 
     def begin(self, asked: GenerateRequest | None) -> None:
-        self.asked, self.written = asked, None
+        self.asked, self.written, self.problem = asked, None, ""
         self.text.show_continuation(None)
         self.figures.show_continuation(None)
 
     def show_continuation(self, written: Continuation) -> None:
         if self.asked and (self.written is None or self.written.ending is None):
             self.written = written
+            self.problem = written.problem
             self.text.show_continuation(written, self.asked.prompt, len(self.asked.strategies[0].branch))
             self.figures.show_continuation(written)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(theme().px(128), super().minimumSizeHint().height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._refresh()

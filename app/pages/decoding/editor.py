@@ -14,8 +14,8 @@ from app.widgets.controls import ElidedLabel, IconButton, button, choice, holder
 from app.widgets.model_picker import ModelPicker
 from app.widgets.theme import theme
 from core.decoding.strategies import METHODS, OPTIONS, Strategy
-from core.models.catalogue import Need
-from core.models.config import Head
+from core.models.catalogue import Need, find_preset
+from core.models.config import Head, Kind
 from core.text.quoting import quoted, read_list
 
 _GROUPS = (
@@ -83,11 +83,12 @@ class StrategyEditor(Card):
             each.setVisible(self.window().height() > theme().px(950))
 
     def show_strategy(self, strategy: Strategy) -> None:
-        self._strategy = strategy
+        self._strategy, preset = strategy, find_preset(strategy.model)
+        may_be_encoder = preset.kind is Kind.ENCODER if preset else bool(strategy.model)
         with QSignalBlocker(self.method):
             self.method.setCurrentIndex(METHODS.index(strategy.method))
         for name, box in self.boxes.items():
-            box.setEnabled(strategy.method in OPTIONS[name].methods)
+            box.setEnabled(strategy.method in OPTIONS[name].methods and (name != "masks" or may_be_encoder))
             if box.value() != value_of(strategy, name):  # or the cursor would jump while the user types
                 with QSignalBlocker(box):
                     box.setValue(value_of(strategy, name))
@@ -98,7 +99,9 @@ class StrategyEditor(Card):
         self._own_model.setVisible(bool(strategy.model))
         self._unbranch.setVisible(bool(strategy.branch))
         self._about.setText(ABOUT[strategy.method])
-        self._text_form.setText(f"As a command's --strategy:  {strategy}")
+        self._text_form.setText(
+            f"As a command's --strategy{', without the branch' * bool(strategy.branch)}:  {strategy}"
+        )
 
     def _set(self, name: str, value: float) -> None:
         self.edited.emit(with_setting(self._strategy, name, value))

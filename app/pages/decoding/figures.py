@@ -5,9 +5,12 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel
 
 from app.widgets.controls import as_tooltip
+from app.widgets.theme import theme
 from core.decoding.requests import Continuation
 from core.jobs.wording import counted
 from core.text.ngrams import distinct, repetition
+
+_WIDTHS = (290, 180, 125)  # that each form needs
 
 
 class Figures(QLabel):
@@ -27,7 +30,7 @@ class Figures(QLabel):
                 f"distinct-1, 2, 3: {', '.join(shares)} · repeats {repeats}",
                 f"log p {mean} · perplexity {perplexity}\ndistinct-2 {shares[1]} · repeats {repeats}",
                 f"log p {mean} · PPL {perplexity}\nd-2 {shares[1]} · rep. {repeats}",
-                f"{mean} · PPL {written.perplexity:.0f}\n{shares[1]} · {repeats}",
+                f"PPL {perplexity}\nd-2 {shares[1]}, rep. {repeats}",
             ]
             tip = (
                 f"{length}{f', ended by: {written.ending}' if written.ending else ''}.\n"
@@ -39,7 +42,12 @@ class Figures(QLabel):
         self._fit()
 
     def _fit(self) -> None:
-        fitting = (form for form in self._forms if self.fontMetrics().size(0, form).width() <= self.width())
+        """By width alone, so that neighbouring columns read alike."""
+        fitting = (
+            form
+            for form, least in zip(self._forms, _WIDTHS, strict=False)
+            if self.width() >= theme().px(least)
+        )
         self.setText(next(fitting, self._forms[-1]))
 
     def minimumSizeHint(self) -> QSize:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from app.engine.lanes import Lane
 from app.pages.decoding.board import Board
@@ -16,8 +16,14 @@ from app.widgets.controls import ElidedLabel, button, label, row, slider, whole_
 from app.widgets.line_plot import LinePlot
 from app.widgets.live_view import LiveView
 from app.widgets.plot import Series
-from app.widgets.theme import theme
-from core.decoding.requests import Filtered, FilterRequest, GenerateRequest, StepRequest, StepScores
+from core.decoding.requests import (
+    Continuation,
+    Filtered,
+    FilterRequest,
+    GenerateRequest,
+    StepRequest,
+    StepScores,
+)
 from core.decoding.strategies import Strategy
 from core.jobs.events import Event
 
@@ -38,8 +44,8 @@ class _Dial(QWidget):
             SETTINGS[name].caption, SETTINGS[name].tip, 300 if name == "temperature" else 100
         )
         self.slider.setPageStep(10)
-        self.box.setFixedWidth(theme().px(76))
-        self.setLayout(row(self.slider, self.box, stretch=self.slider, spacing=4))
+        self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setLayout(shares((self.slider, 5), (self.box, 4)))
         self.slider.valueChanged.connect(lambda place: self._set(self._value_at(place)))
         self.box.valueChanged.connect(self._on_box)
 
@@ -71,6 +77,8 @@ class Inspector(LiveView):
         self._dialled_for: GenerateRequest | None = None
         self.title = ElidedLabel(role="heading")
         self.step = whole_number("Token", 1, 1, 1, "The step to inspect. You can also click a token.")
+        self.step.setPrefix("token ")
+        self.reason = ElidedLabel(role="small")
         self.dials = {name: _Dial(name) for name in FILTERS}
         self.table, self.curve = (
             StageTable(),
@@ -86,7 +94,12 @@ class Inspector(LiveView):
             dial.moved.connect(self._filter)
         use = button("Use in the column", self._use, "Make the column a sampler with these settings.")
         controls = Card(row(self.title, self.step, stretch=self.title), grid, use, stretch=grid)
-        super().__init__(board.page, shares((controls, 9), (Card(self.table), 20), (Card(self.curve), 10)))
+        super().__init__(
+            board.page,
+            shares(
+                (controls, 9), (Card(self.reason, self.table, stretch=self.table), 20), (Card(self.curve), 10)
+            ),
+        )
         # Not on the interactive lane, where it would wait for each step of any column that is still writing.
         self._filtering = board.page.slot(Lane.DOWNLOADS)
         self._filtering.received.connect(self._on_filtered)
@@ -105,7 +118,8 @@ class Inspector(LiveView):
         column, place = self._board.current, self._place()
         if column.asked is None or column.written is None or place < 0:
             return "Click a token to see the choice that was made there."
-        self.title.setText(column.name)
+        self.title.setText(column.result_name)
+        self.reason.setText(_reason(column.asked.strategies[0], column.written, place))
         with QSignalBlocker(self.step):
             self.step.setMaximum(len(column.written.ids))
             if self.step.value() != place + 1:
@@ -155,5 +169,20 @@ class Inspector(LiveView):
 
     def _use(self) -> None:
         column = self._board.current
+        self._board.remember()
         column.set_strategy(self._dialled(replace(column.strategy, method="sample")))
         self._board.rearranged.emit()
+
+
+def _reason(strategy: Strategy, written: Continuation, place: int) -> str:
+    if place == len(strategy.branch) - 1:
+        return "You chose the marked token."
+    if written.tree and place < len(written.tree.steps):
+        rank = written.tree.path(*written.tree.leader)[place] + 1
+        return (
+            f"With the marked token this text ranked {rank} in the beam; it won by what followed. See "
+            "the tree."
+        )
+    if strategy.method == "sample":
+        return "The marked token was drawn from the last column. Click another to branch."
+    return "The marked token was the most probable after penalties. Click another to branch."

@@ -137,13 +137,16 @@ def main_setting(strategy: Strategy) -> str | None:
 
 
 def title(strategy: Strategy, main: str | None) -> str:
-    return f"{SETTINGS[main].short} {value_of(strategy, main):g}" if main else "Greedy"
+    if main is None:
+        return "Greedy"
+    setting, value = SETTINGS[main], value_of(strategy, main)
+    return f"{setting.short} {setting.off if setting.off and not value else format(value, 'g')}"
 
 
 def details(strategy: Strategy, main: str | None) -> str:
     """Whatever the title leaves out."""
     parts = [model_title(strategy.model)] if strategy.model else []
-    if main and len(OPTIONS[main].methods) > 1:
+    if main and len(OPTIONS[main].methods) > 1 and strategy.method != "beam":
         parts.append(strategy.method)
     parts += [title(strategy, name) for name in strategy.settings() if name != main]
     parts += [counted(len(strategy.stop), "stop string")] if strategy.stop else []

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
@@ -14,6 +15,7 @@ from app.pages.decoding.inspector import Inspector
 from app.pages.decoding.menus import EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
 from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
+from app.pages.decoding.writer import Writer
 from app.widgets.controls import (
     button,
     check_box,
@@ -32,20 +34,16 @@ from app.widgets.page import Page
 from app.widgets.shade_legend import ShadeLegend
 from app.widgets.text_box import TextBox
 from app.widgets.theme import theme
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
 from core.jobs.errors import MAX_SEED
-from core.jobs.events import Event
 from core.models.catalogue import Need, find_preset
 from core.models.config import Head, Kind
-
-_SHOW_MILLISECONDS = 80  # a small model writes faster than is worth painting
 
 
 class DecodingPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._running: list[tuple[Column, GenerateRequest]] = []
-        self._latest: Generated | None = None
+        self._branched_from: object = None
         self.picker = ModelPicker(
             context, Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY), "gpt2"
         )
@@ -71,22 +69,23 @@ class DecodingPage(Page):
         self.speed = label(role="small")
         self.board = board = Board(self)
         self.probabilities, self.inspector = ProbabilitiesView(board), Inspector(board)
-        self.beam, self.samples = BeamView(board), SamplesView(board)
+        self.beam, self.samples = (
+            BeamView(board, lambda column: self.writer.is_writing(column)),
+            SamplesView(board),
+        )
         self.columns_menu, self.sweep_menu = columns_menu(board), sweep_menu(board)
         self._lay_out()
 
-        self.job = self.slot()
-        self.job.received.connect(self._on_event)
-        self.job.ended.connect(self._show_latest)
-        self.job.cancelled.connect(lambda: self._show_latest("Stopped"))
-        self._timer = QTimer(self, singleShot=True, interval=_SHOW_MILLISECONDS)
-        self._timer.timeout.connect(self._show_latest)
+        self.writer = Writer(self)
+        self.writer.progressed.connect(self._on_progress)
+        for keys in ("Ctrl+Return", "Ctrl+Enter"):
+            QShortcut(QKeySequence(keys), self, self.run)
         self.picker.changed.connect(self._on_model)
-        board.rearranged.connect(self.run)
+        board.rearranged.connect(lambda: self.run(only_changed=True))
         board.token_chosen.connect(lambda: self.tabs.open(self.inspector))
         board.edit_wanted.connect(lambda: self.tabs.open(board.editors))
         for signal in (self.prompt.submitted, self.system.returnPressed, self.chat.toggled):
-            signal.connect(self.run)
+            signal.connect(lambda: self.run())
         for signal in (
             self.prompt.edited,
             self.system.textChanged,
@@ -105,8 +104,8 @@ class DecodingPage(Page):
             "Many samples": self.samples,
             "Column settings": self.board.editors,
         }
-        key = label("Bold: leaves greedy", "small")
-        self.tabs = Tabs(views, row(self.speed, key, ShadeLegend("Probability"), spacing=16))
+        self._key = holder(row(label("Bold: leaves greedy", "small"), ShadeLegend("Probability"), spacing=16))
+        self.tabs = Tabs(views, row(self.speed, self._key, spacing=16))
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for half in (self.board, self.tabs):
             halves.addWidget(half)
@@ -114,13 +113,13 @@ class DecodingPage(Page):
         settings = row(
             self.prompt, named(self.seed), named(self.length), self.run_button, stretch=self.prompt
         )
-        examples = menu_button(
+        self.examples = menu_button(
             "Examples", [(name, partial(self._load, text)) for name, text in EXAMPLES.items()]
         )
         self.arrange(
             "Decoding",
             "Click a token to see why it was chosen.",
-            [self.picker, self.columns_menu, self.sweep_menu, examples],
+            [self.picker, self.columns_menu, self.sweep_menu, self.examples],
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
         )
 
@@ -145,39 +144,30 @@ class DecodingPage(Page):
             trees=True,
         )
 
-    def _due(self) -> list[tuple[Column, GenerateRequest]]:
+    def _due(self, *, only_changed: bool) -> list[tuple[Column, GenerateRequest]]:
+        """The columns whose settings have changed, and unless told otherwise those that were stopped."""
         wanted = [(each, request) for each in self.columns if (request := self._request(each))]
         return [
             (each, request)
             for each, request in wanted
-            if request != each.asked or each.written is None or each.written.ending is None
+            if request != each.asked or not (only_changed or each.is_whole or self.writer.is_writing(each))
         ]
 
-    def _is_running_what_is_due(self) -> bool:
-        return self.job.busy and all(
-            each.asked == request and (each, request) in self._running for each, request in self._due()
-        )
+    def run(self, *, only_changed: bool = False) -> None:
+        asked = self.prompt.text(), self.chat.isChecked(), self.system.text()
+        if asked != self._branched_from:
+            self._branched_from = asked
+            self.board.forget_branches(of_own_models=True)
+        self.writer.write(self._due(only_changed=only_changed))
 
-    def run(self) -> None:
-        """Write the columns that are out of date, as one batch for each model."""
-        due = self._due()
-        if due and not self._is_running_what_is_due():
-            self._running, self._latest = due, None
-            for each, request in due:
-                each.begin(request)
-            strategies = tuple(replace(request.strategies[0], model=request.model) for _, request in due)
-            self.job.start(replace(due[0][1], strategies=strategies).run())
-            self.speed.setText("Starting…")
-            self.board.written.emit()
-        elif not due:
-            self.job.cancel()
-        self._refresh()
+    def _stops(self) -> bool:
+        return self.writer.busy and not self._due(only_changed=True)
 
     def _run_or_stop(self) -> None:
-        if self._is_running_what_is_due():
-            self.job.cancel()
+        if self._stops():
+            self.writer.stop()
             return
-        if not self._due():
+        if not self._due(only_changed=False):
             for each in self.columns:
                 each.begin(None)
         self.run()
@@ -191,35 +181,26 @@ class DecodingPage(Page):
         preset = find_preset(self.picker.name)
         if preset and self.prompt.text() in (STORY, TRANSLATION):
             self.prompt.setPlainText(STORY if preset.kind is Kind.DECODER else TRANSLATION)
-        self.board.forget_branches()
-        self.run()
+        self.board.forget_branches(of_own_models=False)
+        self.run(only_changed=True)
 
     def _refresh(self) -> None:
         requests = [self._request(each) for each in self.columns]
         for each, request in zip(self.columns, requests, strict=True):
-            each.stale.setText("Changed: press Run" if request else "No model yet")
-            each.stale.setVisible(request != each.asked or request is None)
-        stops = self._is_running_what_is_due()
-        self.run_button.setText("Stop" if stops else "Run")
-        self.run_button.setEnabled(stops or any(requests))
+            current = request is not None and request == each.asked
+            each.stale.setText(
+                each.problem if current else "Changed: press Run" if request else "No model yet"
+            )
+            each.stale.setVisible(bool(each.stale.text()))
+        self.run_button.setText("Stop" if self._stops() else "Run")
+        self.run_button.setEnabled(self._stops() or any(requests))
 
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, Generated):
-            self._latest = event
-            if not self._timer.isActive():
-                self._timer.start()
-
-    def _show_latest(self, status: str = "") -> None:
-        self._timer.stop()
-        latest, self._latest = self._latest, None
-        if latest:
-            for (each, request), written in zip(self._running, latest.columns, strict=True):
-                if each.asked is request:
-                    each.show_continuation(written)
-            tokens = sum(len(each.ids) for each in latest.columns)
-            self.speed.setText(f"{latest.seconds:.1f} s · {tokens / latest.seconds:.0f} tokens/s")
+    def _on_progress(self, status: str) -> None:
+        self.speed.setText(status)
+        if any(each.written for each in self.columns):
             self._chat_row.setVisible(any(each.written and each.written.offers_chat for each in self.columns))
-            self.board.written.emit()
-        if status or (self.speed.text() == "Starting…" and not self.job.busy):
-            self.speed.setText(status)
+        self.board.written.emit()
         self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._key.setVisible(self.width() > theme().px(1000))  # the tabs come first

@@ -72,7 +72,7 @@ class ProbabilitiesView(QWidget):
         if not self.isVisible():
             return
         lines = {
-            Series(column.name, index, symbols=True): column.written.log_probabilities
+            Series(column.result_name, index, symbols=True): column.written.log_probabilities
             if column.written
             else ()
             for index, column in enumerate(self._board.columns)

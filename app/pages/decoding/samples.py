@@ -9,7 +9,7 @@ from app.widgets.live_view import LiveView
 from app.widgets.plot import Series
 from app.widgets.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
-from core.decoding.requests import Sampled, SamplesRequest
+from core.decoding.requests import GenerateRequest, Sampled, SampleSet, SamplesRequest
 from core.jobs.events import Event
 
 
@@ -21,9 +21,11 @@ class SamplesView(LiveView):
         self.length = whole_number("Tokens", 2, 1024, 20, "The most tokens in a sample.")
         self.plot = ScatterPlot("Likelihood: mean log p of a token (riskier ← → safer)", "Distinct-2 (%)")
         self.table = TableView("Samples")
-        key = ElidedLabel("Large marks are columns.", "small")
-        listing = Card(row(named(self.count), named(self.length), key, stretch=key, spacing=12), self.table)
-        super().__init__(board.page, shares((Card(self.plot), 1), (listing, 1)))
+        key = ElidedLabel("Large marks are columns, and small ones single samples.", "small")
+        tools = row(named(self.count), named(self.length), key, stretch=key, spacing=12)
+        super().__init__(board.page, shares((Card(self.plot), 1), (Card(self.table), 1)), tools)
+        self._drawn: dict[tuple[GenerateRequest, int], SampleSet] = {}
+        self._wanted: list[tuple[GenerateRequest, int]] = []
         for box in (self.count, self.length):
             box.setKeyboardTracking(False)
             box.valueChanged.connect(self.refresh)
@@ -31,13 +33,20 @@ class SamplesView(LiveView):
             signal.connect(self.refresh)
 
     def request(self) -> SamplesRequest | str:
-        run = [(each.name, each.asked) for each in self._board.columns if each.asked]
+        run = [
+            (each.result_name, each.asked) for each in self._board.columns if each.asked and not each.problem
+        ]
         self._names = [name for name, _ in run]
         columns = tuple(replace(asked, max_new_tokens=self.length.value()) for _, asked in run)
-        return SamplesRequest(columns, self.count.value()) if columns else "Run the columns first."
+        self._wanted = [(column, self.count.value()) for column in columns]
+        known = tuple(self._drawn.get(key) for key in self._wanted)
+        return SamplesRequest(columns, self.count.value(), known) if columns else "Run the columns first."
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Sampled)
+        self._drawn = dict(list(self._drawn.items())[-32:]) | dict(
+            zip(self._wanted, event.sets, strict=False)
+        )
         points, rows = {}, list[tuple[str, str, str]]()
         for index, (name, drawn) in enumerate(zip(self._names, event.sets, strict=False)):
             singles = zip(drawn.samples, drawn.own_diversity, strict=True)

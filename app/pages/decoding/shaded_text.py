@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 
-from PySide6.QtCore import QEvent, QPoint, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QFont,
@@ -35,7 +35,6 @@ class ShadedText(QTextEdit):
         described(self, name)
         self.setProperty("role", "bare")
         self.document().setDocumentMargin(0)
-        self.setMinimumHeight(40)
         self.selected: int | None = None
         self._prompt, self._chosen_by_user = "", 0
         self._shown: Continuation | None = None
@@ -126,6 +125,9 @@ class ShadedText(QTextEdit):
             self.activated.emit(min(max(index, 0), len(self._shown.ids) - 1))
         else:
             super().keyPressEvent(event)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, theme().px(56))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -78,7 +78,7 @@ class StageTable(PaintedView):
             return
         colours, stages, body = theme().colours, self.filtered.stages, self._body()
         for line, texts in enumerate(zip(_HEADER, *map(header_of, stages), strict=True)):
-            painter.setFont(self.type_of(self._size, bold=line == 0))
+            painter.setFont(self.type_of(self._size))
             painter.setPen(QColor(colours.muted if line else colours.text))
             cells = self._cells(QRect(0, line * self._line, body.width(), self._line), len(stages))
             for index, (cell, text) in enumerate(zip(cells, texts, strict=True)):

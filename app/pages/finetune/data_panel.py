@@ -1,94 +1,188 @@
-"""Choosing a file and its columns."""
+"""Choosing a task, its data and the columns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
 
-from app.engine.engine import JobSlot
+from app.engine.lanes import Lane
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, button, check_box, choice, label, row, shortened
+from app.widgets.controls import (
+    ElidedLabel,
+    as_caption,
+    as_tooltip,
+    ask_for_text,
+    button,
+    check_box,
+    choice,
+    label,
+    menu_button,
+    row,
+    shortened,
+)
+from app.widgets.page import Page
 from app.widgets.table_view import TableView
+from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.columns import Columns
-from core.data.examples import LabelledData, TableRead
-from core.data.splits import inspect_for_training
+from core.data.examples import UNKNOWN, LabelledData, TableRead, source_name
+from core.data.reading import inspect_data
 from core.data.tables import Table
 from core.jobs.events import Event
-from core.jobs.wording import counted, listed
+from core.jobs.wording import counted, file_size, listed
+from core.tasks.specs import TASKS, TaskSpec
 from resources import resource_path
 
 SAMPLE = resource_path("samples/topics.tsv")
-FILE_FILTER = "Tables (*.csv *.tsv *.txt *.gz);;All files (*)"
+_SAMPLE_FORMS = ("classes", "texts", "plain")
+_ROLES = {
+    "answers": ("Question", "Context", "Answer"),
+    "tags": ("Words", None, "Tags"),
+    "texts": ("Source", None, "Target"),
+    "plain": ("Text", None, None),
+}
+
+
+def ask_for_data(parent: Card | Page, title: str) -> Path | None:
+    name, _ = QFileDialog.getOpenFileName(parent, title)
+    return Path(name) if name else None
 
 
 class DataPanel(Card):
     """`data` is None while the file cannot be used. `preview` is a table for the page to place."""
 
     changed = Signal()
+    task_changed = Signal()
+    opened = Signal(object)  # DataFetched for a public set, and None for the user's own file
 
-    def __init__(self, job: JobSlot) -> None:
+    def __init__(self, page: Page) -> None:
         self.path = SAMPLE
         self.data: LabelledData | None = None
         self.columns = Columns()  # what the user settled; the rest is detected
-        self._job = job
+        self._page, self._job, self._fetch = page, page.slot(Lane.DOWNLOADS), page.slot(Lane.DOWNLOADS)
         self._table: Table | None = None
+        self.task = choice(
+            "Task",
+            [spec.title for spec in TASKS.values()],
+            "\n".join(f"{s.title}: {s.about}" for s in TASKS.values()),
+        )
         self.file_name, self.summary = ElidedLabel(), label(role="small", wrap=True)
-        self.summary.setMinimumWidth(1)
-        self.preview = TableView("Preview of the data")
+        self.credit = label(role="small", wrap=True)
+        self.preview = TableView("Preview of the data", grows=False)
         self.boxes = {
-            "text": choice("Text", (), "The column with the texts."),
-            "pair": choice(
-                "Second text",
-                (),
-                "For pairs, such as a premise and a hypothesis: the column with the second.",
-            ),
-            "label": choice("Label", (), "The column with the classes."),
+            role: choice(role, (), "Which column of the file this is.") for role in ("text", "pair", "label")
         }
         self.header = check_box("First row is a header", "Whether the first row names the columns.")
-        form = QFormLayout(verticalSpacing=4)
+        self._form = QFormLayout(verticalSpacing=4)
         for box in self.boxes.values():
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.setPlaceholderText("choose")
             box.activated.connect(self._on_columns)
-            form.addRow(label(box.accessibleName(), "muted"), box)
-        self.open_button = button(
-            "Open file…",
-            self._ask_for_file,
-            "A CSV or TSV of texts and labels. You can also drop it on the window.",
-        )
-        sample = button(
-            "Sample", lambda: self.open(SAMPLE), "360 model-written, model-labelled sentences on four topics."
-        )
+            self._form.addRow(label("", "muted"), box)
+        open_button = button("Open file…", self._ask_for_file, "You can also drop a file on the window.")
+        self.sources = menu_button("More", tip="The sample, public data sets, the Hub, and parallel files.")
+        self.sources.menu().setToolTipsVisible(True)
+        self.sources.menu().aboutToShow.connect(self._fill_menu)
         super().__init__(
-            row(label("1  Data", "heading"), None, self.open_button, sample),
+            row(label("1  Task", "heading"), self.task, stretch=self.task),
+            row(label("2  Data", "heading"), None, open_button, self.sources),
             self.file_name,
             self.summary,
-            form,
+            self.credit,
+            self._form,
             self.header,
         )
+        for wrapping in (self.summary, self.credit):
+            wrapping.setMinimumWidth(1)
         self.header.clicked.connect(lambda checked: self._read(Columns(header=checked)))
-        job.received.connect(self._on_event)
-        job.ended.connect(self._on_end)
+        self.task.currentIndexChanged.connect(self._on_task)
+        self._job.received.connect(self._on_event)
+        self._job.ended.connect(self._on_end)
+        self._fetch.received.connect(self._on_fetched)
 
-    def open(self, path: Path) -> None:
+    @property
+    def spec(self) -> TaskSpec:
+        return list(TASKS.values())[self.task.currentIndex()]
+
+    def open(self, path: Path, columns: Columns | None = None, *, fetched: DataFetched | None = None) -> None:
+        self._fetch.cancel()
+        self._page.notices.clear(self._fetch)
         self.path = path
-        self.file_name.setText("Starter sample (model-written)" if path == SAMPLE else path.name)
+        self.file_name.setText("Starter sample (model-written)" if path == SAMPLE else source_name(path))
+        self.credit.setText(fetched.credit if fetched else "")
+        self.credit.setVisible(fetched is not None)
+        self.opened.emit(fetched)
+        self._read(columns or Columns())
+
+    def set_task(self, name: str) -> None:
+        with QSignalBlocker(self.task):
+            self.task.setCurrentIndex(list(TASKS).index(name))
+        self.task_changed.emit()
+
+    def _on_task(self) -> None:
+        self.task_changed.emit()
         self._read(Columns())
 
+    def _fill_menu(self) -> None:
+        menu = self.sources.menu()
+        menu.clear()
+        if self.spec.form in _SAMPLE_FORMS:
+            menu.addAction(
+                "Starter sample\t360 model-written, model-labelled sentences", partial(self.open, SAMPLE)
+            )
+        for each in (each for each in public_sets() if self.spec.name in each.tasks):
+            size = file_size(max(1e6, sum(file.bytes for file in each.files)))
+            action = menu.addAction(
+                f"{as_caption(each.title)}\t{size} · {each.licence}", partial(self._download, each.name)
+            )
+            action.setToolTip(as_tooltip(each.credit))
+        menu.addSeparator()
+        question = "A data set stored as Parquet, as owner/name or owner/name:configuration:"
+        menu.addAction(
+            "Hub data set by name…", lambda: ask_for_text(self, "Hub data set", question, self._download)
+        )
+        if self.spec.form == "texts":
+            menu.addAction("Two parallel files…", self._ask_for_parallel)
+
+    def _download(self, name: str) -> None:
+        if name.strip():
+            self._fetch.start(fetch_data(name.strip()))
+
+    def _on_fetched(self, event: Event) -> None:
+        if isinstance(event, DataFetched):
+            self.open(event.train, fetched=event)
+
     def _ask_for_file(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Texts and labels", "", FILE_FILTER)
-        if name:
-            self.open(Path(name))
+        if path := ask_for_data(self, "Training data"):
+            self.open(path)
+
+    def _ask_for_parallel(self) -> None:
+        if (source := ask_for_data(self, "The source texts")) and (
+            target := ask_for_data(self, "The target texts")
+        ):
+            self.open(Path(f"{source},{target}"))
 
     def _on_columns(self) -> None:
-        text, pair, target = (box.currentData() for box in self.boxes.values())
+        text, pair, target = (
+            box.currentData() if self._form.isRowVisible(box) else None for box in self.boxes.values()
+        )
         self._read(replace(self.columns, text=text, pair=pair, label=target))
 
     def _read(self, columns: Columns) -> None:
         self.columns, self.data, self._table = columns, None, None
+        if self.path == SAMPLE and self.spec.form not in _SAMPLE_FORMS:
+            self._job.cancel()
+            self._page.notices.clear(self._job)
+            self._on_end()
+            self.file_name.setText("No file yet")
+            self.summary.setText(f"{self.spec.about} Open a file, or choose a public set under More.")
+            return
+        if self.path == SAMPLE:
+            self.file_name.setText("Starter sample (model-written)")
         self.summary.setText("Reading…")
-        self._job.start(inspect_for_training(self.path, columns))
+        self._job.start(inspect_data(self.path, columns, self.spec.form, for_training=True))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:
@@ -100,27 +194,44 @@ class DataPanel(Card):
     def _on_end(self) -> None:
         table, data = self._table, self.data
         names, found = table.names if table else (), data.columns if data else self.columns
-        for role, box in self.boxes.items():
+        captions = _ROLES.get(self.spec.form, ("Text", "Second text", "Label"))
+        for (role, box), caption in zip(self.boxes.items(), captions, strict=True):
             box.clear()
             if role == "pair":
                 box.addItem("none", "")
             for name in names:
                 box.addItem(name, name)
             box.setCurrentIndex(box.findData(getattr(found, role) or ""))
-            box.setEnabled(table is not None)
-        self.header.setEnabled(table is not None or self.columns.header is not None)
-        self.header.setChecked(table.has_header if table else bool(self.columns.header))
-        rows = table.rows if table else ()
-        wide = names.index(found.text) + 1 if found.text in names else len(names)
-        self.preview.show_rows(
-            ("line", *names), len(rows), lambda n: (str(rows[n].line), *rows[n].cells), wide
+            box.setAccessibleName(caption or role)
+            self._form.labelForField(box).setProperty("text", caption)
+            self._form.setRowVisible(box, table is not None and caption is not None)
+        self.header.setVisible(
+            (table is not None and self.spec.form != "tags") or self.columns.header is not None
         )
+        self.header.setChecked(table.has_header if table else bool(self.columns.header))
+        self._show_preview(names, found)
         if data:
             balance = listed(
                 (f"“{shortened(self, name, 180)}” ({count:,})" for name, count in data.label_counts.items()),
-                most=5,
+                most=4,
             )
-            self.summary.setText(f"{counted(len(data.examples), 'example')}: {balance}")
+            self.summary.setText(counted(len(data.examples), "example") + (f": {balance}" if balance else ""))
         else:
             self.summary.setText("Choose the columns below." if table else "This file was not read.")
         self.changed.emit()
+
+    def _show_preview(self, names: Sequence[str], found: Columns) -> None:
+        if self._table or not self.data:
+            rows = self._table.rows if self._table else ()
+            wide = names.index(found.text) + 1 if found.text in names else len(names)
+            self.preview.show_rows(
+                ("line", *names), len(rows), lambda n: (str(rows[n].line), *rows[n].cells), wide
+            )
+            return
+        examples, headings = self.data.examples, ("line", "text", "target")[: 2 + (self.data.form == "texts")]
+        self.preview.show_rows(
+            headings,
+            len(examples),
+            lambda n: (str(examples[n].line), examples[n].text.replace(UNKNOWN, "<unk>"), examples[n].label),
+            wide=1,
+        )

@@ -1,154 +1,221 @@
-"""The Fine-tune page: train a classifier on labelled texts, and try it."""
+"""The Fine-tune page: train a model for a task on the user's data, and see how it does."""
 
-import threading
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QSplitter
 
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
-from app.pages.finetune.data_panel import SAMPLE, DataPanel
+from app.pages.finetune.checks import ChecksView
+from app.pages.finetune.data_panel import SAMPLE, DataPanel, ask_for_data
+from app.pages.finetune.mistakes import MistakesView
 from app.pages.finetune.settings_panel import SettingsPanel
+from app.pages.finetune.trainer import Trainer
 from app.pages.finetune.try_it import TryIt
 from app.widgets.cards import scrolling
 from app.widgets.controls import button, column, holder, row
+from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.theme import theme
 from app.widgets.training_curves import TrainingCurves
+from core.data.catalogue import DataFetched
+from core.data.columns import Columns
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event
-from core.jobs.wording import duration
-from core.models.catalogue import Need
-from core.models.config import Kind
+from core.jobs.events import Event, Notice
+from core.jobs.wording import counted
 from core.storage.runs import Run
-from core.training.requests import FinetuneRequest, RunStarted, Trained
+from core.tasks.requests import EvaluateRequest, Predicted, PredictRequest
+from core.training.requests import FinetuneRequest, ResumeRequest
+
+_MOST_REVIEWED = 2000  # examples
 
 
 class FinetunePage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._stop = threading.Event()
-        self._run_folder: Path | None = None
-        self.picker = ModelPicker(context, Need((Kind.ENCODER,)), "distilbert-base-uncased", "BERT-tiny")
-        self.data = DataPanel(self.slot(Lane.DOWNLOADS))
-        self.settings = SettingsPanel(self.picker)
-        self.curves = TrainingCurves()
+        self.data = DataPanel(self)
+        spec = self.data.spec
+        self.picker = ModelPicker(context, spec.base_need, spec.model, "BERT-tiny")
+        self.trained = ModelPicker(context, spec.trained_need, unset="Choose a trained model")
+        self.trained.setAccessibleName("Trained model")
+        self.settings, self.curves = SettingsPanel(self.picker), TrainingCurves()
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
-        self.try_it = TryIt(self)
+        self.trainer = Trainer(self, self.curves)
         self.start_button = button("Start", self._start, "Train the model, and save it as a run.", "primary")
-        self.stop_button = button(
-            "Stop", self._request_stop, "End after this step, and keep the best model so far."
+        self.checks = ChecksView(self, self.data, self._request_or_why)
+        self.mistakes, self.try_it = MistakesView(self, self._review), TryIt(self, self.trained)
+        self.predict_button = button(
+            "Predict a file…", self._predict, "Write the trained model's answers for every row."
         )
-        self.folder_button = button(
-            "Show the run's folder", self._show_folder, "It holds the model in the Hugging Face layout."
-        )
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.data.preview, "Data")
-        self.tabs.addTab(self.try_it, "Try it")
-
-        self._side = scrolling(holder(column(self.data, self.settings, self.folder_button, None)))
+        views = {
+            "Data": self.data.preview,
+            "Checks": self.checks,
+            "Mistakes": self.mistakes,
+            "Try it": self.try_it,
+        }
+        self.tabs = Tabs(views, self.trained, self.predict_button, shared=holder(row(self.trained.banner)))
+        self._side = scrolling(holder(column(self.data, self.settings, None)))
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        results = column()
-        results.addWidget(self.curves, 4)
-        results.addWidget(self.tabs, 3)
+        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        for half in (self.curves, self.tabs):
+            halves.addWidget(half)
+        halves.setSizes([900, 1100])
         self.arrange(
             "Fine-tune",
-            "Train a classifier on the sample or on your own file, then try it.",
-            [self.start_button, self.stop_button],
-            row(self._side, results, stretch=results, spacing=12),
+            "Train on the sample or on your own file, then look at its mistakes.",
+            [self.trainer, self.start_button],
+            row(self._side, halves, stretch=halves, spacing=12),
         )
 
-        self.job = self.slot(Lane.LONG)
-        self.job.received.connect(self._on_event)
-        self.job.cancelled.connect(self._on_cancel)
-        self.job.failed.connect(lambda: self.curves.conclude("The last run failed."))
-        self.job.ended.connect(context.refresh_models)
+        self._predicting = self.slot(Lane.LONG)
+        self._predicting.received.connect(self._on_predicted)
+        self.trainer.model_kept.connect(self._on_model_kept)
+        self.data.task_changed.connect(self._on_task)
+        self.data.opened.connect(self._on_opened)
+        for signal in (self.picker.changed, self.data.changed):
+            signal.connect(lambda: None if self.trainer.job.busy else self.notices.clear(self.trainer.job))
         for signal in (
-            self.job.started,
-            self.job.ended,
+            self.trainer.changed,
             self.picker.changed,
+            self.trained.changed,
             self.data.changed,
+            self.settings.changed,
             theme().changed,
         ):
             signal.connect(self._refresh)
-        for signal in (self.picker.changed, self.data.changed):
-            signal.connect(lambda: None if self.job.busy else self.notices.clear(self.job))
+        self._on_task()
         self.data.open(SAMPLE)
 
     def open_model(self, folder: Path) -> None:
-        (self.try_it if self.tabs.currentWidget() is self.try_it else self).picker.choose(str(folder))
+        (self.trained if self.tabs.current in (self.try_it, self.mistakes) else self.picker).choose(
+            str(folder)
+        )
 
     def open_file(self, path: Path) -> bool:
         self.data.open(path)
-        self.tabs.setCurrentWidget(self.data.preview)
+        self.tabs.open(self.data.preview)
         return True
 
-    def _refresh(self) -> None:
-        busy = self.job.busy
-        self.start_button.setEnabled(
-            not busy and self.picker.model is not None and self.data.data is not None
+    def take_run(self, folder: Path, *, resume: bool) -> None:
+        """Show a run's settings, to go on with it or to run it again with changes."""
+        self.notices.clear(self)
+        try:
+            request = FinetuneRequest.of_run(Run.open(folder).record)
+        except (ClozelabError, OSError) as error:
+            self.notices.add(self, Failure.of(error))
+            return
+        self.data.set_task(request.task)
+        self.data.open(request.train, request.columns)
+        self.picker.propose(request.model)
+        self.settings.show_request(request)
+        if resume:
+            self.trainer.submit(ResumeRequest(folder, self.device))
+
+    def _on_task(self) -> None:
+        spec = self.data.spec
+        self.picker.set_need(spec.base_need, spec.model)
+        self.trained.set_need(spec.trained_need)
+        self.trained.propose("")
+        self.settings.suit(spec)
+        self.try_it.suit(spec)
+
+    def _on_opened(self, fetched: DataFetched | None) -> None:
+        """A validation file and a prefix belong to the data that they came with."""
+        self.settings.set_validation(*([fetched.validation] if fetched and fetched.validation else []))
+        if fetched:
+            self.settings.prefix.setText(fetched.prefix)
+
+    def _request(self) -> FinetuneRequest:
+        assert self.picker.model
+        data, settings = self.data, self.settings
+        return FinetuneRequest(
+            self.picker.model,
+            data.path,
+            settings.validation,
+            settings.validation_share,
+            data.columns,
+            settings.recipe(),
+            device=self.device,
+            task=data.spec.name,
         )
-        self.stop_button.setEnabled(busy and not self._stop.is_set())
-        if not busy:
-            self.stop_button.setText("Stop")
-        self.folder_button.setVisible(self._run_folder is not None)
+
+    def _request_or_why(self) -> FinetuneRequest | str:
+        if self.data.data is None or self.picker.model is None:
+            return "The checks need data and a model."
+        try:
+            return self._request()
+        except ClozelabError as error:
+            return str(error)
+
+    def _review(self) -> EvaluateRequest | str:
+        if self.trained.model is None:
+            return "Train a model, or choose a trained one beside the tabs."
+        if self.data.data is None:
+            return "Open labelled data to score the model on."
+        source = next(iter(self.settings.validation), self.data.path)
+        return EvaluateRequest(
+            self.trained.model,
+            source,
+            self.data.columns,
+            self.device,
+            self.data.spec.name,
+            self._prefix(),
+            most=_MOST_REVIEWED,
+            unseen_only=True,
+            borrowed=True,
+        )
+
+    def _prefix(self) -> str | None:
+        return self.settings.prefix.text() or None if self.data.spec.form == "texts" else None
+
+    def _refresh(self) -> None:
+        self.start_button.setText("Add to queue" if self.trainer.job.busy else "Start")
+        self.start_button.setEnabled(self.picker.model is not None and self.data.data is not None)
+        self.predict_button.setEnabled(self.trained.model is not None)
         self._side.setFixedWidth(theme().px(310))
+        for view in (self.checks, self.mistakes):
+            view.refresh()
 
     def _start(self) -> None:
-        assert self.picker.model
+        self.notices.clear(self)
         try:
-            recipe = self.settings.recipe()
+            self.trainer.submit(self._request())
         except ClozelabError as error:
-            self.notices.clear(self.job)
-            self.notices.add(self.job, Failure.of(error))
-            return
-        validation = (self.settings.validation,) if self.settings.validation else ()
-        request = FinetuneRequest(
-            self.picker.model,
-            self.data.path,
-            validation,
-            columns=self.data.columns,
-            recipe=recipe,
-            device=self.device,
-        )
-        self._stop, self._run_folder = threading.Event(), None
-        self.curves.status.setText("Preparing…")
-        self.job.start(request.run(self._stop))
+            self.notices.add(self, Failure.of(error))
 
-    def _request_stop(self) -> None:
-        if self._run_folder is None:
-            self.job.cancel()  # nothing has been learned yet
-        self._stop.set()
-        self.job.hurry()
-        self.stop_button.setText("Stopping…")
-        self._refresh()
+    def _on_model_kept(self, run: Run) -> None:
+        if run.record["task"] == self.data.spec.name:
+            self.trained.choose("")  # a resumed run has the same name and another model
+            self.trained.choose(str(run.folder))
+            if self.tabs.current is not self.mistakes:
+                self.tabs.open(self.try_it)
 
-    def _show_folder(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._run_folder)))
-
-    def _on_event(self, event: Event) -> None:
-        self.curves.show_event(event)
-        if isinstance(event, RunStarted):
-            self._run_folder = event.folder
-            self._refresh()
-        elif isinstance(event, Trained):
-            summary = f"{event.ending.capitalize()} after {event.steps:,} steps in {duration(event.seconds)}."
-            for result in event.validation[:1]:
-                summary += (
-                    f" Saved step {event.best_step:,}: {result.metrics['accuracy']:.1%} right "
-                    f"on {result.examples:,} validation examples."
+    def _predict(self) -> None:
+        source = ask_for_data(self, "The file to predict for")
+        if source and self.trained.model:
+            suggested = source.with_name(f"{source.name.partition('.')[0]}-predictions.csv")
+            name, _ = QFileDialog.getSaveFileName(
+                self, "Save the predictions", str(suggested), "Tables (*.csv *.tsv *.jsonl)"
+            )
+            if name:
+                columns = Columns(self.data.columns.text, self.data.columns.pair)
+                request = PredictRequest(
+                    self.trained.model,
+                    source,
+                    columns,
+                    self.device,
+                    self.data.spec.name,
+                    self._prefix(),
+                    borrowed=True,
+                    out=Path(name),
                 )
-            self.curves.conclude(summary)
-            self.try_it.picker.choose(str(event.run))
-            self.tabs.setCurrentWidget(self.try_it)
+                self._predicting.start(request.run())
 
-    def _on_cancel(self) -> None:
-        saved = self._run_folder is not None and Run.open(self._run_folder).checkpoint() is not None
-        self.curves.conclude(
-            f"Cancelled. {'The best model so far is kept' if saved else 'Nothing was saved yet'}."
-        )
-        if saved:
-            self.try_it.picker.choose(str(self._run_folder))
+    def _on_predicted(self, event: Event) -> None:
+        if isinstance(event, Predicted):
+            self.notices.add(
+                self._predicting,
+                Notice(f"Wrote {counted(event.examples, 'prediction')} to {event.out}.", False),
+            )

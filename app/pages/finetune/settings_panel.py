@@ -2,96 +2,231 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QFormLayout, QLineEdit, QToolButton, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QSpinBox,
+    QToolButton,
+    QWidget,
+)
 
-from app.pages.finetune.data_panel import FILE_FILTER
+from app.pages.finetune.data_panel import ask_for_data
 from app.widgets.cards import Card
-from app.widgets.controls import as_caption, described, holder, label, menu_button, shortened, whole_number
+from app.widgets.controls import (
+    as_caption,
+    check_box,
+    choice,
+    described,
+    holder,
+    label,
+    line_edit,
+    menu_button,
+    number,
+    shortened,
+    whole_number,
+)
+from core.data.examples import source_name
 from core.jobs.errors import MAX_SEED, ClozelabError
-from core.training.recipe import Recipe
+from core.tasks.specs import TaskSpec
+from core.training.recipe import FREEZES, SCHEDULES, Recipe
 from core.training.requests import FinetuneRequest
 
+_PARTS = ("everything", "all but the embeddings", "the upper layers", "only the head", "LoRA adapters")
+_LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
 
-def _form(*controls: QWidget) -> QFormLayout:
-    form = QFormLayout(verticalSpacing=4)
-    form.setContentsMargins(0, 0, 0, 0)
-    for control in controls:
-        form.addRow(label(control.accessibleName(), "muted"), control)
-    return form
+
+def _optional(name: str, highest: int, unset: str, tip: str) -> QSpinBox:
+    box = whole_number(name, 0, highest, 0, tip)
+    box.setSpecialValueText(unset)
+    return box
 
 
 class SettingsPanel(Card):
+    changed = Signal()
+
     def __init__(self, picker: QWidget) -> None:
-        self.validation: Path | None = None
-        self.epochs = whole_number(
+        self.validation: tuple[Path, ...] = ()
+        self.validation_share = FinetuneRequest.validation_share
+        self.epochs = number(
             "Epochs",
             0,
             1000,
             0,
             "Passes over the data. Automatic is 3, or more for a small model on little data.",
+            1,
         )
         self.epochs.setSpecialValueText("automatic")
-        self.rate = described(
-            QLineEdit(placeholderText="automatic"),
+        self.epochs.setDecimals(1)
+        self.part = choice(
+            "Train",
+            _PARTS,
+            "What is not trained is frozen. LoRA trains thin matrices beside attention's queries and values.",
+        )
+        self.prefix = line_edit(
+            "Prefix", "none", tip="Put before each input, such as “translate English to German:”."
+        )
+        self.rate = line_edit(
             "Learning rate",
-            "The peak step size, such as 5e-5. It rises for a tenth of the steps, then falls to zero. "
-            "Automatic suits the model's size.",
+            "automatic",
+            tip="The peak step size, such as 5e-5. Automatic suits the model's size.",
         )
-        self.batch_size = whole_number("Batch size", 1, 1024, Recipe.batch_size, "Examples in each step.")
-        self.max_length = whole_number(
-            "Max tokens", 8, 4096, Recipe.max_length, "Longer training texts are cut to this, with a notice."
-        )
-        self.seed = whole_number(
-            "Seed", 0, MAX_SEED, 0, "Fixes the split, the order of examples, dropout and the new head."
-        )
-        self._held_out = f"{FinetuneRequest.validation_share:.0%} held out"
+        self.schedule = choice("Decay", SCHEDULES, "How the learning rate falls after the warm-up.")
+        self.rank = whole_number("LoRA rank", 1, 1024, 8, "The width of the adapters: W x + 2 B A x.")
+        # By the recipe's field; 0 is "not set" where a box has a word for it.
+        self.numbers: dict[str, QSpinBox | QDoubleSpinBox] = {
+            "epochs": self.epochs,
+            "freeze_layers": _optional(
+                "Frozen layers", 1000, "half", "How many of the lowest layers are frozen."
+            ),
+            "batch_size": whole_number(
+                "Batch size", 1, 65_536, Recipe.batch_size, "Examples that are read at once."
+            ),
+            "accumulation": whole_number(
+                "Accumulation", 1, 4096, 1, "Batches in each step: a larger batch without the memory."
+            ),
+            "warmup": number(
+                "Warm-up", 0, 0.9, Recipe.warmup, "The share of the steps in which the learning rate rises."
+            ),
+            "weight_decay": number(
+                "Weight decay", 0, 10, Recipe.weight_decay, "Each step shrinks weights by rate × this.", 0.01
+            ),
+            "clip_norm": number(
+                "Clipping",
+                0,
+                1000,
+                Recipe.clip_norm,
+                "A longer gradient is scaled to this norm. 0 is off.",
+                0.5,
+            ),
+            "max_steps": _optional("Max steps", 10**9, "no limit", "End after this many steps."),
+            "max_length": _optional(
+                "Max tokens", 100_000, "automatic", "Longer texts are cut, or divided into windows."
+            ),
+            "stride": _optional(
+                "Stride", 100_000, "automatic", "How many tokens two windows of a long context share."
+            ),
+            "patience": _optional(
+                "Stop early", 1000, "never", "End after this many validations without a new best."
+            ),
+            "seed": whole_number(
+                "Seed", 0, MAX_SEED, 0, "Fixes the split, the order of examples, dropout and the new head."
+            ),
+        }
+        self.switches = {
+            "class_weights": check_box(
+                "Weigh rare classes more", "Each class weighs examples ÷ (classes × its examples)."
+            ),
+            "random_start": check_box("Begin with random weights", "See what pre-training is worth."),
+        }
         self.validation_button = menu_button(
-            self._held_out,
-            [
-                (self._held_out, lambda: self.set_validation(None)),
-                ("A separate file…", self._ask_for_validation),
-            ],
+            "",
+            [("Hold out a part", self.set_validation), ("A separate file…", self._ask_for_validation)],
             "Examples that are not trained on. They draw the validation curves and pick the best checkpoint.",
         )
         self.validation_button.setAccessibleName("Validation")
-
-        advanced = holder(_form(self.rate, self.batch_size, self.max_length, self.seed))
-        self.fold = described(QToolButton(), "Advanced settings")
-        self.fold.setCheckable(True)
-        self.fold.setText("▸ Advanced")
+        epochs, frozen, *folded = self.numbers.values()
+        self._forms = (
+            self._form(epochs, self.part, frozen, self.rank, self.prefix, self.validation_button),
+            self._form(self.rate, self.schedule, *folded, *self.switches.values()),
+        )
+        advanced = holder(self._forms[1])
+        self.fold = described(QToolButton(checkable=True, text="▸ Advanced"), "Advanced settings")  # type: ignore[call-arg]
         self.fold.toggled.connect(advanced.setVisible)
         self.fold.toggled.connect(lambda shown: self.fold.setText("▾ Advanced" if shown else "▸ Advanced"))
         super().__init__(
-            label("2  Model and training", "heading"),
-            picker,
-            _form(self.epochs, self.validation_button),
-            self.fold,
-            advanced,
+            label("3  Model and training", "heading"), picker, self._forms[0], self.fold, advanced
         )
         advanced.hide()
+        self._form_of_data = ""
+        self.part.currentIndexChanged.connect(self._show_what_applies)
+        for control in self.findChildren(QWidget):
+            for kind, signal in (
+                (QSpinBox, "valueChanged"),
+                (QDoubleSpinBox, "valueChanged"),
+                (QComboBox, "activated"),
+                (QCheckBox, "toggled"),
+            ):
+                if isinstance(control, kind):
+                    getattr(control, signal).connect(self.changed)
+        self.set_validation()
+
+    @staticmethod
+    def _form(*controls: QWidget) -> QFormLayout:
+        form = QFormLayout(verticalSpacing=4)
+        form.setContentsMargins(0, 0, 0, 0)
+        for control in controls:
+            if isinstance(control, QCheckBox):
+                form.addRow(control)
+            else:
+                form.addRow(label(control.accessibleName(), "muted"), control)
+        return form
+
+    def suit(self, spec: TaskSpec) -> None:
+        self._form_of_data = spec.form
+        self._show_what_applies()
+
+    def _applies(self) -> dict[QWidget, bool]:
+        return {
+            self.numbers["freeze_layers"]: self.part.currentIndex() == _LOWER,
+            self.rank: self.part.currentIndex() == _LORA,
+            self.prefix: self._form_of_data == "texts",
+            self.numbers["stride"]: self._form_of_data == "answers",
+            self.switches["class_weights"]: self._form_of_data in ("classes", "tags"),
+        }
+
+    def _show_what_applies(self) -> None:
+        for control, applies in self._applies().items():
+            next(form for form in self._forms if form.indexOf(control) >= 0).setRowVisible(control, applies)
 
     def recipe(self) -> Recipe:
-        typed = self.rate.text().strip()
+        typed, applies, part = self.rate.text().strip(), self._applies(), self.part.currentIndex()
         try:
             rate = float(typed.replace(",", ".")) if typed else None
         except ValueError:
             raise ClozelabError(
                 f"The learning rate “{typed}” is not a number. Write it like 5e-5, or leave it empty."
             ) from None
+        values: dict[str, object] = {
+            name: box.value()
+            for name, box in self.numbers.items()
+            if applies.get(box, True) and (box.value() or not box.specialValueText())
+        }
+        values |= {name: box.isChecked() and applies.get(box, True) for name, box in self.switches.items()}
         return Recipe(
-            epochs=self.epochs.value() or None,
-            batch_size=self.batch_size.value(),
             learning_rate=rate,
-            max_length=self.max_length.value(),
-            seed=self.seed.value(),
+            schedule=self.schedule.currentText(),
+            prefix=self.prefix.text() if applies[self.prefix] else "",
+            freeze="none" if part == _LORA else FREEZES[part],
+            lora_rank=self.rank.value() if part == _LORA else 0,
+            **values,  # type: ignore[arg-type]
         )
 
-    def set_validation(self, path: Path | None) -> None:
-        self.validation = path
-        name = shortened(self, path.name, 120) if path else self._held_out
+    def show_request(self, request: FinetuneRequest) -> None:
+        recipe = request.recipe
+        for name, box in self.numbers.items():
+            box.setValue(getattr(recipe, name) or 0)
+        for name, switch in self.switches.items():
+            switch.setChecked(getattr(recipe, name))
+        self.rate.setText(f"{recipe.learning_rate:g}" if recipe.learning_rate else "")
+        self.schedule.setCurrentText(recipe.schedule)
+        self.prefix.setText(recipe.prefix)
+        self.part.setCurrentIndex(_LORA if recipe.lora_rank else FREEZES.index(recipe.freeze))
+        self.rank.setValue(recipe.lora_rank or self.rank.value())
+        self.validation_share = request.validation_share
+        self.set_validation(*request.validation)
+
+    def set_validation(self, *paths: Path) -> None:
+        self.validation = paths
+        name = (
+            shortened(self, ", ".join(map(source_name, paths)), 130)
+            or f"{self.validation_share:.0%} held out"
+        )
         self.validation_button.setText(as_caption(name))
+        self.changed.emit()
 
     def _ask_for_validation(self) -> None:
-        name, _ = QFileDialog.getOpenFileName(self, "Validation texts and labels", "", FILE_FILTER)
-        if name:
-            self.set_validation(Path(name))
+        if path := ask_for_data(self, "Validation data"):
+            self.set_validation(path)

@@ -1,58 +1,110 @@
-"""Type a text, and see a classifier's probabilities."""
+"""Type a text, and see a trained model's answer and the words that mattered."""
 
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from collections.abc import Sequence
 
-from app.widgets.cards import Card, Results, scrolling
-from app.widgets.controls import column, row
+from app.widgets.cards import Card, scrolling, shares
+from app.widgets.controls import column, label
+from app.widgets.live_view import LiveView
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.probability_bars import Bar, ProbabilityBars
+from app.widgets.shade_legend import ShadeLegend
 from app.widgets.text_box import TextBox
+from app.widgets.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
-from core.models.catalogue import Need
-from core.models.config import Head
-from core.tasks.requests import Classified, ClassifyRequest
+from core.jobs.wording import percent
+from core.tasks.requests import Outcome, Tried, TryRequest
+from core.tasks.specs import TASKS, TaskSpec
+
+_PLAIN = "We missed the last ferry and had to find a hostel by the harbour.", ""
+_EXAMPLES = {
+    "regression": ("A man is playing a guitar.", "Someone plays an instrument."),
+    "tagging": ("Ada Lovelace met Charles Babbage in London.", ""),
+    "qa": (
+        "Where did they stay?",
+        "They missed the last ferry, and stayed in a hostel by the harbour until dawn.",
+    ),
+}
 
 
-class TryIt(QWidget):
-    def __init__(self, page: Page) -> None:
-        super().__init__()
-        self._page = page
-        self.picker = ModelPicker(page.context, Need(head=Head.CLASSIFIER))
-        self.picker.setAccessibleName("Classifier")
-        self.text = TextBox("Text to classify", "Type a sentence.", lines=2, max_lines=3)
-        self.text.setPlainText("We missed the last ferry and had to find a hostel by the harbour.")
-        self.pair = TextBox(
-            "Second text", "A second text, if the model was trained on pairs.", lines=1, max_lines=2
+class TryIt(LiveView):
+    def __init__(self, page: Page, picker: ModelPicker) -> None:
+        self._picker, self._spec = picker, TASKS["classification"]
+        self.text = TextBox("Text to try", "Type a text.", lines=1, max_lines=2)
+        self.pair = TextBox("Second text", "", lines=1, max_lines=2)
+        self.answer, self.bars = label(role="title", wrap=True), ProbabilityBars("Class probabilities")
+        self.answer.setMinimumWidth(1)
+        self.strip = TokenStrip("Words", max_rows=None)
+        self._legend = ShadeLegend("What each word adds", "less", "more", signed=True)
+        self._bar_list, self._answer_box = scrolling(self.bars), scrolling(self.answer)
+        self._verdict = Card(self._answer_box, self._bar_list)
+        content = shares((self._verdict, 2), (Card(self.strip, self._legend, stretch=self.strip), 3))
+        super().__init__(page, content, column(self.text, self.pair, spacing=4))
+        for signal in (picker.changed, self.text.edited, self.pair.edited):
+            signal.connect(self.refresh)
+
+    def suit(self, spec: TaskSpec) -> None:
+        """The user's own text is never replaced."""
+        untouched = (self.text.text(), self.pair.text()) in (("", ""), _EXAMPLES.get(self._spec.name, _PLAIN))
+        self._spec = spec
+        if untouched:
+            for box, text in zip((self.text, self.pair), _EXAMPLES.get(spec.name, _PLAIN), strict=True):
+                box.setPlainText(text)
+        self.pair.setPlaceholderText(
+            "The context." if spec.form == "answers" else "A second text, for a model of pairs."
         )
-        self.bars = ProbabilityBars("Class probabilities")
-        self.results = Results(Card(scrolling(self.bars)))
-        halves = row()
-        self.text.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        halves.addLayout(column(self.picker, self.text, self.pair, stretch=self.text), 1)
-        halves.addWidget(self.results, 1)
-        self.setLayout(column(self.picker.banner, halves, stretch=halves))
+        self.pair.setVisible(self._takes_pair())
+        self.refresh()
 
-        self.job = page.slot()
-        self.job.received.connect(self._on_event)
-        self.job.failed.connect(lambda: self.results.show_hint("There is no answer: see the message above."))
-        for signal in (self.picker.changed, self.text.edited, self.pair.edited):
-            signal.connect(self._classify)
-        self._classify()
+    def _takes_pair(self) -> bool:
+        return self._spec.form in ("classes", "numbers", "answers")
 
-    def _classify(self) -> None:
-        model, text, pair = self.picker.model, self.text.text(), self.pair.text()
-        if model and text.strip():
-            self.job.start(
-                ClassifyRequest(model, text, pair if pair.strip() else None, self._page.device).run()
-            )
-            return
-        self.job.cancel()
-        self._page.notices.clear(self.job)
-        self.results.show_hint("Type a sentence." if model else "Train a model, or choose an earlier run.")
+    def request(self) -> TryRequest | str:
+        text, pair = (
+            self.text.text(),
+            self.pair.text() if self._takes_pair() and self.pair.text().strip() else None,
+        )
+        if self._picker.model is None:
+            return "Train a model, or choose a trained one beside the tabs."
+        if not text.strip() or (self._spec.form == "answers" and pair is None):
+            return "Type a question and a context." if self._spec.form == "answers" else "Type a text."
+        return TryRequest(self._picker.model, text, pair, self.page.device, self._spec.name)
 
-    def _on_event(self, event: Event) -> None:
-        if isinstance(event, Classified):
-            ranked = sorted(event.probabilities, key=lambda pair: -pair[1])
-            self.bars.set_bars([Bar(name, probability) for name, probability in ranked])
-            self.results.show_view()
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, Tried)
+        outcome, form = event.outcome, self._spec.form
+        self.bars.set_bars([Bar(*each) for each in outcome.bars])
+        sure = "" if outcome.confidence is None else f" ({percent(outcome.confidence)})"
+        self.answer.setText(outcome.predicted + sure if outcome.predicted else "No answer")
+        self._bar_list.setVisible(bool(outcome.bars))
+        self._answer_box.setVisible(not outcome.bars)
+        self._verdict.setVisible(form != "tags")
+        self._legend.setVisible(bool(event.support))
+        self.strip.set_chips(_chips(event, outcome, spans_in_pair=form == "answers"))
+
+
+def _chips(tried: Tried, outcome: Outcome, *, spans_in_pair: bool) -> Sequence[Chip]:
+    largest, chips = max([1e-3, *map(abs, tried.support.values())]), list[Chip]()
+    for side, (text, words) in enumerate(
+        zip((outcome.example.text, outcome.example.pair or ""), tried.words, strict=False)
+    ):
+        spans, done = outcome.spans if side == spans_in_pair else (), 0
+        chips += [Chip("‖", "special")] * side
+        for number, (start, end) in enumerate(words):
+            found = next((span for span in spans if span[0] < end and start < span[1]), None)
+            value = tried.support.get((side, number))
+            if found and start >= done:
+                chips.append(
+                    Chip(
+                        text[found[0] : found[1]],
+                        "mask" if len(spans) < len(words) else "tinted",
+                        notes=(found[2],),
+                    )
+                )
+                done = found[1]
+            elif not found:
+                notes = () if value is None else (f"{value:+.2f}",)
+                chips.append(
+                    Chip(text[start:end], notes=notes, shade=None if value is None else value / largest)
+                )
+    return chips

@@ -10,8 +10,11 @@ from app.widgets.cards import shares
 from app.widgets.controls import column, label, named, row, slider
 from app.widgets.model_picker import ModelPicker
 from core.jobs.events import Event
-from core.models.catalogue import Need
+from core.models.catalogue import Need, find_preset
+from core.models.config import Kind
 from core.probing.inside.requests import Attended, AttentionRequest
+
+_PARTNERS = ("gpt2", "bert-base-uncased")
 
 
 class _Side(BenchView):
@@ -50,7 +53,7 @@ class _Side(BenchView):
 class ReachView(QWidget):
     def __init__(self, bench: Bench) -> None:
         super().__init__()
-        self.other = ModelPicker(bench.page.context, Need(), "gpt2")
+        self.other = ModelPicker(bench.page.context, Need(), _PARTNERS[0])
         self.other.setAccessibleName("Second model")
         self.layer = slider("Layer", "Each picture is the mean of the layer's heads.")
         self.sides = [_Side(bench, picker, self.layer) for picker in (bench.page.picker, self.other)]
@@ -62,6 +65,14 @@ class ReachView(QWidget):
         self.setLayout(column(tools, self.other.banner, self._pictures, stretch=self._pictures))
         for side in self.sides:
             side.answered.connect(self._on_answer)
+        self._main = bench.page.picker
+        self._main.changed.connect(self._contrast)
+
+    def _contrast(self) -> None:
+        """While the partner is one of the two defaults, it is of the other kind."""
+        preset = find_preset(self._main.name)
+        if preset and self.other.name in _PARTNERS:
+            self.other.propose(_PARTNERS[preset.kind is Kind.DECODER])
 
     def _on_answer(self) -> None:
         answers = [side.attended.maps if side.attended else () for side in self.sides]

@@ -28,6 +28,8 @@ _HEADS = {
     Head.VOCABULARY: "Word-prediction head",
     Head.NEXT_SENTENCE: "Next-sentence head",
     Head.CLASSIFIER: "Classification head",
+    Head.TAGGER: "Tagging head",
+    Head.SPAN: "Answer-span head",
 }
 
 
@@ -60,6 +62,12 @@ def describe_shape(request: ShapeRequest) -> Job:
         "Heads": f"{config.heads} of width {config.head_width}",
         **({"Key and value heads": str(config.heads // config.head_group)} if config.head_group > 1 else {}),
         "Feed-forward width": f"{config.inner_width:,}",
+        "Norm": "RMS" if config.rms_norm else "Layer",
+        "Positions": "Learned"
+        if hasattr(model.body, "positions")
+        else "Relative"
+        if config.decoder_blocks
+        else "Rotary",
         "Vocabulary": f"{config.vocabulary:,}",
         "Longest input": f"{config.max_tokens:,} tokens",
     }
@@ -79,7 +87,8 @@ def _stacks(model: Model) -> Iterator[Stack]:
         details = {
             "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}",
             "cross_attention": f"{config.heads} heads, to the encoder",
-            "feed_forward": f"{config.width:,} → {config.inner_width:,} → {config.width:,}",
+            "feed_forward": f"{config.width:,} → "
+            "{'gate × ' * config.gated}{config.inner_width:,} → {config.width:,}",
         }
         parts: list[Part] = []
         for name in (name for name in _LAYERS if name in layers):

@@ -7,6 +7,7 @@ import pytest
 
 from app.launch import main
 from core.storage.crash_log import log_path
+from tests.support.task_files import task_file
 
 ROOT = Path(__file__).parents[3]
 
@@ -179,3 +180,37 @@ def test_generate_with_a_chat_template_a_stop_string_and_a_second_model(tiny, ca
     whole = generate("--strategy", other)["results"][0]
     stopped = generate("--strategy", f'{other},stop="{whole["text"].split()[0]}"')["results"][0]
     assert (stopped["ids"], stopped["ending"]) == (whole["ids"][:1], "stop string")
+
+
+@pytest.mark.parametrize(
+    ("task", "family", "metric"),
+    [("tagging", "bert", "f1"), ("seq2seq", "t5", "bleu"), ("causal", "gpt2", "perplexity")],
+)
+def test_inspect_train_resume_evaluate_and_predict(tiny, tmp_path, capsys, task, family, metric):
+    def answer(*words):
+        assert main([*map(str, words), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    path, out = task_file(tmp_path, task), tmp_path / "run"
+    seen = answer("inspect-data", "--task", task, path)
+    assert len(seen["preview"]) == 5
+    trained = answer(
+        "finetune",
+        "--task",
+        task,
+        "--model",
+        tiny(family),
+        "--train",
+        path,
+        "--max-steps",
+        2,
+        "--lora-rank",
+        2,
+        "--out",
+        out,
+    )
+    assert answer("resume", out) | {"notices": []} == trained | {"notices": []}
+    use = "--task", task, "--model", out, "--data", path
+    assert metric in answer("evaluate", *use)["metrics"]
+    assert answer("predict", *use, "--out", tmp_path / "out.jsonl")["examples"] == seen["examples"]
+    assert len((tmp_path / "out.jsonl").read_text(encoding="utf-8").splitlines()) == seen["examples"]

@@ -1,4 +1,5 @@
 import math
+import shutil
 
 import pytest
 from PySide6.QtCore import QRect, QSize, Qt
@@ -236,3 +237,45 @@ def test_many_samples(user, page):
     assert marks["1. Greedy"].x > marks["4. Top-p 0.9"].x
     assert marks["1. Greedy"].y < marks["4. Top-p 0.9"].y
     assert page.samples.table.rows()[0][2].startswith("6 × ")
+
+
+def test_changing_the_columns_leaves_running_and_stopped_ones_alone(user, page):
+    user.type(page.length, "2000")
+    user.press(page, "Run")
+    first = page.columns[0]
+    user.wait(lambda: first.written and len(first.written.ids) > 30)
+    user.pick(page.columns_menu, "Add a sampler")
+    assert len(first.written.ids) > 30
+    user.wait(lambda: page.columns[5].written)
+    user.press(page, "Stop")
+    stopped = first.written
+    user.pick(page.columns[1].menu_button, "Remove")
+    user.rest()
+    assert (first.written, page.speed.text()) == (stopped, "Stopped")
+
+
+def test_results_keep_their_own_name_and_an_edit_can_be_undone(user, page):
+    column = page.columns[2]
+    user.type(column.control, "7")
+    assert (page.board.current, column.name, column.result_name) == (column, "3. Top-k 7", "3. Top-k 40")
+    user.key(column.control, Qt.Key.Key_Return, CONTROL)
+    user.rest()
+    assert column.result_name == "3. Top-k 7"
+    user.pick(page.columns_menu, "Undo")
+    assert names(page)[2] == "Top-k 40"
+
+
+def test_another_prompt_drops_a_branch_and_a_broken_model_spares_the_other_columns(
+    user, page, tiny, tmp_path
+):
+    click_token(user, page.columns[0], 1)
+    user.click(page.inspector.table, page.inspector.table.row_box(3))
+    broken = shutil.copytree(tiny("gpt2"), tmp_path / "broken")
+    (broken / "model.safetensors").write_bytes(b"nothing")
+    user.pick(page.columns[5].menu_button, "Edit")
+    user.pick_folder(page.columns[5].editor.picker, broken)
+    user.pick(page.examples, "A fact")
+    user.rest()
+    assert page.columns[1].written.ids == page.columns[0].written.ids
+    assert [column.stale.isVisible() for column in page.columns] == [False] * 5 + [True]
+    assert "damaged" in page.columns[5].stale.text()

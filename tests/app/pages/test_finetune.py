@@ -1,7 +1,13 @@
+import hashlib
+from dataclasses import replace
+
 import pytest
 
 from app.widgets.training_curves import TRAINING, VALIDATION
+from core.data import catalogue
 from core.storage.runs import stored_runs
+from core.tasks.specs import TASKS
+from tests.support.task_files import task_file
 
 
 @pytest.fixture
@@ -39,7 +45,7 @@ def test_train_then_try(user, page, colours):
     assert list(page.curves.loss.points(TRAINING)[1]) == [
         row["loss"] for row in run.metrics() if "learning_rate" in row
     ]
-    assert page.curves.accuracy.points(VALIDATION)[1][-1] == 100
+    assert page.curves.second.points(VALIDATION)[1][-1] == 100
     assert page.curves.status.text().startswith("Finished after 40 steps")
     for text, label in (("my zzz zzz", "rare"), ("my the the", "<b>common</b>")):
         user.type(page.try_it.text, text)
@@ -61,7 +67,7 @@ def test_other_pages_answer_while_it_trains_and_stop_keeps_the_model(user, page,
     user.wait(lambda: masking.tabs.current.results.hint is None)
     decoding = user.open("Decoding")
     decoding.picker.choose(str(tiny("t5")))
-    user.wait(lambda: decoding.columns[0].written and not decoding.job.busy)
+    user.wait(lambda: decoding.columns[0].written and not decoding.writer.busy)
     drawn = steps_drawn(page)
     user.wait(lambda: steps_drawn(page) > drawn)
 
@@ -104,19 +110,19 @@ def test_cancelling_another_pages_job_leaves_training_alone(user, page, tiny):
     decoding.picker.choose(str(tiny("t5")))
     user.wait(lambda: status.other_work.cancel.isVisible() and "paused" in status.long_work.text.text())
     user.click(status.other_work.cancel)
-    assert (decoding.job.busy, page.job.busy) == (False, True)
+    assert (decoding.writer.busy, page.trainer.job.busy) == (False, True)
 
 
 @pytest.mark.parametrize(
     ("content", "why"),
-    [("text,label\naa,x\nbb,x\n", "only one label"), ('{"text": "aa", "label": "x"}\n' * 3, "is JSON")],
+    [("text,label\naa,x\nbb,x\n", "only one label"), ('{"text": "aa", "label"}', "not valid JSON")],
 )
 def test_unusable_data_is_refused_at_once_and_the_message_goes_with_it(user, page, tmp_path, content, why):
     (tmp_path / "bad.csv").write_text(content)
     open_file(user, page, tmp_path / "bad.csv")
     assert why in page.notices.text
     assert not page.start_button.isEnabled()
-    user.press(page, "Sample")
+    user.pick(page.data.sources, "Starter sample")
     user.rest()
     assert not page.notices.isVisible()
 
@@ -126,7 +132,7 @@ def test_a_bad_learning_rate(user, page):
     user.type(page.settings.rate, "fast")
     user.press(page, "Start")
     assert "“fast” is not a number" in page.notices.text
-    assert not page.job.busy
+    assert not page.trainer.job.busy
     assert page.start_button.visibleRegion().boundingRect() == page.start_button.rect()
 
 
@@ -134,3 +140,88 @@ def test_a_dropped_file_opens_here(user, colours):
     user.drop(colours)
     assert user.window.sidebar.pages.currentItem().text() == "Fine-tune"
     assert user.open("Fine-tune").data.summary.text() == "80 examples: “<b>common</b>” (40), “rare” (40)"
+
+
+def test_pause_resume_and_the_queue(user, page):
+    user.type(page.settings.epochs, "1000")
+    user.press(page, "Start")
+    user.wait(lambda: steps_drawn(page))
+    user.type(page.settings.epochs, "1")
+    user.press(page, "Add to queue")
+    user.press(page, "Pause")
+    user.rest()
+    paused = steps_drawn(page)
+    assert ([run.status for run in stored_runs()], page.trainer.queue_button.text()) == (
+        ["paused"],
+        "1 queued",
+    )
+
+    user.press(page, "Resume")
+    user.wait(lambda: steps_drawn(page) > paused)
+    assert list(page.curves.loss.points(TRAINING)[0]) == list(range(1, steps_drawn(page) + 1))
+    user.press(page, "Stop")
+    user.wait(lambda: sorted(run.status for run in stored_runs()) == ["finished", "stopped"])
+
+
+def test_checks_curves_confusions_and_predictions(user, page, tmp_path):
+    user.type(page.settings.epochs, "1")
+    user.tab(page.tabs, "Checks")
+    user.rest()
+    assert "for 19 steps.\n304 examples to train on, 56 to validate." in page.checks.facts.text()
+    user.press(page, "Start")
+    user.rest()
+
+    curves = page.curves
+    user.qtbot.keyClicks(curves.which, "Learn")
+    curves.second.read_at(1.2)
+    assert curves.second.readout == ["training, step 1: 0.0003"]
+    user.click(curves.tools.log)
+    curves.grab()
+
+    user.tab(page.tabs, "Mistakes")
+    user.rest()
+    view = page.mistakes
+    assert view.scores.text().endswith("56 examples of the held-out part of topics.tsv")
+    assert all(expected != predicted for _, expected, predicted, _ in view.table.rows())
+    column = int(view.matrix.matrix.strengths[1].argmax())
+    user.click(view.matrix, view.matrix.cell_box(1, column))
+    assert {row[1:3] for row in view.table.rows()} == {("sport", view.matrix.matrix.columns[column])}
+    assert len(view.table.rows()) == int(view.matrix.matrix.text(1, column))
+
+    user.answer_file_dialogs(page.data.path, tmp_path / "out.tsv")
+    user.press(page, "Predict a file")
+    user.rest()
+    assert "Wrote 360 predictions" in page.notices.text
+
+
+@pytest.mark.parametrize("task", [name for name in TASKS if name != "classification"])
+def test_every_task_from_a_file_to_an_answer(user, page, tiny, tmp_path, task):
+    user.qtbot.keyClicks(page.data.task, TASKS[task].title)
+    user.rest()
+    assert not page.notices.isVisible()
+    open_file(user, page, task_file(tmp_path, task))
+    user.pick_folder(page.picker, tiny({"seq2seq": "t5", "causal": "gpt2"}.get(task, "bert")))
+    user.type(page.settings.epochs, "1")
+    user.press(page, "Start")
+    user.rest()
+    assert stored_runs()[0].record["task"] == task
+    assert page.try_it.strip.chips
+    for title in ("Checks", "Mistakes"):
+        user.tab(page.tabs, title)
+        user.rest()
+        assert page.tabs.current.results.hint is None
+    assert "validation examples" in page.curves.status.text()
+
+
+def test_a_public_set_downloads_with_its_credit(user, page, hub, colours, monkeypatch):
+    content = colours.read_bytes()
+    file = catalogue.PublicFile(
+        "a.tsv", len(content), hashlib.sha256(content).hexdigest(), f"{hub.url}/mirror/resolve/main/a.tsv"
+    )
+    hub.repos["mirror"] = {"a.tsv": content}
+    entry = replace(catalogue.public_sets()[0], train=(file,))
+    monkeypatch.setattr(catalogue, "public_sets", lambda: (entry,))
+    user.pick(page.data.sources, entry.title)
+    user.rest()
+    assert page.data.summary.text().startswith("80 examples")
+    assert entry.credit in page.data.credit.text()

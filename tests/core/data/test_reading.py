@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 from core.data import text_files
 from core.data.columns import Columns
-from core.data.examples import Example, read_examples
+from core.data.examples import Example
 from core.data.labels import match_labels
+from core.data.reading import read_examples
 from core.data.splits import check_leakage, check_trainable, hold_out
 from core.jobs.errors import ClozelabError
 from tests.support.jobs import finish, notices, value_of
@@ -40,7 +42,7 @@ def read(tmp_path_factory):
     def read(content, **columns):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         events, data = finish(read_examples(path, Columns(**columns)))
-        return data, notices(events)
+        return replace(data, examples=tuple(each._replace(line=0) for each in data.examples)), notices(events)
 
     return read
 

@@ -12,7 +12,7 @@ from core.models.listing import ModelsListed, list_models
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings
-from core.tasks.requests import Classified, ClassifyRequest
+from core.tasks.requests import Tried, TryRequest
 from tests.support.jobs import last
 from tests.support.tiny_models import edit_json, save_tiny
 
@@ -34,8 +34,8 @@ def test_a_run_of_format_1(run_v1):
     assert [row["step"] for row in run.metrics() if "validation" not in row] == [1, 2, 3]
     assert run.record["settings"]["batch_size"] == 16
     assert str(run_v1) in last(list_models(), ModelsListed).models.on_disk
-    classes = [name for name, _ in last(ClassifyRequest(str(run_v1), "soup").run(), Classified).probabilities]
-    assert classes == ["food", "sport", "technology", "travel"]
+    classes = [name for name, _ in last(TryRequest(str(run_v1), "soup").run(), Tried).outcome.bars]
+    assert sorted(classes) == ["food", "sport", "technology", "travel"]
 
 
 def test_a_newer_format_is_refused(run_v1):
@@ -64,7 +64,8 @@ def test_a_failed_save_leaves_the_last_checkpoint_whole(run_v1):
 
 
 def test_runs_begun_together_get_their_own_folders():
-    assert len({Run.create("same name", {}).folder for _ in range(3)}) == 3
+    with Run.create("same", {}) as first, Run.create("same", {}) as second:
+        assert first.folder != second.folder
 
 
 def test_settings_of_format_1():

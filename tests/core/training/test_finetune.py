@@ -1,6 +1,5 @@
 import math
 import shutil
-import threading
 from dataclasses import replace
 
 import pytest
@@ -8,17 +7,18 @@ import torch
 import transformers as hf
 
 from core.data.columns import Columns
-from core.data.examples import Example, read_examples
+from core.data.examples import Example
+from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification
 from core.tasks.encoding import encode_examples
-from core.tasks.requests import Classified, ClassifyRequest, Evaluated, EvaluateRequest
+from core.tasks.requests import Evaluated, EvaluateRequest, Tried, TryRequest
 from core.text.loading import load_tokenizer
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, StepDone, Trained, Validated
+from core.training.requests import Control, FinetuneRequest, StepDone, Trained, Validated
 from tests.support.jobs import finish, last, notices, of_kind, value_of
 from tests.support.tiny_models import ENCODERS, edit_json, save_tiny
 
@@ -44,9 +44,7 @@ def test_it_learns_and_the_run_records_it(quick):
     assert (run.record["status"], run.checkpoint()) == ("finished", trained.checkpoint)
     assert list((run.folder / "checkpoints").iterdir()) == [trained.checkpoint]
     assert [row["loss"] for row in run.metrics() if "validation" not in row] == losses(events)
-    probabilities = dict(
-        last(ClassifyRequest(str(run.folder), "a big dog zzz zzz").run(), Classified).probabilities
-    )
+    probabilities = dict(last(TryRequest(str(run.folder), "a big dog zzz zzz").run(), Tried).outcome.bars)
     assert probabilities["rare"] > 0.5 > probabilities["<b>common</b>"]
 
 
@@ -63,7 +61,7 @@ def test_transformers_agrees_with_the_saved_checkpoint(tiny, quick, family):
     )
 
     assert not any(report.values())
-    ours = last(ClassifyRequest(str(trained.run), "the late train").run(), Classified).probabilities
+    ours = last(TryRequest(str(trained.run), "the late train").run(), Tried).outcome.bars
     assert dict(ours) == pytest.approx(expected, abs=1e-5)
 
 
@@ -138,11 +136,11 @@ def test_a_label_only_in_validation_counts_as_an_error(quick, tmp_path):
 
 
 def test_stop_keeps_a_model(quick):
-    stop, events = threading.Event(), []
+    stop, events = Control(), []
     for event in quick.run(stop):
         events.append(event)
         if isinstance(event, StepDone) and event.step == 3:
-            stop.set()
+            stop.stop = True
     trained = last(events, Trained)
     assert (trained.ending, trained.steps) == ("stopped", 3)
     assert (trained.checkpoint / "model.safetensors").is_file()
@@ -221,7 +219,7 @@ def test_bert_tiny_learns_sst2_in_one_epoch(real, datasets, record_property):
     right = sum(answer["label"] == each.label for answer, each in zip(answers, examples, strict=True))
     assert right / 872 == trained.validation[0].metrics["accuracy"]
     for answer, each in zip(answers[:50], examples, strict=False):
-        ours = dict(last(ClassifyRequest(str(trained.run), each.text).run(), Classified).probabilities)
+        ours = dict(last(TryRequest(str(trained.run), each.text).run(), Tried).outcome.bars)
         assert ours[answer["label"]] == pytest.approx(answer["score"], abs=1e-4)
 
 
@@ -236,8 +234,8 @@ def test_a_validation_file_may_have_other_columns_and_a_pair_is_noticed(learner,
     events = list(request.run())
     assert "taken from “review”" in notices(events)
     run = str(last(events, Trained).run)
-    assert "trained on single texts" in notices(ClassifyRequest(run, "a", "b").run())
-    assert not notices(ClassifyRequest(run, "a").run())
+    assert "trained on single texts" in notices(TryRequest(run, "a", "b").run())
+    assert not notices(TryRequest(run, "a").run())
 
 
 def test_a_run_that_failed_with_nothing_saved_does_not_block_its_folder(learner, colours, tmp_path):

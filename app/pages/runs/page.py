@@ -1,0 +1,188 @@
+"""The Runs page: everything that has been trained, to compare, go on with, export or delete."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QTimer, QUrl
+from PySide6.QtGui import QDesktopServices, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QPushButton
+
+from app.engine.context import Context
+from app.engine.lanes import Lane
+from app.pages.runs.comparison import Comparison
+from app.widgets.cards import Results, shares
+from app.widgets.controls import ElidedLabel, ask_for_text, button, column, confirm, holder, row
+from app.widgets.history import History
+from app.widgets.page import Page
+from app.widgets.table_view import TableView
+from core.jobs.events import Event, Job
+from core.jobs.wording import counted, file_size, listed
+from core.training import library
+from core.training.library import HistoriesRead, RunsListed, RunSummary
+
+_COLUMNS = ("Run", "Name", "Task", "Started", "Status", "Best score", "Disk")
+_REFRESH_MILLISECONDS = 3000  # runs also change in other windows and commands
+_MOST_COMPARED = 8
+
+
+class RunsPage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.runs: tuple[RunSummary, ...] = ()
+        self.table, self.comparison, self.disk = (
+            TableView("Runs", grows=False),
+            Comparison(),
+            ElidedLabel(role="muted"),
+        )
+        self._offers: dict[QPushButton, Callable[[RunSummary], bool]] = {
+            button("Rename…", self._rename): lambda run: run.status != "unreadable",
+            button("Resume", lambda: self._send(resume=True), "Go on from where it ended."): lambda run: (
+                run.resumable
+            ),
+            button(
+                "Run again", lambda: self._send(resume=False), "Open its settings, to change."
+            ): lambda run: run.repeatable,
+            button("Export…", self._export, "Copy its model to a folder, with a model card."): lambda run: (
+                run.has_model
+            ),
+            button("Show folder", self._show_folder): lambda _: True,
+        }
+        self.delete_button = button("Delete…", self._delete)
+        tools = row(*self._offers, self.delete_button, None, self.disk)
+        halves = shares((column(self.table, tools), 2), (self.comparison, 3), across=False)
+        self.results = Results(holder(halves), "Looking for runs…")
+        add = button(
+            "Open a run folder…", self._add, "List a run that is kept elsewhere. You can also drop it here."
+        )
+        self.arrange(
+            "Runs", "Choose several with Ctrl or Shift, to compare them.", [add], column(self.results)
+        )
+
+        self._listing, self._reading, self._change = (self.slot(Lane.DOWNLOADS) for _ in range(3))
+        self._listing.received.connect(self._on_listed)
+        self._reading.received.connect(self._on_read)
+        self._change.ended.connect(self._on_changed)
+        self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
+        self._timer.timeout.connect(lambda: None if self._listing.busy else self._list())
+        self.table.selectionModel().selectionChanged.connect(self._on_selection)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._timer.start()
+        self._list()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._timer.stop()
+
+    def open_model(self, folder: Path) -> None:
+        self._do(library.add_run(folder))
+
+    @property
+    def chosen(self) -> list[RunSummary]:
+        return [
+            self.runs[row]
+            for row in sorted(index.row() for index in self.table.selectionModel().selectedRows())
+        ]
+
+    def _list(self) -> None:
+        self._listing.start(library.list_runs())
+
+    def _do(self, job: Job) -> None:
+        self._change.start(job)
+
+    def _on_changed(self) -> None:
+        self._list()
+        self.context.refresh_models()
+
+    def _on_listed(self, event: Event) -> None:
+        if not isinstance(event, RunsListed):
+            return
+        if not event.runs:
+            self.results.show_hint("There are no runs yet. Train a model on Fine-tune, and it appears here.")
+        if event.runs == self.runs:
+            return
+        folders, runs, selection = (
+            {run.folder for run in self.chosen},
+            event.runs,
+            self.table.selectionModel(),
+        )
+        self.runs = runs
+        with QSignalBlocker(selection):
+            self.table.show_rows(_COLUMNS, len(runs), self._cells, wide=1)
+            again = [index for index, run in enumerate(runs) if run.folder in folders] or [0][: len(runs)]
+            flags = QItemSelectionModel.SelectionFlag
+            for index in again:
+                selection.select(self.table.model().index(index, 0), flags.Select | flags.Rows)
+        self.disk.setText(f"{counted(len(runs), 'run')} · {file_size(sum(run.size for run in runs))}")
+        if runs:
+            self.results.show_view()
+        self._on_selection()
+
+    def _cells(self, index: int) -> tuple[str, ...]:
+        run = self.runs[index]
+        started = run.created[:16].replace("T", " ")
+        name = run.name + " (elsewhere)" * run.linked
+        return (
+            str(len(self.runs) - index),
+            name,
+            run.task,
+            started,
+            run.status,
+            run.score,
+            file_size(run.size),
+        )
+
+    def _on_selection(self) -> None:
+        chosen = self.chosen
+        for offer, possible in self._offers.items():
+            offer.setEnabled(len(chosen) == 1 and possible(chosen[0]))
+        self.delete_button.setEnabled(bool(chosen))
+        readable = [run.folder for run in chosen[:_MOST_COMPARED] if run.status != "unreadable"]
+        self._reading.start(library.read_histories(readable))
+
+    def _on_read(self, event: Event) -> None:
+        if isinstance(event, HistoriesRead):
+            numbered = {len(self.runs) - self.runs.index(run): run for run in self.chosen[:_MOST_COMPARED]}
+            self.comparison.show_runs(
+                numbered, {folder: History(rows) for folder, rows in event.histories.items()}
+            )
+
+    def _rename(self) -> None:
+        (run,) = self.chosen
+        ask_for_text(
+            self,
+            "Rename",
+            "The run's name:",
+            lambda name: self._do(library.rename_run(run.folder, name)),
+            run.name,
+        )
+
+    def _send(self, *, resume: bool) -> None:
+        self.context.run_wanted.emit(self.chosen[0].folder, resume)
+
+    def _export(self) -> None:
+        (run,) = self.chosen
+        name, _ = QFileDialog.getSaveFileName(self, "A name for the new folder", run.folder.name)
+        if name:
+            self._do(library.export_run(run.folder, Path(name)))
+
+    def _show_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.chosen[0].folder)))
+
+    def _add(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "A folder with run.json"):
+            self.open_model(Path(folder))
+
+    def _delete(self) -> None:
+        chosen = self.chosen
+        own = [run for run in chosen if not run.linked]
+        parts = [
+            f"Delete {listed(f'“{run.name}”' for run in own)} "
+            f"({file_size(sum(run.size for run in own))}) for good?"
+        ] * bool(own)
+        parts += ["Runs that are kept elsewhere are only taken off this list."] * (len(own) < len(chosen))
+        confirm(
+            self,
+            " ".join(parts),
+            "Delete",
+            lambda: self._do(library.remove_runs([run.folder for run in chosen])),
+        )

@@ -1,0 +1,171 @@
+"""Public data sets: those in the catalogue, checked by their SHA-256, and the Hub's Parquet ones."""
+
+import hashlib
+import http.client
+import json
+import re
+import threading
+import urllib.request
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from core.data.text_files import MAX_BYTES
+from core.jobs.errors import ClozelabError, expected_message
+from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.waiting import abandonable
+from core.jobs.wording import listed
+from core.storage import hub
+from core.storage.files import checksum, staged_file
+from core.storage.paths import datasets_folder
+from resources import resource_path
+
+_SPLITS = {"train": "train", "validation": "validation|valid|dev|val"}
+
+
+@dataclass(frozen=True)
+class PublicFile:
+    name: str
+    bytes: int
+    sha256: str
+    url: str
+
+
+@dataclass(frozen=True)
+class PublicSet:
+    name: str
+    title: str
+    tasks: tuple[str, ...]
+    credit: str
+    licence: str
+    train: tuple[PublicFile, ...]  # two files are parallel text
+    validation: tuple[PublicFile, ...]
+    others: tuple[PublicFile, ...]
+    prefix: str
+
+    @property
+    def files(self) -> tuple[PublicFile, ...]:
+        return self.train + self.validation + self.others
+
+
+@dataclass(frozen=True)
+class DataFetched(Event):
+    train: Path
+    validation: Path | None
+    credit: str
+    prefix: str = ""
+
+
+@cache
+def public_sets() -> tuple[PublicSet, ...]:
+    return tuple(
+        PublicSet(
+            row["name"],
+            row["title"],
+            tuple(row["tasks"]),
+            row["credit"],
+            row["licence"],
+            tuple(PublicFile(**file) for file in row["train"]),
+            tuple(PublicFile(**file) for file in row["validation"]),
+            tuple(PublicFile(**file) for file in row.get("others", ())),
+            row.get("prefix", ""),
+        )
+        for row in json.loads(resource_path("datasets.json").read_bytes())
+    )
+
+
+def fetch_data(name: str) -> Job:
+    """A set in the catalogue, or one on the Hub as `owner/name` or `owner/name:configuration`."""
+    known = next((each for each in public_sets() if each.name == name), None)
+    if known is None:
+        yield from _fetch_from_hub(name)
+        return
+    folder = datasets_folder() / known.name
+    for file in known.files:
+        if not (folder / file.name).is_file() or checksum(folder / file.name) != file.sha256:
+            yield from _download(file, folder / file.name)
+    train, validation = (
+        ",".join(str(folder / file.name) for file in part) for part in (known.train, known.validation)
+    )
+    credit = f"{known.title}. Credit: {known.credit}. Licence: {known.licence}."
+    yield DataFetched(Path(train), Path(validation) if validation else None, credit, known.prefix)
+
+
+def _download(file: PublicFile, target: Path) -> Steps[None]:
+    received = bytearray()
+
+    def transfer(abandoned: threading.Event) -> None:
+        try:
+            with urllib.request.urlopen(file.url, timeout=30) as reply:
+                while (
+                    len(received) <= file.bytes and not abandoned.is_set() and (chunk := reply.read1(65536))
+                ):
+                    received.extend(chunk)
+        except (OSError, http.client.HTTPException) as error:
+            raise ClozelabError(
+                expected_message(error)
+                or f"{file.name} could not be downloaded ({error}). Check the network and try again."
+            ) from error
+
+    yield from abandonable(
+        transfer, lambda: Progress(f"Downloading {file.name}", len(received), file.bytes, True)
+    )
+    if hashlib.sha256(received).hexdigest() != file.sha256:
+        raise ClozelabError(
+            f"The download of {file.name} does not have the expected SHA-256, so it was not kept."
+        )
+    with staged_file(target) as staged:
+        staged.write_bytes(received)
+
+
+def _fetch_from_hub(name: str) -> Job:
+    repo, _, wanted = name.partition(":")
+    folder = datasets_folder() / "hub" / re.sub(r"[^\w.-]+", "--", name).lstrip(".")
+    train, validation = (folder / f"{split}.parquet" for split in _SPLITS)
+    if not train.is_file():
+        files = sorted(
+            each for each in (yield from hub.list_files(repo, "dataset")) if each.endswith(".parquet")
+        )
+        parts = {
+            split: [each for each in files if re.search(rf"(^|[/_.-])({names})[/_.-]", each)]
+            for split, names in _SPLITS.items()
+        }
+        parts["train"] = parts["train"] or files
+        options = list(dict.fromkeys(map(_configuration, parts["train"])))
+        if not options:
+            raise ClozelabError(f"{repo} is not stored as Parquet. Download a file of it, and open that.")
+        if wanted not in options and (wanted or len(options) > 1):
+            raise ClozelabError(
+                f"{repo} has these configurations: {listed(options, 20)}. Ask for {repo}:NAME."
+            )
+        # The training split comes last, so that a set which has it is whole.
+        for split, target in (("validation", validation), ("train", train)):
+            if shards := [each for each in parts[split] if _configuration(each) == (wanted or options[0])]:
+                stored = yield from hub.download(repo, shards, f"Downloading {repo}", "dataset", MAX_BYTES)
+                _join([stored / each for each in shards], target)
+    if not validation.is_file():
+        yield Notice(f"{repo} has no validation split, so a part of its training split is held out.", False)
+    credit = f"{name}. Its credit and licence are on its Hub page."
+    yield DataFetched(train, validation if validation.is_file() else None, credit)
+
+
+def _configuration(file: str) -> str:
+    return (
+        file.partition("/")[0]
+        if "/" in file and not file.startswith(("data/", "train/", "validation/"))
+        else "default"
+    )
+
+
+def _join(shards: Sequence[Path], target: Path) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with staged_file(target) as staged:
+            parquet.write_table(
+                pyarrow.concat_tables(parquet.ParquetFile(shard).read() for shard in shards), staged
+            )
+    except pyarrow.ArrowException as error:
+        raise ClozelabError(f"{shards[0].name} is a damaged Parquet file ({error}).") from error

@@ -1,0 +1,42 @@
+"""Tables written as CSV, TSV or JSON Lines."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from core.data.tables import is_number
+from core.jobs.errors import ClozelabError
+from core.storage.files import staged_file
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl")
+
+
+def check_table_target(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES or path.is_dir():
+        raise ClozelabError(f"{path.name} must be a file whose name ends in {', '.join(_SUFFIXES)}.")
+
+
+def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    suffix = path.suffix.lower()
+    # Excel takes a CSV for UTF-8 only if it has a byte-order mark.
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
+    with (
+        staged_file(path) as staged,
+        staged.open("w", encoding=encoding, errors="replace", newline="") as file,
+    ):
+        if suffix == ".jsonl":
+            file.writelines(
+                json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) + "\n" for row in rows
+            )
+        else:
+            writer = csv.writer(file, delimiter="," if suffix == ".csv" else "\t")
+            writer.writerow(map(_inert, names))
+            writer.writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: str | float) -> str | float:
+    """A spreadsheet would run a text that begins like a formula."""
+    risky = isinstance(cell, str) and re.match(r"[=+\-@\t\r]", cell) and not is_number(cell)
+    return f"'{cell}" if risky else cell

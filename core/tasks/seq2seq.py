@@ -1,0 +1,127 @@
+"""An encoder-decoder writes the target. Labels written as words make it a classifier."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from torch import Tensor
+from torch.nn import functional
+
+from core.data.examples import Example
+from core.decoding.lockstep import lockstep
+from core.decoding.prompts import Opening
+from core.decoding.searches import start_search
+from core.decoding.strategies import Strategy
+from core.evaluation.overlap import overlap_scores, sentence_chrf
+from core.jobs.events import Notice, Steps
+from core.jobs.wording import counted
+from core.models.t5 import EncoderDecoder
+from core.tasks.encoding import encode_examples
+from core.tasks.requests import Outcome
+from core.tasks.task import Item, Options, Scores, Task
+
+_MOST_CLASSES = 50
+
+
+class _Written(NamedTuple):
+    text: str
+    cut: bool
+    loss: float  # summed over the target's tokens
+
+
+class Seq2Seq(Task[_Written]):
+    def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]:
+        tokenizer, prefix = self.model.tokenizer, options.prefix.rstrip() + " " * bool(options.prefix.strip())
+        prefixed = [each._replace(text=prefix + each.text) for each in examples]
+        inputs = yield from encode_examples(tokenizer, prefixed, options.max_length, source)
+        wanted = [Example(each.label) for each in examples]
+        targets = yield from encode_examples(
+            tokenizer, wanted, options.max_length, f"The targets of {source}"
+        )
+        if unspellable := sum(tokenizer.unknown_id in ids for ids, _ in targets):
+            yield Notice(
+                f"{source}: {counted(unspellable, 'target')} have a character that "
+                f"{self.model.name} cannot write."
+            )
+        return [
+            Item(index, ids, targets=target)
+            for index, ((ids, _), (target, _)) in enumerate(zip(inputs, targets, strict=True))
+        ]
+
+    def _losses(self, batch: Sequence[Item]) -> Tensor:
+        """One for each target token, end to end."""
+        model, body = self.model, self.model.body
+        assert isinstance(body, EncoderDecoder)
+        ids, real = model.pad([item.ids for item in batch])
+        written, counted_in = model.pad([[model.config.start_id or 0, *item.targets[:-1]] for item in batch])
+        hidden = body.decode(written, body.encode(ids, real), real)
+        scores = model.vocabulary_scores(hidden.flatten(0, 1) if counted_in is None else hidden[counted_in])
+        return functional.cross_entropy(
+            scores, self.tensor([token for item in batch for token in item.targets]), reduction="none"
+        )
+
+    def weight(self, batch: Sequence[Item]) -> float:
+        return sum(len(item.targets) for item in batch)
+
+    def loss(self, batch: Sequence[Item]) -> Tensor:
+        return self._losses(batch).mean()
+
+    def predict(self, batch: Sequence[Item]) -> list[_Written]:
+        model = self.model
+        losses = self._losses(batch).split([len(item.targets) for item in batch])
+        searches = [
+            start_search(
+                Strategy(),
+                Opening(model.tokenizer, tuple(item.ids), _most_tokens(item), end_ids=model.config.end_ids),
+                0,
+            )
+            for item in batch
+        ]
+        if all(loss.isfinite().all() for loss in losses):
+            for _ in lockstep(model, searches):
+                pass
+        return [
+            _Written(
+                model.tokenizer.decode(search.best.ids).strip(),
+                search.best.ending == "token limit",
+                float(loss.sum()),
+            )
+            for search, loss in zip(searches, losses, strict=True)
+        ]
+
+    def judge(
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[_Written]
+    ) -> Steps[Scores]:
+        if any(each.cut for each in predictions):
+            yield Notice(
+                "Some outputs never came to an end, and were cut at three times their input's length."
+            )
+        outputs, targets = (
+            [each.text for each in predictions],
+            [" ".join(each.label.split()) for each in examples],
+        )
+        classes = set(targets)
+        are_classes = len(classes) <= min(_MOST_CLASSES, len(targets) / 2)
+        outcomes = [
+            Outcome(
+                example,
+                output,
+                written.loss if are_classes else 100 - sentence_chrf(output, target),
+                output == target,
+                confusions=[(target, output if output in classes else "(other)")] if are_classes else [],
+            )
+            for example, written, output, target in zip(examples, predictions, outputs, targets, strict=True)
+        ]
+        exact, overlap = (
+            {"exact_match": fmean(each.right for each in outcomes)},
+            overlap_scores(outputs, targets),
+        )
+        loss = sum(each.loss for each in predictions) / self.weight(items)
+        return Scores(loss, exact | overlap if are_classes else overlap | exact, outcomes)
+
+    def as_target(self, outcome: Outcome) -> Example | None:
+        return outcome.example._replace(label=outcome.predicted)
+
+
+def _most_tokens(item: Item) -> int:
+    return min(512, max(64, 3 * len(item)))

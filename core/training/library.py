@@ -1,0 +1,135 @@
+"""The jobs that list, rename, export and delete runs. None of them needs torch."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.jobs.errors import ClozelabError, expected_message
+from core.jobs.events import Event, Job, Notice, Progress
+from core.models.catalogue import model_title
+from core.storage.files import staged_folder
+from core.storage.runs import Run, is_linked, link_run, run_folders, unlink_run
+from core.tasks.specs import metric_text
+from core.training.model_card import model_card
+
+_RESUMABLE = ("paused", "stopped", "cancelled", "interrupted", "failed")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    folder: Path
+    name: str
+    status: str
+    task: str = ""
+    created: str = ""
+    score: str = ""
+    size: int = 0
+    settings: tuple[tuple[str, str], ...] = ()
+    resumable: bool = False
+    repeatable: bool = False
+    has_model: bool = False
+
+    @property
+    def linked(self) -> bool:
+        return is_linked(self.folder)
+
+
+@dataclass(frozen=True)
+class RunsListed(Event):
+    runs: tuple[RunSummary, ...]
+
+
+@dataclass(frozen=True)
+class HistoriesRead(Event):
+    histories: Mapping[Path, Sequence[Mapping[str, Any]]]
+
+
+def list_runs() -> Job:
+    runs = []
+    for folder in run_folders():
+        try:
+            runs.append(_summary(Run.open(folder)))
+        except (ClozelabError, OSError, LookupError, TypeError, AttributeError, ValueError) as error:
+            why = expected_message(error) or f"Its run.json is damaged ({error!r})."
+            runs.append(RunSummary(folder, folder.name, "unreadable", settings=(("problem", why),)))
+    yield RunsListed(tuple(sorted(runs, key=lambda run: (run.created, run.folder.name), reverse=True)))
+
+
+def _summary(run: Run) -> RunSummary:
+    record, status, score, size = run.record, run.status, "", 0
+    for result in (record.get("best") or {}).get("validation", ())[:1]:
+        score = metric_text(*next(iter(result["metrics"].items())))
+    for path in run.folder.rglob("*"):
+        with suppress(OSError):  # a run in training replaces its files
+            size += path.stat().st_size if path.is_file() else 0
+    files = [f"{Path(each['file']).name} ({each['examples']:,})" for each in record["data"]]
+    settings = {
+        "task": record["task"],
+        "model": model_title(record["model"]["base"]),
+        "training data": files[0],
+    }
+    settings |= {
+        "validation data": ", ".join(files[1:]) or "held out",
+        **record["settings"],
+        "folder": run.folder,
+    }
+    return RunSummary(
+        run.folder,
+        run.name,
+        status,
+        record["task"],
+        record["created"],
+        score,
+        size,
+        tuple(
+            (name.replace("_", " "), "–" if value in (None, "") else str(value))
+            for name, value in settings.items()
+        ),
+        resumable=status in _RESUMABLE and "request" in record,
+        repeatable="request" in record,
+        has_model=run.checkpoint() is not None,
+    )
+
+
+def read_histories(folders: Sequence[Path]) -> Job:
+    yield HistoriesRead({folder: Run.open(folder).metrics() for folder in folders})
+
+
+def rename_run(folder: Path, name: str) -> Job:
+    if not name.strip():
+        raise ClozelabError("A run needs a name.")
+    Run.open(folder).update(name=name.strip())
+    yield from ()
+
+
+def add_run(folder: Path) -> Job:
+    yield Notice(f"“{link_run(folder).name}” is listed, and stays where it is.", warning=False)
+
+
+def remove_runs(folders: Sequence[Path]) -> Job:
+    """A run that was opened from elsewhere is only taken off the list."""
+    for folder in folders:
+        yield Progress("Deleting")
+        if is_linked(folder):
+            unlink_run(folder)
+        else:
+            Run(folder, {"name": model_title(str(folder))}).delete()
+
+
+def export_run(folder: Path, target: Path) -> Job:
+    """The best checkpoint and a model card, as a new folder."""
+    run = Run.open(folder)
+    checkpoint = run.checkpoint()
+    if checkpoint is None:
+        raise ClozelabError(f"“{run.name}” has no model to export: it ended before one was saved.")
+    if target.exists():
+        raise ClozelabError(f"{target} already exists. Choose a new name for the exported folder.")
+    with staged_folder(target) as staged:
+        for path in checkpoint.iterdir():
+            yield Progress(f"Exporting {path.name}")
+            shutil.copyfile(path, staged / path.name)
+        (staged / "README.md").write_text(model_card(run), encoding="utf-8")
+    yield Notice(f"Exported to {target}.", warning=False)

@@ -1,0 +1,81 @@
+"""The README of an exported model."""
+
+import json
+import re
+from pathlib import Path
+
+from core.data.catalogue import public_sets
+from core.models.catalogue import find_preset, model_title
+from core.storage.runs import Run
+from core.tasks.specs import TASKS, metric_text
+
+# The Hub's name for each task, and the class that loads its model
+_USE = {
+    "classification": ("text-classification", "AutoModelForSequenceClassification"),
+    "regression": ("text-classification", "AutoModelForSequenceClassification"),
+    "tagging": ("token-classification", "AutoModelForTokenClassification"),
+    "qa": ("question-answering", "AutoModelForQuestionAnswering"),
+    "seq2seq": ("text-generation", "AutoModelForSeq2SeqLM"),
+    "mlm": ("fill-mask", "AutoModelForMaskedLM"),
+    "causal": ("text-generation", "AutoModelForCausalLM"),
+}
+
+
+def _plain(text: object) -> str:
+    """The user's words stay words in Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|#&])", r"\\\1", " ".join(str(text).split()))
+
+
+def model_card(run: Run) -> str:
+    record = run.record
+    (tag, loader), base, settings = _USE[record["task"]], record["model"]["base"], record["settings"]
+    preset = find_preset(base)
+    hub_name = preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
+    start = "random weights in the shape of" if settings.get("random_start") else "the weights of"
+    lines = ["---", "library_name: transformers", f"pipeline_tag: {tag}"]
+    lines += [f"base_model: {json.dumps(hub_name)}"] if hub_name and not settings.get("random_start") else []
+    lines += ["---", "", f"# {_plain(run.name)}", ""]
+    lines += [
+        f"{TASKS[record['task']].title}, trained with Clozelab from {start} "
+        f"{_plain(hub_name or model_title(base))}."
+    ]
+    lines += ["The licences of that model and of the data still apply.", ""]
+    lines += ["```python", f"from transformers import {loader}, AutoTokenizer", ""]
+    spaced = ", add_prefix_space=True" if record["task"] == "tagging" else ""
+    lines += [
+        f"tokenizer = AutoTokenizer.from_pretrained(FOLDER{spaced})",
+        f"model = {loader}.from_pretrained(FOLDER)",
+        "```",
+        "",
+    ]
+    lines += [f"Begin each input with: {_plain(settings['prefix'])}", ""] if settings.get("prefix") else []
+    lines += [f"Outputs: {', '.join(map(_plain, record['labels']))}.", ""] if record["labels"] else []
+
+    lines += ["## Data", ""]
+    credits = {file.sha256: each for each in public_sets() for file in each.files}
+    for used in record["data"]:
+        public = credits.get(used["sha256"])
+        credit = f" {public.title}: {public.credit}; {public.licence}." if public else ""
+        lines.append(
+            f"- {used['role']}: {_plain(Path(used['file']).name)}, {used['examples']:,} examples.{credit}"
+        )
+    if results := record["best"]["validation"]:
+        lines += [
+            "",
+            "## Results",
+            "",
+            f"At step {record['best']['step']:,}. The first set chose this checkpoint, so its "
+            "scores are a little high.",
+            "",
+        ]
+        for result in results:
+            where = (
+                "held out of the training file" if result["held_out"] else _plain(Path(result["file"]).name)
+            )
+            scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
+            lines.append(f"- {result['examples']:,} examples, {where}: {scores}")
+    lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
+    lines += [
+        f"| {_plain(name)} | {_plain(value)} |" for name, value in settings.items() if value not in (None, "")
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,142 @@
+import errno
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from core.jobs.errors import ClozelabError, expected_message
+from core.storage.runs import Run, stored_runs
+from core.tasks.classification import Classification
+from core.tasks.requests import Evaluated, EvaluateRequest
+from core.training import library
+from core.training.recipe import Recipe
+from core.training.requests import Control, FinetuneRequest, Paused, ResumeRequest, StepDone, Trained
+from tests.support.jobs import last, notices
+
+
+@pytest.fixture
+def quick(learner, colours):
+    return FinetuneRequest(
+        str(learner), colours, recipe=Recipe(max_steps=12, learning_rate=5e-3), device="cpu"
+    )
+
+
+def until_step(job, step):
+    next(event for event in job if isinstance(event, StepDone) and event.step == step)
+    return job
+
+
+def training_losses(folder):
+    return [row["loss"] for row in Run.open(folder).metrics() if "validation" not in row]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+@pytest.mark.parametrize("stride", [11, pytest.param(1, marks=pytest.mark.acceptance)])
+def test_a_run_killed_at_any_file_operation_resumes_exactly(
+    learner, colours, tmp_path, stride, record_property
+):
+    command = [
+        sys.executable,
+        "-m",
+        "tests.support.kill_and_resume",
+        str(learner),
+        str(colours),
+        str(tmp_path),
+        str(stride),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    whole, *resumed = map(json.loads, done.stdout.splitlines())
+    record_property("kills", len(resumed))
+    assert len(resumed) > 100 // stride
+    assert resumed == [whole] * len(resumed)
+
+
+@pytest.mark.parametrize("how", ["pause", "stop", "cancel"])
+@pytest.mark.parametrize(
+    ("task", "options"),
+    [("classification", {"lora_rank": 2}), ("mlm", {"max_length": 16, "accumulation": 2})],
+)
+def test_an_ended_run_goes_on_to_the_same_losses(quick, how, task, options):
+    request, control = replace(quick, task=task, recipe=replace(quick.recipe, **options)), Control()
+    whole = last(request.run(), Trained)
+    job = until_step(request.run(control), 5)
+    folder = stored_runs()[0].folder
+    if how == "cancel":
+        job.close()
+    else:
+        setattr(control, how, True)
+        assert isinstance(list(job)[-1], Paused if how == "pause" else Trained)
+    events = list(ResumeRequest(folder).run())
+    assert next(event.step for event in events if isinstance(event, StepDone)) == 6
+    assert training_losses(folder) == training_losses(whole.run)
+    assert not (folder / "resume").exists()
+    assert "already ended" in notices(ResumeRequest(folder).run())
+
+
+def test_changed_data_is_not_resumed(quick):
+    until_step(quick.run(), 3).close()
+    quick.train.write_text(quick.train.read_text() + "one more\trare\n")
+    with pytest.raises(ClozelabError, match="has changed since"):
+        list(ResumeRequest(stored_runs()[0].folder).run())
+
+
+@pytest.mark.parametrize("fault", ["disk", "memory"])
+def test_a_full_disk_or_too_little_memory_leaves_a_whole_run(quick, monkeypatch, fault):
+    request = replace(quick, recipe=replace(quick.recipe, save_every=2))
+    job = until_step(request.run(), 7)
+
+    def fail(*arguments, **_):
+        if fault == "memory":
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        arguments[1].write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            *(("core.models.checkpoints.save_file",) if fault == "disk" else (Classification, "loss")), fail
+        )
+        with pytest.raises((OSError, RuntimeError)) as failure:
+            list(job)
+    assert {"disk": "disk is full", "memory": "not enough memory"}[fault] in expected_message(failure.value)
+    (run,) = stored_runs()
+    assert last(EvaluateRequest(str(run.folder), quick.train).run(), Evaluated).examples == 80
+    assert (
+        last(ResumeRequest(run.folder).run(), Trained).final_loss == last(request.run(), Trained).final_loss
+    )
+
+
+def test_a_model_too_large_for_memory_is_refused_before_the_run_begins(quick, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=1000, total=10**10))
+    with pytest.raises(ClozelabError, match="Use LoRA"):
+        list(quick.run())
+    assert not stored_runs()
+
+
+def test_another_window_can_rename_a_training_run_but_not_resume_or_delete_it(quick, tmp_path):
+    job = until_step(quick.run(), 3)
+    (summary,) = last(library.list_runs(), library.RunsListed).runs
+    assert (summary.status, summary.resumable) == ("running", False)
+    script = "import sys; from app.launch import main; sys.exit(main(sys.argv[1:]))"
+    other = subprocess.run(
+        [sys.executable, "-c", script, "resume", str(summary.folder)],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (other.returncode, "is being trained" in other.stderr) == (2, True)
+    with pytest.raises(ClozelabError, match="is being trained"):
+        list(library.remove_runs([summary.folder]))
+    list(library.rename_run(summary.folder, "Mine"))
+    second = last(quick.run(), Trained)
+    assert last(job, Trained).run != second.run
+    assert (Run.open(summary.folder).name, Run.open(summary.folder).status) == ("Mine", "finished")
+
+
+def test_a_run_whose_process_died_is_listed_as_interrupted(quick):
+    Run.open(last(quick.run(), Trained).run).update(status="running")
+    (summary,) = last(library.list_runs(), library.RunsListed).runs
+    assert (summary.status, summary.resumable) == ("interrupted", True)
