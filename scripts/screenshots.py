@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from app.pages.decoding.page import DecodingPage
 from app.pages.finetune.page import FinetunePage
 from app.shell.sidebar import PAGES
 from core.storage.settings import Settings
@@ -28,6 +29,8 @@ def main() -> None:
             rest(window)
             if isinstance(page, FinetunePage):
                 page.start_button.click()
+            elif isinstance(page, DecodingPage):
+                page.columns[3].text.activated.emit(6)
             for theme, (width, height) in looks if arguments.all else looks[:1]:
                 window.context.change_settings(Settings(theme=theme))
                 window.resize(width, height)

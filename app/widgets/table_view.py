@@ -85,7 +85,10 @@ class TableView(QTableView):
         for index in range(len(names)):
             header.resizeSection(
                 index,
-                min(max(self.sizeHintForColumn(index), header.sectionSizeHint(index)) + 12, theme().px(300)),
+                min(
+                    max(self.sizeHintForColumn(index), header.sectionSizeHint(index)) + 12,
+                    max(theme().px(90), self.width() // max(3, len(names) - 1)),
+                ),
             )
         if wide < len(names):
             header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)

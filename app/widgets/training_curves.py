@@ -41,6 +41,7 @@ class TrainingCurves(QWidget):
         self.which.activated.connect(self._on_choice)
         self.tools.changed.connect(self._redraw)
         self._second_series: Series | None = None
+        self._redraw()
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, RunStarted):

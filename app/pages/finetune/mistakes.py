@@ -53,7 +53,7 @@ class MistakesView(LiveView):
                     classes,
                     classes,
                     "Expected",
-                    "Predicted; shaded by the row's share",
+                    "Predicted",
                     lambda expected, got: str(counts[expected, got] or ""),
                     widest_text=str(counts.max()) + "0",
                 )
@@ -62,7 +62,7 @@ class MistakesView(LiveView):
 
     def _show_worst(self) -> None:
         wrong = [each for each in self._outcomes if not each.right]
-        hint = " Click a cell for its examples." if self._classes else ""
+        hint = " Click a cell (shaded by its row's share) for its examples." if self._classes else ""
         self._list(wrong, f"The worst first.{hint}" if wrong else f"No mistakes.{hint}")
         self._back.hide()
 

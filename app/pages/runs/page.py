@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QTimer, QUrl
-from PySide6.QtGui import QDesktopServices, QHideEvent, QShowEvent
+from PySide6.QtGui import QDesktopServices, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QPushButton
 
 from app.engine.context import Context
 from app.engine.lanes import Lane
 from app.pages.runs.comparison import Comparison
-from app.widgets.cards import Results, shares
+from app.widgets.cards import Results
 from app.widgets.controls import ElidedLabel, ask_for_text, button, column, confirm, holder, row
 from app.widgets.history import History
 from app.widgets.page import Page
@@ -49,7 +49,7 @@ class RunsPage(Page):
         }
         self.delete_button = button("Delete…", self._delete)
         tools = row(*self._offers, self.delete_button, None, self.disk)
-        halves = shares((column(self.table, tools), 2), (self.comparison, 3), across=False)
+        halves = column(self.table, tools, self.comparison, stretch=self.comparison)
         self.results = Results(holder(halves), "Looking for runs…")
         add = button(
             "Open a run folder…", self._add, "List a run that is kept elsewhere. You can also drop it here."
@@ -69,6 +69,13 @@ class RunsPage(Page):
     def showEvent(self, event: QShowEvent) -> None:
         self._timer.start()
         self._list()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_table()
+
+    def _fit_table(self) -> None:
+        rows = self.table.verticalHeader().defaultSectionSize() * (len(self.runs) + 2)
+        self.table.setFixedHeight(min(rows, self.window().height() // 3))
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._timer.stop()
@@ -112,6 +119,7 @@ class RunsPage(Page):
             flags = QItemSelectionModel.SelectionFlag
             for index in again:
                 selection.select(self.table.model().index(index, 0), flags.Select | flags.Rows)
+        self._fit_table()
         self.disk.setText(f"{counted(len(runs), 'run')} · {file_size(sum(run.size for run in runs))}")
         if runs:
             self.results.show_view()

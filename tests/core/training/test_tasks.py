@@ -109,10 +109,11 @@ def test_each_task_learns_a_plain_rule(learner, tmp_path, task, metric):
         ).metrics[metric]
         > 0.9
     )
+    read = value_of(read_examples(task_file(tmp_path, task), Columns(), TASKS[task].form)).examples
     asked = {
         "regression": ("my zzz zzz", None),
         "tagging": ("We met Zed Quiz there", None),
-        "qa": ("who?", "on the zqx a train"),
+        "qa": ("who?", read[1].pair),
     }[task]
     tried = last(TryRequest(str(trained.run), *asked, task=task).run(), Tried)
     if task == "regression":
@@ -123,9 +124,7 @@ def test_each_task_learns_a_plain_rule(learner, tmp_path, task, metric):
         ]
     if task == "qa":
         assert (
-            last(
-                TryRequest(str(trained.run), "who?", "on the a train", task=task).run(), Tried
-            ).outcome.predicted
+            last(TryRequest(str(trained.run), "who?", read[0].pair, task=task).run(), Tried).outcome.predicted
             == ""
         )
 
