@@ -118,10 +118,17 @@ def whole_number(name: str, lowest: int, highest: int, value: int, tip: str) -> 
     return described(QSpinBox(minimum=lowest, maximum=highest, value=value), name, tip)
 
 
+class _NumberBox(QDoubleSpinBox):
+    """Keeps small values exactly, and shows no trailing zeros."""
+
+    def textFromValue(self, value: float) -> str:
+        return super().textFromValue(value).rstrip("0").rstrip(self.locale().decimalPoint())
+
+
 def number(
     name: str, lowest: float, highest: float, value: float, tip: str, step: float = 0.05
 ) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(decimals=2, minimum=lowest, maximum=highest, singleStep=step)
+    box = _NumberBox(decimals=6, minimum=lowest, maximum=highest, singleStep=step)
     box.setValue(value)
     return described(box, name, tip)
 

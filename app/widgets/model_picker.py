@@ -86,10 +86,11 @@ class ModelPicker(QPushButton):
 
     def propose(self, name: str) -> None:
         """As `choose`, but a preset is not downloaded unasked."""
-        if name and not find_preset(name):
+        preset = find_preset(name)
+        if name and not preset:
             self.choose(name)
             return
-        self.name, self._failure = name, None
+        self.name, self._failure = preset.name if preset else "", None
         self._fetch.cancel()
         self._refresh()
 

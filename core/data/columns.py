@@ -22,14 +22,11 @@ _TEXT_NAMES = (
     "content",
     "message",
     "body",
-    "source",
-    "input",
-    "src",
-    "mr",
     "article",
     "document",
     "prompt",
 )
+_SOURCE_NAMES = ("source", "input", "src", "mr")  # in other tasks, "source" says where a text came from
 _CLASS_NAMES = ("label", "labels", "goldlabel", "class", "category", "sentiment", "target", "topic", "intent")
 _LABEL_NAMES: dict[Target, tuple[str, ...]] = {
     "classes": _CLASS_NAMES,
@@ -48,6 +45,7 @@ _ID_NAMES = ("id", "idx", "index", "indexid")
 KNOWN_NAMES = frozenset(
     (
         *_TEXT_NAMES,
+        *_SOURCE_NAMES,
         *chain(*_LABEL_NAMES.values()),
         *_ID_NAMES,
         *(name for pair in _PAIR_NAMES for name in pair),
@@ -87,7 +85,8 @@ def choose_columns(
         )
         text, pair = next(both, (None, None))
     if text is None:
-        text = next((free[name] for name in _TEXT_NAMES if name in free), None)
+        names = (*_TEXT_NAMES, *(_SOURCE_NAMES if target == "texts" else ()))
+        text = next((free[name] for name in names if name in free), None)
     if label is None:
         label = next((free[name] for name in _LABEL_NAMES[target or "classes"] if name in free), None)
 

@@ -19,14 +19,9 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def split_rows(text: str, *, lone_lines: bool = False) -> tuple[list[Row], int]:
-    """The rows that are not empty, and the number of columns that most of them have.
-
-    With `lone_lines`, commas and semicolons are only punctuation.
-    """
+def split_rows(text: str) -> tuple[list[Row], int]:
+    """The rows that are not empty, and the number of columns that most of them have."""
     lines = text.split("\n")
-    if lone_lines and "\t" not in text:
-        return _filled([Row(number, [line]) for number, line in enumerate(lines, 1)]), 1
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])  # Excel's hint
     if declared:
         lines[0] = ""
@@ -35,6 +30,13 @@ def split_rows(text: str, *, lone_lines: bool = False) -> tuple[list[Row], int]:
         separator = max(_SEPARATORS, key=lambda each: _fit(_rows(lines[:_SAMPLE_LINES], each)))
     rows = _rows(lines, separator)
     return rows, _usual_width(rows)
+
+
+def lone_cells(text: str, *, quoted: bool) -> list[Row]:
+    """The rows of a table with one column, where commas and semicolons are only punctuation."""
+    lines = text.split("\n")
+    literal = _filled([Row(number, [line]) for number, line in enumerate(lines, 1)])
+    return (_read_quoted(lines, "\x1f") if quoted else None) or literal
 
 
 def _usual_width(rows: Sequence[Row]) -> int:

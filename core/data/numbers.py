@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,10 @@ _THOUSANDS = r"[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+"
 
 def read_numbers(path: Path, cells: Sequence[tuple[int, str]]) -> list[float]:
     """Each cell comes with its line. The whole column settles what a comma means."""
-    plain = [(line, re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", cell).replace("−", "-")) for line, cell in cells]
+    plain = [
+        (line, re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", unicodedata.normalize("NFKC", cell)).replace("−", "-"))
+        for line, cell in cells
+    ]
     decimal_comma = any(_last_mark(cell) == "," and not _grouped(cell, ",") for _, cell in plain)
     decimal_point = any(_last_mark(cell) == "." and not _grouped(cell, ".") for _, cell in plain)
     numbers = []

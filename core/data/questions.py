@@ -1,6 +1,7 @@
 """Questions with their contexts and answers: SQuAD's JSON, or any table that has them."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -78,10 +79,15 @@ def _answers(cell: str) -> Sequence[tuple[str, int]]:
             for each in (value if isinstance(value, list) else [value])
         ]
         return [
-            (str(each["text"]).strip(), int(each.get("answer_start", 0))) for each in items if each["text"]
+            (str(each["text"]).strip(), _offset(each.get("answer_start"))) for each in items if each["text"]
         ]
     except (ValueError, LookupError, TypeError):
         return [(cell, 0)]
+
+
+def _offset(value: object) -> int:
+    digits = re.match(r"\d{1,9}", str(value))
+    return int(digits[0]) if digits else 0
 
 
 def _locate(context: str, answer: str, start: int) -> tuple[int, int] | None:

@@ -1,6 +1,8 @@
 """The one way in: a file's examples, in the form that a task needs."""
 
+import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from core.data.columns import KNOWN_NAMES, Columns, Target, choose_columns
@@ -10,11 +12,13 @@ from core.data.numbers import read_numbers
 from core.data.plain_text import read_parallel, read_plain
 from core.data.questions import read_questions
 from core.data.splits import check_trainable
-from core.data.tables import is_table_name, read_table
+from core.data.tables import is_table_name, plain_name, read_table
 from core.data.tagged import read_tagged
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import listed
+
+_SUMMARY_ROWS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 
 
 def inspect_data(path: Path, columns: Columns, form: Form, *, for_training: bool = False) -> Job:
@@ -51,7 +55,7 @@ def _read_rows(
     table = yield from read_table(path, KNOWN_NAMES, columns.header, one_column=target is None)
     yield TableRead(table)
     try:
-        text, pair, label = choose_columns(table, columns, target)
+        text, pair, label = choose_columns(table, columns if target else replace(columns, label=None), target)
     except ClozelabError:
         if not borrowed:
             raise
@@ -83,6 +87,15 @@ def _read_rows(
 
     counts: dict[str, int] = {}
     if target == "numbers":
+        if len(examples) > 1 and plain_name(examples[-1].text) in _SUMMARY_ROWS:
+            yield from report_skipped(path, [examples.pop().line], "that sums up the others")
+        dotted = [each for each in examples if "." in each.label]
+        grouped = all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", each.label) for each in dotted)
+        if dotted and grouped and any(re.fullmatch(r"\d{3}", each.label) for each in examples):
+            yield Notice(
+                f"{path.name}, line {dotted[0].line}: the point in “{dotted[0].label}” is read as "
+                "a decimal point."
+            )
         numbers = read_numbers(path, [(each.line, each.label) for each in examples])
         examples = [
             each._replace(label=f"{number:.15g}") for each, number in zip(examples, numbers, strict=True)
@@ -104,6 +117,10 @@ def _as_classes(path: Path, examples: list[Example]) -> Steps[tuple[list[Example
         yield Notice(f"{path.name}: some labels were read as the same ({listed(merged)}).", warning=False)
         examples = [each._replace(label=spelling[each.label]) for each in examples]
     counts = Counter(each.label for each in examples)
+    if doubtful := [name for name in counts if name.casefold() in ("na", "n/a", "null", "?")]:
+        yield Notice(
+            f"{path.name}: {listed(doubtful)} is read as a class. If it means no label, empty those cells."
+        )
     lone = [name for name, count in counts.items() if count == 1]
     if lone and len(examples) >= 10 and len(lone) <= len(examples) / 2:
         yield Notice(f"{path.name}: only one row has the label {listed(lone)}. Is it a typo, or a total?")

@@ -16,6 +16,8 @@ from core.jobs.wording import listed
 
 PARQUET = b"PAR1"
 SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# Comments, and the fence of a block copied from Markdown
+_NOT_JSON = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
 _JSON_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:|\s*\[\s*[\[\]]')
 
 
@@ -58,11 +60,12 @@ def sheet_rows(path: Path, data: bytes) -> Steps[list[Row]]:
 
 
 def is_json(text: str) -> bool:
-    return _JSON_START.match(text) is not None
+    return _JSON_START.match(_NOT_JSON.sub("", text[:100_000])) is not None
 
 
 def json_rows(path: Path, text: str) -> tuple[tuple[str, ...], list[Row]]:
     """JSON Lines; or one list of records, which may stand inside an object; or an object of columns."""
+    text = _NOT_JSON.sub("", text)
     decoder, values, position, line = json.JSONDecoder(strict=False), [], 0, 1
     try:
         while start := re.compile(r"[^\s,]").search(text, position):

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.data.delimited import Row, split_rows
+from core.data.delimited import Row, lone_cells, split_rows
 from core.data.records import PARQUET, SPREADSHEETS, is_json, json_rows, parquet_rows, sheet_rows
 from core.data.text_files import decode_text, read_bytes
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice, Steps
+from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted, listed
 
 _TITLE_ROWS = 10
@@ -67,7 +67,10 @@ def read_table(
         text = yield from decode_text(path, data, "CSV, TSV, XLSX or JSON")
         if is_json(text):
             return Table(path, *json_rows(path, text), has_header=True)
-        rows, width = split_rows(text, lone_lines=one_column and not is_table_name(path))
+        rows, width = split_rows(text)
+        if one_column and rows and _has_one_column(path, text, rows, known_names):
+            rows, width = lone_cells(text, quoted=is_table_name(path)), 1
+        yield from _report_swallowed(path, rows)
     if not rows:
         raise ClozelabError(f"{path.name} is empty.")
     if width == 1 and not one_column:
@@ -79,7 +82,8 @@ def read_table(
         yield Notice(f"{path.name}: skipped {counted(start, 'line')} above the table.")
     first, rest = rows[start], rows[start + 1 :]
     if header is None:
-        header = _names_known(first, known_names) > 0 and not _recurs(first, rest)
+        known = _names_known(first, known_names)
+        header = known > 1 or (known > 0 and not _recurs(first, rest))
         if not header and _stands_out(first, rest):
             header = True
             yield Notice(
@@ -95,6 +99,25 @@ def read_table(
     if not body:
         raise ClozelabError(f"{path.name} has a header but no rows.")
     return Table(path, _names(first.cells if header else [""] * width), body, header)
+
+
+def _has_one_column(path: Path, text: str, rows: Sequence[Row], known_names: Collection[str]) -> bool:
+    if "\t" not in text and not is_table_name(path) and not _names_known(rows[0], known_names):
+        return True
+    lone = [len(row.cells) == 1 for row in rows]
+    return (lone[0] and _names_known(rows[0], known_names) > 0) or sum(lone) > len(rows) / 2
+
+
+def _report_swallowed(path: Path, rows: Sequence[Row]) -> Job:
+    """Two stray quotes make a valid cell of all the rows between them."""
+    endings = {row.cells[-1] for row in rows if len(row.cells) > 1} - {""}
+    first_lines = ((row.line, cell.partition("\n")[0]) for row in rows for cell in row.cells if "\n" in cell)
+    suspects = [line for line, text in first_lines if re.split("[,;|\t]", text)[-1].strip() in endings]
+    if suspects:
+        yield Notice(
+            f"{path.name}, line {listed(suspects)}: a quoted cell seems to hold several rows. Is "
+            "a quote astray?"
+        )
 
 
 def _names_known(row: Row, known_names: Collection[str]) -> int:
@@ -127,6 +150,13 @@ def _stands_out(first: Row, rest: Sequence[Row]) -> bool:
     """Whether the first row is unlike the others: words above numbers, or short one-offs above categories."""
     if _recurs(first, rest):
         return False
+    lengths = [len(cell.split()) for row in rest[:200] for cell in row.cells]
+    if (
+        lengths
+        and all(cell.isalpha() for cell in first.cells)
+        and sum(length > 2 for length in lengths) > 0.9 * len(lengths)
+    ):
+        return True  # single words above sentences
     brief = all(len(cell.split()) <= 3 and not is_number(cell) for cell in first.cells)
     for index, cell in enumerate(first.cells):
         below = Counter(

@@ -1,9 +1,11 @@
 """Sentences with a tag for each word: CoNLL, CoNLL-U, or records with a list of words and a list of tags."""
 
+import ast
 import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from core.data.columns import Columns
@@ -22,6 +24,7 @@ _WORD_NAMES, _TAG_NAMES = (
     ("tokens", "words", "token", "word"),
     ("nertags", "tags", "labels", "upos", "tag", "label"),
 )
+_TEXT_NAMES = ("text", "sentence")
 _CONLLU_COLUMNS = 10
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
@@ -31,7 +34,7 @@ def read_tagged(path: Path, columns: Columns, *, labelled: bool) -> Steps[Labell
     text = (
         None if data.startswith((PARQUET, *SPREADSHEETS)) else (yield from decode_text(path, data, "CoNLL"))
     )
-    if text is None or is_json(text):
+    if text is None or is_json(text) or _is_table(text):
         examples, found = yield from _from_lists(path, columns, labelled)
     elif not labelled and not _is_in_columns(text):
         lines = enumerate(text.split("\n"), 1)
@@ -54,6 +57,16 @@ def read_tagged(path: Path, columns: Columns, *, labelled: bool) -> Steps[Labell
         examples = tidied
     counts = Counter(tag for each in examples for tag in each.tags)
     return LabelledData(path, "tags", tuple(examples), found, {tag: counts[tag] for tag in in_order(counts)})
+
+
+def _is_table(text: str) -> bool:
+    """A sentence in each row: under known column names, or with several tags in its last cell."""
+    lines = [line for line in text[:100_000].split("\n") if line.strip() and not line.startswith("#")]
+    if not lines:
+        return False
+    named = any(plain_name(cell) in (*_WORD_NAMES, *_TEXT_NAMES) for cell in re.split("[\t,;]", lines[0]))
+    lists = sum("\t" in line and " " in line.rpartition("\t")[2].strip() for line in lines) > len(lines) / 2
+    return lists or (named and any(" " in line.strip() for line in lines[1:]) and "\n\n" not in text.strip())
 
 
 def _is_in_columns(text: str) -> bool:
@@ -79,7 +92,9 @@ def _sentence(words: Sequence[str], tags: Sequence[str], line: int) -> Example:
 
 
 def _from_lists(path: Path, columns: Columns, labelled: bool) -> Steps[tuple[list[Example], Columns]]:
-    table = yield from read_table(path, (*_WORD_NAMES, *_TAG_NAMES), columns.header, one_column=True)
+    table = yield from read_table(
+        path, (*_WORD_NAMES, *_TEXT_NAMES, *_TAG_NAMES), columns.header, one_column=True
+    )
     yield TableRead(table)
 
     def find(wanted: str | None, names: Sequence[str], role: str) -> int:
@@ -96,11 +111,18 @@ def _from_lists(path: Path, columns: Columns, labelled: bool) -> Steps[tuple[lis
         return found
 
     chosen = [
-        find(columns.text, _WORD_NAMES, "text"),
-        *([find(columns.label, _TAG_NAMES, "label")] if labelled else []),
+        find(columns.text, (*_WORD_NAMES, *_TEXT_NAMES, "column1"), "text"),
+        *([find(columns.label, (*_TAG_NAMES, "column2"), "label")] if labelled else []),
     ]
     examples = []
     for row in table.rows:
+        if (
+            not labelled
+            and not row.cells[chosen[0]].startswith("[")
+            and plain_name(table.names[chosen[0]]) in _TEXT_NAMES
+        ):
+            examples += [Example(row.cells[chosen[0]], line=row.line)] if row.cells[chosen[0]] else []
+            continue
         words, *tags = (_items(row.cells[index]) for index in chosen)
         if tags and len(tags[0]) != len(words):
             raise ClozelabError(
@@ -113,17 +135,21 @@ def _from_lists(path: Path, columns: Columns, labelled: bool) -> Steps[tuple[lis
 
 
 def _items(cell: str) -> list[str]:
-    try:
-        items = json.loads(cell)
-    except ValueError:
-        items = None
-    return list(map(str, items)) if isinstance(items, list) else cell.split()
+    """A list as JSON or Python writes it, or words with spaces between them."""
+    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            if isinstance(items := parse(cell), list):
+                return list(map(str, items))
+    return cell.split()
 
 
 def _from_conll(
     path: Path, text: str, columns: Columns, labelled: bool
 ) -> Steps[tuple[list[Example], Columns]]:
     sentences = _conll_sentences(path, text)
+    first = [plain_name(cell) for row in sentences[0][:1] for cell in row.cells]
+    if set(first) & set(_WORD_NAMES) and set(first) & set(_TAG_NAMES):  # a header
+        del sentences[0][0]
     rows = [row for sentence in sentences for row in sentence]
     if not rows:
         return [], columns

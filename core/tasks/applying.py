@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from core.data.columns import Columns
 from core.data.examples import Example, LabelledData, files_of, source_name
 from core.data.reading import read_examples
 from core.data.splits import hold_out
@@ -19,9 +21,7 @@ from core.tasks.task import Scores, score_all
 
 
 def evaluate(request: EvaluateRequest) -> Job:
-    data = yield from read_examples(
-        request.data, request.columns, TASKS[request.task].form, borrowed=request.borrowed
-    )
+    data = yield from _read(request, labelled=True)
     examples, source = (
         _unseen(request, data) if request.unseen_only else (data.examples, source_name(data.path))
     )
@@ -34,12 +34,27 @@ def evaluate(request: EvaluateRequest) -> Job:
     yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
 
 
+def _record(request: EvaluateRequest) -> dict[str, Any]:
+    folder = Path(request.model)
+    return Run.open(folder).record if (folder / RECORD).is_file() else {}
+
+
+def _read(request: EvaluateRequest, *, labelled: bool) -> Steps[LabelledData]:
+    """Unless told otherwise, a run reads the columns that it was trained on, if the file has them."""
+    columns, borrowed, form = request.columns, request.borrowed, TASKS[request.task].form
+    for used in _record(request).get("data", ())[:1]:
+        if columns == Columns() and used["columns"]["header"] and form in ("classes", "numbers", "texts"):
+            names = used["columns"]
+            columns, borrowed = Columns(names["text"], names["pair"] or None, names["label"]), True
+    return (yield from read_examples(request.data, columns, form, labelled=labelled, borrowed=borrowed))
+
+
 def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Example], str]:
-    name = source_name(data.path)
-    record = Run.open(Path(request.model)).record if (Path(request.model) / RECORD).is_file() else {}
+    name, record = source_name(data.path), _record(request)
     used = record.get("data", ())
     if not used or used[0].get("sha256") != checksum(*files_of(data.path)):
-        return data.examples, name
+        edited = used and Path(used[0]["file"]).name == data.path.name
+        return data.examples, f"{name}, another version of which it was trained on" if edited else name
     settings = record["settings"]
     held = (
         hold_out(data.examples, settings["validation_share"], settings["seed"], data.form)[1]
@@ -69,9 +84,7 @@ def predict_file(request: PredictRequest) -> Job:
             f"The predictions would overwrite {request.out.name}. Choose another file for them."
         )
     form = TASKS[request.task].form
-    data = yield from read_examples(
-        request.data, request.columns, form, labelled=False, borrowed=request.borrowed
-    )
+    data = yield from _read(request, labelled=False)
     unlabelled = [each._replace(label="") for each in data.examples]
     if form == "plain":
         # Each text is scored by itself here, and not run together with its neighbours.

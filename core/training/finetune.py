@@ -13,6 +13,7 @@ from core.data.text_files import check_is_file
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted
+from core.models.sources import locate, weight_paths
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
 from core.tasks.registry import scoring_options
@@ -46,7 +47,12 @@ def finetune(request: FinetuneRequest, control: Control) -> Job:
     length = max_length(request.recipe, TASKS[request.task], model.config)
     description = {
         "task": request.task,
-        "model": {"base": request.model, "kind": model.config.kind, "heads": list(model.heads)},
+        "model": {
+            "base": request.model,
+            "kind": model.config.kind,
+            "heads": list(model.heads),
+            "sha256": _base_checksum(request),
+        },
         "labels": model.config.labels,
         "request": request.stored(),
         "settings": plan.pop("recipe")
@@ -80,6 +86,10 @@ def resume(request: ResumeRequest, control: Control) -> Job:
                 raise ClozelabError(
                     f"{source} has changed since the run began. Put the old file back, or run again."
                 )
+        if _base_checksum(original) != run.record["model"].get("sha256"):
+            raise ClozelabError(
+                f"The run's frozen weights came from {original.model}, which has changed since. Run it again."
+            )
         yield from (yield from _prepare(original)).train(run, control)
 
 
@@ -116,6 +126,13 @@ def _prepare(request: FinetuneRequest) -> Steps[_Ready]:
         task.balance(items)
     plan = make_plan(recipe, spec, task.model.config, len(items), sum(len(each.items) for each in validation))
     return _Ready(splits, task, items, validation, plan)
+
+
+def _base_checksum(request: FinetuneRequest) -> str | None:
+    """The saved state has only the weights that are trained. The others are read from the base again."""
+    recipe = request.recipe
+    frozen = (recipe.freeze != "none" or recipe.lora_rank) and not recipe.random_start
+    return checksum(*weight_paths(locate(request.model))) if frozen else None
 
 
 def _data_name(path: Path) -> str:

@@ -31,6 +31,7 @@ class RunSummary:
     resumable: bool = False
     repeatable: bool = False
     has_model: bool = False
+    base: str = ""
 
     @property
     def linked(self) -> bool:
@@ -91,6 +92,7 @@ def _summary(run: Run) -> RunSummary:
         resumable=status in _RESUMABLE and "request" in record,
         repeatable="request" in record,
         has_model=run.checkpoint() is not None,
+        base=record.get("request", {}).get("model", ""),
     )
 
 

@@ -59,7 +59,6 @@ class SettingsPanel(Card):
             1,
         )
         self.epochs.setSpecialValueText("automatic")
-        self.epochs.setDecimals(1)
         self.part = choice(
             "Train",
             _PARTS,
@@ -111,6 +110,9 @@ class SettingsPanel(Card):
             "patience": _optional(
                 "Stop early", 1000, "never", "End after this many validations without a new best."
             ),
+            "save_every": _optional(
+                "Save every", 10**9, "minute", "Steps between saves of the state to resume from."
+            ),
             "seed": whole_number(
                 "Seed", 0, MAX_SEED, 0, "Fixes the split, the order of examples, dropout and the new head."
             ),
@@ -123,7 +125,7 @@ class SettingsPanel(Card):
         }
         self.validation_button = menu_button(
             "",
-            [("Hold out a part", self.set_validation), ("A separate file…", self._ask_for_validation)],
+            [("Hold out a part", self._hold_out), ("A separate file…", self._ask_for_validation)],
             "Examples that are not trained on. They draw the validation curves and pick the best checkpoint.",
         )
         self.validation_button.setAccessibleName("Validation")
@@ -226,6 +228,10 @@ class SettingsPanel(Card):
         )
         self.validation_button.setText(as_caption(name))
         self.changed.emit()
+
+    def _hold_out(self) -> None:
+        self.validation_share = FinetuneRequest.validation_share
+        self.set_validation()
 
     def _ask_for_validation(self) -> None:
         if path := ask_for_data(self, "Validation data"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, shares
-from app.widgets.controls import check_box, choice, label, row, set_options
+from app.widgets.controls import check_box, choice, label, row, set_options, shortened
 from app.widgets.curve_plot import CurvePlot
 from app.widgets.history import NOISY, TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
 from app.widgets.plot import Series
@@ -51,9 +51,9 @@ class Comparison(QWidget):
     def _draw(self) -> None:
         title = self.which.currentText()
         shown = {
-            Series(f"{number}. {run.name[:28]}", index, symbols=title not in NOISY): self._histories[
-                run.folder
-            ]
+            Series(
+                f"{number}. {shortened(self, run.name, 220)}", index, symbols=title not in NOISY
+            ): self._histories[run.folder]
             for index, (number, run) in enumerate(self._runs.items())
             if run.folder in self._histories
         }

@@ -8,6 +8,7 @@ from PySide6.QtGui import QDesktopServices, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFileDialog, QPushButton
 
 from app.engine.context import Context
+from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
 from app.pages.runs.comparison import Comparison
 from app.widgets.cards import Results
@@ -58,10 +59,10 @@ class RunsPage(Page):
             "Runs", "Choose several with Ctrl or Shift, to compare them.", [add], column(self.results)
         )
 
-        self._listing, self._reading, self._change = (self.slot(Lane.DOWNLOADS) for _ in range(3))
+        self._listing, self._reading = self.slot(Lane.DOWNLOADS), self.slot(Lane.DOWNLOADS)
+        self._changes: list[JobSlot] = []
         self._listing.received.connect(self._on_listed)
         self._reading.received.connect(self._on_read)
-        self._change.ended.connect(self._on_changed)
         self._timer = QTimer(self, interval=_REFRESH_MILLISECONDS)
         self._timer.timeout.connect(lambda: None if self._listing.busy else self._list())
         self.table.selectionModel().selectionChanged.connect(self._on_selection)
@@ -94,7 +95,11 @@ class RunsPage(Page):
         self._listing.start(library.list_runs())
 
     def _do(self, job: Job) -> None:
-        self._change.start(job)
+        """In a free slot, so that a rename does not cancel an export."""
+        if all(slot.busy for slot in self._changes):
+            self._changes.append(self.slot(Lane.DOWNLOADS))
+            self._changes[-1].ended.connect(self._on_changed)
+        next(slot for slot in self._changes if not slot.busy).start(job)
 
     def _on_changed(self) -> None:
         self._list()
@@ -188,6 +193,11 @@ class RunsPage(Page):
             f"({file_size(sum(run.size for run in own))}) for good?"
         ] * bool(own)
         parts += ["Runs that are kept elsewhere are only taken off this list."] * (len(own) < len(chosen))
+        folders = {str(run.folder) for run in own}
+        if needing := [
+            f"“{run.name}”" for run in self.runs if run.resumable and run.base in folders and run not in own
+        ]:
+            parts.append(f"{listed(needing)} began from it, and could then not be resumed.")
         confirm(
             self,
             " ".join(parts),

@@ -93,7 +93,7 @@ def test_a_folder_from_elsewhere_is_listed_and_never_deleted(user, train, tmp_pa
 
 
 def test_resume_and_run_again_go_to_the_fine_tune_page(user, train):
-    job = train(lora_rank=3, schedule="cosine")
+    job = train(lora_rank=3, schedule="cosine", weight_decay=0.001, save_every=4)
     next(event for event in job if isinstance(event, StepDone) and event.step == 2)
     job.close()
     user.press(opened(user), "Resume")
@@ -103,7 +103,9 @@ def test_resume_and_run_again_go_to_the_fine_tune_page(user, train):
     user.press(opened(user), "Run again")
     user.rest()
     page = user.open("Fine-tune")
-    assert page.settings.recipe() == Recipe(max_steps=6, lora_rank=3, schedule="cosine")
+    assert page.settings.recipe() == Recipe(
+        max_steps=6, lora_rank=3, schedule="cosine", weight_decay=0.001, save_every=4
+    )
     user.press(page, "Start")
     user.rest()
     assert len({run.record["final_loss"] for run in stored_runs()}) == 1 < len(stored_runs())

@@ -80,13 +80,14 @@ def as_parquet(records, features=None):
                 *([None, each["text"], f" {each['label']}"] for each in RECORDS),
             ]
         ),
+        "```json\n// my reviews\n" + "\n".join(map(json.dumps, RECORDS)) + "\n```",
         as_parquet(RECORDS),
         as_parquet(
             [each | {"label": int(each["label"] == "good")} for each in RECORDS],
             {"label": {"names": ["bad", "good"]}},
         ),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_every_format_gives_the_same_examples(read, content):
     assert [{"text": each.text, "label": each.label} for each in read(content)[0]] == RECORDS
@@ -102,7 +103,7 @@ def test_every_format_gives_the_same_examples(read, content):
     ],
 )
 def test_numbers_as_people_write_them(read, cells, numbers):
-    content = "text;score\n" + "".join(f"a text;{cell}\n" for cell in cells)
+    content = "text;score\n" + "".join(f"a text;{cell}\n" for cell in cells) + "Total;9\n"
     assert [float(each.label) for each in read(content, "numbers")[0]] == numbers
 
 
@@ -326,3 +327,57 @@ def test_a_hub_data_set_loads_by_name(hub):
     ] == [6, 3]
     with pytest.raises(ClozelabError, match="no such dataset"):
         list(catalogue.fetch_data("me/absent"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "tokens\ttags\nAda King left\tB-PER I-PER O\n",
+        "Ada King left\tB-PER I-PER O\n",
+        "word\ttag\nAda\tB-PER\nKing\tI-PER\nleft\tO\n",
+        "id,tokens,ner_tags\n1,\"['Ada', 'King', 'left']\",\"['B-PER', 'I-PER', 'O']\"\n",
+    ],
+)
+def test_tags_in_a_table(read, content):
+    assert [each[3:5] for each in read(content, "tags")[0]] == [
+        (("Ada", "King", "left"), ("B-PER", "I-PER", "O"))
+    ]
+
+
+def test_one_column_may_have_commas_and_semicolons(read):
+    texts = ["I came; we lost", "Great, loved it", "plain", "a, b"]
+    assert [
+        each.text
+        for each in read('text\nI came; we lost\nGreat, loved it\nplain\n"a, b"\n', "plain", "one.csv")[0]
+    ] == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "form", "first", "said"),
+    [
+        (
+            "headline,source,label\n" + "a long headline here,bbc,x\nanother long headline,cnn,y\n" * 2,
+            "classes",
+            "a long headline here",
+            "",
+        ),
+        ("text,label\ngood,x\ntext,y\n", "classes", "good", ""),
+        (
+            "english\tgerman\nthe dog runs\tder Hund rennt\nwe go home\twir gehen heim\n",
+            "texts",
+            "the dog runs",
+            "header",
+        ),
+        (
+            'text,label\nfine,pos\n"Best ever,pos\nawful,neg\nit is 5",neg\n',
+            "classes",
+            "fine",
+            "line 3: a quoted cell",
+        ),
+        ("text,label\ngood,x\nbad,NA\n", "classes", "good", "NA is read as a class"),
+        ("text;score\ngood;1.250\nbad;980\n", "numbers", "good", "read as a decimal point"),
+    ],
+)
+def test_tables_that_could_be_misread(read, content, form, first, said):
+    examples, told = read(content, form)
+    assert (examples[0].text, said in told) == (first, True)

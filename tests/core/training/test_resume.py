@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from core.data.columns import Columns
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification
@@ -140,3 +141,21 @@ def test_a_run_whose_process_died_is_listed_as_interrupted(quick):
     Run.open(last(quick.run(), Trained).run).update(status="running")
     (summary,) = last(library.list_runs(), library.RunsListed).runs
     assert (summary.status, summary.resumable) == ("interrupted", True)
+
+
+def test_frozen_weights_from_a_base_that_has_changed_are_not_resumed(quick):
+    control = Control()
+    job = until_step(quick.run(control), 2)
+    control.stop = True
+    base = last(job, Trained).run
+    until_step(replace(quick, model=str(base), recipe=replace(quick.recipe, freeze="body")).run(), 2).close()
+    list(ResumeRequest(base).run())
+    with pytest.raises(ClozelabError, match="frozen weights came from"):
+        list(ResumeRequest(next(run.folder for run in stored_runs() if run.folder != base)).run())
+
+
+def test_a_run_is_evaluated_on_the_columns_that_it_was_trained_on(quick):
+    rows = quick.train.read_text().splitlines()[1:]
+    quick.train.write_text("cleaned\tfixed\ttext\tlabel\n" + "".join(f"{row}\tjunk\tnone\n" for row in rows))
+    run = last(replace(quick, columns=Columns("cleaned", "", "fixed")).run(), Trained).run
+    assert last(EvaluateRequest(str(run), quick.train).run(), Evaluated).outcomes[0].example.text != "junk"
