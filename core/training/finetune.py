@@ -75,6 +75,7 @@ def resume(request: ResumeRequest, control: Control) -> Job:
     with Run.open(request.folder).held():
         run = Run.open(request.folder)
         if run.record.get("status") in _OVER:
+            run.tidy()  # it may have been cut off just before it did so
             yield Notice("This run had already ended, so nothing more was trained.", warning=False)
             yield result_of(run)
             return

@@ -21,8 +21,9 @@ from core.training.requests import FinetuneRequest, Forecast
 
 _SAMPLE = 2000
 # Fitted to runs of BERT-tiny, DistilBERT, DistilGPT-2 and T5-small on two cores
-_EFFICIENCY = 0.5  # of a large matrix product's speed
-_OPERATIONS_TO_UPDATE_A_WEIGHT = 450
+_EFFICIENCY = 0.6  # of a large matrix product's speed
+_OPERATIONS_TO_UPDATE_A_WEIGHT = 200
+_OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
 
 
 def forecast(request: FinetuneRequest) -> Job:
@@ -80,6 +81,7 @@ def _operations(
     )
     forward = 2 * padding * block * (config.blocks * read + 1.3 * config.decoder_blocks * written)
     forward += 2 * predicted * width * config.vocabulary
+    forward += _OPERATIONS_FOR_AN_ATTENTION_WEIGHT * config.blocks * config.heads * read * read
     few = recipe.freeze == "body" or recipe.lora_rank
     passes = 1 if recipe.freeze == "body" else 2 if few or recipe.freeze == "lower" else 3
     weights = (
