@@ -30,6 +30,7 @@ _HEADS = {
     Head.CLASSIFIER: "Classification head",
     Head.TAGGER: "Tagging head",
     Head.SPAN: "Answer-span head",
+    Head.BOUNDARY: "Span-boundary head",
 }
 
 
@@ -88,7 +89,7 @@ def _stacks(model: Model) -> Iterator[Stack]:
             "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}",
             "cross_attention": f"{config.heads} heads, to the encoder",
             "feed_forward": f"{config.width:,} → "
-            "{'gate × ' * config.gated}{config.inner_width:,} → {config.width:,}",
+            f"{'gate × ' * config.gated}{config.inner_width:,} → {config.width:,}",
         }
         parts: list[Part] = []
         for name in (name for name in _LAYERS if name in layers):
