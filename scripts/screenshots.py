@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.pages.decoding.page import DecodingPage
 from app.pages.finetune.page import FinetunePage
+from app.pages.pretrain.page import PretrainPage
 from app.shell.sidebar import PAGES
 from core.storage.settings import Settings
 from scripts.stage import rest, staged_window
@@ -28,6 +29,10 @@ def main() -> None:
             page = window.open_page(entry.title)
             rest(window)
             if isinstance(page, FinetunePage):
+                page.start_button.click()
+            elif isinstance(page, PretrainPage):
+                window.grab().save(str(arguments.folder / "objectives.png"))
+                page.model.limit.setValue(1.5)
                 page.start_button.click()
             elif isinstance(page, DecodingPage):
                 page.columns[3].text.activated.emit(6)

@@ -1,16 +1,15 @@
 """Train a model for a task, and save it as a run."""
 
-import signal
-import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 
-from app.commands.console import Console, Report, table
+from app.commands.console import Console, Report
 from app.commands.options import add_data_options, add_model_options, check_files, columns_of
+from app.commands.training import train
 from core.storage.runs import check_run_target
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
-from core.training.requests import Control, FinetuneRequest, ResumeRequest, Trained
+from core.training.requests import FinetuneRequest
 
 _NUMBERS = {
     "epochs": (float, "default 3, or more for a small model on little data"),
@@ -77,37 +76,3 @@ def run(arguments: Namespace, console: Console) -> Report:
         check_run_target(request.out)
     console.fetch(request.model)
     return train(request, console)
-
-
-def train(request: FinetuneRequest | ResumeRequest, console: Console) -> Report:
-    """The first Ctrl+C stops and keeps the model; a second one aborts."""
-    control = Control()
-
-    def request_stop(*_: object) -> None:
-        if control.stop:
-            raise KeyboardInterrupt
-        control.stop = True
-        print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
-
-    previous = signal.signal(signal.SIGINT, request_stop)
-    try:
-        trained = console.result(request.run(control), Trained)
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-    rows: list[tuple[str, object]] = [
-        ("Run", trained.run),
-        ("Checkpoint", trained.checkpoint),
-        ("Steps", f"{trained.steps:,} in {trained.seconds:.1f} s ({trained.ending})"),
-        ("Final loss", f"{trained.final_loss:.4f}"),
-    ]
-    for each in trained.validation:
-        scores = ", ".join(
-            f"{name} {value:.4f}" for name, value in {"loss": each.loss, **each.metrics}.items()
-        )
-        rows.append(
-            ("Held out" if each.held_out else Path(each.file).name, f"{scores} (step {trained.best_step:,})")
-        )
-    return Report(
-        asdict(trained) | {"run": str(trained.run), "checkpoint": str(trained.checkpoint)}, table(rows)
-    )

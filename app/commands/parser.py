@@ -7,7 +7,17 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from typing import NoReturn
 
-from app.commands import evaluate, fill_mask, finetune, generate, inspect_data, predict, resume, tokenize
+from app.commands import (
+    evaluate,
+    fill_mask,
+    finetune,
+    generate,
+    inspect_data,
+    predict,
+    pretrain,
+    resume,
+    tokenize,
+)
 from app.commands.console import Console
 from core import __version__
 from core.jobs.errors import ClozelabError, expected_message
@@ -19,6 +29,7 @@ _COMMANDS = {
     "generate": generate,
     "inspect-data": inspect_data,
     "finetune": finetune,
+    "pretrain": pretrain,
     "resume": resume,
     "evaluate": evaluate,
     "predict": predict,

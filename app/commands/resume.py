@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from app.commands.console import Console, Report
-from app.commands.finetune import train
 from app.commands.options import add_device_options
+from app.commands.training import train
 from core.training.requests import ResumeRequest
 
 

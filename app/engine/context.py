@@ -13,9 +13,9 @@ from core.storage.settings import Settings
 class Context(QObject):
     settings_changed = Signal()
     models_changed = Signal()
-    run_wanted = Signal(
-        object, bool
-    )  # a run's folder, and whether to resume it and not only show its settings
+    # The page that trains it, a run's folder, and whether to resume it and not only show its settings
+    run_wanted = Signal(str, object, bool)
+    model_wanted = Signal(str, object)  # a page, and the folder of a model to open there
 
     def __init__(self, engine: Engine, settings: Settings) -> None:
         super().__init__()

@@ -30,6 +30,7 @@ PAGES = (
     PageEntry("Tokens", "puzzle-outline", "tokens"),
     PageEntry("Masking", "form-textbox", "masking"),
     PageEntry("Inside", "layers-search-outline", "inside"),
+    PageEntry("Pre-train", "sprout-outline", "pretrain"),
     PageEntry("Fine-tune", "chart-line", "finetune"),
     PageEntry("Decoding", "source-branch", "decoding"),
     PageEntry("Runs", "history", "runs"),

@@ -60,7 +60,10 @@ class MainWindow(QMainWindow):
 
         self.sidebar.pages.currentTextChanged.connect(self.open_page)
         self.context.run_wanted.connect(
-            lambda folder, resume: self.open_page("Fine-tune").take_run(folder, resume=resume)
+            lambda title, folder, resume: self.open_page(title).take_run(folder, resume=resume)
+        )
+        self.context.model_wanted.connect(
+            lambda title, folder: self.open_page(title).picker.choose(str(folder))
         )
         self.context.settings_changed.connect(self._on_settings)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
@@ -134,9 +137,11 @@ class MainWindow(QMainWindow):
         """A folder is a model for the open page; a file is data."""
         first, *others = (Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
         self.notices.clear(self)
+        page = self.open_page(_TITLES[self.sidebar.pages.currentRow()])
+        if page.open_files([first, *others]):
+            return
         if others:
             self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
-        page = self.open_page(_TITLES[self.sidebar.pages.currentRow()])
         if first.is_dir():
             page.open_model(first)
         elif not page.open_file(first):

@@ -15,7 +15,7 @@ from app.widgets.theme import theme
 class CurvePlot(LinePlot):
     def __init__(self, y_label: str) -> None:
         super().__init__("Step", y_label)
-        self.zoomed = False
+        self.zoomed, self.from_zero = False, True
         self.readout: list[str] = []
         self._log, self._last_step = False, 100.0
         self._plot.setMouseEnabled(x=True, y=True)
@@ -56,9 +56,11 @@ class CurvePlot(LinePlot):
         values = values[np.isfinite(values) & ((values > 0) | (not self._log))]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0.1, 1.0)
         self.set_x_range(0, self._last_step)
-        self.set_y_range(
-            *((math.log10(low), math.log10(high)) if self._log else (min(0, low), max(0, high) or 1))
-        )
+        if self._log:
+            low, high = math.log10(low), math.log10(high)
+        elif self.from_zero:
+            low, high = min(0, low), max(0, high) or 1
+        self.set_y_range(low, high)
 
     def _on_move(self, place: QPointF) -> None:
         box = self._plot.vb
@@ -69,7 +71,8 @@ class CurvePlot(LinePlot):
         for series, (x, y) in self._points.items():
             if step is not None and len(x) and series.name:
                 nearest = int(np.abs(np.asarray(x) - step).argmin())
-                self.readout.append(f"{series.name}, step {x[nearest]:,.0f}: {y[nearest]:.4g}")
+                where = "" if series.dashed else f", step {x[nearest]:,.0f}"
+                self.readout.append(f"{series.name}{where}: {y[nearest]:.4g}")
         self.mark_x(step if self.readout else None)
         self._view.viewport().update()
 

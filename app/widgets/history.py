@@ -20,6 +20,10 @@ _OF_A_STEP = {"loss": TRAINING_LOSS, "learning_rate": "Learning rate", "gradient
 NOISY = (TRAINING_LOSS, "Gradient norm")
 
 
+def validation_title(name: str) -> str:
+    return VALIDATION_LOSS if name == "loss" else metric_title(name) + " (%)" * (metric_scale(name) > 1)
+
+
 class History:
     """Of the validation sets, only the first."""
 
@@ -28,6 +32,7 @@ class History:
             lambda: (array("d"), array("d"))
         )
         self.metrics: list[str] = []
+        self.parts: list[str] = []  # of the training loss
         for each in rows:
             self.add(each)
 
@@ -37,11 +42,12 @@ class History:
         for name, value in logged.items():
             if name in ("step", "validation"):
                 continue
-            if "validation" not in logged or name == "loss":
-                title = VALIDATION_LOSS if "validation" in logged else _OF_A_STEP.get(name, name)
+            if "validation" in logged:
+                title = validation_title(name)
+                self.metrics += [title] * (title not in self.metrics and name != "loss")
             else:
-                title = metric_title(name) + " (%)" * (metric_scale(name) > 1)
-                self.metrics += [title] * (title not in self.metrics)
+                title = _OF_A_STEP.get(name) or metric_title(name)
+                self.parts += [title] * (title not in self.parts and name not in _OF_A_STEP)
             steps, values = self._curves[title]
             steps.append(logged["step"])
             values.append(math.nan if value is None else value * metric_scale(name))

@@ -1,7 +1,7 @@
 """Lines, with an optional upright marker."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyqtgraph as pg
@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from app.widgets.plot import Plot, Series
 from app.widgets.theme import theme
 
+_DASHES = (Qt.PenStyle.DashLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashDotLine)
 _MOST_SYMBOLS = 150
 _WIDE_PEN_POINTS = 1200  # in all; wide antialiased pens are slow
 
@@ -33,6 +34,14 @@ class LinePlot(Plot):
         self._items = {each: self._plot.plot(connect="finite") for each in series}
         self._points = dict.fromkeys(series, ((), ()))
         self._restyle()
+
+    def show_lines(self, lines: Mapping[Series, tuple[Sequence[float], Sequence[float]]]) -> None:
+        if list(lines) != list(self._items):
+            self.set_series(list(lines))
+        for series, points in lines.items():
+            self._points[series] = points
+            self._draw(series)
+        self._fit()
 
     def points(self, series: Series) -> tuple[Sequence[float], Sequence[float]]:
         return self._points[series]
@@ -60,10 +69,11 @@ class LinePlot(Plot):
         x, y = (np.asarray(values, dtype=float) for values in self._points[series])
         fine = len(x) * len(self._items) <= _WIDE_PEN_POINTS
         self._items[series].setDownsampling(1, auto=not fine, method="peak")
+        dashes = _DASHES[series.colour % len(_DASHES)] if series.dashed else Qt.PenStyle.SolidLine
         self._items[series].setData(
             x,
             y,
-            pen=pg.mkPen(series.ink(), width=theme().px(2) if fine and not series.faint else 1),
+            pen=pg.mkPen(series.ink(), width=theme().px(2) if fine and not series.faint else 1, style=dashes),
             antialias=fine,
             symbol=series.symbol if series.symbols and len(x) <= _MOST_SYMBOLS and fine else None,
             symbolSize=theme().px(7),

@@ -33,12 +33,14 @@ class ModelPicker(QPushButton):
         quick: str | None = None,
         *,
         unset: str = "Choose a model",
+        optional: bool = False,
     ) -> None:
         """The default is not downloaded unasked. `quick` is a small model to offer beside it."""
         super().__init__()
         self._context, self._need, self._quick = context, need, quick
         self.name, self._unset = default, unset
         self.model: str | None = None
+        self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
         self._failure: Failure | None = None
         self._fetch = context.slot(self, Lane.DOWNLOADS)
@@ -67,13 +69,18 @@ class ModelPicker(QPushButton):
 
     def choose(self, name: str) -> None:
         preset = find_preset(name)
-        self.name, self._failure = preset.name if preset else name, None
+        self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
         if not self.name or self.name in self._shelf.on_disk:
             self._fetch.cancel()
         else:
             self._own.pop(self.name, None)
             self._fetch.start(fetch_model(self.name, tokenizer_only=self._need.tokenizer_only))
         self.chosen.emit(self.name)
+        self._refresh()
+
+    def use_snapshot(self, folder: str) -> None:
+        """Of the chosen run, in place of its best checkpoint."""
+        self._snapshot = self.name, folder
         self._refresh()
 
     def set_need(self, need: Need, default: str = "") -> None:
@@ -138,7 +145,7 @@ class ModelPicker(QPushButton):
         waiting = not self._context.models_known or (self._fetch.busy and progress is None)
         self.banner.setVisible(bool(self.name) and not ready and not waiting)
 
-        model = self.name if ready else None
+        model = (self._snapshot[0] == self.name and self._snapshot[1]) or self.name if ready else None
         if model != self.model:
             self.model = model
             self.changed.emit()
@@ -150,6 +157,8 @@ class ModelPicker(QPushButton):
     def _fill_menu(self) -> None:
         menu = self.menu()
         menu.clear()
+        if self._optional:
+            self._add(menu, "", self._unset, "", "")
         listed = self._shelf.entries
         suitable = [entry for entry in listed if self._need.met_by(entry)]
         for entry in (each for each in suitable if each.repo):

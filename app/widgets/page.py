@@ -1,5 +1,6 @@
 """What every page has: a title, a sentence on what to try, and a notice bar."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import QLayout, QWidget
@@ -10,6 +11,7 @@ from app.engine.lanes import Lane
 from app.widgets.controls import column, label, row
 from app.widgets.model_picker import ModelPicker
 from app.widgets.notice_bar import NoticeBar
+from app.widgets.snapshot_slider import SnapshotSlider
 
 
 class Page(QWidget):
@@ -34,9 +36,12 @@ class Page(QWidget):
         advice = label(hint, "muted", wrap=True)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
         pickers = [self.picker] if hasattr(self, "picker") else []
-        banners = [
+        banners: list[QWidget] = [
             each.banner for each in pickers if not each.banner.parent()
         ]  # unless the page has placed it
+        if pickers:
+            self.snapshots = SnapshotSlider(self.context, self.picker)
+            banners.append(self.snapshots)
         layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
         self.setLayout(layout)
@@ -52,6 +57,10 @@ class Page(QWidget):
     def take_run(self, folder: Path, *, resume: bool) -> None:
         """For a page that trains: go on with a run, or show its settings to change."""
         raise NotImplementedError
+
+    def open_files(self, paths: Sequence[Path]) -> bool:
+        """Take all that was dropped, files or folders, if the page reads several at once."""
+        return False
 
     def open_file(self, path: Path) -> bool:
         """Take a dropped file, if the page has a use for it."""

@@ -22,6 +22,7 @@ class Series:
     colour: int  # in the theme's series
     symbols: bool = False
     faint: bool = False
+    dashed: bool = False  # for a line to compare with
 
     @property
     def symbol(self) -> str:

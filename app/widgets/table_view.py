@@ -51,7 +51,7 @@ class TableView(QTableView):
         self._grows = grows
         self.setTabKeyNavigation(False)
         described(self, name)
-        self._rows, self._wide = _Rows(self), 0
+        self._rows, self._wide = _Rows(self), [0]
         self.setModel(self._rows)
         self.selectionModel().currentRowChanged.connect(
             lambda index, _: self.row_chosen.emit(index.row()) if index.isValid() else None
@@ -61,16 +61,21 @@ class TableView(QTableView):
         self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         self.horizontalHeader().setResizeContentsPrecision(30)
         self.horizontalHeader().setHighlightSections(False)
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
         theme().changed.connect(self._restyle)
         self._restyle()
 
     def show_rows(
-        self, names: Sequence[str], count: int, cells: Callable[[int], Sequence[str]], wide: int
+        self,
+        names: Sequence[str],
+        count: int,
+        cells: Callable[[int], Sequence[str]],
+        wide: int | Sequence[int],
     ) -> None:
-        """The column `wide` takes the room that the others leave."""
+        """The `wide` columns share the room that the others leave."""
         self._rows.beginResetModel()
         self._rows.names, self._rows.count, self._rows.cells = names, count, cells
-        self._wide = wide
+        self._wide = [wide] if isinstance(wide, int) else list(wide)
         self._rows.endResetModel()
         self._restyle()
 
@@ -90,8 +95,8 @@ class TableView(QTableView):
                     max(theme().px(90), self.width() // max(3, len(names) - 1)),
                 ),
             )
-        if wide < len(names):
-            header.setSectionResizeMode(wide, QHeaderView.ResizeMode.Stretch)
+            if index in wide:
+                header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
 
     def rows(self) -> list[Sequence[str]]:
         return [self._rows.cells(index) for index in range(self._rows.count)]

@@ -40,6 +40,7 @@ class TokenStrip(PaintedView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.chips: Sequence[Chip] = ()
         self.lit: Collection[int] = ()
+        self.largest_type = _TYPE_SIZES[0]
         self._max_rows, self._draggable = max_rows, draggable
         self._boxes: list[QRect] = []
         self._size = self._pitch = self._gap = 1
@@ -68,7 +69,7 @@ class TokenStrip(PaintedView):
     def lay_out(self) -> QSize:
         grows = not self._max_rows and len(self.chips) <= _MOST_TO_GROW
         for size in _TYPE_SIZES if grows else _TYPE_SIZES[-1:]:
-            height = self._place(theme().px(size))
+            height = self._place(theme().px(min(size, self.largest_type)))
             if height <= self.viewport().height():
                 break
         self.updateGeometry()

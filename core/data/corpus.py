@@ -10,6 +10,14 @@ from core.jobs.events import Steps
 
 # A line, or as much of a long one as ends at a space
 _PASSAGE = re.compile(r".{1,400}(?!\S)|.{1,400}")
+MANUAL = "Python's reference manual"
+
+
+def manual_topics() -> list[str]:
+    from pydoc_data.topics import topics
+
+    # Its indents and the rules under its headings are layout, not language.
+    return [re.sub(r"[ \t]{2,}|[-=*+~|]{3,}", " ", topic) for topic in dict.fromkeys(topics.values())]
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,7 @@ class Corpus:
     def title(self) -> str:
         if self.path:
             return self.path.name
-        return "Python's reference manual" if self.typed is None else "the typed text"
+        return MANUAL if self.typed is None else "the typed text"
 
     def passages(self) -> Steps[list[str]]:
         if self.path:
@@ -31,10 +39,7 @@ class Corpus:
         elif self.typed is not None:
             text = self.typed
         else:
-            from pydoc_data.topics import topics
-
-            # Its indents and the rules under its headings are layout, not language.
-            text = re.sub(r"[ \t]{2,}|[-=*+~|]{3,}", " ", "\n".join(dict.fromkeys(topics.values())))
+            text = "\n".join(manual_topics())
         passages = [passage for passage in _PASSAGE.findall(text) if not passage.isspace()]
         if not passages:
             raise ClozelabError(f"There are no words in {self.title}.")

@@ -11,6 +11,10 @@ from core.jobs.events import Notice, Steps
 _LONGEST = 4000  # characters; a longer text is divided, so that some of it can be held out
 
 
+def from_wikitext(text: str) -> str:
+    return re.sub(r" @(.)@ ", r"\1", text).replace("<unk>", UNKNOWN)
+
+
 def read_plain(path: Path) -> Steps[LabelledData]:
     """Each paragraph is an example; or each line, if no empty line marks paragraphs."""
     text = yield from read_text(path)
@@ -18,7 +22,7 @@ def read_plain(path: Path) -> Steps[LabelledData]:
         yield Notice(
             f"{path.name} is WikiText: <unk> is the unknown token, and @-@ is undone.", warning=False
         )
-        text = re.sub(r" @(.)@ ", r"\1", text).replace("<unk>", UNKNOWN)
+        text = from_wikitext(text)
     paragraph = r"(?:[^\n]*\S[^\n]*\n?)+" if re.search(r"\S\s*\n[^\S\n]*\n\s*\S", text) else r"[^\n]+"
     examples, line, counted_to = [], 1, 0
     for found in re.finditer(f"^{paragraph}", text, re.MULTILINE):

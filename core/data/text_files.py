@@ -25,15 +25,14 @@ _OTHER_FORMATS = {
 }
 # What other encodings look like when read as Western: no letter, runs of accents, signs inside words.
 _NOT_WESTERN = re.compile("\ufffd|[À-ÿ]{4}|[a-z][À-ÖØ-ÞŠŽŸŒ¡-¬¯-³µ¶¸¹¼-¿ˆ˜ƒ†‡‰][a-z]")
-_LINE_END = re.compile(r"\r+\n|\r")
+LINE_END = re.compile(r"\r+\n|\r")
 
 
 def read_text(path: Path, save_as: str = "plain text") -> Steps[str]:
     return (yield from decode_text(path, read_bytes(path), save_as))
 
 
-def decode_text(path: Path, data: bytes, save_as: str) -> Steps[str]:
-    """The text, with every line ending in \\n. Unicode's other line breaks are left as they are."""
+def find_encoding(path: Path, data: bytes, save_as: str) -> Steps[str]:
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
@@ -42,22 +41,34 @@ def decode_text(path: Path, data: bytes, save_as: str) -> Steps[str]:
     )
     if encoding is None:
         raise ClozelabError(f"{path.name} is not text in any known encoding. Save it as UTF-8.")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ClozelabError(
-            f"{path.name}, line {line}: this is not valid {encoding}. Save it as UTF-8."
-        ) from error
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ClozelabError(f"{path.name}, line {line}: there is a zero byte, so this is not a text file.")
     if not encoding.startswith("utf"):
         yield Notice(
             f"{path.name} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."
         )
+    return encoding
+
+
+def decode_part(path: Path, decoder: codecs.IncrementalDecoder, data: bytes, line: int, *, last: bool) -> str:
+    """The next part of a file, which begins on `line`."""
+    try:
+        text = decoder.decode(data, last)
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        raise ClozelabError(
+            f"{path.name}, line {line}: this is not valid {error.encoding}. Save it as UTF-8."
+        ) from error
+    if "\0" in text:
+        line += text.count("\n", 0, text.index("\0"))
+        raise ClozelabError(f"{path.name}, line {line}: there is a zero byte, so this is not a text file.")
+    return text
+
+
+def decode_text(path: Path, data: bytes, save_as: str) -> Steps[str]:
+    """The text, with every line ending in \\n. Unicode's other line breaks are left as they are."""
+    encoding = yield from find_encoding(path, data, save_as)
+    text = decode_part(path, codecs.getincrementaldecoder(encoding)(), data, 1, last=True)
     # A second mark comes from saving twice, and Ctrl+Z ends files from old Windows tools.
-    return _LINE_END.sub("\n", text).lstrip("\ufeff").removesuffix("\x1a")
+    return LINE_END.sub("\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
 def check_is_file(path: Path) -> None:

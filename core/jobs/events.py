@@ -1,5 +1,6 @@
 """A job is a generator of frozen events. It can be cancelled, or made to wait, at every yield."""
 
+import time
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
@@ -45,6 +46,35 @@ def quietly(steps: "Steps[T]") -> "Steps[T]":
     except StopIteration as end:
         value: T = end.value
         return value
+    finally:
+        steps.close()
+
+
+def last_of(job: "Job", kind: type[T]) -> "Steps[T]":
+    """Run a job inside another. Its progress and notices pass on, and its result is returned."""
+    results = []
+    try:
+        for event in job:
+            if isinstance(event, kind):
+                results = [event]
+            elif isinstance(event, Progress | Notice):
+                yield event
+    finally:
+        job.close()
+    return results[0]
+
+
+def timed(steps: "Steps[T]") -> "Steps[tuple[T, float]]":
+    """The same work, and its seconds without those that it was made to wait."""
+    seconds, resumed = 0.0, time.perf_counter()
+    try:
+        while True:
+            event = next(steps)
+            seconds += time.perf_counter() - resumed
+            yield event
+            resumed = time.perf_counter()
+    except StopIteration as end:
+        return end.value, seconds + time.perf_counter() - resumed
     finally:
         steps.close()
 

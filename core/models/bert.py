@@ -39,18 +39,25 @@ class Encoder(Body):
         real: Tensor | None = None,
         segments: Tensor | None = None,
         capture: Capture | None = None,
+        wanted: Tensor | None = None,
     ) -> Tensor:
         """[batch, length] -> [batch, length, width]. `real` is False at padding, which goes on the right."""
         first, *others = self.input_parts(ids, segments).values()
-        return self.from_vectors(sum(others, first), real, capture)
+        return self.from_vectors(sum(others, first), real, capture, wanted)
 
     def from_vectors(
-        self, summed: Tensor, real: Tensor | None = None, capture: Capture | None = None
+        self,
+        summed: Tensor,
+        real: Tensor | None = None,
+        capture: Capture | None = None,
+        wanted: Tensor | None = None,
     ) -> Tensor:
         x = functional.dropout(self.embedding_norm(summed), self.config.dropout, self.training)
         # On a GPU, finding the real tokens would make the host wait for the device.
         packing = Packing(real) if real is not None and real.is_cpu else None
-        hidden: Tensor = self.blocks(x, Pass("encoder", padding_mask(real), capture, packing=packing))
+        hidden: Tensor = self.blocks(
+            x, Pass("encoder", padding_mask(real), capture, packing=packing, wanted=wanted)
+        )
         return hidden
 
 

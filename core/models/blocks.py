@@ -24,6 +24,10 @@ class Packing:
         """[batch, length, width] -> [real tokens, width]"""
         return x.flatten(0, 1).index_select(0, self._index)
 
+    def find(self, places: Tensor) -> Tensor:
+        """Where real tokens lie once packed, from their places in the flattened batch."""
+        return torch.searchsorted(self._index, places)
+
     def unpack(self, x: Tensor) -> Tensor:
         padded = x.new_zeros(self._shape.numel(), x.shape[-1])
         return padded.index_copy_(0, self._index, x).view(*self._shape, -1)
@@ -61,6 +65,7 @@ class Pass:
     memory: Tensor | None = None  # the encoder's output
     memory_mask: Tensor | None = None
     rotation: Rotation | None = None
+    wanted: Tensor | None = None  # places in the flattened batch, if only their outputs are needed
 
 
 def padding_mask(real: Tensor | None) -> Tensor | None:
@@ -180,13 +185,15 @@ class Block(nn.Module):
         self.feed_forward = FeedForward(config)
         self.feed_forward_norm = Norm(config)
 
-    def forward(self, x: Tensor, shared: Pass) -> Tensor:
+    def forward(self, x: Tensor, shared: Pass, wanted: Tensor | None = None) -> Tensor:
         config, cross = self.config, self.cross_attention
         x = self._residual(x, self.attention_norm, lambda h: self.attention(h, shared), config.output_dropout)
         if cross and self.cross_attention_norm:
             x = self._residual(
                 x, self.cross_attention_norm, lambda h: cross(h, shared), config.output_dropout
             )
+        if wanted is not None:
+            x = x.flatten(0, -2).index_select(0, wanted)
         return self._residual(x, self.feed_forward_norm, self.feed_forward, config.dropout)
 
     def _residual(
@@ -203,12 +210,17 @@ class Blocks(nn.ModuleList):
         super().__init__(Block(config, index, cross=cross) for index in range(count))
 
     def forward(self, x: Tensor, shared: Pass) -> Tensor:
-        """[batch, length, width] in and out."""
+        """[batch, length, width] in and out; or out [wanted, width], which spares most of the last block."""
         packing, capture = shared.packing, shared.capture
         if capture:
             capture.record(shared.stack, "hidden", x)
         hidden = packing.pack(x) if packing else x
         for block in self:
+            if shared.wanted is not None and block is self[-1]:
+                chosen: Tensor = block(
+                    hidden, shared, packing.find(shared.wanted) if packing else shared.wanted
+                )
+                return chosen
             hidden = block(hidden, shared)
             if capture:
                 capture.record(shared.stack, "hidden", packing.unpack(hidden) if packing else hidden)

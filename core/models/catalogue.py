@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.models.config import Head, Kind
-from core.storage.runs import RECORD, Run
+from core.storage.runs import RECORD, Run, snapshot_of
 from core.storage.saved_tokenizers import SavedTokenizer
 from resources import resource_path
 
@@ -88,5 +88,7 @@ def model_title(name: str) -> str:
         preset = find_preset(name)
         return preset.title if preset else name
     with suppress(ClozelabError, OSError):
+        if snapshot := snapshot_of(folder):
+            return f"{Run.open(snapshot[0]).name}, step {snapshot[1]:,}"
         return Run.open(folder).name if (folder / RECORD).is_file() else SavedTokenizer.open(folder).name
     return folder.name

@@ -76,6 +76,13 @@ class Checkpoint:
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 
+    def load_to_continue(self, device: torch.device, heads: Sequence[Head], seed: int) -> Model:
+        """A private copy with these heads. Those that the checkpoint lacks are drawn from the seed."""
+        model = self._build(self.config, heads)
+        self._fill(model, copy=True)
+        initialise(model, torch.Generator().manual_seed(seed))
+        return model.to(device)
+
     def _build(self, config: ModelConfig, heads: Sequence[Head]) -> Model:
         try:
             return Model(self.name, config, self.tokenizer, heads)

@@ -26,6 +26,7 @@ class Head(StrEnum):
     CLASSIFIER = "classifier"  # with one output, it does regression
     TAGGER = "tagger"
     SPAN = "span"  # scores the start and the end of an answer
+    BOUNDARY = "boundary"  # SpanBERT's: predicts a span's tokens from its two neighbours
 
 
 # By the `model_type` of config.json.

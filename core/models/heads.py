@@ -1,11 +1,12 @@
 """The small layers that turn a body's output into predictions."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.models.architecture import HeadLayout, layer_keys
+from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
-from core.models.layers import Linear, Norm, activation, blank
+from core.models.layers import Embedding, Linear, Norm, activation, blank
 
 
 class VocabularyHead(nn.Module):
@@ -32,6 +33,24 @@ class MaskedWordHead(VocabularyHead):
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
         return super().forward(self.norm(self.activation(self.dense(hidden))), embeddings) + self.bias
+
+
+class BoundaryHead(nn.Module):
+    """Predicts a token from the two outputs just outside its span, and from its position in the span."""
+
+    POSITIONS = 64  # later tokens of a span share the last
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.positions = Embedding(self.POSITIONS, config.width)
+        self.first, self.first_norm = Linear(3 * config.width, config.width), Norm(config)
+        self.second, self.second_norm = Linear(config.width, config.width), Norm(config)
+        self.bias = blank(config.vocabulary)
+
+    def forward(self, before: Tensor, after: Tensor, offsets: Tensor, embeddings: Tensor) -> Tensor:
+        joined = torch.cat([before, after, self.positions(offsets.clamp(max=self.POSITIONS - 1))], -1)
+        inner = self.first_norm(functional.gelu(self.first(joined)))
+        return functional.linear(self.second_norm(functional.gelu(self.second(inner))), embeddings, self.bias)
 
 
 class FirstTokenHead(nn.Module):
@@ -70,6 +89,7 @@ class LinearHead(nn.Module):
 
 def token_heads(reference: str, span_dropout: float = 0.0) -> dict[Head, HeadLayout]:
     """The heads that every encoder has in the same form."""
+    layers = ("first", "first_norm", "second", "second_norm")
     return {
         Head.TAGGER: HeadLayout(
             lambda config: LinearHead(config.width, len(config.labels), config.dropout),
@@ -80,6 +100,15 @@ def token_heads(reference: str, span_dropout: float = 0.0) -> dict[Head, HeadLay
             lambda config: LinearHead(config.width, 2, span_dropout),
             layer_keys({"output": "qa_outputs"}),
             f"{reference}ForQuestionAnswering",
+        ),
+        # `transformers` has no such head, and passes over its weights.
+        Head.BOUNDARY: HeadLayout(
+            BoundaryHead,
+            [
+                *layer_keys({name: name for name in layers}, stored="span_boundary."),
+                *(Key(f"span_boundary.{name}", (name,)) for name in ("positions.weight", "bias")),
+            ],
+            f"{reference}ForMaskedLM",
         ),
     }
 

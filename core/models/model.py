@@ -33,6 +33,7 @@ _HEAD_NAMES = {
     Head.CLASSIFIER: "classification",
     Head.TAGGER: "tagging",
     Head.SPAN: "question-answering",
+    Head.BOUNDARY: "span-boundary",
 }
 
 

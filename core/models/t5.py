@@ -36,10 +36,10 @@ class _Stack(nn.Module):
     def bias(self, new: int, total: int, allowed: Tensor | None) -> Tensor:
         """[batch or 1, heads, new, total], for the last `new` of `total` tokens."""
         keys = torch.arange(total, device=self.distances.weight.device)
-        bias: Tensor = self.distances(self._bucket(keys - keys[total - new :, None])).permute(2, 0, 1)[None]
+        bias: Tensor = self.distances(self.bucket(keys - keys[total - new :, None])).permute(2, 0, 1)[None]
         return bias.contiguous() if allowed is None else torch.where(allowed, bias, -torch.inf)
 
-    def _bucket(self, offset: Tensor) -> Tensor:
+    def bucket(self, offset: Tensor) -> Tensor:
         """Near distances have a bucket each; far ones share buckets that widen logarithmically."""
         buckets = self.buckets // 2 if self.both_ways else self.buckets
         distance = offset.abs() if self.both_ways else (-offset).clamp(min=0)

@@ -45,11 +45,7 @@ class SpanFiller(Filler):
     fills_spans = True
 
     def __init__(self, model: Model) -> None:
-        self._sentinels: list[int] = []
-        while (
-            found := model.tokenizer.backend.token_to_id(f"<extra_id_{len(self._sentinels)}>")
-        ) is not None:
-            self._sentinels.append(found)
+        self._sentinels = model.tokenizer.sentinels
         if not self._sentinels:
             raise ClozelabError(f"The tokenizer of {model.name} has no <extra_id_0> to mark a span with.")
         super().__init__(model, self._sentinels[0])

@@ -27,6 +27,10 @@ def datasets_folder() -> Path:
     return data_folder() / "datasets"
 
 
+def corpora_folder() -> Path:
+    return data_folder() / "corpora"
+
+
 def dated_name(name: str, moment: datetime) -> str:
     """A folder name that sorts by time and is safe on every system."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]

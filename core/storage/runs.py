@@ -109,6 +109,27 @@ class Run:
         self.tidy()
 
     @property
+    def snapshots(self) -> dict[int, Path]:
+        """The models kept along the way, and the best one, by step."""
+        steps = self.record.get("snapshots")
+        if not isinstance(steps, list):
+            return {}
+        best = self.record.get("best")
+        steps = [*steps, best.get("step")] if isinstance(best, dict) else steps
+        whole = sorted({step for step in steps if isinstance(step, int)})
+        return {step: self.folder / _CHECKPOINTS / _step_name(step) for step in whole}
+
+    def keep_snapshot(self, step: int, write: Callable[[Path], None], budget: int) -> None:
+        """Beyond the budget, those go that leave the smallest gap. Models change fastest early on."""
+        folder = self.folder / _CHECKPOINTS / self._save(_CHECKPOINTS, step, write)
+        most = budget // sum(path.stat().st_size for path in folder.iterdir())
+        steps = sorted({*self.record.get("snapshots", ()), step})
+        while len(steps) > max(2, most):
+            del steps[min(range(1, len(steps) - 1), key=lambda n: steps[n + 1] ** 0.5 - steps[n - 1] ** 0.5)]
+        self.update(snapshots=steps[len(steps) - most :] if most < len(steps) else steps)
+        self.tidy()
+
+    @property
     def resume_state(self) -> Path | None:
         state = self.record.get("resume")
         return self.folder / _RESUME / _step_name(state["step"]) if state else None
@@ -127,7 +148,12 @@ class Run:
 
     def tidy(self) -> None:
         """Remove what the record no longer names, and whatever a crash left half written."""
-        wanted = {self.checkpoint("best"), self.checkpoint("latest"), self.resume_state}
+        wanted = {
+            self.checkpoint("best"),
+            self.checkpoint("latest"),
+            self.resume_state,
+            *self.snapshots.values(),
+        }
         for kind in (_CHECKPOINTS, _RESUME):
             for path in (*self.folder.glob(f"{kind}/step-*"), *self.folder.glob(f"{kind}/.*.partial")):
                 if path not in wanted:
@@ -161,6 +187,13 @@ class Run:
         with self.held(patience=0.2):
             (self.folder / RECORD).unlink()  # from here on it is no run, so nobody takes it up
         shutil.rmtree(self.folder)
+
+
+def snapshot_of(folder: Path) -> tuple[Path, int] | None:
+    """The run and the step, if this is the folder of a run's checkpoint."""
+    step = folder.name.removeprefix("step-")
+    inside = folder.parent.name == _CHECKPOINTS and (folder.parent.parent / RECORD).is_file()
+    return (folder.parent.parent, int(step)) if inside and step.isdecimal() else None
 
 
 def _step_name(step: int) -> str:

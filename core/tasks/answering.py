@@ -18,7 +18,7 @@ from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import counted
 from core.models.config import Head
 from core.tasks.requests import Outcome
-from core.tasks.task import NO_ANSWER_KEY, Item, Options, Scores, Task
+from core.tasks.task import NO_ANSWER_KEY, Item, Options, Scores, Task, hidden_states
 from core.text.tokens import Span
 
 _LONGEST_QUESTION, _LONGEST_ANSWER, _STRIDE = 64, 30, 128  # tokens
@@ -80,7 +80,7 @@ class Answering(Task[_Found]):
 
     def _scores(self, batch: Sequence[Item]) -> tuple[Tensor, Tensor]:
         """[batch, length, start or end], and each window's loss."""
-        scores = self.model.head(Head.SPAN)(self.hidden_states(batch))
+        scores = self.model.head(Head.SPAN)(hidden_states(self.model, batch))
         padding = (
             torch.arange(scores.shape[1], device=scores.device) >= self.tensor(list(map(len, batch)))[:, None]
         )

@@ -17,7 +17,7 @@ from core.models.adapters import ScaledLinear
 from core.models.config import Head, Kind
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
-from core.tasks.task import PAIRS_KEY, Item, Options, Scores, Task
+from core.tasks.task import PAIRS_KEY, Item, Options, Scores, Task, hidden_states
 
 _MOST_BARS = 30
 
@@ -41,7 +41,7 @@ class _WholeText(Task[list[float]]):
         ]
 
     def _outputs(self, batch: Sequence[Item]) -> Tensor:
-        hidden = self.hidden_states(batch)
+        hidden = hidden_states(self.model, batch)
         if self.model.config.kind is Kind.DECODER:
             hidden = hidden[range(len(batch)), [len(item) - 1 for item in batch]]
         outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden)

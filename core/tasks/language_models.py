@@ -8,12 +8,13 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.examples import UNKNOWN, Example
+from core.data.examples import Example
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps
 from core.tasks.requests import Outcome
-from core.tasks.task import Item, Options, Scores, Task
-from core.text.corruption import Corruption, Shown
+from core.tasks.task import Item, Options, Scores, Task, hidden_states, places_of
+from core.text.corruption import Corruption
+from core.text.masking import choose_tokens, corrupt
 
 _CHUNK = 1000
 
@@ -32,17 +33,13 @@ class _LanguageModel(Task[float]):
         )
         for start in range(0, len(examples), _CHUNK):
             yield Progress("Tokenizing", start, len(examples))
-            texts = [each.text.split(UNKNOWN) for each in examples[start : start + _CHUNK]]
-            encoded = iter(tokenizer.ids_of_many([part.rstrip(" ") for parts in texts for part in parts]))
-            for parts in texts:
-                for number in range(len(parts)):
-                    ids += unknown * bool(number) + next(encoded)
-                ids += after_each
+            texts = [each.text for each in examples[start : start + _CHUNK]]
+            for row in tokenizer.ids_of_prose(texts, unknown):
+                ids += [*row, *after_each]
         return ids
 
     def _losses(self, batch: Sequence[Item]) -> Tensor:
-        rows = [row for row, item in enumerate(batch) for _ in item.places]
-        hidden = self.hidden_states(batch)[rows, [place for item in batch for place in item.places]]
+        hidden = hidden_states(self.model, batch, places_of(batch))
         targets = self.tensor([target for item in batch for target in item.targets])
         return functional.cross_entropy(self.model.vocabulary_scores(hidden), targets, reduction="none")
 
@@ -124,17 +121,10 @@ class MaskedTokens(_LanguageModel):
             items if options.training else list(self.draw(items, np.random.default_rng(0))), source
         )
 
-    def draw(self, batch: Sequence[Item], generator: np.random.Generator) -> Sequence[Item]:
+    def draw(self, batch: Sequence[Item], generator: np.random.Generator, epoch: int = 0) -> Sequence[Item]:
         tokenizer, drawn = self.model.tokenizer, []
         for item in batch:
-            ids = list(item.ids)
-            ordinary = [place for place, token in enumerate(ids) if token not in tokenizer.special_ids]
-            chosen, shown = Corruption().draw(len(ordinary), generator)
-            places = [ordinary[index] for index in chosen]
-            for place, how in zip(places, shown, strict=True):
-                if how == Shown.MASK:
-                    ids[place] = tokenizer.mask_id or 0
-                elif how == Shown.RANDOM:
-                    ids[place] = tokenizer.ordinary_ids[int(generator.integers(len(tokenizer.ordinary_ids)))]
+            places, shown = choose_tokens(tokenizer, item.ids, Corruption(), generator)
+            ids = corrupt(tokenizer, item.ids, places, shown, generator)
             drawn.append(replace(item, ids=ids, targets=[item.ids[place] for place in places], places=places))
         return drawn

@@ -106,21 +106,24 @@ TASKS = {
     )
 }
 
-_METRIC_TITLES = {"f1": "F1", "bleu": "BLEU", "chrf": "chrF", "exact_match": "Exact match"}
+_METRIC_TITLES = {"f1": "F1", "bleu": "BLEU", "chrf": "chrF"}
+_METRIC_TITLES |= {"mlm_loss": "MLM loss", "nsp_loss": "NSP loss", "nsp_accuracy": "NSP accuracy"}
 _SHARES = ("accuracy", "f1", "precision", "recall", "exact_match", "rouge1", "rouge2", "rougeL")
 
 
 def metric_title(name: str) -> str:
     return _METRIC_TITLES.get(name) or (
-        f"ROUGE-{name[5:]}" if name.startswith("rouge") else name.capitalize()
+        f"ROUGE-{name[5:]}" if name.startswith("rouge") else name.replace("_", " ").capitalize()
     )
 
 
 def metric_scale(name: str) -> int:
     """Shares are shown in percent."""
-    return 100 if name in _SHARES else 1
+    return 100 if name.endswith(_SHARES) else 1
 
 
 def metric_text(name: str, value: float) -> str:
-    figure = f"{value:.1%}" if name in _SHARES else f"{value:.3f}" if abs(value) <= 1 else f"{value:,.1f}"
+    figure = (
+        f"{value:.1%}" if name.endswith(_SHARES) else f"{value:.3f}" if abs(value) <= 1 else f"{value:,.1f}"
+    )
     return f"{metric_title(name)} {figure}"

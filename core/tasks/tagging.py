@@ -17,7 +17,7 @@ from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import listed
 from core.models.config import Head
 from core.tasks.requests import Outcome
-from core.tasks.task import IGNORED, Item, Options, Scores, Task
+from core.tasks.task import IGNORED, Item, Options, Scores, Task, hidden_states, places_of
 from core.text.spelling import Scheme
 from core.text.tokens import Span
 from core.text.words import split_words
@@ -61,8 +61,7 @@ class Tagging(Task[list[tuple[int, float]]]):
 
     def _scores(self, batch: Sequence[Item]) -> tuple[Tensor, Tensor]:
         """[words, tags], and each word's target."""
-        rows = [row for row, item in enumerate(batch) for _ in item.places]
-        hidden = self.hidden_states(batch)[rows, [place for item in batch for place in item.places]]
+        hidden = hidden_states(self.model, batch, places_of(batch))
         targets = self.tensor([target for item in batch for target in item.targets]).long()
         return self.model.head(Head.TAGGER)(hidden), targets
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
+from core.models.bert import Encoder
 from core.models.model import Model
 from core.tasks.requests import Outcome
 
@@ -52,13 +53,37 @@ class Scores:
 Prediction = TypeVar("Prediction")
 
 
-class Task(ABC, Generic[Prediction]):
-    """An object serves one model. An example may have no label; its scores then mean nothing."""
-
-    class_weights: Tensor | None = None
+class Trainable(ABC, Generic[Prediction]):
+    """All that the training loop knows of a task or an objective. An object serves one model."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
+
+    def draw(self, batch: Sequence[Item], generator: np.random.Generator, epoch: int = 0) -> Sequence[Item]:
+        """Whatever is random about a training batch."""
+        return batch
+
+    def weight(self, batch: Sequence[Item]) -> float:
+        """What the loss is a mean over."""
+        return len(batch)
+
+    @abstractmethod
+    def losses(self, batch: Sequence[Item]) -> dict[str, Tensor]:
+        """The terms that add up to the loss, by name."""
+
+    @abstractmethod
+    def predict(self, batch: Sequence[Item]) -> list[Prediction]: ...
+
+    @abstractmethod
+    def judge(
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[Prediction]
+    ) -> Steps[Scores]: ...
+
+
+class Task(Trainable[Prediction]):
+    """A task on examples. One may have no label; its scores then mean nothing."""
+
+    class_weights: Tensor | None = None
 
     @staticmethod
     def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
@@ -72,24 +97,11 @@ class Task(ABC, Generic[Prediction]):
     @abstractmethod
     def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]: ...
 
-    def draw(self, batch: Sequence[Item], generator: np.random.Generator) -> Sequence[Item]:
-        """Whatever is random about a training batch."""
-        return batch
-
-    def weight(self, batch: Sequence[Item]) -> float:
-        """What the loss is a mean over."""
-        return len(batch)
-
     @abstractmethod
     def loss(self, batch: Sequence[Item]) -> Tensor: ...
 
-    @abstractmethod
-    def predict(self, batch: Sequence[Item]) -> list[Prediction]: ...
-
-    @abstractmethod
-    def judge(
-        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[Prediction]
-    ) -> Steps[Scores]: ...
+    def losses(self, batch: Sequence[Item]) -> dict[str, Tensor]:
+        return {"loss": self.loss(batch)}
 
     def as_target(self, outcome: Outcome) -> Example | None:
         """The example with the prediction as its label, if the loss can then weigh its words."""
@@ -98,16 +110,6 @@ class Task(ABC, Generic[Prediction]):
     def support(self, items: Sequence[Item]) -> float:
         """How firmly the model gives the target of one example."""
         return -min(float(self.loss([item])) * self.weight([item]) for item in items)
-
-    def hidden_states(self, batch: Sequence[Item]) -> Tensor:
-        ids, real = self.model.pad([item.ids for item in batch])
-        extra = (
-            [self.model.pad([item.segments for item in batch])[0]]
-            if any(any(item.segments) for item in batch)
-            else []
-        )
-        hidden: Tensor = self.model.body(ids, real, *extra)
-        return hidden
 
     def tensor(self, values: Sequence[Any]) -> Tensor:
         return torch.tensor(values, device=self.model.device)
@@ -125,8 +127,30 @@ class Task(ABC, Generic[Prediction]):
         return len(targets) if self.class_weights is None else float(self.class_weights[targets].sum())
 
 
+def hidden_states(
+    model: Model, batch: Sequence[Item], places: Sequence[tuple[int, int]] | None = None
+) -> Tensor:
+    """[batch, length, width]; or [places, width], each place being a row and a position."""
+    ids, real = model.pad([item.ids for item in batch])
+    paired = any(any(item.segments) for item in batch)
+    extra = [model.pad([item.segments for item in batch])[0]] if paired else []
+    if places is None:
+        hidden: Tensor = model.body(ids, real, *extra)
+    else:
+        wanted = torch.tensor([row * ids.shape[1] + place for row, place in places], device=model.device)
+        if isinstance(model.body, Encoder):
+            hidden = model.body(ids, real, *extra, wanted=wanted)
+        else:  # padding comes after the text, where a causal mask already hides it
+            hidden = model.body(ids).flatten(0, 1).index_select(0, wanted)
+    return hidden
+
+
+def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
+    return [(row, place) for row, item in enumerate(batch) for place in item.places]
+
+
 def score_all(
-    task: Task[Prediction], examples: Sequence[Example], items: Sequence[Item], label: str
+    task: Trainable[Prediction], examples: Sequence[Example], items: Sequence[Item], label: str
 ) -> Steps[Scores]:
     """Items of like length share a batch, to spare padding."""
     order = sorted(range(len(items)), key=lambda index: -len(items[index]))

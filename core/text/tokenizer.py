@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 
 import tokenizers
 
+from core.data.examples import UNKNOWN
 from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed
@@ -71,6 +73,21 @@ class Tokenizer:
         encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 
+    def ids_of_prose(self, texts: Sequence[str], unknown: Sequence[int]) -> list[list[int]]:
+        """As `ids_of_many`, with `unknown` wherever a corpus has marked a word as unknown."""
+        divided = [text.split(UNKNOWN) for text in texts]
+        encoded = iter(
+            self.ids_of_many(
+                [part for *early, last in divided for part in (*(each.rstrip(" ") for each in early), last)]
+            )
+        )
+        rows = []
+        for parts in divided:
+            rows.append(next(encoded))
+            for _ in parts[1:]:
+                rows[-1] += [*unknown, *next(encoded)]
+        return rows
+
     def piece(self, token_id: int) -> str:
         """The entry as the vocabulary stores it. A model may have more outputs than there are entries."""
         piece: str | None = self.backend.id_to_token(token_id)
@@ -103,6 +120,18 @@ class Tokenizer:
             for piece, token_id in self.backend.get_vocab().items()
             if token_id not in self.special_ids and not piece.startswith("[unused")
         )
+
+    @cached_property
+    def later_pieces(self) -> frozenset[int]:
+        """The entries that carry on a word."""
+        firsts = ((token_id, self.spell(token_id)[:1]) for token_id in self.ordinary_ids)
+        return frozenset(token_id for token_id, first in firsts if first.isalnum() or not first.isascii())
+
+    @cached_property
+    def sentinels(self) -> Sequence[int]:
+        """T5's `<extra_id_0>` and those after it."""
+        found = (self.backend.token_to_id(f"<extra_id_{number}>") for number in count())
+        return [each or 0 for each in takewhile(lambda token_id: token_id is not None, found)]
 
     @property
     def lowercases(self) -> bool:

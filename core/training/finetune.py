@@ -1,12 +1,8 @@
 """The jobs that begin a fine-tuning run, and that take one up again."""
 
-import platform
 from dataclasses import asdict, dataclass, replace
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-from core import __version__
 from core.data.examples import LabelledData, files_of, source_name
 from core.data.splits import check_leakage, count_duplicates
 from core.data.text_files import check_is_file
@@ -19,12 +15,11 @@ from core.storage.runs import Run, check_run_target
 from core.tasks.registry import scoring_options
 from core.tasks.specs import TASKS
 from core.tasks.task import Item, Options, Task
-from core.training.loop import Training, ValidationSet, result_of
+from core.training.loop import Training, ValidationSet
 from core.training.preparation import Splits, prepare_task, read_splits
 from core.training.recipe import Plan, make_plan, max_length
-from core.training.requests import Control, FinetuneRequest, ResumeRequest
-
-_OVER = ("finished", "stopped early", "diverged")
+from core.training.records import data_name, versions
+from core.training.requests import Control, FinetuneRequest
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ def finetune(request: FinetuneRequest, control: Control) -> Job:
     if request.out:
         check_run_target(request.out)
     ready = yield from _prepare(request)
-    model, plan = ready.task.model, asdict(ready.plan)
+    model = ready.task.model
     length = max_length(request.recipe, TASKS[request.task], model.config)
     description = {
         "task": request.task,
@@ -55,43 +50,34 @@ def finetune(request: FinetuneRequest, control: Control) -> Job:
         },
         "labels": model.config.labels,
         "request": request.stored(),
-        "settings": plan.pop("recipe")
-        | plan
+        "settings": ready.plan.settings()
         | {"max_length": length, "validation_share": request.validation_share, "device": model.device.type},
         "data": [
             _describe(each, "validation" if index else "train")
             for index, each in enumerate(ready.splits.files)
         ],
-        "versions": {"clozelab": __version__, "python": platform.python_version()}
-        | {library: version(library) for library in ("torch", "tokenizers", "safetensors", "numpy")},
+        "versions": versions(),
     }
     with Run.create(
-        f"{model.name} on {_data_name(files_of(request.train)[0])}", description, request.out
+        f"{model.name} on {data_name(files_of(request.train)[0])}", description, request.out
     ) as run:
         yield from ready.train(run, control)
 
 
-def resume(request: ResumeRequest, control: Control) -> Job:
-    with Run.open(request.folder).held():
-        run = Run.open(request.folder)
-        if run.record.get("status") in _OVER:
-            run.tidy()  # it may have been cut off just before it did so
-            yield Notice("This run had already ended, so nothing more was trained.", warning=False)
-            yield result_of(run)
-            return
-        original = replace(FinetuneRequest.of_run(run.record), device=request.device)
-        for source, used in zip((original.train, *original.validation), run.record["data"], strict=True):
-            for path in files_of(source):
-                check_is_file(path)
-            if checksum(*files_of(source)) != used["sha256"]:
-                raise ClozelabError(
-                    f"{source} has changed since the run began. Put the old file back, or run again."
-                )
-        if _base_checksum(original) != run.record["model"].get("sha256"):
+def resume_finetuning(run: Run, device: str, control: Control) -> Job:
+    original = replace(FinetuneRequest.of_run(run.record), device=device)
+    for source, used in zip((original.train, *original.validation), run.record["data"], strict=True):
+        for path in files_of(source):
+            check_is_file(path)
+        if checksum(*files_of(source)) != used["sha256"]:
             raise ClozelabError(
-                f"The run's frozen weights came from {original.model}, which has changed since. Run it again."
+                f"{source} has changed since the run began. Put the old file back, or run again."
             )
-        yield from (yield from _prepare(original)).train(run, control)
+    if _base_checksum(original) != run.record["model"].get("sha256"):
+        raise ClozelabError(
+            f"The run's frozen weights came from {original.model}, which has changed since. Run it again."
+        )
+    yield from (yield from _prepare(original)).train(run, control)
 
 
 def _prepare(request: FinetuneRequest) -> Steps[_Ready]:
@@ -134,22 +120,6 @@ def _base_checksum(request: FinetuneRequest) -> str | None:
     recipe = request.recipe
     frozen = (recipe.freeze != "none" or recipe.lora_rank) and not recipe.random_start
     return checksum(*weight_paths(locate(request.model))) if frozen else None
-
-
-def _data_name(path: Path) -> str:
-    stem = path.name.partition(".")[0]
-    says_nothing = stem.lower() in (
-        "train",
-        "training",
-        "data",
-        "input",
-        "dev",
-        "test",
-        "val",
-        "valid",
-        "validation",
-    )
-    return f"{path.absolute().parent.name}/{stem}" if says_nothing else stem
 
 
 def _describe(data: LabelledData, role: str) -> dict[str, object]:

@@ -65,7 +65,7 @@ def forecast(request: FinetuneRequest) -> Job:
         limit,
         plan.steps,
         _operations(plan, spec, config, items, checked, mean, written)
-        / (_EFFICIENCY * _speed(choose_device(request.device))),
+        / (_EFFICIENCY * operations_a_second(choose_device(request.device))),
     )
 
 
@@ -98,8 +98,8 @@ def _operations(
 
 
 @cache
-def _speed(device: torch.device) -> float:
-    """Operations a second in a matrix product."""
+def operations_a_second(device: torch.device) -> float:
+    """In a matrix product."""
     size = 768 if device.type == "cpu" else 4096
     matrix, best = torch.ones(size, size, device=device), math.inf
     for _ in range(4):

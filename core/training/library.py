@@ -11,7 +11,7 @@ from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress
 from core.models.catalogue import model_title
 from core.storage.files import staged_folder
-from core.storage.runs import Run, is_linked, link_run, run_folders, unlink_run
+from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
 from core.tasks.specs import metric_text
 from core.training.model_card import model_card
 
@@ -32,6 +32,7 @@ class RunSummary:
     repeatable: bool = False
     has_model: bool = False
     base: str = ""
+    pretrained: bool = False
 
     @property
     def linked(self) -> bool:
@@ -69,7 +70,7 @@ def _summary(run: Run) -> RunSummary:
     files = [f"{Path(each['file']).name} ({each['examples']:,})" for each in record["data"]]
     settings = {
         "task": record["task"],
-        "model": model_title(record["model"]["base"]),
+        "model": model_title(record["model"]["base"]) or "new",
         "training data": files[0],
     }
     settings |= {
@@ -77,6 +78,7 @@ def _summary(run: Run) -> RunSummary:
         **record["settings"],
         "folder": run.folder,
     }
+    base = record.get("request", {}).get("model", "")
     return RunSummary(
         run.folder,
         run.name,
@@ -92,7 +94,8 @@ def _summary(run: Run) -> RunSummary:
         resumable=status in _RESUMABLE and "request" in record,
         repeatable="request" in record,
         has_model=run.checkpoint() is not None,
-        base=record.get("request", {}).get("model", ""),
+        base=str(snapshot[0]) if (snapshot := snapshot_of(Path(base))) else base,
+        pretrained="objective" in record,
     )
 
 

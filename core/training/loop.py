@@ -11,20 +11,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from core.data.examples import Example
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.events import Job, Notice, Progress, Steps, timed
 from core.models.checkpoints import save_checkpoint
 from core.storage.runs import Run
-from core.tasks.task import Item, Task, score_all
+from core.tasks.task import Item, Trainable, score_all
 from core.training.recipe import Plan
 from core.training.requests import (
     Control,
     Ending,
     Paused,
     RunStarted,
+    SnapshotKept,
     StepDone,
     Trained,
     Validated,
@@ -63,6 +65,8 @@ def result_of(run: Run) -> Trained:
         record["seconds"],
         best.step,
         best.results,
+        record.get("tokens", 0),
+        record.get("baselines", {}),
     )
 
 
@@ -71,7 +75,7 @@ class Training:
 
     def __init__(
         self,
-        task: Task[Any],
+        task: Trainable[Any],
         items: Sequence[Item],
         validation: Sequence[ValidationSet],
         plan: Plan,
@@ -79,13 +83,16 @@ class Training:
     ) -> None:
         self._task, self._validation, self._plan, self._run = task, validation, plan, run
         self._stepper = Stepper(task, items, plan)
-        self._recent: deque[tuple[int, float]] = deque(maxlen=_SPEED_WINDOW)  # examples and seconds
+        self._recent: deque[tuple[int, int, float]] = deque(maxlen=_SPEED_WINDOW)  # examples, tokens, seconds
         self._best = best_of(run)
         state = run.record.get("resume") or {"step": 0, "loss": math.nan, "seconds": 0.0}
         self._step: int = state["step"]
         self._loss: float = state["loss"]
         self._seconds: float = state["seconds"]
-        self._validation_seconds = 0.0
+        self._tokens: int = state.get("tokens", 0)
+        # A limit on time also counts validating and saving. These are the totals at the last two steps.
+        self._worked: tuple[float, float] = tuple(state.get("worked", (0.0, 0.0)))
+        self._validation_seconds = self._aside = 0.0
         self._save_due = time.monotonic() + _SAVE_SECONDS
         task.model.eval()
 
@@ -96,7 +103,7 @@ class Training:
         try:
             history = run.rewind(self._step)
             run.update(status="running")
-            yield RunStarted(run.folder, run.name, self._plan, history)
+            yield RunStarted(run.folder, run.name, self._plan, history, run.record.get("baselines", {}))
             ending = yield from self._train(control)
             if ending in (None, "stopped"):
                 yield Progress("Saving")
@@ -113,24 +120,27 @@ class Training:
             yield Paused(run.folder, self._step)
             return
         done = {} if ending == "stopped" else {"resume": None}
-        run.update(status=ending, steps=self._step, final_loss=self._loss, seconds=self._seconds, **done)
+        totals = {"steps": self._step, "seconds": self._seconds, "tokens": self._tokens}
+        run.update(status=ending, final_loss=self._loss, **totals, **done)
         run.tidy()
         yield result_of(run)
 
     def _train(self, control: Control) -> Steps[Ending | None]:
         """None if it was paused."""
         plan, recipe = self._plan, self._plan.recipe
-        if (
-            self._step == 0
-            and 0 < sum(len(each.items) for each in self._validation) <= _QUICK_VALIDATION * recipe.batch_size
-        ):
+        quick = 0 < sum(len(each.items) for each in self._validation) <= _QUICK_VALIDATION * recipe.batch_size
+        if self._step == 0 and (quick or plan.marks):
             yield from self._validate()  # shows where the curves start
+            yield from self._keep_snapshot()
         while True:
             if self._step and (ending := (yield from self._after_step(control))):
                 return ending
             if control.pause:
                 return None
-            yield Progress("Training", self._step, plan.steps)
+            if plan.seconds:
+                yield Progress("Training, in seconds", int(self._worked[1]), math.ceil(plan.seconds))
+            else:
+                yield Progress("Training", self._step, plan.steps)
             done = self._take_step()
             yield done
             if done.step > self._step:
@@ -138,12 +148,17 @@ class Training:
 
     def _after_step(self, control: Control) -> Steps[Ending | None]:
         plan, recipe, step = self._plan, self._plan.recipe, self._step
-        ending: Ending | None = "finished" if step == plan.steps else "stopped" if control.stop else None
-        if ending or (self._validation and step % plan.validate_every == 0):
+        before, now = plan.share(step - 1, self._worked[0]), plan.share(step, self._worked[1])
+        ending: Ending | None = "finished" if now >= 1 else "stopped" if control.stop else None
+        regular = self._validation and not plan.marks and step % plan.validate_every == 0
+        if ending or regular or any(before < mark <= now for mark in plan.marks):
+            if plan.seconds:
+                self._save_state()  # a timed run would not reach this model again
             validated = yield from self._validate()
             if not all(math.isfinite(result.loss) for result in validated.results):
                 return (yield from self._diverged(step))
             best = yield from self._keep_if_best(validated)
+            yield from self._keep_snapshot()
             if not ending and 0 < recipe.patience <= (step - best.step) // plan.validate_every:
                 yield Notice(
                     f"Validation has not improved since step {best.step:,}, so training stopped.", False
@@ -157,28 +172,46 @@ class Training:
         return ending
 
     def _take_step(self) -> StepDone:
-        step, started = self._step + 1, time.perf_counter()
-        loss, norm = self._stepper.take(step)
-        took, rate = time.perf_counter() - started, self._plan.learning_rate_at(step)
+        plan, step, started = self._plan, self._step + 1, time.perf_counter()
+        rate = plan.learning_rate_at(step, self._worked[1])
+        loss, norm, parts, examples, tokens = self._stepper.take(step, rate)
+        took = time.perf_counter() - started
         if math.isfinite(loss + norm):
             self._step, self._loss, self._seconds = step, loss, self._seconds + took
-        self._run.log({"step": step, "loss": loss, "learning_rate": rate, "gradient_norm": norm})
-        self._recent.append((len(self._stepper.batch(step)), took))
-        examples, seconds = (sum(column) for column in zip(*self._recent, strict=True))
-        steps_left = self._plan.steps - step
-        left = steps_left * seconds / len(self._recent)
-        left += math.ceil(steps_left / self._plan.validate_every) * self._validation_seconds
-        return StepDone(step, loss, rate, norm, examples / seconds, left)
+            self._worked, self._aside = (self._worked[1], self._worked[1] + self._aside + took), 0.0
+            self._tokens += tokens
+        self._run.log({"step": step, "loss": loss, **parts, "learning_rate": rate, "gradient_norm": norm})
+        self._recent.append((examples, tokens, took))
+        examples_a_step, tokens_a_step, seconds = map(fmean, zip(*self._recent, strict=True))
+        steps_left = plan.steps - step
+        left = steps_left * seconds + math.ceil(steps_left / plan.validate_every) * self._validation_seconds
+        if plan.seconds and plan.seconds - self._worked[1] < left:
+            left = max(0.0, plan.seconds - self._worked[1])
+            steps_left = min(steps_left, round(left / seconds * self._seconds / max(self._worked[1], took)))
+        return StepDone(
+            step,
+            loss,
+            rate,
+            norm,
+            examples_a_step / seconds,
+            left,
+            tokens_a_step / seconds,
+            steps_left,
+            parts,
+        )
 
     def _validate(self) -> Steps[Validated]:
-        started, results = time.perf_counter(), []
+        results, self._validation_seconds = [], 0.0
         for index, each in enumerate(self._validation):
-            scores = yield from score_all(self._task, each.examples, each.items, "Validating")
+            scores, took = yield from timed(score_all(self._task, each.examples, each.items, "Validating"))
+            self._validation_seconds += took
             results.append(
-                Validation(each.file, each.held_out, len(each.examples), scores.loss, scores.metrics)
+                Validation(
+                    each.file, each.held_out, len(each.examples or each.items), scores.loss, scores.metrics
+                )
             )
             self._run.log({"step": self._step, "validation": index, "loss": scores.loss, **scores.metrics})
-        self._validation_seconds = time.perf_counter() - started
+        self._aside += self._validation_seconds
         validated = Validated(self._step, tuple(results))
         yield validated
         return validated
@@ -194,12 +227,24 @@ class Training:
         yield Progress("Saving")
         self._run.keep_checkpoint(self._step, role, partial(save_checkpoint, self._task.model), **record)
 
+    def _keep_snapshot(self) -> Job:
+        if self._plan.snapshot_bytes:
+            yield Progress("Saving")
+            write = partial(save_checkpoint, self._task.model)
+            self._run.keep_snapshot(self._step, write, self._plan.snapshot_bytes)
+            yield SnapshotKept(self._run.folder, self._step)
+
     def _save_state(self) -> None:
         started = time.monotonic()
         if self._step:
-            self._run.keep_resume_state(
-                self._step, self._stepper.save, loss=self._loss, seconds=self._seconds
-            )
+            facts = {
+                "loss": self._loss,
+                "seconds": self._seconds,
+                "tokens": self._tokens,
+                "worked": self._worked,
+            }
+            self._run.keep_resume_state(self._step, self._stepper.save, **facts)
+        self._aside += time.monotonic() - started
         self._save_due = time.monotonic() + max(_SAVE_SECONDS, 20 * (time.monotonic() - started))
 
     def _diverged(self, step: int) -> Steps[Ending]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from core.data.catalogue import public_sets
 from core.models.catalogue import find_preset, model_title
+from core.models.config import Kind
 from core.storage.runs import Run
+from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.specs import TASKS, metric_text
 
 # The Hub's name for each task, and the class that loads its model
@@ -19,6 +21,7 @@ _USE = {
     "mlm": ("fill-mask", "AutoModelForMaskedLM"),
     "causal": ("text-generation", "AutoModelForCausalLM"),
 }
+_LIKE = {Kind.ENCODER: "mlm", Kind.DECODER: "causal", Kind.ENCODER_DECODER: "seq2seq"}
 
 
 def _plain(text: object) -> str:
@@ -28,18 +31,23 @@ def _plain(text: object) -> str:
 
 def model_card(run: Run) -> str:
     record = run.record
-    (tag, loader), base, settings = _USE[record["task"]], record["model"]["base"], record["settings"]
+    objective, base, settings = (
+        OBJECTIVES.get(record.get("objective", "")),
+        record["model"]["base"],
+        record["settings"],
+    )
+    tag, loader = _USE[_LIKE[objective.kind] if objective else record["task"]]
+    title = f"The {objective.title} objective" if objective else TASKS[record["task"]].title
+    unit, held = ("documents", "passages") if objective else ("examples", "examples")
     preset = find_preset(base)
     hub_name = preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
     start = "random weights in the shape of" if settings.get("random_start") else "the weights of"
     lines = ["---", "library_name: transformers", f"pipeline_tag: {tag}"]
     lines += [f"base_model: {json.dumps(hub_name)}"] if hub_name and not settings.get("random_start") else []
     lines += ["---", "", f"# {_plain(run.name)}", ""]
-    lines += [
-        f"{TASKS[record['task']].title}, trained with Clozelab from {start} "
-        f"{_plain(hub_name or model_title(base))}."
-    ]
-    lines += ["The licences of that model and of the data still apply.", ""]
+    origin = f"{start} {_plain(hub_name or model_title(base))}" if base else "random weights"
+    lines += [f"{title}, trained with Clozelab from {origin}."]
+    lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
     lines += ["```python", f"from transformers import {loader}, AutoTokenizer", ""]
     spaced = ", add_prefix_space=True" if record["task"] == "tagging" else ""
     lines += [
@@ -54,10 +62,10 @@ def model_card(run: Run) -> str:
     lines += ["## Data", ""]
     credits = {file.sha256: each for each in public_sets() for file in each.files}
     for used in record["data"]:
-        public = credits.get(used["sha256"])
+        public = credits.get(used.get("file_sha256") or used["sha256"])
         credit = f" {public.title}: {public.credit}; {public.licence}." if public else ""
         lines.append(
-            f"- {used['role']}: {_plain(Path(used['file']).name)}, {used['examples']:,} examples.{credit}"
+            f"- {used['role']}: {_plain(Path(used['file']).name)}, {used['examples']:,} {unit}.{credit}"
         )
     if results := record["best"]["validation"]:
         lines += [
@@ -73,7 +81,7 @@ def model_card(run: Run) -> str:
                 "held out of the training file" if result["held_out"] else _plain(Path(result["file"]).name)
             )
             scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
-            lines.append(f"- {result['examples']:,} examples, {where}: {scores}")
+            lines.append(f"- {result['examples']:,} {held}, {where}: {scores}")
     lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
     lines += [
         f"| {_plain(name)} | {_plain(value)} |" for name, value in settings.items() if value not in (None, "")

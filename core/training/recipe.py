@@ -1,7 +1,7 @@
 """The settings of a training run, and defaults that suit a model's size."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.models.config import ModelConfig
@@ -84,14 +84,35 @@ class Plan:
     learning_rate: float
     warmup_steps: int
     validate_every: int
+    seconds: float | None = None  # a limit on the time, besides that on the steps
+    marks: tuple[float, ...] = ()  # shares of the run at which to validate, in place of `validate_every`
+    snapshot_bytes: int = 0  # for the model as it was at each mark
+    muon: float = 0.0  # if not 0, Muon trains the layers' matrices, at this many times the learning rate
 
-    def learning_rate_at(self, step: int) -> float:
+    def share(self, step: int, seconds: float) -> float:
+        """How much of the run is done."""
+        return min(1.0, max(step / self.steps, seconds / self.seconds if self.seconds else 0.0))
+
+    def learning_rate_at(self, step: int, seconds: float = 0.0) -> float:
         """For steps from 1: a linear rise to the peak, and then the schedule's fall towards zero."""
-        if step <= self.warmup_steps:
+        if self.seconds:
+            done, warmup = self.share(step - 1, seconds), self.recipe.warmup
+            if done < warmup:
+                return self.learning_rate * max(0.01, done / warmup)
+            left = (1 - done) / (1 - warmup)
+        elif step <= self.warmup_steps:
             return self.learning_rate * step / self.warmup_steps
-        left = (self.steps - step + 1) / (self.steps - self.warmup_steps)
+        else:
+            left = (self.steps - step + 1) / (self.steps - self.warmup_steps)
         shares = {"linear": left, "cosine": (1 - math.cos(math.pi * left)) / 2, "constant": 1.0}
         return self.learning_rate * shares[self.recipe.schedule]
+
+    def settings(self) -> dict[str, object]:
+        """As run.json shows it."""
+        return asdict(self.recipe) | {
+            name: getattr(self, name)
+            for name in ("steps", "steps_per_epoch", "learning_rate", "warmup_steps", "validate_every")
+        }
 
 
 def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig) -> int:

@@ -1,18 +1,21 @@
-"""The requests and events of fine-tuning."""
+"""The requests of fine-tuning, and the events of any run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Protocol, Self, TypeAlias
 
 from core.data.columns import Columns
-from core.data.examples import files_of
+from core.data.examples import files_of, source_name
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
+from core.models.catalogue import model_title
 from core.models.sources import local_folder
 from core.training.recipe import Plan, Recipe
 
 Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
+# For the validation loss and each metric, what simple ways of guessing score
+Baselines: TypeAlias = Mapping[str, Mapping[str, float]]
 
 
 @dataclass
@@ -21,6 +24,18 @@ class Control:
 
     stop: bool = False  # validate, and keep the best model so far
     pause: bool = False
+
+
+class TrainingRequest(Protocol):
+    @property
+    def title(self) -> str: ...
+
+    def run(self, control: Control | None = None) -> Job: ...
+
+
+def portable(model: str) -> str:
+    """A model's name that works from any folder."""
+    return str(Path(model).expanduser().absolute()) if local_folder(model, tokenizer_only=True) else model
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,10 @@ class FinetuneRequest:
     def __post_init__(self) -> None:
         check_range("validation-share", self.validation_share, 0, 0.5)
 
+    @property
+    def title(self) -> str:
+        return f"{model_title(self.model)} on {source_name(self.train)}"
+
     def run(self, control: Control | None = None) -> Job:
         from core.training.finetune import finetune
 
@@ -49,8 +68,12 @@ class FinetuneRequest:
             ",".join(str(path.absolute()) for path in files_of(source))
             for source in (self.train, *self.validation)
         )
-        model = str(Path(self.model).expanduser().absolute()) if local_folder(self.model) else self.model
-        return asdict(self) | {"model": model, "train": train, "validation": validation, "out": None}
+        return asdict(self) | {
+            "model": portable(self.model),
+            "train": train,
+            "validation": validation,
+            "out": None,
+        }
 
     @classmethod
     def of_run(cls, record: Mapping[str, Any]) -> Self:
@@ -86,8 +109,12 @@ class ResumeRequest:
     folder: Path
     device: str = "auto"
 
+    @property
+    def title(self) -> str:
+        return f"resume {model_title(str(self.folder))}"
+
     def run(self, control: Control | None = None) -> Job:
-        from core.training.finetune import resume
+        from core.training.resuming import resume
 
         yield from resume(self, control or Control())
 
@@ -111,6 +138,7 @@ class RunStarted(Event):
     name: str
     plan: Plan
     history: Sequence[Mapping[str, Any]]  # of a resumed run: the rows of metrics.jsonl
+    baselines: Baselines = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -121,6 +149,15 @@ class StepDone(Event):
     gradient_norm: float
     examples_per_second: float
     seconds_left: float
+    tokens_per_second: float
+    steps_left: int  # an estimate, if the limit is on time
+    parts: Mapping[str, float]  # of a loss that has several
+
+
+@dataclass(frozen=True)
+class SnapshotKept(Event):
+    run: Path
+    step: int
 
 
 @dataclass(frozen=True)
@@ -154,3 +191,5 @@ class Trained(Event):
     seconds: float  # in training steps alone
     best_step: int
     validation: tuple[Validation, ...]  # of the best checkpoint
+    tokens: int = 0
+    baselines: Baselines = field(default_factory=dict)

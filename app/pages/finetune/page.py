@@ -11,7 +11,6 @@ from app.pages.finetune.checks import ChecksView
 from app.pages.finetune.data_panel import SAMPLE, DataPanel, ask_for_data
 from app.pages.finetune.mistakes import MistakesView
 from app.pages.finetune.settings_panel import SettingsPanel
-from app.pages.finetune.trainer import Trainer
 from app.pages.finetune.try_it import TryIt
 from app.widgets.cards import scrolling
 from app.widgets.controls import button, column, holder, row
@@ -19,6 +18,7 @@ from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.theme import theme
+from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
 from core.data.catalogue import DataFetched
 from core.data.columns import Columns

@@ -4,12 +4,8 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
     QDoubleSpinBox,
-    QFormLayout,
     QSpinBox,
-    QToolButton,
     QWidget,
 )
 
@@ -19,8 +15,6 @@ from app.widgets.controls import (
     as_caption,
     check_box,
     choice,
-    described,
-    holder,
     label,
     line_edit,
     menu_button,
@@ -28,20 +22,15 @@ from app.widgets.controls import (
     shortened,
     whole_number,
 )
+from app.widgets.forms import Folded, form, learning_rate, on_any_change, optional_number
 from core.data.examples import source_name
-from core.jobs.errors import MAX_SEED, ClozelabError
+from core.jobs.errors import MAX_SEED
 from core.tasks.specs import TaskSpec
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
 from core.training.requests import FinetuneRequest
 
 _PARTS = ("everything", "all but the embeddings", "the upper layers", "only the head", "LoRA adapters")
 _LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
-
-
-def _optional(name: str, highest: int, unset: str, tip: str) -> QSpinBox:
-    box = whole_number(name, 0, highest, 0, tip)
-    box.setSpecialValueText(unset)
-    return box
 
 
 class SettingsPanel(Card):
@@ -77,7 +66,7 @@ class SettingsPanel(Card):
         # By the recipe's field; 0 is "not set" where a box has a word for it.
         self.numbers: dict[str, QSpinBox | QDoubleSpinBox] = {
             "epochs": self.epochs,
-            "freeze_layers": _optional(
+            "freeze_layers": optional_number(
                 "Frozen layers", 1000, "half", "How many of the lowest layers are frozen."
             ),
             "batch_size": whole_number(
@@ -100,17 +89,17 @@ class SettingsPanel(Card):
                 "A longer gradient is scaled to this norm. 0 is off.",
                 0.5,
             ),
-            "max_steps": _optional("Max steps", 10**9, "no limit", "End after this many steps."),
-            "max_length": _optional(
+            "max_steps": optional_number("Max steps", 10**9, "no limit", "End after this many steps."),
+            "max_length": optional_number(
                 "Max tokens", 100_000, "automatic", "Longer texts are cut, or divided into windows."
             ),
-            "stride": _optional(
+            "stride": optional_number(
                 "Stride", 100_000, "automatic", "How many tokens two windows of a long context share."
             ),
-            "patience": _optional(
+            "patience": optional_number(
                 "Stop early", 1000, "never", "End after this many validations without a new best."
             ),
-            "save_every": _optional(
+            "save_every": optional_number(
                 "Save every", 10**9, "minute", "Steps between saves of the state to resume from."
             ),
             "seed": whole_number(
@@ -131,40 +120,16 @@ class SettingsPanel(Card):
         self.validation_button.setAccessibleName("Validation")
         epochs, frozen, *folded = self.numbers.values()
         self._forms = (
-            self._form(epochs, self.part, frozen, self.rank, self.prefix, self.validation_button),
-            self._form(self.rate, self.schedule, *folded, *self.switches.values()),
+            form(epochs, self.part, frozen, self.rank, self.prefix, self.validation_button),
+            form(self.rate, self.schedule, *folded, *self.switches.values()),
         )
-        advanced = holder(self._forms[1])
-        self.fold = described(QToolButton(checkable=True, text="▸ Advanced"), "Advanced settings")  # type: ignore[call-arg]
-        self.fold.toggled.connect(advanced.setVisible)
-        self.fold.toggled.connect(lambda shown: self.fold.setText("▾ Advanced" if shown else "▸ Advanced"))
-        super().__init__(
-            label("3  Model and training", "heading"), picker, self._forms[0], self.fold, advanced
-        )
-        advanced.hide()
+        advanced = Folded(self._forms[1])
+        self.fold = advanced.button
+        super().__init__(label("3  Model and training", "heading"), picker, self._forms[0], advanced)
         self._form_of_data = ""
         self.part.currentIndexChanged.connect(self._show_what_applies)
-        for control in self.findChildren(QWidget):
-            for kind, signal in (
-                (QSpinBox, "valueChanged"),
-                (QDoubleSpinBox, "valueChanged"),
-                (QComboBox, "activated"),
-                (QCheckBox, "toggled"),
-            ):
-                if isinstance(control, kind):
-                    getattr(control, signal).connect(self.changed)
+        on_any_change(self, self.changed.emit)
         self.set_validation()
-
-    @staticmethod
-    def _form(*controls: QWidget) -> QFormLayout:
-        form = QFormLayout(verticalSpacing=4)
-        form.setContentsMargins(0, 0, 0, 0)
-        for control in controls:
-            if isinstance(control, QCheckBox):
-                form.addRow(control)
-            else:
-                form.addRow(label(control.accessibleName(), "muted"), control)
-        return form
 
     def suit(self, spec: TaskSpec) -> None:
         self._form_of_data = spec.form
@@ -181,16 +146,10 @@ class SettingsPanel(Card):
 
     def _show_what_applies(self) -> None:
         for control, applies in self._applies().items():
-            next(form for form in self._forms if form.indexOf(control) >= 0).setRowVisible(control, applies)
+            next(each for each in self._forms if each.indexOf(control) >= 0).setRowVisible(control, applies)
 
     def recipe(self) -> Recipe:
-        typed, applies, part = self.rate.text().strip(), self._applies(), self.part.currentIndex()
-        try:
-            rate = float(typed.replace(",", ".")) if typed else None
-        except ValueError:
-            raise ClozelabError(
-                f"The learning rate “{typed}” is not a number. Write it like 5e-5, or leave it empty."
-            ) from None
+        applies, part = self._applies(), self.part.currentIndex()
         values: dict[str, object] = {
             name: box.value()
             for name, box in self.numbers.items()
@@ -198,7 +157,7 @@ class SettingsPanel(Card):
         }
         values |= {name: box.isChecked() and applies.get(box, True) for name, box in self.switches.items()}
         return Recipe(
-            learning_rate=rate,
+            learning_rate=learning_rate(self.rate),
             schedule=self.schedule.currentText(),
             prefix=self.prefix.text() if applies[self.prefix] else "",
             freeze="none" if part == _LORA else FREEZES[part],

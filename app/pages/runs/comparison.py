@@ -42,7 +42,9 @@ class Comparison(QWidget):
             n: run.settings for n, run in self._runs.items()
         }
         self._runs, self._histories = runs, histories
-        metrics = dict.fromkeys(title for history in histories.values() for title in history.metrics)
+        metrics = dict.fromkeys(
+            title for history in histories.values() for title in history.metrics + history.parts
+        )
         set_options(self.which, [*_ALWAYS, *metrics])
         self._draw()
         if changed:
@@ -50,10 +52,11 @@ class Comparison(QWidget):
 
     def _draw(self) -> None:
         title = self.which.currentText()
+        noisy = title in NOISY or any(title in history.parts for history in self._histories.values())
         shown = {
-            Series(
-                f"{number}. {shortened(self, run.name, 220)}", index, symbols=title not in NOISY
-            ): self._histories[run.folder]
+            Series(f"{number}. {shortened(self, run.name, 220)}", index, symbols=not noisy): self._histories[
+                run.folder
+            ]
             for index, (number, run) in enumerate(self._runs.items())
             if run.folder in self._histories
         }
@@ -67,7 +70,7 @@ class Comparison(QWidget):
         self.plot.set_last_step(last)
         for series, history in shown.items():
             self.plot.set_points(
-                series, *history.curve(title, self.tools.window_for(int(last)) if title in NOISY else 1)
+                series, *history.curve(title, self.tools.window_for(int(last)) if noisy else 1)
             )
 
     def _list_settings(self) -> None:

@@ -109,7 +109,9 @@ class RunsPage(Page):
         if not isinstance(event, RunsListed):
             return
         if not event.runs:
-            self.results.show_hint("There are no runs yet. Train a model on Fine-tune, and it appears here.")
+            self.results.show_hint(
+                "There are no runs yet. Train a model on Pre-train or Fine-tune, and it appears here."
+            )
         if event.runs == self.runs:
             return
         folders, runs, selection = (
@@ -170,7 +172,8 @@ class RunsPage(Page):
         )
 
     def _send(self, *, resume: bool) -> None:
-        self.context.run_wanted.emit(self.chosen[0].folder, resume)
+        (run,) = self.chosen
+        self.context.run_wanted.emit("Pre-train" if run.pretrained else "Fine-tune", run.folder, resume)
 
     def _export(self) -> None:
         (run,) = self.chosen

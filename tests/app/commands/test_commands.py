@@ -7,6 +7,7 @@ import pytest
 
 from app.launch import main
 from core.storage.crash_log import log_path
+from tests.support.corpora import write_corpus
 from tests.support.task_files import task_file
 
 ROOT = Path(__file__).parents[3]
@@ -36,6 +37,25 @@ def test_fill_mask_downloads_its_model(command, hub, tiny):
         "pieces": ["Ġthe"],
         "log_probability": pytest.approx(-8, abs=8),
     }
+
+
+def test_pretrain_and_resume_print_the_same_keys(command, tmp_path):
+    words = (
+        "--corpus",
+        write_corpus(tmp_path / "a.txt"),
+        "--max-steps",
+        2,
+        "--width",
+        16,
+        "--vocabulary",
+        400,
+    )
+    result = command("pretrain", "--objective", "causal", "--out", tmp_path / "run", *words)
+    assert (result["run"], result["steps"]) == (str(tmp_path / "run"), 2)
+    assert result["validation_loss"] == pytest.approx(result["unigram_loss"], abs=0.3)
+    assert result["tokens_per_second"] > 0
+    assert command("resume", result["run"]) | {"notices": []} == result | {"notices": []}
+    assert command("generate", "--model", result["run"], "--max-new-tokens", 2, "The")["results"][0]["ids"]
 
 
 def test_generate(command, tiny):

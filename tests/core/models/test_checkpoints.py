@@ -132,7 +132,7 @@ def test_a_config_that_does_not_fit(copy_of, change, message):
 @pytest.mark.parametrize("auto_class", [hf.AutoModel, hf.AutoModelForTokenClassification])
 def test_a_missing_head_is_reported(tmp_path, auto_class):
     model = load(save_tiny("bert", tmp_path, auto_class))
-    for head in Head:
+    for head in set(Head) - ({Head.TAGGER} if auto_class is hf.AutoModelForTokenClassification else set()):
         with pytest.raises(ClozelabError, match=r"has no .* head"):
             model.head(head)
 
@@ -140,14 +140,14 @@ def test_a_missing_head_is_reported(tmp_path, auto_class):
 def test_loading_leaves_the_global_generator_alone(tiny):
     folder, before = tiny("bert"), torch.get_rng_state()
     load(folder)
-    Checkpoint(folder, "m").load_for_training(CPU, Head.CLASSIFIER, "ab", 0, keep_head=False)
+    Checkpoint(folder, "m").load_for_training(CPU, Head.CLASSIFIER, "ab", 0, keep="body")
     assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_a_new_head_follows_the_seed_and_inherits_the_pooler(tiny):
     checkpoint = Checkpoint(tiny("bert"), "m")
     first, again, other = (
-        checkpoint.load_for_training(CPU, Head.CLASSIFIER, "abc", seed, keep_head=False).head(Head.CLASSIFIER)
+        checkpoint.load_for_training(CPU, Head.CLASSIFIER, "abc", seed, keep="body").head(Head.CLASSIFIER)
         for seed in (1, 1, 2)
     )
     assert torch.equal(first.output.weight, again.output.weight)

@@ -12,14 +12,19 @@ from app.engine.lanes import Lane
 from app.widgets.controls import as_caption, button, menu_button, row
 from app.widgets.page import Page
 from app.widgets.training_curves import TrainingCurves
-from core.data.examples import source_name
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.wording import duration
-from core.models.catalogue import model_title
 from core.storage.runs import Run
 from core.tasks.specs import metric_text
-from core.training.requests import Control, FinetuneRequest, Paused, ResumeRequest, RunStarted, Trained
+from core.training.requests import (
+    Control,
+    Paused,
+    ResumeRequest,
+    RunStarted,
+    Trained,
+    TrainingRequest,
+)
 
 
 class Trainer(QWidget):
@@ -29,7 +34,7 @@ class Trainer(QWidget):
     def __init__(self, page: Page, curves: TrainingCurves) -> None:
         super().__init__()
         self._page, self._curves = page, curves
-        self.waiting: deque[FinetuneRequest | ResumeRequest] = deque()
+        self.waiting: deque[TrainingRequest] = deque()
         self._control = Control()
         self._folder: Path | None = None
         self._paused: Path | None = None
@@ -47,7 +52,7 @@ class Trainer(QWidget):
         self.job.ended.connect(self._on_end)
         self._refresh()
 
-    def submit(self, request: FinetuneRequest | ResumeRequest) -> None:
+    def submit(self, request: TrainingRequest) -> None:
         self.waiting.append(request)
         self._next()
 
@@ -99,17 +104,11 @@ class Trainer(QWidget):
     def _fill_menu(self) -> None:
         self.queue_button.menu().clear()
         for index, each in enumerate(self.waiting, 1):
-            resumes = isinstance(each, ResumeRequest)
-            name = (
-                model_title(str(each.folder))
-                if isinstance(each, ResumeRequest)
-                else f"{model_title(each.model)} on {source_name(each.train)}"
-            )
             self.queue_button.menu().addAction(
-                as_caption(f"Remove {index}: {'resume ' * resumes}{name}"), partial(self._remove, each)
+                as_caption(f"Remove {index}: {each.title}"), partial(self._remove, each)
             )
 
-    def _remove(self, request: FinetuneRequest | ResumeRequest) -> None:
+    def _remove(self, request: TrainingRequest) -> None:
         if request in self.waiting:
             self.waiting.remove(request)
         self._refresh()
@@ -125,13 +124,7 @@ class Trainer(QWidget):
                 f"Paused at step {event.step:,}. It can also be resumed from Runs, any time.", refit=False
             )
         elif isinstance(event, Trained):
-            summary = f"{event.ending.capitalize()} after {event.steps:,} steps in {duration(event.seconds)}."
-            for result in event.validation[:1]:
-                score = metric_text(*next(iter(result.metrics.items())))
-                summary += (
-                    f" Saved step {event.best_step:,}: {score} on {result.examples:,} validation examples."
-                )
-            self._curves.conclude(summary)
+            self._curves.conclude(_summary(event))
             self._offer(event.run)
 
     def _on_cancel(self) -> None:
@@ -143,3 +136,15 @@ class Trainer(QWidget):
         with suppress(ClozelabError, OSError):  # it may have been deleted meanwhile
             if (run := Run.open(folder)).checkpoint():
                 self.model_kept.emit(run)
+
+
+def _summary(trained: Trained) -> str:
+    summary = f"{trained.ending.capitalize()} after {trained.steps:,} steps in {duration(trained.seconds)}."
+    for result in trained.validation[:1]:
+        score = (
+            f"{metric_text(*next(iter(result.metrics.items())))} on {result.examples:,} validation examples"
+        )
+        if counting := trained.baselines.get("loss", {}).get("token frequencies"):
+            score = f"validation loss {result.loss:.2f}, against {counting:.2f} for token frequencies alone"
+        summary += f" Saved step {trained.best_step:,}: {score}."
+    return summary

@@ -1,0 +1,165 @@
+"""A corpus of any size as a stream of paragraphs: the user's files and folders, or Python's manual."""
+
+import hashlib
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.data.corpus import MANUAL, manual_topics
+from core.data.layouts import DIVISIONS, Layout, Paragraph, detect_layout, sentences_of
+from core.data.line_stream import LineStream
+from core.data.text_files import check_is_file
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.wording import counted, listed
+
+_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".raw", ".tokens")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
+_HEAD = 200_000  # characters that decide a file's layout
+_BATCH = 200_000  # characters between two reports of progress
+
+
+@dataclass(frozen=True)
+class Source:
+    """With no paths, the English text that comes with Python."""
+
+    paths: tuple[Path, ...] = ()
+    division: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.division not in DIVISIONS:
+            raise ClozelabError(f"What begins a document must be one of: {', '.join(DIVISIONS)}.")
+
+    @property
+    def title(self) -> str:
+        return listed((path.absolute().name for path in self.paths), most=2) or MANUAL
+
+
+@dataclass(frozen=True)
+class Survey(Event):
+    title: str
+    sha256: str  # of the text as it was read
+    sizes: Sequence[int]  # of the documents, in characters
+    layout: str
+    opening: Sequence[Paragraph] = field(repr=False)
+
+    @property
+    def characters(self) -> int:
+        return sum(self.sizes)
+
+    def sentences(self) -> list[tuple[int, str]]:
+        """Those of the opening, each with its document's number."""
+        rows, document = list[tuple[int, str]](), 0
+        for text, opens in self.opening:
+            document += opens
+            rows += [(document, sentence) for sentence in sentences_of(text)]
+        return rows
+
+
+class Documents:
+    def __init__(self, title: str, files: Sequence[tuple[LineStream, Layout]]) -> None:
+        self.title, self._files = title, files
+        self._done, self._total = 0, sum(stream.path.stat().st_size for stream, _ in files)
+
+    def progress(self, verb: str) -> Progress:
+        return Progress(f"{verb} {self.title}", self._done, self._total, in_bytes=True)
+
+    def batches(self) -> Iterator[list[Paragraph]]:
+        batch, size = [], 0
+        for paragraph in self._paragraphs() if self._files else _manual():
+            batch.append(paragraph)
+            size += len(paragraph.text)
+            if size > _BATCH:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
+    def _paragraphs(self) -> Iterator[Paragraph]:
+        before = 0
+        for stream, layout in self._files:
+            for paragraph in layout.paragraphs(stream):
+                self._done = before + stream.bytes_read
+                yield paragraph
+            before += stream.bytes_read
+
+    def survey(self) -> Steps[Survey]:
+        digest, sizes, opening = hashlib.sha256(), array("q"), list[Paragraph]()
+        for number, batch in enumerate(self.batches()):
+            yield self.progress("Reading")
+            opening += batch * (number < 2)
+            for text, opens in batch:
+                digest.update(b"\n" * (1 + opens) + text.encode())
+                if opens:
+                    sizes.append(0)
+                sizes[-1] += len(text)
+        if not sizes:
+            raise ClozelabError(f"There are no words in {self.title}.")
+        layouts = Counter(layout.describe() for _, layout in self._files)
+        said = [f"In {counted(count, 'file')}, {text}." for text, count in layouts.most_common(3)]
+        if len(layouts) <= 1:
+            text = next(iter(layouts), "each topic is a document")
+            said = [f"{text[0].upper()}{text[1:]}."]
+        return Survey(self.title, digest.hexdigest(), sizes, " ".join(said), opening)
+
+
+def _manual() -> Iterator[Paragraph]:
+    # Its topics quote each other at length, which would put validation text into training.
+    seen = set()
+    for topic in sorted(manual_topics(), key=len):
+        opens = True
+        for text, _ in Layout("file", wrapped=True).paragraphs(topic.splitlines(keepends=True)):
+            if text not in seen:
+                yield Paragraph(text, opens)
+                seen.add(text)
+                opens = False
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _files_of(source: Source) -> Steps[list[Path]]:
+    files = []
+    for path in source.paths:
+        if not path.is_dir():
+            check_is_file(path)
+            files.append(path)
+            if _suffix(path) in _TABLE_SUFFIXES:
+                yield Notice(f"{path.name} is read as plain text, with its separators and all its columns.")
+            continue
+        inside = sorted(
+            each
+            for each in path.rglob("*")
+            if each.is_file() and not any(part.startswith(".") for part in each.relative_to(path).parts)
+        )
+        others = [each.name for each in inside if _suffix(each) not in _TEXT_SUFFIXES]
+        if len(others) == len(inside):
+            raise ClozelabError(f"The folder {path} has no text files ({', '.join(_TEXT_SUFFIXES[1:])}).")
+        if others:
+            yield Notice(
+                f"Only text files are read from {path.absolute().name}. Left out: {listed(others, 3)}."
+            )
+        files += [each for each in inside if _suffix(each) in _TEXT_SUFFIXES]
+    return list(dict.fromkeys(path.absolute() for path in files))
+
+
+def open_documents(source: Source) -> Steps[Documents]:
+    paths, files = (yield from _files_of(source)), []
+    for done, path in enumerate(paths):
+        yield Progress(f"Opening {source.title}", done, len(paths))
+        stream, head, size = (yield from LineStream.open(path)), [], 0
+        for line in stream:
+            head.append(line)
+            size += len(line)
+            if size > _HEAD:
+                break
+        short = len(paths) > 1 and size < _HEAD / 2
+        files.append((stream, detect_layout(head, source.division, one_of_many=short)))
+    return Documents(source.title, files)
+
+
+def survey_corpus(source: Source) -> Job:
+    documents = yield from open_documents(source)
+    yield (yield from documents.survey())

@@ -1,0 +1,71 @@
+"""The lines of a text file of any size, read a part at a time."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Self
+
+from core.data.text_files import LINE_END, check_is_file, decode_part, find_encoding
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Steps
+
+_PART = 1 << 18  # bytes
+
+
+def _parts(path: Path) -> Iterator[tuple[bytes, int]]:
+    """Each with how far into the stored file it reaches."""
+    with path.open("rb") as stored:
+        zipped = stored.peek(2).startswith(b"\x1f\x8b")
+        try:
+            with gzip.GzipFile(fileobj=stored) if zipped else stored as file:
+                while data := file.read(_PART):
+                    yield data, stored.tell()
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise ClozelabError(f"{path.name} is a damaged gzip file ({error}).") from error
+
+
+@dataclass
+class LineStream:
+    path: Path
+    encoding: str
+    bytes_read: int = 0
+
+    @classmethod
+    def open(cls, path: Path) -> Steps[Self]:
+        check_is_file(path)
+        # Only a part that goes beyond ASCII can tell encodings apart.
+        parts = (data for data, _ in _parts(path))
+        telling = next(parts, b"")
+        if (
+            telling.isascii()
+            and b"\0" not in telling
+            and not telling.startswith((b"PK\x03", b"PAR1", b"%PDF"))
+        ):
+            telling = next(
+                (data for data, _ in zip(parts, range(64), strict=False) if not data.isascii()), b""
+            )
+        # The part may end in the middle of a character.
+        whole = telling[: telling.rfind(b" ") + 1] if len(telling) == _PART and b" " in telling else telling
+        return cls(path, (yield from find_encoding(path, whole, "plain text")))
+
+    def __iter__(self) -> Iterator[str]:
+        """Each ends in \\n, but for the parts of a very long one."""
+        decoder, line, rest = codecs.getincrementaldecoder(self.encoding)(), 1, ""
+        for data, reached in chain(_parts(self.path), [(b"", None)]):
+            self.bytes_read = reached or self.bytes_read
+            text = rest + decode_part(self.path, decoder, data, line, last=not data).replace("\ufeff", "")
+            ready = text.rstrip("\r") if data else text.removesuffix("\x1a")  # \n may follow in the next part
+            *lines, rest = LINE_END.sub("\n", ready).split("\n")
+            line += len(lines)
+            yield from (each + "\n" for each in lines)
+            if not data and rest:
+                yield rest + "\n"
+            elif len(rest) > _PART:
+                cut = rest.rfind(" ") if " " in rest[1:] else len(rest)
+                yield rest[:cut]
+                rest = rest[cut:]
+            rest += text[len(ready) :]

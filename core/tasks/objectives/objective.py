@@ -1,0 +1,82 @@
+"""What every objective provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.models.model import Model
+from core.tasks.task import Item
+from core.text.corruption import Corruption, Shown
+from core.text.token_store import Passages
+from core.text.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True, slots=True)
+class Exercise(Item):
+    """The model sees `ids`, and predicts each of `targets` at one of `places`."""
+
+    shown: Sequence[int] = ()  # for each target; MASK wherever the model cannot see it
+    spans: Sequence[tuple[int, int]] = ()  # in `ids`, where the objective needs them
+    span_lengths: Sequence[int] = ()  # as drawn
+    out_of: int = 0  # how many tokens could have been chosen
+    is_next: bool | None = None
+
+    @property
+    def chosen(self) -> int:
+        """How many tokens of the text are predicted. T5 also writes its sentinels."""
+        return len(self.targets) if self.segments else sum(self.unseen)
+
+    @property
+    def unseen(self) -> list[bool]:
+        return [how == Shown.MASK for how in self.shown]
+
+
+class Part(NamedTuple):
+    """One term of the loss: the mean cross-entropy of these scores."""
+
+    scores: Tensor
+    targets: Tensor
+    counts: Sequence[int]  # how many belong to each exercise
+
+
+@dataclass(frozen=True)
+class Objective(ABC):
+    draws_pairs: ClassVar[bool] = False
+
+    tokenizer: Tokenizer
+    length: int  # the most tokens in an input
+    corruption: Corruption
+    seed: int = 0
+    end_id: int | None = None  # what a causal model reads before a document, and predicts after it
+
+    @property
+    def room(self) -> int:
+        """The most tokens of a passage."""
+        return self.length - self.tokenizer.template.overhead(pair=False)
+
+    @abstractmethod
+    def draw(
+        self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
+    ) -> Exercise: ...
+
+    @abstractmethod
+    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+        """By name. The first predicts the exercises' `targets`."""
+
+    def allowed(self, exercise: Exercise) -> Tensor:
+        """[queries, keys]: where attention may look."""
+        return torch.ones(len(exercise), len(exercise), dtype=torch.bool)
+
+    def ordinary(self, ids: Sequence[int]) -> int:
+        return sum(token not in self.tokenizer.special_ids for token in ids)
+
+
+def target_part(model: Model, batch: Sequence[Exercise], chosen: Tensor) -> Part:
+    """From the outputs at the places that are predicted, since the vocabulary head is the largest layer."""
+    targets = torch.tensor([target for each in batch for target in each.targets], device=model.device)
+    return Part(model.vocabulary_scores(chosen), targets, [len(each.targets) for each in batch])

@@ -1,0 +1,61 @@
+"""T5's span corruption.
+
+The text              a black cat sat down
+The encoder reads     a <0> sat <1> </s>
+The decoder writes    <0> black cat <1> down <2> </s>
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.models.model import Model
+from core.models.t5 import EncoderDecoder
+from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
+from core.text.corruption import Shown
+from core.text.masking import choose_token_spans
+from core.text.token_store import Passages
+
+MEAN_SPAN = 3.0
+
+
+class SpanCorruption(Objective):
+    def draw(self, passages: Passages, index: int, epoch: int, generator: np.random.Generator) -> Exercise:
+        text, sentinels, template = passages.ids(index), self.tokenizer.sentinels, self.tokenizer.template
+        spans = choose_token_spans(
+            len(text), self.corruption, self.corruption.span or MEAN_SPAN, len(sentinels) - 1, generator
+        )
+        seen, targets, reached = list[int](), list[int](), 0
+        for sentinel, (start, end) in zip(sentinels, spans, strict=False):
+            seen += [*text[reached:start], sentinel]
+            targets += [sentinel, *text[start:end]]
+            reached = end
+        targets += [sentinels[len(spans)], *template.closing]
+        marks = {*sentinels[: len(spans) + 1], *template.closing}  # these can be told from the input
+        return Exercise(
+            index,
+            template.wrap(seen + text[reached:])[0],
+            (),
+            targets,
+            range(len(targets)),
+            [Shown.KEPT if token in marks else Shown.MASK for token in targets],
+            span_lengths=[end - start for start, end in spans],
+            out_of=len(text),
+        )
+
+    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+        body = model.body
+        assert isinstance(body, EncoderDecoder)
+        ids, real = model.pad([each.ids for each in batch])
+        written, counted = model.pad([[model.config.start_id or 0, *each.targets[:-1]] for each in batch])
+        hidden = body.decode(written, body.encode(ids, real), real)
+        return {
+            "spans": target_part(model, batch, hidden.flatten(0, 1) if counted is None else hidden[counted])
+        }
+
+    def allowed(self, exercise: Exercise) -> Tensor:
+        """The encoder's tokens, and then the decoder's, which see those and the earlier of their own."""
+        total = len(exercise) + len(exercise.targets)
+        return torch.ones(total, total, dtype=torch.bool).tril() | (torch.arange(total) < len(exercise))

@@ -1,0 +1,93 @@
+"""What a pre-training run would cost, before anything is tokenized."""
+
+import math
+
+import psutil
+import torch
+
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Steps
+from core.jobs.wording import file_size
+from core.models.config import Kind, ModelConfig
+from core.models.devices import choose_device
+from core.models.model import ARCHITECTURES
+from core.tasks.objectives.specs import OBJECTIVES
+from core.text.corpus_cache import NewTokenizer
+from core.training.forecast import operations_a_second
+from core.training.pretraining.requests import Estimate, EstimateRequest, PretrainRequest
+from core.training.pretraining.setup import base_config, make_plan, new_config, wanted_tokenizer
+
+_CHARACTERS_A_TOKEN = 4
+_FILLED = 0.75  # whole sentences leave some of a passage's room
+# Fitted to runs of the tiny, mini and small sizes on two cores
+_EFFICIENCY = 0.6
+_OPERATIONS_TO_UPDATE_A_WEIGHT = 200
+
+
+def _config(request: PretrainRequest) -> ModelConfig:
+    if request.model:
+        return base_config(request)
+    wanted = wanted_tokenizer(request)
+    return new_config(
+        request, wanted.size if isinstance(wanted, NewTokenizer) else wanted.backend.get_vocab_size()
+    )
+
+
+def _estimate(request: PretrainRequest, characters: int) -> Estimate:
+    config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.device)
+    architecture = ARCHITECTURES[config.family]
+    modules = [
+        architecture.build_body(config),
+        *(architecture.heads[head].build(config) for head in spec.heads),
+    ]
+    parameters = sum(each.numel() for module in modules for each in module.parameters())
+    length = min(request.shape.length, config.max_tokens)
+    passages = max(1, round(characters / _CHARACTERS_A_TOKEN / (_FILLED * length)))
+    plan = make_plan(request, config, device, passages)
+
+    # For each token of the input: how many pass through a decoder, and how many are scored
+    rate = request.corruption.rate
+    written = 1.6 * rate * (config.kind is Kind.ENCODER_DECODER)
+    scored = 1.0 if config.kind is Kind.DECODER else written or rate * (1 + ("span" in spec.settings))
+    blocks = config.blocks + 1.5 * written * config.decoder_blocks
+    block = (
+        4 * config.width**2
+        + (2 + config.gated) * config.width * config.inner_width
+        + 2 * length * config.width
+    )
+    tokens = min(plan.recipe.batch_size, passages) * length
+    step = (
+        6 * tokens * plan.recipe.accumulation * (blocks * block + scored * config.width * config.vocabulary)
+    )
+    step_seconds = (step + _OPERATIONS_TO_UPDATE_A_WEIGHT * parameters) / (
+        _EFFICIENCY * operations_a_second(device)
+    )
+    steps = (
+        min(plan.steps, math.ceil((plan.seconds or math.inf) / step_seconds)) if plan.seconds else plan.steps
+    )
+
+    # A weight, its gradient and two averages; then what the backward pass needs of the forward one
+    kept = blocks * (
+        12 * config.width
+        + 3 * config.inner_width
+        + 3 * bool(config.attention_dropout) * config.heads * length
+    )
+    memory = round(4 * (4 * parameters + tokens * (kept + 3 * scored * config.vocabulary)))
+    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    seconds = min(steps * step_seconds, plan.seconds or math.inf)
+    return Estimate(parameters, memory, memory <= free, steps, seconds, steps / plan.steps_per_epoch)
+
+
+def estimate(request: EstimateRequest) -> Job:
+    yield _estimate(request.of, request.characters)
+
+
+def check_fits(request: PretrainRequest) -> Steps[None]:
+    """Without this check the system might kill the process."""
+    yield from ()
+    cost = _estimate(request, 10**9)
+    if not cost.fits:
+        raise ClozelabError(
+            f"This run needs about {file_size(cost.memory)} of memory, and that is not free. "
+            "Choose a smaller model, batch or length."
+        )

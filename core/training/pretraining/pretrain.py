@@ -1,0 +1,256 @@
+"""The jobs that begin a pre-training run, and that take one up again."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from core.data.documents import Source
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.wording import file_size
+from core.models.catalogue import model_title
+from core.models.checkpoints import Checkpoint
+from core.models.config import ModelConfig
+from core.models.devices import choose_device
+from core.models.model import Model
+from core.models.shapes import SIZES
+from core.models.sources import locate
+from core.models.starts import start_quick, start_textbook
+from core.storage.files import checksum
+from core.storage.runs import Run, check_run_target
+from core.tasks.objectives.baselines import baselines, count_tokens, log_frequencies
+from core.tasks.objectives.objective import Exercise, Objective
+from core.tasks.objectives.pretraining import PassageItems, Pretraining
+from core.tasks.objectives.specs import OBJECTIVES
+from core.text.corpus_cache import TokenizedCorpus, fingerprint, tokenize_corpus
+from core.text.corruption import Corruption
+from core.text.roles import special_id
+from core.text.token_store import Numbers, Passages, TokenStore
+from core.training.loop import Training, ValidationSet
+from core.training.pretraining.estimate import check_fits
+from core.training.pretraining.requests import PretrainRequest
+from core.training.pretraining.setup import (
+    base_config,
+    make_objective,
+    make_plan,
+    new_config,
+    wanted_tokenizer,
+)
+from core.training.recipe import Plan
+from core.training.records import data_name, versions
+from core.training.requests import Baselines, Control
+
+_VALIDATION_TOKENS = 24_000  # for a tiny model that predicts few of them; where each costs more, fewer
+_PAIRS_CHECKED = 1000
+
+
+@dataclass(frozen=True)
+class _Ready:
+    corpus: TokenizedCorpus
+    task: Pretraining
+    passages: Passages
+    validation: list[ValidationSet]
+    baselines: Baselines
+    plan: Plan
+
+    def train(self, run: Run, control: Control) -> Job:
+        return Training(self.task, PassageItems(self.passages), self.validation, self.plan, run).job(control)
+
+
+def pretrain(request: PretrainRequest, control: Control) -> Job:
+    if request.out:
+        check_run_target(request.out)
+    ready = yield from _prepare(request)
+    name = f"{ready.task.model.name} on "
+    name += data_name(request.corpus.paths[0]) if len(request.corpus.paths) == 1 else request.corpus.title
+    with Run.create(name, _description(request, ready), request.out) as run:
+        yield from ready.train(run, control)
+
+
+def resume_pretraining(run: Run, device: str, control: Control) -> Job:
+    request = replace(PretrainRequest.of_run(run.record), device=device)
+    # The usual batch depends on the device, which may be another now.
+    ready = yield from _prepare(replace(request, batch_size=run.record["settings"]["batch_size"]))
+    for survey, used in zip(ready.corpus.surveys, run.record["data"], strict=True):
+        if survey.sha256 != used["sha256"]:
+            raise ClozelabError(
+                f"{survey.title} has changed since the run began. Put the old text back, or run again."
+            )
+    if fingerprint(ready.corpus.tokenizer) != run.record["model"]["tokenizer_sha256"]:
+        raise ClozelabError("The run's tokenizer has changed since it began. Run it again.")
+    yield from ready.train(run, control)
+
+
+def _prepare(request: PretrainRequest) -> Steps[_Ready]:
+    device = choose_device(request.device)
+    base, wanted = base_config(request) if request.model else None, wanted_tokenizer(request)
+    yield from check_fits(request)
+    separate = Source(request.validation, request.corpus.division) if request.validation else None
+    corpus = yield from tokenize_corpus(request.corpus, separate, request.validation_share, wanted)
+    if not len(corpus.training):
+        raise ClozelabError(f"The tokenizer finds no tokens in {request.corpus.title}.")
+    if request.corpus.paths:
+        yield Notice(corpus.surveys[0].layout, warning=False)
+    tokenizer = corpus.tokenizer
+    entries = tokenizer.backend.get_vocab_size()
+    config = base or new_config(request, entries, special_id(tokenizer, "pad"), special_id(tokenizer, "eos"))
+    objective = make_objective(request, config, tokenizer)
+    passages = yield from Passages.cut(corpus.training, objective.room)
+    counts = yield from count_tokens(corpus.training, config.vocabulary, objective.end_id)
+    yield from _check_draws(objective, passages)
+
+    exercises = yield from _validation_exercises(objective, corpus.validation, config)
+    guesses = {}
+    if exercises:
+        guesses = yield from baselines(
+            corpus.training, counts, exercises, bigrams=objective.end_id is not None
+        )
+    model = yield from _model(request, config, objective, counts, device)
+    file = str(request.validation[0].absolute()) if request.validation else request.corpus.title
+    return _Ready(
+        corpus,
+        Pretraining(model, objective, passages),
+        passages,
+        [ValidationSet(file, (), exercises, held_out=not request.validation)] * bool(exercises),
+        guesses,
+        make_plan(request, config, device, len(passages)),
+    )
+
+
+def _model(
+    request: PretrainRequest, config: ModelConfig, objective: Objective, counts: Numbers, device: torch.device
+) -> Steps[Model]:
+    spec = OBJECTIVES[request.objective]
+    yield Progress("Building the model")
+    if request.model:
+        checkpoint = Checkpoint(locate(request.model), model_title(request.model))
+        if new := [head.replace("_", "-") for head in spec.heads if head not in checkpoint.heads]:
+            yield Notice(
+                f"{checkpoint.name} has no {' or '.join(new)} head, so that starts from random weights."
+            )
+        model = checkpoint.load_to_continue(device, spec.heads, request.seed)
+    else:
+        size = next((name for name, shape in SIZES.items() if shape == request.shape), "custom")
+        model = Model(f"{size} {spec.title}", config, objective.tokenizer, spec.heads)
+        generator = torch.Generator().manual_seed(request.seed)
+        if request.start == "quick":
+            start_quick(model, generator, torch.from_numpy(log_frequencies(counts)).float())
+        else:
+            start_textbook(model, generator)
+    size_on_disk = sum(each.nbytes for each in model.parameters())
+    if 0 < request.snapshot_megabytes * 1e6 < 3 * size_on_disk:
+        yield Notice(f"A snapshot takes {file_size(size_on_disk)}, so the budget holds few or none.")
+    return model.to(device)
+
+
+def _spread(count: int, most: int) -> Sequence[int]:
+    return range(0, count, max(1, math.ceil(count / most)))
+
+
+def _check_draws(objective: Objective, passages: Passages) -> Steps[None]:
+    """Say where the corpus keeps the objective from doing what was asked."""
+    generator, indices = np.random.default_rng(0), _spread(len(passages), _PAIRS_CHECKED)
+    drawn = []
+    for epoch in range(min(10, math.ceil(_PAIRS_CHECKED / len(indices)))):
+        yield Progress("Checking the objective")
+        drawn += [objective.draw(passages, index, epoch, generator) for index in indices]
+    if labels := [each.is_next for each in drawn if each.is_next is not None]:
+        share = sum(labels) / len(labels)
+        off = abs(share - 0.5) > max(0.07, 2 / math.sqrt(len(labels))) or share in (0, 1)
+        cause = (
+            "Many documents have only one sentence" if share < 0.5 else "There is little else to draw B from"
+        )
+        advice = f" {cause}, so the balance is off. Check what begins a document." * off
+        yield Notice(f"{share:.0%} of pairs are IsNext, and {1 - share:.0%} NotNext.{advice}", warning=off)
+    elif objective.draws_pairs:
+        raise ClozelabError("The corpus has no two different sentences, so it gives no pairs.")
+    if objective.end_id is None and sum(each.out_of for each in drawn) > 2000:
+        rate = sum(each.chosen for each in drawn) / sum(each.out_of for each in drawn)
+        if abs(rate - objective.corruption.rate) > 0.03:
+            yield Notice(
+                f"With passages like these, {rate:.0%} of the tokens are chosen, not "
+                f"{objective.corruption.rate:.0%}."
+            )
+
+
+def _validation_exercises(
+    objective: Objective, store: TokenStore, config: ModelConfig
+) -> Steps[list[Exercise]]:
+    """Always the same ones, at the usual rate, so that the losses of different runs can be compared."""
+    if not len(store):
+        yield Notice("Nothing is held out for validation, so the last step's model is kept.")
+        return []
+    passages = yield from Passages.cut(store, objective.room)
+    tokens = _VALIDATION_TOKENS // (
+        1 if config.width * config.blocks <= 256 and objective.end_id is None else 3
+    )
+    indices = _spread(len(passages), max(1, tokens * len(passages) // len(store)))
+    if len(indices) < len(passages):
+        yield Notice(
+            f"Validation reads {len(indices):,} of {len(passages):,} passages, evenly spread.", False
+        )
+    for corruption in (Corruption(), Corruption(shares=(1, 0, 0))):  # a very short text may draw no [MASK]
+        usual, generator = replace(objective, corruption=corruption, seed=0), np.random.default_rng(0)
+        exercises = [usual.draw(passages, index, 0, generator) for index in indices]
+        if any(any(each.unseen) for each in exercises):
+            break
+    return exercises
+
+
+def _description(request: PretrainRequest, ready: _Ready) -> dict[str, Any]:
+    model, spec = ready.task.model, OBJECTIVES[request.objective]
+    config, plan = model.config, ready.plan.settings()
+    kept = (
+        "max_steps",
+        "batch_size",
+        "accumulation",
+        "learning_rate",
+        "warmup",
+        "weight_decay",
+        "max_length",
+        "seed",
+    )
+    settings = {
+        "objective": spec.name,
+        **{name: getattr(config, name) for name in ("blocks", "width", "heads", "vocabulary", "dropout")},
+        "tokenizer": model_title(request.model or request.tokenizer) or "trained on the corpus",
+        "start": "checkpoint" if request.model else request.start,
+        "minutes": request.seconds and request.seconds / 60,
+        **{name: asdict(request.corruption)[name] for name in spec.settings},
+        **{name: plan[name] for name in kept},
+        "device": model.device.type,
+    }
+    files = (request.corpus.paths, request.validation)
+    return {
+        "task": "pre-training",
+        "objective": spec.name,
+        "model": {
+            "base": request.model,
+            "kind": config.kind,
+            "heads": list(model.heads),
+            "tokenizer_sha256": fingerprint(model.tokenizer),
+        },
+        "labels": [],
+        "request": request.stored(),
+        "settings": settings,
+        "data": [
+            {
+                "role": role,
+                "file": str(paths[0].absolute()) if len(paths) == 1 else survey.title,
+                "sha256": survey.sha256,
+                # To credit a set from the catalogue, all of which are small
+                "file_sha256": checksum(*paths)
+                if len(paths) == 1 and survey.characters < 1e7 and paths[0].is_file()
+                else None,
+                "examples": len(survey.sizes),
+            }
+            for role, paths, survey in zip(("train", "validation"), files, ready.corpus.surveys, strict=False)
+        ],
+        "baselines": ready.baselines,
+        "snapshots": [],
+        "versions": versions(),
+    }

@@ -1,0 +1,48 @@
+"""The job that asks each snapshot of a run about the same sentences."""
+
+from pathlib import Path
+
+from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.strategies import Strategy
+from core.jobs.events import Job, Progress, Steps, last_of
+from core.jobs.wording import percent
+from core.models.config import Kind
+from core.models.shared import shared_model
+from core.probing.passage import MASK, Passage
+from core.probing.requests import FillMaskRequest
+from core.probing.results import MasksFilled
+from core.training.pretraining.requests import Probed, ProbeRequest
+
+_SAMPLE_TOKENS = 24
+
+
+def probe(request: ProbeRequest) -> Job:
+    answers = dict(request.known)
+    yield Probed(dict(answers), request)
+    for done, (_, folder) in enumerate(reversed(request.snapshots)):
+        for sentence in request.sentences:
+            if (folder, sentence) not in answers and folder.is_dir():  # the run may have thinned it out since
+                yield Progress("Asking the snapshots", done, len(request.snapshots))
+                answers[folder, sentence] = yield from _answer(folder, sentence, request.device)
+                yield Probed(dict(answers), request)
+
+
+def _answer(folder: Path, sentence: str, device: str) -> Steps[str]:
+    model = yield from shared_model(str(folder), device)
+    if model.config.kind is Kind.DECODER:
+        prompt, sampler = sentence.partition(MASK)[0].rstrip(), Strategy("sample", top_k=40)
+        generated = yield from last_of(
+            GenerateRequest(str(folder), prompt, (sampler,), _SAMPLE_TOKENS, device=device).run(), Generated
+        )
+        (written,) = generated.columns
+        unknown = model.tokenizer.unknown_id
+        return "…" + "".join(
+            " [UNK]" if token == unknown else text
+            for token, text in zip(written.ids, written.texts, strict=True)
+        )
+    text = sentence if MASK in sentence else f"{sentence} {MASK}"
+    filled = yield from last_of(FillMaskRequest(str(folder), Passage(text), device, top=3).run(), MasksFilled)
+    return "  |  ".join(
+        "   ".join(f"“{each.label}” {percent(each.probability)}" for each in mask.predictions)
+        for mask in filled.masks
+    )
