@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from app.pages.decoding.page import DecodingPage
+from app.pages.evaluate.page import EvaluatePage
 from app.pages.finetune.page import FinetunePage
 from app.pages.pretrain.page import PretrainPage
 from app.shell.sidebar import PAGES
 from core.storage.settings import Settings
 from scripts.stage import rest, staged_window
 
-_MODELS = ("bert-base-uncased", "distilbert-base-uncased", "gpt2", "t5-small")
+_MODELS = ("bert-base-uncased", "distilbert-base-uncased", "gpt2", "t5-small", "all-MiniLM-L6-v2")
 
 
 def main() -> None:
@@ -26,6 +27,8 @@ def main() -> None:
         for entry in PAGES:
             if arguments.page and entry.folder not in arguments.page:
                 continue
+            window.context.change_settings(Settings(theme=looks[0][0]))
+            window.resize(*looks[0][1])
             page = window.open_page(entry.title)
             rest(window)
             if isinstance(page, FinetunePage):
@@ -34,6 +37,13 @@ def main() -> None:
                 window.grab().save(str(arguments.folder / "objectives.png"))
                 page.model.limit.setValue(1.5)
                 page.start_button.click()
+            elif isinstance(page, EvaluatePage):
+                page.tabs.open(page.rate)
+                page.rate.criterion.setCurrentText("Preference")
+                page.rate.refresh()
+                rest(window)
+                window.grab().save(str(arguments.folder / "rate.png"))
+                page.tabs.open(page.results)
             elif isinstance(page, DecodingPage):
                 page.columns[3].text.activated.emit(6)
             for theme, (width, height) in looks if arguments.all else looks[:1]:

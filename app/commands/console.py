@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from core.jobs.events import Event, Job, Notice, Progress
+from core.jobs.events import Event, Job, Notice, Progress, Steps, T
 from core.models.sources import fetch_model
 
 Result = TypeVar("Result", bound=Event)
@@ -35,6 +36,29 @@ class Console:
         assert isinstance(found, kind)
         return found
 
+    def results(self, job: Job, kind: type[Result]) -> list[Result]:
+        """As `result`, with every event of that kind."""
+        found: list[Result] = []
+
+        def watched() -> Job:
+            with closing(job):
+                for event in job:
+                    if isinstance(event, kind):
+                        found.append(event)
+                    yield event
+
+        self._drain(watched())
+        return found
+
+    def value(self, steps: Steps[T]) -> T:
+        values = []
+
+        def job() -> Job:
+            values.append((yield from steps))
+
+        self._drain(job())
+        return values[0]
+
     def _drain(self, job: Job) -> dict[type[Event], Event]:
         latest: dict[type[Event], Event] = {}
         try:
@@ -58,6 +82,7 @@ class Console:
                 unit_scale=progress.in_bytes,
                 file=sys.stderr,
                 leave=False,
+                position=0,  # the steps of a job take turns on one line
                 delay=1,
                 miniters=0,
                 mininterval=0.2 if sys.stderr.isatty() else 10,  # a log file wants few lines

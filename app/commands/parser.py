@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from app.commands import (
+    agreement,
     evaluate,
     fill_mask,
     finetune,
@@ -16,6 +17,7 @@ from app.commands import (
     predict,
     pretrain,
     resume,
+    score,
     tokenize,
 )
 from app.commands.console import Console
@@ -33,6 +35,8 @@ _COMMANDS = {
     "resume": resume,
     "evaluate": evaluate,
     "predict": predict,
+    "score": score,
+    "agreement": agreement,
 }
 
 

@@ -15,6 +15,7 @@ class Context(QObject):
     models_changed = Signal()
     # The page that trains it, a run's folder, and whether to resume it and not only show its settings
     run_wanted = Signal(str, object, bool)
+    outputs_sent = Signal(object)  # a comparison, for the Evaluate page
     model_wanted = Signal(str, object)  # a page, and the folder of a model to open there
 
     def __init__(self, engine: Engine, settings: Settings) -> None:

@@ -33,6 +33,7 @@ PAGES = (
     PageEntry("Pre-train", "sprout-outline", "pretrain"),
     PageEntry("Fine-tune", "chart-line", "finetune"),
     PageEntry("Decoding", "source-branch", "decoding"),
+    PageEntry("Evaluate", "scale-balance", "evaluate"),
     PageEntry("Runs", "history", "runs"),
 )
 

@@ -65,6 +65,7 @@ class MainWindow(QMainWindow):
         self.context.model_wanted.connect(
             lambda title, folder: self.open_page(title).picker.choose(str(folder))
         )
+        self.context.outputs_sent.connect(lambda outputs: self.open_page("Evaluate").take_outputs(outputs))
         self.context.settings_changed.connect(self._on_settings)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
         self._add_shortcuts()

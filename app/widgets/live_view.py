@@ -37,7 +37,7 @@ class LiveView(QWidget):
     ) -> None:
         super().__init__()
         self.page = page
-        self._asked: Request | str | None = None
+        self.asked: Request | str | None = None
         self._again = button("Try again", self.run_again)
         self.results = Results(holder(content) if isinstance(content, QLayout) else content, "", self._again)
         self.setLayout(column(*tools, self.results, stretch=self.results))
@@ -61,9 +61,9 @@ class LiveView(QWidget):
 
     def refresh(self) -> None:
         wanted = self.request() if self.isVisible() else None
-        if wanted is None or wanted == self._asked:
+        if wanted is None or wanted == self.asked:
             return
-        self._asked = wanted
+        self.asked = wanted
         if isinstance(wanted, str):
             self.job.cancel()
             self.page.notices.clear(self.job)
@@ -76,7 +76,7 @@ class LiveView(QWidget):
             self._stale_timer.start()
 
     def run_again(self) -> None:
-        self._asked = None
+        self.asked = None
         self.refresh()
 
     def _say(self, hint: str, *, again: bool = False) -> None:
@@ -120,7 +120,7 @@ class LiveView(QWidget):
         self.page.notices.set_muted(self.job, True)
         if self.job.busy and not self.works_unseen:
             self.job.cancel()
-            self._asked = None
+            self.asked = None
 
 
 class Tabs(QWidget):

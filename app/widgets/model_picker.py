@@ -34,11 +34,12 @@ class ModelPicker(QPushButton):
         *,
         unset: str = "Choose a model",
         optional: bool = False,
+        widest: int = 230,
     ) -> None:
         """The default is not downloaded unasked. `quick` is a small model to offer beside it."""
         super().__init__()
         self._context, self._need, self._quick = context, need, quick
-        self.name, self._unset = default, unset
+        self.name, self._unset, self._widest = default, unset, widest
         self.model: str | None = None
         self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
@@ -117,7 +118,7 @@ class ModelPicker(QPushButton):
     def _refresh(self) -> None:
         ready = self.name in self._shelf.on_disk or self.name in self._own
         title = model_title(self.name) if self.name else self._unset
-        self.setText(as_caption(shortened(self, title, 230)))
+        self.setText(as_caption(shortened(self, title, self._widest)))
         progress, preset = self._fetch.progress, find_preset(self.name)
         if progress:
             self.banner.say("info", describe(progress))

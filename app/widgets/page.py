@@ -12,6 +12,7 @@ from app.widgets.controls import column, label, row
 from app.widgets.model_picker import ModelPicker
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.snapshot_slider import SnapshotSlider
+from core.evaluation.comparison import Comparison
 
 
 class Page(QWidget):
@@ -56,6 +57,10 @@ class Page(QWidget):
 
     def take_run(self, folder: Path, *, resume: bool) -> None:
         """For a page that trains: go on with a run, or show its settings to change."""
+        raise NotImplementedError
+
+    def take_outputs(self, comparison: Comparison) -> None:
+        """For the page that evaluates them."""
         raise NotImplementedError
 
     def open_files(self, paths: Sequence[Path]) -> bool:

@@ -86,6 +86,11 @@ class Plot(QWidget):
     def minimumSizeHint(self) -> QSize:
         return QSize(theme().px(220), theme().px(130))
 
+    def set_labels(self, x_label: str, y_label: str | None = None) -> None:
+        self._labels = {"bottom": x_label, "left": y_label or self._labels["left"]}
+        self.setAccessibleName(f"Plot of {self._labels['left']} against {x_label}")
+        self._restyle()
+
     def set_x_range(self, low: float, high: float) -> None:
         self._plot.setXRange(low, high, padding=0.03)
 

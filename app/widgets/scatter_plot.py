@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPen
+from PySide6.QtWidgets import QWidget
 
 from app.widgets.plot import Plot, Series
 from app.widgets.theme import theme
+
+_CROWDED = 50  # points in a series
 
 
 @dataclass(frozen=True)
@@ -20,8 +23,16 @@ class Point:
 
 
 class ScatterPlot(Plot):
-    def __init__(self, x_label: str, y_label: str, *, same_scale: bool = False) -> None:
+    clicked = Signal(object, int)  # a series, and a point's place in it
+
+    def __init__(
+        self, x_label: str, y_label: str, *, same_scale: bool = False, clickable: bool = False
+    ) -> None:
         super().__init__(x_label, y_label, whole_x=False)
+        self._ringed: tuple[Series, int] | None = None
+        if clickable:
+            self._view.viewport().installEventFilter(self)
+            self._view.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.points: Mapping[Series, Sequence[Point]] = {}
         self._plot.setAspectLocked(same_scale)
         self._view.overlay = self._paint_captions
@@ -30,13 +41,40 @@ class ScatterPlot(Plot):
 
     def set_points(self, points: Mapping[Series, Sequence[Point]]) -> None:
         changed = list(points) != list(self.points)
-        self.points = points
+        self.points, self._ringed = points, None
         if changed:
             self._plot.clear()
             self._items = {series: self._plot.plot() for series in points}
             self._restyle()
         for series in points:
             self._draw(series)
+
+    def ring(self, point: tuple[Series, int] | None) -> None:
+        self._ringed = point
+        self._view.viewport().update()
+
+    def place_of(self, series: Series, index: int) -> QPointF:
+        """In the pixels of `canvas`."""
+        point = self.points[series][index]
+        at: QPointF = self._plot.vb.mapViewToScene(QPointF(point.x, point.y))
+        return at
+
+    @property
+    def canvas(self) -> QWidget:
+        widget: QWidget = self._view.viewport()
+        return widget
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QMouseEvent) and event.type() == QEvent.Type.MouseButtonPress:
+            distances = {
+                (series, index): (self.place_of(series, index) - event.position()).manhattanLength()
+                for series, points in self.points.items()
+                for index in range(len(points))
+            }
+            nearest = min(distances, key=distances.__getitem__, default=None)
+            if nearest and distances[nearest] <= theme().px(20):
+                self.clicked.emit(*nearest)
+        return False
 
     def set_ranges(self, x: tuple[float, float], y: tuple[float, float]) -> None:
         self._plot.setRange(xRange=x, yRange=y, padding=0.1)
@@ -48,7 +86,7 @@ class ScatterPlot(Plot):
             [point.y for point in points],
             pen=None,
             symbol=series.symbol,
-            symbolSize=theme().px(7 if series.faint else 12),
+            symbolSize=theme().px(7 if series.faint else 12 if len(points) < _CROWDED else 9),
             symbolBrush=series.ink(),
             symbolPen=None if series.faint else pg.mkPen(theme().colours.panel),
             antialias=True,
@@ -56,6 +94,10 @@ class ScatterPlot(Plot):
 
     def _paint_captions(self, painter: QPainter) -> None:
         font, gap = QFont(self.font()), theme().px(9)
+        if self._ringed:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(QColor(theme().colours.text), 2))
+            painter.drawEllipse(self.place_of(*self._ringed), gap, gap)
         font.setPixelSize(max(theme().px(12), min(theme().px(16), self.width() // 48)))
         painter.setFont(font)
         metrics, frame = painter.fontMetrics(), self._plot.vb.sceneBoundingRect()

@@ -19,6 +19,7 @@ class _Rows(QAbstractTableModel):
     names: Sequence[str] = ()
     count = 0
     font: QFont | None = None
+    tips: Sequence[str] = ()  # for each row, below the cell's own text
     cells: Callable[[int], Sequence[str]]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
@@ -34,7 +35,8 @@ class _Rows(QAbstractTableModel):
             return None
         cell = self.cells(index.row())[index.column()]
         cell = cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…"
-        return cell.replace("\n", "↵") if role == Qt.ItemDataRole.DisplayRole else as_tooltip(cell)
+        tip = f"\n{self.tips[index.row()]}" if self.tips else ""
+        return cell.replace("\n", "↵") if role == Qt.ItemDataRole.DisplayRole else as_tooltip(cell + tip)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
@@ -48,13 +50,16 @@ class TableView(QTableView):
 
     def __init__(self, name: str, *, grows: bool = True) -> None:
         super().__init__(wordWrap=False)
-        self._grows = grows
+        self._grows, self._lines, self._marking = grows, 1, False
+        self._rows_in_sight: int | None = None
         self.setTabKeyNavigation(False)
         described(self, name)
         self._rows, self._wide = _Rows(self), [0]
         self.setModel(self._rows)
         self.selectionModel().currentRowChanged.connect(
-            lambda index, _: self.row_chosen.emit(index.row()) if index.isValid() else None
+            lambda index, _: (
+                self.row_chosen.emit(index.row()) if index.isValid() and not self._marking else None
+            )
         )
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
@@ -71,12 +76,29 @@ class TableView(QTableView):
         count: int,
         cells: Callable[[int], Sequence[str]],
         wide: int | Sequence[int],
+        tips: Sequence[str] = (),
     ) -> None:
         """The `wide` columns share the room that the others leave."""
         self._rows.beginResetModel()
         self._rows.names, self._rows.count, self._rows.cells = names, count, cells
+        self._rows.tips = tips
         self._wide = [wide] if isinstance(wide, int) else list(wide)
         self._rows.endResetModel()
+        self._restyle()
+
+    def mark_row(self, row: int) -> None:
+        """Select it without a signal."""
+        self._marking = True
+        self.selectRow(row)
+        self._marking = False
+
+    def wrap_lines(self, lines: int) -> None:
+        self._lines = lines
+        self.setWordWrap(lines > 1)
+
+    def fit_rows(self, count: int) -> None:
+        """Be just high enough for so many."""
+        self._rows_in_sight = count
         self._restyle()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -111,6 +133,10 @@ class TableView(QTableView):
         self._rows.font.setPixelSize(
             max(px(14), min(height * 2 // 5, self.width() // (16 + 4 * len(self._rows.names)), px(22)))
         )
+        height += (self._lines - 1) * self.fontMetrics().lineSpacing()
         self.verticalHeader().setDefaultSectionSize(height)
+        if self._rows_in_sight is not None:
+            header = self.horizontalHeader().sizeHint().height()
+            self.setFixedHeight(self._rows_in_sight * height + header + 2 * self.frameWidth())
         self.horizontalHeader().setMinimumSectionSize(px(50))
         self._fit_columns()

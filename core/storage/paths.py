@@ -27,6 +27,10 @@ def datasets_folder() -> Path:
     return data_folder() / "datasets"
 
 
+def evaluations_folder() -> Path:
+    return data_folder() / "evaluations"
+
+
 def corpora_folder() -> Path:
     return data_folder() / "corpora"
 

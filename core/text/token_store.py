@@ -1,5 +1,7 @@
 """Tokenized documents, mapped from files so that their size costs no memory, and cut into passages."""
 
+import mmap
+import sys
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -18,6 +20,11 @@ from core.text.tokenizer import Tokenizer
 Numbers: TypeAlias = NDArray[np.integer[Any]]
 _FILES = {"tokens": "<u4", "sentences": "<i8", "documents": "<i8"}
 _PART = 1 << 20  # tokens
+
+
+def _mapped(path: Path) -> mmap.mmap | None:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if path.stat().st_size else None
 
 
 class StoreWriter:
@@ -59,15 +66,15 @@ class TokenStore:
     sentences: Numbers  # the place of each one's first token
     documents: Numbers
     path: Path | None = None  # of the tokens
+    mapping: mmap.mmap | None = None
 
     @classmethod
     def open(cls, stem: Path) -> Self:
+        maps = {name: _mapped(stem.with_suffix(f".{name}")) for name in _FILES}
         tokens, sentences, documents = (
-            np.asarray(np.memmap(path, kind, "r")) if path.stat().st_size else np.zeros(0, kind)
-            for name, kind in _FILES.items()
-            for path in [stem.with_suffix(f".{name}")]
+            np.frombuffer(maps[name] or b"", kind) for name, kind in _FILES.items()
         )
-        return cls(tokens, sentences, documents, stem.with_suffix(".tokens"))
+        return cls(tokens, sentences, documents, stem.with_suffix(".tokens"), maps["tokens"])
 
     @classmethod
     def in_memory(cls, tokenizer: Tokenizer, paragraphs: Sequence[Paragraph]) -> Self:
@@ -81,6 +88,9 @@ class TokenStore:
 
     def ids(self, start: int, end: int) -> list[int]:
         ids: list[int] = self.tokens[start:end].tolist()
+        if self.mapping and len(self) > _PART and sys.platform != "win32":
+            # Every page that was read would otherwise count as this process's, until the whole corpus did.
+            self.mapping.madvise(mmap.MADV_DONTNEED)
         return ids
 
     def parts(self) -> Iterator[Numbers]:

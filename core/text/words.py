@@ -8,7 +8,8 @@ import regex
 from core.text.tokens import Span, Token
 
 # Scripts that are written without spaces count each character as a word.
-_LETTER = r"(?![\p{Han}\p{Hiragana}\p{Katakana}])[\p{L}\p{N}]\p{M}*"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_LETTER = rf"(?!{_UNSPACED})[\p{{L}}\p{{N}}]\p{{M}}*"
 _WORD = regex.compile(rf"(?:{_LETTER})+(?:['’](?:{_LETTER})+)*|(?=\S)\X")
 _WORD_OR_MARK = regex.compile(rf"(?:{_LETTER})+|(?=\S)\X")
 
@@ -21,11 +22,6 @@ def count_words(text: str) -> int:
 def split_words(text: str) -> list[Span]:
     """The words that `count_words` counts."""
     return [match.span() for match in _WORD_OR_MARK.finditer(text)]
-
-
-def bare_words(text: str) -> list[str]:
-    """Without the marks."""
-    return [word for word in _WORD_OR_MARK.findall(text) if word[0].isalnum()]
 
 
 def word_spans(text: str, *tokenizations: Sequence[Token]) -> list[Span]:

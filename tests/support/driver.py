@@ -96,6 +96,7 @@ class Driver:
     def answer_file_dialogs(self, path, to_save=None):
         self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
         self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
         self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(to_save or path), ""))
 
     def pick_folder(self, picker, folder):

@@ -8,6 +8,7 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
+from app.engine.lanes import Failure
 from app.pages.decoding.beam_view import BeamView
 from app.pages.decoding.board import Board
 from app.pages.decoding.column import Column
@@ -15,6 +16,7 @@ from app.pages.decoding.inspector import Inspector
 from app.pages.decoding.menus import EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
 from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
+from app.pages.decoding.sending import as_comparison
 from app.pages.decoding.writer import Writer
 from app.widgets.controls import (
     button,
@@ -35,7 +37,7 @@ from app.widgets.shade_legend import ShadeLegend
 from app.widgets.text_box import TextBox
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
-from core.jobs.errors import MAX_SEED
+from core.jobs.errors import MAX_SEED, ClozelabError
 from core.models.catalogue import Need, find_preset
 from core.models.config import Head, Kind
 
@@ -116,10 +118,11 @@ class DecodingPage(Page):
         self.examples = menu_button(
             "Examples", [(name, partial(self._load, text)) for name, text in EXAMPLES.items()]
         )
+        self.send_button = button("Evaluate", self._send, "Send these texts to the Evaluate page.")
         self.arrange(
             "Decoding",
             "Click a token to see why it was chosen.",
-            [self.picker, self.columns_menu, self.sweep_menu, self.examples],
+            [self.picker, self.columns_menu, self.sweep_menu, self.examples, self.send_button],
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
         )
 
@@ -171,6 +174,13 @@ class DecodingPage(Page):
             for each in self.columns:
                 each.begin(None)
         self.run()
+
+    def _send(self) -> None:
+        self.notices.clear(self)
+        try:
+            self.context.outputs_sent.emit(as_comparison(self.columns, self.probabilities.own.editor.text()))
+        except ClozelabError as error:
+            self.notices.add(self, Failure.of(error))
 
     def _load(self, prompt: str) -> None:
         self.prompt.set_text(prompt)

@@ -13,18 +13,6 @@ from tests.support.task_files import task_file
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.fixture
-def command(capsys):
-    def run(*words):
-        capsys.readouterr()
-        assert main([*map(str, words), "--json"]) == 0
-        result = json.loads(capsys.readouterr().out)
-        assert all(isinstance(notice, str) for notice in result["notices"])
-        return result
-
-    return run
-
-
 def test_fill_mask_downloads_its_model(command, hub, tiny):
     hub.offer("me/roberta", tiny("roberta"))
     masks = command(

@@ -1,0 +1,114 @@
+"""Opening outputs that were written elsewhere: files that match line by line, or a table."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
+
+from app.pages.evaluate.desk import Desk
+from app.widgets.cards import Card
+from app.widgets.controls import ElidedLabel, IconButton, button, choice, column, label, row, shortened
+from app.widgets.file_dialogs import ask_for_file, ask_for_files
+from app.widgets.forms import form
+from core.data.tables import Table
+from core.evaluation.line_files import from_line_files
+from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
+from core.evaluation.roles import Role
+from core.jobs.events import Event
+from core.jobs.wording import listed
+
+_KINDS = {
+    "Outputs": ("One file for each system", ""),
+    "References": ("One file for each reference", r"ref|target|tgt|gold"),
+    "Inputs": ("Optional, for raters to read", r"src|source|input|prompt"),
+}
+
+
+class FilesPanel(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self._table: Table | None = None
+        self.files: dict[str, list[Path]] = {kind: [] for kind in _KINDS}
+        self._names = {kind: ElidedLabel(role="muted") for kind in _KINDS}
+        self.open_button = button("Open", self._open_lines, "Read the files, and score them.", "primary")
+        chosen = QFormLayout(verticalSpacing=4)
+        for kind, name in self._names.items():
+            forget = IconButton("close", f"Forget the {kind.lower()}", partial(self._set, kind, []))
+            chosen.addRow(button(f"{kind}…", partial(self._ask, kind)), row(name, forget, stretch=name))
+            self._set(kind, [])
+        self.roles: list[QComboBox] = []
+        self._roles = form()
+        self.apply_button = button(
+            "Use these", self._apply_roles, "Read the table again, with these columns."
+        )
+        self._about = label(
+            "A column for each system; or a row for each output or rating, with the system's name.",
+            "small",
+            wrap=True,
+        )
+        table = row(
+            label("A table", "heading"), None, self.apply_button, button("Choose…", self._ask_for_table)
+        )
+        lines = row(label("One text a line", "heading"), None, self.open_button)
+        self.setLayout(column(Card(lines, chosen), Card(table, self._about, self._roles), None, spacing=6))
+        self.apply_button.hide()
+        desk.files.received.connect(self._on_event)
+
+    def sort_in(self, paths: Sequence[Path]) -> None:
+        """By their names. The user can check before opening them."""
+        found: dict[str, list[Path]] = {}
+        for path in paths:
+            named = (
+                kind
+                for kind, (_, mark) in _KINDS.items()
+                if mark and re.search(rf"(?<![a-z])({mark})", path.name.lower())
+            )
+            found.setdefault(next(named, "Outputs"), []).append(path)
+        found["Outputs"] = found.get("Outputs", []) + found.get("Inputs", [])[1:]
+        for kind, own in found.items():
+            if own:
+                self._set(kind, own[:1] if kind == "Inputs" else own)
+
+    def _ask(self, kind: str) -> None:
+        paths = (
+            list(filter(None, [ask_for_file(self, kind)])) if kind == "Inputs" else ask_for_files(self, kind)
+        )
+        if paths:
+            self._set(kind, paths)
+
+    def _set(self, kind: str, paths: list[Path]) -> None:
+        self.files[kind] = paths
+        self._names[kind].setText(listed((path.name for path in paths), 20) or _KINDS[kind][0])
+        self.open_button.setEnabled(bool(self.files["Outputs"]))
+
+    def _open_lines(self) -> None:
+        outputs, references, inputs = self.files.values()
+        self._desk.files.start(open_made(from_line_files(outputs, references, *inputs)))
+
+    def _ask_for_table(self) -> None:
+        if path := ask_for_file(self, "A table of outputs or ratings"):
+            self._desk.files.start(import_tables([path], self._desk.opened))
+
+    def _on_event(self, event: Event) -> None:
+        if not isinstance(event, RolesChosen) or event.table is self._table:
+            return
+        self._table, self.roles = event.table, []
+        while self._roles.rowCount():
+            self._roles.removeRow(0)
+        for name, role in zip(event.table.names, event.roles, strict=True):
+            box = choice(name, Role, f"What the column “{name}” holds.")
+            box.setCurrentText(role)
+            self._roles.addRow(label(shortened(self, name, 150), "muted"), box)
+            self.roles.append(box)
+        self._about.setText(f"What each column of {event.table.path.name} holds:")
+        self._about.setMinimumWidth(1)
+        self.apply_button.show()
+
+    def _apply_roles(self) -> None:
+        if self._table:
+            self._desk.files.start(
+                reopen_table(self._table, tuple(Role(box.currentText()) for box in self.roles))
+            )

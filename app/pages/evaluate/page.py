@@ -1,0 +1,188 @@
+"""The Evaluate page: which strategy or model writes better, and can that number be trusted?"""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from app.engine.context import Context
+from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.examples import ExamplesView
+from app.pages.evaluate.people import PeopleView
+from app.pages.evaluate.rate import RateView
+from app.pages.evaluate.results import ResultsView
+from app.pages.evaluate.sentences import SentencesView
+from app.pages.evaluate.texts import TextsView
+from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
+from app.widgets.file_dialogs import ask_for_folder, ask_where_to_save
+from app.widgets.live_view import Tabs
+from app.widgets.page import Page
+from core.data.tables import is_table_name
+from core.evaluation.comparison import Comparison, Unit
+from core.evaluation.exports import write_results, write_scores
+from core.evaluation.line_files import write_line_files
+from core.evaluation.opening import (
+    RolesChosen,
+    delete_study,
+    import_tables,
+    open_latest,
+    open_made,
+    open_or_extend,
+    open_study,
+    sample,
+)
+from core.evaluation.study import SUFFIX, Study, saved_studies
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event
+from core.jobs.wording import counted
+
+
+class EvaluatePage(Page):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.desk = desk = Desk(self)
+        self.sentences, self.texts, self.results = SentencesView(desk), TextsView(desk), ResultsView(desk)
+        self.examples, self.rate, self.people = ExamplesView(desk), RateView(desk), PeopleView(desk)
+        views = {
+            "Two sentences": self.sentences,
+            "Texts": self.texts,
+            "Results": self.results,
+            "Examples": self.examples,
+            "Rate": self.rate,
+            "People": self.people,
+        }
+        self._name = ElidedLabel(role="muted")
+        self.tabs = Tabs(views, self._name, shared=desk.judges)
+        self.saved = menu_button("Saved", tip="Texts that were opened before, with their ratings.")
+        self.saved.menu().aboutToShow.connect(self._list_saved)
+        self.export = menu_button(
+            "Export",
+            [
+                ("The table of results…", self._export_results),
+                ("Every output's scores…", self._export_scores),
+                ("The texts, one a line…", self._export_texts),
+            ],
+        )
+        self.export.menu().aboutToShow.connect(self._offer_exports)
+        self.arrange(
+            "Evaluate",
+            "Try to fool the metrics with two sentences. Then compare whole systems, and rate them blind.",
+            [self.saved, self.export],
+            column(self.tabs),
+        )
+        self.tabs.changed.connect(self._refresh)
+        desk.replaced.connect(self._refresh)
+        desk.files.received.connect(self._on_file)
+        desk.files.failed.connect(self._on_failure)
+        self._has_roles = False
+        self.texts.prompts.job.finished.connect(self._on_written)
+        self.people.example_wanted.connect(self._explain)
+        desk.files.start(open_latest())
+        self._refresh()
+
+    def take_outputs(self, comparison: Comparison) -> None:
+        self.desk.files.start(open_or_extend(comparison, self.desk.opened))
+        self.tabs.open(self.results)
+
+    def open_files(self, paths: Sequence[Path]) -> bool:
+        if any(path.is_dir() for path in paths):
+            return False
+        if [path.suffix for path in paths] == [SUFFIX]:
+            self.desk.files.start(open_study(Study(paths[0])))
+        elif all(map(is_table_name, paths)):
+            self.desk.files.start(import_tables(paths, self.desk.opened))
+        else:
+            self.texts.files.sort_in(paths)
+            self._show_files()
+        if self.tabs.current is self.sentences:
+            self._show_files()
+        return True
+
+    def open_model(self, folder: Path) -> None:
+        self.tabs.open(self.texts)
+        self.texts.sources.open(self.texts.from_models)
+        self.texts.prompts.systems.rows[0].picker.choose(str(folder))
+
+    def _show_files(self) -> None:
+        self.tabs.open(self.texts)
+        self.texts.sources.open(self.texts.from_files)
+
+    def _on_file(self, event: Event) -> None:
+        self._has_roles = isinstance(event, RolesChosen) or (self._has_roles and self.desk.files.busy)
+
+    def _on_failure(self) -> None:
+        if self._has_roles:
+            self._show_files()  # where the columns can be given other roles
+        self._has_roles = False
+
+    def _on_written(self) -> None:
+        if self.tabs.current is self.texts:
+            self.tabs.open(self.results)
+
+    def _explain(self, unit: Unit) -> None:
+        self.examples.open(unit)
+        self.tabs.open(self.examples)
+
+    def _refresh(self) -> None:
+        current, opened = self.tabs.current, self.desk.opened
+        self.desk.judges.setVisible(current not in (self.texts, self.rate))
+        # A study's name may be that of its only system.
+        named = opened and current in (self.results, self.examples, self.people)
+        self._name.setText(opened.comparison.name if opened and named else "")
+        self.saved.setVisible(current is not self.sentences)
+        self.export.setVisible(current not in (self.sentences, self.rate))
+        if current is self.rate:
+            self.rate.setFocus()
+            for job in (self.desk.files, self.texts.prompts.job):  # their notices may name systems
+                self.notices.clear(job)
+        self.desk.mute_scoring(current in (self.sentences, self.rate))
+
+    def _list_saved(self) -> None:
+        menu, opened = self.saved.menu(), self.desk.opened
+        menu.clear()
+        for study in saved_studies():
+            try:
+                name, (items, ratings) = study.name, study.summary()
+                caption = (
+                    f"{as_caption(shortened(self, name, 380))}\t{counted(items, 'item')}, "
+                    f"{counted(ratings, 'rating')}"
+                )
+            except ClozelabError:
+                caption = f"{as_caption(study.path.name)}\tcannot be read"
+            action = menu.addAction(caption, partial(self._open_saved, study))
+            action.setCheckable(True)
+            action.setChecked(opened is not None and study == opened.study)
+        menu.addSeparator()
+        menu.addAction("Open the sample", lambda: self.desk.files.start(open_made(sample())))
+        menu.addAction("Delete the open one…", self._delete).setEnabled(opened is not None)
+
+    def _open_saved(self, study: Study) -> None:
+        self.desk.files.start(open_study(study))
+
+    def _delete(self) -> None:
+        if opened := self.desk.opened:
+            question = (
+                f"Delete “{opened.comparison.name}” and its {counted(len(self.desk.ratings), 'rating')}? "
+                "This cannot be undone."
+            )
+            confirm(self, question, "Delete", lambda: self.desk.files.start(delete_study(opened.study)))
+
+    def _offer_exports(self) -> None:
+        self.desk.score()
+        *scores, texts = self.export.menu().actions()
+        texts.setEnabled(self.desk.opened is not None)
+        for action in scores:
+            waiting = bool(self.desk.pending)
+            action.setEnabled(self.desk.opened is not None and not waiting)
+            action.setText(action.text().partition("\t")[0] + "\tstill scoring" * waiting)
+
+    def _export_results(self) -> None:
+        if path := ask_where_to_save(self, "Results", "results.csv"):
+            self.desk.export(write_results(self.desk.measured, path))
+
+    def _export_scores(self) -> None:
+        if self.desk.opened and (path := ask_where_to_save(self, "Scores", "scores.csv")):
+            self.desk.export(write_scores(self.desk.opened.comparison, self.desk.measured, path))
+
+    def _export_texts(self) -> None:
+        if self.desk.opened and (folder := ask_for_folder(self, "Where to make a folder of texts")):
+            self.desk.export(write_line_files(self.desk.opened.comparison, folder))

@@ -1,0 +1,169 @@
+"""How far raters agree, where they do not, and how closely each metric follows them."""
+
+import math
+from collections.abc import Sequence
+
+from PySide6.QtCore import Signal
+
+from app.pages.evaluate.desk import Desk
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, button, choice, column, described, named, row, set_options
+from app.widgets.live_view import LiveView
+from app.widgets.plot import Series
+from app.widgets.scatter_plot import Point, ScatterPlot
+from app.widgets.table_view import TableView
+from app.widgets.text_box import TextBox
+from core.evaluation.agreement import Agreement, AgreementRequest, Correlation
+from core.evaluation.comparison import Unit
+from core.evaluation.resampling import FEWEST_ITEMS
+from core.jobs.events import Event
+from core.jobs.wording import counted
+
+_ALPHA = (
+    "Krippendorff's alpha: 1 − disagreement on the same text ÷ disagreement by chance. 1 is perfect "
+    "agreement and 0 is chance. Ordinal uses only the order of the values, and interval their distances."
+)
+
+
+class PeopleView(LiveView):
+    shows = Agreement
+    example_wanted = Signal(object)
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._metric = desk, ""
+        self._found: Agreement | None = None
+        self._plotted: dict[Series, list[int]] = {}
+        self.chosen: Unit | None = None
+        self.criterion = choice("Criterion", (), "Whose ratings to show.")
+        self.summary = ElidedLabel(role="heading")
+        self.correlations = TableView("Each metric against the mean rating", grows=False)
+        self.disputes = TableView("Rated texts, the most disputed first", grows=False)
+        self.plot = ScatterPlot("score", "mean rating", clickable=True)
+        self.texts = TextBox(
+            "The chosen texts", "Click a point or a row to read its texts.", lines=5, max_lines=5
+        )
+        self.texts.setReadOnly(True)
+        self.texts.setProperty("role", "compact")
+        self._explain = button(
+            "Explain its scores", lambda: self.example_wanted.emit(self.chosen), "Open it under Examples."
+        )
+        top = row(named(self.criterion), self.summary, self._explain, stretch=self.summary, spacing=14)
+        left = column(self.correlations, self.disputes, stretch=self.disputes)
+        card = Card(self.plot)
+        halves = shares((left, 1), (column(card, self.texts, stretch=card), 1))
+        super().__init__(desk.page, column(top, halves, stretch=halves))
+        self.correlations.row_chosen.connect(self._choose_metric)
+        self.disputes.row_chosen.connect(self._choose_unit)
+        self.plot.clicked.connect(lambda series, index: self._choose_unit(self._plotted[series][index]))
+        for signal in (self.criterion.activated, desk.scored, desk.rated, desk.judges.changed):
+            signal.connect(self.refresh)
+
+    def request(self) -> AgreementRequest | str:
+        criteria = self._desk.rated_criteria
+        if not criteria:
+            return (
+                "Nothing has been rated yet. Rate some texts under Rate, or import sheets or a table of "
+                "ratings there."
+            )
+        self._desk.score()
+        set_options(self.criterion, [each.name for each in criteria])
+        return AgreementRequest(
+            criteria[self.criterion.currentIndex()], self._desk.ratings, self._desk.automatic
+        )
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, Agreement)
+        self._found = event
+        facts = [counted(len(event.units), "rated item"), counted(len(event.raters), "rater")]
+        facts += [
+            f"alpha {value:.4f} ({level})" for level, value in event.alphas.items() if value is not None
+        ]
+        self.summary.setText(" · ".join(filter(None, [*facts, event.caveat])))
+        described(self.summary, "Agreement", f"{self.summary.text()}\n{_ALPHA}")
+        rows = [_correlation_cells(each) for each in event.correlations] or [
+            ("None", "–", "needs references", "–", "0")
+        ]
+        self.correlations.show_rows(
+            ("Metric", "Spearman", "95% interval", "Pearson", "Items"), len(rows), rows.__getitem__, 2
+        )
+        self.correlations.fit_rows(len(rows))
+        names = ("Item", "System", "Ratings, most disputed first")
+        self.disputes.show_rows(names, len(event.units), self._dispute_cells, 2)
+        keys = [each.metric.key for each in event.correlations]
+        self._choose_metric(keys.index(self._metric) if self._metric in keys else 0)
+        self._choose_unit(event.units.index(self.chosen) if self.chosen in event.units else 0)
+
+    def _verdicts(self, index: int) -> str:
+        assert self._found
+        unit = self._found.units[index]
+        winners = {1.0: unit.system, 0.5: "same", 0.0: unit.against} if unit.against else {}
+        ordered = sorted(self._found.values[index].items(), key=lambda each: each[1])
+        return ", ".join(f"{winners.get(value, format(value, 'g'))} ({rater})" for rater, value in ordered)
+
+    def _dispute_cells(self, index: int) -> Sequence[str]:
+        assert self._found
+        unit = self._found.units[index]
+        return str(unit.item + 1), _systems(unit), self._verdicts(index)
+
+    def _choose_metric(self, index: int) -> None:
+        found = self._found
+        self._plotted = {}
+        if not found or not found.correlations:
+            self.plot.set_points({})
+            return
+        metric, scores = found.correlations[index][:2]
+        self._metric, groups = metric.key, dict[str, list[int]]()
+        for place, unit in enumerate(found.units):
+            if not math.isnan(scores[place]):
+                groups.setdefault(_systems(unit), []).append(place)
+        systems = self._desk.opened.comparison.systems if self._desk.opened else []
+        names = systems if groups.keys() <= set(systems) else sorted(groups)  # the colours of Results
+        self._plotted = {
+            Series(name, colour): groups[name] for colour, name in enumerate(names) if name in groups
+        }
+        self.correlations.mark_row(index)
+        is_pair = found.criterion.kind == "pair"
+        self.plot.set_labels(
+            metric.title + " of the first, less that of the second" * is_pair,
+            "share that prefer the first" if is_pair else "mean rating",
+        )
+        self.plot.set_points(
+            {
+                series: [Point(scores[at], found.means[at]) for at in places]
+                for series, places in self._plotted.items()
+            }
+        )
+        shown = [scores[at] for places in groups.values() for at in places]
+        self.plot.set_ranges((min(shown), max(shown)), (found.criterion.lowest, found.criterion.highest))
+        if self.chosen in found.units:
+            self._choose_unit(found.units.index(self.chosen))
+
+    def _choose_unit(self, index: int) -> None:
+        found, opened = self._found, self._desk.opened
+        if found is None or opened is None:
+            return
+        self.chosen = unit = found.units[index]
+        item, outputs = opened.comparison.items[unit.item], opened.comparison.outputs
+        lines = [(system, (outputs[system][unit.item] or "").strip()) for system in unit[1:] if system]
+        lines += [
+            ("Ratings", self._verdicts(index)),
+            *(("Reference", each) for each in item.references),
+            ("Input", item.input),
+        ]
+        self.texts.setPlainText("\n".join(f"{name}: {text}" for name, text in lines if text))
+        self._explain.setEnabled(outputs[unit.system][unit.item] is not None)
+        self.disputes.mark_row(index)
+        places = ((series, own.index(index)) for series, own in self._plotted.items() if index in own)
+        self.plot.ring(next(places, None))
+
+
+def _systems(unit: Unit) -> str:
+    return f"{unit.system} against {unit.against}" if unit.against else unit.system
+
+
+def _correlation_cells(found: Correlation) -> Sequence[str]:
+    if found.spearman is None or found.interval is None:
+        why = f"needs {FEWEST_ITEMS} items" if found.items < FEWEST_ITEMS else "nothing varies"
+        return found.metric.title, "–", why, "–", f"{found.items:,}"
+    bounds = f"{found.interval.low:.2f} to {found.interval.high:.2f}"
+    return found.metric.title, f"{found.spearman:.3f}", bounds, f"{found.pearson:.3f}", f"{found.items:,}"

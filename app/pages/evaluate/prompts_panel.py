@@ -1,0 +1,155 @@
+"""Running a set of prompts through several strategies or models."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from app.engine.lanes import Failure, Lane
+from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.systems_list import SystemsList
+from app.widgets.cards import Card
+from app.widgets.controls import (
+    ElidedLabel,
+    as_caption,
+    button,
+    check_box,
+    column,
+    label,
+    line_edit,
+    menu_button,
+    named,
+    row,
+    whole_number,
+)
+from app.widgets.file_dialogs import ask_for_file, ask_for_files
+from app.widgets.forms import form, optional_number
+from app.widgets.progress import describe
+from core.data.catalogue import DataFetched, fetch_data, public_sets
+from core.decoding.requests import GenerateRequest
+from core.evaluation.opening import open_made
+from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
+from core.jobs.errors import MAX_SEED, ClozelabError
+from core.jobs.events import Event, Notice, Progress
+from core.jobs.wording import counted
+
+
+class PromptsPanel(QWidget):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk, page = desk, desk.page
+        self._own: PromptSet | None = None  # if None, the inputs of the open texts
+        self._source: Path | None = None
+        self._reading, self._fetching, self.job = (
+            page.slot(Lane.DOWNLOADS),
+            page.slot(Lane.DOWNLOADS),
+            page.slot(Lane.LONG),
+        )
+        public = [
+            (each.title, partial(self._fetch, each.name)) for each in public_sets() if "seq2seq" in each.tasks
+        ]
+        items = [
+            ("A file of prompts…", self._ask_for_prompts),
+            ("Files of references for them…", self._ask_for_references),
+            ("The inputs of the open texts", self._use_open_inputs),
+        ]
+        self.sources = menu_button(
+            "Choose", [*items, *public], "One prompt a line, a table, or a public set."
+        )
+        self.summary, self.status = ElidedLabel(role="muted"), ElidedLabel(role="small")
+        self.prefix = line_edit(
+            "Prefix", "none", "summarize: ", "Goes before every prompt. T5 needs its task named."
+        )
+        self.most = optional_number("First", 10**7, "all", "How many of the prompts to use.")
+        self.length = whole_number("Tokens", 1, 8192, 64, "The most tokens of an output.")
+        self.seed = whole_number(
+            "Seed", 0, MAX_SEED, 0, "Each prompt is sampled with this seed plus its place in the set."
+        )
+        self.chat = check_box("Chat template", "For each model that has one.")
+        self.chat.setChecked(True)
+        self.systems = SystemsList(page.context)
+        self.run_button = button("Run", self._run_or_stop, "Write every output, in batches.", "primary")
+        prompts = Card(
+            row(label("Prompts", "heading"), None, self.sources), self.summary, form(self.prefix, self.most)
+        )
+        settings = Card(
+            row(named(self.length), named(self.seed), None),
+            row(self.chat, None, self.run_button),
+            self.status,
+        )
+        self.setLayout(column(prompts, self.systems, settings, None, spacing=6))
+        self.seed.setMaximumWidth(self.length.sizeHint().width())
+        self._fetching.received.connect(self._on_event)
+        self._reading.received.connect(self._on_event)
+        self.job.received.connect(self._on_event)
+        self.job.received.connect(desk.take)
+        for signal in (self.job.started, self.job.ended, self.systems.changed, desk.replaced):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def prompts(self) -> PromptSet | None:
+        if self._own or self._desk.opened is None:
+            return self._own
+        items = [item for item in self._desk.opened.comparison.items if item.input]
+        return PromptSet(f"the inputs of {self._desk.opened.comparison.name}"[:80], items) if items else None
+
+    def read(self, source: Path, *references: Path) -> None:
+        self._source = source
+        self._reading.start(read_prompts(source, references))
+
+    def _ask_for_prompts(self) -> None:
+        if path := ask_for_file(self, "Prompts: one a line, or a table"):
+            self._desk.page.notices.clear(self._fetching)
+            self.read(path)
+
+    def _ask_for_references(self) -> None:
+        if self._source and (paths := ask_for_files(self, "References: one a line")):
+            self.read(self._source, *paths)
+
+    def _use_open_inputs(self) -> None:
+        self._own = self._source = None
+        self._refresh()
+
+    def _fetch(self, name: str) -> None:
+        self._fetching.start(fetch_data(name))
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, DataFetched):
+            self.prefix.setText(event.prefix)
+            self._desk.page.notices.add(self._fetching, Notice(event.credit, warning=False))
+            self.read(event.validation or event.train)
+        elif isinstance(event, PromptSet):
+            self._own = event
+            self._refresh()
+        elif isinstance(event, Progress) and self.job.busy:
+            self.status.setText(describe(event))
+
+    def _refresh(self) -> None:
+        prompts = self.prompts
+        referenced = " with references" * bool(prompts and any(item.references for item in prompts.items))
+        self.summary.setText(
+            f"{counted(len(prompts.items), 'prompt')}{referenced}: {prompts.name}"
+            if prompts
+            else "None chosen yet"
+        )
+        self.sources.menu().actions()[1].setEnabled(self._source is not None)
+        self.run_button.setText(as_caption("Stop" if self.job.busy else "Run"))
+        self.run_button.setEnabled(self.job.busy or bool(prompts and self.systems.ready))
+        self.status.setText("Waiting for its turn…" * self.job.busy)
+        self.status.setVisible(self.job.busy)
+
+    def _run_or_stop(self) -> None:
+        page, prompts = self._desk.page, self.prompts
+        page.notices.clear(self)
+        if self.job.busy or prompts is None:
+            self.job.cancel()
+            return
+        try:
+            settings = GenerateRequest("", self.prefix.text(), self.systems.strategies(), self.length.value())
+        except ClozelabError as error:
+            page.notices.add(self, Failure.of(error))
+            return
+        settings = replace(settings, seed=self.seed.value(), device=page.device, chat=self.chat.isChecked())
+        self.job.start(open_made(WriteRequest(prompts, settings, self.most.value() or None).write()))

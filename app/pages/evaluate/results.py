@@ -1,0 +1,112 @@
+"""The table of systems, and whether their differences can be trusted."""
+
+from collections.abc import Sequence
+
+from app.pages.evaluate.desk import Desk
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, column, label
+from app.widgets.interval_plot import Estimate, IntervalPlot
+from app.widgets.live_view import LiveView
+from app.widgets.table_view import TableView
+from core.evaluation.metrics import Measured, Metric
+from core.evaluation.standings import Duel, Standings, StandingsRequest
+from core.jobs.events import Event
+from core.jobs.wording import listed
+
+_FIT_ACROSS = 5  # systems; more are scrolled
+_DUEL_COLUMNS = ("Ahead", "Behind", "Difference", "95% interval", "p", "Clear?", "Won–tied–lost", "Win rate")
+_HOW_TESTED = (
+    "The interval is a paired bootstrap over items. p is from a paired permutation test, and allows for "
+    "the number of pairs (Holm). The win rate counts single items, with a tie as half."
+)
+
+
+class ResultsView(LiveView):
+    shows = Standings
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._chosen = desk, ""
+        self._shown: Sequence[Measured] = ()
+        self.table = TableView("Each system under each metric, with half its 95% interval")
+        self.plot, self.duels = IntervalPlot("score", "system"), TableView("Paired tests", grows=False)
+        self.verdict, self.signature = label(role="heading", wrap=True), ElidedLabel(role="small")
+        self.verdict.setMinimumWidth(1)
+        self._upper = shares((self.table, 3), (Card(self.plot), 2))
+        lower = Card(self.verdict, self.duels, self.signature, stretch=self.duels)
+        super().__init__(desk.page, column(self._upper, lower, stretch=self._upper))
+        self.table.row_chosen.connect(self._choose)
+        for signal in (desk.scored, desk.rated, desk.judges.changed):
+            signal.connect(self.refresh)
+
+    def _choose(self, index: int) -> None:
+        self._chosen = self._shown[index].metric.key
+        self.refresh()
+
+    def request(self) -> StandingsRequest | str:
+        if self._desk.opened is None:
+            return "Open some outputs under Texts."
+        self._desk.score()
+        if "overlap" in self._desk.pending or not self._desk.measured:
+            return (
+                "Scoring…"
+                if self._desk.pending
+                else "Scoring was cancelled. Open the texts again to restart it."
+            )
+        return StandingsRequest(self._desk.measured, self._chosen)
+
+    def show_result(self, event: Event) -> None:
+        assert isinstance(event, Standings)
+        chosen, systems = event.chosen, list(event.chosen.by_system)
+        if list(map(id, event.measured)) != list(map(id, self._shown)):
+            self._shown = event.measured
+            rows = [
+                (each.metric.title, *(_cell(event, each, system) for system in systems))
+                for each in event.measured
+            ]
+            wide = range(1, len(systems) + 1) if len(systems) <= _FIT_ACROSS else ()
+            tips = [each.metric.about for each in event.measured]
+            self.table.show_rows(("Metric", *systems), len(rows), rows.__getitem__, wide, tips)
+            self.table.mark_row([each.metric for each in event.measured].index(chosen.metric))
+        bounds = event.intervals[chosen.metric.key]
+        self.plot.show_estimates(
+            {
+                system: Estimate(each.value, *(bounds[system] or ()))
+                for system, each in chosen.by_system.items()
+            },
+            chosen.metric.title + ", with its 95% interval" * any(bounds.values()),
+        )
+        self.verdict.setText(event.verdict)
+        duels = [_duel_cells(chosen.metric, each) for each in event.duels]
+        self.duels.show_rows(_DUEL_COLUMNS, len(duels), duels.__getitem__, (0, 1), [_HOW_TESTED] * len(duels))
+        self.duels.setVisible(bool(duels))
+        self.duels.fit_rows(min(len(duels), 4))
+        has_references = self._desk.opened and any(
+            item.references for item in self._desk.opened.comparison.items
+        )
+        notes = [
+            f"Still measuring {listed(self._desk.pending)}." * bool(self._desk.pending),
+            "With no references, overlap and BERTScore cannot be measured." * (not has_references),
+            chosen.signature or chosen.metric.about,
+        ]
+        self.signature.setText(" ".join(filter(None, notes)))
+
+
+def _cell(standings: Standings, measured: Measured, system: str) -> str:
+    bounds, metric = standings.intervals[measured.metric.key][system], measured.metric
+    return metric.text(measured.by_system[system].value) + (
+        f" ± {metric.text((bounds.high - bounds.low) / 2)}" if bounds else ""
+    )
+
+
+def _duel_cells(metric: Metric, duel: Duel) -> Sequence[str]:
+    value, _, bounds, p = duel.difference
+    return (
+        duel.first,
+        duel.second,
+        metric.text(value),
+        " to ".join(map(metric.text, bounds)) if bounds else "–",
+        "–" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001",
+        "too few items" if p is None else "yes" if duel.is_clear else "no",
+        f"{duel.wins:,}–{duel.ties:,}–{duel.losses:,}",
+        f"{duel.win_rate:.0%}",
+    )

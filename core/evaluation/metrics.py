@@ -1,0 +1,100 @@
+"""The metrics of generated text, and the form of their results."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.jobs.events import Event
+
+Values: TypeAlias = NDArray[np.float64]
+Total: TypeAlias = Callable[[Values], Values]  # [samples, statistics], summed over items -> [samples]
+
+
+class Metric(NamedTuple):
+    key: str
+    title: str
+    about: str
+    digits: int = 3
+    direction: int = 1  # 1 if more is better, -1 if less is, and 0 if neither
+
+    def text(self, value: float) -> str:
+        return "–" if math.isnan(value) else f"{value:,.{self.digits}f}"
+
+
+METRICS = {
+    metric.key: metric
+    for metric in (
+        Metric("bleu", "BLEU", "The output's 1- to 4-grams that a reference has, from 0 to 100.", 2),
+        Metric("chrf", "chrF", "Shared runs of 1 to 6 characters, as an F-score from 0 to 100.", 2),
+        Metric("rouge1", "ROUGE-1", "Shared words, as an F-score."),
+        Metric("rouge2", "ROUGE-2", "Shared pairs of words, as an F-score."),
+        Metric("rougeL", "ROUGE-L", "The longest sequence of shared words in order, as an F-score."),
+        Metric(
+            "bertscore", "BERTScore", "Each token's cosine with its nearest in the other text, as an F-score."
+        ),
+        Metric("similarity", "Similarity", "The cosine between the two texts' mean token vectors."),
+        Metric(
+            "perplexity",
+            "Perplexity",
+            "exp(mean loss of a token) under a language model. Lower is likelier.",
+            1,
+            -1,
+        ),
+        Metric("distinct1", "Distinct-1", "Different words as a share of all that a system wrote.", 3, 0),
+        Metric(
+            "distinct2", "Distinct-2", "Different pairs of words as a share of all that a system wrote.", 3, 0
+        ),
+        Metric(
+            "self_bleu",
+            "Self-BLEU",
+            "Each output's BLEU against the system's others. Higher is less varied.",
+            2,
+            0,
+        ),
+    )
+}
+OVERLAP = ("bleu", "chrf", "rouge1", "rouge2", "rougeL")
+DIVERSITY = ("distinct1", "distinct2", "self_bleu")
+MODEL_BASED = ("bertscore", "similarity", "perplexity")
+
+
+def ratio(sums: Values) -> Values:
+    return sums[:, 0] / sums[:, 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """One metric of one system. With each item's statistics, any sample of the items can be totalled."""
+
+    value: float
+    each: Values  # of each output by itself; NaN where there is none
+    statistics: Values | None = None  # [items, statistics]; None if the metric is no sum over items
+    total: Total = ratio
+
+    @classmethod
+    def of(cls, statistics: Values, total: Total = ratio, alone: Total | None = None) -> Self:
+        """A row of NaN is left out. `alone` scores one output, if that is done in another way."""
+        present, each = ~np.isnan(statistics[:, 0]), np.full(len(statistics), np.nan)
+        if not present.any():
+            return cls(math.nan, each, statistics, total)
+        each[present] = (alone or total)(statistics[present])
+        return cls(float(total(statistics[present].sum(0, keepdims=True))[0]), each, statistics, total)
+
+    @classmethod
+    def mean_of(cls, each: Values) -> Self:
+        return cls.of(np.stack([each, np.ones_like(each)], 1))
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.each)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured(Event):
+    metric: Metric
+    by_system: Mapping[str, Measure]
+    signature: str = ""  # what another person needs to get the same number

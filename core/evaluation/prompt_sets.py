@@ -1,0 +1,149 @@
+"""A set of prompts, run through several strategies or models in batches."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from core.data.examples import files_of, report_skipped, source_name
+from core.data.tables import is_table_name, read_table
+from core.decoding.requests import GenerateRequest
+from core.decoding.strategies import Strategy
+from core.evaluation.batching import by_length
+from core.evaluation.comparison import Comparison, Item, distinct_names
+from core.evaluation.line_files import items_of, read_lines
+from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles
+from core.jobs.errors import MAX_SEED, ClozelabError
+from core.jobs.events import Event, Job, Notice, Progress, Steps, T
+from core.jobs.wording import counted, listed
+from core.models.catalogue import model_title
+
+_MOST_ROWS = 96
+_MOST_CACHED_TOKENS = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class PromptSet(Event):
+    name: str
+    items: Sequence[Item]
+
+
+def read_prompts(source: Path, references: Sequence[Path] = ()) -> Job:
+    """One prompt a line; parallel text as SOURCE,TARGET; or a table, perhaps with a row a reference."""
+    if is_table_name(source) and len(files_of(source)) == 1:
+        if references:
+            raise ClozelabError(f"{source.name} is a table, so its references must be columns of it.")
+        items = yield from _from_table(source)
+    else:
+        inputs, *others = yield from read_lines([*files_of(source), *references])
+        items = items_of(inputs, others)
+        yield from report_skipped(
+            source, [line for line, text in enumerate(inputs, 1) if not text], "with no prompt"
+        )
+    if not any(item.input for item in items):
+        raise ClozelabError(f"{source_name(source)} has no prompts.")
+    yield PromptSet(source_name(source), [item for item in items if item.input])
+
+
+def _from_table(path: Path) -> Steps[list[Item]]:
+    table = yield from read_table(path, KNOWN_NAMES, one_column=True)
+    roles = detect_roles(table)
+    texts = [index for index, role in enumerate(roles) if role is Role.OUTPUT]
+    if Role.INPUT not in roles and not texts:
+        raise ClozelabError(f"{path.name} has no column of prompts. Call one “input”.")
+    prompt = roles.index(Role.INPUT) if Role.INPUT in roles else texts.pop(0)
+    wanted = [index for index, role in enumerate(roles) if role is Role.REFERENCE] or texts
+    names = listed(f"“{table.names[index]}”" for index in wanted)
+    yield Notice(
+        f"The prompts are “{table.names[prompt]}”" + (f", and the references {names}." if names else "."),
+        False,
+    )
+    yield from report_skipped(
+        path, [row.line for row in table.rows if not row.cells[prompt]], "with no prompt"
+    )
+    references = defaultdict[str, dict[str, None]](dict)
+    for row in table.rows:
+        references[row.cells[prompt]] |= dict.fromkeys(
+            row.cells[index] for index in wanted if row.cells[index]
+        )
+    return [Item(text, tuple(own)) for text, own in references.items()]
+
+
+def system_names(strategies: Sequence[Strategy]) -> list[str]:
+    """The model is named only if there are several."""
+    names, several = [], len({strategy.model for strategy in strategies}) > 1
+    for strategy in strategies:
+        parts = [f"{name} {value:g}" for name, value in strategy.settings().items()]
+        if strategy.method == "beam":
+            parts[0] = f"beam {strategy.width}"
+        elif strategy.method == "greedy" or not parts:
+            parts.insert(0, strategy.method)
+        parts += ["stop strings"] * bool(strategy.stop) + ["branched"] * bool(strategy.branch)
+        names.append((f"{model_title(strategy.model)}: " if several else "") + ", ".join(parts))
+    return distinct_names(names)
+
+
+@dataclass(frozen=True)
+class WriteRequest:
+    """Prompt i gets what the Decoding page writes for it with the seed raised by i."""
+
+    prompts: PromptSet
+    settings: GenerateRequest  # its prompt goes before each of the set's, and each strategy names its model
+    most: int | None = None
+
+    def write(self) -> Steps[Comparison]:
+        from core.decoding.generate import Writer
+        from core.decoding.lockstep import lockstep
+        from core.decoding.prompts import open_prompt
+        from core.decoding.searches import start_search
+
+        items, strategies, prefix = (
+            self.prompts.items[: self.most],
+            self.settings.strategies,
+            self.settings.prompt,
+        )
+        prefix += " " * prefix.endswith(":")
+        names = system_names(strategies)
+        outputs, done = {name: [""] * len(items) for name in names}, 0
+        for name, strategy in zip(names, strategies, strict=True):
+            openings, said, cut = [], defaultdict[str, list[int]](list), 0
+            for number, item in enumerate(items, 1):
+                opening = open_prompt(replace(self.settings, prompt=prefix + item.input), strategy)
+                model, opened = yield from _collecting(opening, said, number)
+                openings.append(opened)
+            lengths = [strategy.rows * (len(each.ids) + each.max_new_tokens) for each in openings]
+            for batch in by_length(lengths, _MOST_CACHED_TOKENS, max(1, _MOST_ROWS // strategy.rows)):
+                seeds = ((self.settings.seed + index) % (MAX_SEED + 1) for index in batch)
+                searches = [start_search(strategy, openings[index], next(seeds)) for index in batch]
+                for _ in lockstep(model, searches):
+                    ended = sum(not search.running for search in searches)
+                    yield Progress("Writing outputs", done + ended, len(items) * len(names))
+                for index, search in zip(batch, searches, strict=True):
+                    written = Writer(openings[index]).continuation(search.best)
+                    outputs[name][index], cut = written.text, cut + (written.ending == "token limit")
+                done += len(batch)
+            for text, numbers in list(said.items())[:1]:
+                others = {number for own in said.values() for number in own} - {numbers[0]}
+                yield Notice(
+                    f"Prompt {numbers[0]}: {text}"
+                    + f" The like holds for {len(others):,} more." * bool(others)
+                )
+            if cut:
+                yield Notice(f"{name}: {counted(cut, 'output')} stopped at the token limit.", warning=False)
+        models = listed(dict.fromkeys(model_title(strategy.model) for strategy in strategies), 3)
+        return Comparison(f"{models} on {self.prompts.name}", items, outputs)
+
+
+def _collecting(steps: Steps[T], said: dict[str, list[int]], number: int) -> Steps[T]:
+    """A notice about one prompt would come again for hundreds, so they are gathered."""
+    yield Progress("Reading the prompts")
+    try:
+        while True:
+            event = next(steps)
+            if isinstance(event, Notice):
+                said[event.text].append(number)
+            else:
+                yield event
+    except StopIteration as end:
+        value: T = end.value
+        return value
