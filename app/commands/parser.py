@@ -10,6 +10,7 @@ from typing import NoReturn
 from app.commands import (
     agreement,
     evaluate,
+    experiment,
     fill_mask,
     finetune,
     generate,
@@ -35,6 +36,7 @@ _COMMANDS = {
     "resume": resume,
     "evaluate": evaluate,
     "predict": predict,
+    "experiment": experiment,
     "score": score,
     "agreement": agreement,
 }

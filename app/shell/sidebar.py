@@ -32,6 +32,7 @@ PAGES = (
     PageEntry("Inside", "layers-search-outline", "inside"),
     PageEntry("Pre-train", "sprout-outline", "pretrain"),
     PageEntry("Fine-tune", "chart-line", "finetune"),
+    PageEntry("Transfer", "transfer", "transfer"),
     PageEntry("Decoding", "source-branch", "decoding"),
     PageEntry("Evaluate", "scale-balance", "evaluate"),
     PageEntry("Runs", "history", "runs"),

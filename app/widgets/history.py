@@ -14,6 +14,7 @@ from app.widgets.controls import IconButton, check_box, named, row, slider
 from app.widgets.curve_plot import CurvePlot
 from app.widgets.theme import theme
 from core.tasks.specs import metric_scale, metric_title
+from core.training.requests import StepDone, Validated
 
 TRAINING_LOSS, VALIDATION_LOSS = "Training loss", "Validation loss"
 _OF_A_STEP = {"loss": TRAINING_LOSS, "learning_rate": "Learning rate", "gradient_norm": "Gradient norm"}
@@ -51,6 +52,13 @@ class History:
             steps, values = self._curves[title]
             steps.append(logged["step"])
             values.append(math.nan if value is None else value * metric_scale(name))
+
+    def add_event(self, event: StepDone | Validated) -> None:
+        if isinstance(event, StepDone):
+            self.add({name: getattr(event, name) for name in ("step", *_OF_A_STEP)} | dict(event.parts))
+        else:
+            for first in event.results[:1]:
+                self.add({"step": event.step, "validation": 0, "loss": first.loss, **first.metrics})
 
     def curve(self, title: str, window: int = 1) -> tuple[Sequence[float], Sequence[float]]:
         """Means of the last `window` values. Copies, since an array that a plot looks into cannot grow."""

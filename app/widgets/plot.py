@@ -23,6 +23,7 @@ class Series:
     symbols: bool = False
     faint: bool = False
     dashed: bool = False  # for a line to compare with
+    number: int = 0  # tells apart lines that look alike
 
     @property
     def symbol(self) -> str:
@@ -79,6 +80,10 @@ class Plot(QWidget):
 
     def _draw(self, series: Series) -> None:
         raise NotImplementedError
+
+    @property
+    def series(self) -> list[Series]:
+        return list(self._items)
 
     def sizeHint(self) -> QSize:
         return QSize(theme().px(300), theme().px(200))

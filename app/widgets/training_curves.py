@@ -68,13 +68,9 @@ class TrainingCurves(QWidget):
                 not 0.85 * self._last_step < expected <= self._last_step
             ):  # an estimate should not shake the axis
                 self._last_step = round(1.05 * expected)
-            logged = {
-                name: getattr(event, name) for name in ("step", "loss", "learning_rate", "gradient_norm")
-            }
-            self._history.add({**logged, **event.parts})
-        elif isinstance(event, Validated) and event.results:
-            first = event.results[0]
-            self._history.add({"step": event.step, "validation": 0, "loss": first.loss, **first.metrics})
+            self._history.add_event(event)
+        elif isinstance(event, Validated):
+            self._history.add_event(event)
         else:
             return
         if not self._timer.isActive():

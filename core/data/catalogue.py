@@ -21,6 +21,7 @@ from core.storage.files import checksum, staged_file
 from core.storage.paths import datasets_folder
 from resources import resource_path
 
+PUBLIC = "public:"
 _SPLITS = {"train": "train", "validation": "validation|valid|dev|val"}
 
 
@@ -83,8 +84,7 @@ def fetch_data(name: str) -> Job:
         return
     folder = datasets_folder() / known.name
     for file in known.files:
-        if not (folder / file.name).is_file() or checksum(folder / file.name) != file.sha256:
-            yield from _download(file, folder / file.name)
+        yield from _download(file, folder / file.name)
     train, validation = (
         ",".join(str(folder / file.name) for file in part) for part in (known.train, known.validation)
     )
@@ -92,7 +92,30 @@ def fetch_data(name: str) -> Job:
     yield DataFetched(Path(train), Path(validation) if validation else None, credit, known.prefix)
 
 
+def public_file(source: str) -> tuple[PublicSet, PublicFile] | None:
+    """What `public:SET/FILE` names. None for any other source, which is a path."""
+    if not source.startswith(PUBLIC):
+        return None
+    for known in public_sets():
+        for file in known.files:
+            if source == f"{PUBLIC}{known.name}/{file.name}":
+                return known, file
+    raise ClozelabError(f"The catalogue has no {source.removeprefix(PUBLIC)}.")
+
+
+def source_path(source: str) -> Path:
+    found = public_file(source)
+    return datasets_folder() / found[0].name / found[1].name if found else Path(source)
+
+
+def fetch_source(source: str) -> Job:
+    if found := public_file(source):
+        yield from _download(found[1], source_path(source))
+
+
 def _download(file: PublicFile, target: Path) -> Steps[None]:
+    if target.is_file() and checksum(target) == file.sha256:
+        return
     received = bytearray()
 
     def transfer(abandoned: threading.Event) -> None:

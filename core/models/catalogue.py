@@ -88,6 +88,8 @@ def model_title(name: str) -> str:
         preset = find_preset(name)
         return preset.title if preset else name
     with suppress(ClozelabError, OSError):
+        if snapshot := snapshot_of(folder.parent):
+            return f"{Run.open(snapshot[0]).name}, {folder.name.replace('-', ' ')}"
         if snapshot := snapshot_of(folder):
             return f"{Run.open(snapshot[0]).name}, step {snapshot[1]:,}"
         return Run.open(folder).name if (folder / RECORD).is_file() else SavedTokenizer.open(folder).name

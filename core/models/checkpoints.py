@@ -21,7 +21,7 @@ from core.models.weights import read_weights
 from core.storage.files import read_json, write_json
 from core.text.loading import load_tokenizer
 
-Keep: TypeAlias = Literal["everything", "body", "nothing"]
+Keep: TypeAlias = Literal["everything", "body", "body alone", "nothing"]
 
 
 class Checkpoint:
@@ -69,10 +69,14 @@ class Checkpoint:
     def load_for_training(
         self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep: Keep
     ) -> Model:
-        """A private copy with one head. What is not kept is drawn from the seed."""
+        """A private copy with one head. What is not kept is drawn from the seed.
+
+        "body" also keeps the head's inner layers, such as BERT's pooler, and "body alone" does not.
+        """
         model = self._build(replace(self.config, labels=tuple(labels)), [head])
         if keep != "nothing":
-            self._fill(model, copy=True, skip=None if keep == "everything" else f"heads.{head}.output.")
+            skipped = {"body": f"heads.{head}.output.", "body alone": "heads."}
+            self._fill(model, copy=True, skip=skipped.get(keep))
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 

@@ -77,7 +77,7 @@ def staged_folder(target: Path) -> Iterator[Path]:
     staged.mkdir()
     try:
         yield staged
-        for path in staged.iterdir():
+        for path in filter(Path.is_file, staged.rglob("*")):
             _flush_to_disk(path)
         staged.rename(target)
     finally:

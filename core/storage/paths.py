@@ -31,6 +31,10 @@ def evaluations_folder() -> Path:
     return data_folder() / "evaluations"
 
 
+def experiments_folder() -> Path:
+    return data_folder() / "experiments"
+
+
 def corpora_folder() -> Path:
     return data_folder() / "corpora"
 

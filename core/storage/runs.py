@@ -146,6 +146,11 @@ class Run:
                 write(staged)
         return target.name
 
+    def discard_models(self) -> None:
+        """Its record and its curves stay."""
+        self.update(checkpoints={}, snapshots=None)
+        self.tidy()
+
     def tidy(self) -> None:
         """Remove what the record no longer names, and whatever a crash left half written."""
         wanted = {

@@ -1,6 +1,7 @@
 """What each task is, in terms that need no torch."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from core.data.examples import Form
 from core.models.catalogue import Need
@@ -109,6 +110,11 @@ TASKS = {
 _METRIC_TITLES = {"f1": "F1", "bleu": "BLEU", "chrf": "chrF"}
 _METRIC_TITLES |= {"mlm_loss": "MLM loss", "nsp_loss": "NSP loss", "nsp_accuracy": "NSP accuracy"}
 _SHARES = ("accuracy", "f1", "precision", "recall", "exact_match", "rouge1", "rouge2", "rougeL")
+
+
+def task_folder(checkpoint: Path, number: int) -> Path:
+    """Where a multi-task checkpoint has the model of a task, from 0."""
+    return checkpoint / f"task-{number + 1}" if number else checkpoint
 
 
 def metric_title(name: str) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
 from core.models.bert import Encoder
+from core.models.checkpoints import save_checkpoint
 from core.models.model import Model
 from core.tasks.requests import Outcome
 
@@ -66,6 +68,9 @@ class Trainable(ABC, Generic[Prediction]):
     def weight(self, batch: Sequence[Item]) -> float:
         """What the loss is a mean over."""
         return len(batch)
+
+    def save(self, folder: Path) -> None:
+        save_checkpoint(self.model, folder)
 
     @abstractmethod
     def losses(self, batch: Sequence[Item]) -> dict[str, Tensor]:
@@ -152,6 +157,10 @@ def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
 def score_all(
     task: Trainable[Prediction], examples: Sequence[Example], items: Sequence[Item], label: str
 ) -> Steps[Scores]:
+    return (yield from task.judge(examples, items, (yield from predict_all(task, items, label))))
+
+
+def predict_all(task: Trainable[Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
     """Items of like length share a batch, to spare padding."""
     order = sorted(range(len(items)), key=lambda index: -len(items[index]))
     predictions: dict[int, Prediction] = {}
@@ -161,4 +170,4 @@ def score_all(
         indices = order[done : done + max(1, min(64, _BATCH_TOKENS // len(items[order[done]])))]
         with torch.inference_mode():
             predictions |= zip(indices, task.predict([items[index] for index in indices]), strict=True)
-    return (yield from task.judge(examples, items, [predictions[index] for index in range(len(items))]))
+    return [predictions[index] for index in range(len(items))]

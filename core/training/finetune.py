@@ -20,10 +20,11 @@ from core.training.preparation import Splits, prepare_task, read_splits
 from core.training.recipe import Plan, make_plan, max_length
 from core.training.records import data_name, versions
 from core.training.requests import Control, FinetuneRequest
+from core.training.stepping import Epochs
 
 
 @dataclass(frozen=True)
-class _Ready:
+class Prepared:
     splits: Splits
     task: Task[Any]
     items: list[Item]
@@ -31,16 +32,24 @@ class _Ready:
     plan: Plan
 
     def train(self, run: Run, control: Control) -> Job:
-        return Training(self.task, self.items, self.validation, self.plan, run).job(control)
+        return Training(self.task, Epochs(self.items, self.plan), self.validation, self.plan, run).job(
+            control
+        )
 
 
 def finetune(request: FinetuneRequest, control: Control) -> Job:
     if request.out:
         check_run_target(request.out)
-    ready = yield from _prepare(request)
+    ready = yield from prepare(request)
+    name = f"{ready.task.model.name} on {data_name(files_of(request.train)[0])}"
+    with Run.create(name, describe_run(request, ready), request.out) as run:
+        yield from ready.train(run, control)
+
+
+def describe_run(request: FinetuneRequest, ready: Prepared) -> dict[str, Any]:
     model = ready.task.model
     length = max_length(request.recipe, TASKS[request.task], model.config)
-    description = {
+    return {
         "task": request.task,
         "model": {
             "base": request.model,
@@ -58,29 +67,29 @@ def finetune(request: FinetuneRequest, control: Control) -> Job:
         ],
         "versions": versions(),
     }
-    with Run.create(
-        f"{model.name} on {data_name(files_of(request.train)[0])}", description, request.out
-    ) as run:
-        yield from ready.train(run, control)
 
 
 def resume_finetuning(run: Run, device: str, control: Control) -> Job:
     original = replace(FinetuneRequest.of_run(run.record), device=device)
-    for source, used in zip((original.train, *original.validation), run.record["data"], strict=True):
+    check_unchanged(original, run.record)
+    yield from (yield from prepare(original)).train(run, control)
+
+
+def check_unchanged(original: FinetuneRequest, record: dict[str, Any]) -> None:
+    for source, used in zip((original.train, *original.validation), record["data"], strict=True):
         for path in files_of(source):
             check_is_file(path)
         if checksum(*files_of(source)) != used["sha256"]:
             raise ClozelabError(
                 f"{source} has changed since the run began. Put the old file back, or run again."
             )
-    if _base_checksum(original) != run.record["model"].get("sha256"):
+    if _base_checksum(original) != record["model"].get("sha256"):
         raise ClozelabError(
             f"The run's frozen weights came from {original.model}, which has changed since. Run it again."
         )
-    yield from (yield from _prepare(original)).train(run, control)
 
 
-def _prepare(request: FinetuneRequest) -> Steps[_Ready]:
+def prepare(request: FinetuneRequest) -> Steps[Prepared]:
     spec, recipe, name = TASKS[request.task], request.recipe, source_name(request.train)
     if recipe.prefix and spec.form != "texts":
         raise ClozelabError("A prefix goes with seq2seq.")
@@ -112,7 +121,7 @@ def _prepare(request: FinetuneRequest) -> Steps[_Ready]:
     if recipe.class_weights:
         task.balance(items)
     plan = make_plan(recipe, spec, task.model.config, len(items), sum(len(each.items) for each in validation))
-    return _Ready(splits, task, items, validation, plan)
+    return Prepared(splits, task, items, validation, plan)
 
 
 def _base_checksum(request: FinetuneRequest) -> str | None:

@@ -2,10 +2,14 @@
 
 import math
 import time
+from collections.abc import Callable, Sequence
 from functools import cache
+from statistics import fmean
+from typing import NamedTuple
 
 import torch
 
+from core.data.examples import Example
 from core.data.splits import count_duplicates, count_shared
 from core.jobs.events import Job, quietly
 from core.models.catalogue import model_title
@@ -16,7 +20,7 @@ from core.models.sources import locate
 from core.tasks.specs import TASKS, TaskSpec
 from core.text.loading import load_tokenizer
 from core.training.preparation import read_splits
-from core.training.recipe import Plan, make_plan, max_length
+from core.training.recipe import Plan, Recipe, make_plan, max_length
 from core.training.requests import FinetuneRequest, Forecast
 
 _SAMPLE = 2000
@@ -32,47 +36,68 @@ def forecast(request: FinetuneRequest) -> Job:
     config.require(spec.title, model_title(request.model), *spec.kinds)
     splits = yield from quietly(read_splits(request))  # those notices are shown where the file is opened
     held = [example for each in splits.validation for example in each.examples]
-    sample = splits.training[:: math.ceil(len(splits.training) / _SAMPLE)]
-    texts, pairs, targets = (
-        list(map(len, tokenizer.ids_of_many(part)))
-        for part in zip(
-            *((recipe.prefix + each.text, each.pair or "", each.label) for each in sample), strict=True
-        )
+    overhead = tokenizer.template.overhead(pair=splits.training[0].pair is not None)
+    work = workload(
+        spec,
+        recipe,
+        config,
+        lambda texts: list(map(len, tokenizer.ids_of_many(texts))),
+        overhead,
+        splits.training,
+        len(held),
+        choose_device(request.device),
     )
-    overhead, limit = (
-        tokenizer.template.overhead(pair=sample[0].pair is not None),
-        max_length(recipe, spec, config),
-    )
-    lengths = [overhead + text + pair for text, pair in zip(texts, pairs, strict=True)]
-
-    mean = sum(min(length, limit) for length in lengths) / len(lengths)
-    items_each = 1.0
-    if spec.form == "plain":
-        items_each, mean = sum(texts) / len(texts) / limit, limit
-    elif spec.form == "answers":
-        items_each = sum(1 + math.ceil(max(0, length - limit) / (limit * 0.6)) for length in lengths) / len(
-            lengths
-        )
-    items, checked = (math.ceil(len(part) * items_each) for part in (splits.training, held))
-    plan = make_plan(recipe, spec, config, max(1, items), checked)
-    written = sum(targets) / len(targets) + 1 if spec.form == "texts" else 0
     yield Forecast(
         len(splits.training),
         len(held),
         *count_duplicates(splits.files[0].examples),
         count_shared(splits.training, held),
-        lengths,
-        limit,
-        plan.steps,
-        _operations(plan, spec, config, items, checked, mean, written)
-        / (_EFFICIENCY * operations_a_second(choose_device(request.device))),
+        work.lengths,
+        max_length(recipe, spec, config),
+        work.steps,
+        work.seconds,
     )
+
+
+class Workload(NamedTuple):
+    lengths: list[int]  # in tokens, of a sample
+    steps: int
+    seconds: float
+    seconds_to_read: float  # the examples once, without training
+
+
+def workload(
+    spec: TaskSpec,
+    recipe: Recipe,
+    config: ModelConfig,
+    count_tokens: Callable[[Sequence[str]], list[int]],
+    overhead: int,
+    training: Sequence[Example],
+    held: int,
+    device: torch.device,
+) -> Workload:
+    sample, limit = training[:: math.ceil(len(training) / _SAMPLE)], max_length(recipe, spec, config)
+    parts = zip(*((recipe.prefix + each.text, each.pair or "", each.label) for each in sample), strict=True)
+    texts, pairs, targets = map(count_tokens, parts)
+    lengths = [overhead + text + pair for text, pair in zip(texts, pairs, strict=True)]
+    mean, items_each = fmean(min(length, limit) for length in lengths), 1.0
+    if spec.form == "plain":
+        items_each, mean = fmean(texts) / limit, limit
+    elif spec.form == "answers":
+        items_each = fmean(1 + math.ceil(max(0, length - limit) / (limit * 0.6)) for length in lengths)
+    items, checked = (math.ceil(count * items_each) for count in (len(training), held))
+    plan = make_plan(recipe, spec, config, max(1, items), checked)
+    whole, forward = _operations(
+        plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form == "texts" else 0
+    )
+    speed = _EFFICIENCY * operations_a_second(device)
+    return Workload(lengths, plan.steps, whole / speed, items * forward / speed)
 
 
 def _operations(
     plan: Plan, spec: TaskSpec, config: ModelConfig, items: int, checked: int, read: float, written: float
-) -> float:
-    """A forward pass takes two operations for each weight and token, and training three times that."""
+) -> tuple[float, float]:
+    """Of the run, and of one forward pass: two for each weight and token. Training takes thrice that."""
     recipe, width = plan.recipe, config.width
     block = 4 * width * width + (2 + config.gated) * width * config.inner_width
     padding = 1.0 if config.kind is Kind.ENCODER or spec.form == "plain" else 1.7
@@ -94,7 +119,7 @@ def _operations(
     return (
         plan.steps * step
         + math.ceil(plan.steps / plan.validate_every) * checked * forward * spec.validation_cost
-    )
+    ), forward
 
 
 @cache

@@ -32,7 +32,7 @@ class RunSummary:
     repeatable: bool = False
     has_model: bool = False
     base: str = ""
-    pretrained: bool = False
+    page: str = "Fine-tune"  # where it is resumed or run again
 
     @property
     def linked(self) -> bool:
@@ -83,7 +83,7 @@ def _summary(run: Run) -> RunSummary:
         run.folder,
         run.name,
         status,
-        record["task"],
+        "multi-task" if "tasks" in record else record["task"],
         record["created"],
         score,
         size,
@@ -95,7 +95,7 @@ def _summary(run: Run) -> RunSummary:
         repeatable="request" in record,
         has_model=run.checkpoint() is not None,
         base=str(snapshot[0]) if (snapshot := snapshot_of(Path(base))) else base,
-        pretrained="objective" in record,
+        page="Transfer" if "experiment" in record else "Pre-train" if "objective" in record else "Fine-tune",
     )
 
 
@@ -129,12 +129,12 @@ def export_run(folder: Path, target: Path) -> Job:
     run = Run.open(folder)
     checkpoint = run.checkpoint()
     if checkpoint is None:
-        raise ClozelabError(f"“{run.name}” has no model to export: it ended before one was saved.")
+        raise ClozelabError(f"“{run.name}” has no model to export: none was saved, or it was not kept.")
     if target.exists():
         raise ClozelabError(f"{target} already exists. Choose a new name for the exported folder.")
     with staged_folder(target) as staged:
         for path in checkpoint.iterdir():
             yield Progress(f"Exporting {path.name}")
-            shutil.copyfile(path, staged / path.name)
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, staged / path.name)
         (staged / "README.md").write_text(model_card(run), encoding="utf-8")
     yield Notice(f"Exported to {target}.", warning=False)

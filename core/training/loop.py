@@ -7,17 +7,15 @@ then done again, so it makes no difference where in between the run was cut off.
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from statistics import fmean
 from typing import Any
 
 from core.data.examples import Example
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, timed
-from core.models.checkpoints import save_checkpoint
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
 from core.training.recipe import Plan
@@ -76,13 +74,13 @@ class Training:
     def __init__(
         self,
         task: Trainable[Any],
-        items: Sequence[Item],
+        batches: Callable[[int], list[Item]],
         validation: Sequence[ValidationSet],
         plan: Plan,
         run: Run,
     ) -> None:
         self._task, self._validation, self._plan, self._run = task, validation, plan, run
-        self._stepper = Stepper(task, items, plan)
+        self._stepper = Stepper(task, batches, plan)
         self._recent: deque[tuple[int, int, float]] = deque(maxlen=_SPEED_WINDOW)  # examples, tokens, seconds
         self._best = best_of(run)
         state = run.record.get("resume") or {"step": 0, "loss": math.nan, "seconds": 0.0}
@@ -225,13 +223,12 @@ class Training:
 
     def _save(self, role: str, **record: object) -> Job:
         yield Progress("Saving")
-        self._run.keep_checkpoint(self._step, role, partial(save_checkpoint, self._task.model), **record)
+        self._run.keep_checkpoint(self._step, role, self._task.save, **record)
 
     def _keep_snapshot(self) -> Job:
         if self._plan.snapshot_bytes:
             yield Progress("Saving")
-            write = partial(save_checkpoint, self._task.model)
-            self._run.keep_snapshot(self._step, write, self._plan.snapshot_bytes)
+            self._run.keep_snapshot(self._step, self._task.save, self._plan.snapshot_bytes)
             yield SnapshotKept(self._run.folder, self._step)
 
     def _save_state(self) -> None:

@@ -59,6 +59,12 @@ def model_card(run: Run) -> str:
     lines += [f"Begin each input with: {_plain(settings['prefix'])}", ""] if settings.get("prefix") else []
     lines += [f"Outputs: {', '.join(map(_plain, record['labels']))}.", ""] if record["labels"] else []
 
+    for number, other in enumerate(record.get("tasks", ())[1:], 2):
+        lines += [
+            f"`task-{number}` has the same body with a head for {TASKS[other['task']].title.lower()}.",
+            "",
+        ]
+
     lines += ["## Data", ""]
     credits = {file.sha256: each for each in public_sets() for file in each.files}
     for used in record["data"]:

@@ -65,6 +65,8 @@ def prepare_task(request: FinetuneRequest, examples: Sequence[Example]) -> Steps
     keep: Keep = (
         "nothing"
         if recipe.random_start
+        else "body alone"
+        if recipe.new_head
         else "everything"
         if same and spec.head in checkpoint.heads
         else "body"
@@ -73,7 +75,7 @@ def prepare_task(request: FinetuneRequest, examples: Sequence[Example]) -> Steps
         yield Notice(f"Every weight starts at random: {name} gives only its shape and its tokenizer.", False)
     elif keep == "body" and known:
         yield Notice(f"{name} has other classes ({listed(known)}), so a new head starts from random weights.")
-    elif keep == "body":
+    elif keep != "everything":
         yield Notice("The head is new, and starts from random weights.", warning=spec.head is Head.VOCABULARY)
     elif spec.head is not Head.VOCABULARY:
         yield Notice(f"{name} already has this head, so it is trained further.", False)

@@ -10,7 +10,6 @@ from core.tasks.specs import TaskSpec
 FREEZES = ("none", "embeddings", "lower", "body")
 SCHEDULES = ("linear", "cosine", "constant")
 _SMALL_WIDTH = 256
-_VALIDATIONS = 20
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,10 @@ class Recipe:
     freeze_layers: int | None = None  # for "lower"; by default half
     lora_rank: int = 0
     random_start: bool = False
+    new_head: bool = False  # all of it, even if the model has one
     class_weights: bool = False
     patience: int = 0  # validations without a new best before stopping; 0 never stops
+    validations: int | None = None  # the most that there may be
     save_every: int | None = None
     seed: int = 0
 
@@ -69,6 +70,7 @@ _RANGES = {
     "freeze_layers": (1, 1000),
     "lora_rank": (0, 1024),
     "patience": (0, 10**6),
+    "validations": (1, 10**6),
     "save_every": (1, 10**9),
     "seed": (0, MAX_SEED),
 }
@@ -128,9 +130,11 @@ def make_plan(recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, v
         steps = math.ceil((recipe.epochs or _default_epochs(config, per_epoch)) * per_epoch)
         steps = min(steps, recipe.max_steps or steps)
     # Often enough to draw a curve, yet for less time than the training in between takes.
-    interval = max(steps // _VALIDATIONS, math.ceil(spec.validation_cost * validation_items / size), 1)
+    interval = min(max(steps // 20, math.ceil(spec.validation_cost * validation_items / size), 1), per_epoch)
+    if recipe.validations:
+        interval = max(interval, math.ceil(steps / recipe.validations))
     rate = recipe.learning_rate or _default_learning_rate(recipe, spec, config)
-    return Plan(recipe, steps, per_epoch, rate, int(steps * recipe.warmup + 1e-9), min(interval, per_epoch))
+    return Plan(recipe, steps, per_epoch, rate, int(steps * recipe.warmup + 1e-9), interval)
 
 
 def _default_epochs(config: ModelConfig, steps_per_epoch: int) -> int:

@@ -93,6 +93,24 @@ class FinetuneRequest:
 
 
 @dataclass(frozen=True)
+class MultitaskRequest:
+    """One body with a head for each part. They name one model, and the first's rate and seed hold."""
+
+    parts: tuple[FinetuneRequest, ...]
+    mixing: str
+    out: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{model_title(self.parts[0].model)} on {len(self.parts)} tasks"
+
+    def run(self, control: Control | None = None) -> Job:
+        from core.training.multitask import multitask
+
+        yield from multitask(self, control or Control())
+
+
+@dataclass(frozen=True)
 class ForecastRequest:
     """What a run would be like, without starting it."""
 

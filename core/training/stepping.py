@@ -1,6 +1,6 @@
 """One optimiser step. Its data, its masks and its dropout depend only on the seed and the step's number."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,10 +31,26 @@ class Step(NamedTuple):
     tokens: int
 
 
-class Stepper:
-    def __init__(self, task: Trainable[Any], items: Sequence[Item], plan: Plan) -> None:
-        self._model, self._task, self._items, self._plan = task.model, task, items, plan
+class Epochs:
+    """The batch of each step, from 1. Each epoch has an order of its own."""
+
+    def __init__(self, items: Sequence[Item], plan: Plan) -> None:
+        self._items, self._plan = items, plan
         self._epoch, self._order = -1, np.arange(0)
+
+    def __call__(self, step: int) -> list[Item]:
+        recipe = self._plan.recipe
+        epoch, index = divmod(step - 1, self._plan.steps_per_epoch)
+        if epoch != self._epoch:
+            generator = np.random.default_rng([recipe.seed, _ORDER, epoch])
+            self._epoch, self._order = epoch, generator.permutation(len(self._items))
+        size = recipe.batch_size * recipe.accumulation
+        return [self._items[each] for each in self._order[index * size : (index + 1) * size]]
+
+
+class Stepper:
+    def __init__(self, task: Trainable[Any], batches: Callable[[int], list[Item]], plan: Plan) -> None:
+        self._model, self._task, self._batches, self._plan = task.model, task, batches, plan
         self._parameters = {name: each for name, each in task.model.named_parameters() if each.requires_grad}
         layers = (each for each in task.model.modules() if isinstance(each, Linear) and plan.muon)
         matrices = {layer.weight: None for layer in layers if min(layer.weight.shape) > _FEW_OUTPUTS}
@@ -57,22 +73,14 @@ class Stepper:
             for each in group["params"]
         }
 
-    def batch(self, step: int) -> list[Item]:
-        recipe = self._plan.recipe
-        epoch, index = divmod(step - 1, self._plan.steps_per_epoch)
-        if epoch != self._epoch:
-            generator = np.random.default_rng([recipe.seed, _ORDER, epoch])
-            self._epoch, self._order = epoch, generator.permutation(len(self._items))
-        size = recipe.batch_size * recipe.accumulation
-        return [self._items[each] for each in self._order[index * size : (index + 1) * size]]
-
     def take(self, step: int, rate: float) -> Step:
         """If the loss or the gradient is not finite, no weight moves."""
         recipe, task = self._plan.recipe, self._task
         _seed_dropout(
             self._model.device, int(np.random.default_rng([recipe.seed, _DROPOUT, step]).integers(2**62))
         )
-        batch = task.draw(self.batch(step), np.random.default_rng([recipe.seed, _MASKS, step]), self._epoch)
+        epoch = (step - 1) // self._plan.steps_per_epoch
+        batch = task.draw(self._batches(step), np.random.default_rng([recipe.seed, _MASKS, step]), epoch)
         total, terms = task.weight(batch), dict[str, Tensor]()
         self._model.train()
         for start in range(0, len(batch), recipe.batch_size):

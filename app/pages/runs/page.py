@@ -173,7 +173,7 @@ class RunsPage(Page):
 
     def _send(self, *, resume: bool) -> None:
         (run,) = self.chosen
-        self.context.run_wanted.emit("Pre-train" if run.pretrained else "Fine-tune", run.folder, resume)
+        self.context.run_wanted.emit(run.page, run.folder, resume)
 
     def _export(self) -> None:
         (run,) = self.chosen

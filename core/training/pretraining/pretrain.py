@@ -43,6 +43,7 @@ from core.training.pretraining.setup import (
 from core.training.recipe import Plan
 from core.training.records import data_name, versions
 from core.training.requests import Baselines, Control
+from core.training.stepping import Epochs
 
 _VALIDATION_TOKENS = 24_000  # for a tiny model that predicts few of them; where each costs more, fewer
 _PAIRS_CHECKED = 1000
@@ -58,7 +59,8 @@ class _Ready:
     plan: Plan
 
     def train(self, run: Run, control: Control) -> Job:
-        return Training(self.task, PassageItems(self.passages), self.validation, self.plan, run).job(control)
+        batches = Epochs(PassageItems(self.passages), self.plan)
+        return Training(self.task, batches, self.validation, self.plan, run).job(control)
 
 
 def pretrain(request: PretrainRequest, control: Control) -> Job:

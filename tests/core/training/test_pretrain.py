@@ -72,7 +72,7 @@ def test_every_saved_model_loads_in_transformers(ask, objective, tmp_path):
         check_in_transformers(objective, folder)
     assert "from random weights" in (tmp_path / "export" / "README.md").read_text(encoding="utf-8")
     (listed,) = last(list_runs(), RunsListed).runs
-    assert (listed.status, listed.pretrained) == ("finished", True)
+    assert (listed.status, listed.page) == ("finished", "Pre-train")
     parameters = sum(each.numel() for each in Checkpoint(trained.checkpoint, "m").load(CPU).parameters())
     specials = {"causal": 1, "t5": 101}.get(objective, 0) * SMALL.width
     assert last(EstimateRequest(ask(objective), 1000).run(), Estimate).parameters == parameters - specials

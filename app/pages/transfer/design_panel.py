@@ -1,0 +1,233 @@
+"""The settings of an experiment."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtWidgets import QWidget
+
+from app.engine.context import Context
+from app.pages.transfer.data_slot import DataSlot
+from app.widgets.cards import Card
+from app.widgets.controls import (
+    as_caption,
+    button,
+    check_box,
+    choice,
+    column,
+    holder,
+    label,
+    line_edit,
+    menu_button,
+    number,
+    row,
+    shortened,
+    whole_number,
+)
+from app.widgets.file_dialogs import ask_for_file
+from app.widgets.forms import Folded, form, learning_rate, on_any_change
+from app.widgets.model_picker import ModelPicker
+from core.data.catalogue import PUBLIC
+from core.experiments.design import Dataset, Design
+from core.experiments.kinds import KINDS
+from core.experiments.public import public_corpora
+from core.jobs.errors import MAX_SEED, ClozelabError
+from core.models.catalogue import Need
+from core.models.config import Kind
+from core.models.shapes import SIZES
+from core.training.mixing import MIXINGS
+from core.training.recipe import FREEZES
+
+_MOST_SETS = max(kind.most for kind in KINDS.values())
+_MIXING = "Each task's share of the steps: as its size, as the square root of that, or equal."
+
+
+class DesignPanel(QWidget):
+    """`banners`, which offer downloads, are for the page to place."""
+
+    changed = Signal()
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.kind, self._corpus, self._count = next(iter(KINDS.values())), "", 0
+        self.slots = [DataSlot() for _ in range(_MOST_SETS)]
+        self.add_button = button("Add", self._add, "Another data set.")
+        self.pickers = [
+            ModelPicker(context, Need((Kind.ENCODER, Kind.DECODER)), widest=150) for _ in range(2)
+        ]
+        self._banners = [holder(row(picker.banner)) for picker in self.pickers]
+        self.banners = column(*self._banners, spacing=0)
+        self._build_controls()
+        self._optional: dict[str, QWidget] = {
+            "corpus": self.corpus,
+            "text_steps": self.text_steps,
+            "size": self.model_size,
+            "mixing": self.mixing,
+            "amounts": self.amounts,
+            "freeze": self.freeze,
+            "pretrain_each_seed": self.each_seed,
+        }
+        self._common = form(
+            *self.pickers,
+            self.corpus,
+            self.text_steps,
+            self.model_size,
+            self.mixing,
+            self.amounts,
+            self.seeds,
+            self.epochs,
+        )
+        self._rare = form(
+            self.freeze, self.rate, self.batch, self.least, self.first_seed, self.each_seed, self.keep_all
+        )
+        data = Card(row(label("Data", "heading"), None, self.add_button), *self.slots)
+        self.setLayout(column(data, Card(self._common, Folded(self._rare)), None, spacing=6))
+        on_any_change(self, self.changed.emit)
+        for index, slot in enumerate(self.slots):
+            slot.changed.connect(partial(self._on_dataset, slot))
+            slot.removed.connect(partial(self._remove, index))
+        for picker in self.pickers:
+            picker.changed.connect(self.changed)
+            picker.chosen.connect(self.changed)
+
+    def _build_controls(self) -> None:
+        public = [(known.title, partial(self._set_corpus, source)) for known, source in public_corpora()]
+        items: list[tuple[str, Callable[[], object]]] = [
+            ("Your own file…", self._ask_for_corpus),
+            *public,
+            ("No more than the target's own", partial(self._set_corpus, "")),
+        ]
+        self.corpus = menu_button("Unlabelled text", items, "Lines that hold a test text are left out of it.")
+        self.text_steps = whole_number(
+            "Steps on it", 1, 10**9, 1, "Of MLM or pre-training, on the unlabelled text."
+        )
+        self.model_size = choice("Size", SIZES, "Of the models that are pre-trained.")
+        self.mixing = choice("Mixing", MIXINGS, _MIXING)
+        self.amounts = line_edit("Amounts", "50, 200, 800", tip="How many examples each run may learn from.")
+        self.seeds = whole_number(
+            "Seeds", 1, 100, 1, "Every arm is trained this often. More can be added later."
+        )
+        self.epochs = number("Epochs", 0.01, 10**6, 1, "Passes over the labelled data.", 1)
+        self.freeze = choice("Freeze", FREEZES, "What stays as it is during fine-tuning, in every arm.")
+        self.rate = line_edit(
+            "Learning rate", "automatic", tip="The peak. By default it suits the model's size."
+        )
+        self.batch = whole_number("Batch size", 1, 65_536, 1, "Examples in one step.")
+        self.least = whole_number(
+            "Fewest steps", 0, 10**7, 0, "A small data set gets more epochs, to reach this."
+        )
+        self.first_seed = whole_number("First seed", 0, MAX_SEED - 100, 0, "The others follow it.")
+        self.each_seed = check_box(
+            "Pre-train for each seed", "Otherwise the seeds vary only the fine-tuning."
+        )
+        self.keep_all = check_box("Keep every seed's models", "Otherwise only the first seed's stay on disk.")
+        for wide in (self.text_steps, self.epochs, self.least, self.first_seed):
+            wide.setMinimumWidth(1)
+
+    def show_design(self, design: Design) -> None:
+        self.kind = kind = design.about
+        with QSignalBlocker(self):
+            self._show_datasets(list(design.datasets))
+            for index, picker in enumerate(self.pickers):
+                used = index < len(kind.models)
+                picker.propose(design.models[index] if used else "")
+                self._common.setRowVisible(picker, used)
+                picker.setAccessibleName(kind.models[index] if used else "")
+                self._common.labelForField(picker).setProperty("text", picker.accessibleName())
+            for name, control in self._optional.items():
+                layout = self._common if self._common.indexOf(control) >= 0 else self._rare
+                layout.setRowVisible(control, name in kind.settings)
+            self.corpus.menu().actions()[-1].setVisible(kind.name == "domain")
+            self._set_corpus(design.corpus)
+            for box, text in (
+                (self.model_size, design.size),
+                (self.mixing, design.mixing),
+                (self.freeze, design.freeze),
+            ):
+                box.setCurrentText(text)
+            for spin, value in (
+                (self.text_steps, design.text_steps),
+                (self.seeds, design.seeds),
+                (self.batch, design.batch_size),
+                (self.least, design.least_steps),
+                (self.first_seed, design.first_seed),
+            ):
+                spin.setValue(value)
+            self.epochs.setValue(design.epochs)
+            self.amounts.setText(", ".join(map(str, design.amounts)))
+            self.rate.setText("" if design.learning_rate is None else repr(design.learning_rate))
+            self.each_seed.setChecked(design.pretrain_each_seed)
+            self.keep_all.setChecked(design.keep_all)
+        self.changed.emit()
+
+    def design(self) -> Design:
+        datasets = [slot.dataset for slot in self.slots[: self._count]]
+        if None in datasets:
+            raise ClozelabError(f"Choose the data for {self.kind.dataset_role(datasets.index(None))}.")
+        if not re.fullmatch(r"[0-9,; ]*", self.amounts.text()):
+            raise ClozelabError("Write the amounts as whole numbers, like 50, 200, 800.")
+        return Design(
+            self.kind.name,
+            tuple(filter(None, datasets)),
+            tuple(picker.name for picker in self.pickers[: len(self.kind.models)]),
+            self.seeds.value(),
+            self.first_seed.value(),
+            self.epochs.value(),
+            self.least.value(),
+            self.batch.value(),
+            learning_rate(self.rate),
+            self.freeze.currentText(),
+            self._corpus,
+            self.text_steps.value(),
+            self.model_size.currentText(),
+            self.each_seed.isChecked(),
+            self.mixing.currentText(),
+            tuple(map(int, re.findall("[0-9]+", self.amounts.text()))),
+            self.keep_all.isChecked(),
+        )
+
+    @property
+    def has_models(self) -> bool:
+        return all(picker.model for picker in self.pickers[: len(self.kind.models)])
+
+    def _show_datasets(self, datasets: list[Dataset | None]) -> None:
+        self._count = len(datasets)
+        self.add_button.setVisible(self._count < self.kind.most)
+        for index, slot in enumerate(self.slots):
+            slot.setVisible(index < self._count)
+            if index < self._count:
+                slot.role.setText(self.kind.dataset_role(index))
+                slot.removable = self._count > 2 and (index > 0 or not self.kind.transductive)
+                slot.show_dataset(datasets[index])
+
+    def _add(self) -> None:
+        self._show_datasets([*(slot.dataset for slot in self.slots[: self._count]), None])
+        self.changed.emit()
+
+    def _remove(self, removed: int) -> None:
+        self._show_datasets(
+            [slot.dataset for index, slot in enumerate(self.slots[: self._count]) if index != removed]
+        )
+        self.changed.emit()
+
+    def _on_dataset(self, changed: DataSlot) -> None:
+        """In a transductive experiment, the user's own files all have one task."""
+        for slot in self.slots[: self._count] if self.kind.transductive and changed.dataset else ():
+            if slot.dataset and changed.dataset and not slot.dataset.train[0].startswith(PUBLIC):
+                slot.show_dataset(replace(slot.dataset, task=changed.dataset.task))
+        self.changed.emit()
+
+    def _ask_for_corpus(self) -> None:
+        if path := ask_for_file(self, "Unlabelled text"):
+            self._set_corpus(str(path))
+
+    def _set_corpus(self, source: str) -> None:
+        self._corpus = source
+        name = (
+            source.removeprefix(PUBLIC).partition("/")[0] if source.startswith(PUBLIC) else Path(source).name
+        )
+        self.corpus.setText(as_caption(shortened(self, name or "the target's", 110)))
+        self.changed.emit()

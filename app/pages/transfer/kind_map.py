@@ -1,0 +1,31 @@
+"""The kinds of transfer learning as a map, on which an experiment is chosen."""
+
+from itertools import groupby
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QSizePolicy, QWidget
+
+from app.widgets.cards import Card, shares
+from app.widgets.controls import ElidedLabel, described, row
+from core.experiments.kinds import KINDS
+
+
+class KindMap(QWidget):
+    chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.buttons, self._group, cards = dict[str, QPushButton](), QButtonGroup(self), []
+        for family, members in groupby(KINDS.values(), lambda kind: kind.family):
+            own = []
+            for kind in members:
+                choice = described(QPushButton(f"{kind.title}\n{kind.changes}"), kind.title, kind.question)
+                choice.setCheckable(True)
+                choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+                choice.toggled.connect(lambda on, name=kind.name: self.chosen.emit(name) if on else None)
+                self._group.addButton(choice)
+                self.buttons[kind.name] = choice
+                own.append(choice)
+            cards.append((Card(ElidedLabel(family, "small"), row(*own, spacing=6)), 1))
+        self.setLayout(shares(*cards))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)

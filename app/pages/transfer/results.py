@@ -1,0 +1,84 @@
+"""What an experiment showed: a sentence, a chart and a table."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from app.widgets.cards import Card, Results
+from app.widgets.controls import ElidedLabel, column, holder, label, shortened
+from app.widgets.plot import Series
+from app.widgets.spread_plot import SpreadPlot
+from app.widgets.table_view import TableView
+from core.experiments.blueprint import blueprint_of
+from core.experiments.findings import Findings, Result
+from core.jobs.wording import counted
+from core.tasks.specs import metric_title
+
+
+class ResultsView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sentence, self._key = label(role="heading", wrap=True), ElidedLabel(role="small")
+        self.sentence.setMinimumWidth(1)
+        self.plot, self.table = (
+            SpreadPlot("Test set", "Score (%)"),
+            TableView("Each arm's test scores", grows=False),
+        )
+        chart = Card(self.sentence, self.plot, stretch=self.plot)
+        self.results = Results(holder(column(chart, self.table, self._key, stretch=chart, spacing=4)))
+        self.setLayout(column(self.results))
+
+    def show_findings(self, findings: Findings | None) -> None:
+        if findings is None or not findings.results:
+            self.results.show_hint("The test scores appear here, run by run.")
+            return
+        self.results.show_view()
+        blueprint, results = blueprint_of(findings.design), findings.results
+        arms, conditions = blueprint.arms, blueprint.conditions
+        metrics = {condition: metric_title(each.metric) for (_, condition), each in results.items()}
+        same = len(set(metrics.values())) == 1
+        names = [each if same or each not in metrics else f"{each} ({metrics[each]})" for each in conditions]
+        self.sentence.setText(findings.sentence or "No arm can be compared with its control yet.")
+        self.plot.set_labels(blueprint.axis, f"{min(metrics.values()) if same else 'Score'} (%)")
+        self.plot.show_values(
+            [shortened(self, name, 600 // len(names)) for name in names],
+            {
+                Series(arm, colour): [_percents(results.get((arm, condition))) for condition in conditions]
+                for colour, arm in enumerate(arms)
+            },
+            joined=bool(findings.design.amounts),
+        )
+        rows = [[arm, *(_cell(results.get((arm, condition))) for condition in conditions)] for arm in arms]
+        for arm, control in dict.fromkeys(gap.contrast[:2] for gap in findings.gaps):
+            gaps = {
+                gap.contrast.condition: gap for gap in findings.gaps if gap.contrast[:2] == (arm, control)
+            }
+            cells = (gaps.get(condition) for condition in conditions)
+            rows.append(
+                [
+                    f"{arm} − {control}",
+                    *(
+                        f"{100 * gap.difference:+.1f} ± {100 * gap.margin:.1f}" if gap else ""
+                        for gap in cells
+                    ),
+                ]
+            )
+        self.table.show_rows(("Arm", *names), len(rows), rows.__getitem__, 0)
+        self.table.fit_rows(min(len(rows), 5))
+        seeds = max(len(each.values) for each in results.values())
+        self._key.setText(
+            f"{counted(seeds, 'seed')}, each a dot. An arm has its mean ± deviation, and a difference its "
+            "95% margin over seeds and test examples."
+        )
+
+
+def _percents(result: Result | None) -> Sequence[float]:
+    return [100 * value for value in result.values.values()] if result else []
+
+
+def _cell(result: Result | None) -> str:
+    if result is None:
+        return "–"
+    return f"{100 * result.mean:.1f}" + (
+        "" if result.deviation is None else f" ± {100 * result.deviation:.1f}"
+    )

@@ -1,0 +1,104 @@
+"""A queue of training jobs, and the buttons that steer the present one."""
+
+from collections import deque
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from app.engine.lanes import Lane
+from app.widgets.controls import as_caption, button, menu_button, row
+from app.widgets.page import Page
+from core.training.requests import Control, TrainingRequest
+
+
+class RunQueue(QWidget):
+    """Whoever follows `job` calls `mark_begun` and `mark_paused`."""
+
+    changed = Signal()
+
+    def __init__(self, page: Page) -> None:
+        super().__init__()
+        self._page = page
+        self.waiting: deque[TrainingRequest] = deque()
+        self.present: TrainingRequest | None = None
+        self._control, self._begun = Control(), False
+        self._resumption: TrainingRequest | None = None
+        self.queue_button = menu_button("Queue", tip="Runs that wait their turn. Choose one to remove it.")
+        self.queue_button.menu().aboutToShow.connect(self._fill_menu)
+        self.pause_button = button(
+            "Pause", self._pause_or_resume, "Save the run as it stands, to go on later."
+        )
+        self.stop_button = button("Stop", self._stop, "End after this step, and keep the best model so far.")
+        self.setLayout(row(self.queue_button, self.pause_button, self.stop_button))
+        self.job = page.slot(Lane.LONG)
+        self.job.ended.connect(self._on_end)
+        self._refresh()
+
+    def submit(self, request: TrainingRequest) -> None:
+        self.waiting.append(request)
+        self._next()
+
+    def mark_begun(self) -> None:
+        self._begun = True
+        self._refresh()
+
+    def mark_paused(self, resumption: TrainingRequest | None) -> None:
+        self._resumption = resumption
+
+    def _next(self) -> None:
+        if self.waiting and not self.job.busy:
+            self._control, self._begun, self._resumption = Control(), False, None
+            self.present = self.waiting.popleft()
+            self.job.start(self.present.run(self._control))
+        self._refresh()
+
+    def _on_end(self) -> None:
+        self._page.context.refresh_models()
+        if self._resumption:
+            self._refresh()
+        else:
+            self._next()
+
+    def _pause_or_resume(self) -> None:
+        if self._resumption and not self.job.busy:
+            self.waiting.appendleft(self._resumption)
+            self._next()
+        else:
+            self._control.pause = True
+            self.job.hurry()
+            self._refresh()
+
+    def _stop(self) -> None:
+        self._control.stop = True
+        self.job.hurry()
+        if not self._begun:
+            self.job.cancel()  # nothing has been learned yet
+        self._refresh()
+
+    def _refresh(self) -> None:
+        busy, control = self.job.busy, self._control
+        steerable = busy and not (control.stop or control.pause)
+        self.stop_button.setEnabled(steerable)
+        self.stop_button.setText("Stopping…" if busy and control.stop else "Stop")
+        self.pause_button.setEnabled(
+            (steerable and self._begun) or (not busy and self._resumption is not None)
+        )
+        self.pause_button.setText(
+            "Pausing…" if busy and control.pause else "Resume" if self._resumption else "Pause"
+        )
+        self.queue_button.setText(f"{len(self.waiting)} queued")
+        self.queue_button.setVisible(bool(self.waiting))
+        self.changed.emit()
+
+    def _fill_menu(self) -> None:
+        self.queue_button.menu().clear()
+        for index, each in enumerate(self.waiting, 1):
+            self.queue_button.menu().addAction(
+                as_caption(f"Remove {index}: {each.title}"), partial(self._remove, each)
+            )
+
+    def _remove(self, request: TrainingRequest) -> None:
+        if request in self.waiting:
+            self.waiting.remove(request)
+        self._refresh()

@@ -1,0 +1,1 @@
+"""Transfer experiments, as sets of ordinary runs."""

@@ -1,0 +1,140 @@
+"""What an experiment has shown so far: its scores, their spread, and one sentence."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev, variance
+from typing import NamedTuple
+
+import numpy as np
+
+from core.experiments.blueprint import Contrast, blueprint_of, runs_of
+from core.experiments.design import Design
+from core.experiments.store import Score, Store
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event
+
+
+class Result(NamedTuple):
+    metric: str
+    values: Mapping[int, float]  # by seed
+    examples: int
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.values.values())
+
+    @property
+    def deviation(self) -> float | None:
+        return stdev(self.values.values()) if len(self.values) > 1 else None
+
+
+class Gap(NamedTuple):
+    contrast: Contrast
+    difference: float
+    margin: float  # half of its 95% interval
+
+    @property
+    def is_clear(self) -> bool:
+        return abs(self.difference) > self.margin
+
+
+class RunState(NamedTuple):
+    folder: Path
+    status: str
+    checkpoint: Path | None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings(Event):
+    design: Design
+    results: Mapping[tuple[str, str], Result]  # by arm and condition
+    gaps: Sequence[Gap]
+    sentence: str
+    is_complete: bool
+    runs: Mapping[tuple[str, int], RunState]  # those that were begun, by stage and seed
+
+
+def gap_between(contrast: Contrast, ours: Sequence[Score], theirs: Sequence[Score]) -> Gap:
+    """Its uncertainty has two parts: which test examples there happen to be, and the luck of the seeds.
+
+    The first is a jackknife over parts of the test set, and the second is Welch's.
+    """
+    from scipy.stats import t
+
+    left_out = np.mean([each.without for each in ours], 0) - np.mean([each.without for each in theirs], 0)
+    terms = [((len(left_out) - 1) * float(left_out.var()), len(left_out) - 1)] if len(left_out) > 1 else []
+    terms += [
+        (variance(each.value for each in own) / len(own), len(own) - 1)
+        for own in (ours, theirs)
+        if len(own) > 1
+    ]
+    total = sum(part for part, _ in terms)
+    difference = fmean(each.value for each in ours) - fmean(each.value for each in theirs)
+    if total < 1e-18:
+        return Gap(contrast, difference, 1e-9 if terms else math.inf)
+    freedom = total**2 / sum(part**2 / own for part, own in terms)
+    return Gap(contrast, difference, float(t.ppf(0.975, freedom)) * math.sqrt(total))
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]] if len(parts) > 1 else parts)
+
+
+def sentence_of(gaps: Sequence[Gap]) -> str:
+    clauses = defaultdict[str, list[str]](list)
+    one_test = len({gap.contrast.condition for gap in gaps}) == 1 < len(gaps)
+    for gap in gaps:
+        (arm, control, condition, forgetting), points = (
+            gap.contrast,
+            f"{100 * abs(gap.difference):.1f} points",
+        )
+        where = "" if one_test else f" on {condition}"
+        if forgetting and gap.is_clear:
+            clauses["learning B"].append(
+                f" {'raises' if gap.difference > 0 else 'costs'} {condition} "
+                f"{'by ' * (gap.difference > 0)}{points}"
+            )
+        elif forgetting:
+            clauses["there is no clear forgetting"].append(f" of {condition}")
+        elif gap.is_clear:
+            clauses[f"“{arm}” {'beats' if gap.difference > 0 else 'trails'} “{control}”"].append(
+                f" by {points}{where}"
+            )
+        else:
+            clauses[f"there is no clear difference between “{arm}” and “{control}”"].append(where)
+    text = "; ".join(
+        f"{start} {_joined([each.strip() for each in ends])}".strip() for start, ends in clauses.items()
+    )
+    return f"{text[:1].upper()}{text[1:]}." if text else ""
+
+
+def review(design: Design) -> Findings:
+    blueprint, store = blueprint_of(design), Store(design)
+    by_cell = defaultdict[tuple[str, str], list[Score]](list)
+    for score in store.scores():
+        by_cell[score.arm, score.condition].append(score)
+    results = {
+        cell: Result(own[0].metric, {each.seed: each.value for each in own}, own[0].examples)
+        for cell, own in by_cell.items()
+    }
+    is_complete = all(len(by_cell[check.arm, check.condition]) == design.seeds for check in blueprint.checks)
+    pairs = (
+        (each, by_cell[each.arm, each.condition], by_cell[each.control, each.condition])
+        for each in blueprint.contrasts
+    )
+    gaps = [gap_between(contrast, ours, theirs) for contrast, ours, theirs in pairs if ours and theirs]
+    sentence = sentence_of(gaps)
+    if sentence and not is_complete:
+        sentence = f"So far: {sentence}"
+    elif sentence and design.seeds == 1:
+        sentence = f"{sentence[:-1]} (one seed, so the luck of training is not counted)."
+    runs = {}
+    for stage, seed in runs_of(design):
+        with suppress(ClozelabError, OSError):  # it may be deleted meanwhile
+            if run := store.run(stage, seed):
+                runs[stage.key, seed] = RunState(run.folder, str(run.record.get("status")), run.checkpoint())
+    return Findings(design, results, gaps, sentence, is_complete, runs)

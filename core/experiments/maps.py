@@ -1,0 +1,131 @@
+"""Test texts as points in two dimensions, before and after an arm's training."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import zip_longest
+from statistics import fmean, median
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.data.examples import Example
+from core.data.labels import usual_spellings
+from core.evaluation.batching import by_length
+from core.experiments.blueprint import blueprint_of
+from core.experiments.requests import Mapped, MapRequest, Projection
+from core.experiments.splitting import split_data
+from core.experiments.store import Store
+from core.jobs.events import Job, Progress, Steps, Unavailable, quietly
+from core.models.checkpoints import Checkpoint
+from core.models.devices import choose_device
+from core.models.model import Model
+from core.models.sources import locate
+from core.tasks.encoding import encode_examples
+from core.tasks.specs import TASKS
+from core.tasks.task import Item, hidden_states
+
+_POINTS = 300
+_MOST_CLASSES = 8
+_LONGEST = 128  # tokens
+
+
+class _Dot(NamedTuple):
+    example: Example
+    label: str
+    word: int | None = None  # in tagging, a point is a word
+
+    @property
+    def text(self) -> str:
+        if self.word is None:
+            return f"{self.example.text} {self.example.pair or ''}".strip()
+        return " ".join(
+            f"[{word}]" if at == self.word else word for at, word in enumerate(self.example.words)
+        )
+
+
+def _dots(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
+    """About as many of each of the commonest classes."""
+    if task == "tagging":
+        dots = [
+            _Dot(each, tag.removeprefix("B-").removeprefix("I-"), at)
+            for each in examples
+            for at, tag in enumerate(each.tags[:40])
+        ]
+    elif task == "regression":
+        middle = median(float(each.label) for each in examples)
+        dots = [
+            _Dot(each, f"{'above' if float(each.label) > middle else 'up to'} {middle:g}")
+            for each in examples
+        ]
+    else:
+        dots = [
+            _Dot(each, each.label or ("answerable" if each.answers else "unanswerable")) for each in examples
+        ]
+    by_class = defaultdict[str, list[_Dot]](list)
+    for dot in dots:
+        by_class[dot.label].append(dot)
+    commonest = sorted(by_class.values(), key=len, reverse=True)[:_MOST_CLASSES]
+    spread = [own[:: max(1, len(own) * len(commonest) // most)] for own in commonest]
+    return [dot for turn in zip_longest(*spread) for dot in turn if dot][:most]
+
+
+def _vectors(model: Model, dots: Sequence[_Dot], label: str) -> Steps[Tensor]:
+    """A text's mean vector in the last layer, or that of a word's first piece."""
+    tokenizer, longest = model.tokenizer, min(_LONGEST, model.config.max_tokens)
+    inputs = yield from quietly(encode_examples(tokenizer, [dot.example for dot in dots], longest, ""))
+    items, vectors = [Item(0, *each) for each in inputs], dict[int, Tensor]()
+    for batch in by_length(list(map(len, items)), 768):
+        yield Progress(label, len(vectors), len(items))
+        with torch.inference_mode():
+            hidden = hidden_states(model, [items[index] for index in batch]).float().cpu()
+        for index, states in zip(batch, hidden, strict=True):
+            own, (example, _, word) = states[: len(items[index])], dots[index]
+            before = len(tokenizer.template.opening) + len(tokenizer.ids(" ".join(example.words[:word])))
+            vectors[index] = own.mean(0) if word is None else own[min(before, len(own) - 1)]
+    return torch.stack([vectors[index] for index in range(len(items))])
+
+
+def _project(vectors: Tensor, classes: Sequence[str], sets: Sequence[str]) -> Projection:
+    centred = vectors - vectors.mean(0)
+    directions = torch.linalg.svd(centred, full_matrices=False)[2][:2]
+    unit = functional.normalize(centred, dim=1)
+    nearest = (unit @ unit.T).fill_diagonal_(-2).argmax(1).tolist()
+    same_class, same_set = (
+        fmean(own[at] == own[other] for at, other in enumerate(nearest)) for own in (classes, sets)
+    )
+    return Projection((centred @ directions.T).numpy(), same_class, same_set)
+
+
+def draw_maps(request: MapRequest) -> Job:
+    design, store, device = request.design, Store(request.design), choose_device(request.device)
+    stages = blueprint_of(design).stages
+    first = last = stages[request.stage]
+    while first.after:
+        first = stages[first.after]
+    start, end = (
+        run and run.checkpoint() for run in (store.run(stage, design.first_seed) for stage in (first, last))
+    )
+    if end is None or not (first.model or start):
+        yield Unavailable("This arm's model is not there: it is yet to be trained, or its run was deleted.")
+        return
+    splits = yield from quietly(split_data(design))
+    dots, sets = list[_Dot](), list[str]()
+    for index in request.data:
+        own = _dots(splits[index].test, design.datasets[index].task, _POINTS // len(request.data))
+        dots, sets = dots + own, sets + [design.datasets[index].title] * len(own)
+    usual = usual_spellings(dot.label for dot in dots)
+    classes, projections = [usual[dot.label] for dot in dots], []
+    for label, folder in (("Before", locate(first.model) if first.model else start), ("After", end)):
+        assert folder
+        checkpoint = Checkpoint(folder, label)
+        if label == "Before" and last.changes.get("random_start"):
+            head = TASKS[design.datasets[0].task].head
+            model = checkpoint.load_for_training(
+                device, head, ("", ""), design.first_seed, keep="nothing"
+            ).eval()
+        else:
+            model = checkpoint.load(device)
+        projections.append(_project((yield from _vectors(model, dots, f"{label} training")), classes, sets))
+    yield Mapped([dot.text for dot in dots], classes, sets, *projections)

@@ -1,0 +1,217 @@
+"""An experiment's data, divided once for all its runs, with the test text taken out of everything else."""
+
+import hashlib
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.data.catalogue import source_path
+from core.data.columns import Columns
+from core.data.examples import Example, Form
+from core.data.labels import in_order, match_labels, usual_spellings
+from core.data.reading import read_examples
+from core.data.tables import is_table_name
+from core.data.text_files import read_text
+from core.experiments.design import Dataset, Design
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Progress, Steps, quietly
+from core.jobs.wording import counted
+from core.tasks.specs import TASKS
+
+_TEST, _VALIDATION = 0.2, 0.1
+_TARGET_TEST = 0.4  # of a target, whose other part is only unlabelled text
+_MOST_VALIDATION = 500
+_FEWEST = 10  # examples to test on
+_SHORTEST_QUOTE = 5  # words; a shorter test text counts only if it is a whole line
+
+
+class _Keyed(NamedTuple):
+    example: Example
+    content: str
+    group: str  # a sentence's id, if its file gives one
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Sequence[Example]  # of a transductive target: without labels
+    validation: Sequence[Example]
+    test: Sequence[Example]
+
+
+def words_in(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _content(example: Example, form: Form) -> str:
+    """Equal for texts that differ only in case, spacing or punctuation. Questions go with their context."""
+    text = f"{'' if form == 'answers' else example.text} {example.pair or ''}"
+    return "".join(words_in(text)) or text.strip()
+
+
+def _read(dataset: Dataset, sources: Iterable[str]) -> Steps[list[_Keyed]]:
+    form, found = TASKS[dataset.task].form, []
+    for path in map(source_path, filter(None, sources)):
+        data = yield from read_examples(path, Columns(dataset.text_column, None, dataset.label_column), form)
+        text = (yield from quietly(read_text(path))) if form == "tags" and not is_table_name(path) else ""
+        ids = [
+            (line, cell.partition("=")[2].strip())
+            for line, cell in enumerate(text.split("\n"), 1)
+            if cell.startswith("# sent_id")
+        ]
+        for example in data.examples:
+            content, above = (
+                _content(example, form),
+                bisect_right(ids, example.line, key=lambda each: each[0]),
+            )
+            found.append(_Keyed(example, content, ids[above - 1][1] if above else content))
+    return found
+
+
+def _shuffled(groups: Iterable[str], seed: int = 0) -> list[str]:
+    """By their hashes, so that two files of the same sentences agree whatever their order."""
+    return sorted(
+        groups, key=lambda group: hashlib.sha256(f"{seed} {group}".encode(errors="replace")).digest()
+    )
+
+
+def _take(
+    rows: Sequence[_Keyed], share: float, stratum: Callable[[Example], str]
+) -> tuple[list[_Keyed], list[_Keyed]]:
+    """What is left, and that share of each stratum."""
+    strata = defaultdict[str, list[str]](list)
+    for group, name in {row.group: stratum(row.example) for row in rows}.items():
+        strata[name].append(group)
+    taken = {group for groups in strata.values() for group in _shuffled(groups)[: round(share * len(groups))]}
+    return [row for row in rows if row.group not in taken], [row for row in rows if row.group in taken]
+
+
+def _divide(dataset: Dataset, *, is_target: bool) -> Steps[list[list[_Keyed]]]:
+    # A target's labels must not even decide which of its texts are read.
+    by_class = dataset.task == "classification" and not is_target
+
+    def stratum(example: Example) -> str:
+        return example.label.casefold() if by_class else ""
+
+    training = yield from _read(dataset, dataset.train)
+    validation = [] if is_target else (yield from _read(dataset, [dataset.validation]))
+    test = yield from _read(dataset, [dataset.test])
+    if not dataset.test:
+        training, test = _take(training, _TARGET_TEST if is_target else _TEST, stratum)
+    if not validation and not is_target:
+        training, validation = _take(
+            training, min(_VALIDATION / (1 - _TEST), _MOST_VALIDATION / max(1, len(training))), stratum
+        )
+    return [training, validation, test]
+
+
+def split_data(design: Design) -> Steps[list[Split]]:
+    divided, is_transductive = [], design.about.transductive
+    for index, dataset in enumerate(design.datasets):
+        is_target = is_transductive and index > 0
+        parts = yield from _divide(dataset, is_target=is_target)
+        if is_target and design.kind != "domain":  # none of it is trained on, so all of it can be tested on
+            parts = [[], [], parts[2] + parts[0] * (not dataset.test)]
+        divided.append(parts)
+    for held, why in ((2, "test"), (1, "validation")):
+        seen = {key for parts in divided for row in parts[held] for key in (row.content, row.group)}
+        for dataset, parts in zip(design.datasets, divided, strict=True):
+            before = sum(map(len, parts[:held]))
+            parts[:held] = (
+                [row for row in rows if not {row.content, row.group} & seen] for rows in parts[:held]
+            )
+            if removed := before - sum(map(len, parts[:held])):
+                yield Notice(
+                    f"{dataset.title}: left out {counted(removed, 'example')} whose text is also {why} text.",
+                    False,
+                )
+    splits = []
+    for index, (dataset, parts) in enumerate(zip(design.datasets, divided, strict=True)):
+        training, validation, test = ([row.example for row in rows] for rows in parts)
+        if is_transductive and index:
+            training = [Example(f"{each.text} {each.pair or ''}".strip()) for each in training]
+        elif dataset.task == "classification":  # its files may spell a label differently
+            usual = usual_spellings(each.label for each in training + validation + test)
+            training, validation, test = (
+                [each._replace(label=usual[each.label]) for each in own]
+                for own in (training, validation, test)
+            )
+        splits.append(Split(training, validation, test))
+        yield from _check(design, index, splits)
+    return splits
+
+
+def _check(design: Design, index: int, splits: Sequence[Split]) -> Steps[None]:
+    """Now, and not after minutes of training."""
+    dataset, split, is_target = design.datasets[index], splits[index], design.about.transductive and index > 0
+    if len(split.test) < _FEWEST or not (is_target or (split.validation and len(split.training) > 1)):
+        raise ClozelabError(
+            f"{dataset.title} is too small: it leaves {len(split.training):,} examples for training, "
+            f"{len(split.validation):,} for validation and {len(split.test):,} for testing, where {_FEWEST} "
+            "are needed."
+        )
+    if design.kind == "domain" and is_target and not split.training and not design.corpus:
+        raise ClozelabError(
+            f"{dataset.title} has no text besides its test set. Give a file of unlabelled text."
+        )
+    if "amounts" in design.about.settings and design.amounts[-1] > len(split.training):
+        raise ClozelabError(
+            f"{dataset.title} has {len(split.training):,} examples to train on, so the amounts cannot reach "
+            f"{design.amounts[-1]:,}."
+        )
+    if dataset.task == "classification":
+        classes = in_order(each.label for each in splits[0 if is_target else index].training)
+        if len(classes) < 2:
+            raise ClozelabError(f"{dataset.title} has only one label ({classes[0]}). Two are needed.")
+        if "amounts" in design.about.settings and design.amounts[0] < len(classes):
+            raise ClozelabError(
+                f"{dataset.title} has {len(classes)} classes, so each amount must be at least that."
+            )
+        try:
+            yield from match_labels(in_order(each.label for each in split.test), classes)
+        except ClozelabError as error:
+            raise ClozelabError(f"{dataset.title}: {error}") from error
+
+
+def some_of(examples: Sequence[Example], amount: int, seed: int, *, by_class: bool) -> list[Example]:
+    """With each class in proportion, and at least once. A larger amount includes every smaller one."""
+    labels = [each.label * by_class for each in examples]
+    sizes, drawn, turns = Counter(labels), Counter[str](), {}
+    for index in map(int, _shuffled(map(str, range(len(examples))), seed)):
+        turns[index] = drawn[labels[index]] / sizes[labels[index]]
+        drawn[labels[index]] += 1
+    return [examples[index] for index in sorted(turns, key=turns.__getitem__)[:amount]]
+
+
+def without_test_text(lines: Sequence[str], splits: Sequence[Split]) -> Steps[list[str]]:
+    """Unlabelled text, less the lines that hold a test text or a part of one that runs over several."""
+    texts = {
+        tuple(words_in(text))
+        for split in splits
+        for each in split.test
+        for text in (each.text, each.pair or "")
+    } - {()}
+    by_opening = defaultdict[tuple[str, ...], list[tuple[str, ...]]](list)
+    for words in texts:
+        by_opening[words[:_SHORTEST_QUOTE]] += [words] * (len(words) >= _SHORTEST_QUOTE)
+    longest, dropped = max(map(len, texts), default=0), set[int]()
+    window, owners = list[str](), list[int]()
+    for number, line in enumerate([*lines, ""]):
+        if number % 2000 == 0:
+            yield Progress("Looking for test text", number, len(lines))
+        own = words_in(line)
+        dropped |= {number} if tuple(own) in texts else set()
+        window, owners = window + own, owners + [number] * len(own)
+        ready = len(window) if number == len(lines) else max(0, len(window) - longest)
+        for start in range(ready):
+            for words in by_opening.get(tuple(window[start : start + _SHORTEST_QUOTE]), ()):
+                if tuple(window[start : start + len(words)]) == words:
+                    dropped |= set(owners[start : start + len(words)])
+        del window[:ready], owners[:ready]
+    if dropped:
+        yield Notice(
+            f"Left out {counted(len(dropped), 'line')} of unlabelled text that held test text.", False
+        )
+    return [line for number, line in enumerate(lines) if number not in dropped]

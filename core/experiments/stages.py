@@ -1,0 +1,104 @@
+"""The ordinary run that a stage is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from core.data.catalogue import source_path
+from core.data.columns import Columns
+from core.data.documents import Source
+from core.data.examples import Example
+from core.data.reading import read_examples
+from core.data.tables import is_table_name
+from core.data.text_files import read_text
+from core.experiments.blueprint import Stage
+from core.experiments.design import Design
+from core.experiments.splitting import Split, some_of, without_test_text
+from core.experiments.store import Store, as_line, write_lines
+from core.jobs.events import Steps
+from core.models.shapes import SIZES
+from core.training.pretraining.requests import PretrainRequest
+from core.training.recipe import Recipe
+from core.training.requests import FinetuneRequest, MultitaskRequest, TrainingRequest
+
+_VALIDATIONS = 6  # each may save the model, which for a large one takes longer than the steps between
+_MLM_LENGTH = 64
+_MLM_VALIDATION = 0.05
+
+
+def training_examples(design: Design, stage: Stage, split: Split, seed: int) -> Sequence[Example]:
+    if stage.amount is None:
+        return split.training
+    return some_of(split.training, stage.amount, seed, by_class=design.datasets[0].task == "classification")
+
+
+def recipe_of(design: Design, stage: Stage, examples: int, seed: int) -> Recipe:
+    if stage.work == "mlm":
+        return Recipe(
+            max_steps=design.text_steps,
+            batch_size=8,
+            max_length=_MLM_LENGTH,
+            validations=_VALIDATIONS,
+            seed=seed,
+        )
+    epochs = max(design.epochs, design.least_steps / math.ceil(examples / design.batch_size))
+    return replace(design.recipe(seed), epochs=epochs, validations=_VALIDATIONS, **stage.changes)
+
+
+def pretraining_of(design: Design, stage: Stage, corpus: Path, seed: int, device: str) -> PretrainRequest:
+    """Every objective reads the same passages with the same tokenizer, since those follow from the corpus."""
+    return PretrainRequest(
+        stage.changes["objective"],
+        Source((corpus,)),
+        shape=SIZES[design.size],
+        max_steps=design.text_steps,
+        snapshot_megabytes=0,
+        seed=seed,
+        device=device,
+    )
+
+
+def unlabelled_lines(design: Design, splits: Sequence[Split]) -> Steps[list[str]]:
+    lines = [" ".join(each.text.split()) for each in splits[1].training] if design.kind == "domain" else []
+    if design.corpus and is_table_name(path := source_path(design.corpus)):
+        data = yield from read_examples(path, Columns(), "plain")
+        lines += [" ".join(each.text.split()) for each in data.examples]
+    elif design.corpus:
+        text = (yield from read_text(path)).split("\n")
+        lines += filter(str.strip, text) if lines else text
+    return (yield from without_test_text(lines, splits))
+
+
+def request_of(
+    store: Store, stage: Stage, seed: int, splits: Sequence[Split], model: str, device: str
+) -> Steps[TrainingRequest]:
+    """Its files are written on the way. No test example is ever among them."""
+    design, out = store.design, store.run_folder(stage, seed)
+    if stage.work != "finetune":
+        text = (
+            store.data_file(len(splits) - 1, "unlabelled", ".txt")
+            if stage.work == "mlm"
+            else store.folder / "data" / "corpus.txt"
+        )
+        if not text.is_file():
+            write_lines(text, (yield from unlabelled_lines(design, splits)))
+        if stage.work == "pretrain":
+            return replace(pretraining_of(design, stage, text, seed, device), out=out)
+        recipe = recipe_of(design, stage, 0, seed)
+        return FinetuneRequest(
+            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, device=device, task="mlm"
+        )
+    parts = []
+    for index in stage.data:
+        task, training = design.datasets[index].task, training_examples(design, stage, splits[index], seed)
+        names = ("train" if stage.amount is None else f"{stage.amount}-seed-{seed}", "validation")
+        train, validation = (
+            write_lines(store.data_file(index, name), (as_line(each, task) for each in examples))
+            for name, examples in zip(names, (training, splits[index].validation), strict=True)
+        )
+        recipe = recipe_of(design, stage, len(training), seed)
+        parts.append(FinetuneRequest(model, train, (validation,), recipe=recipe, device=device, task=task))
+    return (
+        replace(parts[0], out=out) if len(parts) == 1 else MultitaskRequest(tuple(parts), design.mixing, out)
+    )

@@ -1,0 +1,146 @@
+"""An experiment's folder: its design, its divided data and its scores. Its runs are in the run store."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from core.data.examples import Example
+from core.experiments.blueprint import Check, Stage
+from core.experiments.design import Design, read_design, write_design
+from core.jobs.errors import ClozelabError
+from core.storage.files import read_versioned_json, staged_file, write_json
+from core.storage.paths import experiments_folder, runs_folder
+from core.storage.runs import RECORD, Run
+
+FORMAT = 1
+DESIGN, _PROGRESS = "experiment.json", "progress.json"
+
+
+class Score(NamedTuple):
+    arm: str
+    condition: str
+    seed: int
+    metric: str
+    value: float
+    examples: int
+    without: Sequence[float]  # the value again, with each part of the test set left out in turn
+
+
+@dataclass(frozen=True)
+class Store:
+    design: Design
+
+    @property
+    def folder(self) -> Path:
+        """The same design finds the same folder, which is how an experiment is resumed."""
+        return experiments_folder() / f"{self.design.kind}-{self.design.fingerprint}"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        experiments_folder().mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.folder.with_suffix(".lock"), thread_local=False)
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise ClozelabError("This experiment is already running. Pause it first.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def begin(self, checksums: Sequence[str]) -> None:
+        stored = self._progress()
+        if stored.get("data", list(checksums)) != list(checksums):
+            raise ClozelabError(
+                "The experiment's data has changed since it began. Put the old files back, or start it over."
+            )
+        write_design(self.design, self.folder / DESIGN)
+        write_json(self.folder / _PROGRESS, stored | {"data": checksums})
+
+    def _progress(self) -> dict[str, Any]:
+        path = self.folder / _PROGRESS
+        return read_versioned_json(path, FORMAT) if path.is_file() else {"format": FORMAT, "scores": []}
+
+    def scores(self) -> list[Score]:
+        try:
+            return [
+                Score(**each)
+                for each in self._progress()["scores"]
+                if each["seed"] in self.design.seed_numbers
+            ]
+        except (KeyError, TypeError) as error:
+            raise ClozelabError(
+                f"{self.folder / _PROGRESS} is damaged. Start the experiment over."
+            ) from error
+
+    def has(self, check: Check, seed: int) -> bool:
+        return any(score[:3] == (check.arm, check.condition, seed) for score in self.scores())
+
+    def add(self, score: Score) -> None:
+        stored = self._progress()
+        write_json(self.folder / _PROGRESS, stored | {"scores": [*stored["scores"], score._asdict()]})
+
+    def run_folder(self, stage: Stage, seed: int) -> Path:
+        return (
+            runs_folder()
+            / f"{self.folder.name}-{stage.key}-seed-{self.design.first_seed if stage.once else seed}"
+        )
+
+    def run(self, stage: Stage, seed: int) -> Run | None:
+        folder = self.run_folder(stage, seed)
+        return Run.open(folder) if (folder / RECORD).is_file() else None
+
+    def data_file(self, index: int, part: str, suffix: str = ".jsonl") -> Path:
+        title = re.sub(r"[^\w-]+", "-", self.design.datasets[index].title.lower()).strip("-")[:40]
+        return self.folder / "data" / f"{index + 1}-{title}-{part}{suffix}"
+
+    def delete(self) -> None:
+        with self.held():
+            for folder in runs_folder().glob(f"{self.folder.name}-*"):
+                remove_run(folder)
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def remove_run(folder: Path) -> None:
+    if (folder / RECORD).is_file():
+        Run(folder, {}).delete()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> Path:
+    with (
+        staged_file(path) as staged,
+        staged.open("w", encoding="utf-8", errors="replace", newline="\n") as file,
+    ):
+        file.writelines(f"{line}\n" for line in lines)
+    return path
+
+
+def as_line(example: Example, task: str) -> str:
+    """In the form that the task's reader takes."""
+    fields: dict[str, Any] = {"text": example.text, "label": example.label}
+    if task == "tagging":
+        fields = {"tokens": example.words, "tags": example.tags}
+    elif task == "qa":
+        context = example.pair or ""
+        answers = [{"text": context[start:end], "answer_start": start} for start, end in example.answers]
+        fields = {"question": example.text, "context": context, "answers": answers}
+    elif example.pair is not None:
+        fields = {"text1": example.text, "text2": example.pair, "label": example.label}
+    return json.dumps(fields, ensure_ascii=False)
+
+
+def begun_designs() -> list[Design]:
+    """The latest first."""
+    designs = []
+    for path in sorted(experiments_folder().glob(f"*/{DESIGN}"), key=lambda path: -path.stat().st_mtime_ns):
+        with suppress(ClozelabError, OSError):
+            designs.append(read_design(path))
+    return designs

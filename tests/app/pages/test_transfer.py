@@ -1,0 +1,147 @@
+import shutil
+import time
+
+import pytest
+from PySide6.QtCore import QRect, QSize, Qt
+
+from core.data.catalogue import public_file, source_path
+from core.experiments.blueprint import MAJORITY
+from core.experiments.design import presets, read_design, write_design
+from core.experiments.kinds import KINDS
+from tests.support.experiments import small_design
+
+
+@pytest.fixture
+def page(user):
+    page = user.open("Transfer")
+    user.rest()
+    return page
+
+
+def drop_design(user, design, folder):
+    write_design(design, folder / "e.json")
+    user.drop(folder / "e.json")
+    user.rest()
+
+
+def test_each_kind_on_the_map_shows_its_presets_and_says_what_it_needs(user, page):
+    for kind, button in page.kinds.buttons.items():
+        user.click(button)
+        assert (page.design, page.preset.currentText()) == (presets()[kind]["quick"], "Quick")
+        assert any(route.is_control for route in page.plan.diagram.routes)
+        assert page.data_banner.isVisible()
+        assert page.start_button.isEnabled() == (kind == "objective")
+        user.key(page.preset, Qt.Key.Key_Down)
+        assert page.design == presets()[kind]["thorough"]
+
+
+def test_the_users_own_files_run_to_a_sentence_a_chart_and_a_map(user, page, learner, tmp_path):
+    own = small_design("domain", tmp_path, learner)
+    for dataset in own.datasets:
+        user.drop(dataset.train[0])
+    user.pick_folder(page.panel.pickers[0], learner)
+    for box, value in ((page.panel.seeds, "2"), (page.panel.epochs, "2"), (page.panel.text_steps, "3")):
+        user.type(box, value)
+    user.rest()
+    assert page.design.datasets == own.datasets
+    assert page.plan.cost.text().startswith("6 runs to go: roughly")
+    user.press(page, "Start")
+    user.rest()
+    assert page.tabs.current is page.results
+    assert "“adapted”" in page.results.sentence.text()
+    assert [row[0] for row in page.results.table.rows()] == [
+        "adapted",
+        "not adapted",
+        MAJORITY,
+        "adapted − not adapted",
+    ]
+    assert not page.start_button.isEnabled()
+
+    user.tab(page.tabs, "Curves")
+    user.key(page.curves.phase, Qt.Key.Key_End)
+    assert sorted((each.name, each.faint) for each in page.curves.score.series) == [
+        ("", True),
+        ("", True),
+        ("adapted", False),
+        ("not adapted", False),
+    ]
+    user.tab(page.tabs, "Map")
+    user.rest()
+    user.key(page.maps.colouring, Qt.Key.Key_Down)
+    plot = page.maps.plots[1]
+    assert [each.name for each in plot.points] == ["first", "second"]
+    user.click(plot.canvas, QRect(plot.place_of(next(iter(plot.points)), 0).toPoint(), QSize(1, 1)))
+    assert page.maps.text.text().startswith(("first, ", "second, "))
+
+    user.answer_file_dialogs(tmp_path / "saved.json")
+    user.pick(page.files, "Save")
+    assert read_design(tmp_path / "saved.json") == page.design
+    assert user.menu_items(page.open_button)[0] == "MLM on unlabelled second"
+    page.open_button.menu().actions()[0].menu().actions()[0].trigger()
+    user.rest()
+    assert user.window.open_page("Masking").picker.model == str(page.findings.runs["mlm", 0].folder)
+
+
+def test_a_paused_experiment_is_resumed_from_the_runs_page(user, page, learner, tmp_path):
+    drop_design(user, small_design("multi-task", tmp_path, learner, epochs=4.0), tmp_path)
+    user.press(page, "Start")
+    user.wait(page.queue.pause_button.isEnabled)
+    user.press(page, "Pause")
+    user.rest()
+    assert not page.findings.is_complete
+    user.click(page.kinds.buttons["worth"])
+    runs = user.open("Runs")
+    user.rest()
+    user.press(runs, "Resume")
+    user.rest()
+    assert (page.isVisible(), page.design.kind, page.findings.is_complete) == (True, "multi-task", True)
+
+
+def test_a_design_that_cannot_run_says_why(user, page, learner, tmp_path):
+    drop_design(user, small_design("worth", tmp_path, learner), tmp_path)
+    for typed, cause in (("8, lots", "whole numbers"), ("8, 5000", "cannot reach 5,000")):
+        user.type(page.panel.amounts, typed)
+        user.key(page.panel.amounts, Qt.Key.Key_Return)
+        user.rest()
+        assert cause in page.notices.text
+
+
+def put_public_data_in_place(design, datasets):
+    rows = [line.split("\t") for line in (datasets / "files.tsv").read_text(encoding="utf-8").splitlines()]
+    for source in design.sources:
+        source_path(source).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(
+            datasets / next(row[0] for row in rows if public_file(source)[1].sha256 in row),
+            source_path(source),
+        )
+
+
+@pytest.mark.acceptance
+@pytest.mark.real_models
+@pytest.mark.public_data
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_quick_preset_in_the_window(user, real, datasets, kind, record_property):
+    design = presets()[kind]["quick"]
+    put_public_data_in_place(design, datasets)
+    for model in design.models:
+        real(model)
+    user.window.context.refresh_models()
+    page = user.open("Transfer")
+    user.click(page.kinds.buttons[kind])
+    user.rest()
+    record_property("estimate", page.plan.cost.text())
+    started = time.monotonic()
+    user.press(page, "Start")
+    user.qtbot.waitUntil(lambda: not page.queue.job.busy, timeout=3_600_000)
+    user.rest()
+    record_property("seconds", round(time.monotonic() - started))
+    record_property("results", (page.results.sentence.text(), page.results.table.rows(), page.notices.text))
+    assert page.findings.is_complete
+    means = {cell: result.mean for cell, result in page.findings.results.items()}
+    for language in ("German", "Spanish") if kind == "cross-lingual" else ():
+        assert means[design.models[0], language] > max(
+            means[design.models[1], language], means[MAJORITY, language]
+        )
+    for amount in (each for each in design.amounts if each >= 200):
+        assert design.seeds == 3
+        assert means["full fine-tuning", f"{amount} examples"] > means["random start", f"{amount} examples"]
