@@ -78,12 +78,21 @@ def run(arguments: Namespace, console: Console) -> Report:
         raise ClozelabError(
             "--vocabulary is the size of a new tokenizer, so it does not go with --tokenizer."
         )
+    if arguments.model and (arguments.dropout or arguments.start != STARTS[0]):
+        raise ClozelabError("--start and --dropout are for a new model, so they do not go with --model.")
+    corruption = Corruption(arguments.rate, tuple(arguments.shares), arguments.span)
+    for name in ("rate", "shares", "span"):
+        users = [spec.name for spec in OBJECTIVES.values() if name in spec.settings]
+        if arguments.objective not in users and getattr(corruption, name) != getattr(Corruption, name):
+            raise ClozelabError(
+                f"--{name} does nothing for {arguments.objective}. It is for {', '.join(users)}."
+            )
     request = PretrainRequest(
         arguments.objective,
         Source(tuple(arguments.corpus), arguments.documents),
         tuple(arguments.validation),
         replace(SIZES[arguments.size or ("mini" if arguments.model else "tiny")], **sizes),
-        Corruption(arguments.rate, tuple(arguments.shares), arguments.span),
+        corruption,
         **{
             name: getattr(arguments, name)
             for name in (

@@ -7,10 +7,15 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSlider, QWidget
 
 from app.engine.context import Context
-from app.widgets.controls import label, named, row, slider
+from app.widgets.controls import as_tooltip, label, named, row, slider
 from app.widgets.model_picker import ModelPicker
 from core.jobs.errors import ClozelabError
 from core.storage.runs import Run
+
+_QUICK = (
+    "This run had the quick start: at step 0 the heads already look at neighbouring tokens, and the output "
+    "already has the token frequencies. Neither was learned."
+)
 
 
 class SnapshotSlider(QWidget):
@@ -22,8 +27,9 @@ class SnapshotSlider(QWidget):
         self._moved_to: int | None = None  # until then, the best step
         self.slider = slider("Snapshot", "The model as it was at this step of its pre-training.")
         self.slider.setTickPosition(QSlider.TickPosition.TicksBelow)
-        self.caption = label()
-        self.setLayout(row(named(self.slider), self.caption, spacing=12))
+        self.caption, self.start = label(), label("Quick start: heads began on neighbours", "small")
+        self.start.setToolTip(as_tooltip(_QUICK))
+        self.setLayout(row(named(self.slider), self.caption, self.start, spacing=12))
         self.hide()
         self.slider.valueChanged.connect(self._on_move)
         picker.chosen.connect(self._on_chosen)
@@ -40,6 +46,7 @@ class SnapshotSlider(QWidget):
             if Path(self._picker.name).is_absolute():
                 run = Run.open(Path(self._picker.name))
                 self._snapshots, self._best = run.snapshots, run.record["best"]["step"]
+                self.start.setVisible(run.record["settings"].get("start") == "quick")
         steps = list(self._snapshots)
         self.setVisible(len(steps) > 1)
         if not steps:

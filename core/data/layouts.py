@@ -21,7 +21,17 @@ DIVISIONS = {
 }
 _ARTICLE = re.compile(r" ?= [^=].* = ?$")
 _SECTION = re.compile(r"^ ?(?:= )+(.*?)(?: =)+ ?$")
-_HEADING = re.compile(r"\s*(?:CHAPTER|Chapter|BOOK|Book|PART|Part|ACT|Act) (?:\d+|[IVXLC]+)\b(?! [a-z])|# \S")
+_NUMBER = (
+    r"\d+|[IVXLC]+|(?=[A-Z])(?i:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)"
+)
+_HEADING = re.compile(
+    rf"\s*(?:CHAPTER|Chapter|BOOK|Book|PART|Part|ACT|Act) (?:{_NUMBER})\b(?! [a-z])|\s*[IVXL]+\.\s*$|# \S"
+)
+_SEPARATOR = re.compile(r"\s*(?:<\|endoftext\|>|<doc(?: [^>]*)?>|</doc>)\s*$")  # GPT's, and WikiExtractor's
+_UNSPACED = "\u3001-\u30ff\u4e00-\u9fff\uff01-\uff60"  # Chinese and Japanese
+# A line break that does not stand for a space
+_SEAM = re.compile(rf"(?<=\w-) *\n\s*(?=\w)|(?<=[{_UNSPACED}]) *\n\s*(?=[{_UNSPACED}])")
 _BOOK_START = re.compile(r"\*\*\* ?START OF TH(?:IS|E) PROJECT GUTENBERG")
 _BOOK_END = re.compile(r"(?:\*\*\* ?)?end of (?:th(?:is|e) )?project gutenberg", re.IGNORECASE)
 _FINISHED = re.compile(r"[.!?。！？।؟…][\"'’”»)\]]*\s*$")
@@ -46,9 +56,11 @@ class Layout:
     wrapped: bool = False  # a line break within a paragraph is only a space
     wikitext: bool = False
     gutenberg: bool = False
+    separators: bool = False
 
     def describe(self) -> str:
         facts = [f"{DIVISIONS[self.division]} begins a document"]
+        facts += ["so does a line of <|endoftext|> or <doc>"] * self.separators
         facts += ["lines are hard-wrapped"] * self.wrapped
         facts += ["it is WikiText, so <unk> is the unknown token and @-@ is undone"] * self.wikitext
         facts += ["Project Gutenberg's header and licence are left out"] * self.gutenberg
@@ -60,24 +72,36 @@ class Layout:
             opens |= starts
             if self.wikitext:
                 text = from_wikitext(_SECTION.sub(r"\1", text.rstrip("\n")))
+            if self.wrapped:
+                text = _SEAM.sub("", text)
             for part in _PARTS.findall(" ".join(text.split())):
                 if part.strip():
                     yield Paragraph(part.strip(), opens)
                     opens = False
 
     def _blocks(self, lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
-        block, opens, previous = "", False, "\n"
+        block, opens, previous, in_code = "", False, "\n", False
         for line in lines:
-            starts = previous.endswith("\n") and self._starts_document(line, after_blank=previous.isspace())
+            in_code ^= line.startswith("```")
+            if self.separators and _SEPARATOR.match(line):
+                line, starts = "\n", True
+            elif in_code and self.division == "headings" and line.startswith("#"):
+                starts = False
+            else:
+                starts = previous.endswith("\n") and self._starts_document(line, previous)
             if starts or line.isspace() or not self.wrapped or len(block) > 20 * _LONGEST:
                 yield block, opens
                 block, opens = "", starts
             block, previous = block + line, line
         yield block, opens
 
-    def _starts_document(self, line: str, *, after_blank: bool) -> bool:
+    def _starts_document(self, line: str, previous: str) -> bool:
+        after_blank = previous.isspace()
+        if self.division == "headings" and self.wikitext:
+            return bool(_ARTICLE.match(line)) and after_blank
         if self.division == "headings":
-            return bool(_ARTICLE.match(line) and after_blank if self.wikitext else _is_heading(line))
+            # Wrapping can bring “Chapter 3” to the start of a line in the middle of a sentence.
+            return _is_heading(line) and (after_blank or not self.wrapped or bool(_FINISHED.search(previous)))
         return self.division == "line" or (self.division == "blank" and after_blank)
 
 
@@ -99,10 +123,11 @@ def detect_layout(head: Sequence[str], division: str, *, one_of_many: bool) -> L
     wikitext = any(line.startswith(" = ") and _ARTICLE.match(line) for line in filled)
     blocks = sum(first.isspace() and not second.isspace() for first, second in pairwise(chain("\n", head)))
     wrapped = not wikitext and division != "line" and _is_wrapped(head, has_blanks=blocks > 1)
+    separators = division == "auto" and any(map(_SEPARATOR.match, filled))
     if division == "auto":
         if wikitext:
             division = "headings"
-        elif one_of_many:
+        elif one_of_many or separators:
             division = "file"
         elif wrapped or sum(map(_is_heading, filled)) > 1 or not filled:
             division = "headings"
@@ -112,7 +137,7 @@ def detect_layout(head: Sequence[str], division: str, *, one_of_many: bool) -> L
         else:
             several = median(len(sentences_of(line[:_LONGEST])) for line in filled[:200]) > 1
             division = "line" if several else "headings"
-    return Layout(division, wrapped, wikitext, gutenberg)
+    return Layout(division, wrapped, wikitext, gutenberg, separators)
 
 
 def _is_wrapped(head: Sequence[str], *, has_blanks: bool) -> bool:

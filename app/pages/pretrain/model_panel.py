@@ -87,7 +87,9 @@ class ModelPanel(Card):
         self.advanced = Folded(self._forms[1])
         super().__init__(label("3  Model", "heading"), self._forms[0], self.cost, self.advanced)
         self.size_box.activated.connect(self._on_size)
-        self.unit.activated.connect(lambda steps: self.limit.setValue(1000 if steps else DEFAULT_MINUTES))
+        self.unit.currentIndexChanged.connect(
+            lambda steps: self.limit.setValue(1000 if steps else DEFAULT_MINUTES)
+        )
         for signal in (self.base.changed, self.tokenizer.changed, self.tokenizer.chosen):
             signal.connect(self._on_change)
         on_any_change(self, self._on_change)
@@ -156,6 +158,6 @@ class ModelPanel(Card):
         memory = f"{file_size(cost.memory)} of memory" + ", which is not free" * (not cost.fits)
         self.cost.setText(
             f"{short_count(cost.parameters)} parameters · about {memory} · {cost.steps:,} steps in "
-            f"{duration(cost.seconds)}, which read the corpus "
+            f"roughly {duration(cost.seconds)}, which read the corpus "
             f"{cost.epochs:,.{1 if cost.epochs >= 1 else 2}f} times"
         )

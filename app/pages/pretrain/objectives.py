@@ -82,7 +82,7 @@ class ObjectiveCard(Card):
     def __init__(self, spec: ObjectiveSpec) -> None:
         self.seen, self.written = (
             TokenStrip(f"What {spec.title} sees", None),
-            TokenStrip("What the decoder writes", 3),
+            TokenStrip("What the decoder writes", None),
         )
         self.attention, self.verdict = AttentionMask(f"{spec.title}'s attention mask"), label(role="warning")
         described(
@@ -93,7 +93,9 @@ class ObjectiveCard(Card):
             label(spec.about, "small", wrap=True),
         )
         about.setMinimumWidth(1)
-        tokens = column(self.seen, self._writes, self.written, stretch=self.seen, spacing=2)
+        tokens = column(self.seen, self._writes, self.written, spacing=2)
+        tokens.setStretchFactor(self.seen, 3)
+        tokens.setStretchFactor(self.written, 2)
         body = shares((tokens, 7), (self.attention, 2), across=False)
         super().__init__(row(label(spec.title, "heading"), None, self.verdict), about, body, stretch=body)
 
@@ -114,18 +116,18 @@ class ObjectivesView(LiveView):
         self._wanted = wanted
         self.passage = line_edit("Passage", "Type two sentences.", PASSAGE)
         self.cards = {name: ObjectiveCard(spec) for name, spec in OBJECTIVES.items()}
-        key = label("Under a token is what to predict:  → masked   ≠ random   = kept", "small")
+        key = label("Under a token is what to predict:  → hidden   ≠ random   = kept", "small")
         tools = row(self.passage, key, stretch=self.passage, spacing=12)
         super().__init__(page, shares(*((card, 1) for card in self.cards.values())), tools)
         self.passage.textChanged.connect(self.refresh)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        size = max(14, min(self.width() // theme().px(72), self.height() // theme().px(38)))
         for card in self.cards.values():  # one size for all, so that they can be compared
-            card.seen.largest_type = max(
-                14, min(self.width() // theme().px(72), self.height() // theme().px(38))
-            )
-            card.seen.refresh()
+            for strip in (card.seen, card.written):
+                strip.largest_type = size
+                strip.refresh()
 
     def request(self) -> PreviewRequest | str:
         wanted = self._wanted()

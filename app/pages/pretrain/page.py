@@ -42,7 +42,8 @@ _PAGES = {
 class PretrainPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._draws = 0
+        # This draw shows a masked, a random and a kept token, and a SpanBERT span of several words.
+        self._draws = 12
         self._run: Path | None = None
         self.objective = choice(
             "Objective",

@@ -19,7 +19,7 @@ from core.training.pretraining.setup import base_config, make_plan, new_config, 
 
 _CHARACTERS_A_TOKEN = 4
 _FILLED = 0.75  # whole sentences leave some of a passage's room
-# Fitted to runs of the tiny, mini and small sizes on two cores
+# Guesses, not a fit. On two quiet cores, 3 minutes of the tiny size give 1,800 (t5) to 3,600 (bert) steps.
 _EFFICIENCY = 0.6
 _OPERATIONS_TO_UPDATE_A_WEIGHT = 200
 

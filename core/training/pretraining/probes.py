@@ -1,9 +1,11 @@
 """The job that asks each snapshot of a run about the same sentences."""
 
+import zlib
 from pathlib import Path
 
 from core.decoding.requests import Generated, GenerateRequest
 from core.decoding.strategies import Strategy
+from core.jobs.errors import MAX_SEED
 from core.jobs.events import Job, Progress, Steps, last_of
 from core.jobs.wording import percent
 from core.models.config import Kind
@@ -31,9 +33,10 @@ def _answer(folder: Path, sentence: str, device: str) -> Steps[str]:
     model = yield from shared_model(str(folder), device)
     if model.config.kind is Kind.DECODER:
         prompt, sampler = sentence.partition(MASK)[0].rstrip(), Strategy("sample", top_k=40)
-        generated = yield from last_of(
-            GenerateRequest(str(folder), prompt, (sampler,), _SAMPLE_TOKENS, device=device).run(), Generated
-        )
+        # With one seed for all, a young model would go on from every sentence in the same words.
+        seed = zlib.crc32(prompt.encode(errors="replace")) % MAX_SEED
+        request = GenerateRequest(str(folder), prompt, (sampler,), _SAMPLE_TOKENS, seed=seed, device=device)
+        generated = yield from last_of(request.run(), Generated)
         (written,) = generated.columns
         unknown = model.tokenizer.unknown_id
         return "…" + "".join(

@@ -1,6 +1,10 @@
+from argparse import ArgumentParser
+
 import pytest
 from PySide6.QtCore import Qt
 
+from app.commands import pretrain
+from core.jobs.errors import ClozelabError
 from core.storage.runs import stored_runs
 from core.training.pretraining.requests import PretrainRequest
 from tests.support.corpora import SMALL, write_corpus
@@ -31,6 +35,19 @@ def set_up_short_run(user, page, objective):
     user.click(page.model.advanced.button)
     for name, box in page.model.shape.items():
         set_number(user, box, getattr(SMALL, name))
+
+
+def test_the_first_view_shows_every_kind_of_token_and_a_long_span(user):
+    cards = user.open("Pre-train").objectives.cards
+    user.rest()
+    assert {chip[1] for chip in chips(cards["bert"]) if chip[2:]} == {"mask", "marked", "tinted"}
+    assert "[MASK] [MASK] [MASK]" in " ".join(chip[0] for chip in chips(cards["spanbert"]))
+
+
+def test_choosing_the_same_unit_again_keeps_the_limit(user, page):
+    set_number(user, page.model.limit, 10)
+    page.model.unit.activated.emit(0)
+    assert page.request().minutes == 10
 
 
 def test_the_preview_follows_the_passage_the_settings_and_each_new_draw(user, page):
@@ -91,6 +108,7 @@ def test_a_run_shows_its_parts_and_probes_and_its_snapshots_open_on_masking(user
         assert masking.desk.model == str(run.snapshots[step])
         seen.append(masking.snapshots.caption.text()[:11])
     assert seen == ["step 0 of 6", "step 6 of 6"]
+    assert masking.snapshots.start.isVisible()
 
 
 def test_a_causal_run_writes_samples_and_runs_again_from_the_runs_page(user, page):
@@ -99,6 +117,7 @@ def test_a_causal_run_writes_samples_and_runs_again_from_the_runs_page(user, pag
     user.click(page.start_button)
     user.rest()
     assert all(row[1].startswith("…") and len(row[1]) > 1 for row in page.probes.table.rows())
+    assert all(row[1][-20:] != row[2][-20:] for row in page.probes.table.rows())
     assert "bigrams" in [series.name for series in page.curves.second._items]
     user.pick(page.open_button, "Decoding")
     user.rest()
@@ -119,3 +138,11 @@ def test_a_bad_corpus_or_shape_says_why(user, page, tmp_path):
     (tmp_path / "a.pdf").write_bytes(b"%PDF")
     user.drop(tmp_path / "a.pdf")
     assert ("a.pdf is a PDF" in page.notices.text, page.start_button.isEnabled()) == (True, False)
+
+
+@pytest.mark.parametrize("words", ["bert --span 4", "causal --rate 0.3", "bert --dropout 0.1 --model old"])
+def test_the_command_refuses_the_settings_that_the_page_withholds(words):
+    parser = ArgumentParser()
+    pretrain.configure(parser)
+    with pytest.raises(ClozelabError, match=words.split()[1]):
+        pretrain.run(parser.parse_args(["--objective", *words.split()]), None)

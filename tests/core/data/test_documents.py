@@ -47,11 +47,28 @@ def test_a_hard_wrapped_book_is_joined_and_divided_at_its_chapters(tmp_path):
     chapters = [f"CHAPTER {number}\n\n{textwrap.fill(text, 60)}\n\n" for number, text in enumerate(DOCUMENTS)]
     book = "Header\n*** START OF THE PROJECT GUTENBERG EBOOK\n{}*** END OF THE PROJECT GUTENBERG\nLicence"
     path = write_corpus(tmp_path / "book.txt", [book.format("".join(chapters))])
-    assert [text.replace("- ", "-") for text in documents(path)] == [
-        f"CHAPTER {n} {text}" for n, text in enumerate(DOCUMENTS)
-    ]
+    assert documents(path) == [f"CHAPTER {n} {text}" for n, text in enumerate(DOCUMENTS)]
     assert (1, SENTENCES[1]) in survey(path).sentences()
     assert "Gutenberg" in survey(path).layout
+
+
+@pytest.mark.parametrize("headings", [("Chapter One", "CHAPTER TWENTY-TWO"), ("I.", "XIV."), ("# A", "# B")])
+def test_chapters_begin_documents_and_lines_that_only_resemble_them_do_not(tmp_path, headings):
+    body = "It is all told, as is well-\nknown to readers, in\nChapter 3. See\n\n```\n\n# a comment\n```"
+    path = write_corpus(tmp_path / "book.txt", [f"{heading}\n\n{body}\n" for heading in headings])
+    joined = "It is all told, as is well-known to readers, in Chapter 3. See ``` # a comment ```"
+    assert documents(path) == [f"{heading} {joined}" for heading in headings]
+
+
+def test_wrapped_chinese_gains_no_spaces(tmp_path):
+    path = write_corpus(tmp_path / "a.txt", ["我们去公\n园里散\n步。\n"] * 2)
+    assert documents(path) == ["我们去公园里散步。 我们去公园里散步。"]
+
+
+@pytest.mark.parametrize("form", ["{}\n<|endoftext|>", '<doc id="1" title="A">\n{}\n</doc>'])
+def test_separator_lines_divide_documents_and_are_left_out(tmp_path, form):
+    texts = [form.format(text.replace(". ", ".\n\n", 1)) for text in DOCUMENTS]
+    assert documents(write_corpus(tmp_path / "a.txt", texts)) == DOCUMENTS
 
 
 def test_wikitext_titles_begin_documents_and_its_sections_do_not(tmp_path):

@@ -1,6 +1,7 @@
 """What a release stored must open in every later one."""
 
 import errno
+import math
 import shutil
 from pathlib import Path
 
@@ -8,11 +9,15 @@ import pytest
 import transformers as hf
 
 from core.jobs.errors import ClozelabError, expected_message
+from core.models.checkpoints import read_config
+from core.models.config import Kind
 from core.models.listing import ModelsListed, list_models
+from core.models.shapes import Shape
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings
 from core.tasks.requests import Tried, TryRequest
+from core.training.pretraining.requests import PretrainRequest
 from tests.support.jobs import last
 from tests.support.tiny_models import edit_json, save_tiny
 
@@ -36,6 +41,20 @@ def test_a_run_of_format_1(run_v1):
     assert str(run_v1) in last(list_models(), ModelsListed).models.on_disk
     classes = [name for name, _ in last(TryRequest(str(run_v1), "soup").run(), Tried).outcome.bars]
     assert sorted(classes) == ["food", "sport", "technology", "travel"]
+
+
+def test_a_pretraining_run_of_format_1():
+    run = Run.open(shutil.copytree(FIXTURES / "pretraining-run-v1", runs_folder() / "old"))
+    assert PretrainRequest.of_run(run.record) == PretrainRequest(
+        "bert", shape=Shape(blocks=1, width=16, heads=2, vocabulary=300, length=16), max_steps=3
+    )
+    assert (list(run.snapshots), run.checkpoint()) == ([0, 1, 2, 3], run.snapshots[1])
+    assert run.record["baselines"]["loss"]["chance"] == pytest.approx(math.log(300))
+    steps = [row for row in run.metrics() if "validation" not in row]
+    assert [row["step"] for row in steps] == [1, 2, 3]
+    assert all(row["loss"] == pytest.approx(row["mlm_loss"] + row["nsp_loss"]) for row in steps)
+    config = read_config(run.checkpoint(), run.name)
+    assert (config.kind, config.width, config.max_tokens) == (Kind.ENCODER, 16, 16)
 
 
 def test_a_newer_format_is_refused(run_v1):
