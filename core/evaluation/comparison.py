@@ -1,7 +1,9 @@
 """What is evaluated: items, what each system wrote for them, and what people thought of it."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
 
 from core.jobs.errors import ClozelabError
@@ -66,6 +68,13 @@ def preference(criterion: str, rater: str, item: int, first: str, second: str, v
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def short_names(names: Sequence[str]) -> dict[str, str]:
+    """Long names without the words that all begin with, so that a narrow column shows how they differ."""
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = re.match(r".{12,}[ /_-]", "".join(letters[0] for letters in alike)) if len(names) > 1 else None
+    return {name: f"…{name[shared.end() :]}" if shared else name for name in names}
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.data.tables import Table, read_table
 from core.evaluation.comparison import Comparison, Rating, one_line
-from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles
+from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, given_cells
 from core.evaluation.sheets import is_sheet, read_sheet
 from core.evaluation.study import Opened, Study, saved_studies
 from core.evaluation.tabular import Imported, from_table
@@ -73,8 +73,10 @@ def open_table(table: Table, roles: tuple[Role, ...], current: Opened | None = N
     return opened
 
 
-def reopen_table(table: Table, roles: tuple[Role, ...]) -> Job:
-    yield from open_table(table, roles)
+def reopen_table(table: Table, roles: tuple[Role, ...], earlier: Opened | None) -> Job:
+    """`earlier` was open when the table came. If it is the table under its old roles, it takes nothing."""
+    is_other = earlier and earlier.study.path.exists() and earlier.comparison.name != table.path.name
+    yield from open_table(table, roles, earlier if is_other else None)
 
 
 def delete_study(study: Study) -> Job:
@@ -89,7 +91,9 @@ def import_tables(paths: Sequence[Path], current: Opened | None) -> Job:
         try:
             table = yield from read_table(path, KNOWN_NAMES)
             if not is_sheet(table):
-                current = yield from open_table(table, detect_roles(table), current)
+                roles = detect_roles(table)
+                current = yield from open_table(table, roles, current)
+                yield from _report_unused(table, roles)
             elif current is None:
                 raise ClozelabError(
                     f"{path.name} is a blind sheet. First open the evaluation that it is from."
@@ -101,6 +105,17 @@ def import_tables(paths: Sequence[Path], current: Opened | None) -> Job:
             if len(paths) == 1:
                 raise
             yield Notice(f"{path.name} was not imported. {error}")
+
+
+def _report_unused(table: Table, roles: Sequence[Role]) -> Job:
+    """A system whose column has an unknown name must not go missing unnoticed."""
+    unused = [at for at, role in enumerate(roles) if role is Role.NOTHING and given_cells(table, at)]
+    if unused:
+        yield Notice(
+            f"{table.path.name}: {counted(len(unused), 'column')} not used. Texts, From files, shows what "
+            "each was taken for.",
+            warning=False,
+        )
 
 
 def _add(study: Study, ratings: Sequence[Rating], path: Path, imported: Imported | None = None) -> Job:
@@ -122,6 +137,8 @@ def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | N
     ours, theirs = current.comparison, imported.comparison
     if not set(theirs.outputs) <= set(ours.outputs):
         return None
+    if any(item.references for item in theirs.items) and not any(item.references for item in ours.items):
+        return None  # its references would be lost
     by_input: dict[str, list[int]] = {}
     for number, item in enumerate(ours.items):
         by_input.setdefault(one_line(item.input), []).append(number)

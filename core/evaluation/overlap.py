@@ -1,6 +1,7 @@
 """How much a text shares with its references: BLEU and chrF from sacreBLEU, and ROUGE."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import zip_longest
 from statistics import fmean
@@ -50,13 +51,23 @@ def _scores(scorer: Any, sums: Values) -> Values:
     return np.array([scorer._compute_score_from_stats(row).score for row in sums.astype(int).tolist()])
 
 
+def _has_loose_accents(texts: Iterable[str | None]) -> bool:
+    return not all(unicodedata.is_normalized("NFC", text or "") for text in texts)
+
+
 def _check(comparison: Comparison) -> Steps[None]:
     if lacking := [number for number, item in enumerate(comparison.items, 1) if not item.references]:
         yield Notice(
             f"Metrics that need a reference leave out {counted(len(lacking), 'item')} with none (number "
             f"{listed(lacking)})."
         )
+    loose = _has_loose_accents(text for item in comparison.items for text in item.references)
     for system, outputs in comparison.outputs.items():
+        if any(text and not text.isascii() for text in outputs) and _has_loose_accents(outputs) != loose:
+            yield Notice(
+                f"{system} and the references store accented letters in different ways, so BLEU and chrF may "
+                "miss words that look the same. Save both in Unicode's form NFC."
+            )
         if empty := [
             number for number, text in enumerate(outputs, 1) if text is not None and not text.strip()
         ]:

@@ -9,6 +9,7 @@ from core.data.tables import Table, plain_name
 from core.data.writing import check_table_target, write_table
 from core.evaluation.blind import prompts
 from core.evaluation.comparison import PREFERENCES, Criterion, Rating
+from core.evaluation.roles import given_cells, is_blank
 from core.evaluation.study import Opened
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
@@ -69,16 +70,28 @@ def _raters(table: Table) -> list[str]:
     return raters
 
 
+def _answer_column(table: Table) -> int:
+    named = [index for index, name in enumerate(table.names) if plain_name(name).startswith("ratingof")]
+    filled = [index for index in named if given_cells(table, index)]
+    if len(filled) > 1:
+        raise ClozelabError(
+            f"{table.path.name} has {len(filled)} columns of ratings. Give each rater a copy of the sheet."
+        )
+    return (filled or named)[0]
+
+
 def read_sheet(opened: Opened, table: Table) -> Steps[list[Rating]]:
     path, code = table.path, table.find("code")
-    answer = next(index for index, name in enumerate(table.names) if plain_name(name).startswith("ratingof"))
+    answer = _answer_column(table)
     known = {
         each.code: (criterion, each)
         for criterion in opened.study.criteria()
         for each in prompts(opened.comparison, opened.salt, criterion)
     }
     filled: Sequence[tuple[Row, str]] = [
-        (row, rater) for row, rater in zip(table.rows, _raters(table), strict=True) if row.cells[answer]
+        (row, rater)
+        for row, rater in zip(table.rows, _raters(table), strict=True)
+        if not is_blank(row.cells[answer])
     ]
     if not filled:
         raise ClozelabError(f"{path.name} has no ratings: its column “{table.names[answer]}” is empty.")

@@ -110,7 +110,8 @@ def _verdict(measured: Measured, duels: Sequence[Duel]) -> str:
     best, *others = ranked
     beaten = {each.second for each in duels if each.first == best and each.is_clear}
     if close := [name for name in others if name not in beaten]:
-        return f"By {title}, there is no clear difference between {best} and {listed(close)}."
+        rivals = listed(close) if len(close) <= 3 else f"{len(close)} other systems"
+        return f"By {title}, there is no clear difference between {best} and {rivals}."
     return (
         f"By {title}, {best} is clearly ahead of {others[0] if len(others) == 1 else 'every other system'}."
     )

@@ -62,7 +62,10 @@ class Study:
     def of(cls, comparison: Comparison, criteria: Sequence[Criterion] = ()) -> Self:
         """The same texts give the same study, so opening them again finds their ratings."""
         rows, systems = _item_rows(comparison), _as_json(comparison.systems)
-        digest = hashlib.sha256(_as_json([systems, rows]).encode()).hexdigest()
+        identity: list[object] = [systems, rows]
+        if all(text is None for outputs in comparison.outputs.values() for text in outputs):
+            identity.append(comparison.name)  # or any two tables of bare ratings of one length would be one
+        digest = hashlib.sha256(_as_json(identity).encode()).hexdigest()
         study = cls(evaluations_folder() / f"{digest[:16]}{SUFFIX}")
         if not study.path.exists():
             usual = [each for each in _USUAL_CRITERIA if each.kind == "scale" or len(comparison.outputs) > 1]

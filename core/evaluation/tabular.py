@@ -8,7 +8,16 @@ from core.data.delimited import Row
 from core.data.examples import report_skipped
 from core.data.numbers import read_numbers
 from core.data.tables import Table
-from core.evaluation.comparison import Comparison, Criterion, Item, Rating, Ratings, Unit, preference
+from core.evaluation.comparison import (
+    Comparison,
+    Criterion,
+    Item,
+    Rating,
+    Ratings,
+    Unit,
+    one_line,
+    preference,
+)
 from core.evaluation.roles import Role, is_blank
 from core.evaluation.sheets import read_preference
 from core.jobs.errors import ClozelabError
@@ -35,7 +44,10 @@ class _Draft:
 
     def takes(self, outputs: dict[str, str | None], references: Sequence[str], *, rated: bool) -> bool:
         """Whether a row belongs here. With no rating, a row that adds nothing is the same text once more."""
-        agrees = all(self.outputs.get(system, text) == text for system, text in outputs.items())
+        agrees = all(
+            one_line(self.outputs.get(system, text) or "") == one_line(text or "")
+            for system, text in outputs.items()
+        )
         adds = outputs.keys() - self.outputs.keys() or set(references) - set(self.references)
         return agrees and bool(rated or adds)
 
@@ -80,7 +92,7 @@ class _Reader:
         """Rows with the same key are about the same item, unless one system wrote two things for it."""
         named = self.cells(row, Role.ITEM) or self.cells(row, Role.INPUT)
         if named or self.columns[Role.SYSTEM] or self.columns[Role.RATER]:
-            return tuple(named or self.cells(row, Role.REFERENCE))
+            return tuple(map(one_line, named or self.cells(row, Role.REFERENCE)))
         return (row.line,)
 
     def ratings(self, placed: Sequence[tuple[Row, int]]) -> Steps[tuple[list[Criterion], list[Rating]]]:
@@ -163,9 +175,9 @@ def from_table(table: Table, roles: Sequence[Role]) -> Steps[Imported]:
         )
     written = {system: [draft.outputs.get(system) for draft in drafts] for system in systems}
     if uneven := [system for system in systems if any(system not in draft.outputs for draft in drafts)]:
-        yield Notice(
-            f"Some items are missing for {listed(uneven)}. A system is scored on its own items, and tested "
-            "on shared ones."
+        yield Notice(  # with no names, since a table may be imported while someone rates
+            f"Some items are missing for {counted(len(uneven), 'system')}. A system is scored on its own "
+            "items, and tested on shared ones."
         )
     criteria, ratings = yield from reader.ratings(placed)
     items = [Item(draft.input, tuple(draft.references)) for draft in drafts]

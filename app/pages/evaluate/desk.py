@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
 from app.engine.lanes import Failure, Lane
 from app.pages.evaluate.judges import JudgesBar
@@ -34,6 +34,7 @@ class Desk(QObject):
         self._measured: dict[str, Measured] = {}
         self._people: tuple[Measured, ...] | None = None
         self._asked: dict[str, MeasureRequest] = {}
+        self._was_stopped = False  # the counting of overlap
         self._jobs = {"": page.slot()} | {name: page.slot(Lane.LONG) for name in MODEL_BASED}
         for name, job in self._jobs.items():
             job.received.connect(self._on_measured)
@@ -48,11 +49,15 @@ class Desk(QObject):
         self.criteria, self.ratings, self._people = event.criteria, event.ratings, None
         if not same:
             self.opened, self._measured, self._asked = event, {}, {}
-            for job in self._jobs.values():
-                job.cancel()
-                self.page.notices.clear(job)
+            with QSignalBlocker(self):  # or a view would start the new jobs, and this loop cancel them
+                for job in self._jobs.values():
+                    job.cancel()
+                    self.page.notices.clear(job)
             self.page.notices.clear(self._exports)
             self.replaced.emit()
+        elif self._was_stopped:
+            self._asked.pop("", None)
+        self._was_stopped = False
         self.rated.emit()
 
     def mute_scoring(self, muted: bool) -> None:
@@ -125,6 +130,7 @@ class Desk(QObject):
             self._measured[event.metric.key] = event
 
     def _on_cancelled(self, name: str) -> None:
-        """By the status bar's button. Ticking its box again starts it afresh."""
+        """By the status bar's button. Ticking its box, or opening the texts again, starts it afresh."""
+        self._was_stopped |= not name
         if name and name in self._asked and getattr(self._asked[name].judges, name):
             self.judges.boxes[name].setChecked(False)

@@ -11,7 +11,7 @@ from app.widgets.forms import form
 from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
 from app.widgets.text_box import TextBox
-from core.evaluation.comparison import Unit
+from core.evaluation.comparison import Unit, short_names
 from core.evaluation.requests import Explained, ExplainRequest
 from core.jobs.events import Event
 
@@ -98,12 +98,12 @@ class ExamplesView(LiveView):
         ]
         if sign:
             units.sort(key=lambda unit: math.inf if math.isnan(score(unit)) else sign * score(unit))
-        self._units = units
+        self._units, short = units, short_names(comparison.systems)
 
         def cells(index: int) -> Sequence[str]:
             item, system, _ = unit = units[index]
             value = measured.metric.text(score(unit)) if measured else ""
-            return str(item + 1), system, value, (comparison.outputs[system][item] or "").strip()
+            return str(item + 1), short[system], value, (comparison.outputs[system][item] or "").strip()
 
         self.list.show_rows(("Item", "System", "Score", "Output"), len(units), cells, 3)
         if self.chosen not in units:

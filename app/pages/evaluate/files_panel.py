@@ -16,6 +16,7 @@ from core.data.tables import Table
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
 from core.evaluation.roles import Role
+from core.evaluation.study import Opened
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
@@ -31,6 +32,7 @@ class FilesPanel(QWidget):
         super().__init__()
         self._desk = desk
         self._table: Table | None = None
+        self._earlier: Opened | None = None  # what was open when the table came
         self.files: dict[str, list[Path]] = {kind: [] for kind in _KINDS}
         self._names = {kind: ElidedLabel(role="muted") for kind in _KINDS}
         self.open_button = button("Open", self._open_lines, "Read the files, and score them.", "primary")
@@ -95,7 +97,7 @@ class FilesPanel(QWidget):
     def _on_event(self, event: Event) -> None:
         if not isinstance(event, RolesChosen) or event.table is self._table:
             return
-        self._table, self.roles = event.table, []
+        self._table, self._earlier, self.roles = event.table, self._desk.opened, []
         while self._roles.rowCount():
             self._roles.removeRow(0)
         for name, role in zip(event.table.names, event.roles, strict=True):
@@ -109,6 +111,5 @@ class FilesPanel(QWidget):
 
     def _apply_roles(self) -> None:
         if self._table:
-            self._desk.files.start(
-                reopen_table(self._table, tuple(Role(box.currentText()) for box in self.roles))
-            )
+            roles = tuple(Role(box.currentText()) for box in self.roles)
+            self._desk.files.start(reopen_table(self._table, roles, self._earlier))

@@ -69,7 +69,7 @@ class EvaluatePage(Page):
             [self.saved, self.export],
             column(self.tabs),
         )
-        self.tabs.changed.connect(self._refresh)
+        self.tabs.changed.connect(self._on_tab)
         desk.replaced.connect(self._refresh)
         desk.files.received.connect(self._on_file)
         desk.files.failed.connect(self._on_failure)
@@ -122,6 +122,11 @@ class EvaluatePage(Page):
         self.examples.open(unit)
         self.tabs.open(self.examples)
 
+    def _on_tab(self) -> None:
+        if self.tabs.current is self.rate:
+            self.notices.clear(self.desk.files)  # a file's name may be a system's
+        self._refresh()
+
     def _refresh(self) -> None:
         current, opened = self.tabs.current, self.desk.opened
         self.desk.judges.setVisible(current not in (self.texts, self.rate))
@@ -132,8 +137,7 @@ class EvaluatePage(Page):
         self.export.setVisible(current not in (self.sentences, self.rate))
         if current is self.rate:
             self.rate.setFocus()
-            for job in (self.desk.files, self.texts.prompts.job):  # their notices may name systems
-                self.notices.clear(job)
+        self.notices.set_muted(self.texts.prompts.job, current is self.rate)  # they name systems
         self.desk.mute_scoring(current in (self.sentences, self.rate))
 
     def _list_saved(self) -> None:

@@ -14,7 +14,7 @@ from app.widgets.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
 from app.widgets.text_box import TextBox
 from core.evaluation.agreement import Agreement, AgreementRequest, Correlation
-from core.evaluation.comparison import Unit
+from core.evaluation.comparison import Comparison, Unit, short_names
 from core.evaluation.resampling import FEWEST_ITEMS
 from core.jobs.events import Event
 from core.jobs.wording import counted
@@ -33,6 +33,8 @@ class PeopleView(LiveView):
         self._desk, self._metric = desk, ""
         self._found: Agreement | None = None
         self._plotted: dict[Series, list[int]] = {}
+        self._comparison: Comparison | None = None  # of what is shown, which may lag behind the desk
+        self._short: dict[str, str] = {}
         self.chosen: Unit | None = None
         self.criterion = choice("Criterion", (), "Whose ratings to show.")
         self.summary = ElidedLabel(role="heading")
@@ -49,8 +51,10 @@ class PeopleView(LiveView):
         )
         top = row(named(self.criterion), self.summary, self._explain, stretch=self.summary, spacing=14)
         left = column(self.correlations, self.disputes, stretch=self.disputes)
-        card = Card(self.plot)
-        halves = shares((left, 1), (column(card, self.texts, stretch=card), 1))
+        self._plot_card = Card(self.plot)
+        right = column(self._plot_card, self.texts, stretch=self._plot_card)
+        right.addStretch(0)  # holds the texts at the top when there is no plot
+        halves = shares((left, 1), (right, 1))
         super().__init__(desk.page, column(top, halves, stretch=halves))
         self.correlations.row_chosen.connect(self._choose_metric)
         self.disputes.row_chosen.connect(self._choose_unit)
@@ -73,7 +77,9 @@ class PeopleView(LiveView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Agreement)
-        self._found = event
+        assert self._desk.opened
+        self._found, self._comparison = event, self._desk.opened.comparison
+        self._short = short_names(self._comparison.systems)
         facts = [counted(len(event.units), "rated item"), counted(len(event.raters), "rater")]
         facts += [
             f"alpha {value:.4f} ({level})" for level, value in event.alphas.items() if value is not None
@@ -103,11 +109,15 @@ class PeopleView(LiveView):
     def _dispute_cells(self, index: int) -> Sequence[str]:
         assert self._found
         unit = self._found.units[index]
-        return str(unit.item + 1), _systems(unit), self._verdicts(index)
+        return str(unit.item + 1), self._systems(unit), self._verdicts(index)
+
+    def _systems(self, unit: Unit) -> str:
+        return " against ".join(self._short[system] for system in unit[1:] if system)
 
     def _choose_metric(self, index: int) -> None:
         found = self._found
         self._plotted = {}
+        self._plot_card.setVisible(bool(found and found.correlations))
         if not found or not found.correlations:
             self.plot.set_points({})
             return
@@ -115,8 +125,8 @@ class PeopleView(LiveView):
         self._metric, groups = metric.key, dict[str, list[int]]()
         for place, unit in enumerate(found.units):
             if not math.isnan(scores[place]):
-                groups.setdefault(_systems(unit), []).append(place)
-        systems = self._desk.opened.comparison.systems if self._desk.opened else []
+                groups.setdefault(self._systems(unit), []).append(place)
+        systems = list(self._short.values())
         names = systems if groups.keys() <= set(systems) else sorted(groups)  # the colours of Results
         self._plotted = {
             Series(name, colour): groups[name] for colour, name in enumerate(names) if name in groups
@@ -139,11 +149,11 @@ class PeopleView(LiveView):
             self._choose_unit(found.units.index(self.chosen))
 
     def _choose_unit(self, index: int) -> None:
-        found, opened = self._found, self._desk.opened
-        if found is None or opened is None:
+        found, comparison = self._found, self._comparison
+        if found is None or comparison is None:
             return
         self.chosen = unit = found.units[index]
-        item, outputs = opened.comparison.items[unit.item], opened.comparison.outputs
+        item, outputs = comparison.items[unit.item], comparison.outputs
         lines = [(system, (outputs[system][unit.item] or "").strip()) for system in unit[1:] if system]
         lines += [
             ("Ratings", self._verdicts(index)),
@@ -155,10 +165,6 @@ class PeopleView(LiveView):
         self.disputes.mark_row(index)
         places = ((series, own.index(index)) for series, own in self._plotted.items() if index in own)
         self.plot.ring(next(places, None))
-
-
-def _systems(unit: Unit) -> str:
-    return f"{unit.system} against {unit.against}" if unit.against else unit.system
 
 
 def _correlation_cells(found: Correlation) -> Sequence[str]:

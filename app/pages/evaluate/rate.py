@@ -37,6 +37,7 @@ _PAIR_KEYS = {
     "same": (Qt.Key.Key_S, Qt.Key.Key_Down),
     "B": (Qt.Key.Key_B, Qt.Key.Key_Right),
 }
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _MOST_BUTTONS = 11
 
 
@@ -198,14 +199,10 @@ class RateView(QWidget):
                 [f"{each:g}" for each in self._values],
                 [(Qt.Key(Qt.Key.Key_0 + int(each) % 10),) for each in self._values],
             )
-            hint = f"Keys: {low:g} (worst) to {high % 10:g} (best)"
+            hint = f"Keys: {low:g} (worst) to {high:g} (best)" + ", with 0 for 10" * (high == 10)
         else:
-            captions, self._values, keys, hint = (
-                ["Rate"],
-                [],
-                [(Qt.Key.Key_Return, Qt.Key.Key_Enter)],
-                f"From {low:g} to {high:g}",
-            )
+            captions, self._values = ["Rate"], []
+            keys, hint = [_ENTER], f"Type {low:g} to {high:g}, and Enter"
             self.value.setRange(low, high)
         self._hint.setText(hint)
         self.value.setVisible(not self._values)
@@ -220,11 +217,7 @@ class RateView(QWidget):
                 criterion.name, rater, self._values[index] if self._values else self.value.value()
             )
             self._desk.change(lambda study: study.add_ratings([rating]))
-            if self._values:
-                self.setFocus()
-            else:
-                self.value.setFocus()
-                self.value.selectAll()
+            self.setFocus()
 
     def _skip(self) -> None:
         if self._prompt:
@@ -253,20 +246,28 @@ class RateView(QWidget):
 
         CriterionDialog(self, add).open()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def _action_for(self, event: QKeyEvent) -> Callable[[], object] | None:
+        if event.matches(QKeySequence.StandardKey.Undo):
+            return self._undo
+        if event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier):
+            return None
+        if self.value.isVisible() and self.focusWidget() is not self.value:
+            if event.key() in _ENTER:  # the box still holds the previous text's rating
+                return None
+            if event.text().isdecimal() or event.text() == "-":
+                return partial(self._begin_typing, event)
         actions = self._keys | {Qt.Key.Key_Space: self._skip, Qt.Key.Key_Backspace: self._undo}
-        commanding = event.modifiers() & (
-            Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
-        )
-        action = (
-            self._undo
-            if event.matches(QKeySequence.StandardKey.Undo)
-            else None
-            if commanding
-            else actions.get(event.key())
-        )
+        return actions.get(event.key())
+
+    def _begin_typing(self, event: QKeyEvent) -> None:
+        self.value.setFocus()
+        self.value.selectAll()
+        self.value.keyPressEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        action = self._action_for(event)
         if self.rater.hasFocus():
-            if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if event.key() in _ENTER:
                 self.setFocus()
         elif action and not event.isAutoRepeat():  # a key that is held down must not rate what nobody read
             action()

@@ -1,6 +1,6 @@
 """The table of systems, and whether their differences can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card, shares
@@ -8,12 +8,13 @@ from app.widgets.controls import ElidedLabel, column, label
 from app.widgets.interval_plot import Estimate, IntervalPlot
 from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
+from core.evaluation.comparison import short_names
 from core.evaluation.metrics import Measured, Metric
 from core.evaluation.standings import Duel, Standings, StandingsRequest
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
-_FIT_ACROSS = 5  # systems; more are scrolled
+_FIT_ACROSS = 5  # systems; more are scrolled, and leave their intervals to the plot
 _DUEL_COLUMNS = ("Ahead", "Behind", "Difference", "95% interval", "p", "Clear?", "Won–tied–lost", "Win rate")
 _HOW_TESTED = (
     "The interval is a paired bootstrap over items. p is from a paired permutation test, and allows for "
@@ -57,6 +58,7 @@ class ResultsView(LiveView):
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Standings)
         chosen, systems = event.chosen, list(event.chosen.by_system)
+        short = short_names(systems)
         if list(map(id, event.measured)) != list(map(id, self._shown)):
             self._shown = event.measured
             rows = [
@@ -65,7 +67,7 @@ class ResultsView(LiveView):
             ]
             wide = range(1, len(systems) + 1) if len(systems) <= _FIT_ACROSS else ()
             tips = [each.metric.about for each in event.measured]
-            self.table.show_rows(("Metric", *systems), len(rows), rows.__getitem__, wide, tips)
+            self.table.show_rows(("Metric", *short.values()), len(rows), rows.__getitem__, wide, tips)
             self.table.mark_row([each.metric for each in event.measured].index(chosen.metric))
         bounds = event.intervals[chosen.metric.key]
         self.plot.show_estimates(
@@ -76,7 +78,7 @@ class ResultsView(LiveView):
             chosen.metric.title + ", with its 95% interval" * any(bounds.values()),
         )
         self.verdict.setText(event.verdict)
-        duels = [_duel_cells(chosen.metric, each) for each in event.duels]
+        duels = [_duel_cells(chosen.metric, each, short) for each in event.duels]
         self.duels.show_rows(_DUEL_COLUMNS, len(duels), duels.__getitem__, (0, 1), [_HOW_TESTED] * len(duels))
         self.duels.setVisible(bool(duels))
         self.duels.fit_rows(min(len(duels), 4))
@@ -93,16 +95,17 @@ class ResultsView(LiveView):
 
 def _cell(standings: Standings, measured: Measured, system: str) -> str:
     bounds, metric = standings.intervals[measured.metric.key][system], measured.metric
-    return metric.text(measured.by_system[system].value) + (
-        f" ± {metric.text((bounds.high - bounds.low) / 2)}" if bounds else ""
-    )
+    value = metric.text(measured.by_system[system].value)
+    if bounds is None or len(measured.by_system) > _FIT_ACROSS:
+        return value
+    return f"{value} ± {metric.text((bounds.high - bounds.low) / 2)}"
 
 
-def _duel_cells(metric: Metric, duel: Duel) -> Sequence[str]:
+def _duel_cells(metric: Metric, duel: Duel, names: Mapping[str, str]) -> Sequence[str]:
     value, _, bounds, p = duel.difference
     return (
-        duel.first,
-        duel.second,
+        names[duel.first],
+        names[duel.second],
         metric.text(value),
         " to ".join(map(metric.text, bounds)) if bounds else "–",
         "–" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001",

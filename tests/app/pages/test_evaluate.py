@@ -16,7 +16,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.evaluation.study import saved_studies
+from core.evaluation.comparison import Comparison, Criterion, Item
+from core.evaluation.study import Study, saved_studies
+from core.jobs.events import Notice
 from tests.support.driver import CONTROL
 
 ROOT = Path(__file__).parents[3]
@@ -137,6 +139,57 @@ def test_rating_is_blind_saved_at_once_and_can_be_undone(user, page):
     assert view.panes["A"].toPlainText() == seen[3]
     user.type(view.rater.lineEdit(), "Bo 2")
     assert (len(study.ratings()), view.count.text()) == (2, "0 of 36")
+
+
+def test_a_wide_scale_takes_typed_numbers_and_never_a_bare_enter(user, page):
+    page.desk.change(lambda study: study.add_criterion(Criterion("Adequacy", "scale", 0, 100)))
+    show(user, page, "Rate")
+    user.key(page.rate.criterion, Qt.Key.Key_End)
+    enter = Qt.Key.Key_Return
+    press_keys(user, [*"75", enter, enter, *"20", enter, Qt.Key.Key_Backspace, *" 100", enter])
+    assert [each.value for each in page.desk.ratings] == [75, 100]
+
+
+def test_while_rating_an_imports_warnings_stay_and_no_notice_names_a_system(user, page, tmp_path):
+    show(user, page, "Rate")
+    (tmp_path / "t.csv").write_text(
+        "input,system,output,rater,q\nI,beam,x,p,1\nJ,greedy,y,p,2\nJ,beam,z,,2\n"
+    )
+    user.drop(tmp_path / "t.csv")
+    page.notices.add(page.texts.prompts.job, Notice("greedy reached the token limit."))
+    assert "skipped 1 row" in page.notices.text
+    assert "greedy" not in everything_in_sight(user.window)
+
+
+def test_ratings_whose_columns_the_user_names_join_the_open_texts(user, page, tmp_path):
+    study = page.desk.opened.study
+    (tmp_path / "t.csv").write_text("item,system,wer,note\n1,garbling,Ann,1\n2,garbling,Ann,2\n")
+    user.drop(tmp_path / "t.csv")
+    for box, role in zip(page.texts.files.roles[2:], ("rater's name", "rating"), strict=True):
+        user.qtbot.keyClicks(box, role)
+    user.press(page.texts.files, "Use these")
+    user.rest()
+    assert len(study.ratings()) == 2
+
+
+def test_cancelled_scoring_restarts_when_the_texts_are_opened_again(user, page):
+    page.desk.score()
+    for slot in user.window.context.engine.busy_slots():
+        slot.cancel()
+    show(user, page, "Results")
+    assert "cancelled" in page.results.results.hint
+    user.pick(page.saved, "Open the sample")
+    show(user, page, "Results")
+    assert "BLEU" in by_first_cell(page.results.table)
+
+
+def test_other_texts_opened_in_mid_scoring_keep_their_model_metrics(user, page, tiny):
+    user.pick_folder(page.desk.judges.pickers["bertscore"], tiny("bert"))
+    user.tab(page.tabs, "Results")
+    assert len(page.desk.pending) > 1
+    page.desk.take(Study.of(Comparison("other", [Item("", ("the cat",))], {"x": ["the cat"]})).read())
+    show(user, page, "Results")
+    assert by_first_cell(page.results.table)["BERTScore"] == ["1.000"]
 
 
 def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page):

@@ -10,10 +10,11 @@ import pytest
 from core.decoding.requests import Generated, GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.blind import in_order_for, prompts
-from core.evaluation.comparison import Comparison, Item, Rating, Unit
+from core.evaluation.comparison import Comparison, Item, Rating, Unit, short_names
 from core.evaluation.exports import write_ratings
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import import_tables, open_latest, open_made, sample
+from core.evaluation.overlap import measure_overlap
 from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
 from core.evaluation.sheets import write_sheet
 from core.evaluation.study import Opened, Study
@@ -155,6 +156,48 @@ def test_a_faulty_sheet_adds_nothing(opened, tmp_path):
         with pytest.raises(ClozelabError, match=cause):
             list(import_tables([save_rows(tmp_path / "Ann.csv", [header, [*first[:-1], "4"], row])], opened))
     assert [each.value for each in opened.study.ratings()] == [2]
+
+
+def test_a_sheet_may_say_not_applicable_but_not_hold_two_peoples_columns(opened, tmp_path):
+    list(write_sheet(opened, opened.criteria[0], tmp_path / "sheet.csv", references=False))
+    header, first, second, *_ = rows_of(tmp_path / "sheet.csv")
+    both = [[*header, "rating of Bo"], [*first[:-1], "4", "2"]]
+    with pytest.raises(ClozelabError, match="2 columns of ratings"):
+        list(import_tables([save_rows(tmp_path / "both.csv", both)], opened))
+    rows = [header, [*first[:-1], "4"], [*second[:-1], "n/a"]]
+    list(import_tables([save_rows(tmp_path / "Ann.csv", rows)], opened))
+    assert [each.value for each in opened.study.ratings()] == [4]
+
+
+def test_other_spacing_does_not_split_an_item(write):
+    table = write("t.csv", "input,system,output,rater,rating\na b,x,c d,p,1\na\xa0b,x,c  d,q,2\n")
+    assert len(last(import_tables([table], None), Opened).comparison.items) == 1
+
+
+def test_two_tables_of_bare_ratings_stay_apart(write):
+    first = last(import_tables([write("a.csv", "rater 1,rater 2\n1,2\n3,3\n")], None), Opened)
+    second = last(import_tables([write("b.csv", "rater 1,rater 2\n5,4\n4,4\n")], first), Opened)
+    assert sorted(each.value for each in second.ratings) == [4, 4, 4, 5]
+
+
+def test_neither_a_column_nor_added_references_go_missing_unnoticed(write):
+    events = list(import_tables([write("a.csv", "input,output,rating,baseline\nI,o,1,b\n")], None))
+    assert "1 column not used" in notices(events)
+    fuller = write("b.csv", "input,output,rating,reference\nI,o,1,r\n")
+    assert last(import_tables([fuller], last(events, Opened)), Opened).comparison.items == [Item("I", ("r",))]
+
+
+def test_accents_stored_in_two_ways_are_pointed_out():
+    said = notices(measure_overlap(Comparison("", [Item("", ("für",))], {"x": ["fu\u0308r"], "y": ["für"]})))
+    assert ("x and the references store" in said, "y and the" in said) == (True, False)
+
+
+def test_short_names_keep_what_differs():
+    assert list(short_names(["a-long-model, beam 4", "a-long-model, greedy"]).values()) == [
+        "…beam 4",
+        "…greedy",
+    ]
+    assert list(short_names(["beam 4", "beam 8"]).values()) == ["beam 4", "beam 8"]
 
 
 def test_an_evaluation_of_format_1():
