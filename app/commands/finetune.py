@@ -54,6 +54,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--schedule", choices=SCHEDULES, default=Recipe.schedule, help="how the rate falls")
     add("--freeze", choices=FREEZES, default=Recipe.freeze)
     add("--random-start", action="store_true", help="use only the model's shape and tokenizer")
+    add("--new-head", action="store_true", help="start the whole head afresh, even if the model has one")
+    add("--validations", type=int, metavar="N", help="validate at most so many times")
     add("--class-weights", action="store_true", help="weigh rare classes more")
     add("--prefix", default="", metavar="TEXT", help="for seq2seq, put before each input")
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one in the data folder)")
