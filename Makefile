@@ -20,8 +20,9 @@ lint: .venv/.installed
 acceptance: .venv/.installed
 	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
 
-# Run it on a quiet machine with a screen.
+# Run it on a quiet machine with a screen. It needs CLOZELAB_DATASETS.
 bench: .venv/.installed
+	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.long_texts
 	$(BIN)/python -m benchmarks.long_generation
 

@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 
+from core.jobs.tuning import tune_torch
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     # The Hub client's own warnings and bars would repeat our messages. It reads these when it is imported.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    tune_torch()
     if arguments:
         from app.commands.parser import run_command
 

@@ -11,9 +11,11 @@ import pytest
 from hypothesis import settings
 
 from core.jobs.errors import ClozelabError
+from core.jobs.tuning import tune_torch
 from core.models.sources import fetch_model, locate
-from tests.support import tiny_models
 from tests.support.hub_server import HubServer
+
+tune_torch()  # as the app does, before anything imports torch
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -22,9 +24,17 @@ settings.load_profile("seeded")
 FULL_RUN = os.environ.get("CLOZELAB_FULL_TESTS") == "1"
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Without pytest-qt, as on a machine with a GPU and no screen, the engine's tests still run."""
+    if collection_path == Path(__file__).parent / "app" and not config.pluginmanager.has_plugin("pytest-qt"):
+        return True
+    return None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
+    report.user_properties = [(name, str(value)) for name, value in report.user_properties]  # to cross processes
     if FULL_RUN and report.skipped and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"A full run allows no skip: {report.longrepr}"
     return report
@@ -52,12 +62,16 @@ def hub(request, _hub_server, tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a tiny random model of a family. Tests must not change it."""
+    from tests.support import tiny_models
+
     return cache(lambda family: tiny_models.save_tiny(family, tmp_path_factory.mktemp(family)))
 
 
 @pytest.fixture(scope="session")
 def learner(tmp_path_factory):
     """A tiny BERT with the usual starting weights, which learns quickly."""
+    from tests.support import tiny_models
+
     return tiny_models.save_tiny("bert", tmp_path_factory.mktemp("learner"), scrambled=False)
 
 
@@ -89,6 +103,8 @@ def datasets(request):
 @pytest.fixture
 def colours(tmp_path):
     """A file sorted by label, whose classes one word tells apart."""
+    from tests.support import tiny_models
+
     rows = [
         f"{' '.join(sentence.split()[:3])} {word}\t{label}"
         for word, label in (("the the", "<b>common</b>"), ("zzz zzz", "rare"))

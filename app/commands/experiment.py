@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from app.commands.console import Console, Report, table
+from app.commands.options import add_compute_options
 from app.commands.training import stoppable
 from core.experiments.blueprint import blueprint_of
 from core.experiments.design import Design, presets, read_design, write_design
@@ -13,7 +14,6 @@ from core.experiments.kinds import KINDS
 from core.experiments.requests import ExperimentRequest, start_over
 from core.experiments.store import Store
 from core.jobs.errors import ClozelabError
-from core.storage.settings import DEVICES
 from core.tasks.specs import metric_title
 
 
@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--start-over", action="store_true", help="first delete its runs and scores")
     parser.add_argument("--seeds", type=int, metavar="N", help="how many; more can be added later")
     parser.add_argument("--seed", type=int, metavar="N", help="the first")
-    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
+    add_compute_options(parser)
 
 
 def _design(arguments: Namespace) -> Design:

@@ -77,4 +77,4 @@ def run(arguments: Namespace, console: Console) -> Report:
     if request.out:
         check_run_target(request.out)
     console.fetch(request.model)
-    return train(request, console)
+    return train(request, console, arguments.device)

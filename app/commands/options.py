@@ -6,14 +6,29 @@ from pathlib import Path
 from core.data.columns import Columns
 from core.data.examples import files_of
 from core.data.text_files import check_is_file
-from core.storage.settings import DEVICES
+from core.storage.compute import DEVICES, PRECISIONS
 from core.tasks.specs import TASKS
+
+
+def add_compute_options(parser: ArgumentParser) -> None:
+    """The parser folds all three into `device`."""
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
+    parser.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="auto",
+        help="fast: float16 weights for a CPU's answers, bfloat16 for a GPU's training; auto is exact on a "
+        "CPU",
+    )
+    parser.add_argument(
+        "--packing", action=BooleanOptionalAction, default=True, help="a faster second copy of the weights"
+    )
 
 
 def add_device_options(
     parser: ArgumentParser, seed_help: str = "fixes everything random (default 0)"
 ) -> None:
-    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
+    add_compute_options(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help=seed_help)
 
 

@@ -22,8 +22,10 @@ from app.commands import (
     tokenize,
 )
 from app.commands.console import Console
+from app.commands.training import follow, is_follower, is_in_team
 from core import __version__
 from core.jobs.errors import ClozelabError, expected_message
+from core.storage.compute import Compute
 from core.storage.crash_log import log_crash, log_path
 
 _COMMANDS = {
@@ -67,6 +69,14 @@ def run_command(words: Sequence[str]) -> int:
     console = Console()
     try:
         arguments = _build_parser().parse_args(words)
+        if "precision" in arguments:
+            arguments.device = str(Compute(arguments.device, arguments.precision, arguments.packing))
+        if is_in_team():
+            if arguments.command not in ("finetune", "pretrain", "resume"):
+                raise ClozelabError("Only finetune, pretrain and resume run under torchrun.")
+            if is_follower():
+                follow(console, arguments.device)
+                return 0
         report = _COMMANDS[arguments.command].run(arguments, console)
     except KeyboardInterrupt:
         print("clozelab: interrupted.", file=sys.stderr)

@@ -113,4 +113,4 @@ def run(arguments: Namespace, console: Console) -> Report:
         check_run_target(request.out)
     if request.model or request.tokenizer:
         console.fetch(request.model or request.tokenizer, tokenizer_only=not request.model)
-    return train(request, console)
+    return train(request, console, arguments.device)

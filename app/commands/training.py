@@ -1,9 +1,10 @@
 """What the commands that train share: stopping, and the report."""
 
+import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -30,8 +31,35 @@ def stoppable() -> Iterator[Control]:
         signal.signal(signal.SIGINT, previous)
 
 
-def train(request: TrainingRequest, console: Console) -> Report:
-    with stoppable() as control:
+def is_in_team() -> bool:
+    """Whether `torchrun` has started several processes."""
+    return "LOCAL_RANK" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
+
+
+def is_follower() -> bool:
+    return os.environ.get("RANK", "0") != "0"
+
+
+def follow(console: Console, device: str) -> None:
+    """Such a process learns all from the first one's run folder, and prints nothing."""
+    from core.training import team
+    from core.training.resuming import follow_run
+
+    with stoppable(), team.joined(device):
+        console.value(follow_run(device))
+
+
+@contextmanager
+def _leading(device: str) -> Iterator[None]:
+    from core.training import team
+
+    with team.joined(device):
+        yield
+        team.agree_on_run(None)
+
+
+def train(request: TrainingRequest, console: Console, device: str) -> Report:
+    with _leading(device) if is_in_team() else nullcontext(), stoppable() as control:
         trained = console.result(request.run(control), Trained)
     fields = asdict(trained) | {"run": str(trained.run), "checkpoint": str(trained.checkpoint)}
     rows: list[tuple[str, object]] = [

@@ -44,9 +44,18 @@ class StatusBar(QStatusBar):
         self._engine, self._uncancellable = engine, uncancellable
         self._process = psutil.Process()
         self.device, self.memory = label("Device: …", "small"), label(role="small")
-        self.advice = label(role="warning")
+        self.advice, self.precision = label(role="warning"), label(role="small")
         self.long_work, self.other_work = _JobIndicator("Cancel run"), _JobIndicator("Cancel")
-        layout = row(self.device, self.advice, self.memory, self.long_work, None, self.other_work, spacing=14)
+        layout = row(
+            self.device,
+            self.advice,
+            self.precision,
+            self.memory,
+            self.long_work,
+            None,
+            self.other_work,
+            spacing=14,
+        )
         layout.setContentsMargins(8, 0, 6, 0)
         self.addWidget(holder(layout), 1)
         self.advice.hide()
@@ -57,6 +66,7 @@ class StatusBar(QStatusBar):
 
     def show_device(self, report: DeviceReport) -> None:
         self.device.setText(f"Device: {report.name or 'not available, see Settings'}")
+        self.precision.setText(f"Precision: {report.precision}")
         self.advice.setText((report.advice or "").partition(". ")[0])
         self.advice.setToolTip(as_tooltip(report.advice or ""))
         self.advice.setVisible(report.advice is not None)

@@ -50,7 +50,9 @@ class MainWindow(QMainWindow):
         self.notices = NoticeBar()
         self.notices.follow(self._device_job)
         self.notices.follow(self.context.listing)
-        self.sidebar = Sidebar(button("Settings", self.open_settings, "Device, theme and zoom (Ctrl+,)."))
+        self.sidebar = Sidebar(
+            button("Settings", self.open_settings, "Device, precision, theme and zoom (Ctrl+,).")
+        )
         self.status = StatusBar(engine, uncancellable=self._device_job)
         self.setStatusBar(self.status)
         content = column(self.notices, self._stack, stretch=self._stack, spacing=0)
@@ -120,8 +122,8 @@ class MainWindow(QMainWindow):
             self.report_error(error)
 
     def _report_device(self) -> None:
-        if self._reported_device != self.context.settings.device:
-            self._reported_device = self.context.settings.device
+        if self._reported_device != self.context.settings.compute:
+            self._reported_device = self.context.settings.compute
             self._device_job.start(report_device(self._reported_device))
 
     def _on_device(self, event: Event) -> None:

@@ -25,7 +25,7 @@ class Page(QWidget):
 
     @property
     def device(self) -> str:
-        return self.context.settings.device
+        return self.context.settings.compute
 
     def slot(self, lane: Lane = Lane.INTERACTIVE) -> JobSlot:
         """A place to run jobs, whose notices and failures appear on this page."""

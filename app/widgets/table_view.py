@@ -41,8 +41,11 @@ class _Rows(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
     ) -> str | None:
-        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self.names[section] if wanted and section < len(self.names) else None
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.names):
+            return None
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return as_tooltip(self.names[section])
+        return self.names[section] if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class TableView(QTableView):
@@ -114,7 +117,7 @@ class TableView(QTableView):
                 index,
                 min(
                     max(self.sizeHintForColumn(index), header.sectionSizeHint(index)) + 12,
-                    max(theme().px(90), self.width() // max(3, len(names) - 1)),
+                    max(theme().px(90 if wide else 220), self.width() // max(3, len(names) - 1)),
                 ),
             )
             if index in wide:

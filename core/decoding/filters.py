@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from core.decoding.ranking import best, largest
 from core.decoding.strategies import Strategy
 from core.text.ngrams import ngrams
 
@@ -31,7 +33,7 @@ def apply_temperature(scores: Tensor, temperature: float) -> Tensor:
 def keep_top_k(scores: Tensor, k: int) -> Tensor:
     if k == 0 or k >= len(scores):
         return scores
-    return _only_best(scores) if k == 1 else _only(scores, scores.topk(k, sorted=False).indices)
+    return _only_best(scores) if k == 1 else _only(scores, largest(scores, k)[1])
 
 
 def keep_top_p(scores: Tensor, p: float) -> Tensor:
@@ -43,9 +45,9 @@ def keep_top_p(scores: Tensor, p: float) -> Tensor:
         return scores
     probabilities, goal = scores.softmax(0), p - _ROUNDING
     # Sorting the whole vocabulary is slow, and seldom needed.
-    ranked, order = probabilities.topk(min(_LIKELY_NUCLEUS, len(scores)))
-    if ranked.sum() < p:
-        ranked, order = probabilities.sort(descending=True)
+    ranked, order = largest(probabilities, min(_LIKELY_NUCLEUS, len(scores)))
+    if ranked.sum() < p:  # the tokens below that bound hold less than 1 - p between them
+        ranked, order = largest(probabilities, max(1, int((probabilities >= (1 - p) / len(scores)).sum())))
     count = int((ranked.cumsum(0) < goal).sum()) + 1
     return _only_best(scores) if count == 1 else _only(scores, order[:count])
 
@@ -86,6 +88,10 @@ def draw(scores: Tensor, generator: torch.Generator) -> int:
     Each token has its own noise, so rounding that differs between batch sizes almost never changes the
     winner, as it does when one number is laid along a cumulative sum.
     """
-    uniform = torch.rand(len(scores), generator=generator).to(scores.device)
+    if scores.is_cpu:  # numpy's numbers come several times faster
+        source = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
+        uniform = torch.from_numpy(source.random(len(scores), np.float32))
+    else:
+        uniform = torch.rand(len(scores), generator=generator, device=scores.device)
     times = -uniform.clamp_(min=torch.finfo(uniform.dtype).tiny).log_()
-    return int((scores.softmax(0) / times).argmax())
+    return best(scores.softmax(0) / times)

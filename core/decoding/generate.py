@@ -14,6 +14,7 @@ from core.decoding.trace import BeamTree
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress
 from core.models.model import Model
+from core.models.shared import speed_up
 
 
 class Writer:
@@ -85,5 +86,7 @@ def generate(request: GenerateRequest) -> Job:
         written = tuple(column.so_far() if isinstance(column, _Column) else column for column in columns)
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
+        for model in by_model if step == 1 < limit else ():
+            yield from speed_up(model, request.device)
         yield Progress("Generating", step, limit)
         resumed = time.perf_counter()

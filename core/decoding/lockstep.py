@@ -26,7 +26,7 @@ def lockstep(model: Model, searches: Sequence[Search]) -> Iterator[None]:
         place = {row: index for index, row in enumerate(batch.rows)}
         for search in searches:
             if own := [place[row] for row in rows_of(search)]:
-                search.advance(logits[own], log_probabilities[own])
+                search.advance([logits[row] for row in own], [log_probabilities[row] for row in own])
         yield
         # Searches that have written the same text so far share a row.
         rows = list(dict.fromkeys(row for search in searches for row in rows_of(search)))

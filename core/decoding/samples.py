@@ -10,6 +10,7 @@ from core.decoding.prompts import open_prompt
 from core.decoding.requests import Continuation, Sampled, SampleSet, SamplesRequest
 from core.decoding.searches import start_search
 from core.jobs.events import Job, Progress
+from core.models.shared import speed_up
 from core.text.ngrams import distinct, ngrams
 
 _MOST_ROWS = 32
@@ -25,6 +26,7 @@ def draw_samples(request: SamplesRequest) -> Job:
             continue
         strategy = column.strategies[0]
         model, opening = yield from open_prompt(column, strategy)
+        yield from speed_up(model, column.device)
         # Greedy and beam write the same text every time, so once is enough.
         draws = request.count if strategy.method == "sample" else 1
         searches = [start_search(strategy, opening, column.seed + draw) for draw in range(draws)]

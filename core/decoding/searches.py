@@ -1,6 +1,7 @@
 """Each strategy as a search: it is given the next-token scores of its sequences, and extends them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from core.decoding import filters
 from core.decoding.prompts import Opening
+from core.decoding.ranking import best, largest
 from core.decoding.requests import Ending
 from core.decoding.strategies import Strategy
 from core.decoding.trace import Fate, Node
@@ -33,8 +35,8 @@ class Search(ABC):
         self._stops = [well_formed(text).encode() for text in strategy.stop]
 
     @abstractmethod
-    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
-        """Take one step. Both are [running, vocabulary]."""
+    def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
+        """Take one step. Both have the vocabulary's scores for each running sequence."""
 
     def _chosen_by_user(self) -> int | None:
         step = len(self.running[0].ids)
@@ -72,24 +74,24 @@ class SinglePath(Search):
 
     def __init__(self, strategy: Strategy, opening: Opening, seed: int) -> None:
         super().__init__(strategy, opening)
-        self._generator = torch.Generator().manual_seed(seed)
+        self._seed = seed
+        self._generator: torch.Generator | None = None
 
-    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
+    def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
         scores, forced = (
             penalised(logits[0], self.best.ids, self.strategy, self.opening),
             self._chosen_by_user(),
         )
-        token = int(scores.argmax())
+        token = best(scores)
         if forced is None and scores[token] == -torch.inf:
             self.best, self.running = replace(self.best, ending="every token banned"), []
             return
         if self.strategy.method == "sample":
+            self._generator = self._generator or torch.Generator(scores.device).manual_seed(self._seed)
             # A branch draws too, so that the later steps meet the noise that they would have met.
             token = filters.draw(filters.reshape(scores, self.strategy), self._generator)
         token = token if forced is None else forced
-        self.best = self._extended(
-            self.best, token, float(log_probabilities[0, token]), int(logits[0].argmax())
-        )
+        self.best = self._extended(self.best, token, float(log_probabilities[0][token]), best(logits[0]))
         self.running = [] if self.best.ending else [self.best]
 
 
@@ -101,7 +103,7 @@ class Beam(Search):
         self.steps: list[tuple[Node, ...]] = []
         self._finished: list[Hypothesis] = []
 
-    def advance(self, logits: Tensor, log_probabilities: Tensor) -> None:
+    def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
         width = self.strategy.width
         parents, candidates = self._candidates(log_probabilities)
         # An ending counts only if it ranks within the beam.
@@ -121,7 +123,7 @@ class Beam(Search):
             self.running = []
         self.best = (self.running or self._finished)[0]
 
-    def _candidates(self, log_probabilities: Tensor) -> tuple[list[int], list[Hypothesis]]:
+    def _candidates(self, log_probabilities: Sequence[Tensor]) -> tuple[list[int], list[Hypothesis]]:
         """The best continuations in order, enough to fill the beam even if every sequence may end."""
         rows = zip(log_probabilities, self.running, strict=True)
         totals = torch.cat(
@@ -129,17 +131,18 @@ class Beam(Search):
         )
         if (forced := self._chosen_by_user()) is None:
             count = max(2, 1 + len(self.opening.end_ids)) * self.strategy.width
-            scores, cells = totals.topk(min(count, len(totals)))
+            scores, cells = largest(totals, min(count, len(totals)))
         else:
             cells = totals.new_tensor([forced], dtype=torch.long)
             scores = torch.where(
-                totals[cells].isfinite(), totals[cells], log_probabilities[0, cells] + self.running[0].score
+                totals[cells].isfinite(), totals[cells], log_probabilities[0][cells] + self.running[0].score
             )
-        own, greedy = log_probabilities.flatten()[cells].tolist(), log_probabilities.argmax(1).tolist()
+        places = [divmod(cell, len(log_probabilities[0])) for cell in cells.tolist()]
+        own = torch.stack([log_probabilities[row][token] for row, token in places]).tolist()
+        greedy = list(map(best, log_probabilities))
         parents: list[int] = []
         candidates: list[Hypothesis] = []
-        for cell, log_probability, score in zip(cells.tolist(), own, scores.tolist(), strict=True):
-            row, token = divmod(cell, log_probabilities.shape[1])
+        for (row, token), log_probability, score in zip(places, own, scores.tolist(), strict=True):
             if score > -torch.inf:
                 extended = self._extended(self.running[row], token, log_probability, greedy[row])
                 candidates.append(replace(extended, score=score, node=len(candidates)))

@@ -96,6 +96,7 @@ class WriteRequest:
         from core.decoding.lockstep import lockstep
         from core.decoding.prompts import open_prompt
         from core.decoding.searches import start_search
+        from core.models.shared import speed_up
 
         items, strategies, prefix = (
             self.prompts.items[: self.most],
@@ -111,6 +112,7 @@ class WriteRequest:
                 opening = open_prompt(replace(self.settings, prompt=prefix + item.input), strategy)
                 model, opened = yield from _collecting(opening, said, number)
                 openings.append(opened)
+            yield from speed_up(model, self.settings.device)
             lengths = [strategy.rows * (len(each.ids) + each.max_new_tokens) for each in openings]
             for batch in by_length(lengths, _MOST_CACHED_TOKENS, max(1, _MOST_ROWS // strategy.rows)):
                 seeds = ((self.settings.seed + index) % (MAX_SEED + 1) for index in batch)

@@ -11,7 +11,7 @@ def expected_message(error: BaseException) -> str | None:
     """The message for a failure that is no bug of ours, or None for one that is."""
     if isinstance(error, ClozelabError):
         return str(error)
-    if _is_out_of_memory(error):
+    if is_out_of_memory(error):
         return "There is not enough memory. Choose a smaller model, batch or text, or close other programs."
     if isinstance(error, OSError):
         where = f" ({error.filename})" if error.filename else ""
@@ -22,7 +22,7 @@ def expected_message(error: BaseException) -> str | None:
     return None
 
 
-def _is_out_of_memory(error: BaseException) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     # torch reports it as a RuntimeError, worded differently for each device.
     wordings = ("out of memory", "can't allocate memory", "not enough memory")
     return isinstance(error, MemoryError) or (

@@ -10,7 +10,7 @@ from torch.nn import functional
 from core.models.cache import KeyValueCache
 from core.models.capture import Activation, Capture, Stack
 from core.models.config import ModelConfig
-from core.models.layers import Linear, Norm, activation
+from core.models.layers import Linear, Norm, Packable, activation, drop_out
 
 
 class Packing:
@@ -84,8 +84,8 @@ def causal_mask(new: int, total: int, real: Tensor | None, device: torch.device)
     return ((keys <= queries) & real[:, None, None, :]).logical_or(keys == queries)
 
 
-class Attention(nn.Module):
-    """softmax(Q Kᵀ / √d) V, in several heads at once."""
+class Attention(Packable):
+    """softmax(Q Kᵀ / √d) V, in several heads at once. Packed, it makes Q, K and V in one product."""
 
     def __init__(self, config: ModelConfig, block: int) -> None:
         super().__init__()
@@ -95,6 +95,7 @@ class Attention(nn.Module):
         self.key = Linear(config.width, inner // config.head_group, bias=bias)
         self.value = Linear(config.width, inner // config.head_group, bias=bias)
         self.group = config.head_group
+        self._head_counts = [config.heads, *[config.heads // config.head_group] * 2]
         self.output = Linear(inner, config.width, bias=config.bias)
         self.block = block
         self.head_width = config.head_width
@@ -102,7 +103,12 @@ class Attention(nn.Module):
         self.dropout = config.attention_dropout
 
     def forward(self, x: Tensor, shared: Pass) -> Tensor:
-        queries, keys, values = (self._heads(part(x), shared) for part in (self.query, self.key, self.value))
+        if self.packed and not x.requires_grad:
+            queries, keys, values = self._heads(self.packed(x), shared).split_with_sizes(self._head_counts, 1)
+        else:
+            queries, keys, values = (
+                self._heads(part(x), shared) for part in (self.query, self.key, self.value)
+            )
         if shared.rotation:
             queries, keys = shared.rotation.turn(queries), shared.rotation.turn(keys)
         if shared.cache:
@@ -124,15 +130,17 @@ class Attention(nn.Module):
         name: Activation,
     ) -> Tensor:
         dropout = self.dropout if self.training else 0.0
-        if shared.capture and shared.capture.wants(name):
-            # The fused kernel never forms the weights, so they are worked out here.
-            keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))
+        # The fused kernel never forms the weights, and on a CPU it has no dropout.
+        if (shared.capture and shared.capture.wants(name)) or (dropout and queries.is_cpu):
+            if self.group > 1:
+                keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))
             scores = queries @ keys.transpose(-1, -2) * self.scale
             if mask is not None:
-                scores = scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
+                scores = scores + (torch.where(mask, 0.0, -torch.inf) if mask.dtype == torch.bool else mask)
             weights = scores.softmax(-1)
-            shared.capture.record(shared.stack, name, weights)
-            mixed = functional.dropout(weights, dropout) @ values
+            if shared.capture:
+                shared.capture.record(shared.stack, name, weights)
+            mixed = drop_out(weights, dropout) @ values
         else:
             mixed = functional.scaled_dot_product_attention(
                 queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
@@ -168,7 +176,7 @@ class FeedForward(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         inner = self.activation(self.gate(x)) * self.up(x) if self.gate else self.activation(self.up(x))
-        result: Tensor = self.down(functional.dropout(inner, self.dropout, self.training))
+        result: Tensor = self.down(drop_out(inner, self.dropout) if self.training else inner)
         return result
 
 
@@ -200,9 +208,10 @@ class Block(nn.Module):
         self, x: Tensor, norm: Callable[[Tensor], Tensor], layer: Callable[[Tensor], Tensor], dropout: float
     ) -> Tensor:
         # BERT normalises the sum; the others normalise the layer's input.
-        if self.config.norm_first:
-            return x + functional.dropout(layer(norm(x)), dropout, self.training)
-        return norm(x + functional.dropout(layer(x), dropout, self.training))
+        norm_first = self.config.norm_first
+        change = layer(norm(x) if norm_first else x)
+        total = x + (drop_out(change, dropout) if self.training else change)
+        return total if norm_first else norm(total)
 
 
 class Blocks(nn.ModuleList):

@@ -41,7 +41,9 @@ class KeyValueCache:
     def copy_rows(self, sources: Sequence[int], targets: Sequence[int], start: int) -> None:
         """Copy between rows, all at once, from position `start`: before it they already agree."""
         used = self._store[:, :, :, :, start : self.length]
-        used[:, :, list(targets)] = used[:, :, list(sources)]
+        copies = {source: used[:, :, source].clone() for source in set(sources)}
+        for source, target in zip(sources, targets, strict=True):
+            used[:, :, target] = copies[source]
 
     def select_memory(self, rows: Sequence[int]) -> None:
         for block, (keys, values) in self.memory.items():

@@ -1,6 +1,7 @@
 """Loads and saves models in the Hugging Face layout."""
 
 import errno
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from core.models.adapters import plain_parameters
 from core.models.config import Head, Kind, ModelConfig, read_stored_config, stored_labels, token_ids
 from core.models.layers import initialise
 from core.models.model import ARCHITECTURES, Model, head_keys
+from core.models.packing import pack
 from core.models.weights import read_weights
 from core.storage.files import read_json, write_json
 from core.text.loading import load_tokenizer
@@ -64,7 +66,10 @@ class Checkpoint:
         """
         model = self._build(self.config, self.heads)
         self._fill(model, copy=not mapped)
-        return model.requires_grad_(False).eval().to(device)
+        model = model.requires_grad_(False).eval().to(device)
+        if os.environ.get("CLOZELAB_PACKING") == "always":  # for tests: at once, and the smallest layers too
+            list(pack(model, fewest_weights=0))
+        return model
 
     def load_for_training(
         self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep: Keep
@@ -106,7 +111,9 @@ class Checkpoint:
                         f"The weights in {self.folder} do not fit its config.json: "
                         f"{key.stored} has the shape {list(stored.shape)}."
                     )
-                values[prefix + name] = tensor.to(torch.float32, copy=copy).contiguous()
+                # A mapped matrix that is stored transposed stays so: turning it would copy it.
+                value = tensor.to(torch.float32)
+                values[prefix + name] = value.clone(memory_format=torch.contiguous_format) if copy else value
         model.load_state_dict(values, strict=False, assign=True)
 
 

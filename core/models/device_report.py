@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from core.jobs.events import Event, Job, Progress
+from core.storage.compute import Compute
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,7 @@ class DeviceReport(Event):
     name: str | None  # None if the chosen device is not there
     available: tuple[str, ...]
     advice: str | None
+    precision: str = "exact"
 
 
 def report_device(choice: str) -> Job:
@@ -17,6 +19,11 @@ def report_device(choice: str) -> Job:
     from core.models import devices
 
     available = devices.available_devices()
-    usable = choice == "auto" or choice in available
+    usable = Compute.parse(choice).device in ("auto", *available)
     name = devices.device_name(devices.choose_device(choice)) if usable else None
-    yield DeviceReport(name, available, devices.idle_gpu_advice())
+    precision = "exact"
+    if usable and devices.trains_in_bfloat16(choice):
+        precision = "fast (bfloat16 in training)"
+    elif usable and devices.narrows_weights(choice):
+        precision = "fast (float16 weights)"
+    yield DeviceReport(name, available, devices.idle_gpu_advice(), precision)

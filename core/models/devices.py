@@ -6,6 +6,7 @@ import subprocess
 import torch
 
 from core.jobs.errors import ClozelabError
+from core.storage.compute import Compute
 
 
 def available_devices() -> tuple[str, ...]:
@@ -15,7 +16,7 @@ def available_devices() -> tuple[str, ...]:
 
 
 def choose_device(choice: str) -> torch.device:
-    available = available_devices()
+    available, choice = available_devices(), Compute.parse(choice).device
     if choice == "auto":
         return torch.device(available[0])
     if choice not in available:
@@ -24,6 +25,17 @@ def choose_device(choice: str) -> torch.device:
         ) or f"Choose from: auto, {', '.join(available)}."
         raise ClozelabError(f"The device {choice} is not available. {reason}")
     return torch.device(choice)
+
+
+def narrows_weights(choice: str) -> bool:
+    compute = Compute.parse(choice)
+    return compute.precision == "fast" and compute.packing and choose_device(choice).type == "cpu"
+
+
+def trains_in_bfloat16(choice: str) -> bool:
+    """Not on a card that only imitates it, where it is slower."""
+    wanted = Compute.parse(choice).precision != "exact" and choose_device(choice).type == "cuda"
+    return wanted and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 def device_name(device: torch.device) -> str:

@@ -6,10 +6,10 @@ from torch.nn import functional
 
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
-from core.models.layers import Embedding, Linear, Norm, activation, blank
+from core.models.layers import Embedding, Linear, Norm, Packable, activation, blank
 
 
-class VocabularyHead(nn.Module):
+class VocabularyHead(Packable):
     """Scores every token by its dot product with the hidden state."""
 
     def __init__(self, config: ModelConfig, scale: float = 1.0) -> None:
@@ -18,6 +18,8 @@ class VocabularyHead(nn.Module):
         self.scale = scale
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
+        if self.packed and not hidden.requires_grad:
+            return self.packed(hidden * self.scale)
         return functional.linear(hidden * self.scale, embeddings if self.weight is None else self.weight)
 
 
@@ -32,7 +34,10 @@ class MaskedWordHead(VocabularyHead):
         self.bias = blank(config.vocabulary)
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
-        return super().forward(self.norm(self.activation(self.dense(hidden))), embeddings) + self.bias
+        hidden = self.norm(self.activation(self.dense(hidden)))
+        if self.packed and not hidden.requires_grad:
+            return self.packed(hidden) + self.bias
+        return functional.linear(hidden, embeddings if self.weight is None else self.weight, self.bias)
 
 
 class BoundaryHead(nn.Module):

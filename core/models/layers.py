@@ -6,6 +6,7 @@ Building an ordinary torch layer draws from the global random generator, which b
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -31,17 +32,36 @@ def activation(name: str) -> Callable[[Tensor], Tensor]:
     return ACTIVATIONS[name]
 
 
+def drop_out(x: Tensor, share: float) -> Tensor:
+    """torch draws each number by itself on a CPU, which takes a seventh of BERT's step."""
+    if not x.is_cpu or not 0 < share < 1:
+        return functional.dropout(x, share)
+    source = np.random.SFC64(int(torch.randint(2**62, ())))
+    bits = source.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
+    return x * torch.from_numpy((bits >= round(share * 2**16)) * np.float32(1 / (1 - share))).view(
+        x.shape
+    ).to(x.dtype)
+
+
 def blank(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape, device="meta"))
 
 
-class Linear(nn.Module):
+class Packable(nn.Module):
+    """A layer that may be given a faster form of its matrix product. That form has no gradient."""
+
+    packed: Callable[[Tensor], Tensor] | None = None
+
+
+class Linear(Packable):
     def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
         super().__init__()
         self.weight = blank(outputs, inputs)
         self.bias = blank(outputs) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.packed and not x.requires_grad:
+            return self.packed(x)
         return functional.linear(x, self.weight, self.bias)
 
 

@@ -1,6 +1,7 @@
 """A body with its heads and its tokenizer."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -43,6 +44,7 @@ class Model(nn.Module):
         self.name = name
         self.config = config
         self.tokenizer = tokenizer
+        self.is_packed = False
         self.architecture = ARCHITECTURES[config.family]
         self.body = self.architecture.build_body(config)
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})
@@ -82,6 +84,18 @@ class Model(nn.Module):
             raise self.damaged()
         return result
 
+    def tensor(self, values: Sequence[Any]) -> Tensor:
+        """On the model's device. From pinned memory, the copy does not wait for the GPU's earlier work."""
+        made, device = torch.tensor(values), self.device
+        return made.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else made.to(device)
+
+    def unpadded(self, padded: Tensor, lengths: Sequence[int]) -> Tensor:
+        """[batch, length, width] -> [real tokens, width]. Choosing them by a mask would wait for the GPU."""
+        places = [
+            row * padded.shape[1] + place for row, length in enumerate(lengths) for place in range(length)
+        ]
+        return padded.flatten(0, 1).index_select(0, self.tensor(places))
+
     def pad(self, rows: Sequence[Sequence[int]], *, left: bool = False) -> tuple[Tensor, Tensor | None]:
         """Rows as one tensor on the model's device, and which entries are real (None if all are)."""
         longest = max(map(len, rows))
@@ -89,11 +103,11 @@ class Model(nn.Module):
             [0] * (longest - len(row)) + list(row) if left else list(row) + [0] * (longest - len(row))
             for row in rows
         ]
-        ids = torch.tensor(padded, device=self.device)
+        ids = self.tensor(padded)
         if all(len(row) == longest for row in rows):
             return ids, None
-        real = torch.arange(longest) < torch.tensor([len(row) for row in rows])[:, None]
-        return ids, (real.flip(1) if left else real).to(self.device)
+        real = torch.arange(longest, device=ids.device) < self.tensor([[len(row)] for row in rows])
+        return ids, real.flip(1) if left else real
 
     def key_table(self) -> list[tuple[str, Key]]:
         """Every stored tensor, with the prefix of its parameters' names in this module."""

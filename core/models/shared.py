@@ -9,9 +9,11 @@ import torch
 from core.jobs.events import Progress, Steps
 from core.models.catalogue import model_title
 from core.models.checkpoints import Checkpoint
-from core.models.devices import choose_device
+from core.models.devices import choose_device, narrows_weights
 from core.models.model import Model
+from core.models.packing import pack
 from core.models.sources import local_folder, locate, weight_paths
+from core.storage.compute import Compute
 
 _SHARE_OF_MEMORY = 0.3
 
@@ -23,7 +25,8 @@ def shared_model(name: str, device_choice: str) -> Steps[Model]:
     folder, device = locate(name), choose_device(device_choice)
     # The time stamps notice a folder that was saved over.
     stamps = [path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json")]
-    key = (folder.resolve(), device, *stamps)
+    narrow = narrows_weights(device_choice)
+    key = (folder.resolve(), device, narrow, Compute.parse(device_choice).packing, *stamps)
     if key not in _loaded:
         yield Progress(f"Loading {model_title(name)}")
     with _lock:
@@ -35,7 +38,16 @@ def shared_model(name: str, device_choice: str) -> Steps[Model]:
             while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
-        return _loaded[key]
+        model = _loaded[key]
+    if narrow:  # this changes the answers a little, so it cannot wait until after the first
+        yield from pack(model, narrow=True)
+    return model
+
+
+def speed_up(model: Model, device_choice: str) -> Steps[None]:
+    """For a job that has given its first answer, or that has many to give."""
+    if Compute.parse(device_choice).packing:
+        yield from pack(model)
 
 
 def memory_budget(device: torch.device) -> float:
@@ -45,4 +57,4 @@ def memory_budget(device: torch.device) -> float:
 
 
 def _size(model: Model) -> int:
-    return sum(parameter.nbytes for parameter in model.parameters())
+    return sum(parameter.nbytes for parameter in model.parameters()) * (1 + model.is_packed)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from core.jobs.events import Job
+from core.models.shared import speed_up
 from core.probing.opening import open_cloze, open_filler, open_mask
 from core.probing.requests import CandidatesRequest, FillMaskRequest, OneMaskRequest, PassageRequest
 from core.probing.results import SIDES, CandidatesScored, MaskResult, MasksFilled, SidesCompared
@@ -25,6 +26,8 @@ def fill_mask(request: FillMaskRequest) -> Job:
             scores.append((yield from filler.score(cloze, result.gap, word)))
         results.append(replace(result, candidates=tuple(scores)))
     yield MasksFilled(cloze, tuple(results))
+    if request.then_pack:
+        yield from speed_up(filler.model, request.device)
 
 
 def rank_candidates(request: CandidatesRequest) -> Job:

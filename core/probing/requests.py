@@ -26,6 +26,7 @@ class FillMaskRequest(PassageRequest):
     top: int = 5
     candidates: tuple[str, ...] = ()
     joint: bool = False
+    then_pack: bool = False  # after the answer, make the next ones faster
 
     def __post_init__(self) -> None:
         check_range("top", self.top, 1, 1_000_000)

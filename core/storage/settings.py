@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
+from core.storage.compute import DEVICES, PRECISIONS, Compute
 from core.storage.files import read_versioned_json, write_json
 from core.storage.paths import data_folder
 
 FORMAT = 1
-DEVICES = ("auto", "cpu", "cuda", "mps")
 THEMES = ("system", "light", "dark")
 ZOOMS = (80, 90, 100, 110, 125, 150, 175, 200)
 
@@ -18,6 +18,12 @@ class Settings:
     device: str = "auto"
     theme: str = "system"
     zoom: int = 100
+    precision: str = "auto"
+    packing: bool = True
+
+    @property
+    def compute(self) -> str:
+        return str(Compute(self.device, self.precision, self.packing))
 
 
 def _path() -> Path:
@@ -41,7 +47,7 @@ def load_settings() -> tuple[Settings, str | None]:
 def _parse(path: Path) -> Settings:
     stored = read_versioned_json(path, FORMAT)
     values = asdict(Settings())
-    for name, choices in (("device", DEVICES), ("theme", THEMES), ("zoom", ZOOMS)):
+    for name, choices in zip(values, (DEVICES, THEMES, ZOOMS, PRECISIONS, (True, False)), strict=True):
         values[name] = stored.get(name, values[name])
         if values[name] not in choices:
             raise ClozelabError(f"{path} has an unknown {name}: {values[name]!r}.")

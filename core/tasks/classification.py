@@ -41,10 +41,10 @@ class _WholeText(Task[list[float]]):
         ]
 
     def _outputs(self, batch: Sequence[Item]) -> Tensor:
-        hidden = hidden_states(self.model, batch)
-        if self.model.config.kind is Kind.DECODER:
-            hidden = hidden[range(len(batch)), [len(item) - 1 for item in batch]]
-        outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden)
+        is_decoder = self.model.config.kind is Kind.DECODER
+        places = [(row, (len(item) - 1) * is_decoder) for row, item in enumerate(batch)]
+        hidden = hidden_states(self.model, batch, places)
+        outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden if is_decoder else hidden[:, None])
         return outputs
 
 

@@ -53,9 +53,9 @@ class Seq2Seq(Task[_Written]):
         model, body = self.model, self.model.body
         assert isinstance(body, EncoderDecoder)
         ids, real = model.pad([item.ids for item in batch])
-        written, counted_in = model.pad([[model.config.start_id or 0, *item.targets[:-1]] for item in batch])
+        written, _ = model.pad([[model.config.start_id or 0, *item.targets[:-1]] for item in batch])
         hidden = body.decode(written, body.encode(ids, real), real)
-        scores = model.vocabulary_scores(hidden.flatten(0, 1) if counted_in is None else hidden[counted_in])
+        scores = model.vocabulary_scores(model.unpadded(hidden, [len(item.targets) for item in batch]))
         return functional.cross_entropy(
             scores, self.tensor([token for item in batch for token in item.targets]), reduction="none"
         )

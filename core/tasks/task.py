@@ -69,6 +69,10 @@ class Trainable(ABC, Generic[Prediction]):
         """What the loss is a mean over."""
         return len(batch)
 
+    def weight_of(self, term: str, batch: Sequence[Item]) -> float:
+        """Where the terms of the loss are means over different things."""
+        return self.weight(batch)
+
     def save(self, folder: Path) -> None:
         save_checkpoint(self.model, folder)
 
@@ -89,6 +93,7 @@ class Task(Trainable[Prediction]):
     """A task on examples. One may have no label; its scores then mean nothing."""
 
     class_weights: Tensor | None = None
+    _weights: Sequence[float] = ()  # the same, where reading them does not wait for a GPU
 
     @staticmethod
     def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
@@ -117,19 +122,18 @@ class Task(Trainable[Prediction]):
         return -min(float(self.loss([item])) * self.weight([item]) for item in items)
 
     def tensor(self, values: Sequence[Any]) -> Tensor:
-        return torch.tensor(values, device=self.model.device)
+        return self.model.tensor(values)
 
     def balance(self, items: Sequence[Item]) -> None:
         """Weigh each class by examples ÷ (classes × its examples)."""
         targets = [target for item in items for target in item.targets if target >= 0]
         counts = np.bincount(targets, minlength=len(self.model.config.labels))
-        self.class_weights = self.tensor(
-            (len(targets) / (np.count_nonzero(counts) * counts.clip(1))).tolist()
-        )
+        self._weights = (len(targets) / (np.count_nonzero(counts) * counts.clip(1))).tolist()
+        self.class_weights = self.tensor(self._weights)
 
     def weight_of_classes(self, batch: Sequence[Item]) -> float:
         targets = [target for item in batch for target in item.targets if target >= 0]
-        return len(targets) if self.class_weights is None else float(self.class_weights[targets].sum())
+        return len(targets) if self.class_weights is None else sum(self._weights[each] for each in targets)
 
 
 def hidden_states(
@@ -142,7 +146,7 @@ def hidden_states(
     if places is None:
         hidden: Tensor = model.body(ids, real, *extra)
     else:
-        wanted = torch.tensor([row * ids.shape[1] + place for row, place in places], device=model.device)
+        wanted = model.tensor([row * ids.shape[1] + place for row, place in places])
         if isinstance(model.body, Encoder):
             hidden = model.body(ids, real, *extra, wanted=wanted)
         else:  # padding comes after the text, where a causal mask already hides it

@@ -9,6 +9,7 @@ from core.data.text_files import check_is_file
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted
+from core.models.devices import trains_in_bfloat16
 from core.models.sources import locate, weight_paths
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
@@ -121,7 +122,9 @@ def prepare(request: FinetuneRequest) -> Steps[Prepared]:
     if recipe.class_weights:
         task.balance(items)
     plan = make_plan(recipe, spec, task.model.config, len(items), sum(len(each.items) for each in validation))
-    return Prepared(splits, task, items, validation, plan)
+    return Prepared(
+        splits, task, items, validation, replace(plan, bfloat16=trains_in_bfloat16(request.device))
+    )
 
 
 def _base_checksum(request: FinetuneRequest) -> str | None:

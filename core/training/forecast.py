@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 from statistics import fmean
 from typing import NamedTuple
 
@@ -122,13 +121,16 @@ def _operations(
     ), forward
 
 
-@cache
+_fastest: dict[torch.device, float] = {}
+
+
 def operations_a_second(device: torch.device) -> float:
-    """In a matrix product."""
+    """In a matrix product. The best that has been seen, since other work can only slow a trial."""
     size = 768 if device.type == "cpu" else 4096
     matrix, best = torch.ones(size, size, device=device), math.inf
     for _ in range(4):
         started = time.perf_counter()
         float((matrix @ matrix)[0, 0])
         best = min(best, time.perf_counter() - started)
-    return 2 * size**3 / best
+    _fastest[device] = max(_fastest.get(device, 0.0), 2 * size**3 / best)
+    return _fastest[device]

@@ -18,6 +18,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, timed
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
+from core.training import team
 from core.training.recipe import Plan
 from core.training.requests import (
     Control,
@@ -30,7 +31,7 @@ from core.training.requests import (
     Validated,
     Validation,
 )
-from core.training.stepping import Stepper
+from core.training.stepping import Launched, Stepper
 
 _SPEED_WINDOW = 30  # steps
 _QUICK_VALIDATION = 8  # batches
@@ -91,6 +92,9 @@ class Training:
         # A limit on time also counts validating and saving. These are the totals at the last two steps.
         self._worked: tuple[float, float] = tuple(state.get("worked", (0.0, 0.0)))
         self._validation_seconds = self._aside = 0.0
+        self._ahead: Launched | None = None  # the next step, if a GPU is already at work on it
+        self._checked: float | None = None  # the share of the run at which `_after_step` last ran
+        self._spoiled = False
         self._save_due = time.monotonic() + _SAVE_SECONDS
         task.model.eval()
 
@@ -98,11 +102,17 @@ class Training:
         run = self._run
         if run.resume_state:
             self._stepper.load(run.resume_state)
+        if team.rank():
+            self._stepper.follow()
+            return
         try:
             history = run.rewind(self._step)
-            run.update(status="running")
+            run.update(status="running", processes=team.size())
+            team.agree_on_run(run.folder)
+            self._stepper.join_team()
             yield RunStarted(run.folder, run.name, self._plan, history, run.record.get("baselines", {}))
             ending = yield from self._train(control)
+            team.agree_on_step(0)
             if ending in (None, "stopped"):
                 yield Progress("Saving")
                 self._save_state()
@@ -111,6 +121,8 @@ class Training:
             with suppress(OSError):  # the disk may be full, and the first error is the one to report
                 run.update(status="cancelled" if cancelled else "failed")
                 if isinstance(error, GeneratorExit):  # it comes only between steps
+                    if self._ahead:
+                        self._take_step(Control(pause=True))
                     self._save_state()
             raise
         if ending is None:
@@ -131,15 +143,20 @@ class Training:
             yield from self._validate()  # shows where the curves start
             yield from self._keep_snapshot()
         while True:
-            if self._step and (ending := (yield from self._after_step(control))):
+            if self._step and not self._ahead and (ending := (yield from self._after_step(control))):
                 return ending
-            if control.pause:
+            if control.pause and not self._ahead:
                 return None
             if plan.seconds:
                 yield Progress("Training, in seconds", int(self._worked[1]), math.ceil(plan.seconds))
             else:
                 yield Progress("Training", self._step, plan.steps)
-            done = self._take_step()
+            at_once, done = self._stepper.at_once, self._take_step(control)
+            if self._stepper.at_once < at_once:
+                yield Notice(
+                    "A batch did not fit in memory, so it is now read in parts of "
+                    f"{self._stepper.at_once:,} and added up."
+                )
             yield done
             if done.step > self._step:
                 return (yield from self._diverged(done.step))
@@ -147,9 +164,9 @@ class Training:
     def _after_step(self, control: Control) -> Steps[Ending | None]:
         plan, recipe, step = self._plan, self._plan.recipe, self._step
         before, now = plan.share(step - 1, self._worked[0]), plan.share(step, self._worked[1])
+        before, self._checked = before if self._checked is None else self._checked, now
         ending: Ending | None = "finished" if now >= 1 else "stopped" if control.stop else None
-        regular = self._validation and not plan.marks and step % plan.validate_every == 0
-        if ending or regular or any(before < mark <= now for mark in plan.marks):
+        if ending or self._validates(step, before, now):
             if plan.seconds:
                 self._save_state()  # a timed run would not reach this model again
             validated = yield from self._validate()
@@ -169,12 +186,36 @@ class Training:
             self._save_state()
         return ending
 
-    def _take_step(self) -> StepDone:
+    def _validates(self, step: int, before: float, now: float) -> bool:
+        plan = self._plan
+        regular = bool(self._validation) and not plan.marks and step % plan.validate_every == 0
+        return regular or any(before < mark <= now for mark in plan.marks)
+
+    def _is_uneventful(self, step: int, control: Control) -> bool:
+        """Whether nothing will need the model as it is after this step."""
+        plan, now = self._plan, self._plan.share(step, self._worked[1])
+        before = plan.share(step - 1, self._worked[1]) if self._checked is None else self._checked
+        saves = (
+            plan.recipe.save_every and step % plan.recipe.save_every == 0
+        ) or time.monotonic() > self._save_due
+        return not (now >= 1 or control.stop or control.pause or saves or self._validates(step, before, now))
+
+    def _launch(self, step: int) -> Launched:
+        return self._stepper.launch(
+            *team.agree_on_step(step, self._plan.learning_rate_at(step, self._worked[1]))
+        )
+
+    def _take_step(self, control: Control) -> StepDone:
+        """A GPU is given the next step before this one's loss is read, so that it never stands idle."""
         plan, step, started = self._plan, self._step + 1, time.perf_counter()
-        rate = plan.learning_rate_at(step, self._worked[1])
-        loss, norm, parts, examples, tokens = self._stepper.take(step, rate)
-        took = time.perf_counter() - started
-        if math.isfinite(loss + norm):
+        launched, self._ahead = self._ahead or self._launch(step), None
+        if self._stepper.queues_work and self._is_uneventful(step, control):
+            self._ahead = self._launch(step + 1)
+        rate, (loss, norm, parts, examples, tokens) = launched.rate, launched.read()
+        took, self._spoiled = time.perf_counter() - started, not math.isfinite(loss + norm)
+        if self._spoiled:
+            self._ahead = None
+        else:
             self._step, self._loss, self._seconds = step, loss, self._seconds + took
             self._worked, self._aside = (self._worked[1], self._worked[1] + self._aside + took), 0.0
             self._tokens += tokens
@@ -196,6 +237,7 @@ class Training:
             tokens_a_step / seconds,
             steps_left,
             parts,
+            tokens,
         )
 
     def _validate(self) -> Steps[Validated]:
@@ -233,7 +275,7 @@ class Training:
 
     def _save_state(self) -> None:
         started = time.monotonic()
-        if self._step:
+        if self._step and not self._spoiled:
             facts = {
                 "loss": self._loss,
                 "seconds": self._seconds,

@@ -91,6 +91,8 @@ class Plan:
     snapshot_bytes: int = 0  # for the model as it was at each mark
     muon: float = 0.0  # if not 0, Muon trains the layers' matrices, at this many times the learning rate
 
+    bfloat16: bool = False
+
     def share(self, step: int, seconds: float) -> float:
         """How much of the run is done."""
         return min(1.0, max(step / self.steps, seconds / self.seconds if self.seconds else 0.0))
@@ -113,7 +115,14 @@ class Plan:
         """As run.json shows it."""
         return asdict(self.recipe) | {
             name: getattr(self, name)
-            for name in ("steps", "steps_per_epoch", "learning_rate", "warmup_steps", "validate_every")
+            for name in (
+                "steps",
+                "steps_per_epoch",
+                "learning_rate",
+                "warmup_steps",
+                "validate_every",
+                "bfloat16",
+            )
         }
 
 

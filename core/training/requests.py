@@ -170,6 +170,7 @@ class StepDone(Event):
     tokens_per_second: float
     steps_left: int  # an estimate, if the limit is on time
     parts: Mapping[str, float]  # of a loss that has several
+    tokens: int = 0
 
 
 @dataclass(frozen=True)

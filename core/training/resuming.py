@@ -3,6 +3,7 @@
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.storage.runs import Run
+from core.training import team
 from core.training.finetune import resume_finetuning
 from core.training.loop import result_of
 from core.training.multitask import resume_multitask
@@ -21,9 +22,17 @@ def resume(request: ResumeRequest, control: Control) -> Job:
                 raise ClozelabError(f"“{run.name}” has ended, and its model was not kept.")
             yield Notice("This run had already ended, so nothing more was trained.", warning=False)
             yield result_of(run)
-        elif "tasks" in run.record:
-            yield from resume_multitask(run, request.device, control)
-        elif "objective" in run.record:
-            yield from resume_pretraining(run, request.device, control)
         else:
-            yield from resume_finetuning(run, request.device, control)
+            yield from _take_up(run, request.device, control)
+
+
+def follow_run(device: str) -> Job:
+    """For every process of a team but the first, which holds the run and writes it."""
+    while folder := team.agree_on_run():
+        yield from _take_up(Run.open(folder), device, Control())
+
+
+def _take_up(run: Run, device: str, control: Control) -> Job:
+    if "tasks" in run.record:
+        return resume_multitask(run, device, control)
+    return (resume_pretraining if "objective" in run.record else resume_finetuning)(run, device, control)

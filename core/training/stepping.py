@@ -1,5 +1,6 @@
 """One optimiser step. Its data, its masks and its dropout depend only on the seed and the step's number."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +12,17 @@ from safetensors.torch import load_file
 from torch import Tensor
 from torch.optim import Optimizer
 
-from core.jobs.errors import ClozelabError
+from core.jobs.errors import ClozelabError, is_out_of_memory
 from core.models.checkpoints import save_tensors
 from core.models.layers import Linear
 from core.tasks.task import Item, Trainable
+from core.training import team
+from core.training.gradients import Gradients
 from core.training.muon import Muon
 from core.training.recipe import Plan
 
 _ORDER, _DROPOUT, _MASKS = 0, 1, 2  # separate streams of one seed
+QUEUES_WORK = ("cuda",)  # devices on which a call returns before its work is done
 _STATE = "state.safetensors"
 _FEW_OUTPUTS = 4  # a matrix of so few is no work for Muon
 
@@ -29,6 +33,27 @@ class Step(NamedTuple):
     parts: dict[str, float]
     examples: int
     tokens: int
+
+
+class Launched:
+    """A step that a GPU may still be working on."""
+
+    def __init__(self, values: Tensor, terms: Sequence[str], rate: float, examples: int, tokens: int) -> None:
+        """`values` are the gradient's norm, and then the terms of the loss."""
+        self.values, self.rate, self._terms, self._counts = values, rate, terms, (examples, tokens)
+        self._arrived: torch.cuda.Event | None = None
+        if values.is_cuda:  # reading them from there would also wait for every step that is launched later
+            self.values, self._arrived = values.to("cpu", non_blocking=True), torch.cuda.Event()
+            self._arrived.record()
+
+    def read(self) -> Step:
+        if self._arrived:
+            self._arrived.synchronize()
+        norm, *terms = self.values.tolist()
+        parts = {
+            f"{name}_loss": term for name, term in zip(self._terms, terms, strict=True) if len(terms) > 1
+        }
+        return Step(sum(terms), norm, parts, *self._counts)
 
 
 class Epochs:
@@ -51,6 +76,8 @@ class Epochs:
 class Stepper:
     def __init__(self, task: Trainable[Any], batches: Callable[[int], list[Item]], plan: Plan) -> None:
         self._model, self._task, self._batches, self._plan = task.model, task, batches, plan
+        self._gradients, self._modules = Gradients(task, bfloat16=plan.bfloat16), list(task.model.modules())
+        self.at_once = math.ceil(plan.recipe.batch_size / team.size())  # examples in one pass
         self._parameters = {name: each for name, each in task.model.named_parameters() if each.requires_grad}
         layers = (each for each in task.model.modules() if isinstance(each, Linear) and plan.muon)
         matrices = {layer.weight: None for layer in layers if min(layer.weight.shape) > _FEW_OUTPUTS}
@@ -73,36 +100,63 @@ class Stepper:
             for each in group["params"]
         }
 
+    @property
+    def queues_work(self) -> bool:
+        return self._model.device.type in QUEUES_WORK
+
+    def join_team(self) -> None:
+        self._gradients.join_team()
+
+    def follow(self) -> None:
+        """Take each step that the team's first process names."""
+        self.join_team()
+        while (order := team.agree_on_step())[0]:
+            self.launch(*order)
+
     def take(self, step: int, rate: float) -> Step:
-        """If the loss or the gradient is not finite, no weight moves."""
-        recipe, task = self._plan.recipe, self._task
-        _seed_dropout(
-            self._model.device, int(np.random.default_rng([recipe.seed, _DROPOUT, step]).integers(2**62))
+        return self.launch(step, rate).read()
+
+    def launch(self, step: int, rate: float) -> Launched:
+        """It never waits for the device. So after a loss that is not finite, the weights are of no use."""
+        recipe, epoch = self._plan.recipe, (step - 1) // self._plan.steps_per_epoch
+        batch = self._task.draw(
+            self._batches(step), np.random.default_rng([recipe.seed, _MASKS, step]), epoch
         )
-        epoch = (step - 1) // self._plan.steps_per_epoch
-        batch = task.draw(self._batches(step), np.random.default_rng([recipe.seed, _MASKS, step]), epoch)
-        total, terms = task.weight(batch), dict[str, Tensor]()
-        self._model.train()
-        for start in range(0, len(batch), recipe.batch_size):
-            part = batch[start : start + recipe.batch_size]
-            with torch.enable_grad():
-                # Weighted so that the parts add up to the loss of one large batch
-                shares = {
-                    name: each * (task.weight(part) / total) for name, each in task.losses(part).items()
-                }
-                torch.stack(list(shares.values())).sum().backward()
-            terms |= {name: share.detach() + terms.get(name, 0) for name, share in shares.items()}
-        loss = torch.stack(list(terms.values())).sum()
-        norm = torch.nn.utils.clip_grad_norm_(self._parameters.values(), recipe.clip_norm or torch.inf)
+        self._set_training(True)
+        try:
+            terms = self._add_gradients(batch, step)
+        finally:
+            self._set_training(False)
+        norm = torch.nn.utils.get_total_norm(
+            [each.grad for each in self._parameters.values() if each.grad is not None]
+        )
+        if recipe.clip_norm:
+            torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip_norm, norm)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate
-            if (loss + norm).isfinite():
-                optimiser.step()
+            optimiser.step()
             optimiser.zero_grad()
-        self._model.eval()
-        parts = {f"{name}_loss": term.item() for name, term in terms.items()} if len(terms) > 1 else {}
-        return Step(loss.item(), norm.item(), parts, len(batch), sum(map(len, batch)))
+        values = torch.cat([norm[None], team.added_up(torch.stack(list(terms.values())))])
+        return Launched(values, list(terms), rate, len(batch), sum(map(len, batch)))
+
+    def _set_training(self, training: bool) -> None:
+        # `train()` does the same through `__setattr__`, which costs a small model a millisecond a step.
+        for module in self._modules:
+            module.__dict__["training"] = training
+
+    def _add_gradients(self, batch: Sequence[Item], step: int) -> dict[str, Tensor]:
+        """Out of memory, it halves what it reads at once. A team cannot: the others would wait for ever."""
+        streams = [self._plan.recipe.seed, _DROPOUT, step, *[team.rank()] * bool(team.rank())]
+        while True:
+            _seed_dropout(self._model.device, int(np.random.default_rng(streams).integers(2**62)))
+            try:
+                return self._gradients.add(batch, self.at_once)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error) or self.at_once == 1 or team.size() > 1:
+                    raise
+            self.at_once = math.ceil(min(self.at_once, len(batch)) / 2)
+            self._model.zero_grad()
 
     def save(self, folder: Path) -> None:
         """The weights that are trained, and the optimisers' averages for them."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from core.models.config import Head
 from core.models.model import Model
@@ -53,10 +52,11 @@ class Bert(Roberta):
     def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
         hidden = hidden_states(model, batch, [*((row, 0) for row in range(len(batch))), *places_of(batch)])
         paired = [each.is_next is not None for each in batch]
-        labels = torch.tensor([int(not each.is_next) for each in batch], device=model.device)  # IsNext is 0
+        labels = model.tensor([int(not each.is_next) for each in batch])  # IsNext is 0
         scores = model.head(Head.NEXT_SENTENCE)(hidden[: len(batch), None])
         if not all(paired):
-            scores, labels = scores[paired], labels[paired]
+            rows = model.tensor([row for row, is_pair in enumerate(paired) if is_pair]).long()
+            scores, labels = scores[rows], labels[rows]
         return {
             "mlm": target_part(model, batch, hidden[len(batch) :]),
             "nsp": Part(scores, labels, list(map(int, paired))),

@@ -78,5 +78,5 @@ class Objective(ABC):
 
 def target_part(model: Model, batch: Sequence[Exercise], chosen: Tensor) -> Part:
     """From the outputs at the places that are predicted, since the vocabulary head is the largest layer."""
-    targets = torch.tensor([target for each in batch for target in each.targets], device=model.device)
+    targets = model.tensor([target for each in batch for target in each.targets])
     return Part(model.vocabulary_scores(chosen), targets, [len(each.targets) for each in batch])

@@ -12,6 +12,7 @@ from torch.nn import functional
 from core.data.examples import Example
 from core.jobs.events import Steps
 from core.models.model import Model
+from core.tasks.losses import summed_cross_entropy
 from core.tasks.objectives.objective import Exercise, Objective, Part
 from core.tasks.task import Item, Scores, Trainable
 from core.text.token_store import Passages
@@ -38,7 +39,7 @@ class PassageItems(Sequence[Item]):
 
 
 def _mean_loss(part: Part) -> Tensor:
-    return functional.cross_entropy(part.scores, part.targets, reduction="sum") / max(1, len(part.targets))
+    return summed_cross_entropy(part.scores, part.targets) / max(1, len(part.targets))
 
 
 class Pretraining(Trainable[_Sums]):
@@ -51,6 +52,10 @@ class Pretraining(Trainable[_Sums]):
 
     def weight(self, batch: Sequence[Item]) -> float:
         return sum(len(item.targets) for item in batch)
+
+    def weight_of(self, term: str, batch: Sequence[Item]) -> float:
+        pairs = (cast("Exercise", item).is_next is not None for item in batch)
+        return sum(pairs) if term == "nsp" else self.weight(batch)
 
     def _parts(self, batch: Sequence[Item]) -> dict[str, Part]:
         return self._objective.parts(self.model, cast("Sequence[Exercise]", batch))

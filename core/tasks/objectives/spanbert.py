@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from core.models.config import Head
 from core.models.model import Model
@@ -39,7 +38,7 @@ class SpanBert(Objective):
         inside = [
             (number, offset) for number, (_, start, end) in enumerate(spans) for offset in range(end - start)
         ]
-        numbers, offsets = torch.tensor(inside, device=model.device).unbind(1)
+        numbers, offsets = model.tensor(inside).unbind(1)
         scores = model.head(Head.BOUNDARY)(
             hidden[2 * numbers], hidden[2 * numbers + 1], offsets, model.body.tokens.weight
         )

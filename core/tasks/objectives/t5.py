@@ -49,10 +49,10 @@ class SpanCorruption(Objective):
         body = model.body
         assert isinstance(body, EncoderDecoder)
         ids, real = model.pad([each.ids for each in batch])
-        written, counted = model.pad([[model.config.start_id or 0, *each.targets[:-1]] for each in batch])
+        written, _ = model.pad([[model.config.start_id or 0, *each.targets[:-1]] for each in batch])
         hidden = body.decode(written, body.encode(ids, real), real)
         return {
-            "spans": target_part(model, batch, hidden.flatten(0, 1) if counted is None else hidden[counted])
+            "spans": target_part(model, batch, model.unpadded(hidden, [len(each.targets) for each in batch]))
         }
 
     def allowed(self, exercise: Exercise) -> Tensor:

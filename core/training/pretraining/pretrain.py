@@ -15,7 +15,7 @@ from core.jobs.wording import file_size
 from core.models.catalogue import model_title
 from core.models.checkpoints import Checkpoint
 from core.models.config import ModelConfig
-from core.models.devices import choose_device
+from core.models.devices import choose_device, trains_in_bfloat16
 from core.models.model import Model
 from core.models.shapes import SIZES
 from core.models.sources import locate
@@ -119,7 +119,9 @@ def _prepare(request: PretrainRequest) -> Steps[_Ready]:
         passages,
         [ValidationSet(file, (), exercises, held_out=not request.validation)] * bool(exercises),
         guesses,
-        make_plan(request, config, device, len(passages)),
+        replace(
+            make_plan(request, config, device, len(passages)), bfloat16=trains_in_bfloat16(request.device)
+        ),
     )
 
 
@@ -214,6 +216,7 @@ def _description(request: PretrainRequest, ready: _Ready) -> dict[str, Any]:
         "warmup",
         "weight_decay",
         "max_length",
+        "bfloat16",
         "seed",
     )
     settings = {

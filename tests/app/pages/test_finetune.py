@@ -47,7 +47,7 @@ def test_train_then_try(user, page, colours):
     ]
     assert page.curves.second.points(VALIDATION)[1][-1] == 100
     assert page.curves.status.text().startswith("Finished after 40 steps")
-    for text, label in (("my zzz zzz", "rare"), ("my the the", "<b>common</b>")):
+    for text, label in (("a day is zzz zzz", "rare"), ("a day is the the", "<b>common</b>")):
         user.type(page.try_it.text, text)
         user.rest()
         assert page.try_it.bars.bars[0].label == label

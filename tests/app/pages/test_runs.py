@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
+from app.widgets.curve_plot import CurvePlot
 from app.widgets.history import TRAINING_LOSS
 from core.storage.runs import Run, stored_runs
 from core.training.recipe import Recipe
@@ -109,3 +110,15 @@ def test_resume_and_run_again_go_to_the_fine_tune_page(user, train):
     user.press(page, "Start")
     user.rest()
     assert len({run.record["final_loss"] for run in stored_runs()}) == 1 < len(stored_runs())
+
+
+def test_a_run_that_another_process_trains_is_followed_live(user, train, tmp_path):
+    job = train(out=tmp_path / "elsewhere")
+    next(event for event in job if isinstance(event, StepDone) and event.step == 2)
+    page = opened(user)
+    user.drop(tmp_path / "elsewhere")
+    user.wait(lambda: [run.status for run in page.runs] == ["running"])
+    list(job)
+    plot = page.comparison.findChild(CurvePlot)
+    user.wait(lambda: any(len(plot.points(line)[0]) == 6 for line in plot.series))
+    assert page.runs[0].status == "finished"

@@ -28,13 +28,15 @@ def test_settings_take_effect_and_are_kept(user, monkeypatch):
     dialog = user.window.findChild(SettingsDialog)
     user.qtbot.keyClicks(dialog.theme, "D")
     user.qtbot.keyClicks(dialog.device, "C")
+    user.qtbot.keyClicks(dialog.precision, "F")
     user.press(dialog, "Close")
     user.window.activateWindow()
     user.wait(user.window.isActiveWindow)
     user.key(user.window, Qt.Key.Key_Equal, CONTROL)
     user.rest()
 
-    assert load_settings()[0] == Settings("cpu", "dark", 110)
+    assert load_settings()[0] == Settings("cpu", "dark", 110, "fast")
+    assert user.window.status.precision.text().startswith("Precision: fast")
     assert (theme().colours, theme().scale) == (DARK, 1.1)
     assert user.window.status.device.text() == "Device: CPU"
     assert user.window.status.advice.isVisible()

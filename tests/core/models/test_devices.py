@@ -49,7 +49,8 @@ def test_a_gpu_writes_what_the_cpu_writes(tiny, family):
         )
         for device in ("cpu", "auto")
     )
-    assert [column.ids for column in on_gpu.columns] == [column.ids for column in on_cpu.columns]
+    # Greedy and beam. A sampler draws its noise on its own device.
+    assert [column.ids for column in on_gpu.columns[:2]] == [column.ids for column in on_cpu.columns[:2]]
 
 
 @pytest.mark.gpu

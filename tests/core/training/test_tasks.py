@@ -285,7 +285,7 @@ def test_one_token_is_always_masked_and_the_end_token_is_learned_though_it_pads(
     assert (len(item.targets), math.isfinite(task.loss([item]))) == (1, True)
 
     task, options = opened("causal", tiny("gpt2"))
-    items = value_of(task.encode([Example("the train " * 3)] * 3, replace(options, max_length=8), ""))
+    items = value_of(task.encode([Example("the train " * 3)] * 3, replace(options, max_length=9), ""))
     assert [target for item in items for target in item.targets].count(0) == 3
     assert len({len(item) for item in items}) > 1
 

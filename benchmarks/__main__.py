@@ -1,0 +1,51 @@
+"""Times Clozelab's real jobs beside their peers, and prints a Markdown table: `make bench`."""
+
+import argparse
+import gc
+import sys
+from importlib import import_module
+
+from benchmarks.inputs import scratch
+from benchmarks.timing import Options
+from core.jobs.errors import ClozelabError
+from core.jobs.tuning import tune_torch
+
+_MODULES = {
+    "five_strategies": "inference",
+    "one_strategy": "inference",
+    "fill_mask": "inference",
+    "finetune": "training",
+    "pretrain": "training",
+    "launch": "processes",
+    "memory": "processes",
+    "neighbour": "processes",
+    "growth": "growth",
+    "window": "window",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default, all of: {', '.join(_MODULES)}")
+    parser.add_argument("--rounds", type=int, default=Options.rounds)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default=Options.device)
+    parser.add_argument(
+        "--random", action="store_true", help="random weights and text: no network, and no Qt"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(_MODULES):
+        parser.error(f"there is no benchmark {min(unknown)}")
+    tune_torch()
+    scratch()
+    options = Options(arguments.rounds, arguments.device, arguments.random)
+    print("| Work | Clozelab | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")
+    for name in arguments.names or [each for each in _MODULES if each != "window" or not options.random]:
+        try:
+            getattr(import_module(f"benchmarks.{_MODULES[name]}"), name)(options)
+        except ClozelabError as error:
+            sys.exit(f"{name}: {error}")
+        gc.collect()
+
+
+if __name__ == "__main__":
+    main()

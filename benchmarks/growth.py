@@ -1,0 +1,80 @@
+"""Time and memory at ten times the usual size. Growing no faster than the work means a ratio of 1 or more."""
+
+import shutil
+import tracemalloc
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import psutil
+
+from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
+from benchmarks.timing import Options, race, report
+from core.data.columns import Columns
+from core.data.reading import inspect_data
+from core.decoding.requests import GenerateRequest
+from core.decoding.strategies import Strategy
+from core.evaluation.comparison import Comparison, Item
+from core.evaluation.requests import MeasureRequest
+from core.jobs.events import Job
+from core.storage.paths import runs_folder
+from core.storage.runs import Run
+from core.training.library import list_runs
+
+
+def _held(job: Job) -> list[float]:
+    """The peak in MB: Python's own allocations, or the growth of the process if that is more."""
+    process = psutil.Process()
+    tracemalloc.start()
+    before = process.memory_info().rss
+    grown = max(process.memory_info().rss - tracemalloc.get_tracemalloc_memory() - before for _ in job)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return [max(peak, grown) / 1e6]
+
+
+def _compare(work: str, usual: int, make: Callable[[int], Callable[[], Job]], options: Options) -> None:
+    seconds, held = [], []
+    for size in (usual, 10 * usual):
+        job = make(size)
+        deque(job(), 0) if size == usual else None
+        seconds.append(race({"": partial(lambda job: deque(job(), 0), job)}, options)[""])
+        held.append(_held(job()))
+    name, peer = work.format(10 * usual), f"10 × {usual:,}"
+    report(name, peer, seconds[1], [10 * each for each in seconds[0]], 1)
+    report(f"{name}: memory", peer, held[1], [10 * each for each in held[0]], 1, " MB")
+
+
+def growth(options: Options) -> None:
+    def reading(count: int) -> Callable[[], Job]:
+        return partial(
+            inspect_data, reviews_file(reviews(count, options), f"rows-{count}"), Columns(), "classes"
+        )
+
+    def scoring(count: int) -> Callable[[], Job]:
+        texts = [text for text, _ in reviews(count + 1, options)]
+        return MeasureRequest(Comparison("", [Item("", (text,)) for text in texts[1:]], {"": texts[:-1]})).run
+
+    def writing(tokens: int) -> Callable[[], Job]:
+        return GenerateRequest(
+            model_name("gpt2", options), PROMPT, (Strategy(),), tokens, tokens, device=options.device
+        ).run
+
+    def listing(count: int) -> Callable[[], Job]:
+        shutil.rmtree(runs_folder(), ignore_errors=True)
+        record = {
+            "task": "mlm",
+            "status": "finished",
+            "model": {"base": ""},
+            "settings": {},
+            "data": [{"file": "a", "examples": 1}],
+        }
+        for number in range(count):
+            with Run.create(str(number), record):
+                pass
+        return list_runs
+
+    _compare("Reading {:,} rows", 6000, reading, options)
+    _compare("Scoring {:,} outputs", 500, scoring, options)
+    _compare("Writing {:,} tokens, GPT-2", 32, writing, options)
+    _compare("Listing {:,} runs", 50, listing, options)

@@ -1,0 +1,148 @@
+"""The same work as a user of `transformers` or CTranslate2 would write it.
+
+`python -m benchmarks.peers WORK MODEL DEVICE [FILE]` does one piece of work in a process of its own.
+"""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import torch
+
+hf: Any = import_module("transformers")
+hf.logging.set_verbosity_error()
+hf.logging.disable_progress_bar()
+
+GREEDY, BEAM = dict[str, Any](), {"num_beams": 4}
+FIVE: list[dict[str, Any]] = [
+    GREEDY,
+    BEAM,
+    {"do_sample": True, "top_k": 40},
+    {"do_sample": True, "top_k": 0, "top_p": 0.9},
+    {"do_sample": True, "top_k": 0, "temperature": 0.7},
+]
+_FIVE_IN_CTRANSLATE2: list[dict[str, Any]] = [
+    {},
+    {"beam_size": 4},
+    {"sampling_topk": 40},
+    {"sampling_topk": 0, "sampling_topp": 0.9},
+    {"sampling_topk": 0, "sampling_temperature": 0.7},
+]
+
+
+class Writer:
+    def __init__(self, folder: str, device: str) -> None:
+        seq2seq = hf.AutoConfig.from_pretrained(folder).is_encoder_decoder
+        loader = hf.AutoModelForSeq2SeqLM if seq2seq else hf.AutoModelForCausalLM
+        self._model, self._tokenizer = (
+            loader.from_pretrained(folder).to(device),
+            hf.AutoTokenizer.from_pretrained(folder),
+        )
+
+    def write(self, prompt: str, strategies: Sequence[dict[str, Any]], tokens: int) -> None:
+        inputs = self._tokenizer(prompt, return_tensors="pt", return_token_type_ids=False).to(
+            self._model.device
+        )
+        for settings in strategies:
+            self._tokenizer.batch_decode(
+                self._model.generate(**inputs, min_new_tokens=tokens, max_new_tokens=tokens, **settings)
+            )
+
+
+class CTranslate2:
+    def __init__(self, folder: str, converted: Path, precision: str, device: str) -> None:
+        library: Any = import_module("ctranslate2")
+        if not converted.exists():
+            library.converters.TransformersConverter(folder).convert(str(converted))
+        self._generator = library.Generator(
+            str(converted), device, compute_type=precision, intra_threads=torch.get_num_threads()
+        )
+        self._tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+
+    def write(self, prompt: str, strategies: int, tokens: int) -> None:
+        pieces = self._tokenizer.tokenize(prompt)
+        for settings in _FIVE_IN_CTRANSLATE2[:strategies]:
+            (result,) = self._generator.generate_batch(
+                [pieces], min_length=tokens, max_length=tokens, include_prompt_in_result=False, **settings
+            )
+            assert len(result.sequences_ids[0]) >= tokens - 1
+
+
+def mask_filler(folder: str, device: str) -> Callable[[str], object]:
+    pipeline: Callable[[str], object] = hf.pipeline("fill-mask", folder, device=device)
+    return pipeline
+
+
+class Learner:
+    """The loop of `Trainer`, with its fused AdamW and its clipping."""
+
+    def __init__(self, model: Any, device: str) -> None:
+        self._model = model.to(device).train()
+        self._optimiser = torch.optim.AdamW(model.parameters(), 3e-5, fused=True)
+
+    def step(self, inputs: dict[str, torch.Tensor]) -> float:
+        device = self._model.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            loss = self._model(**{name: each.to(device) for name, each in inputs.items()}).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self._model.parameters(), 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        return float(loss.detach())
+
+
+class Classifier(Learner):
+    def __init__(self, folder: str, device: str) -> None:
+        super().__init__(hf.AutoModelForSequenceClassification.from_pretrained(folder), device)
+        self.tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+
+    def epoch(self, rows: Sequence[tuple[str, int]]) -> None:
+        for start in range(0, len(rows), 32):
+            texts, labels = zip(*rows[start : start + 32], strict=True)
+            self.step(
+                {
+                    **self.tokenizer(list(texts), padding=True, return_tensors="pt"),
+                    "labels": torch.tensor(labels),
+                }
+            )
+
+
+def pretraining_steps(folder: str, device: str, corpus: Path) -> Iterator[int]:
+    """A tiny `BertForPreTraining` with that model's tokenizer. Yields the tokens of each step."""
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    sizes = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 512}
+    config = hf.BertConfig(
+        vocab_size=len(tokenizer), hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0, **sizes
+    )
+    learner, collate = (
+        Learner(hf.BertForPreTraining(config), device),
+        hf.DataCollatorForLanguageModeling(tokenizer),
+    )
+    ids, rows = (
+        tokenizer(corpus.read_text(encoding="utf-8"), add_special_tokens=False)["input_ids"],
+        128 if device == "cuda" else 16,
+    )
+    while True:
+        starts = torch.randint(len(ids) - 64, (rows,)).tolist()
+        inputs = collate([{"input_ids": ids[start : start + 64]} for start in starts])
+        learner.step({**inputs, "next_sentence_label": torch.randint(2, (rows,))})
+        yield 64 * rows
+
+
+def main(work: str, folder: str, device: str, given: str) -> None:
+    if work == "fill-mask":
+        print(mask_filler(folder, device)(given), flush=True)
+    elif work == "generate":
+        Writer(folder, device).write(given, FIVE, 64)
+    elif work == "finetune":
+        rows = [line.split("\t") for line in Path(given).read_text(encoding="utf-8").splitlines()[1:]]
+        Classifier(folder, device).epoch([(text, int(label)) for text, label in rows])
+    else:
+        for _ in zip(range(10), pretraining_steps(folder, device, Path(given)), strict=False):
+            pass
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:5])

@@ -1,0 +1,60 @@
+"""The gradient of one batch, however it is divided: for memory, or among processes."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from core.tasks.task import Item, Trainable
+from core.training import team
+
+
+class _Losses(nn.Module):
+    def __init__(self, task: Trainable[Any]) -> None:
+        super().__init__()
+        self.model, self._task = task.model, task
+
+    def forward(self, batch: Sequence[Item]) -> dict[str, Tensor]:
+        return self._task.losses(batch)
+
+
+class Gradients:
+    def __init__(self, task: Trainable[Any], *, bfloat16: bool) -> None:
+        self._task, self._bfloat16 = task, bfloat16
+        self._losses: nn.Module = _Losses(task)
+
+    def join_team(self) -> None:
+        """Returns when every process has come this far."""
+        if team.size() > 1:
+            self._losses = DistributedDataParallel(
+                self._losses, broadcast_buffers=False, find_unused_parameters=True
+            )
+
+    def add(self, batch: Sequence[Item], at_once: int) -> dict[str, Tensor]:
+        """Returns this process's shares of the terms of the whole batch's loss."""
+        task, members, losses = self._task, team.size(), self._losses
+        own = batch[team.rank() :: members]
+        parts = [own[start : start + at_once] for start in range(0, len(own), at_once)]
+        terms = dict[str, Tensor]()
+        # A process that has no examples still takes part in adding up the gradients.
+        for number, part in enumerate(parts or [batch[:1]], 1):
+            waits = isinstance(losses, DistributedDataParallel) and number < len(parts)
+            with torch.enable_grad(), losses.no_sync() if waits else nullcontext():  # type: ignore[operator]
+                with (
+                    torch.autocast(task.model.device.type, torch.bfloat16)
+                    if self._bfloat16
+                    else nullcontext()
+                ):
+                    means: dict[str, Tensor] = losses(part)
+                shares = {
+                    name: mean
+                    * (bool(parts) * task.weight_of(name, part) / (task.weight_of(name, batch) or 1))
+                    for name, mean in means.items()
+                }
+                # The processes' gradients are averaged, where they should be added.
+                (members * torch.stack(list(shares.values())).sum()).backward()
+            terms |= {name: share.detach() + terms.get(name, 0) for name, share in shares.items()}
+        return terms
