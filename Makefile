@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint acceptance bench screenshots
+.PHONY: run test lint check-wheel acceptance bench screenshots
 
 run: .venv/.installed
 	$(BIN)/python main.py
@@ -16,9 +16,13 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-wheel: .venv/.installed
+	$(BIN)/python -m scripts.check_install
+
 # The slow checks. They download large models, and need CLOZELAB_DATASETS.
 acceptance: .venv/.installed
 	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
+	$(BIN)/python -m scripts.check_install --whole
 
 # Run it on a quiet machine with a screen. It needs CLOZELAB_DATASETS.
 bench: .venv/.installed

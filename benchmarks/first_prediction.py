@@ -13,7 +13,7 @@ def main() -> None:
     application, window = create_application(), MainWindow(Engine())
     page = window.open_page("Masking")
     assert isinstance(page, MaskingPage)
-    page.views["Predictions"].answered.connect(lambda: print("shown", flush=True))
+    page.predictions.answered.connect(lambda: print("shown", flush=True))
     window.show()
     application.exec()
 

@@ -7,11 +7,19 @@ from app.pages.decoding.page import DecodingPage
 from app.pages.evaluate.page import EvaluatePage
 from app.pages.finetune.page import FinetunePage
 from app.pages.pretrain.page import PretrainPage
+from app.pages.transfer.page import TransferPage
 from app.shell.sidebar import PAGES
 from core.storage.settings import Settings
 from scripts.stage import rest, staged_window
 
-_MODELS = ("bert-base-uncased", "distilbert-base-uncased", "gpt2", "t5-small", "all-MiniLM-L6-v2")
+_MODELS = (
+    "bert-base-uncased",
+    "distilbert-base-uncased",
+    "gpt2",
+    "t5-small",
+    "all-MiniLM-L6-v2",
+    "BERT-tiny",
+)
 
 
 def main() -> None:
@@ -31,7 +39,7 @@ def main() -> None:
             window.resize(*looks[0][1])
             page = window.open_page(entry.title)
             rest(window)
-            if isinstance(page, FinetunePage):
+            if isinstance(page, FinetunePage | TransferPage):
                 page.start_button.click()
             elif isinstance(page, PretrainPage):
                 window.grab().save(str(arguments.folder / "objectives.png"))
@@ -52,6 +60,12 @@ def main() -> None:
                 rest(window)
                 suffix = f"-{theme}-{width}" if arguments.all else ""
                 window.grab().save(str(arguments.folder / f"{entry.folder}{suffix}.png"))
+        if not arguments.page or "lesson" in arguments.page:
+            window.guide.begin(window.guide.lessons[2])
+            rest(window)
+            window.guide.options[0].click()
+            rest(window)
+            window.grab().save(str(arguments.folder / "lesson.png"))
 
 
 if __name__ == "__main__":

@@ -42,4 +42,5 @@ def staged_window(*models: str) -> Iterator[MainWindow]:
         window.show()
         rest(window)
         yield window
+        window.close()
         engine.shut_down()

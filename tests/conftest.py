@@ -34,7 +34,9 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    report.user_properties = [(name, str(value)) for name, value in report.user_properties]  # to cross processes
+    report.user_properties = [
+        (name, str(value)) for name, value in report.user_properties
+    ]  # to cross processes
     if FULL_RUN and report.skipped and not item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"A full run allows no skip: {report.longrepr}"
     return report

@@ -13,6 +13,7 @@ from core.storage.settings import Settings
 class Context(QObject):
     settings_changed = Signal()
     models_changed = Signal()
+    models_removed = Signal()
     # The page that trains it, a run's folder, and whether to resume it and not only show its settings
     run_wanted = Signal(str, object, bool)
     outputs_sent = Signal(object)  # a comparison, for the Evaluate page

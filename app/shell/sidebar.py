@@ -40,13 +40,13 @@ PAGES = (
 
 
 class Sidebar(QFrame):
-    def __init__(self, footer: QWidget) -> None:
+    def __init__(self, *footer: QWidget) -> None:
         super().__init__()
         self.setObjectName("sidebar")
         self.pages = described(QListWidget(), "Pages")
         self.pages.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.pages.addItems([entry.title for entry in PAGES])
-        layout = column(self.pages, footer, stretch=self.pages)
+        layout = column(self.pages, *footer, stretch=self.pages, spacing=4)
         layout.setContentsMargins(6, 10, 6, 8)
         self.setLayout(layout)
         theme().changed.connect(self._restyle)

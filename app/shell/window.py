@@ -1,22 +1,27 @@
 """The main window: a sidebar, the pages and a status bar."""
 
 import gc
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSize, QTimer
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence, QShortcut
-from PySide6.QtWidgets import QMainWindow, QScrollArea, QStackedWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import Engine
 from app.engine.lanes import Failure
+from app.shell.downloads_dialog import DownloadsDialog
+from app.shell.exports import Exports
+from app.shell.guide import Guide
+from app.shell.pages import TITLES, PageStack
 from app.shell.settings_dialog import SettingsDialog
-from app.shell.sidebar import PAGES, Sidebar
+from app.shell.sidebar import Sidebar
 from app.shell.status_bar import StatusBar
-from app.widgets.cards import scrolling
-from app.widgets.controls import button, column, holder, row
+from app.shell.workspaces import SUFFIX, Workspaces
+from app.widgets.controls import button, column, holder, menu_button, row
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.page import Page
 from app.widgets.theme import theme
@@ -24,7 +29,11 @@ from core.jobs.events import Event, Notice
 from core.models.device_report import DeviceReport, report_device
 from core.storage.settings import ZOOMS, load_settings, save_settings
 
-_TITLES = [entry.title for entry in PAGES]
+
+def _menu(text: str, fill: Callable[[QMenu], None], tip: str) -> QPushButton:
+    made = menu_button(text, tip=tip)
+    made.menu().aboutToShow.connect(lambda: fill(made.menu()))
+    return made
 
 
 class MainWindow(QMainWindow):
@@ -35,14 +44,12 @@ class MainWindow(QMainWindow):
         self._apply_theme()
         self.setWindowTitle("Clozelab")
         self.setAcceptDrops(True)
-        self.resize(
-            QSize(1280, 720)
-            .expandedTo(self.screen().availableSize() * 0.8)
-            .boundedTo(self.screen().availableSize())
-        )
+        available = self.screen().availableSize()
+        self.resize(QSize(1280, 720).expandedTo(available * 0.8).boundedTo(available))
 
-        self._pages: dict[str, tuple[Page, QScrollArea]] = {}
-        self._stack = QStackedWidget()
+        self.pages = pages = PageStack(self.context)
+        self.workspaces, self.guide, self.exports = Workspaces(pages), Guide(pages), Exports(pages)
+        self._downloads: DownloadsDialog | None = None
         self._devices: tuple[str, ...] = ("cpu",)
         self._reported_device: str | None = None
         self._device_job = self.context.slot(self)
@@ -50,59 +57,83 @@ class MainWindow(QMainWindow):
         self.notices = NoticeBar()
         self.notices.follow(self._device_job)
         self.notices.follow(self.context.listing)
-        self.sidebar = Sidebar(
-            button("Settings", self.open_settings, "Device, precision, theme and zoom (Ctrl+,).")
-        )
-        self.status = StatusBar(engine, uncancellable=self._device_job)
-        self.setStatusBar(self.status)
-        content = column(self.notices, self._stack, stretch=self._stack, spacing=0)
-        self.setCentralWidget(holder(row(self.sidebar, content, stretch=content, spacing=0)))
-        if problem:
-            self.notices.add(self, Notice(problem))
-
-        self.sidebar.pages.currentTextChanged.connect(self.open_page)
-        self.context.run_wanted.connect(
-            lambda title, folder, resume: self.open_page(title).take_run(folder, resume=resume)
-        )
-        self.context.model_wanted.connect(
-            lambda title, folder: self.open_page(title).picker.choose(str(folder))
-        )
-        self.context.outputs_sent.connect(lambda outputs: self.open_page("Evaluate").take_outputs(outputs))
-        self.context.settings_changed.connect(self._on_settings)
-        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+        self._lay_out()
+        for text in filter(None, (problem, self.workspaces.problem)):
+            self.notices.add(self, Notice(text))
+        self._connect()
         self._add_shortcuts()
-        self.open_page("Masking")
+        self.workspaces.begin()
         # Importing torch competes with painting, so it waits for the event loop.
         QTimer.singleShot(0, self, self.context.refresh_models)
         QTimer.singleShot(0, self, self._report_device)
 
+    def _lay_out(self) -> None:
+        self.lessons_button = _menu(
+            "Lessons", self.guide.fill_menu, "Short guided tours: predict, and then see."
+        )
+        self.export_button = _menu(
+            "Export", self.exports.fill_menu, "This page's figures and tables. Or right-click one."
+        )
+        self.workspace_button = _menu(
+            "Workspace", self.workspaces.fill_menu, "Every page's inputs, as one file."
+        )
+        self.sidebar = Sidebar(
+            self.lessons_button,
+            self.export_button,
+            self.workspace_button,
+            button("Downloads", self.open_downloads, "The models and data sets on this computer."),
+            button("Settings", self.open_settings, "Device, precision, theme and zoom (Ctrl+,)."),
+        )
+        self.status = StatusBar(self.context.engine, uncancellable=self._device_job)
+        self.setStatusBar(self.status)
+        content = column(self.notices, self.guide, self.pages, stretch=self.pages, spacing=0)
+        self.setCentralWidget(holder(row(self.sidebar, content, stretch=content, spacing=0)))
+
+    def _connect(self) -> None:
+        context = self.context
+        self.sidebar.pages.currentTextChanged.connect(
+            lambda title: title == self.pages.title or self.open_page(title)
+        )
+        self.pages.opened.connect(lambda title: self.sidebar.pages.setCurrentRow(TITLES.index(title)))
+        self.guide.about_to_begin.connect(lambda: self.workspaces.keep_copy("Before the last lesson"))
+        for source in (self.guide, self.workspaces):
+            source.failed.connect(self.report_error)
+        context.run_wanted.connect(
+            lambda title, folder, resume: self.open_page(title).take_run(folder, resume=resume)
+        )
+        context.model_wanted.connect(lambda title, folder: self.open_page(title).picker.choose(str(folder)))
+        context.outputs_sent.connect(lambda outputs: self.open_page("Evaluate").take_outputs(outputs))
+        context.settings_changed.connect(self._on_settings)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+
     def open_page(self, title: str) -> Page:
-        if title not in self._pages:
-            page = PAGES[_TITLES.index(title)].build(self.context)
-            # At a large zoom on a small screen, a page scrolls and is not cut off.
-            self._pages[title] = page, scrolling(page)
-            self._stack.addWidget(self._pages[title][1])
-        page, frame = self._pages[title]
-        self._stack.setCurrentWidget(frame)
-        self.sidebar.pages.setCurrentRow(_TITLES.index(title))
-        return page
+        return self.pages.open(title)
 
     def open_settings(self) -> None:
         SettingsDialog(self.context, self._devices, self).open()
+
+    def open_downloads(self) -> None:
+        self._downloads = self._downloads or DownloadsDialog(self.context, lambda: self.guide.lessons, self)
+        self._downloads.open()
 
     def report_error(self, error: BaseException) -> None:
         self.notices.clear(self)
         self.notices.add(self, Failure.of(error))
 
     def _add_shortcuts(self) -> None:
-        actions = {
-            f"Ctrl+{number}": partial(self.open_page, title) for number, title in enumerate(_TITLES, 1)
+        actions: dict[str, Callable[[], object]] = {
+            "Ctrl+,": self.open_settings,
+            "Ctrl+Q": self.close,
+            "Ctrl+S": self.workspaces.ask_to_save,
+            "Ctrl+O": self.workspaces.ask_to_open,
+            "Ctrl+E": self.export_button.showMenu,
+            "F1": self.lessons_button.showMenu,
         }
-        zooms = {
-            keys: partial(self._zoom, by)
-            for keys, by in (("Ctrl++", 1), ("Ctrl+=", 1), ("Ctrl+-", -1), ("Ctrl+0", 0))
+        actions |= {
+            f"Ctrl+{number}": partial(self.open_page, title) for number, title in enumerate(TITLES, 1)
         }
-        for keys, action in {**actions, **zooms, "Ctrl+,": self.open_settings, "Ctrl+Q": self.close}.items():
+        zooms = (("Ctrl++", 1), ("Ctrl+=", 1), ("Ctrl+-", -1), ("Ctrl+0", 0))
+        for keys, action in (actions | {keys: partial(self._zoom, by) for keys, by in zooms}).items():
             QShortcut(QKeySequence(keys), self).activated.connect(action)
 
     def _zoom(self, by: int) -> None:
@@ -128,24 +159,30 @@ class MainWindow(QMainWindow):
 
     def _on_device(self, event: Event) -> None:
         if isinstance(event, DeviceReport):
-            gc.freeze()  # torch's many objects live for ever, and scanning them would stall the window
+            if not gc.get_freeze_count():
+                gc.freeze()  # torch's many objects live for ever, and scanning them would stall the window
             self._devices = event.available
             self.status.show_device(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.workspaces.end()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """A folder is a model for the open page; a file is data."""
+        """A folder is a model for the open page; a file is a workspace, or data."""
         first, *others = (Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
         self.notices.clear(self)
-        page = self.open_page(_TITLES[self.sidebar.pages.currentRow()])
-        if page.open_files([first, *others]):
+        page = self.pages.current
+        if first.suffix != SUFFIX and page.open_files([first, *others]):
             return
         if others:
             self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
         if first.is_dir():
             page.open_model(first)
+        elif first.suffix == SUFFIX:
+            self.workspaces.open(first)
         elif not page.open_file(first):
             self.open_page("Fine-tune").open_file(first)

@@ -22,6 +22,7 @@ from app.widgets.painted_view import (
     draw_upwards,
 )
 from app.widgets.theme import Colours, heat, theme
+from app.widgets.vector import draw_cells
 
 Cell: TypeAlias = tuple[int, int]
 _LEAST_CELL = 3  # pixels
@@ -139,7 +140,7 @@ class HeatMap(PaintedView):
             painter.fillRect(seen, QBrush(QColor(colours.border), Qt.BrushStyle.BDiagPattern))
         image = self._picture(matrix)
         part = QRect(columns[0], rows[0], len(columns), len(rows))
-        painter.drawImage(seen, image, image.rect() if self._whole else part)
+        draw_cells(painter, seen, image if self._whole else image.copy(part))
         metrics = painter.fontMetrics()
         fits = (
             self._width >= metrics.horizontalAdvance(matrix.widest_text) and self._height >= metrics.ascent()

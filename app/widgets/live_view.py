@@ -12,6 +12,7 @@ from app.widgets.cards import Results
 from app.widgets.controls import button, column, described, holder, label, row
 from app.widgets.page import Page
 from app.widgets.progress import describe
+from app.widgets.state import Value
 from core.jobs.events import Event, Job, Notice, Progress, Unavailable
 
 _STALE_MILLISECONDS = 400
@@ -147,6 +148,14 @@ class Tabs(QWidget):
     @property
     def current(self) -> QWidget:
         return self._views[self._bar.currentIndex()]
+
+    @property
+    def field(self) -> Value:
+        titles = [self._bar.tabText(index) for index in range(self._bar.count())]
+        return Value(
+            lambda: titles[self._bar.currentIndex()],
+            lambda title: self._bar.setCurrentIndex(titles.index(title)),
+        )
 
     def tabBar(self) -> QTabBar:
         return self._bar

@@ -14,7 +14,7 @@ from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
 from core.models.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.listing import Shelf
-from core.models.sources import fetch_model
+from core.models.sources import fetch_model, find_model
 
 _RUNS_LISTED = 8
 
@@ -61,6 +61,7 @@ class ModelPicker(QPushButton):
         self.setMenu(QMenu(self, toolTipsVisible=True))
         self.menu().aboutToShow.connect(self._fill_menu)
         context.models_changed.connect(self._refresh)
+        context.models_removed.connect(self._on_removal)
         self.banner.hide()
         self._refresh()
 
@@ -93,14 +94,17 @@ class ModelPicker(QPushButton):
         self._refresh()
 
     def propose(self, name: str) -> None:
-        """As `choose`, but a preset is not downloaded unasked."""
+        """As `choose`, but nothing is downloaded unasked."""
         preset = find_preset(name)
-        if name and not preset:
-            self.choose(name)
-            return
-        self.name, self._failure = preset.name if preset else "", None
+        self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
         self._fetch.cancel()
+        if name and not preset and name not in self._shelf.on_disk:
+            self._fetch.start(find_model(name, tokenizer_only=self._need.tokenizer_only))
         self._refresh()
+
+    def _on_removal(self) -> None:
+        self._own.clear()
+        self.propose(self.name)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Progress):

@@ -12,7 +12,9 @@ from app.widgets.controls import column, label, row
 from app.widgets.model_picker import ModelPicker
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.snapshot_slider import SnapshotSlider
+from app.widgets.state import Fields, Value
 from core.evaluation.comparison import Comparison
+from core.jobs.errors import ClozelabError
 
 
 class Page(QWidget):
@@ -51,6 +53,28 @@ class Page(QWidget):
         # A scroll area takes this as the least height, and Qt would give it the preferred one.
         layout = self.layout()
         return layout.minimumHeightForWidth(width) if layout else 0
+
+    def fields(self) -> Fields:
+        """The inputs that a workspace keeps, and that a lesson may set."""
+        return {}
+
+    def model_fields(self) -> Fields:
+        return {"model": self.picker, "snapshot": Value(lambda: self.snapshots.step, self.snapshots.move_to)}
+
+    def restored(self) -> None:
+        """Its fields have just been set."""
+
+    def start(self) -> None:
+        """Whatever the page's main button does."""
+
+    def command(self) -> list[str]:
+        """The command line that gives what the page shows."""
+        raise ClozelabError("No command gives what this view shows.")
+
+    def chosen_model(self) -> str:
+        if self.picker.model is None:
+            raise ClozelabError("Choose or download a model first.")
+        return self.picker.model
 
     def open_model(self, folder: Path) -> None:
         self.picker.choose(str(folder))

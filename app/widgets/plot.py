@@ -60,6 +60,7 @@ class Plot(QWidget):
         self._view = _Canvas()
         self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._view.ci.setContentsMargins(0, 4, 10, 0)
+        self._view.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # so that the window's opens
         self._view.ci.setSpacing(4)
         self._legend = pg.LegendItem(horSpacing=6, colCount=9)
         self._legend.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
@@ -84,6 +85,19 @@ class Plot(QWidget):
     @property
     def series(self) -> list[Series]:
         return list(self._items)
+
+    def paint(self, painter: QPainter) -> None:
+        """For export. In this mode, symbols are drawn as shapes and not copied from small pictures."""
+        items = [each for each in self._view.scene().items() if hasattr(each, "setExportMode")]
+        for each in items:
+            each.setExportMode(True, {"antialias": True})
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        whole = QRectF(self._view.viewport().rect())
+        self._view.scene().prepareForPaint()
+        self._view.scene().render(painter, whole, whole)
+        self._view.drawForeground(painter, whole)
+        for each in items:
+            each.setExportMode(False)
 
     def sizeHint(self) -> QSize:
         return QSize(theme().px(300), theme().px(200))

@@ -17,6 +17,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from app.widgets.controls import as_tooltip, described
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 from core.jobs.wording import percent
 
@@ -72,7 +73,16 @@ class ProbabilityBars(QWidget):
     def _row_at(self, point: QPoint) -> int | None:
         return next((index for index in range(len(self.bars)) if self.row_box(index).contains(point)), None)
 
+    def as_table(self) -> Table:
+        return ("place", "label", "value"), [
+            (bar.prefix, bar.label, bar.value or bar.probability) for bar in self.bars
+        ]
+
     def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.paint(painter)
+
+    def paint(self, painter: QPainter) -> None:
         if not self.bars:
             return
         colours, gap, font = theme().colours, theme().px(8), QFont(self.font())
@@ -93,37 +103,36 @@ class ProbabilityBars(QWidget):
         bar_start = prefix_end + label_room + 2 * gap
         bar_room = self.width() - bar_start - figure_room - gap
         middle = Qt.AlignmentFlag.AlignVCenter
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index, bar in enumerate(self.bars):
-                box = self.row_box(index)
-                painter.setPen(Qt.PenStyle.NoPen)
-                if index == self._hovered or (self.hasFocus() and index == self._current):
-                    painter.setBrush(QColor(colours.accent_soft))
-                    painter.drawRoundedRect(box, 4, 4)
-                track = QRect(bar_start, box.top() + box.height() // 5, bar_room, box.height() * 3 // 5)
-                painter.fillRect(track, QColor(colours.raised))
-                track.setWidth(max(1, round(bar_room * bar.probability)))
-                painter.fillRect(track, QColor(colours.mark if bar.marked else colours.accent))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for index, bar in enumerate(self.bars):
+            box = self.row_box(index)
+            painter.setPen(Qt.PenStyle.NoPen)
+            if index == self._hovered or (self.hasFocus() and index == self._current):
+                painter.setBrush(QColor(colours.accent_soft))
+                painter.drawRoundedRect(box, 4, 4)
+            track = QRect(bar_start, box.top() + box.height() // 5, bar_room, box.height() * 3 // 5)
+            painter.fillRect(track, QColor(colours.raised))
+            track.setWidth(max(1, round(bar_room * bar.probability)))
+            painter.fillRect(track, QColor(colours.mark if bar.marked else colours.accent))
 
-                font.setBold(bar.marked)
-                painter.setFont(font)
-                painter.setPen(QColor(colours.muted))
-                painter.drawText(
-                    QRect(0, box.top(), prefix_end, box.height()),
-                    middle | Qt.AlignmentFlag.AlignRight,
-                    bar.prefix,
-                )
-                painter.setPen(QColor(colours.text))
-                shown = metrics.elidedText(bar.label, Qt.TextElideMode.ElideMiddle, label_room)
-                painter.drawText(
-                    box.adjusted(prefix_end + gap, 0, 0, 0), middle | Qt.TextFlag.TextSingleLine, shown
-                )
-                painter.drawText(
-                    box.adjusted(0, 0, -gap // 2, 0),
-                    middle | Qt.AlignmentFlag.AlignRight,
-                    bar.figure,
-                )
+            font.setBold(bar.marked)
+            painter.setFont(font)
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(
+                QRect(0, box.top(), prefix_end, box.height()),
+                middle | Qt.AlignmentFlag.AlignRight,
+                bar.prefix,
+            )
+            painter.setPen(QColor(colours.text))
+            shown = metrics.elidedText(bar.label, Qt.TextElideMode.ElideMiddle, label_room)
+            painter.drawText(
+                box.adjusted(prefix_end + gap, 0, 0, 0), middle | Qt.TextFlag.TextSingleLine, shown
+            )
+            painter.drawText(
+                box.adjusted(0, 0, -gap // 2, 0),
+                middle | Qt.AlignmentFlag.AlignRight,
+                bar.figure,
+            )
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):

@@ -10,7 +10,7 @@ from app.widgets.controls import label, row
 from app.widgets.theme import shade, theme
 
 
-class _Ramp(QWidget):
+class Ramp(QWidget):
     def __init__(self, colour: Callable[[float], QColor], lowest: int) -> None:
         super().__init__()
         self._colour, self._lowest = colour, lowest
@@ -20,13 +20,16 @@ class _Ramp(QWidget):
         return QSize(theme().px(64), theme().px(12))
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self.paint(painter)
+
+    def paint(self, painter: QPainter) -> None:
         gradient = QLinearGradient(0, 0, self.width(), 0)
         for place in (0, 0.5, 1):
             gradient.setColorAt(place, self._colour(self._lowest + place * (1 - self._lowest)))
-        with QPainter(self) as painter:
-            painter.setPen(QColor(theme().colours.border))
-            painter.setBrush(gradient)
-            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+        painter.setPen(QColor(theme().colours.border))
+        painter.setBrush(gradient)
+        painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
 
 
 class ShadeLegend(QWidget):
@@ -42,7 +45,7 @@ class ShadeLegend(QWidget):
         super().__init__()
         self._meaning = meaning
         self._low, self._high = label(role="small"), label(role="small")
-        self.setLayout(row(self._low, _Ramp(colour, -1 if signed else 0), self._high, spacing=5))
+        self.setLayout(row(self._low, Ramp(colour, -1 if signed else 0), self._high, spacing=5))
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.set_ends(low, high)
 

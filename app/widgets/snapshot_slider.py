@@ -36,6 +36,15 @@ class SnapshotSlider(QWidget):
         for signal in (picker.changed, context.models_changed):
             signal.connect(self._read)
 
+    @property
+    def step(self) -> int | None:
+        """Where the user has moved it."""
+        return self._moved_to
+
+    def move_to(self, step: int | None) -> None:
+        self._moved_to = None if step is None else int(step)
+        self._read()
+
     def _on_chosen(self) -> None:
         self._moved_to = None
         self._read()

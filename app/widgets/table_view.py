@@ -1,7 +1,7 @@
 """A read-only table that asks for its cells as they are shown, so its length costs nothing."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QFont, QResizeEvent
@@ -11,8 +11,14 @@ from app.widgets.controls import as_tooltip, described
 from app.widgets.theme import theme
 
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
+Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[str | float]]]  # its names and its rows
 _ROOT = QModelIndex()
 _LONGEST_CELL = 1000
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    def as_table(self) -> Table: ...
 
 
 class _Rows(QAbstractTableModel):
@@ -122,6 +128,9 @@ class TableView(QTableView):
             )
             if index in wide:
                 header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
+
+    def as_table(self) -> Table:
+        return self._rows.names, self.rows()
 
     def rows(self) -> list[Sequence[str]]:
         return [self._rows.cells(index) for index in range(self._rows.count)]

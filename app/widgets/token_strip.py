@@ -11,7 +11,9 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QSizePolicy
 
 from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, PaintedView, draw_elided
+from app.widgets.table_view import Table
 from app.widgets.theme import shade, theme
+from app.widgets.vector import is_vector
 
 Style: TypeAlias = Literal["plain", "special", "mask", "marked", "tinted"]
 _TYPE_SIZES = (48, 40, 34, 28, 24, 20, 17, 14)
@@ -55,6 +57,11 @@ class TokenStrip(PaintedView):
         self.chips = chips
         self._current = min(self._current, max(0, len(chips) - 1))
         self.refresh()
+
+    def as_table(self) -> Table:
+        return ("token", "notes", "about"), [
+            (chip.text, " ".join(chip.notes), chip.tip) for chip in self.chips
+        ]
 
     def light(self, chips: Collection[int], *, reveal: bool = True) -> None:
         self.lit = chips
@@ -128,6 +135,12 @@ class TokenStrip(PaintedView):
         for index in self._between(0, self.viewport().height()):
             chip, box, lit = self.chips[index], self.chip_box(index), index in selected or index in self.lit
             outline = self._outline(index, lit)
+            if is_vector(painter) or painter.device().devicePixelRatioF() != ratio:  # for export
+                painter.save()
+                painter.translate(box.topLeft())
+                self._paint_chip(painter, chip, QRect(QPoint(), box.size()), outline, lit)
+                painter.restore()
+                continue
             # Antialiased outlines are slow, so each look of a chip is drawn once.
             look = chip.text, chip.style, chip.notes, chip.shade, lit, outline.color().rgb(), outline.width()
             key = repr((look, box.width(), box.height(), self._size, ratio, theme().colours.panel))

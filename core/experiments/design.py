@@ -178,6 +178,11 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
     raise ClozelabError(f"“{name}” cannot be {json.dumps(value)[:60]}.")
 
 
+def design_of(stored: object) -> Design:
+    design: Design = _typed(stored, Design, "experiment")
+    return design
+
+
 def is_design_file(path: Path) -> bool:
     """As against a file of data, which may be JSON too."""
     with suppress(OSError), path.open("rb") as file:
@@ -190,7 +195,7 @@ def read_design(path: Path) -> Design:
     """Its files are found from its own folder."""
     stored = read_versioned_json(path, FORMAT)
     try:
-        design: Design = _typed(stored.get("experiment"), Design, "experiment")
+        design = design_of(stored.get("experiment"))
     except ClozelabError as error:
         raise ClozelabError(f"{path.name} is not an experiment that can be run. {error}") from error
     return design.with_paths(lambda source: os.path.normpath(path.absolute().parent / source))

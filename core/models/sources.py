@@ -53,6 +53,13 @@ def locate(name: str, *, tokenizer_only: bool = False) -> Path:
     return folder
 
 
+def find_model(name: str, *, tokenizer_only: bool = False) -> Job:
+    """As `fetch_model`, for a name that the user did not give just now: it fails in place of downloading."""
+    yield from ()
+    if _find(name, tokenizer_only) is None:
+        raise ClozelabError(f"{name} is not on this computer. Retry downloads it.")
+
+
 def fetch_model(name: str, *, tokenizer_only: bool = False) -> Job:
     """Download a model unless it is here already. A tokenizer alone may be of any architecture."""
     if _find(name, tokenizer_only):

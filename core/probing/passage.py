@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,6 +37,21 @@ class Passage:
     def sentences(self) -> tuple[Span, ...]:
         line_end = self.text.find("\n") if self.pair else -1
         return ((0, len(self.text)),) if line_end < 0 else ((0, line_end), (line_end + 1, len(self.text)))
+
+    def stored_hidden(self) -> list[Any]:
+        return [[*each.span, int(each.shown), each.draw] for each in self.hidden]
+
+    def with_hidden(self, stored: Sequence[Any]) -> Self:
+        """Each is as `stored_hidden` gives it, or is words of the text, hidden where they first stand."""
+        hidden = []
+        for each in stored:
+            if isinstance(each, str):
+                each = self.text.index(each), self.text.index(each) + len(each), Shown.MASK, 0
+            start, end, shown, draw = each
+            if not (0 <= start < end <= len(self.text) and 0 <= draw < 1):
+                raise ValueError(each)
+            hidden.append(Hidden((int(start), int(end)), Shown(shown), float(draw)))
+        return replace(self, hidden=tuple(sorted(hidden)))
 
     def edited(self, text: str) -> Self:
         moved = follow_edit(self.hidden_spans, self.text, text)

@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,14 @@ def write_json(target: Path, value: object) -> None:
         staged.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
+def set_aside(path: Path) -> Path:
+    """Out of the way, and not over one that was set aside before."""
+    names = (
+        path.with_suffix(f".unreadable{f'-{number}' * (number > 1)}{path.suffix}") for number in count(1)
+    )
+    return path.replace(next(name for name in names if not name.exists()))
+
+
 def checksum(*paths: Path) -> str:
     """The SHA-256 of the files' bytes, end to end."""
     digest = hashlib.sha256()
@@ -53,7 +62,7 @@ def checksum(*paths: Path) -> str:
 def read_json(path: Path) -> dict[str, Any]:
     try:
         value = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ClozelabError(f"{path} is damaged: it is not valid JSON ({error}).") from error
     if not isinstance(value, dict):
         raise ClozelabError(f"{path} is damaged: it should hold a JSON object.")

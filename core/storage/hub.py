@@ -39,6 +39,18 @@ def cached_folder(repo: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
+def cached_repos() -> list[tuple[str, str, Path]]:
+    """The kind, name and folder of each model and data set in the cache, whichever program put it there."""
+    from huggingface_hub import constants
+
+    cache = Path(_cache() or constants.HF_HUB_CACHE).expanduser()
+    return [
+        (kind, folder.name.removeprefix(f"{prefix}--").replace("--", "/"), folder)
+        for prefix, kind in (("models", "model"), ("datasets", "data set"))
+        for folder in cache.glob(f"{prefix}--*")
+    ]
+
+
 def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
     def ask(_abandoned: threading.Event) -> list[str]:
         from huggingface_hub import HfApi

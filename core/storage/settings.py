@@ -5,7 +5,7 @@ from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.storage.compute import DEVICES, PRECISIONS, Compute
-from core.storage.files import read_versioned_json, write_json
+from core.storage.files import read_versioned_json, set_aside, write_json
 from core.storage.paths import data_folder
 
 FORMAT = 1
@@ -40,7 +40,7 @@ def load_settings() -> tuple[Settings, str | None]:
     except OSError as error:
         return Settings(), f"{path} cannot be read ({error.strerror}), so the default settings are in use."
     except ClozelabError as error:
-        kept = path.replace(path.with_suffix(".unreadable.json"))
+        kept = set_aside(path)
         return Settings(), f"{error} It is kept as {kept.name}, and the default settings are in use."
 
 

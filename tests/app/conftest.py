@@ -1,12 +1,10 @@
 import threading
 
 import pytest
-from PySide6.QtCore import QEvent
 
 from app.engine.collector import GarbageCollector
 from app.engine.engine import Engine
-from app.shell.window import MainWindow
-from tests.support.driver import Driver
+from tests.support.driver import Driver, close_window, open_window
 
 
 @pytest.fixture(scope="session")
@@ -26,18 +24,11 @@ def engine(qapp):
 
 @pytest.fixture
 def window(qapp, qtbot, engine):
-    """The real main window, at the smallest size that it must fit. It may leak no widget."""
+    """It may leak no widget."""
     before = set(qapp.topLevelWidgets())
-    window = MainWindow(engine)
-    window.resize(1280, 720)
-    window.show()
-    window.activateWindow()
-    qtbot.waitActive(window)
+    window = open_window(qtbot, engine)
     yield window
-    engine.shut_down(20)
-    window.close()
-    window.deleteLater()
-    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    close_window(window)
     assert not [widget for widget in set(qapp.topLevelWidgets()) - before if widget.isVisible()]
 
 
@@ -45,4 +36,5 @@ def window(qapp, qtbot, engine):
 def user(qtbot, window, monkeypatch):
     driver = Driver(qtbot, window, monkeypatch)
     driver.rest()
-    return driver
+    yield driver
+    close_window(driver.window)  # another one, if it was reopened

@@ -1,11 +1,33 @@
 """Uses the window as a person does: by clicks and keys."""
 
+import shiboken6
 from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInputDialog
 
+from app.engine.engine import Engine
+from app.shell.window import MainWindow
+
 LEFT = Qt.MouseButton.LeftButton
 CONTROL = Qt.KeyboardModifier.ControlModifier
+
+
+def open_window(qtbot, engine):
+    """The real main window, at the smallest size that it must fit."""
+    window = MainWindow(engine)
+    window.resize(1280, 720)
+    window.show()
+    window.activateWindow()
+    qtbot.waitActive(window)
+    return window
+
+
+def close_window(window):
+    if shiboken6.isValid(window):
+        window.close()
+        assert window.context.engine.shut_down(20)
+        window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 class Driver:
@@ -19,6 +41,26 @@ class Driver:
         self.qtbot.wait(1)
         self.wait(lambda: not self.window.context.engine.busy_slots())
         self.qtbot.wait(1)
+
+    def settle(self):
+        """As `rest`, for a page on which one job's end starts another."""
+        for _ in range(3):
+            self.rest()
+        self.qtbot.wait(100)
+        self.rest()
+
+    def reopen(self, *, wait=True):
+        """Quit, and start the app again."""
+        close_window(self.window)
+        self.window = open_window(self.qtbot, Engine())
+        if wait:
+            self.settle()
+        return self.window
+
+    def visit(self, title):
+        page = self.open(title)
+        self.settle()
+        return page
 
     def click(self, widget, box=None):
         assert widget.isVisible()
@@ -45,12 +87,13 @@ class Driver:
         self.point(view, end, LEFT)
         self.qtbot.mouseRelease(view.viewport(), LEFT, pos=end.center())
 
-    def drop(self, path):
+    def drop(self, path, *, wait=True):
         content = QMimeData()
         content.setUrls([QUrl.fromLocalFile(str(path))])
         nothing = Qt.KeyboardModifier.NoModifier
         self.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, content, LEFT, nothing))
-        self.rest()
+        if wait:
+            self.rest()
 
     def press(self, within, caption):
         (found,) = (
@@ -92,6 +135,11 @@ class Driver:
         menu.setActiveAction(action)
         self.key(menu, Qt.Key.Key_Return)
         self.window.activateWindow()
+
+    def pick_within(self, button, submenu, caption):
+        button.menu().aboutToShow.emit()
+        inner = next(each for each in button.menu().actions() if each.text().startswith(submenu)).menu()
+        next(each for each in inner.actions() if each.text().startswith(caption)).trigger()
 
     def answer_file_dialogs(self, path, to_save=None):
         self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QSplitter
 from app.engine.context import Context
 from app.engine.lanes import Failure
 from app.pages.decoding.beam_view import BeamView
-from app.pages.decoding.board import Board
+from app.pages.decoding.board import MAX_COLUMNS, Board
 from app.pages.decoding.column import Column
 from app.pages.decoding.inspector import Inspector
 from app.pages.decoding.menus import EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
@@ -18,6 +18,7 @@ from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
 from app.pages.decoding.sending import as_comparison
 from app.pages.decoding.writer import Writer
+from app.widgets.command_lines import command_line
 from app.widgets.controls import (
     button,
     check_box,
@@ -34,9 +35,11 @@ from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.shade_legend import ShadeLegend
+from app.widgets.state import Fields, Value, by_name
 from app.widgets.text_box import TextBox
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
+from core.decoding.strategies import parse_strategy
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.models.catalogue import Need, find_preset
 from core.models.config import Head, Kind
@@ -129,6 +132,40 @@ class DecodingPage(Page):
     @property
     def columns(self) -> list[Column]:
         return self.board.columns
+
+    def fields(self) -> Fields:
+        def restore(texts: list[str]) -> None:
+            if not 0 < len(texts) <= MAX_COLUMNS:
+                raise ValueError(texts)
+            self.board.replace_all([(parse_strategy(text), None) for text in texts])
+
+        own = by_name(
+            self.prompt, self.seed, self.length, self.chat, self.system, self.probabilities.own.editor
+        )
+        columns = Value(lambda: [str(each.strategy) for each in self.columns], restore)
+        return (
+            self.model_fields()
+            | own
+            | by_name(self.samples.count)
+            | {"columns": columns, "tab": self.tabs.field}
+        )
+
+    def restored(self) -> None:
+        self.run(only_changed=True)
+
+    def command(self) -> list[str]:
+        if any(each.strategy.branch for each in self.columns):
+            raise ClozelabError("A command cannot take a branch. Remove the branched columns first.")
+        chats = self.chat.isChecked() and not self._chat_row.isHidden()
+        options = {
+            "model": self.chosen_model(),
+            "strategy": [str(each.strategy) for each in self.columns],
+            "max_new_tokens": self.length.value(),
+            "seed": self.seed.value(),
+            "chat": chats or None,
+            "system": self.system.text() * chats or None,
+        }
+        return command_line("generate", options, self.device, self.prompt.text())
 
     def _request(self, of: Column) -> GenerateRequest | None:
         """What a column would be asked by itself. Its text does not depend on the others."""

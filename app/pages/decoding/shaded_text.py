@@ -34,6 +34,7 @@ class ShadedText(QTextEdit):
         super().__init__(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         described(self, name)
         self.setProperty("role", "bare")
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)  # so that the window's opens
         self.document().setDocumentMargin(0)
         self.selected: int | None = None
         self._prompt, self._chosen_by_user = "", 0
@@ -76,6 +77,7 @@ class ShadedText(QTextEdit):
 
     def _style(self, written: Continuation, index: int) -> QTextCharFormat:
         style = QTextCharFormat()
+        style.setForeground(QColor(theme().colours.text))
         style.setBackground(shade(math.exp(written.log_probabilities[index])))
         style.setFontItalic(index == self._chosen_by_user - 1)
         if index == written.left_greedy:

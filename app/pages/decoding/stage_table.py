@@ -6,6 +6,7 @@ from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 
 from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
+from app.widgets.table_view import Table
 from app.widgets.theme import shade, theme
 from core.decoding.requests import Filtered, Stage
 from core.jobs.wording import percent
@@ -40,6 +41,17 @@ class StageTable(PaintedView):
         if other_step:
             self._current = None
             self.verticalScrollBar().setValue(0)
+
+    def as_table(self) -> Table:
+        """The whole vocabulary. A token that was cut has an empty cell."""
+        if self.filtered is None:
+            return (), ()
+        scores, stages = self.filtered.scores, self.filtered.stages
+        rows = zip(scores.order.tolist(), *(stage.probabilities.tolist() for stage in stages), strict=True)
+        names = ("id", "token", *(stage.name for stage in stages))
+        return names, (
+            (token, scores.label(token), *("" if math.isnan(x) else x for x in own)) for token, *own in rows
+        )
 
     def show_rank(self, rank: int) -> None:
         self.reveal(self.row_box(rank).adjusted(0, 0, 0, 2 * self._pitch), self._body())

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 from app.widgets.controls import check_box, column, holder, row, whole_number
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
+from app.widgets.state import Fields, Value, by_name
 from core.evaluation.metrics import METRICS
 from core.evaluation.requests import DEFAULT_JUDGES, Judges
 from core.models.catalogue import Need
@@ -55,6 +56,22 @@ class JudgesBar(QWidget):
         self._proposed = False
         page.context.models_changed.connect(self._tick_those_on_disk)
         self._tick_those_on_disk()
+
+    def fields(self) -> Fields:
+        """Until they are stored, the metrics are those whose models are on disk."""
+
+        def tick(names: list[str] | None) -> None:
+            self._proposed = names is not None
+            for name, box in self.boxes.items():
+                box.setChecked(name in (names or ()))
+            self._tick_those_on_disk()
+
+        def ticked() -> list[str] | None:
+            return [name for name, box in self.boxes.items() if box.isChecked()] if self._proposed else None
+
+        return by_name(*self.pickers.values(), self.layer, self.given_input) | {
+            "metrics": Value(ticked, tick)
+        }
 
     def chosen(self) -> Judges:
         models = {

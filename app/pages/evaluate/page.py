@@ -12,14 +12,17 @@ from app.pages.evaluate.rate import RateView
 from app.pages.evaluate.results import ResultsView
 from app.pages.evaluate.sentences import SentencesView
 from app.pages.evaluate.texts import TextsView
+from app.widgets.command_lines import command_line
 from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
 from app.widgets.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
+from app.widgets.state import Fields, Value, by_name
 from core.data.tables import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
 from core.evaluation.line_files import write_line_files
+from core.evaluation.metrics import MODEL_BASED
 from core.evaluation.opening import (
     RolesChosen,
     delete_study,
@@ -74,10 +77,38 @@ class EvaluatePage(Page):
         desk.files.received.connect(self._on_file)
         desk.files.failed.connect(self._on_failure)
         self._has_roles = False
+        self._wanted: str | None = None  # texts that are still being opened
         self.texts.prompts.job.finished.connect(self._on_written)
         self.people.example_wanted.connect(self._explain)
         desk.files.start(open_latest())
         self._refresh()
+
+    def fields(self) -> Fields:
+        def opened() -> str | None:
+            return str(self.desk.opened.study.path) if self.desk.opened else self._wanted
+
+        def reopen(name: str | None) -> None:
+            self._wanted = name
+            if name:
+                self.desk.files.start(
+                    open_made(sample()) if name == "sample" else open_study(Study(Path(name)))
+                )
+
+        sentences, prompts = self.sentences, self.texts.prompts
+        own = by_name(sentences.reference, *sentences.outputs, sentences.grams, self.rate.with_reference)
+        own |= by_name(prompts.prefix, prompts.most, prompts.length, prompts.seed, prompts.chat)
+        own |= {"systems": prompts.systems.field, "texts": Value(opened, reopen), "tab": self.tabs.field}
+        return self.desk.judges.fields() | own
+
+    def command(self) -> list[str]:
+        outputs, references, inputs = self.texts.files.files.values()
+        if not outputs:
+            raise ClozelabError("The command scores files. Export the texts, or choose files under Texts.")
+        judges = self.desk.judges.chosen()
+        options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
+        options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
+        options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
+        return command_line("score", options, self.device)
 
     def take_outputs(self, comparison: Comparison) -> None:
         self.desk.files.start(open_or_extend(comparison, self.desk.opened))

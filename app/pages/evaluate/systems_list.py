@@ -10,6 +10,7 @@ from app.engine.context import Context
 from app.widgets.cards import Card
 from app.widgets.controls import IconButton, button, choice, column, holder, label, row
 from app.widgets.model_picker import ModelPicker
+from app.widgets.state import Value
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy, parse_strategy
 from core.models.catalogue import Need
 from core.models.config import Head, Kind
@@ -57,6 +58,22 @@ class SystemsList(Card):
     @property
     def ready(self) -> bool:
         return all(each.picker.model or not each.picker.name for each in self.rows)
+
+    @property
+    def field(self) -> Value:
+        """A model and a strategy for each."""
+
+        def restore(given: list[list[str]]) -> None:
+            wanted = [(str(model), str(strategy)) for model, strategy in given]
+            if not 0 < len(wanted) <= _MOST_SYSTEMS:
+                raise ValueError(given)
+            while len(self.rows) != len(wanted):
+                self._add("") if len(self.rows) < len(wanted) else self._remove(self.rows[-1])
+            for each, (model, strategy) in zip(self.rows, wanted, strict=True):
+                each.picker.propose(model)
+                each.strategy.setEditText(strategy)
+
+        return Value(lambda: [[each.picker.name, each.strategy.currentText()] for each in self.rows], restore)
 
     def strategies(self) -> tuple[Strategy, ...]:
         usual = self.rows[0].picker.model or ""

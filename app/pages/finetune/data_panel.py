@@ -1,9 +1,10 @@
 """Choosing a task, its data and the columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
@@ -24,6 +25,7 @@ from app.widgets.controls import (
     shortened,
 )
 from app.widgets.page import Page
+from app.widgets.state import Fields, Value, by_name
 from app.widgets.table_view import TableView
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.columns import Columns
@@ -115,6 +117,18 @@ class DataPanel(Card):
         self.credit.setVisible(fetched is not None)
         self.opened.emit(fetched)
         self._read(columns or Columns())
+
+    def fields(self) -> Fields:
+        def stored() -> dict[str, object]:
+            return {"file": "sample" if self.path == SAMPLE else str(self.path), **asdict(self.columns)}
+
+        def restore(given: dict[str, Any]) -> None:
+            file, columns = given["file"], {name: value for name, value in given.items() if name != "file"}
+            if not all(isinstance(value, bool | str | None) for value in columns.values()):
+                raise TypeError(columns)
+            self.open(SAMPLE if file == "sample" else Path(file), Columns(**columns))
+
+        return by_name(self.task) | {"data": Value(stored, restore)}
 
     def set_task(self, name: str) -> None:
         with QSignalBlocker(self.task):

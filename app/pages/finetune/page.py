@@ -13,10 +13,12 @@ from app.pages.finetune.mistakes import MistakesView
 from app.pages.finetune.settings_panel import SettingsPanel
 from app.pages.finetune.try_it import TryIt
 from app.widgets.cards import scrolling
+from app.widgets.command_lines import finetune_line
 from app.widgets.controls import button, column, holder, row
 from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
+from app.widgets.state import Fields, by_name
 from app.widgets.theme import theme
 from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
@@ -43,7 +45,7 @@ class FinetunePage(Page):
         self.settings, self.curves = SettingsPanel(self.picker), TrainingCurves()
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
         self.trainer = Trainer(self, self.curves)
-        self.start_button = button("Start", self._start, "Train the model, and save it as a run.", "primary")
+        self.start_button = button("Start", self.start, "Train the model, and save it as a run.", "primary")
         self.checks = ChecksView(self, self.data, self._request_or_why)
         self.mistakes, self.try_it = MistakesView(self, self._review), TryIt(self, self.trained)
         self.predict_button = button(
@@ -88,6 +90,13 @@ class FinetunePage(Page):
         self._on_task()
         self.data.open(SAMPLE)
 
+    def fields(self) -> Fields:
+        own = by_name(self.trained, self.try_it.text, self.try_it.pair) | {"tab": self.tabs.field}
+        return self.data.fields() | self.model_fields() | self.settings.fields() | own
+
+    def command(self) -> list[str]:
+        return finetune_line(self._request())
+
     def open_model(self, folder: Path) -> None:
         (self.trained if self.tabs.current in (self.try_it, self.mistakes) else self.picker).choose(
             str(folder)
@@ -128,10 +137,9 @@ class FinetunePage(Page):
             self.settings.prefix.setText(fetched.prefix)
 
     def _request(self) -> FinetuneRequest:
-        assert self.picker.model
         data, settings = self.data, self.settings
         return FinetuneRequest(
-            self.picker.model,
+            self.chosen_model(),
             data.path,
             settings.validation,
             settings.validation_share,
@@ -178,7 +186,7 @@ class FinetunePage(Page):
         for view in (self.checks, self.mistakes):
             view.refresh()
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self.notices.clear(self)
         try:
             self.trainer.submit(self._request())

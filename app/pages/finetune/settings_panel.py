@@ -23,6 +23,7 @@ from app.widgets.controls import (
     whole_number,
 )
 from app.widgets.forms import Folded, form, learning_rate, on_any_change, optional_number
+from app.widgets.state import Fields, Value, by_name
 from core.data.examples import source_name
 from core.jobs.errors import MAX_SEED
 from core.tasks.specs import TaskSpec
@@ -130,6 +131,13 @@ class SettingsPanel(Card):
         self.part.currentIndexChanged.connect(self._show_what_applies)
         on_any_change(self, self.changed.emit)
         self.set_validation()
+
+    def fields(self) -> Fields:
+        own = by_name(self.part, self.prefix, self.rate, self.schedule, self.rank, *self.numbers.values())
+        files = Value(
+            lambda: list(map(str, self.validation)), lambda names: self.set_validation(*map(Path, names))
+        )
+        return own | by_name(*self.switches.values()) | {"validation": files}
 
     def suit(self, spec: TaskSpec) -> None:
         self._form_of_data = spec.form

@@ -19,6 +19,7 @@ from app.widgets.controls import (
     set_options,
     whole_number,
 )
+from app.widgets.state import Value
 from core.jobs.events import Event
 from core.probing.inside.requests import Attended, AttentionMap, AttentionRequest, Habit
 
@@ -68,6 +69,21 @@ class AttentionView(BenchView):
             box.valueChanged.connect(self._show_head)
         self.grid.chosen.connect(self._choose)
         self.weights.heat_map.pointed.connect(lambda cell: self.arcs.set_focus(cell and (0, cell[0])))
+
+    @property
+    def head_field(self) -> Value:
+        """The layer and the head. The model that has them may not have answered yet."""
+
+        def choose(place: list[int]) -> None:
+            layer, head = map(int, place)
+            for box, number in ((self.layer, layer), (self.head, head)):
+                with QSignalBlocker(box):
+                    box.setMaximum(max(number, box.maximum()))
+                    box.setValue(number)
+            if self._maps:
+                self._show_map()
+
+        return Value(lambda: [self.layer.value(), self.head.value()], choose)
 
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
         return AttentionRequest(**asked, by_word=self.by_word.isChecked(), output=self.bench.output.text())

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 from app.widgets.heat_map import heat_image
 from app.widgets.painted_view import ARROWS, CENTRED, PaintedView, draw_upwards
 from app.widgets.theme import theme
+from app.widgets.vector import draw_cells
 from core.probing.inside.requests import AttentionMap, Habit
 
 HeadIndex: TypeAlias = tuple[int, int]  # the layer, and the head in it
@@ -85,7 +86,7 @@ class HeadGrid(PaintedView):
             painter.setRenderHint(
                 QPainter.RenderHint.SmoothPixmapTransform, self._images[head].width() > box.width() / 2
             )
-            painter.drawImage(picture, self._images[head])
+            draw_cells(painter, picture, self._images[head])
             painter.setPen(
                 QPen(QColor(colours.mark), 3) if head == self._current else QPen(QColor(colours.border))
             )

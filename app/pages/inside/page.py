@@ -13,6 +13,7 @@ from app.widgets.controls import column, menu_button
 from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
+from app.widgets.state import Fields, by_name
 from core.models.catalogue import Need
 
 _EXAMPLES = {
@@ -53,6 +54,12 @@ class InsidePage(Page):
             lambda: bench.setVisible(self.tabs.current not in (self.shape, self.senses))
         )
         self.tabs.open(self.attention)
+
+    def fields(self) -> Fields:
+        bench, attention, senses = self.bench, self.attention, self.senses
+        own = by_name(bench.text, bench.pair, bench.output, self.reach.other, senses.word, senses.sentences)
+        own |= by_name(attention.by_word, attention.whole)
+        return self.model_fields() | own | {"head": attention.head_field, "tab": self.tabs.field}
 
     def _load(self, text: str) -> None:
         self.bench.text.set_text(text)

@@ -17,15 +17,20 @@ from app.pages.masking.passage_editor import PassageEditor
 from app.pages.masking.predictions import PredictionsView
 from app.pages.masking.sides import SidesView
 from app.pages.masking.surprise import SurpriseView
+from app.widgets.command_lines import command_line
 from app.widgets.controls import column, holder, menu_button, named, whole_number
 from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
+from app.widgets.state import Fields, by_name
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.models.catalogue import Need
 from core.models.config import Head, Kind
 from core.probing.cloze import Cloze
+from core.probing.passage import MASK
 from core.probing.requests import PassageRequest
+from core.text.corruption import Shown
 
 _NEED = Need((Kind.ENCODER, Kind.ENCODER_DECODER), Head.VOCABULARY)
 
@@ -39,10 +44,12 @@ class MaskingPage(Page):
         self._focus_row = holder(named(self.focus))
         self.editor = PassageEditor()
         self.desk = desk = Desk(self)
+        self.predictions, self.candidates = PredictionsView(desk), CandidatesView(desk)
+        self.compare = CompareView(desk, _NEED)
         self.views: dict[str, DeskView] = {
-            "Predictions": PredictionsView(desk),
-            "Candidates": CandidatesView(desk),
-            "Models": CompareView(desk, _NEED),
+            "Predictions": self.predictions,
+            "Candidates": self.candidates,
+            "Models": self.compare,
             "Left and right": SidesView(desk),
             "Why": InfluenceView(desk),
             "Layers": LayersView(desk),
@@ -79,6 +86,30 @@ class MaskingPage(Page):
         self.editor.load(next(iter(EXAMPLES.values())))
         self.editor.text.document().clearUndoRedoStacks()
         self._on_model()
+
+    def fields(self) -> Fields:
+        own = by_name(self.top, self.predictions.mode, self.candidates.words, *self.compare.pickers)
+        return self.model_fields() | self.editor.fields() | own | {"tab": self.tabs.field}
+
+    def command(self) -> list[str]:
+        model, cloze, view = self.chosen_model(), self.desk.cloze, self.tabs.current
+        plain = (
+            isinstance(cloze, Cloze)
+            and cloze.blanks
+            and all(each.shown is Shown.MASK for each in cloze.blanks)
+        )
+        if (
+            view is not self.predictions
+            or self.predictions.mode.currentIndex()
+            or not plain
+            or self.editor.passage.pair
+        ):
+            raise ClozelabError("The command gives independent predictions for plain masks in one text.")
+        assert isinstance(cloze, Cloze)
+        passage = cloze.passage
+        for gap in reversed(cloze.masks):
+            passage = passage.replacing(gap.span, MASK)
+        return command_line("fill-mask", {"model": model, "top": self.top.value()}, self.device, passage.text)
 
     def _on_model(self) -> None:
         self._read()

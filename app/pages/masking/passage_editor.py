@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.controls import button, check_box, choice, column, named, row
+from app.widgets.state import Fields, Value, by_name
 from app.widgets.text_box import TextBox
 from app.widgets.token_strip import Chip, TokenStrip
 from core.probing.cloze import Blank, Cloze
@@ -46,6 +48,14 @@ class PassageEditor(QWidget):
         self.pair.toggled.connect(lambda pair: self._change(replace(self.passage, pair=pair)))
         self.strip.activated.connect(self._toggle)
         self.strip.dragged.connect(self._toggle_span)
+
+    def fields(self) -> Fields:
+        def hide(stored: list[Any]) -> None:
+            self._change(self.passage.with_hidden(stored))
+
+        return by_name(self.text, self.pair, self.unit) | {
+            "hidden": Value(lambda: self.passage.stored_hidden(), hide)
+        }
 
     def load(self, passage: Passage) -> None:
         self._change(passage, [((0, len(self.passage.text)), passage.text)])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog
@@ -22,6 +23,7 @@ from app.widgets.controls import (
 )
 from app.widgets.forms import form
 from app.widgets.page import Page
+from app.widgets.state import Value
 from app.widgets.table_view import TableView
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.corpus import MANUAL
@@ -91,6 +93,23 @@ class CorpusPanel(Card):
         self._credit.setVisible(bool(credit))
         self._set_validation(validation)
         self._read(source)
+
+    @property
+    def field(self) -> Value:
+        def stored() -> dict[str, object]:
+            files, validation = (list(map(str, paths)) for paths in (self.source.paths, self.validation))
+            return {"files": files, "documents": self.source.division, "validation": validation}
+
+        def restore(given: dict[str, Any]) -> None:
+            division = given.get("documents", "auto")
+            if division not in DIVISIONS:
+                raise ValueError(division)
+            self.open(
+                Source(tuple(map(Path, given["files"])), division),
+                list(map(Path, given.get("validation", ()))),
+            )
+
+        return Value(stored, restore)
 
     def _fill_menu(self) -> None:
         menu = self.sources.menu()

@@ -16,6 +16,7 @@ from app.widgets.page import Page
 from app.widgets.painted_view import CENTRED, PaintedView, draw_elided, draw_upwards
 from app.widgets.theme import theme
 from app.widgets.token_strip import Chip, Style, TokenStrip
+from app.widgets.vector import draw_cells
 from core.jobs.events import Event
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec
 from core.text.corruption import Shown
@@ -62,7 +63,7 @@ class AttentionMask(PaintedView):
         room, line, count = self.viewport().size(), painter.fontMetrics().height(), len(self.allowed)
         side = min(room.width(), room.height()) - line - 1
         box = QRect((room.width() - side + line) // 2, line, side, side)
-        painter.drawImage(box, heat_image(0.7 * self.allowed))
+        draw_cells(painter, box, heat_image(0.7 * self.allowed))
         painter.setPen(QColor(theme().colours.panel))
         for edge in (
             round(side * index / count)

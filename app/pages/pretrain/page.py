@@ -17,9 +17,11 @@ from app.pages.pretrain.objectives import ObjectivesView
 from app.pages.pretrain.probes import ProbesView
 from app.pages.pretrain.shares import SharesView
 from app.widgets.cards import Card, scrolling
+from app.widgets.command_lines import pretrain_line
 from app.widgets.controls import button, choice, column, holder, label, menu_button, row
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
+from app.widgets.state import Fields, by_name
 from app.widgets.theme import theme
 from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
@@ -55,7 +57,7 @@ class PretrainPage(Page):
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
         self.trainer = Trainer(self, self.curves)
         self.start_button = button(
-            "Start", self._start, "Pre-train the model, and save it as a run.", "primary"
+            "Start", self.start, "Pre-train the model, and save it as a run.", "primary"
         )
         self.draw_button = button("Draw again", self._draw_again, "Choose other tokens, spans and pairs.")
         self.open_button = menu_button(
@@ -106,6 +108,18 @@ class PretrainPage(Page):
     @property
     def spec(self) -> ObjectiveSpec:
         return list(OBJECTIVES.values())[self.objective.currentIndex()]
+
+    def fields(self) -> Fields:
+        bar, model = self.corruption, self.model
+        own = by_name(self.objective, bar.rate, bar.masked, bar.random, bar.span, self.objectives.passage)
+        own |= by_name(
+            self.probes.text, model.beginning, model.base, model.tokenizer, model.unit, model.limit
+        )
+        own |= by_name(*model.shape.values(), model.rate, *model.numbers.values())
+        return own | {"corpus": self.corpus.field, "tab": self.tabs.field}
+
+    def command(self) -> list[str]:
+        return pretrain_line(self.request())
 
     def open_files(self, paths: Sequence[Path]) -> bool:
         self.tabs.open(self.training)
@@ -187,7 +201,7 @@ class PretrainPage(Page):
         if isinstance(event, Estimate):
             self.model.show_estimate(event)
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self.notices.clear(self)
         self.tabs.open(self.training)
         try:

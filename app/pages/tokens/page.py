@@ -7,10 +7,12 @@ from app.engine.context import Context
 from app.pages.tokens.side_by_side import SideBySide
 from app.pages.tokens.steps import Steps
 from app.pages.tokens.train import TrainView
+from app.widgets.command_lines import command_line
 from app.widgets.controls import column, holder, menu_button, row
 from app.widgets.live_view import Tabs
 from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
+from app.widgets.state import Fields, by_name
 from app.widgets.text_box import TextBox
 from core.models.catalogue import Need
 
@@ -56,6 +58,16 @@ class TokensPage(Page):
         self.editor.highlight([])
         for widget in (self._choices, self._banners):
             widget.setVisible(self.tabs.current is not self.train)
+
+    def fields(self) -> Fields:
+        train = self.train
+        own = by_name(self.editor, *self.pickers, train.limit, train.lowercase, train.scheme)
+        return own | {"learn from": train.corpus_field, "tab": self.tabs.field}
+
+    def command(self) -> list[str]:
+        if self.tabs.current is self.train:
+            return super().command()
+        return command_line("tokenize", {"model": self.chosen_model()}, "auto", self.editor.text())
 
     def open_file(self, path: Path) -> bool:
         self.train.use_file(path)

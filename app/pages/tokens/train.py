@@ -30,6 +30,7 @@ from app.widgets.controls import (
 )
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
+from app.widgets.state import Value
 from app.widgets.text_box import TextBox
 from app.widgets.token_strip import TokenStrip
 from core.data.corpus import Corpus
@@ -97,6 +98,17 @@ class TrainView(LiveView):
         editor.edited.connect(self._on_size)
         self._use(self._corpus)
 
+    @property
+    def corpus_field(self) -> Value:
+        """“manual”, “typed”, or a file."""
+        named = {"manual": Corpus(), "typed": Corpus(typed="")}
+        return Value(
+            lambda: next(
+                (name for name, each in named.items() if each == self._corpus), str(self._corpus.path)
+            ),
+            lambda name: self._use(named.get(name) or Corpus(Path(name))),
+        )
+
     def use_file(self, path: Path) -> None:
         self._use(Corpus(path))
 
@@ -130,6 +142,8 @@ class TrainView(LiveView):
         return self._trained.vocabularies[TRAINABLE[self.scheme.currentIndex()]]
 
     def _on_scheme(self) -> None:
+        if self._trained is None:
+            return
         vocabulary, size = self._chosen(), self.size_slider
         at_end = size.value() == size.maximum()
         with QSignalBlocker(size):

@@ -1,8 +1,11 @@
 """The Transfer page: the kinds of transfer learning, each as an experiment with a control."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
@@ -17,6 +20,7 @@ from app.pages.transfer.maps import MapsView
 from app.pages.transfer.plan import PlanView
 from app.pages.transfer.results import ResultsView
 from app.widgets.cards import scrolling
+from app.widgets.command_lines import command_line
 from app.widgets.controls import ElidedLabel, button, choice, column, confirm, menu_button, row, set_options
 from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
 from app.widgets.history import History
@@ -24,9 +28,10 @@ from app.widgets.live_view import Tabs
 from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
 from app.widgets.run_queue import RunQueue
+from app.widgets.state import Fields, Value
 from app.widgets.theme import theme
 from core.data.catalogue import public_file, source_path
-from core.experiments.design import Design, is_design_file, presets, read_design, write_design
+from core.experiments.design import Design, design_of, is_design_file, presets, read_design, write_design
 from core.experiments.findings import Findings
 from core.experiments.requests import (
     Cost,
@@ -38,6 +43,7 @@ from core.experiments.requests import (
     look_up,
     start_over,
 )
+from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import listed
@@ -68,9 +74,7 @@ class TransferPage(Page):
         self.preset = choice(
             "Preset", _DEPTHS, "Quick ends within ten minutes on two cores. Thorough may take an hour."
         )
-        self.start_button = button(
-            "Start", self._start, "Run whatever is left of this experiment.", "primary"
-        )
+        self.start_button = button("Start", self.start, "Run whatever is left of this experiment.", "primary")
         self.status = ElidedLabel(role="muted")
         self._looking, self._fetching = self.slot(Lane.DOWNLOADS), self.slot(Lane.DOWNLOADS)
         self._deleting, self._estimating = self.slot(Lane.DOWNLOADS), self.slot()
@@ -124,6 +128,27 @@ class TransferPage(Page):
             self.kinds.buttons[design.kind].setChecked(True)
         self.panel.show_design(design)
 
+    def fields(self) -> Fields:
+        def stored() -> object:
+            kind = self.panel.kind.name
+            design = self._last_of_kind.get(kind) or presets()[kind]["quick"]
+            return json.loads(json.dumps(asdict(design)))
+
+        def restore(given: dict[str, Any]) -> None:
+            self.show_design(presets()[given["preset"]]["quick"] if "preset" in given else design_of(given))
+
+        return {"experiment": Value(stored, restore), "tab": self.tabs.field}
+
+    def command(self) -> list[str]:
+        design = self.panel.design()
+        for depth, preset in presets()[design.kind].items():
+            if preset == design:
+                return command_line(
+                    "experiment", {"thorough": depth == "thorough" or None}, self.device, design.kind
+                )
+        write_design(design, file := Store(design).folder / DESIGN)
+        return command_line("experiment", {}, self.device, str(file))
+
     def open_file(self, path: Path) -> bool:
         if is_design_file(path):
             self._attempt(lambda: self.show_design(read_design(path)))
@@ -147,7 +172,7 @@ class TransferPage(Page):
         def take() -> None:
             self.show_design(read_design(Path(Run.open(folder).record["experiment"]["file"])))
             if resume:
-                self._start()
+                self.start()
 
         self._attempt(take)
 
@@ -249,8 +274,8 @@ class TransferPage(Page):
             self.plan.show_plan(design, found, self._cost, stage)
             self.curves.show_histories(design, self._histories[design.fingerprint], stage)
 
-    def _start(self) -> None:
-        if self.design:
+    def start(self) -> None:
+        if self.design and self.start_button.isEnabled():
             self.queue.submit(ExperimentRequest(self.design, self.device))
             self.tabs.open(self.curves if self.design == self._running else self.plan)
 

@@ -1,0 +1,107 @@
+"""Taking things out of the open page: its figures, its tables, and the command that does the same."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QMimeData, QObject, Qt
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication
+from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
+
+from app.engine.lanes import Failure
+from app.shell.pages import PageStack
+from app.widgets.command_lines import as_text
+from app.widgets.controls import as_caption
+from app.widgets.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
+from app.widgets.file_dialogs import ask_where_to_save
+from app.widgets.table_view import TableView, Tabular
+from core.data.writing import check_table_target, write_table
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice
+
+
+class Exports(QObject):
+    def __init__(self, pages: PageStack) -> None:
+        super().__init__(pages)
+        self._pages = pages
+        pages.installEventFilter(self)
+
+    def views(self) -> list[QWidget]:
+        page = self._pages.current
+        return [*figures_in(page), *(each for each in page.findChildren(TableView) if each.isVisible())]
+
+    def fill_menu(self, menu: QMenu) -> None:
+        for old in menu.findChildren(QMenu):
+            old.deleteLater()
+        menu.clear()
+        names = [view.accessibleName() for view in self.views()]
+        for index, (name, view) in enumerate(zip(names, self.views(), strict=True)):
+            number = f" {names[: index + 1].count(name)}" * (names.count(name) > 1)
+            self._offer(menu.addMenu(as_caption(name + number)), view)
+        menu.addSeparator()
+        menu.addAction("Copy as command", self._copy_command)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A right click, or the menu key, that no view has taken."""
+        if not isinstance(event, QContextMenuEvent):
+            return False
+        under = (view for view in self.views() if view.rect().contains(view.mapFromGlobal(event.globalPos())))
+        menu = QMenu(self._pages)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if view := next(under, None):
+            self._offer(menu, view)
+            menu.addSeparator()
+        menu.addAction("Copy as command", self._copy_command)
+        menu.popup(event.globalPos())
+        return True
+
+    def _offer(self, menu: QMenu, view: QWidget) -> None:
+        if not isinstance(view, TableView):
+            menu.addAction("Copy as a picture", partial(self._copy, view))
+            for suffix in FORMATS:
+                menu.addAction(
+                    f"Save as {suffix[1:].upper()}…",
+                    partial(self._save, view, suffix, partial(save_figure, view)),
+                )
+        if isinstance(view, QTextEdit):
+            menu.addAction("Copy the text", lambda: QGuiApplication.clipboard().setText(view.toPlainText()))
+        if isinstance(view, Tabular):
+            menu.addAction("Save as CSV…", partial(self._save, view, ".csv", partial(_save_table, view)))
+
+    def _say(self, act: Callable[[], str]) -> None:
+        notices = self._pages.current.notices
+        notices.clear(self)
+        try:
+            notices.add(self, Notice(act(), warning=False))
+        except (ClozelabError, OSError) as error:
+            notices.add(self, Failure.of(error))
+
+    def _copy(self, view: QWidget) -> None:
+        content = QMimeData()
+        content.setImageData(as_image(view))
+        content.setData("image/svg+xml", as_bytes(view, ".svg"))
+        QGuiApplication.clipboard().setMimeData(content)
+
+    def _save(self, view: QWidget, suffix: str, write: Callable[[Path], None]) -> None:
+        name = re.sub(r"\W+", "-", view.accessibleName().lower()).strip("-")[:60] + suffix
+        if path := ask_where_to_save(self._pages, "Export", name, f"{suffix[1:].upper()} (*{suffix})"):
+
+            def save() -> str:
+                write(path)
+                return f"Saved {path}."
+
+            self._say(save)
+
+    def _copy_command(self) -> None:
+        def copy() -> str:
+            text = as_text(self._pages.current.command())
+            QGuiApplication.clipboard().setText(text)
+            return f"Copied: {text if len(text) < 200 else text[:200] + '…'}"
+
+        self._say(copy)
+
+
+def _save_table(view: Tabular, path: Path) -> None:
+    check_table_target(path)
+    write_table(path, *view.as_table())

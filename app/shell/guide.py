@@ -1,0 +1,134 @@
+"""The guide: a lesson's steps, each of which sets up a page, asks for a prediction, and then shows."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QMenu
+
+from app.shell.pages import TITLES, PageStack
+from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, label, row
+from app.widgets.file_dialogs import ask_for_file
+from core.jobs.errors import ClozelabError
+from core.storage.lessons import Lesson, LessonStep, built_in_lessons, read_lesson
+
+_MOST_OPTIONS = 4
+
+
+class Guide(QFrame):
+    about_to_begin = Signal()
+    failed = Signal(object)  # the error
+
+    def __init__(self, pages: PageStack) -> None:
+        super().__init__()
+        self.setProperty("role", "info")
+        self._pages, self._index = pages, 0
+        self.lesson: Lesson | None = None
+        self.own_lessons: dict[str, Lesson] = {}
+        self.heading, self.text = ElidedLabel(role="heading"), label(wrap=True)
+        self.text.setMinimumWidth(1)
+        self.options = [
+            button("", partial(self._show_answer, number)) for number in range(1, _MOST_OPTIONS + 1)
+        ]
+        self.back = IconButton("chevron-left", "The step before", lambda: self._go(self._index - 1))
+        self.onward = button("Next", self._go_on, role="primary")
+        close = IconButton("close", "Close the lesson", self.hide)
+        top = row(self.heading, *self.options, self.back, self.onward, close, stretch=self.heading, spacing=6)
+        layout = column(top, self.text, spacing=2)
+        layout.setContentsMargins(14, 5, 8, 6)
+        self.setLayout(layout)
+        self.hide()
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        return [*built_in_lessons(), *self.own_lessons.values()]
+
+    @property
+    def step(self) -> LessonStep:
+        assert self.lesson
+        return self.lesson.steps[self._index]
+
+    def fill_menu(self, menu: QMenu) -> None:
+        menu.clear()
+        for number, lesson in enumerate(self.lessons, 1):
+            menu.addAction(as_caption(f"{number}. {lesson.title}"), partial(self.begin, lesson))
+        menu.addSeparator()
+        menu.addAction("Open a lesson of your own…", self._ask_for_file)
+
+    def open(self, path: Path) -> None:
+        try:
+            lesson = read_lesson(path)
+            if unknown := [step.page for step in lesson.steps if step.page not in TITLES]:
+                raise ClozelabError(
+                    f"{path.name}: there is no page “{unknown[0]}”. Use one of: {', '.join(TITLES)}."
+                )
+        except (ClozelabError, OSError) as error:
+            self.failed.emit(error)
+            return
+        self.own_lessons[str(path)] = lesson
+        self.begin(lesson)
+
+    def begin(self, lesson: Lesson) -> None:
+        if self.isHidden():
+            self.about_to_begin.emit()
+        self.lesson = lesson
+        self.show()
+        self._go(0)
+
+    def _ask_for_file(self) -> None:
+        if path := ask_for_file(self, "A lesson's file"):
+            self.open(path)
+
+    def _go(self, index: int) -> None:
+        assert self.lesson
+        self._index = index
+        step = self.step
+        self.heading.setText(f"{self.lesson.title} · {index + 1} of {len(self.lesson.steps)}")
+        self.text.setText(step.ask)
+        self._offer(step.options or ("Show me",))
+        self.back.setEnabled(index > 0)
+        self._pages.set_up(step.page, step.set)
+        self._pages.open(step.page)
+        self.options[0].setFocus()
+
+    def _offer(self, captions: tuple[str, ...]) -> None:
+        for index, option in enumerate(self.options):
+            caption = captions[index] if index < len(captions) else ""
+            option.setText(as_caption(caption))
+            option.setAccessibleName(caption)
+            option.setVisible(bool(caption))
+        self.onward.setVisible(not captions)
+
+    def _show_answer(self, chosen: int) -> None:
+        assert self.lesson
+        step = self.step
+        page = self._pages.open(step.page)
+        self._pages.change(step.page, step.then)
+        if step.start:
+            page.start()
+        verdict = ""
+        if step.right:
+            verdict = (
+                "As you thought. "
+                if chosen == step.right
+                else f"You said “{step.options[chosen - 1]}”. Look again: "
+            )
+        self.text.setText(verdict + step.answer)
+        last = self._index + 1 == len(self.lesson.steps)
+        self.onward.setText("Next" if not last else "Next lesson" if self._following() else "Finish")
+        self.onward.setAccessibleName(self.onward.text())
+        self._offer(())
+        self.onward.setFocus()
+
+    def _following(self) -> Lesson | None:
+        lessons = built_in_lessons()
+        return lessons[lessons.index(self.lesson) + 1] if self.lesson in lessons[:-1] else None
+
+    def _go_on(self) -> None:
+        assert self.lesson
+        if self._index + 1 < len(self.lesson.steps):
+            self._go(self._index + 1)
+        elif following := self._following():
+            self.begin(following)
+        else:
+            self.hide()

@@ -1,0 +1,132 @@
+import csv
+import json
+import shlex
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QApplication
+
+from app.commands import finetune, pretrain
+from app.commands.console import Report
+from app.launch import main
+from app.widgets.figures import as_bytes, figures_in, frame_of
+from app.widgets.token_strip import TokenStrip
+
+
+def pixels(image, size):
+    """Blurred, so that the way in which letters are smoothed does not count."""
+    small = image.scaled(size / 6, mode=Qt.TransformationMode.SmoothTransformation).convertToFormat(
+        QImage.Format.Format_RGB32
+    )
+    return np.array(small.constBits(), float)
+
+
+def rendered(svg, size):
+    image = QImage(size, QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        QSvgRenderer(svg).render(painter)
+    return image
+
+
+@pytest.mark.parametrize(("title", "family"), [("Masking", "bert"), ("Inside", "bert"), ("Decoding", "gpt2")])
+def test_every_figure_exports_as_it_looks(user, tiny, title, family):
+    page, kinds = user.open(title), set()
+    if title == "Decoding":
+        user.type(page.length, "6")
+    user.pick_folder(page.picker, tiny(family))
+    for index in range(page.tabs.tabBar().count()):
+        user.click(page.tabs.tabBar(), page.tabs.tabBar().tabRect(index))
+        user.settle()
+        for figure in (
+            each for each in figures_in(page) if type(each) not in kinds and frame_of(each) is not each
+        ):
+            kinds.add(type(figure))
+            size, svg = frame_of(figure).size(), as_bytes(figure, ".svg")
+            screen = pixels(frame_of(figure).grab().toImage(), size)
+            blank = np.abs(screen - 255).mean()
+            for image in (rendered(svg, size), QImage.fromData(as_bytes(figure, ".png"))):
+                assert np.abs(pixels(image, size) - screen).mean() < 0.6 * blank, figure
+            assert as_bytes(figure, ".pdf").startswith(b"%PDF")
+    assert len(kinds) >= 3
+
+
+def test_a_token_view_exports_its_words_as_text_and_copies_from_a_right_click(user, tiny, tmp_path):
+    page = user.open("Masking")
+    user.pick_folder(page.picker, tiny("bert"))
+    user.type(page.editor.text, "the <train> = late")
+    user.settle()
+    strip = page.editor.findChild(TokenStrip)
+    for suffix in ("svg", "csv"):
+        user.answer_file_dialogs(tmp_path / "tokens")
+        user.pick_within(user.window.export_button, "Tokens", f"Save as {suffix.upper()}")
+    tree = ElementTree.parse(tmp_path / "tokens.svg")
+    assert [each.text for each in tree.findall(".//{*}text")] == [chip.text for chip in strip.chips]
+    assert not tree.findall(".//{*}image")
+    with (tmp_path / "tokens.csv").open(encoding="utf-8-sig") as file:
+        assert [row["token"] for row in csv.DictReader(file)] == [chip.text for chip in strip.chips]
+    at = QPoint(5, 5)
+    QApplication.sendEvent(
+        strip.viewport(), QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, strip.mapToGlobal(at))
+    )
+    menu = QApplication.activePopupWidget()
+    menu.setActiveAction(menu.actions()[0])
+    user.key(menu, Qt.Key.Key_Return)
+    assert QGuiApplication.clipboard().image().size() == 2 * strip.size()
+    QGuiApplication.clipboard().clear()
+
+
+def copied_command(user):
+    user.pick(user.window.export_button, "Copy as command")
+    program, *words = shlex.split(QGuiApplication.clipboard().text())
+    assert program == "clozelab"
+    return words
+
+
+def test_the_copied_commands_give_what_the_pages_show(user, tiny, capsys):
+    def run():
+        name, *words = copied_command(user)
+        capsys.readouterr()
+        assert main([name, "--json", *words]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    page = user.open("Masking")
+    user.pick_folder(page.picker, tiny("bert"))
+    user.settle()
+    shown = page.predictions.grid.cards[0].bars.bars[:10]
+    assert [each["probability"] for each in run()["masks"][0]["predictions"]] == pytest.approx(
+        [bar.probability for bar in shown], rel=1e-4
+    )
+    page = user.open("Decoding")
+    user.type(page.prompt, '-it\'s "late"')
+    user.type(page.length, "6")
+    user.type(page.seed, "3")
+    user.pick_folder(page.picker, tiny("gpt2"))
+    user.settle()
+    assert [each["text"] for each in run()["results"]] == [each.written.text for each in page.columns]
+    user.open("Runs")
+    user.pick(user.window.export_button, "Copy as command")
+    assert "No command" in user.window.pages.current.notices.text
+
+
+def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monkeypatch):
+    asked = []
+    for module in (finetune, pretrain):
+        monkeypatch.setattr(module, "train", lambda request, *_: asked.append(request) or Report({}, ""))
+    pages = user.window.pages
+    tuning, pretraining = user.visit("Fine-tune"), user.visit("Pre-train")
+    pages.change(
+        "Fine-tune",
+        {"model": str(learner), "train": "LoRA adapters", "epochs": 2.5, "weigh rare classes more": True},
+    )
+    pages.change(
+        "Pre-train",
+        {"objective": "SpanBERT", "masked": 70, "width": 64, "unit": "steps", "limit": 9, "seed": 4},
+    )
+    for title in ("Fine-tune", "Pre-train"):
+        user.visit(title)
+        assert main(copied_command(user)) == 0
+    assert asked == [tuning._request(), pretraining.request()]

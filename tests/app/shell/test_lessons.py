@@ -1,0 +1,108 @@
+import json
+import re
+
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from app.shell.downloads_dialog import DownloadsDialog
+from core.models.sources import downloaded
+from core.storage.lessons import built_in_lessons
+from tests.support.reading import shown_on
+
+OWN = {
+    "format": 1,
+    "title": "<b>Mine</b> & more",
+    "models": ["me/bert"],
+    "steps": [
+        {
+            "page": "Masking",
+            "set": {"model": "me/bert", "text": "a cat", "hidden": []},
+            "ask": "Well?",
+            "then": {"hidden": ["cat"]},
+        }
+    ],
+}
+
+
+def open_lesson(user, folder, lesson):
+    (folder / "lesson.json").write_text(json.dumps(lesson))
+    user.answer_file_dialogs(folder / "lesson.json")
+    user.pick(user.window.lessons_button, "Open a lesson")
+    user.rest()
+
+
+@pytest.mark.real_models
+@pytest.mark.parametrize(
+    "number", range(len(built_in_lessons())), ids=lambda number: built_in_lessons()[number].title
+)
+def test_every_step_plays_and_what_it_claims_is_so(user, real, number):
+    lesson, guide = built_in_lessons()[number], user.window.guide
+    for model in lesson.models:
+        real(model)
+    user.window.context.refresh_models()
+    user.pick(user.window.lessons_button, f"{number + 1}. ")
+    for step in lesson.steps:
+        user.settle()
+        page = user.window.pages.current
+        assert (guide.text.text(), user.window.pages.title) == (step.ask, step.page)
+        assert "cannot take" not in page.notices.text
+        user.click(guide.options[(step.right or 1) - 1])
+        user.settle()
+        assert guide.text.text().endswith(step.answer)
+        assert "cannot take" not in page.notices.text
+        shown = shown_on(page)
+        for pattern in step.checks:
+            assert re.search(pattern, shown), shown
+        if step is not lesson.steps[-1]:
+            user.press(guide, "Next")
+
+
+def test_a_lecturers_lesson_downloads_nothing_unasked_and_keeps_the_readers_work(user, hub, tiny, tmp_path):
+    hub.offer("me/bert", tiny("bert"))
+    page = user.window.pages.current
+    user.type(page.editor.text, "My own text")
+    open_lesson(user, tmp_path, OWN)
+    assert (page.editor.text.text(), hub.requests) == ("a cat", [])
+    assert user.window.guide.heading.text().startswith("<b>Mine</b> & more")
+    user.press(page, "Retry")
+    user.press(user.window.guide, "Show me")
+    user.settle()
+    assert page.editor.passage.hidden_spans == ((2, 5),)
+    user.press(user.window.guide, "Finish")
+    user.pick(user.window.workspace_button, "Before the last lesson")
+    assert page.editor.text.text() == "My own text"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"page": "Shell"}, "no page “Shell”"),
+        ({"run": "1 + 1"}, "unknown key “run”"),
+        ({"right": 3}, "“right” must number"),
+    ],
+)
+def test_a_faulty_lesson_says_why(user, tmp_path, changes, cause):
+    open_lesson(user, tmp_path, OWN | {"steps": [OWN["steps"][0] | changes]})
+    assert cause in user.window.notices.text
+    assert not user.window.guide.isVisible()
+
+
+def test_downloads_are_fetched_for_the_lessons_listed_and_removed(user, hub, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.shell.guide.built_in_lessons", tuple)
+    hub.offer("me/bert", tiny("bert"))
+    open_lesson(user, tmp_path, OWN | {"models": ["me/gone", "me/bert"]})
+    user.press(user.window.sidebar, "Downloads")
+    dialog = user.window.findChild(DownloadsDialog)
+    user.rest()
+    assert "still need me/gone, me/bert" in dialog.status.text()
+    user.press(dialog, "Download for the lessons")
+    user.settle()
+    assert dialog.notices.text.startswith("me/gone could not be downloaded")
+    assert [row[:2] for row in dialog.table.rows()] == [("me/bert", "model")]
+    user.click(dialog.table, dialog.table.visualRect(dialog.table.model().index(0, 0)))
+    for answer, stays in (("Cancel", True), ("Remove", False)):
+        user.press(dialog, "Remove…")
+        user.press(next(each for each in dialog.findChildren(QMessageBox) if each.isVisible()), answer)
+        user.settle()
+        assert bool(downloaded("me/bert")) == bool(dialog.table.rows()) == stays
+    user.press(dialog, "Close")

@@ -1,0 +1,48 @@
+import gc
+import os
+import shutil
+import urllib.error
+
+import psutil
+import pytest
+
+from core.storage.crash_log import log_path
+from resources import resource_path
+from tests.support.corpora import write_corpus
+from tests.support.monkey import Monkey
+
+
+@pytest.mark.parametrize("actions", [300, pytest.param(5000, marks=pytest.mark.acceptance)])
+def test_random_use_breaks_nothing(
+    user, tiny, learner, colours, tmp_path, monkeypatch, actions, record_property
+):
+    def no_network(*_, **__):
+        raise urllib.error.URLError("no network")
+
+    monkeypatch.setattr("urllib.request.urlopen", no_network)
+    (tmp_path / "junk.csv").write_bytes(bytes(range(256)))
+    (tmp_path / "out").mkdir()
+    table = shutil.copy(resource_path("samples/summaries.tsv"), tmp_path)
+    files = [
+        colours,
+        table,
+        write_corpus(tmp_path / "corpus.txt"),
+        tmp_path / "junk.csv",
+        tmp_path / "gone",
+        tmp_path / "out",
+    ]
+    models = [learner, *map(tiny, ("roberta", "gpt2", "llama", "t5"))]
+    monkey, memory = (
+        Monkey(user, int(os.environ.get("CLOZELAB_MONKEY_SEED", "0")), models, files, tmp_path / "out"),
+        [],
+    )
+    for done in range(1, actions + 1):
+        monkey.act()
+        assert not log_path().exists(), "\n".join(
+            [*monkey.history[-8:], log_path().read_text(encoding="utf-8")]
+        )
+        if done % 1000 == 0:
+            gc.collect()
+            memory.append(round(psutil.Process().memory_info().rss / 1e6))
+    record_property("megabytes after each 1,000 actions", memory)
+    assert not memory or memory[-1] < 1.25 * memory[1]
