@@ -5,6 +5,7 @@ import gc
 import sys
 from importlib import import_module
 
+from benchmarks.apart import dismiss_peers
 from benchmarks.inputs import scratch
 from benchmarks.timing import Options
 from core.jobs.errors import ClozelabError
@@ -44,6 +45,7 @@ def main() -> None:
             getattr(import_module(f"benchmarks.{_MODULES[name]}"), name)(options)
         except ClozelabError as error:
             sys.exit(f"{name}: {error}")
+        dismiss_peers()
         gc.collect()
 
 

@@ -8,7 +8,7 @@ from statistics import median
 
 import torch
 
-from benchmarks import peers
+from benchmarks.apart import peer
 from benchmarks.inputs import MASKED, PROMPT, TRANSLATION, model_name, scratch
 from benchmarks.timing import Options, race, remark, report
 from core.decoding.requests import GenerateRequest
@@ -44,29 +44,29 @@ def _ctranslate2(
     folder: str, precision: str, strategies: int, options: Options
 ) -> dict[str, Callable[[int], object]]:
     try:
-        peer = peers.CTranslate2(folder, scratch() / "converted", precision, options.device)
+        write = peer("CTranslate2", folder, scratch() / "converted", precision, options.device)
     except (ImportError, ValueError, RuntimeError) as error:
         remark(f"CTranslate2 {precision} was not run: {error}")
         return {}
-    return {precision: partial(peer.write, PROMPT, strategies)}
+    return {precision: partial(write, PROMPT, slice(strategies))}
 
 
 def five_strategies(options: Options) -> None:
     folder, work = model_name("gpt2", options), "Five strategies, GPT-2"
     writers = _writers(folder, PROMPT, DEFAULT_STRATEGIES, options)
-    writers["transformers"] = partial(peers.Writer(folder, options.device).write, PROMPT, peers.FIVE)
+    writers["transformers"] = partial(peer("Writer", folder, options.device), PROMPT, slice(5))
     for precision in ("float32", "int8"):
         writers |= _ctranslate2(folder, precision, 5, options)
     seconds = _race(writers, options)
-    for ours, peer, least in (
+    for ours, theirs, least in (
         ("exact", "transformers", 5),
         ("fast", "transformers", 7),
         ("exact", "float32", 3.5),
         ("fast", "int8", 2),
     ):
-        if peer in seconds:
-            name = peer if peer == "transformers" else f"CTranslate2 {peer}"
-            report(f"{work}, {ours}", name, seconds[ours], seconds[peer], least)
+        if theirs in seconds:
+            name = theirs if theirs == "transformers" else f"CTranslate2 {theirs}"
+            report(f"{work}, {ours}", name, seconds[ours], seconds[theirs], least)
 
 
 def _bytes_a_second(options: Options) -> float:
@@ -80,13 +80,13 @@ def _bytes_a_second(options: Options) -> float:
 
 
 def one_strategy(options: Options) -> None:
-    for work, name, prompt, strategy, settings in (
-        ("Greedy, GPT-2", "gpt2", PROMPT, Strategy(), peers.GREEDY),
-        ("Beam 4, t5-small", "t5-small", TRANSLATION, Strategy("beam"), peers.BEAM),
+    for work, name, prompt, index in (
+        ("Greedy, GPT-2", "gpt2", PROMPT, 0),
+        ("Beam 4, t5-small", "t5-small", TRANSLATION, 1),
     ):
-        folder = model_name(name, options)
-        writers = _writers(folder, prompt, [strategy], options)
-        writers["transformers"] = partial(peers.Writer(folder, options.device).write, prompt, [settings])
+        folder, which = model_name(name, options), slice(index, index + 1)
+        writers = _writers(folder, prompt, [DEFAULT_STRATEGIES[index]], options)
+        writers["transformers"] = partial(peer("Writer", folder, options.device), prompt, which)
         seconds = _race(
             writers | (_ctranslate2(folder, "int8", 1, options) if name == "gpt2" else {}), options
         )
@@ -112,7 +112,7 @@ _GPT2_BYTES = 4 * (12 * 12 * 768**2 + 50_257 * 768)  # that each step reads
 def fill_mask(options: Options) -> None:
     folder = model_name("bert-base-uncased", options)
     request = FillMaskRequest(folder, Passage(MASKED), f"{options.device}+exact", then_pack=True)
-    pipeline = peers.mask_filler(folder, options.device)
+    pipeline = peer("mask_filler", folder, options.device)
     contestants = {"ours": lambda: deque(request.run(), 0), "pipeline": lambda: pipeline(MASKED)}
     race(contestants, options, 2)
     seconds = race(contestants, options, 10 * options.rounds)

@@ -4,7 +4,7 @@
 """
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,9 @@ hf: Any = import_module("transformers")
 hf.logging.set_verbosity_error()
 hf.logging.disable_progress_bar()
 
-GREEDY, BEAM = dict[str, Any](), {"num_beams": 4}
-FIVE: list[dict[str, Any]] = [
-    GREEDY,
-    BEAM,
+_FIVE: list[dict[str, Any]] = [
+    {},
+    {"num_beams": 4},
     {"do_sample": True, "top_k": 40},
     {"do_sample": True, "top_k": 0, "top_p": 0.9},
     {"do_sample": True, "top_k": 0, "temperature": 0.7},
@@ -41,11 +40,11 @@ class Writer:
             hf.AutoTokenizer.from_pretrained(folder),
         )
 
-    def write(self, prompt: str, strategies: Sequence[dict[str, Any]], tokens: int) -> None:
+    def __call__(self, prompt: str, strategies: slice, tokens: int) -> None:
         inputs = self._tokenizer(prompt, return_tensors="pt", return_token_type_ids=False).to(
             self._model.device
         )
-        for settings in strategies:
+        for settings in _FIVE[strategies]:
             self._tokenizer.batch_decode(
                 self._model.generate(**inputs, min_new_tokens=tokens, max_new_tokens=tokens, **settings)
             )
@@ -61,9 +60,9 @@ class CTranslate2:
         )
         self._tokenizer = hf.AutoTokenizer.from_pretrained(folder)
 
-    def write(self, prompt: str, strategies: int, tokens: int) -> None:
+    def __call__(self, prompt: str, strategies: slice, tokens: int) -> None:
         pieces = self._tokenizer.tokenize(prompt)
-        for settings in _FIVE_IN_CTRANSLATE2[:strategies]:
+        for settings in _FIVE_IN_CTRANSLATE2[strategies]:
             (result,) = self._generator.generate_batch(
                 [pieces], min_length=tokens, max_length=tokens, include_prompt_in_result=False, **settings
             )
@@ -96,52 +95,59 @@ class Learner:
 class Classifier(Learner):
     def __init__(self, folder: str, device: str) -> None:
         super().__init__(hf.AutoModelForSequenceClassification.from_pretrained(folder), device)
-        self.tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+        self._tokenizer = hf.AutoTokenizer.from_pretrained(folder)
 
-    def epoch(self, rows: Sequence[tuple[str, int]]) -> None:
+    def __call__(self, rows: Sequence[tuple[str, int]]) -> None:
         for start in range(0, len(rows), 32):
             texts, labels = zip(*rows[start : start + 32], strict=True)
             self.step(
                 {
-                    **self.tokenizer(list(texts), padding=True, return_tensors="pt"),
+                    **self._tokenizer(list(texts), padding=True, return_tensors="pt"),
                     "labels": torch.tensor(labels),
                 }
             )
 
 
-def pretraining_steps(folder: str, device: str, corpus: Path) -> Iterator[int]:
-    """A tiny `BertForPreTraining` with that model's tokenizer. Yields the tokens of each step."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    sizes = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 512}
-    config = hf.BertConfig(
-        vocab_size=len(tokenizer), hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0, **sizes
-    )
-    learner, collate = (
-        Learner(hf.BertForPreTraining(config), device),
-        hf.DataCollatorForLanguageModeling(tokenizer),
-    )
-    ids, rows = (
-        tokenizer(corpus.read_text(encoding="utf-8"), add_special_tokens=False)["input_ids"],
-        128 if device == "cuda" else 16,
-    )
-    while True:
-        starts = torch.randint(len(ids) - 64, (rows,)).tolist()
-        inputs = collate([{"input_ids": ids[start : start + 64]} for start in starts])
-        learner.step({**inputs, "next_sentence_label": torch.randint(2, (rows,))})
-        yield 64 * rows
+class Pretrainer(Learner):
+    """A tiny `BertForPreTraining` with that model's tokenizer."""
+
+    def __init__(self, folder: str, device: str, corpus: Path) -> None:
+        tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+        config = hf.BertConfig(
+            vocab_size=len(tokenizer),
+            hidden_size=128,
+            num_hidden_layers=2,
+            num_attention_heads=4,
+            intermediate_size=512,
+            hidden_dropout_prob=0.0,
+            attention_probs_dropout_prob=0.0,
+        )
+        super().__init__(hf.BertForPreTraining(config), device)
+        self._collate, self._rows = (
+            hf.DataCollatorForLanguageModeling(tokenizer),
+            128 if device == "cuda" else 16,
+        )
+        self._ids = tokenizer(corpus.read_text(encoding="utf-8"), add_special_tokens=False)["input_ids"]
+
+    def __call__(self, steps: int) -> int:
+        """Returns the tokens read."""
+        for _ in range(steps):
+            starts = torch.randint(len(self._ids) - 64, (self._rows,)).tolist()
+            inputs = self._collate([{"input_ids": self._ids[start : start + 64]} for start in starts])
+            self.step({**inputs, "next_sentence_label": torch.randint(2, (self._rows,))})
+        return 64 * self._rows * steps
 
 
 def main(work: str, folder: str, device: str, given: str) -> None:
     if work == "fill-mask":
         print(mask_filler(folder, device)(given), flush=True)
     elif work == "generate":
-        Writer(folder, device).write(given, FIVE, 64)
+        Writer(folder, device)(given, slice(5), 64)
     elif work == "finetune":
         rows = [line.split("\t") for line in Path(given).read_text(encoding="utf-8").splitlines()[1:]]
-        Classifier(folder, device).epoch([(text, int(label)) for text, label in rows])
+        Classifier(folder, device)([(text, int(label)) for text, label in rows])
     else:
-        for _ in zip(range(10), pretraining_steps(folder, device, Path(given)), strict=False):
-            pass
+        Pretrainer(folder, device, Path(given))(10)
 
 
 if __name__ == "__main__":

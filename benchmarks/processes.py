@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
+from benchmarks.apart import PLAIN_ENVIRONMENT
 from benchmarks.inputs import MASKED, PROMPT, corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.documents import Source
@@ -22,9 +23,13 @@ _MEASURED = (
 )
 
 
+def _environment() -> dict[str, str]:
+    return PLAIN_ENVIRONMENT | {"CLOZELAB_HOME": os.environ["CLOZELAB_HOME"]}
+
+
 def _until_it_answers(*command: str) -> Callable[[], object]:
     def run() -> None:
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=_environment()) as child:
             assert child.stdout
             assert child.stdout.readline()
             child.kill()
@@ -53,7 +58,11 @@ def launch(options: Options) -> None:
 def _peak(module: str, words: Sequence[object], packing: str = "") -> list[float]:
     command = [sys.executable, "-c", _MEASURED, module, *map(str, words)]
     done = subprocess.run(
-        command, capture_output=True, text=True, check=True, env=os.environ | {"CLOZELAB_PACKING": packing}
+        command,
+        capture_output=True,
+        text=True,
+        check=True,
+        env=_environment() | {"CLOZELAB_PACKING": packing},
     )
     return [int(done.stdout.split()[-1]) * 1024 / 1e9]
 

@@ -4,8 +4,9 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
+from typing import TypeAlias
 
-from benchmarks import peers
+from benchmarks.apart import peer
 from benchmarks.inputs import corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.documents import Source
@@ -17,49 +18,48 @@ from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, StepDone
 
 _BATCHES = 3
+_Rows: TypeAlias = list[tuple[str, int]]
 
 
 def _steps(job: Job) -> Iterator[StepDone]:
     return (event for event in job if isinstance(event, StepDone))
 
 
-def finetune(options: Options) -> None:
-    """A round has as many real tokens for each. Grouped batches are cut from 1,600, as `Trainer` does."""
-    folder = model_name("bert-base-uncased", options)
-    peer = peers.Classifier(folder, options.device)
-    ranked = sorted(reviews(1600, options), key=lambda row: len(peer.tokenizer.tokenize(row[0])))
+def _grouped_and_shuffled(folder: str, options: Options) -> tuple[_Rows, _Rows]:
+    """Batches cut from 1,600 sorted by length, as `Trainer` does; and random ones with as many tokens."""
+    rows, generator = reviews(1600, options), random.Random(0)
+    texts = [text for text, _ in rows]
+    lengths = dict(zip(texts, map(len, load_tokenizer(locate(folder)).ids_of_many(texts)), strict=True))
+    ranked = sorted(rows, key=lambda row: lengths[row[0]])
     starts = (round((index + 0.5) / _BATCHES * 50) * 32 for index in range(_BATCHES))
     grouped = [row for start in starts for row in ranked[start : start + 32]]
-    # The longest of a random batch is far longer than any of those, so the padded peer gets such batches.
-    shuffled = _like_in_total(ranked, sum(len(peer.tokenizer.tokenize(text)) for text, _ in grouped), peer)
-    recipe = Recipe(epochs=1000, batch_size=32)
+    tokens = sum(lengths[text] for text, _ in grouped)
+    while True:
+        shuffled = generator.sample(ranked, len(grouped))
+        if abs(sum(lengths[text] for text, _ in shuffled) / tokens - 1) < 0.01:
+            return grouped, shuffled
+
+
+def finetune(options: Options) -> None:
+    folder = model_name("bert-base-uncased", options)
+    grouped, shuffled = _grouped_and_shuffled(folder, options)
+    epoch, recipe = peer("Classifier", folder, options.device), Recipe(epochs=1000, batch_size=32)
     request = FinetuneRequest(
         folder, reviews_file(shuffled, "reviews"), (), 0, recipe=recipe, device=options.device
     )
     with closing(request.run()) as job:
         steps = _steps(job)
         list(islice(steps, _BATCHES))
-        peer.epoch(grouped[:32])
+        epoch(grouped)
         contestants: dict[str, Callable[[], object]] = {
             "ours": lambda: list(islice(steps, _BATCHES)),
-            "padded": lambda: peer.epoch(shuffled),
-            "grouped": lambda: peer.epoch(grouped),
+            "padded": lambda: epoch(shuffled),
+            "grouped": lambda: epoch(grouped),
         }
         seconds = race(contestants, options)
     work = f"Fine-tuning BERT-base, {_BATCHES} batches of 32"
     report(work, "transformers, padded", seconds["ours"], seconds["padded"], 2.5)
     report(work, "transformers, grouped by length", seconds["ours"], seconds["grouped"], 1)
-
-
-def _like_in_total(rows: list[tuple[str, int]], tokens: int, peer: peers.Classifier) -> list[tuple[str, int]]:
-    """A random sample with as many real tokens, to within 1%."""
-    generator = random.Random(0)
-    samples = (generator.sample(rows, 32 * _BATCHES) for _ in range(10_000))
-    return next(
-        own
-        for own in samples
-        if abs(sum(len(peer.tokenizer.tokenize(text)) for text, _ in own) / tokens - 1) < 0.01
-    )
 
 
 def pretrain(options: Options) -> None:
@@ -69,23 +69,18 @@ def pretrain(options: Options) -> None:
     request = PretrainRequest(
         "bert", Source((corpus(options),)), tokenizer=folder, max_steps=10**6, device=options.device
     )
-    theirs, tokens = peers.pretraining_steps(folder, options.device, corpus(options)), dict[str, list[int]]()
+    theirs, tokens = peer("Pretrainer", folder, options.device, corpus(options)), dict[str, list[int]]()
     with closing(request.run()) as job:
         ours = (step.tokens for step in _steps(job))
-        next(ours), next(theirs)
+        next(ours), theirs(2)
         contestants: dict[str, Callable[[], object]] = {
             "ours": lambda: tokens.setdefault("ours", []).append(sum(islice(ours, 20))),
-            "peer": lambda: tokens.setdefault("peer", []).append(sum(islice(theirs, 5))),
+            "peer": lambda: tokens.setdefault("peer", []).append(theirs(5)),
         }
         seconds = race(contestants, options, options.rounds + 2)
     ours_each, theirs_each = (
         [1e4 * time / count for time, count in zip(seconds[name], tokens[name], strict=True)]
         for name in tokens
     )
-    report(
-        f"Pre-training a tiny BERT, {entries:,} entries, 10,000 tokens",
-        "BertForPreTraining",
-        ours_each,
-        theirs_each,
-        5,
-    )
+    work = f"Pre-training a tiny BERT, {entries:,} entries, 10,000 tokens"
+    report(work, "BertForPreTraining", ours_each, theirs_each, 5)

@@ -1,6 +1,7 @@
 """Photographs each page of the real window at work on real models: `make screenshots`."""
 
 import argparse
+import os
 from pathlib import Path
 
 from app.pages.decoding.page import DecodingPage
@@ -9,8 +10,9 @@ from app.pages.finetune.page import FinetunePage
 from app.pages.pretrain.page import PretrainPage
 from app.pages.transfer.page import TransferPage
 from app.shell.sidebar import PAGES
+from core.experiments.design import presets
 from core.storage.settings import Settings
-from scripts.stage import rest, staged_window
+from scripts.stage import place_public_data, rest, staged_window
 
 _MODELS = (
     "bert-base-uncased",
@@ -32,6 +34,8 @@ def main() -> None:
     looks = [(theme, size) for theme in ("light", "dark") for size in ((1280, 720), (1920, 1080))]
 
     with staged_window(*_MODELS) as window:
+        if datasets := os.environ.get("CLOZELAB_DATASETS"):
+            place_public_data(presets()["domain"]["quick"].sources, Path(datasets))
         for entry in PAGES:
             if arguments.page and entry.folder not in arguments.page:
                 continue

@@ -64,7 +64,15 @@ def pretrain_line(request: PretrainRequest) -> list[str]:
         shape = {"length": request.shape.length}
     elif request.tokenizer:
         shape.pop("vocabulary", None)
-    names: tuple[str, ...] = ("model", "tokenizer", "minutes", "max_steps", "batch_size", "accumulation", "learning_rate")
+    names: tuple[str, ...] = (
+        "model",
+        "tokenizer",
+        "minutes",
+        "max_steps",
+        "batch_size",
+        "accumulation",
+        "learning_rate",
+    )
     names += (
         "validation_share",
         "snapshot_megabytes",

@@ -5,14 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
 from core.models.blocks import Blocks, Packing, Pass, padding_mask
 from core.models.capture import Capture
 from core.models.config import Head, ModelConfig, refuse_variants
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
-from core.models.layers import Embedding, Norm
+from core.models.layers import Embedding, Norm, drop_out
 
 
 class Encoder(Body):
@@ -52,7 +51,7 @@ class Encoder(Body):
         capture: Capture | None = None,
         wanted: Tensor | None = None,
     ) -> Tensor:
-        x = functional.dropout(self.embedding_norm(summed), self.config.dropout, self.training)
+        x = drop_out(self.embedding_norm(summed), self.config.dropout * self.training)
         # On a GPU, finding the real tokens would make the host wait for the device.
         packing = Packing(real) if real is not None and real.is_cpu else None
         hidden: Tensor = self.blocks(

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor
-from torch.nn import functional
 
 from core.models.architecture import Architecture, Key, layer_keys
 from core.models.blocks import Rotation
 from core.models.config import ModelConfig, refuse_variants, token_ids
 from core.models.decoder import Decoder
 from core.models.heads import decoder_heads
-from core.models.layers import Embedding
+from core.models.layers import Embedding, drop_out
 
 
 class Gpt2Decoder(Decoder):
@@ -24,7 +23,7 @@ class Gpt2Decoder(Decoder):
 
     def embed(self, ids: Tensor, positions: Tensor) -> tuple[Tensor, Rotation | None]:
         x = self.tokens(ids) + self.positions(positions)
-        return functional.dropout(x, self.config.stored.get("embd_pdrop", 0.1), self.training), None
+        return drop_out(x, self.config.stored.get("embd_pdrop", 0.1) * self.training), None
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:

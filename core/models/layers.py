@@ -34,7 +34,9 @@ def activation(name: str) -> Callable[[Tensor], Tensor]:
 
 def drop_out(x: Tensor, share: float) -> Tensor:
     """torch draws each number by itself on a CPU, which takes a seventh of BERT's step."""
-    if not x.is_cpu or not 0 < share < 1:
+    if not share:
+        return x
+    if not x.is_cpu or share == 1:
         return functional.dropout(x, share)
     source = np.random.SFC64(int(torch.randint(2**62, ())))
     bits = source.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
@@ -66,12 +68,14 @@ class Linear(Packable):
 
 
 class Embedding(nn.Module):
+    sparse = False  # whether its gradient lists only the rows that were read
+
     def __init__(self, entries: int, width: int) -> None:
         super().__init__()
         self.weight = blank(entries, width)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids, self.weight)
+        return functional.embedding(ids, self.weight, sparse=self.sparse)
 
 
 class Norm(nn.Module):

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
 from core.models.blocks import Blocks, Pass, causal_mask, padding_mask
@@ -14,7 +13,7 @@ from core.models.cache import KeyValueCache
 from core.models.capture import Capture
 from core.models.config import Head, ModelConfig, token_ids
 from core.models.heads import VocabularyHead
-from core.models.layers import Embedding, Norm
+from core.models.layers import Embedding, Norm, drop_out
 
 # Relative positions set no limit of their own; this one bounds attention's memory.
 _MAX_TOKENS = 2048
@@ -50,8 +49,8 @@ class _Stack(nn.Module):
         return bucket + buckets * (offset > 0) if self.both_ways else bucket
 
     def forward(self, x: Tensor, shared: Pass) -> Tensor:
-        hidden = self.blocks(functional.dropout(x, self.dropout, self.training), shared)
-        return functional.dropout(self.final_norm(hidden), self.dropout, self.training)
+        hidden = self.blocks(drop_out(x, self.dropout * self.training), shared)
+        return drop_out(self.final_norm(hidden), self.dropout * self.training)
 
 
 class EncoderDecoder(Body):

@@ -25,6 +25,9 @@ class Gradients:
     def __init__(self, task: Trainable[Any], *, bfloat16: bool) -> None:
         self._task, self._bfloat16 = task, bfloat16
         self._losses: nn.Module = _Losses(task)
+        # A few rows are then added to a tied head's gradient, and not a second table of the whole vocabulary.
+        self._tokens = task.model.body.tokens
+        self._tokens.sparse = task.model.device.type == "cpu" and team.size() == 1
 
     def join_team(self) -> None:
         """Returns when every process has come this far."""
@@ -57,4 +60,13 @@ class Gradients:
                 # The processes' gradients are averaged, where they should be added.
                 (members * torch.stack(list(shares.values())).sum()).backward()
             terms |= {name: share.detach() + terms.get(name, 0) for name, share in shares.items()}
+        if (table := self._tokens.weight).grad is not None:
+            table.grad = table.grad.to_dense()
         return terms
+
+
+def total_norm(gradients: Sequence[Tensor]) -> Tensor:
+    if not gradients[0].is_cpu:
+        return torch.nn.utils.get_total_norm(gradients)
+    # A dot product uses every core, and torch's norm only one.
+    return torch.stack([flat @ flat for flat in map(torch.flatten, gradients)]).sum().sqrt()

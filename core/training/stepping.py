@@ -17,7 +17,7 @@ from core.models.checkpoints import save_tensors
 from core.models.layers import Linear
 from core.tasks.task import Item, Trainable
 from core.training import team
-from core.training.gradients import Gradients
+from core.training.gradients import Gradients, total_norm
 from core.training.muon import Muon
 from core.training.recipe import Plan
 
@@ -127,9 +127,7 @@ class Stepper:
             terms = self._add_gradients(batch, step)
         finally:
             self._set_training(False)
-        norm = torch.nn.utils.get_total_norm(
-            [each.grad for each in self._parameters.values() if each.grad is not None]
-        )
+        norm = total_norm([each.grad for each in self._parameters.values() if each.grad is not None])
         if recipe.clip_norm:
             torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip_norm, norm)
         for optimiser in self._optimisers:

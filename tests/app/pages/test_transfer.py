@@ -1,13 +1,12 @@
-import shutil
 import time
 
 import pytest
 from PySide6.QtCore import QRect, QSize, Qt
 
-from core.data.catalogue import public_file, source_path
 from core.experiments.blueprint import MAJORITY
 from core.experiments.design import presets, read_design, write_design
 from core.experiments.kinds import KINDS
+from scripts.stage import place_public_data
 from tests.support.experiments import small_design
 
 
@@ -106,23 +105,13 @@ def test_a_design_that_cannot_run_says_why(user, page, learner, tmp_path):
         assert cause in page.notices.text
 
 
-def put_public_data_in_place(design, datasets):
-    rows = [line.split("\t") for line in (datasets / "files.tsv").read_text(encoding="utf-8").splitlines()]
-    for source in design.sources:
-        source_path(source).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(
-            datasets / next(row[0] for row in rows if public_file(source)[1].sha256 in row),
-            source_path(source),
-        )
-
-
 @pytest.mark.acceptance
 @pytest.mark.real_models
 @pytest.mark.public_data
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_quick_preset_in_the_window(user, real, datasets, kind, record_property):
     design = presets()[kind]["quick"]
-    put_public_data_in_place(design, datasets)
+    place_public_data(design.sources, datasets)
     for model in design.models:
         real(model)
     user.window.context.refresh_models()

@@ -1,0 +1,43 @@
+"""Peers run in a process of their own, so that Clozelab's settings for torch neither help nor hinder them."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from importlib import import_module
+from multiprocessing import get_context
+from typing import Any
+
+PLAIN_ENVIRONMENT = dict(os.environ)  # this module is imported before torch is tuned
+
+_made: list[Any] = []  # in the peers' process
+
+
+def _begin(environment: dict[str, str]) -> None:
+    os.environ.clear()
+    os.environ.update(environment)
+
+
+def _make(name: str, *arguments: object) -> int:
+    _made.append(getattr(import_module("benchmarks.peers"), name)(*arguments))
+    return len(_made) - 1
+
+
+def _call(number: int, *arguments: object) -> Any:
+    return _made[number](*arguments)
+
+
+@cache
+def _process() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, get_context("spawn"), _begin, (PLAIN_ENVIRONMENT,))
+
+
+def peer(name: str, *arguments: object) -> Callable[..., Any]:
+    """Makes one of `benchmarks.peers` there. Calling it takes under a millisecond more than it would here."""
+    work = partial(_call, _process().submit(_make, name, *arguments).result())
+    return lambda *given: _process().submit(work, *given).result()
+
+
+def dismiss_peers() -> None:
+    _process().shutdown()
+    _process.cache_clear()
