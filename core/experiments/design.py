@@ -86,7 +86,7 @@ class Design:
         for each in self.datasets:
             if each.task not in TASK_NAMES:
                 raise ClozelabError(f"The task of {each.title} must be one of: {', '.join(TASK_NAMES)}.")
-            if not each.title.strip() or not each.train:
+            if not each.title.strip() or not (each.train and all(each.train)):
                 raise ClozelabError("Each data set needs a title and a file.")
         if len({each.title for each in self.datasets}) < len(self.datasets):
             raise ClozelabError("Two of the data sets are the same, or have the same title. Change one.")
@@ -98,6 +98,10 @@ class Design:
             not self.amounts or list(self.amounts) != sorted(set(self.amounts)) or self.amounts[0] < 2
         ):
             raise ClozelabError("The amounts of data must be rising numbers, from 2 up.")
+        # The window does not show these, so they could be neither seen nor taken away.
+        for name, unset in (("corpus", ""), ("amounts", ()), ("freeze", "none")):
+            if name not in kind.settings and getattr(self, name) != unset:
+                raise ClozelabError(f"This experiment takes no “{name}”.")
         if kind.name == "objective" and not self.corpus:
             raise ClozelabError("This experiment needs a corpus to pre-train on.")
 
@@ -174,7 +178,8 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
         except TypeError as error:
             raise ClozelabError(f"A setting is missing: {str(error).rpartition(': ')[2]}.") from None
     if type(value) is kind or (kind is float and type(value) is int):
-        return kind(value)
+        with suppress(OverflowError):
+            return kind(value)
     raise ClozelabError(f"“{name}” cannot be {json.dumps(value)[:60]}.")
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from core.experiments.design import Design
 from core.experiments.store import Score, Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.wording import counted
 
 
 class Result(NamedTuple):
@@ -46,6 +47,10 @@ class RunState(NamedTuple):
     folder: Path
     status: str
     checkpoint: Path | None
+
+    @property
+    def is_over(self) -> bool:
+        return self.status in ("finished", "diverged")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +117,18 @@ def sentence_of(gaps: Sequence[Gap]) -> str:
     return f"{text[:1].upper()}{text[1:]}." if text else ""
 
 
+def _doubts(design: Design, runs: Iterable[RunState]) -> list[str]:
+    """What the margins do not cover."""
+    doubts = []
+    if design.seeds == 1:
+        doubts.append("one seed, so the luck of training is not counted")
+    elif any(stage.once for stage in blueprint_of(design).stages.values()):
+        doubts.append("each is pre-trained once, so the luck of that is not counted")
+    if diverged := sum(run.status == "diverged" for run in runs):
+        doubts.append(f"{counted(diverged, 'run')} diverged")
+    return doubts
+
+
 def review(design: Design) -> Findings:
     blueprint, store = blueprint_of(design), Store(design)
     by_cell = defaultdict[tuple[str, str], list[Score]](list)
@@ -127,14 +144,14 @@ def review(design: Design) -> Findings:
         for each in blueprint.contrasts
     )
     gaps = [gap_between(contrast, ours, theirs) for contrast, ours, theirs in pairs if ours and theirs]
-    sentence = sentence_of(gaps)
-    if sentence and not is_complete:
-        sentence = f"So far: {sentence}"
-    elif sentence and design.seeds == 1:
-        sentence = f"{sentence[:-1]} (one seed, so the luck of training is not counted)."
     runs = {}
     for stage, seed in runs_of(design):
         with suppress(ClozelabError, OSError):  # it may be deleted meanwhile
             if run := store.run(stage, seed):
                 runs[stage.key, seed] = RunState(run.folder, str(run.record.get("status")), run.checkpoint())
+    sentence = sentence_of(gaps)
+    if sentence and not is_complete:
+        sentence = f"So far: {sentence}"
+    elif sentence and (doubts := _doubts(design, runs.values())):
+        sentence = f"{sentence[:-1]} ({'; '.join(doubts)})."
     return Findings(design, results, gaps, sentence, is_complete, runs)

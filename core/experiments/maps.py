@@ -71,6 +71,15 @@ def _dots(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
     return [dot for turn in zip_longest(*spread) for dot in turn if dot][:most]
 
 
+def without_translations(sets: Sequence[Sequence[Example]]) -> list[Sequence[Example]]:
+    """Sets with the same labels in the same order are taken for parallel, and each gives other rows.
+
+    Otherwise a text's nearest neighbour is its translation, and an untrained model seems to know the classes.
+    """
+    labels = [[each.label for each in own] for own in sets]
+    return [own[labels[:at].count(labels[at]) :: labels.count(labels[at])] for at, own in enumerate(sets)]
+
+
 def _vectors(model: Model, dots: Sequence[_Dot], label: str) -> Steps[Tensor]:
     """A text's mean vector in the last layer, or that of a word's first piece."""
     tokenizer, longest = model.tokenizer, min(_LONGEST, model.config.max_tokens)
@@ -112,8 +121,9 @@ def draw_maps(request: MapRequest) -> Job:
         return
     splits = yield from quietly(split_data(design))
     dots, sets = list[_Dot](), list[str]()
-    for index in request.data:
-        own = _dots(splits[index].test, design.datasets[index].task, _POINTS // len(request.data))
+    tests = without_translations([splits[index].test for index in request.data])
+    for index, test in zip(request.data, tests, strict=True):
+        own = _dots(test, design.datasets[index].task, _POINTS // len(request.data))
         dots, sets = dots + own, sets + [design.datasets[index].title] * len(own)
     usual = usual_spellings(dot.label for dot in dots)
     classes, projections = [usual[dot.label] for dot in dots], []

@@ -59,6 +59,7 @@ def look_up(design: Design) -> Job:
         with suppress(ClozelabError, OSError):
             histories[key] = Run.open(state.folder).metrics()
     yield CurvesRead(design, histories)
+    Store(design).check_data()
 
 
 def start_over(design: Design) -> Job:

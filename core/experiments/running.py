@@ -19,7 +19,6 @@ from core.models.catalogue import model_title
 from core.models.checkpoints import read_config
 from core.models.config import Kind
 from core.models.sources import locate
-from core.storage.files import checksum
 from core.storage.runs import Run
 from core.tasks.specs import TASKS, task_folder
 from core.training.requests import Control, Paused, ResumeRequest, RunStarted, Trained
@@ -33,14 +32,14 @@ class _Halted(Exception):
 def run_experiment(request: ExperimentRequest, control: Control) -> Job:
     design, store = request.design, Store(request.design)
     with store.held():
-        found = review(design)
-        if not found.is_complete:
+        store.check_data()
+        if not review(design).is_complete:
             check_models(request)
             for source in design.sources:
                 yield from fetch_source(source)
                 check_is_file(source_path(source))
             splits = yield from split_data(design)
-            store.begin([checksum(source_path(source)) for source in design.sources])
+            store.begin()
             try:
                 yield from _without_repeats(_Runner(request, store, splits, control).job())
             except _Halted:

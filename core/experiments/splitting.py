@@ -66,7 +66,9 @@ def _read(dataset: Dataset, sources: Iterable[str]) -> Steps[list[_Keyed]]:
                 _content(example, form),
                 bisect_right(ids, example.line, key=lambda each: each[0]),
             )
-            found.append(_Keyed(example, content, ids[above - 1][1] if above else content))
+            name = ids[above - 1][1] if above else ""
+            # A bare number is only a place in its file, and unrelated files share it.
+            found.append(_Keyed(example, content, name if name.strip("0123456789") else content))
     return found
 
 
@@ -107,6 +109,21 @@ def _divide(dataset: Dataset, *, is_target: bool) -> Steps[list[list[_Keyed]]]:
     return [training, validation, test]
 
 
+def _leave_out_overlap(design: Design, divided: Sequence[list[list[_Keyed]]]) -> Steps[None]:
+    """Test text leaves training and validation, and then validation text leaves training."""
+    removed = Counter[str]()
+    for held in (2, 1):
+        texts = {row.content for parts in divided for row in parts[held]}
+        for dataset, parts in zip(design.datasets, divided, strict=True):
+            # One data set's files may each count their ids from the start.
+            ids = {row.group for other in divided if other is not parts for row in other[held]}
+            for part, rows in enumerate(parts[:held]):
+                parts[part] = [row for row in rows if row.content not in texts and row.group not in ids]
+                removed[dataset.title] += len(rows) - len(parts[part])
+    if counts := [f"{counted(count, 'example')} of {title}" for title, count in removed.items() if count]:
+        yield Notice(f"Left out for repeating a test or validation text: {', '.join(counts)}.", False)
+
+
 def split_data(design: Design) -> Steps[list[Split]]:
     divided, is_transductive = [], design.about.transductive
     for index, dataset in enumerate(design.datasets):
@@ -115,18 +132,7 @@ def split_data(design: Design) -> Steps[list[Split]]:
         if is_target and design.kind != "domain":  # none of it is trained on, so all of it can be tested on
             parts = [[], [], parts[2] + parts[0] * (not dataset.test)]
         divided.append(parts)
-    for held, why in ((2, "test"), (1, "validation")):
-        seen = {key for parts in divided for row in parts[held] for key in (row.content, row.group)}
-        for dataset, parts in zip(design.datasets, divided, strict=True):
-            before = sum(map(len, parts[:held]))
-            parts[:held] = (
-                [row for row in rows if not {row.content, row.group} & seen] for rows in parts[:held]
-            )
-            if removed := before - sum(map(len, parts[:held])):
-                yield Notice(
-                    f"{dataset.title}: left out {counted(removed, 'example')} whose text is also {why} text.",
-                    False,
-                )
+    yield from _leave_out_overlap(design, divided)
     splits = []
     for index, (dataset, parts) in enumerate(zip(design.datasets, divided, strict=True)):
         training, validation, test = ([row.example for row in rows] for rows in parts)

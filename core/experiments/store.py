@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
+from core.data.catalogue import source_path
 from core.data.examples import Example
 from core.experiments.blueprint import Check, Stage
 from core.experiments.design import Design, read_design, write_design
 from core.jobs.errors import ClozelabError
-from core.storage.files import read_versioned_json, staged_file, write_json
+from core.storage.files import checksum, read_versioned_json, staged_file, write_json
 from core.storage.paths import experiments_folder, runs_folder
 from core.storage.runs import RECORD, Run
 
@@ -55,14 +56,23 @@ class Store:
         finally:
             lock.release()
 
-    def begin(self, checksums: Sequence[str]) -> None:
-        stored = self._progress()
-        if stored.get("data", list(checksums)) != list(checksums):
-            raise ClozelabError(
-                "The experiment's data has changed since it began. Put the old files back, or start it over."
-            )
+    def begin(self) -> None:
+        checksums = [checksum(source_path(source)) for source in self.design.sources]
         write_design(self.design, self.folder / DESIGN)
-        write_json(self.folder / _PROGRESS, stored | {"data": checksums})
+        write_json(self.folder / _PROGRESS, self._progress() | {"data": checksums})
+
+    def check_data(self) -> None:
+        """Scores are of the files as they were. One that is gone does not make them wrong."""
+        for source, earlier in zip(self.design.sources, self._checksums(), strict=False):
+            if (path := source_path(source)).is_file() and checksum(path) != earlier:
+                raise ClozelabError(
+                    f"The experiment's data has changed since it began ({path.name}). "
+                    "Put the old file back, or start the experiment over."
+                )
+
+    def _checksums(self) -> list[str]:
+        stored = self._progress().get("data")
+        return stored if isinstance(stored, list) else []
 
     def _progress(self) -> dict[str, Any]:
         path = self.folder / _PROGRESS
@@ -142,5 +152,5 @@ def begun_designs() -> list[Design]:
     designs = []
     for path in sorted(experiments_folder().glob(f"*/{DESIGN}"), key=lambda path: -path.stat().st_mtime_ns):
         with suppress(ClozelabError, OSError):
-            designs.append(read_design(path))
+            designs += [read_design(path)] if path.with_name(_PROGRESS).is_file() else []
     return designs

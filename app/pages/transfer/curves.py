@@ -28,7 +28,8 @@ class CurvesView(QWidget):
         self.score.from_zero = False
         self.tools = CurveTools(self.loss, self.score)
         plots = shares((Card(self.loss), 1), (Card(self.score), 1))
-        top = row(named(self.phase), label("Faint lines are other seeds", "small"), None, self.tools)
+        self._key = label("Faint lines are other seeds", "small")
+        top = row(named(self.phase), self._key, None, self.tools)
         self.results = Results(holder(column(top, plots, stretch=plots, spacing=4)))
         self.setLayout(column(self.results))
         self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)
@@ -86,6 +87,7 @@ class CurvesView(QWidget):
                 title
             )
             titles |= {title} if len(stage.phases) == 1 and history.metrics else set()
+        self._key.setVisible(any(line.faint for line in losses))
         self.score.set_y_label(
             f"Validation: {min(titles)}"
             if titles - {VALIDATION_LOSS}

@@ -196,12 +196,15 @@ class DesignPanel(QWidget):
     def _show_datasets(self, datasets: list[Dataset | None]) -> None:
         self._count = len(datasets)
         self.add_button.setVisible(self._count < self.kind.most)
+        roles = map(self.kind.dataset_role, range(self._count))
+        widest = max(map(self.fontMetrics().horizontalAdvance, roles)) + 2
         for index, slot in enumerate(self.slots):
             slot.setVisible(index < self._count)
             if index < self._count:
                 slot.role.setText(self.kind.dataset_role(index))
                 slot.removable = self._count > 2 and (index > 0 or not self.kind.transductive)
                 slot.show_dataset(datasets[index])
+                slot.role.setMinimumWidth(widest)
 
     def _add(self) -> None:
         self._show_datasets([*(slot.dataset for slot in self.slots[: self._count]), None])

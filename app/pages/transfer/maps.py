@@ -26,6 +26,7 @@ class MapsView(LiveView):
     def __init__(self, page: Page) -> None:
         self._findings: Findings | None = None
         self._mapped: Mapped | None = None
+        self._training = False
         self._places: dict[str, list[int]] = {}
         self.arm = choice("Arm", (), "Whose model to map: that of the first seed.")
         self.colouring = choice("Colour by", (), "The label of each text, or the set that it is from.")
@@ -52,15 +53,22 @@ class MapsView(LiveView):
         self._findings = findings
         self.refresh()
 
+    def set_training(self, training: bool) -> None:
+        self._training = training
+        self.refresh()
+
     def request(self) -> MapRequest | str:
         options = self._options()
         set_options(self.arm, list(options))
         if not options or self._findings is None:
             return "Once an arm is trained, this shows how its model sorts the test texts, before and after."
         checks = options[self.arm.currentText()]
-        return MapRequest(
+        wanted = MapRequest(
             self._findings.design, checks[0].stage, tuple(each.data for each in checks), self.page.device
         )
+        # It would wait behind the training, and seem to hang.
+        waits = self._training and wanted != self.asked
+        return "The map is drawn once the training ends or is paused." if waits else wanted
 
     def _options(self) -> dict[str, list[Check]]:
         """Sets of the same task share a map."""
@@ -78,6 +86,7 @@ class MapsView(LiveView):
         assert isinstance(event, Mapped)
         self._mapped = event
         set_options(self.colouring, ["class", *([self._sets_name] * (len(set(event.sets)) > 1))])
+        self.colouring.setEnabled(self.colouring.count() > 1)
         self._draw()
 
     @property
@@ -105,8 +114,8 @@ class MapsView(LiveView):
             )
             plot.set_ranges(*((min(axis), max(axis)) for axis in zip(*points, strict=True)))
             caption.setText(f"{when} training")
-            sets = f", {self._sets_name} {side.same_set:.0%}" * (self.colouring.count() > 1)
-            note.setText(f"As the nearest neighbour's: class {side.same_class:.0%}{sets}")
+            sets = f", same {self._sets_name} {side.same_set:.0%}" * (self.colouring.count() > 1)
+            note.setText(f"Nearest neighbour: same class {side.same_class:.0%}{sets}")
 
     def _choose(self, series: Series, index: int) -> None:
         assert self._mapped

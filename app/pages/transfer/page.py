@@ -269,6 +269,7 @@ class TransferPage(Page):
         self.start_button.setText("Add to queue" if self._running and not queued else "Start")
         self.open_button.setEnabled(bool(found and any(each.checkpoint for each in found.runs.values())))
         self.tabs.setEnabled(design is not None)
+        self.maps.set_training(self._running is not None)
         if design:
             stage = self._stage.stage if self._stage and design == self._running else ""
             self.plan.show_plan(design, found, self._cost, stage)
@@ -331,3 +332,4 @@ class TransferPage(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._on_design()
+        self._on_queue()  # its files and runs may have changed meanwhile

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results
@@ -9,6 +10,7 @@ from app.widgets.controls import ElidedLabel, column, holder, label, shortened
 from app.widgets.plot import Series
 from app.widgets.spread_plot import SpreadPlot
 from app.widgets.table_view import TableView
+from app.widgets.theme import theme
 from core.experiments.blueprint import blueprint_of
 from core.experiments.findings import Findings, Result
 from core.jobs.wording import counted
@@ -20,6 +22,7 @@ class ResultsView(QWidget):
         super().__init__()
         self.sentence, self._key = label(role="heading", wrap=True), ElidedLabel(role="small")
         self.sentence.setMinimumWidth(1)
+        self._rows = 0
         self.plot, self.table = (
             SpreadPlot("Test set", "Score (%)"),
             TableView("Each arm's test scores", grows=False),
@@ -64,12 +67,22 @@ class ResultsView(QWidget):
                 ]
             )
         self.table.show_rows(("Arm", *names), len(rows), rows.__getitem__, 0)
-        self.table.fit_rows(min(len(rows), 5))
+        self._rows = len(rows)
+        self._fit_table()
         seeds = max(len(each.values) for each in results.values())
         self._key.setText(
             f"{counted(seeds, 'seed')}, each a dot. An arm has its mean ± deviation, and a difference its "
             "95% margin over seeds and test examples."
+            if seeds > 1
+            else "One seed. A difference has its 95% margin over the test examples."
         )
+
+    def _fit_table(self) -> None:
+        """The differences come last, so as many rows are in sight as the chart can spare."""
+        self.table.fit_rows(min(self._rows, max(5, self.height() // theme().px(70))))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_table()
 
 
 def _percents(result: Result | None) -> Sequence[float]:

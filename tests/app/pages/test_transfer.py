@@ -3,9 +3,10 @@ import time
 import pytest
 from PySide6.QtCore import QRect, QSize, Qt
 
-from core.experiments.blueprint import MAJORITY
+from core.experiments.blueprint import MAJORITY, blueprint_of
 from core.experiments.design import presets, read_design, write_design
 from core.experiments.kinds import KINDS
+from core.experiments.store import Score, Store
 from scripts.stage import place_public_data
 from tests.support.experiments import small_design
 
@@ -94,6 +95,32 @@ def test_a_paused_experiment_is_resumed_from_the_runs_page(user, page, learner, 
     user.press(runs, "Resume")
     user.rest()
     assert (page.isVisible(), page.design.kind, page.findings.is_complete) == (True, "multi-task", True)
+
+
+def test_a_finished_experiment_shows_its_differences_and_notices_changed_data(user, page, learner, tmp_path):
+    design = small_design("objective", tmp_path, learner)
+    store = Store(design)
+    store.begin()
+    for check in blueprint_of(design).checks:
+        store.add(Score(check.arm, check.condition, 0, "f1", 0.5, 20, [0.5] * 20))
+    (tmp_path / "corpus.txt").write_text("Another text.", encoding="utf-8")
+    user.window.resize(1920, 1080)
+    drop_design(user, design, tmp_path)
+    user.tab(page.tabs, "Results")
+    user.rest()
+    assert "has changed since it began (corpus.txt)" in page.notices.text
+    assert (len(page.results.table.rows()), page.results.table.verticalScrollBar().maximum()) == (7, 0)
+
+
+def test_the_map_says_that_it_waits_for_the_training(user, page, learner, tmp_path):
+    drop_design(user, small_design("worth", tmp_path, learner, amounts=(8,), seeds=50), tmp_path)
+    user.press(page, "Start")
+    user.wait(lambda: bool(page.findings and page.findings.results))
+    user.tab(page.tabs, "Map")
+    assert "once the training ends" in page.maps.results.hint
+    user.press(page, "Pause")
+    user.rest()
+    assert page.maps.plots[1].points
 
 
 def test_a_design_that_cannot_run_says_why(user, page, learner, tmp_path):

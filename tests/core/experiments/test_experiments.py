@@ -14,10 +14,11 @@ from safetensors.torch import load_file
 from scipy import stats
 
 from core.data.examples import Example
-from core.experiments.blueprint import MAJORITY, Contrast, runs_of
+from core.experiments.blueprint import MAJORITY, Contrast, blueprint_of, runs_of
 from core.experiments.design import Dataset, presets, read_design, write_design
 from core.experiments.findings import Findings, Gap, gap_between, review, sentence_of
 from core.experiments.kinds import KINDS
+from core.experiments.maps import without_translations
 from core.experiments.requests import (
     Cost,
     CostRequest,
@@ -25,13 +26,16 @@ from core.experiments.requests import (
     Mapped,
     MapRequest,
     StageBegun,
+    look_up,
     start_over,
 )
 from core.experiments.splitting import Split, some_of, split_data, without_test_text, words_in
-from core.experiments.store import Score, Store
+from core.experiments.store import DESIGN, Score, Store, begun_designs
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice
+from core.storage.files import write_json
 from core.storage.paths import experiments_folder
-from core.storage.runs import Run, stored_runs
+from core.storage.runs import RECORD, Run, stored_runs
 from core.tasks.mixed import Mixed, for_task
 from core.tasks.requests import Evaluated, EvaluateRequest
 from core.training.finetune import prepare
@@ -244,8 +248,66 @@ def test_changed_data_is_not_mixed_with_earlier_scores(design):
     run(chosen)
     with Path(chosen.datasets[0].train[0]).open("a", encoding="utf-8") as file:
         file.write("One more.\tfood\n")
-    with pytest.raises(ClozelabError, match="data has changed"):
-        run(replace(chosen, seeds=2))
+    for job in (
+        ExperimentRequest(replace(chosen, seeds=2)).run(),
+        ExperimentRequest(chosen).run(),
+        look_up(chosen),
+    ):
+        with pytest.raises(ClozelabError, match=r"data has changed .*first\.tsv"):
+            list(job)
+    Path(chosen.datasets[0].train[0]).unlink()
+    assert run(chosen).is_complete
+
+
+def test_only_an_experiment_that_was_started_counts_as_begun(design):
+    chosen = design("worth")
+    write_design(chosen, Store(chosen).folder / DESIGN)
+    assert begun_designs() == []
+    Store(chosen).begin()
+    assert begun_designs() == [chosen]
+
+
+def test_unrelated_sentences_with_the_same_ids_are_not_taken_for_test_text(design, tmp_path):
+    def conll(name, prefix):
+        blocks = (f"# sent_id = {prefix}{at}\n{name}{at}\tO\nhere\tB-X\n\n" for at in range(50))
+        (tmp_path / f"{name}.conll").write_text("".join(blocks), encoding="utf-8")
+        return str(tmp_path / f"{name}.conll")
+
+    for one, other in (("s", "t"), ("", "")):
+        datasets = (
+            Dataset("a", "tagging", (conll("a", one),), test=conll("b", one)),
+            Dataset("c", "tagging", (conll("c", other),)),
+        )
+        splits = value_of(split_data(design("sequential", datasets=datasets)))
+        assert [len(each.training) + len(each.validation) for each in splits] == [50, 40]
+
+
+def test_what_is_left_out_is_said_once(design):
+    (notice,) = (
+        each for each in of_kind(split_data(design("multi-task")), Notice) if "repeating" in each.text
+    )
+    assert "of long, " in notice.text
+    assert "of case" in notice.text
+
+
+def test_the_sentence_says_what_its_margins_do_not_cover(design):
+    chosen = design("objective", seeds=2)
+    store, blueprint = Store(chosen), blueprint_of(chosen)
+    store.begin()
+    for check in blueprint.checks:
+        for seed in chosen.seed_numbers:
+            store.add(Score(check.arm, check.condition, seed, "f1", 0.5, 20, [0.5] * 20))
+    write_json(store.run_folder(blueprint.stages["control"], 1) / RECORD, {"format": 1, "status": "diverged"})
+    assert review(chosen).sentence.endswith(
+        "(each is pre-trained once, so the luck of that is not counted; 1 run diverged)."
+    )
+    assert review(chosen).runs["control", 1].is_over
+
+
+def test_the_map_shows_no_text_beside_its_translation():
+    english, german = ([Example(f"{name} {at}", "abc"[at % 3]) for at in range(8)] for name in ("en", "de"))
+    other = english[1:]
+    assert without_translations([english, other, german]) == [english[::2], other, german[1::2]]
 
 
 @given(st.lists(st.sampled_from("aabc"), min_size=3, max_size=40), st.integers(0, 9))
@@ -316,6 +378,9 @@ def test_a_shared_folder_runs_from_anywhere_and_a_faulty_file_says_why(design, t
         ({"sedes": 2}, "no setting “sedes”"),
         ({"seeds": "2"}, "“seeds” cannot be"),
         ({"datasets": [{}]}, "missing"),
+        ({"epochs": 10**400}, "“epochs” cannot be"),
+        ({"corpus": "text.txt"}, "takes no “corpus”"),
+        ({"datasets": [each | {"train": [""]} for each in stored["datasets"]]}, "a title and a file"),
     ):
         (moved / "e.json").write_text(json.dumps({"format": 1, "experiment": stored | changes}))
         with pytest.raises(ClozelabError, match=cause):
