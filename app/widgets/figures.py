@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QSizeF
 from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter, QRegion
-from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QLabel, QTextEdit, QWidget
 
 from app.widgets.cards import Card
@@ -13,6 +12,7 @@ from app.widgets.painted_view import PaintedView
 from app.widgets.plot import Plot
 from app.widgets.probability_bars import ProbabilityBars
 from app.widgets.shade_legend import Ramp
+from app.widgets.svg import SvgSurface
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
 from core.storage.files import staged_file
@@ -24,6 +24,8 @@ _PNG_SCALE = 2
 
 
 def _in_sight(root: QWidget) -> Iterator[QWidget]:
+    if isinstance(root, QLabel) and root.buddy():
+        return
     if isinstance(root, (*FIGURES, QLabel, Ramp)):
         yield root
     else:
@@ -45,7 +47,7 @@ def frame_of(figure: QWidget) -> QWidget:
 
 
 def _paint(figure: QWidget, painter: QPainter) -> None:
-    """Buttons and scroll bars are left out."""
+    """Controls and their names are left out."""
     frame = frame_of(figure)
     painter.fillRect(frame.rect(), QColor(theme().colours.panel))
     for part in _in_sight(frame):
@@ -81,26 +83,22 @@ def as_image(figure: QWidget) -> QImage:
 
 def as_bytes(figure: QWidget, suffix: str) -> bytes:
     size, buffer = frame_of(figure).size(), QBuffer()
+    if suffix == ".svg":
+        surface = SvgSurface(size, figure.accessibleName())
+        with QPainter(surface) as painter:
+            _paint(figure, painter)
+        return surface.as_bytes()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
-    device: QSvgGenerator | QPdfWriter
     if suffix == ".png":
         as_image(figure).save(buffer, "PNG")  # type: ignore[call-overload]
-        return bytes(buffer.data().data())
-    if suffix == ".svg":
-        device = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the older one cannot clip
-        device.setOutputDevice(buffer)
-        device.setSize(size)
-        device.setViewBox(QRect(QPoint(), size))
-        device.setDescription("Made with Clozelab")
     else:
-        device = QPdfWriter(buffer)
-        points = QSizeF(size) * 72 / _DOTS_AN_INCH
-        device.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
-        device.setPageMargins(QMarginsF())
-    device.setResolution(_DOTS_AN_INCH)
-    device.setTitle(figure.accessibleName())
-    with QPainter(device) as painter:
-        _paint(figure, painter)
+        writer, points = QPdfWriter(buffer), QSizeF(size) * 72 / _DOTS_AN_INCH
+        writer.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
+        writer.setPageMargins(QMarginsF())
+        writer.setResolution(_DOTS_AN_INCH)
+        writer.setTitle(figure.accessibleName())
+        with QPainter(writer) as painter:
+            _paint(figure, painter)
     return bytes(buffer.data().data())
 
 

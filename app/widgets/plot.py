@@ -123,6 +123,7 @@ class Plot(QWidget):
     def resizeEvent(self, event: Any) -> None:
         if self._legend_columns() != self._legend.columnCount:
             self._restyle()
+            self._view.resizeEvent(None)  # the wider legend kept the scene from shrinking
 
     def _legend_columns(self) -> int:
         names = [self.fontMetrics().horizontalAdvance(series.name) + theme().px(36) for series in self._items]

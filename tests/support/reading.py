@@ -1,5 +1,6 @@
 """What a page shows, as text."""
 
+import numpy as np
 from PySide6.QtWidgets import QLabel, QTextEdit, QWidget
 
 from app.widgets.heat_map import HeatMap
@@ -22,7 +23,7 @@ def _lines(widget):
     if isinstance(widget, TableView):
         return [" | ".join(row) for row in widget.rows()[:30]]
     if isinstance(widget, HeatMap) and widget.matrix and widget.matrix.text:
-        cells = range(min(12, widget.matrix.strengths.shape[1]))
+        cells = np.flatnonzero(~np.isnan(widget.matrix.strengths[0, :12]))
         return [f"{name}: {' | '.join(widget.matrix.text(0, column) for column in cells)}"]
     return [widget.accessibleDescription()] if isinstance(widget, PaintedView) else []
 
