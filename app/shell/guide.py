@@ -7,22 +7,25 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
 from app.shell.pages import TITLES, PageStack
+from app.shell.workspaces import Workspaces
 from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, label, row
 from app.widgets.file_dialogs import ask_for_file
+from app.widgets.page import Page
 from core.jobs.errors import ClozelabError
 from core.storage.lessons import Lesson, LessonStep, built_in_lessons, read_lesson
+from core.storage.workspaces import PageState
 
 _MOST_OPTIONS = 4
 
 
 class Guide(QFrame):
-    about_to_begin = Signal()
     failed = Signal(object)  # the error
 
-    def __init__(self, pages: PageStack) -> None:
+    def __init__(self, pages: PageStack, workspaces: Workspaces) -> None:
         super().__init__()
         self.setProperty("role", "info")
-        self._pages, self._index = pages, 0
+        self._pages, self._workspaces, self._index = pages, workspaces, 0
+        self._kept: dict[str, PageState] = {}  # each page as it was copied, or as a step left it
         self.lesson: Lesson | None = None
         self.own_lessons: dict[str, Lesson] = {}
         self.heading, self.text = ElidedLabel(role="heading"), label(wrap=True)
@@ -37,6 +40,7 @@ class Guide(QFrame):
         layout = column(top, self.text, spacing=2)
         layout.setContentsMargins(14, 5, 8, 6)
         self.setLayout(layout)
+        workspaces.replaced.connect(self.hide)
         self.hide()
 
     @property
@@ -69,26 +73,34 @@ class Guide(QFrame):
         self.begin(lesson)
 
     def begin(self, lesson: Lesson) -> None:
-        if self.isHidden():
-            self.about_to_begin.emit()
-        self.lesson = lesson
-        self.show()
-        self._go(0)
+        self._go(0, lesson)
 
     def _ask_for_file(self) -> None:
         if path := ask_for_file(self, "A lesson's file"):
             self.open(path)
 
-    def _go(self, index: int) -> None:
-        assert self.lesson
-        self._index = index
+    def _go(self, index: int, lesson: Lesson | None = None) -> None:
+        """The reader may have gone on working with the guide open, and the step would overwrite that."""
+        lesson = lesson or self.lesson
+        assert lesson
+        title, states = lesson.steps[index].page, self._pages.states()
+        if self.isHidden() or states.get(title) != self._kept.get(title):
+            name = "Before the last lesson" if self.isHidden() else ""
+            self._workspaces.keep_copy(name, partial(self._ask, lesson, index, states))
+        else:
+            self._ask(lesson, index, self._kept)
+
+    def _ask(self, lesson: Lesson, index: int, kept: dict[str, PageState]) -> None:
+        self.lesson, self._index = lesson, index
         step = self.step
-        self.heading.setText(f"{self.lesson.title} · {index + 1} of {len(self.lesson.steps)}")
+        self.show()
+        self.heading.setText(f"{lesson.title} · {index + 1} of {len(lesson.steps)}")
         self.text.setText(step.ask)
         self._offer(step.options or ("Show me",))
         self.back.setEnabled(index > 0)
         self._pages.set_up(step.page, step.set)
         self._pages.open(step.page)
+        self._kept = kept | {step.page: self._pages.states()[step.page]}
         self.options[0].setFocus()
 
     def _offer(self, captions: tuple[str, ...]) -> None:
@@ -100,10 +112,19 @@ class Guide(QFrame):
         self.onward.setVisible(not captions)
 
     def _show_answer(self, chosen: int) -> None:
-        assert self.lesson
         step = self.step
         page = self._pages.open(step.page)
+        if step.then and self._pages.states()[step.page] != self._kept[step.page]:
+            self._workspaces.keep_copy("", partial(self._answer, page, chosen))
+        else:
+            self._answer(page, chosen)
+
+    def _answer(self, page: Page, chosen: int) -> None:
+        assert self.lesson
+        step = self.step
         self._pages.change(step.page, step.then)
+        if step.then:
+            self._kept[step.page] = self._pages.states()[step.page]
         if step.start:
             page.start()
         verdict = ""

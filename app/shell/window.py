@@ -20,7 +20,7 @@ from app.shell.pages import TITLES, PageStack
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import Sidebar
 from app.shell.status_bar import StatusBar
-from app.shell.workspaces import SUFFIX, Workspaces
+from app.shell.workspaces import Workspaces
 from app.widgets.controls import button, column, holder, menu_button, row
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.page import Page
@@ -28,6 +28,7 @@ from app.widgets.theme import theme
 from core.jobs.events import Event, Notice
 from core.models.device_report import DeviceReport, report_device
 from core.storage.settings import ZOOMS, load_settings, save_settings
+from core.storage.workspaces import SUFFIX
 
 
 def _menu(text: str, fill: Callable[[QMenu], None], tip: str) -> QPushButton:
@@ -48,7 +49,8 @@ class MainWindow(QMainWindow):
         self.resize(QSize(1280, 720).expandedTo(available * 0.8).boundedTo(available))
 
         self.pages = pages = PageStack(self.context)
-        self.workspaces, self.guide, self.exports = Workspaces(pages), Guide(pages), Exports(pages)
+        self.workspaces, self.exports = Workspaces(pages), Exports(pages)
+        self.guide = Guide(pages, self.workspaces)
         self._downloads: DownloadsDialog | None = None
         self._devices: tuple[str, ...] = ("cpu",)
         self._reported_device: str | None = None
@@ -58,11 +60,11 @@ class MainWindow(QMainWindow):
         self.notices.follow(self._device_job)
         self.notices.follow(self.context.listing)
         self._lay_out()
-        for text in filter(None, (problem, self.workspaces.problem)):
-            self.notices.add(self, Notice(text))
         self._connect()
         self._add_shortcuts()
         self.workspaces.begin()
+        for text in filter(None, (problem, self.workspaces.problem)):
+            self.notices.add(self, Notice(text))
         # Importing torch competes with painting, so it waits for the event loop.
         QTimer.singleShot(0, self, self.context.refresh_models)
         QTimer.singleShot(0, self, self._report_device)
@@ -95,7 +97,8 @@ class MainWindow(QMainWindow):
             lambda title: title == self.pages.title or self.open_page(title)
         )
         self.pages.opened.connect(lambda title: self.sidebar.pages.setCurrentRow(TITLES.index(title)))
-        self.guide.about_to_begin.connect(lambda: self.workspaces.keep_copy("Before the last lesson"))
+        self.workspaces.saved.connect(self._on_saved)
+        self.workspaces.replaced.connect(lambda: self.notices.clear(self))
         for source in (self.guide, self.workspaces):
             source.failed.connect(self.report_error)
         context.run_wanted.connect(
@@ -119,6 +122,12 @@ class MainWindow(QMainWindow):
     def report_error(self, error: BaseException) -> None:
         self.notices.clear(self)
         self.notices.add(self, Failure.of(error))
+
+    def _on_saved(self, path: str) -> None:
+        notices = self.pages.current.notices
+        for bar in (self.notices, notices):
+            bar.clear(self)
+        notices.add(self, Notice(f"Saved {path}.", warning=False))
 
     def _add_shortcuts(self) -> None:
         actions: dict[str, Callable[[], object]] = {

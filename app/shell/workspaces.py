@@ -1,6 +1,7 @@
 """Keeps the present workspace on disk as it changes, and saves and opens others."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -8,31 +9,36 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
 from app.shell.pages import TITLES, PageStack
-from app.widgets.controls import as_caption, as_tooltip
+from app.widgets.controls import as_caption, as_tooltip, confirm
 from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
 from core.jobs.errors import ClozelabError
-from core.storage.paths import data_folder
 from core.storage.workspaces import (
+    SUFFIX,
     Workspace,
+    earlier_copies,
+    keep_workspace,
     load_present_workspace,
     present_workspace_path,
     read_workspace,
     write_workspace,
 )
 
-SUFFIX = ".clozelab"
 _SAVE_MILLISECONDS = 1000
 _MOST_RECENT = 8
+_MOST_COPIES = 20  # in the menu; none is ever removed
 
 
 class Workspaces(QObject):
     failed = Signal(object)  # the error
+    saved = Signal(str)  # where
+    replaced = Signal()
 
     def __init__(self, pages: PageStack) -> None:
         super().__init__(pages)
         self._pages = pages
         self._saved, self.problem = load_present_workspace()
         self._recent = self._saved.recent
+        self._file = f"workspace{SUFFIX}"  # what saving suggests
         self._timer = QTimer(self, interval=_SAVE_MILLISECONDS)
         self._timer.timeout.connect(self.keep)
 
@@ -50,14 +56,24 @@ class Workspaces(QObject):
         self._timer.stop()
         self.keep()
 
-    def keep_copy(self, name: str) -> None:
-        """Before the pages are overwritten. It is listed among the recent ones."""
-        self.save(data_folder() / "workspaces" / f"{name}{SUFFIX}")
+    def keep_copy(self, name: str, then: Callable[[], object]) -> None:
+        """Before `then` overwrites the pages. A copy with a name is listed among the recent ones."""
+        try:
+            path = keep_workspace(Workspace(self._pages.title, self._pages.states()), name)
+        except OSError as error:
+            question = f"No copy of your work could be kept ({error.strerror}). Replace it all the same?"
+            confirm(self._pages, question, "Replace", then)
+            return
+        if name:
+            self._note(path)
+        then()
 
     def save(self, path: Path) -> None:
         def write() -> None:
             write_workspace(Workspace(self._pages.title, self._pages.states()), path)
             self._note(path)
+            self._file = str(path)
+            self.saved.emit(self._file)
 
         self._attempt(write)
 
@@ -70,7 +86,7 @@ class Workspaces(QObject):
         self._attempt(read)
 
     def ask_to_save(self) -> None:
-        if path := ask_where_to_save(self._pages, "Save the workspace", f"workspace{SUFFIX}"):
+        if path := ask_where_to_save(self._pages, "Save the workspace", self._file):
             self.save(path)
 
     def ask_to_open(self) -> None:
@@ -78,22 +94,30 @@ class Workspaces(QObject):
             self.open(path)
 
     def fill_menu(self, menu: QMenu) -> None:
+        for old in menu.findChildren(QMenu):
+            old.deleteLater()
         menu.clear()
-        menu.setToolTipsVisible(True)
         menu.addAction("Save as…\tCtrl+S", self.ask_to_save)
         menu.addAction("Open…\tCtrl+O", self.ask_to_open)
         menu.addAction("Start afresh", lambda: self._replace(Workspace()))
         menu.addSeparator()
-        for path in map(Path, self._recent):
+        # Path.is_file would raise for a folder that may not be read.
+        self._offer(menu, map(Path, filter(os.path.isfile, self._recent)))
+        if copies := earlier_copies():
+            self._offer(menu.addMenu("Earlier copies"), copies[:_MOST_COPIES])
+
+    def _offer(self, menu: QMenu, paths: Iterable[Path]) -> None:
+        menu.setToolTipsVisible(True)
+        for path in paths:
             menu.addAction(as_caption(path.stem), partial(self.open, path)).setToolTip(as_tooltip(str(path)))
 
     def _replace(self, workspace: Workspace) -> None:
-        self.keep_copy("Before the last one was opened")
-        self._show(workspace)
+        self.keep_copy("Before the last one was opened", partial(self._show, workspace))
 
     def _show(self, workspace: Workspace) -> None:
         self._pages.restore(workspace.pages)
         self._pages.open(workspace.page if workspace.page in TITLES else "Masking")
+        self.replaced.emit()
 
     def _note(self, path: Path) -> None:
         self._recent = tuple(dict.fromkeys([str(path.absolute()), *self._recent]))[:_MOST_RECENT]

@@ -1,5 +1,6 @@
 """The user's preferences."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -40,8 +41,10 @@ def load_settings() -> tuple[Settings, str | None]:
     except OSError as error:
         return Settings(), f"{path} cannot be read ({error.strerror}), so the default settings are in use."
     except ClozelabError as error:
-        kept = set_aside(path)
-        return Settings(), f"{error} It is kept as {kept.name}, and the default settings are in use."
+        problem = str(error)
+    with suppress(OSError):  # the folder may be read-only
+        problem += f" It is kept as {set_aside(path).name}."
+    return Settings(), f"{problem} The default settings are in use."
 
 
 def _parse(path: Path) -> Settings:

@@ -1,7 +1,10 @@
 """A workspace: the inputs and settings of every page, as one JSON file. The present one is always kept."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,6 +13,7 @@ from core.storage.files import read_versioned_json, set_aside, write_json
 from core.storage.paths import data_folder
 
 FORMAT = 1
+SUFFIX = ".clozelab"
 PageState: TypeAlias = Mapping[str, Any]
 
 
@@ -42,6 +46,26 @@ def write_workspace(workspace: Workspace, path: Path) -> None:
     write_json(path, {"format": FORMAT, "page": workspace.page, "pages": workspace.pages, **recent})
 
 
+def keep_workspace(workspace: Workspace, name: str = "") -> Path:
+    """A copy, under `name` or else under the time. One that had the name is not lost: it gets its time."""
+    folder = data_folder() / "workspaces"
+    path = folder / f"{name}{SUFFIX}" if name else _dated(folder, datetime.now())
+    if path.exists():
+        path.rename(_dated(folder, datetime.fromtimestamp(path.stat().st_mtime)))
+    write_workspace(workspace, path)
+    return path
+
+
+def earlier_copies() -> list[Path]:
+    """The newest first."""
+    return sorted((data_folder() / "workspaces").glob(f"[0-9]*{SUFFIX}"), reverse=True)
+
+
+def _dated(folder: Path, time: datetime) -> Path:
+    paths = (folder / f"{time + timedelta(seconds=late):%Y-%m-%d %H.%M.%S}{SUFFIX}" for late in count())
+    return next(path for path in paths if not path.exists())
+
+
 def load_present_workspace() -> tuple[Workspace, str | None]:
     """Or an empty one and a message, if the file had to be set aside."""
     path = present_workspace_path()
@@ -50,6 +74,9 @@ def load_present_workspace() -> tuple[Workspace, str | None]:
     except (FileNotFoundError, NotADirectoryError):
         return Workspace(), None
     except OSError as error:
-        return Workspace(), f"{path} cannot be read ({error.strerror}), so the pages start afresh."
+        problem = f"{path} cannot be read ({error.strerror})."
     except ClozelabError as error:
-        return Workspace(), f"{error} It is kept as {set_aside(path).name}, and the pages start afresh."
+        problem = str(error)
+    with suppress(OSError):
+        problem += f" It is kept as {set_aside(path).name}."
+    return Workspace(), f"{problem} The pages start afresh."

@@ -12,11 +12,12 @@ from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, IconButton, button, choice, column, label, row, shortened
 from app.widgets.file_dialogs import ask_for_file, ask_for_files
 from app.widgets.forms import form
+from app.widgets.state import Value
 from core.data.tables import Table
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
 from core.evaluation.roles import Role
-from core.evaluation.study import Opened
+from core.evaluation.study import Opened, Study
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
@@ -34,6 +35,8 @@ class FilesPanel(QWidget):
         self._table: Table | None = None
         self._earlier: Opened | None = None  # what was open when the table came
         self.files: dict[str, list[Path]] = {kind: [] for kind in _KINDS}
+        self._opening: dict[str, list[Path]] = {}
+        self._read: tuple[dict[str, list[Path]], Study] | None = None
         self._names = {kind: ElidedLabel(role="muted") for kind in _KINDS}
         self.open_button = button("Open", self._open_lines, "Read the files, and score them.", "primary")
         chosen = QFormLayout(verticalSpacing=4)
@@ -58,6 +61,20 @@ class FilesPanel(QWidget):
         self.setLayout(column(Card(lines, chosen), Card(table, self._about, self._roles), None, spacing=6))
         self.apply_button.hide()
         desk.files.received.connect(self._on_event)
+        desk.files.started.connect(self._forget_opening)
+
+    @property
+    def field(self) -> Value:
+        def restore(given: dict[str, list[str]]) -> None:
+            for kind in _KINDS:
+                self._set(kind, list(map(Path, given[kind.lower()][: 1 if kind == "Inputs" else None])))
+
+        return Value(lambda: {kind.lower(): list(map(str, own)) for kind, own in self.files.items()}, restore)
+
+    @property
+    def are_open(self) -> bool:
+        """Whether the page's texts are those of the chosen files."""
+        return self._desk.opened is not None and self._read == (self.files, self._desk.opened.study)
 
     def sort_in(self, paths: Sequence[Path]) -> None:
         """By their names. The user can check before opening them."""
@@ -89,12 +106,18 @@ class FilesPanel(QWidget):
     def _open_lines(self) -> None:
         outputs, references, inputs = self.files.values()
         self._desk.files.start(open_made(from_line_files(outputs, references, *inputs)))
+        self._opening = dict(self.files)
+
+    def _forget_opening(self) -> None:
+        self._opening = {}
 
     def _ask_for_table(self) -> None:
         if path := ask_for_file(self, "A table of outputs or ratings"):
             self._desk.files.start(import_tables([path], self._desk.opened))
 
     def _on_event(self, event: Event) -> None:
+        if isinstance(event, Opened) and self._opening:
+            self._read = self._opening, event.study
         if not isinstance(event, RolesChosen) or event.table is self._table:
             return
         self._table, self._earlier, self.roles = event.table, self._desk.opened, []

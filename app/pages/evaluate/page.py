@@ -97,13 +97,16 @@ class EvaluatePage(Page):
         sentences, prompts = self.sentences, self.texts.prompts
         own = by_name(sentences.reference, *sentences.outputs, sentences.grams, self.rate.with_reference)
         own |= by_name(prompts.prefix, prompts.most, prompts.length, prompts.seed, prompts.chat)
+        own |= {"prompts": prompts.field, "files": self.texts.files.field}
         own |= {"systems": prompts.systems.field, "texts": Value(opened, reopen), "tab": self.tabs.field}
         return self.desk.judges.fields() | own
 
     def command(self) -> list[str]:
         outputs, references, inputs = self.texts.files.files.values()
-        if not outputs:
-            raise ClozelabError("The command scores files. Export the texts, or choose files under Texts.")
+        if self.tabs.current in (self.sentences, self.rate, self.people):
+            return super().command()
+        if not self.texts.files.are_open:
+            raise ClozelabError("The command scores files. Export the texts, or open files under Texts.")
         judges = self.desk.judges.chosen()
         options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
         options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}

@@ -26,6 +26,7 @@ from app.widgets.controls import (
 from app.widgets.file_dialogs import ask_for_file, ask_for_files
 from app.widgets.forms import form, optional_number
 from app.widgets.progress import describe
+from app.widgets.state import Value
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.decoding.requests import GenerateRequest
 from core.evaluation.opening import open_made
@@ -40,7 +41,7 @@ class PromptsPanel(QWidget):
         super().__init__()
         self._desk, page = desk, desk.page
         self._own: PromptSet | None = None  # if None, the inputs of the open texts
-        self._source: Path | None = None
+        self._files: tuple[Path, ...] = ()  # that of the prompts, then those of their references
         self._reading, self._fetching, self.job = (
             page.slot(Lane.DOWNLOADS),
             page.slot(Lane.DOWNLOADS),
@@ -95,8 +96,15 @@ class PromptsPanel(QWidget):
         items = [item for item in self._desk.opened.comparison.items if item.input]
         return PromptSet(f"the inputs of {self._desk.opened.comparison.name}"[:80], items) if items else None
 
+    @property
+    def field(self) -> Value:
+        return Value(
+            lambda: list(map(str, self._files)),
+            lambda names: self.read(*map(Path, names)) if names else self._use_open_inputs(),
+        )
+
     def read(self, source: Path, *references: Path) -> None:
-        self._source = source
+        self._files = (source, *references)
         self._reading.start(read_prompts(source, references))
 
     def _ask_for_prompts(self) -> None:
@@ -105,11 +113,12 @@ class PromptsPanel(QWidget):
             self.read(path)
 
     def _ask_for_references(self) -> None:
-        if self._source and (paths := ask_for_files(self, "References: one a line")):
-            self.read(self._source, *paths)
+        if self._files and (paths := ask_for_files(self, "References: one a line")):
+            self.read(self._files[0], *paths)
 
     def _use_open_inputs(self) -> None:
-        self._own = self._source = None
+        self._reading.cancel()
+        self._own, self._files = None, ()
         self._refresh()
 
     def _fetch(self, name: str) -> None:
@@ -134,7 +143,7 @@ class PromptsPanel(QWidget):
             if prompts
             else "None chosen yet"
         )
-        self.sources.menu().actions()[1].setEnabled(self._source is not None)
+        self.sources.menu().actions()[1].setEnabled(bool(self._files))
         self.run_button.setText(as_caption("Stop" if self.job.busy else "Run"))
         self.run_button.setEnabled(self.job.busy or bool(prompts and self.systems.ready))
         self.status.setText("Waiting for its turn…" * self.job.busy)

@@ -61,7 +61,9 @@ class TokensPage(Page):
 
     def fields(self) -> Fields:
         train = self.train
-        own = by_name(self.editor, *self.pickers, train.limit, train.lowercase, train.scheme)
+        own = by_name(
+            self.editor, *self.pickers, train.limit, train.lowercase, train.scheme, train.vocabulary.search
+        )
         return own | {"learn from": train.corpus_field, "tab": self.tabs.field}
 
     def command(self) -> list[str]:

@@ -112,6 +112,22 @@ def test_the_copied_commands_give_what_the_pages_show(user, tiny, capsys):
     assert "No command" in user.window.pages.current.notices.text
 
 
+def test_evaluate_gives_a_command_only_for_the_texts_that_it_shows(user, tmp_path, capsys):
+    page = user.visit("Evaluate")
+    for name, text in {"mine.txt": "a b\nc d\n", "test.ref": "a b\nc e\n"}.items():
+        (tmp_path / name).write_text(text)
+        user.drop(tmp_path / name)
+    user.pick(user.window.export_button, "Copy as command")
+    assert "The command scores files" in page.notices.text
+    user.press(page.texts.files, "Open")
+    user.settle()
+    assert main([*copied_command(user), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["metrics"]["rouge1"] == 0.75
+    user.tab(page.tabs, "Two sentences")
+    user.pick(user.window.export_button, "Copy as command")
+    assert "No command" in page.notices.text
+
+
 def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monkeypatch):
     asked = []
     for module in (finetune, pretrain):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from app.shell.pages import TITLES
 from app.widgets.notice_bar import Strip
 from core.storage.paths import data_folder
 from core.storage.runs import stored_runs
-from core.storage.workspaces import read_workspace
+from core.storage.workspaces import earlier_copies, read_workspace
 from tests.support.driver import CONTROL
 from tests.support.reading import shown_on
 
@@ -48,6 +48,76 @@ def test_saving_starting_afresh_and_opening_a_recent_one(user, tmp_path):
     assert (page.prompt.text(), user.window.pages.title) == (usual, "Masking")
     user.pick(user.window.workspace_button, "lecture 3")
     assert (page.prompt.text(), user.window.pages.title) == ("Once <b>upon", "Decoding")
+
+
+def earlier_texts():
+    return [read_workspace(path).pages["Masking"]["text"] for path in earlier_copies()]
+
+
+def test_replacing_the_workspace_again_and_again_loses_nothing(user):
+    text = user.window.pages.current.editor.text
+    for typed in ("First", "Second", "Third"):
+        user.type(text, typed)
+        user.pick(user.window.workspace_button, "Start afresh")
+    assert earlier_texts() == ["Second", "First"]
+    user.pick_within(user.window.workspace_button, "Earlier copies", earlier_copies()[-1].stem)
+    assert text.text() == "First"
+
+
+def test_lessons_lose_nothing_that_was_typed_before_or_during_them(user, tmp_path):
+    step = {"page": "Masking", "set": {"text": "Set"}, "ask": "Well?", "then": {"text": "Then"}}
+    (tmp_path / "l.json").write_text(json.dumps({"format": 1, "title": "Mine", "steps": [step, step]}))
+    guide, text = user.window.guide, user.window.pages.current.editor.text
+    user.type(text, "Before")
+    guide.open(tmp_path / "l.json")
+    user.type(text, "While asked")
+    user.press(guide, "Show me")
+    user.type(text, "While answered")
+    for caption in ("Next", "Show me", "Finish"):
+        user.press(guide, caption)
+    guide.open(tmp_path / "l.json")
+    assert sorted(earlier_texts()) == ["Before", "While answered", "While asked"]
+    user.pick(user.window.workspace_button, "Before the last lesson")
+    assert guide.isHidden()
+
+
+def test_work_that_cannot_be_copied_is_replaced_only_after_a_question(user):
+    data_folder().mkdir(exist_ok=True)
+    (data_folder() / "workspaces").write_text("not a folder")
+    text = user.window.pages.current.editor.text
+    user.type(text, "Mine")
+    user.pick(user.window.workspace_button, "Start afresh")
+    assert text.text() == "Mine"
+    user.press(user.window.findChild(QMessageBox), "Replace")
+    assert text.text() != "Mine"
+
+
+def test_saving_says_where_and_a_file_that_is_gone_is_not_offered(user, tmp_path):
+    user.answer_file_dialogs(tmp_path / "talk.clozelab")
+    user.pick(user.window.workspace_button, "Save as")
+    assert "talk.clozelab" in user.window.pages.current.notices.text
+    assert "talk" in user.menu_items(user.window.workspace_button)
+    (tmp_path / "talk.clozelab").unlink()
+    assert "talk" not in user.menu_items(user.window.workspace_button)
+
+
+def test_a_present_workspace_that_cannot_be_read_is_not_written_over(user):
+    user.window.close()
+    (data_folder() / "workspace.json").unlink()
+    (data_folder() / "workspace.json").mkdir()
+    assert "workspace.unreadable.json" in user.reopen().notices.text
+
+
+def test_the_files_chosen_on_evaluate_come_back(user, tmp_path):
+    (tmp_path / "mine.txt").write_text("a b\nc d\n")
+    page = user.visit("Evaluate")
+    user.drop(tmp_path / "mine.txt")
+    user.tab(page.texts.sources, "From models")
+    user.answer_file_dialogs(tmp_path / "mine.txt")
+    user.pick(page.texts.prompts.sources, "A file of prompts")
+    texts = user.reopen().pages.current.texts
+    assert texts.files.files["Outputs"] == [tmp_path / "mine.txt"]
+    assert [item.input for item in texts.prompts.prompts.items] == ["a b", "c d"]
 
 
 def test_typed_text_survives_a_crash(user):
