@@ -1,7 +1,9 @@
 """The Decoding page: several strategies side by side, and why each wrote what it did."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
@@ -42,13 +44,18 @@ from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.models.catalogue import Need, find_preset
-from core.models.config import Head, Kind
+from core.models.config import Head, Kind, read_stored_config
+from core.models.sources import locate
+
+_USUAL_LENGTH = 64
 
 
 class DecodingPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._branched_from: object = None
+        self._branched_by = ""  # the model's name
+        self._proposed_length = _USUAL_LENGTH
         self.picker = ModelPicker(
             context, Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY), "gpt2"
         )
@@ -58,7 +65,9 @@ class DecodingPage(Page):
             "Seed", 0, MAX_SEED, 0, "The same seed and settings always give the same text."
         )
         self.seed.setMaximumWidth(theme().px(80))
-        self.length = whole_number("Tokens", 1, 8192, 64, "The most tokens that a column may write.")
+        self.length = whole_number(
+            "Tokens", 1, 8192, _USUAL_LENGTH, "The most tokens that a column may write."
+        )
         self.chat = check_box(
             "Chat template", "Put the prompt to a chat model as a message, as it was tuned to expect."
         )
@@ -85,6 +94,7 @@ class DecodingPage(Page):
         self.writer.progressed.connect(self._on_progress)
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self, self.run)
+        self.picker.chosen.connect(self._fit_length)
         self.picker.changed.connect(self._on_model)
         board.rearranged.connect(lambda: self.run(only_changed=True))
         board.token_chosen.connect(lambda: self.tabs.open(self.inspector))
@@ -146,9 +156,26 @@ class DecodingPage(Page):
         return (
             self.model_fields()
             | own
-            | by_name(self.samples.count)
-            | {"columns": columns, "tab": self.tabs.field}
+            | by_name(self.samples.count, self.probabilities.smoothing)
+            | {"columns": columns, "branches": Value(self._branches, self._branch), "tab": self.tabs.field}
         )
+
+    def _opening(self) -> tuple[str, bool, str]:
+        return self.prompt.text(), self.chat.isChecked(), self.system.text()
+
+    def _branches(self) -> dict[str, list[int]]:
+        """By column number, as long as they fit the prompt and the model."""
+        if (self._branched_from, self._branched_by) != (self._opening(), self.picker.name):
+            return {}
+        branches = (list(each.strategy.branch) for each in self.columns)
+        return {str(number): ids for number, ids in enumerate(branches, 1) if ids}
+
+    def _branch(self, branches: dict[str, list[int]]) -> None:
+        if not all(type(token) is int and token >= 0 for ids in branches.values() for token in ids):
+            raise ValueError(branches)
+        self._branched_from, self._branched_by = self._opening(), self.picker.name
+        for number, each in enumerate(self.columns, 1):
+            each.set_strategy(replace(each.strategy, branch=tuple(branches.get(str(number), ()))), each.main)
 
     def restored(self) -> None:
         self.run(only_changed=True)
@@ -194,9 +221,8 @@ class DecodingPage(Page):
         ]
 
     def run(self, *, only_changed: bool = False) -> None:
-        asked = self.prompt.text(), self.chat.isChecked(), self.system.text()
-        if asked != self._branched_from:
-            self._branched_from = asked
+        if self._opening() != self._branched_from:
+            self._branched_from = self._opening()
             self.board.forget_branches(of_own_models=True)
         self.writer.write(self._due(only_changed=only_changed))
 
@@ -223,12 +249,25 @@ class DecodingPage(Page):
         self.prompt.set_text(prompt)
         self.run()
 
+    def _fit_length(self, name: str) -> None:
+        """A small run's context cannot hold the usual length. A length of the user's own is left alone."""
+        if self.length.value() != self._proposed_length:
+            return
+        self._proposed_length = _USUAL_LENGTH
+        with suppress(ClozelabError, OSError, LookupError, TypeError):
+            if Path(name).is_absolute():
+                context = read_stored_config(locate(name), name)["n_positions"]
+                self._proposed_length = min(max(1, int(context // 2)), _USUAL_LENGTH)
+        self.length.setValue(self._proposed_length)
+
     def _on_model(self) -> None:
         # The opening example suits only one kind of model. A prompt of the user's own is never replaced.
         preset = find_preset(self.picker.name)
         if preset and self.prompt.text() in (STORY, TRANSLATION):
             self.prompt.setPlainText(STORY if preset.kind is Kind.DECODER else TRANSLATION)
-        self.board.forget_branches(of_own_models=False)
+        if self.picker.name != self._branched_by:
+            self._branched_by = self.picker.name
+            self.board.forget_branches(of_own_models=False)
         self.run(only_changed=True)
 
     def _refresh(self) -> None:

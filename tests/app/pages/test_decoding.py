@@ -195,6 +195,29 @@ def test_another_model_drops_a_branch(user, page, tiny):
     assert page.columns[1].written.ids == page.columns[0].written.ids
 
 
+def test_a_branch_comes_back_at_the_next_start_and_from_a_copy(user, page):
+    click_token(user, page.columns[0], 1)
+    user.click(page.inspector.table, page.inspector.table.row_box(3))
+    user.rest()
+    written = [column.written.ids for column in page.columns]
+    assert written[0] != written[1]
+    page = user.reopen().pages.current
+    assert [column.written.ids for column in page.columns] == written
+    for caption in ("Start afresh", "Before the last one"):
+        user.pick(user.window.workspace_button, caption)
+        user.settle()
+    assert [column.written.ids for column in page.columns] == written
+
+
+def test_the_usual_length_fits_a_small_context_and_ones_own_stays(user, tiny):
+    page = user.open("Decoding")
+    user.pick_folder(page.picker, tiny("gpt2"))
+    assert (page.length.value(), page.notices.text) == (32, "")
+    user.type(page.length, "60")
+    user.pick_folder(page.picker, tiny("gpt2"))
+    assert page.length.value() == 60
+
+
 def test_the_beam_tree_replays_and_zooms(user, page):
     user.tab(page.tabs, "Beam tree")
     view, written = page.beam, page.columns[1].written
