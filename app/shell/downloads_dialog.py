@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 
 from app.engine.context import Context
 from app.engine.lanes import Lane
+from app.widgets.cards import Results
 from app.widgets.controls import ElidedLabel, button, column, confirm, label, row
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.progress import describe
@@ -25,6 +26,10 @@ from core.models.downloads import (
 from core.storage.lessons import Lesson
 
 
+def _size(size: int) -> str:
+    return file_size(size) if size >= 1e6 else "under 1 MB"
+
+
 class DownloadsDialog(QDialog):
     """It outlives its closing, so that a download goes on."""
 
@@ -37,6 +42,10 @@ class DownloadsDialog(QDialog):
         self.total, self.status = ElidedLabel(role="muted"), label(wrap=True)
         self.remove_button = button("Remove…", self._remove, "Delete the chosen ones from this computer.")
         self.fetch_button = button("Download for the lessons", self._fetch_or_cancel, role="primary")
+        self.results, close = Results(self.table, "Looking…"), button("Close", self.reject)
+        for each in (self.remove_button, self.fetch_button):
+            each.setEnabled(False)
+            each.setAutoDefault(False)  # or Enter in the table would start a large download
         self._listing, self._removing, self._fetching = (context.slot(self, Lane.DOWNLOADS) for _ in range(3))
         for slot in (self._listing, self._removing, self._fetching):
             self.notices.follow(slot)
@@ -50,10 +59,10 @@ class DownloadsDialog(QDialog):
         )
         layout = column(
             self.notices,
-            self.table,
+            self.results,
             row(self.total, self.remove_button, stretch=self.total),
-            row(self.status, self.fetch_button, button("Close", self.reject), stretch=self.status),
-            stretch=self.table,
+            row(self.status, self.fetch_button, close, stretch=self.status),
+            stretch=self.results,
         )
         layout.setContentsMargins(12, 12, 12, 12)
         self.setLayout(layout)
@@ -75,10 +84,7 @@ class DownloadsDialog(QDialog):
             self.status.setText(describe(event))
         elif isinstance(event, DownloadsListed):
             self._downloads = event.downloads
-            rows = [
-                (each.name, each.kind, file_size(each.size) if each.size >= 1e6 else "under 1 MB")
-                for each in event.downloads
-            ]
+            rows = [(each.name, each.kind, _size(each.size)) for each in event.downloads]
             self.table.show_rows(
                 ("Name", "Kind", "Size"),
                 len(rows),
@@ -86,12 +92,15 @@ class DownloadsDialog(QDialog):
                 0,
                 [str(each.folder) for each in event.downloads],
             )
-            self.total.setText(
-                f"{counted(len(rows), 'download')} · {file_size(sum(each.size for each in event.downloads))}"
-            )
+            total = _size(sum(each.size for each in event.downloads))
+            self.total.setText(f"{counted(len(rows), 'download')} · {total}" if rows else "")
+            if rows:
+                self.results.show_view()
+            else:
+                self.results.show_hint("Nothing is downloaded yet. Each page offers the model that it needs.")
             self.remove_button.setEnabled(False)
             self.status.setText(
-                f"The lessons still need {listed(event.lacking, 3)} ({file_size(event.lacking_bytes)})."
+                f"The lessons still need {listed(event.lacking, 3)} ({_size(event.lacking_bytes)})."
                 if event.lacking
                 else "All that the lessons need is here."
             )
@@ -108,7 +117,7 @@ class DownloadsDialog(QDialog):
     def _remove(self) -> None:
         chosen = self._chosen()
         question = (
-            f"Remove {listed(each.name for each in chosen)} ({file_size(sum(each.size for each in chosen))})?"
+            f"Remove {listed(each.name for each in chosen)} ({_size(sum(each.size for each in chosen))})?"
         )
         shared = " Models are in the Hugging Face cache, so other programs lose them too."
         shared *= any("model" in each.kind for each in chosen)

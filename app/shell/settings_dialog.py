@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItemModel
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
+from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from app.engine.context import Context
-from app.widgets.controls import check_box, choice, label
+from app.widgets.controls import button, check_box, choice, label, row
 from core.storage.compute import DEVICES, PRECISIONS
 from core.storage.paths import data_folder
 from core.storage.settings import THEMES, ZOOMS, Settings
@@ -58,9 +58,7 @@ class SettingsDialog(QDialog):
         folder = label(str(data_folder()), "muted")
         folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         form.addRow("Data folder", folder)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
-        form.addRow(buttons)
+        form.addRow(row(None, button("Close", self.reject)))
 
     def _apply(self) -> None:
         self._context.change_settings(
