@@ -126,7 +126,7 @@ class Plot(QWidget):
             self._view.resizeEvent(None)  # the wider legend kept the scene from shrinking
 
     def _legend_columns(self) -> int:
-        names = [self.fontMetrics().horizontalAdvance(series.name) + theme().px(36) for series in self._items]
+        names = [self.fontMetrics().horizontalAdvance(series.name) + theme().px(44) for series in self._items]
         return max(1, self.width() // max(names, default=1)) if sum(names) > self.width() else 9
 
     def _restyle(self) -> None:

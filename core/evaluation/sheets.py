@@ -15,7 +15,6 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted
 
-SHEET_NAMES = ("code", "rater", "input", "reference", "text")
 _SAME = ("same", "tie", "equal", "neither", "both", "draw")
 
 

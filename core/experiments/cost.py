@@ -24,7 +24,7 @@ from core.training.pretraining.setup import new_config
 
 _CHARACTERS_A_TOKEN = 3.2  # of a small vocabulary that is yet to be trained
 _BYTES_SAVED_A_SECOND = 1e8  # counting the several saves and loads of a run as one
-_SECONDS_TO_START = 1.0
+_SECONDS_TO_START = 1.5
 
 _Counter = Callable[[Sequence[str]], list[int]]
 

@@ -1,5 +1,6 @@
 """Atomic writes, so that a crash leaves the old version or the new one and never half of either."""
 
+import errno
 import hashlib
 import json
 import os
@@ -27,6 +28,8 @@ def _flush_to_disk(path: Path) -> None:
 @contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `target` only once it is whole."""
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
     staged = _beside(target)
     try:
         yield staged

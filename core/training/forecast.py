@@ -27,6 +27,7 @@ _SAMPLE = 2000
 _EFFICIENCY = 0.6  # of a large matrix product's speed
 _OPERATIONS_TO_UPDATE_A_WEIGHT = 200
 _OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
+_OPERATIONS_TO_CALL_A_BLOCK = 4e8  # the time in Python, which is most of a tiny model's step
 
 
 def forecast(request: FinetuneRequest) -> Job:
@@ -115,6 +116,7 @@ def _operations(
     step = (
         passes * forward * items / plan.steps_per_epoch + (not few) * _OPERATIONS_TO_UPDATE_A_WEIGHT * weights
     )
+    step += _OPERATIONS_TO_CALL_A_BLOCK * passes * (config.blocks + config.decoder_blocks)
     return (
         plan.steps * step
         + math.ceil(plan.steps / plan.validate_every) * checked * forward * spec.validation_cost

@@ -99,6 +99,7 @@ def test_a_choice_of_compute_survives_as_text(compute):
 
 
 @pytest.mark.acceptance
+@pytest.mark.real_models
 def test_the_parity_tests_pass_with_every_layer_packed():
     files = ("models/test_parity.py", "decoding", "probing")
     command = [sys.executable, "-m", "pytest", "-q", *(f"tests/core/{name}" for name in files)]
