@@ -19,8 +19,8 @@ class Context(QObject):
     outputs_sent = Signal(object)  # a comparison, for the Evaluate page
     model_wanted = Signal(str, object)  # a page, and the folder of a model to open there
 
-    def __init__(self, engine: Engine, settings: Settings) -> None:
-        super().__init__()
+    def __init__(self, engine: Engine, settings: Settings, window: QObject) -> None:
+        super().__init__(window)  # or what is connected to it would keep a closed window's pages alive
         self.engine = engine
         self.settings = settings
         self.models = self.tokenizers = Shelf(presets(), frozenset())

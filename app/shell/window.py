@@ -41,7 +41,7 @@ class MainWindow(QMainWindow):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         settings, problem = load_settings()
-        self.context = Context(engine, settings)
+        self.context = Context(engine, settings, self)
         self._apply_theme()
         self.setWindowTitle("Clozelab")
         self.setAcceptDrops(True)

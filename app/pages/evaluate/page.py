@@ -58,7 +58,7 @@ class EvaluatePage(Page):
         self.saved = menu_button("Saved", tip="Texts that were opened before, with their ratings.")
         self.saved.menu().aboutToShow.connect(self._list_saved)
         self.export = menu_button(
-            "Export",
+            "Export data",
             [
                 ("The table of results…", self._export_results),
                 ("Every output's scores…", self._export_scores),

@@ -27,7 +27,10 @@ class HeadGrid(PaintedView):
         self._current: HeadIndex = (0, 0)
         self._images: dict[HeadIndex, QImage] = {}
         self._columns, self._cell, self._margin, self._caption = 1, QSize(1, 1), 0, 0
-        theme().changed.connect(self._images.clear)
+        theme().changed.connect(self._forget_images)
+
+    def _forget_images(self) -> None:
+        self._images.clear()
 
     def show_heads(self, attention: AttentionMap, habit: Habit | None) -> None:
         if attention is not self._attention:

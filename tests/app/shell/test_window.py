@@ -1,6 +1,8 @@
+import gc
 import os
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QPlainTextEdit
 
 from app.shell import preflight
+from app.shell.pages import TITLES
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES
 from app.widgets.theme import DARK, LIGHT, theme
@@ -126,3 +129,11 @@ def test_every_view_fits_the_smallest_window(user, tiny, title, family):
             lambda: not frame.verticalScrollBar().maximum() and not frame.horizontalScrollBar().maximum()
         )
     assert (user.window.width(), user.window.height()) == (1280, 720)
+
+
+def test_a_closed_window_keeps_no_page_alive(user):
+    user.reopen()  # the fixture holds the first
+    pages = [weakref.ref(user.visit(title)) for title in TITLES]
+    user.reopen()
+    gc.collect()
+    assert not [page() for page in pages if page() is not None]
