@@ -1,5 +1,8 @@
 """Time and memory at ten times the usual size. Growing no faster than the work means a ratio of 1 or more."""
 
+import ctypes
+import gc
+import platform
 import shutil
 import tracemalloc
 from collections import deque
@@ -25,6 +28,9 @@ from core.training.library import list_runs
 def _held(job: Job) -> list[float]:
     """The peak in MB: Python's own allocations, or the growth of the process if that is more."""
     process = psutil.Process()
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # or a small job would fit unseen into memory that was freed
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
     tracemalloc.start()
     before = process.memory_info().rss
     grown = max(process.memory_info().rss - tracemalloc.get_tracemalloc_memory() - before for _ in job)

@@ -24,7 +24,8 @@ _MEASURED = (
 
 
 def _environment() -> dict[str, str]:
-    return PLAIN_ENVIRONMENT | {"CLOZELAB_HOME": os.environ["CLOZELAB_HOME"]}
+    """Both sides may cache their bytecode, as an installed package has it."""
+    return PLAIN_ENVIRONMENT | {"CLOZELAB_HOME": os.environ["CLOZELAB_HOME"], "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def _until_it_answers(*command: str) -> Callable[[], object]:

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
-from core.models.blocks import Blocks, Packing, Pass, padding_mask
+from core.models.blocks import Blocks, Pass, padding_mask
 from core.models.capture import Capture
 from core.models.config import Head, ModelConfig, refuse_variants
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
 from core.models.layers import Embedding, Norm, drop_out
+from core.models.unpadding import Grid, shared_rows
 
 
 class Encoder(Body):
@@ -53,9 +54,11 @@ class Encoder(Body):
     ) -> Tensor:
         x = drop_out(self.embedding_norm(summed), self.config.dropout * self.training)
         # On a GPU, finding the real tokens would make the host wait for the device.
-        packing = Packing(real) if real is not None and real.is_cpu else None
+        grid = Grid.of(real) if real is not None and real.is_cpu else None
+        sharing = shared_rows(real) if real is not None and grid and not capture else None
+        attention_grid, mask = sharing or (grid, padding_mask(real))
         hidden: Tensor = self.blocks(
-            x, Pass("encoder", padding_mask(real), capture, packing=packing, wanted=wanted)
+            x, Pass("encoder", mask, capture, grid=grid, attention_grid=attention_grid, wanted=wanted)
         )
         return hidden
 

@@ -11,26 +11,7 @@ from core.models.cache import KeyValueCache
 from core.models.capture import Activation, Capture, Stack
 from core.models.config import ModelConfig
 from core.models.layers import Linear, Norm, Packable, activation, drop_out
-
-
-class Packing:
-    """Leaves padding out of a batch, so that only attention ever sees it."""
-
-    def __init__(self, real: Tensor) -> None:
-        self._shape = real.shape
-        self._index = real.flatten().nonzero().squeeze(1)
-
-    def pack(self, x: Tensor) -> Tensor:
-        """[batch, length, width] -> [real tokens, width]"""
-        return x.flatten(0, 1).index_select(0, self._index)
-
-    def find(self, places: Tensor) -> Tensor:
-        """Where real tokens lie once packed, from their places in the flattened batch."""
-        return torch.searchsorted(self._index, places)
-
-    def unpack(self, x: Tensor) -> Tensor:
-        padded = x.new_zeros(self._shape.numel(), x.shape[-1])
-        return padded.index_copy_(0, self._index, x).view(*self._shape, -1)
+from core.models.unpadding import Grid
 
 
 @dataclass(frozen=True)
@@ -61,7 +42,8 @@ class Pass:
     mask: Tensor | None = None
     capture: Capture | None = None
     cache: KeyValueCache | None = None
-    packing: Packing | None = None
+    grid: Grid | None = None  # if padding is left out: where the real tokens lie in the batch
+    attention_grid: Grid | None = None  # and where they lie for attention, which `mask` is for
     memory: Tensor | None = None  # the encoder's output
     memory_mask: Tensor | None = None
     rotation: Rotation | None = None
@@ -117,7 +99,7 @@ class Attention(Packable):
 
     def _heads(self, x: Tensor, shared: Pass) -> Tensor:
         """-> [batch, heads, length, head_width]"""
-        padded = shared.packing.unpack(x) if shared.packing else x
+        padded = shared.attention_grid.spread(x) if shared.attention_grid else x
         return padded.view(*padded.shape[:2], -1, self.head_width).transpose(1, 2)
 
     def _attend(
@@ -146,7 +128,9 @@ class Attention(Packable):
                 queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
             )
         joined = mixed.transpose(1, 2).flatten(2)
-        result: Tensor = self.output(shared.packing.pack(joined) if shared.packing else joined)
+        result: Tensor = self.output(
+            shared.attention_grid.gather(joined) if shared.attention_grid else joined
+        )
         return result
 
 
@@ -220,19 +204,17 @@ class Blocks(nn.ModuleList):
 
     def forward(self, x: Tensor, shared: Pass) -> Tensor:
         """[batch, length, width] in and out; or out [wanted, width], which spares most of the last block."""
-        packing, capture = shared.packing, shared.capture
+        grid, capture = shared.grid, shared.capture
         if capture:
             capture.record(shared.stack, "hidden", x)
-        hidden = packing.pack(x) if packing else x
+        hidden = grid.gather(x) if grid else x
         for block in self:
             if shared.wanted is not None and block is self[-1]:
-                chosen: Tensor = block(
-                    hidden, shared, packing.find(shared.wanted) if packing else shared.wanted
-                )
+                chosen: Tensor = block(hidden, shared, grid.find(shared.wanted) if grid else shared.wanted)
                 return chosen
             hidden = block(hidden, shared)
             if capture:
-                capture.record(shared.stack, "hidden", packing.unpack(hidden) if packing else hidden)
+                capture.record(shared.stack, "hidden", grid.spread(hidden) if grid else hidden)
         if shared.cache:
             shared.cache.length += x.shape[1]
-        return packing.unpack(hidden) if packing else hidden
+        return grid.spread(hidden) if grid else hidden

@@ -3,12 +3,15 @@
 import pytest
 import torch
 import transformers as hf
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from core.jobs.errors import ClozelabError
 from core.models.capture import Capture
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
+from core.models.unpadding import shared_rows
 from tests.support.tiny_models import DECODERS, ENCODERS, VOCABULARY, edit_json, load_reference, save_tiny
 
 CPU = torch.device("cpu")
@@ -136,3 +139,19 @@ def test_a_variant_that_changes_the_maths_is_refused(tmp_path, change):
     edit_json(save_tiny("qwen2", tmp_path) / "config.json", **change)
     with pytest.raises(ClozelabError, match="is not supported"):
         Checkpoint(tmp_path, "qwen2").load(CPU)
+
+
+@given(lengths=st.lists(st.integers(1, 12), min_size=2, max_size=9))
+def test_texts_that_share_a_row_in_attention_read_as_they_do_alone(tiny, lengths):
+    model = Checkpoint(tiny("bert"), "m").load(torch.device("cpu"))
+    texts = [list(range(5 + row, 5 + row + length)) for row, length in enumerate(lengths)]
+    for hidden, text in zip(model.body(*model.pad(texts)), texts, strict=True):
+        torch.testing.assert_close(
+            hidden[: len(text)], model.body(*model.pad([text]))[0], atol=5e-5, rtol=1e-4
+        )
+
+
+def test_short_texts_share_a_row():
+    grid, mask = shared_rows(torch.arange(5) < torch.tensor([[2], [5], [3]]))
+    assert (grid.shape, grid.places.tolist()) == ((2, 5), [8, 9, 0, 1, 2, 3, 4, 5, 6, 7])
+    assert mask[1, 0].sum(1).tolist() == [3, 3, 3, 2, 2]
