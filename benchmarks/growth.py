@@ -25,27 +25,39 @@ from core.storage.runs import Run
 from core.training.library import list_runs
 
 
-def _held(job: Job) -> list[float]:
-    """The peak in MB: Python's own allocations, or the growth of the process if that is more."""
-    process = psutil.Process()
-    gc.collect()
-    if platform.libc_ver()[0] == "glibc":  # or a small job would fit unseen into memory that was freed
-        ctypes.CDLL("libc.so.6").malloc_trim(0)
+def _allocated(job: Job) -> float:
+    """The peak of Python's and numpy's memory."""
     tracemalloc.start()
-    before = process.memory_info().rss
-    grown = max(process.memory_info().rss - tracemalloc.get_tracemalloc_memory() - before for _ in job)
+    deque(job, 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return [max(peak, grown) / 1e6]
+    return peak
 
 
-def _compare(work: str, usual: int, make: Callable[[int], Callable[[], Job]], options: Options) -> None:
+def _resident(job: Job) -> float:
+    """The growth of the process, since Python does not see torch's memory."""
+    process = psutil.Process()
+    if platform.libc_ver()[0] == "glibc":  # or a small job would fit unseen into memory that was freed
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+    before: int = process.memory_info().rss
+    return max(int(process.memory_info().rss) - before for _ in job)
+
+
+def _compare(
+    work: str,
+    usual: int,
+    make: Callable[[int], Callable[[], Job]],
+    options: Options,
+    measure: Callable[[Job], float] = _allocated,
+) -> None:
     seconds, held = [], []
     for size in (usual, 10 * usual):
         job = make(size)
-        deque(job(), 0) if size == usual else None
+        if size == usual:
+            deque(job(), 0)
+            gc.freeze()  # as the window does; or only the large job would meet a sweep of every library
         seconds.append(race({"": partial(lambda job: deque(job(), 0), job)}, options)[""])
-        held.append(_held(job()))
+        held.append([measure(job()) / 1e6])
     name, peer = work.format(10 * usual), f"10 × {usual:,}"
     report(name, peer, seconds[1], [10 * each for each in seconds[0]], 1)
     report(f"{name}: memory", peer, held[1], [10 * each for each in held[0]], 1, " MB")
@@ -82,5 +94,5 @@ def growth(options: Options) -> None:
 
     _compare("Reading {:,} rows", 6000, reading, options)
     _compare("Scoring {:,} outputs", 500, scoring, options)
-    _compare("Writing {:,} tokens, GPT-2", 32, writing, options)
+    _compare("Writing {:,} tokens, GPT-2", 32, writing, options, _resident)
     _compare("Listing {:,} runs", 50, listing, options)
