@@ -62,7 +62,7 @@ class NoticeBar(QWidget):
 
     @property
     def text(self) -> str:
-        return " ".join(map(_text, self._shown()))
+        return " ".join(dict.fromkeys(map(_text, self._shown())))
 
     def _shown(self) -> list[Notice | Failure]:
         return [each for source, said in self._messages.items() if source not in self._muted for each in said]

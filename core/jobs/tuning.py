@@ -8,10 +8,14 @@ import sys
 _WAITING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "1"}
 if sys.platform == "linux":  # or GNU OpenMP hardly spins at all, once two lanes have had threads of their own
     _WAITING["OMP_WAIT_POLICY"] = "ACTIVE"
+_MEMORY = {
+    "THP_MEM_ALLOC_ENABLE": "1",  # on Linux, huge pages for large tensors
+    # oneDNN and torch each keep code for the last 1,024 shapes, at 0.7 MB a shape, and most batches are new.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
+    "LRU_CACHE_CAPACITY": "64",
+}
 
 
 def tune_torch() -> None:
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # on Linux, huge pages for large tensors
-    if "OMP_WAIT_POLICY" not in os.environ:
-        for name, value in _WAITING.items():
-            os.environ.setdefault(name, value)
+    for name, value in (_MEMORY if "OMP_WAIT_POLICY" in os.environ else _MEMORY | _WAITING).items():
+        os.environ.setdefault(name, value)

@@ -4,9 +4,9 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from core.models.blocks import Attention, Blocks
+from core.models.kernels import linear
 from core.models.layers import Embedding, Linear
 
 
@@ -30,7 +30,7 @@ class LoraLinear(_Wrapped):
         self.up = nn.Parameter(plain.weight.new_zeros(outputs, rank))
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, self.weight, self.bias) + 2 * (x @ self.down.T @ self.up.T)
+        return linear(x, self.weight, self.bias) + 2 * (x @ self.down.T @ self.up.T)
 
     def folded(self) -> dict[str, Tensor]:
         return {"weight": self.weight + 2 * self.up @ self.down}
@@ -44,7 +44,7 @@ class ScaledLinear(_Wrapped):
         self.mean, self.spread = mean, spread
 
     def forward(self, x: Tensor) -> Tensor:
-        return functional.linear(x, **self.folded())
+        return linear(x, **self.folded())
 
     def folded(self) -> dict[str, Tensor]:
         if self.bias is None:

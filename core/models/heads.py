@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
+from core.models.kernels import linear
 from core.models.layers import Embedding, Linear, Norm, Packable, activation, blank
 
 
@@ -20,7 +21,7 @@ class VocabularyHead(Packable):
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
         if self.packed and not hidden.requires_grad:
             return self.packed(hidden * self.scale)
-        return functional.linear(hidden * self.scale, embeddings if self.weight is None else self.weight)
+        return linear(hidden * self.scale, embeddings if self.weight is None else self.weight)
 
 
 class MaskedWordHead(VocabularyHead):
@@ -37,7 +38,7 @@ class MaskedWordHead(VocabularyHead):
         hidden = self.norm(self.activation(self.dense(hidden)))
         if self.packed and not hidden.requires_grad:
             return self.packed(hidden) + self.bias
-        return functional.linear(hidden, embeddings if self.weight is None else self.weight, self.bias)
+        return linear(hidden, embeddings if self.weight is None else self.weight, self.bias)
 
 
 class BoundaryHead(nn.Module):
@@ -55,7 +56,7 @@ class BoundaryHead(nn.Module):
     def forward(self, before: Tensor, after: Tensor, offsets: Tensor, embeddings: Tensor) -> Tensor:
         joined = torch.cat([before, after, self.positions(offsets.clamp(max=self.POSITIONS - 1))], -1)
         inner = self.first_norm(functional.gelu(self.first(joined)))
-        return functional.linear(self.second_norm(functional.gelu(self.second(inner))), embeddings, self.bias)
+        return linear(self.second_norm(functional.gelu(self.second(inner))), embeddings, self.bias)
 
 
 class FirstTokenHead(nn.Module):

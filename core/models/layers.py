@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from core.models.config import ModelConfig
+from core.models.kernels import linear
 
 _tanh_gelu = partial(functional.gelu, approximate="tanh")
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -64,7 +65,7 @@ class Linear(Packable):
     def forward(self, x: Tensor) -> Tensor:
         if self.packed and not x.requires_grad:
             return self.packed(x)
-        return functional.linear(x, self.weight, self.bias)
+        return linear(x, self.weight, self.bias)
 
 
 class Embedding(nn.Module):

@@ -15,6 +15,7 @@ from core.models.catalogue import model_title
 from core.models.checkpoints import read_config
 from core.models.config import Head, Kind, ModelConfig
 from core.models.devices import choose_device
+from core.models.kernels import linear
 from core.models.sources import locate
 from core.tasks.specs import TASKS, TaskSpec
 from core.text.loading import load_tokenizer
@@ -132,7 +133,7 @@ def operations_a_second(device: torch.device) -> float:
     matrix, best = torch.ones(size, size, device=device), math.inf
     for _ in range(4):
         started = time.perf_counter()
-        float((matrix @ matrix)[0, 0])
+        float(linear(matrix, matrix)[0, 0])
         best = min(best, time.perf_counter() - started)
     _fastest[device] = max(_fastest.get(device, 0.0), 2 * size**3 / best)
     return _fastest[device]

@@ -2,6 +2,7 @@ import math
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,41 @@ def test_a_kernel_that_is_absent_or_wrong_is_passed_over(monkeypatch, tiny, requ
     model = Checkpoint(tiny("gpt2"), "m").load(CPU)
     list(pack(model, narrow=True, fewest_weights=0))
     assert not [each for each in model.modules() if isinstance(each, Packable) and each.packed]
+
+
+@pytest.fixture
+def on_amd(monkeypatch):
+    """Whatever the processor is, and for products of any size."""
+    monkeypatch.setattr(kernels, "_mkl_is_slow", lambda: True)
+    monkeypatch.setattr(kernels, "_WORTH_COMPILING", 1)
+    for choice in (kernels.best_kernel, kernels._prefers_onednn):
+        monkeypatch.setattr(kernels, choice.__name__, cache(choice.__wrapped__))
+
+
+@needs_kernel
+@pytest.mark.parametrize("rows", [(), (1,), (3, 11)])
+@pytest.mark.parametrize("trained", [(0,), (1,), (0, 1), (0, 1, 2)])
+def test_the_product_for_amd_has_the_value_and_gradients_of_the_plain_one(on_amd, monkeypatch, rows, trained):
+    generator = torch.Generator().manual_seed(0)
+    wide, weight, bias, outer = (
+        torch.randn(shape, generator=generator) for shape in ((*rows, 48), (37, 24), (37,), (37,))
+    )
+    given = [wide[..., ::2], weight, bias if 2 in trained else None]
+    leaves = [given[index].requires_grad_() for index in trained]
+    expected = functional.linear(*given)
+    assert (kernels._prefers_onednn(), kernels.best_kernel(narrow=False)) == (True, kernels._onednn)
+    monkeypatch.delattr(functional, "linear")
+    torch.testing.assert_close(
+        *(
+            (each, torch.autograd.grad(each, leaves, outer.expand_as(each)))
+            for each in (kernels.linear(*given), expected)
+        )
+    )
+
+
+def test_the_plain_product_stays_where_the_one_for_amd_is_wrong(on_amd, monkeypatch):
+    monkeypatch.setattr(kernels, "_onednn_product", lambda x, weight, bias: functional.linear(x, weight))
+    assert kernels.linear(torch.ones(1, 3), torch.ones(1, 3), torch.ones(1)).item() == 4
 
 
 @needs_kernel
