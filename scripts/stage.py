@@ -14,6 +14,7 @@ from app.engine.engine import Engine
 from app.shell.application import create_application
 from app.shell.window import MainWindow
 from core.data.catalogue import public_file, source_path
+from core.jobs.tuning import tune_torch
 from core.models.sources import fetch_model
 
 
@@ -47,6 +48,7 @@ def place_public_data(sources: Iterable[str], datasets: Path) -> None:
 
 @contextmanager
 def staged_window(*models: str) -> Iterator[MainWindow]:
+    tune_torch()
     for name in models:
         list(fetch_model(name))
     with tempfile.TemporaryDirectory() as home:

@@ -69,6 +69,6 @@ def _summary(trained: Trained) -> str:
             f"{metric_text(*next(iter(result.metrics.items())))} on {result.examples:,} validation examples"
         )
         if counting := trained.baselines.get("loss", {}).get("token frequencies"):
-            score = f"validation loss {result.loss:.2f}, against {counting:.2f} for token frequencies alone"
+            score = f"validation loss {result.loss:.2f} (token frequencies: {counting:.2f})"
         summary += f" Saved step {trained.best_step:,}: {score}."
     return summary

@@ -102,7 +102,7 @@ def _domain(design: Design) -> Blueprint:
     return Blueprint(
         _by_key(
             Stage("mlm", read, (read,), arm, "mlm", (1,), model),
-            Stage("adapted", f"{source} after {target}'s text", (tune,), arm, after="mlm"),
+            Stage("adapted", f"{source} after MLM on {target}", (tune,), arm, after="mlm"),
             Stage("control", f"{source} alone", (tune,), control, model=model),
         ),
         _tested_on_all(design, {arm: "adapted", control: "control"}),

@@ -19,9 +19,10 @@ from core.training.pretraining.setup import base_config, make_plan, new_config, 
 
 _CHARACTERS_A_TOKEN = 4
 _FILLED = 0.75  # whole sentences leave some of a passage's room
-# Guesses, not a fit. On two quiet cores, 3 minutes of the tiny size give 1,800 (t5) to 3,600 (bert) steps.
+# Roughly fitted to the tiny size on two cores
 _EFFICIENCY = 0.6
 _OPERATIONS_TO_UPDATE_A_WEIGHT = 200
+_OPERATIONS_AROUND_A_BLOCK = 2e9  # the time outside its matrix products, which is half of a tiny model's step
 
 
 def _config(request: PretrainRequest) -> ModelConfig:
@@ -59,9 +60,9 @@ def _estimate(request: PretrainRequest, characters: int) -> Estimate:
     step = (
         6 * tokens * plan.recipe.accumulation * (blocks * block + scored * config.width * config.vocabulary)
     )
-    step_seconds = (step + _OPERATIONS_TO_UPDATE_A_WEIGHT * parameters) / (
-        _EFFICIENCY * operations_a_second(device)
-    )
+    step += _OPERATIONS_TO_UPDATE_A_WEIGHT * parameters
+    step += _OPERATIONS_AROUND_A_BLOCK * (config.blocks + config.decoder_blocks)
+    step_seconds = step / (_EFFICIENCY * operations_a_second(device))
     steps = (
         min(plan.steps, math.ceil((plan.seconds or math.inf) / step_seconds)) if plan.seconds else plan.steps
     )
