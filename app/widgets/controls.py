@@ -101,6 +101,7 @@ class IconButton(QToolButton):
     def _restyle(self) -> None:
         self.setIcon(theme().icon(self._icon))
         self.setIconSize(QSize(theme().px(16), theme().px(16)))
+        self.setMinimumSize(theme().px(20), theme().px(20))  # a crowded layout could leave the icon no room
 
 
 def menu_button(
