@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # or all the events of a subclass with `eq=False` would be equal
 class Event:
     """The base of everything that a job yields."""
 

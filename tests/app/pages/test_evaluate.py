@@ -214,6 +214,12 @@ def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page)
     assert float(by_first_cell(page.people.correlations)["BLEU"][0]) < 0
 
 
+def test_the_same_rater_goes_on_with_the_texts_that_are_opened_next(user, page):
+    show(user, page, "Rate")
+    page.desk.take(Study.of(Comparison("other", [Item("", ())], {"x": ["the cat"]})).read())
+    assert (page.rate.count.text(), page.rate.panes["A"].toPlainText()) == ("0 of 1", "the cat")
+
+
 def test_killing_the_app_loses_no_rating_and_the_rater_goes_on(user):
     killed = subprocess.run(
         [sys.executable, "-m", "tests.support.kill_while_rating", "31425"], cwd=ROOT, timeout=120
