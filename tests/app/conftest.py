@@ -1,6 +1,7 @@
 import threading
 
 import pytest
+from PySide6.QtWidgets import QApplication
 
 from app.engine.collector import GarbageCollector
 from app.engine.engine import Engine
@@ -38,3 +39,11 @@ def user(qtbot, window, monkeypatch):
     driver.rest()
     yield driver
     close_window(driver.window)  # another one, if it was reopened
+
+
+@pytest.fixture(autouse=True)
+def empty_clipboard():
+    yield
+    # The offscreen platform would destroy a copied figure after Python has ended, and crash.
+    if QApplication.instance():
+        QApplication.clipboard().clear()

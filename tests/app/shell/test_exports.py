@@ -76,7 +76,6 @@ def test_a_token_view_exports_its_words_as_text_and_copies_from_a_right_click(us
     menu.setActiveAction(menu.actions()[0])
     user.key(menu, Qt.Key.Key_Return)
     assert QGuiApplication.clipboard().image().size() == 2 * strip.size()
-    QGuiApplication.clipboard().clear()
 
 
 def copied_command(user):
