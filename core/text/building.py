@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import closing
 
 import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors, trainers
@@ -52,7 +53,9 @@ def train_vocabulary(
         trainer = trainers.BpeTrainer(
             vocab_size=size, special_tokens=specials, continuing_subword_prefix="##", show_progress=False
         )
-    backend.train_from_iterator(passages, trainer)
+    # The library never lets go of its iterator. A closed generator at least lets go of the passages.
+    with closing(passage for passage in passages) as feed:
+        backend.train_from_iterator(feed, trainer)
     learned = json.loads(backend.to_str())["model"]
     entries = tuple(sorted(learned["vocab"], key=learned["vocab"].get))
     return Vocabulary(scheme, entries, tuple(map(tuple, learned.get("merges", ()))), lowercase)

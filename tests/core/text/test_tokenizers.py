@@ -1,5 +1,7 @@
 import json
 import shutil
+import sys
+from itertools import takewhile
 
 import pytest
 import tokenizers
@@ -7,7 +9,9 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.text.building import train_vocabulary
 from core.text.loading import load_tokenizer
+from core.text.spelling import Scheme
 from core.text.tokens import follow_edit
 from tests.support.tiny_models import tokenizer_for
 
@@ -138,3 +142,11 @@ def test_followed_spans_stay_inside_the_text(before, after, start, length):
     assert all(
         0 <= first < last <= len(after) for first, last in filter(None, follow_edit(spans, before, after))
     )
+
+
+def test_training_lets_go_of_the_corpus():
+    corpus = ["low lower lowest", ""]  # it stops before the end, as when it is cancelled
+    holders = sys.getrefcount(corpus)
+    vocabulary = train_vocabulary(Scheme.WORDS, takewhile(bool, corpus), (), 20, lowercase=True)
+    assert "lowest" in vocabulary.entries
+    assert sys.getrefcount(corpus) == holders
