@@ -33,6 +33,7 @@ def close_window(window):
 class Driver:
     def __init__(self, qtbot, window, monkeypatch):
         self.qtbot, self.window, self._monkeypatch = qtbot, window, monkeypatch
+        self._to_open = self._to_save = None
 
     def wait(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
@@ -142,10 +143,12 @@ class Driver:
         next(each for each in inner.actions() if each.text().startswith(caption)).trigger()
 
     def answer_file_dialogs(self, path, to_save=None):
-        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
-        self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
-        self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
-        self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(to_save or path), ""))
+        if self._to_open is None:  # once, since every patch is remembered until the test ends
+            self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: self._to_open)
+            self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (self._to_open, ""))
+            self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([self._to_open], ""))
+            self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (self._to_save, ""))
+        self._to_open, self._to_save = str(path), str(to_save or path)
 
     def pick_folder(self, picker, folder):
         self.answer_file_dialogs(folder)
