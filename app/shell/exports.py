@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 from app.engine.lanes import Failure
 from app.shell.pages import PageStack
 from app.widgets.command_lines import as_text
-from app.widgets.controls import as_caption
+from app.widgets.controls import as_caption, empty_menu
 from app.widgets.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
 from app.widgets.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
@@ -32,9 +32,7 @@ class Exports(QObject):
         return [*figures_in(page), *(each for each in page.findChildren(TableView) if each.isVisible())]
 
     def fill_menu(self, menu: QMenu) -> None:
-        for old in menu.findChildren(QMenu):
-            old.deleteLater()
-        menu.clear()
+        empty_menu(menu)
         names = [view.accessibleName() for view in self.views()]
         for index, (name, view) in enumerate(zip(names, self.views(), strict=True)):
             number = f" {names[: index + 1].count(name)}" * (names.count(name) > 1)

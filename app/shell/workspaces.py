@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
 from app.shell.pages import TITLES, PageStack
-from app.widgets.controls import as_caption, as_tooltip, confirm
+from app.widgets.controls import as_caption, as_tooltip, confirm, empty_menu
 from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
 from core.jobs.errors import ClozelabError
 from core.storage.workspaces import (
@@ -94,9 +94,7 @@ class Workspaces(QObject):
             self.open(path)
 
     def fill_menu(self, menu: QMenu) -> None:
-        for old in menu.findChildren(QMenu):
-            old.deleteLater()
-        menu.clear()
+        empty_menu(menu)
         menu.addAction("Save as…\tCtrl+S", self.ask_to_save)
         menu.addAction("Open…\tCtrl+O", self.ask_to_open)
         menu.addAction("Start afresh", lambda: self._replace(Workspace()))

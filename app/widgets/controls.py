@@ -115,6 +115,13 @@ def menu_button(
     return widget
 
 
+def empty_menu(menu: QMenu) -> None:
+    """`QMenu.clear` alone would keep every submenu that the menu has ever had."""
+    for old in menu.findChildren(QMenu):
+        old.deleteLater()
+    menu.clear()
+
+
 def whole_number(name: str, lowest: int, highest: int, value: int, tip: str) -> QSpinBox:
     return described(QSpinBox(minimum=lowest, maximum=highest, value=value), name, tip)
 

@@ -7,7 +7,15 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
-from app.widgets.controls import as_caption, as_tooltip, ask_for_text, button, described, shortened
+from app.widgets.controls import (
+    as_caption,
+    as_tooltip,
+    ask_for_text,
+    button,
+    described,
+    empty_menu,
+    shortened,
+)
 from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
@@ -161,7 +169,7 @@ class ModelPicker(QPushButton):
 
     def _fill_menu(self) -> None:
         menu = self.menu()
-        menu.clear()
+        empty_menu(menu)
         if self._optional:
             self._add(menu, "", self._unset, "", "")
         listed = self._shelf.entries

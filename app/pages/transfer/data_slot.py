@@ -14,6 +14,7 @@ from app.widgets.controls import (
     as_tooltip,
     ask_for_text,
     column,
+    empty_menu,
     label,
     menu_button,
     row,
@@ -75,7 +76,7 @@ class DataSlot(QWidget):
 
     def _fill_menu(self) -> None:
         menu, dataset = self.button.menu(), self.dataset
-        menu.clear()
+        empty_menu(menu)
         menu.addAction("Your own file…", self._ask_for_file)
         public = menu.addMenu("A public set")
         public.setToolTipsVisible(True)

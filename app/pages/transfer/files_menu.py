@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
-from app.widgets.controls import as_caption, shortened
+from app.widgets.controls import as_caption, empty_menu, shortened
 from app.widgets.page import Page
 from core.experiments.blueprint import blueprint_of
 from core.experiments.design import Design
@@ -31,7 +31,7 @@ def list_begun(menu: QMenu, show: Callable[[Design], object]) -> None:
 
 
 def list_models(menu: QMenu, page: Page, findings: Findings | None) -> None:
-    menu.clear()
+    empty_menu(menu)
     for stage in blueprint_of(findings.design).stages.values() if findings else ():
         assert findings
         state = findings.runs.get((stage.key, findings.design.first_seed))

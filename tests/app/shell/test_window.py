@@ -6,9 +6,18 @@ import weakref
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLabel,
+    QMenu,
+    QPlainTextEdit,
+    QPushButton,
+)
 
 from app.shell import preflight
 from app.shell.pages import TITLES
@@ -137,3 +146,16 @@ def test_a_closed_window_keeps_no_page_alive(user):
     user.reopen()
     gc.collect()
     assert not [page() for page in pages if page() is not None]
+
+
+def test_opening_menus_again_and_again_leaves_nothing_behind(user):
+    def open_every_menu():
+        for title in TITLES:
+            user.visit(title)
+            for each in user.window.findChildren(QPushButton):
+                if each.isVisible() and each.menu():
+                    user.menu_items(each)
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        return len(user.window.findChildren(QMenu))
+
+    assert open_every_menu() == open_every_menu()
