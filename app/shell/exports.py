@@ -19,6 +19,7 @@ from app.widgets.table_view import TableView, Tabular
 from core.data.writing import check_table_target, write_table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
+from core.jobs.wording import distinct_names
 
 
 class Exports(QObject):
@@ -33,10 +34,9 @@ class Exports(QObject):
 
     def fill_menu(self, menu: QMenu) -> None:
         empty_menu(menu)
-        names = [view.accessibleName() for view in self.views()]
-        for index, (name, view) in enumerate(zip(names, self.views(), strict=True)):
-            number = f" {names[: index + 1].count(name)}" * (names.count(name) > 1)
-            self._offer(menu.addMenu(as_caption(name + number)), view)
+        views = self.views()
+        for name, view in zip(distinct_names(view.accessibleName() for view in views), views, strict=True):
+            self._offer(menu.addMenu(as_caption(name)), view)
         menu.addSeparator()
         menu.addAction("Copy as command", self._copy_command)
 

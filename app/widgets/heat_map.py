@@ -21,6 +21,7 @@ from app.widgets.painted_view import (
     draw_elided,
     draw_upwards,
 )
+from app.widgets.table_view import Table
 from app.widgets.theme import Colours, heat, theme
 from app.widgets.vector import draw_cells
 
@@ -45,12 +46,22 @@ def heat_image(strengths: NDArray[np.floating]) -> QImage:
 @dataclass(frozen=True, eq=False)
 class Matrix:
     strengths: NDArray[np.floating]  # from -1 to 1; NaN is hatched
-    rows: Sequence[str]
+    rows: Sequence[str]  # not drawn if there is no `row_title`
     columns: Sequence[str] | None  # None: numbered, and squeezed to fit
     row_title: str
     column_title: str
     text: Callable[[int, int], str] | None = None
     widest_text: str = "100"
+    values: NDArray[np.number] | None = None  # what the strengths stand for, if they are scaled
+
+    def as_table(self) -> Table:
+        values = self.strengths if self.values is None else self.values
+        columns = self.columns or [str(number) for number in range(1, values.shape[1] + 1)]
+        # By way of text, so that a float32 has no more digits than it knows.
+        cells = values.astype(str).astype(float) if values.dtype == np.float32 else values
+        corner = " / ".join(filter(None, (self.row_title, self.column_title)))
+        rows = zip(self.rows, cells.tolist(), strict=True)
+        return (corner, *columns), [(name, *own) for name, own in rows]
 
 
 class HeatMap(PaintedView):
@@ -72,6 +83,9 @@ class HeatMap(PaintedView):
         self._has_gaps = bool(np.isnan(matrix.strengths).any())
         self.refresh()
 
+    def as_table(self) -> Table:
+        return self.matrix.as_table() if self.matrix else ((), ())
+
     def show_whole(self, whole: bool) -> None:
         """Shrink the cells until all are in sight, in place of scrolling."""
         self._whole = whole
@@ -92,9 +106,8 @@ class HeatMap(PaintedView):
         self._size = max(px(11), min(px(17), room.height() / (rows + 4) * 0.5, across))
         metrics = QFontMetrics(self.type_of(self._size))
         line = metrics.height()
-        left = line * bool(matrix.row_title) + min(
-            max(map(metrics.horizontalAdvance, matrix.rows)) + px(8), room.width() * 2 // 5
-        )
+        widest = max(map(metrics.horizontalAdvance, matrix.rows)) if matrix.row_title else 0
+        left = line * bool(matrix.row_title) + min(widest + px(8), room.width() * 2 // 5)
         self._width = (room.width() - left) / columns
         if matrix.columns and not self._whole:
             self._width = max(self._width, metrics.horizontalAdvance(matrix.widest_text) + 1)

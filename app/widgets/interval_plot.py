@@ -8,6 +8,7 @@ import pyqtgraph as pg
 
 from app.widgets.controls import shortened
 from app.widgets.plot import Plot, Series
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 
@@ -32,6 +33,10 @@ class IntervalPlot(Plot):
         room = 0.06 * (max(ends) - min(ends)) or 0.05 * max(1.0, abs(ends[0]))
         self.set_x_range(min(ends) - room, max(ends) + room)
         self.set_y_range(-0.4, len(estimates) - 0.6)
+
+    def as_table(self) -> Table:
+        names = (self._labels["left"], self._labels["bottom"], "Interval from", "Interval to")
+        return names, [(name, *estimate) for name, estimate in self.estimates.items()]
 
     def _restyle(self) -> None:
         super()._restyle()

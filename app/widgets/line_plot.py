@@ -1,13 +1,14 @@
 """Lines, with an optional upright marker."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
 from app.widgets.plot import Plot, Series
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 _DASHES = (Qt.PenStyle.DashLine, Qt.PenStyle.DotLine, Qt.PenStyle.DashDotLine)
@@ -21,12 +22,27 @@ class LinePlot(Plot):
         super().__init__(x_label, y_label, whole_x=True)
         self._y_range = y_range
         self._points: dict[Series, tuple[Sequence[float], Sequence[float]]] = {}
+        self._value_at: dict[str, Callable[[float], float]] = {"bottom": float, "left": float}
         self._marker = pg.InfiniteLine()
         self._marker.hide()
         self._plot.vb.addItem(self._marker, ignoreBounds=True)
         self.set_x_range(0, 10)
         self.set_y_range(*(y_range or (0, 1)))
         self._restyle()
+
+    def set_decades(self, side: str, labels: Sequence[str], *, falling: bool = False) -> None:
+        """For an axis whose places are logarithms, or their negatives. The labels are of 1, 10, 100…"""
+        sign = -1 if falling else 1
+        self.set_ticks(side, {sign * power: text for power, text in enumerate(labels)})
+        self._value_at[side] = lambda place: round(10.0 ** (sign * place), 6)
+
+    def as_table(self) -> Table:
+        across, up = self._value_at["bottom"], self._value_at["left"]
+        return ("Line", self._labels["bottom"], self._labels["left"]), [
+            (series.title, across(x), up(y))
+            for series, points in self._points.items()
+            for x, y in zip(*points, strict=True)
+        ]
 
     def set_series(self, series: Sequence[Series]) -> None:
         """Start afresh with these lines, all empty."""

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QFont, QPainter
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.widgets.controls import column, described
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 _SYMBOLS = ("o", "s", "t", "d", "t1", "star", "+", "x", "p")  # colour is not all that tells series apart
@@ -23,7 +24,11 @@ class Series:
     symbols: bool = False
     faint: bool = False
     dashed: bool = False  # for a line to compare with
-    number: int = 0  # tells apart lines that look alike
+    about: str = ""  # its name in a table, if the legend's says too little
+
+    @property
+    def title(self) -> str:
+        return self.about or self.name
 
     @property
     def symbol(self) -> str:
@@ -80,6 +85,10 @@ class Plot(QWidget):
         theme().changed.connect(self._restyle)
 
     def _draw(self, series: Series) -> None:
+        raise NotImplementedError
+
+    def as_table(self) -> Table:
+        """The numbers that are drawn, whether or not they are in sight."""
         raise NotImplementedError
 
     @property

@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.plot import Plot, Series
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 _CROWDED = 50  # points in a series
@@ -48,6 +49,13 @@ class ScatterPlot(Plot):
             self._restyle()
         for series in points:
             self._draw(series)
+
+    def as_table(self) -> Table:
+        return ("Group", "Point", self._labels["bottom"], self._labels["left"]), [
+            (series.title, point.caption, point.x, point.y)
+            for series, points in self.points.items()
+            for point in points
+        ]
 
     def ring(self, point: tuple[Series, int] | None) -> None:
         self._ringed = point

@@ -5,7 +5,9 @@ from statistics import fmean
 
 import pyqtgraph as pg
 
+from app.widgets.controls import shortened
 from app.widgets.plot import Plot, Series
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 _WIDTH = 0.5  # of a condition's room, which its arms share
@@ -15,6 +17,7 @@ class SpreadPlot(Plot):
     def __init__(self, x_label: str, y_label: str) -> None:
         super().__init__(x_label, y_label, whole_x=False)
         self.values: Mapping[Series, Sequence[Sequence[float]]] = {}
+        self._conditions: Sequence[str] = ()
         self._joined = False
         self._restyle()
 
@@ -22,12 +25,21 @@ class SpreadPlot(Plot):
         self, conditions: Sequence[str], values: Mapping[Series, Sequence[Sequence[float]]], *, joined: bool
     ) -> None:
         """For each arm, its values under each condition. `joined` suits conditions that have an order."""
-        self.values, self._joined = values, joined
-        self.set_ticks("bottom", dict(enumerate(conditions)))
+        self.values, self._conditions, self._joined = values, conditions, joined
+        names = (shortened(self, name, 600 // len(conditions)) for name in conditions)
+        self.set_ticks("bottom", dict(enumerate(names)))
         self.set_x_range(-0.5, len(conditions) - 0.5)
         everything = [value for own in values.values() for cell in own for value in cell] or [0.0]
         self.set_y_range(min(everything) - 1, max(everything) + 1)
         self._restyle()
+
+    def as_table(self) -> Table:
+        return ("Arm", self._labels["bottom"], self._labels["left"]), [
+            (series.title, condition, value)
+            for series, cells in self.values.items()
+            for condition, cell in zip(self._conditions, cells, strict=True)
+            for value in cell
+        ]
 
     def _restyle(self) -> None:
         self._plot.clear()

@@ -2,12 +2,14 @@
 
 import csv
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from core.data.tables import is_number
 from core.jobs.errors import ClozelabError
+from core.jobs.wording import distinct_names
 from core.storage.files import staged_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -27,8 +29,10 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | 
         staged.open("w", encoding=encoding, errors="replace", newline="") as file,
     ):
         if suffix == ".jsonl":
+            keys = distinct_names(names)
             file.writelines(
-                json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False) + "\n" for row in rows
+                json.dumps(dict(zip(keys, map(_or_none, row), strict=True)), ensure_ascii=False) + "\n"
+                for row in rows
             )
         else:
             writer = csv.writer(file, delimiter="," if suffix == ".csv" else "\t")
@@ -36,7 +40,13 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | 
             writer.writerows(map(_inert, row) for row in rows)
 
 
-def _inert(cell: str | float) -> str | float:
+def _or_none(cell: str | float) -> str | float | None:
+    """Neither JSON nor a spreadsheet has NaN."""
+    return None if isinstance(cell, float) and math.isnan(cell) else cell
+
+
+def _inert(cell: str | float) -> str | float | None:
     """A spreadsheet would run a text that begins like a formula."""
-    risky = isinstance(cell, str) and re.match(r"[=+\-@\t\r]", cell) and not is_number(cell)
-    return f"'{cell}" if risky else cell
+    if not isinstance(cell, str):
+        return _or_none(cell)
+    return f"'{cell}" if re.match(r"[=+\-@\t\r]", cell) and not is_number(cell) else cell

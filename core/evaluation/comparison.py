@@ -1,7 +1,7 @@
 """What is evaluated: items, what each system wrote for them, and what people thought of it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal, NamedTuple, TypeAlias
@@ -75,11 +75,3 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
     alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     shared = re.match(r".{12,}[ /_-]", "".join(letters[0] for letters in alike)) if len(names) > 1 else None
     return {name: f"…{name[shared.end() :]}" if shared else name for name in names}
-
-
-def distinct_names(names: Iterable[str]) -> list[str]:
-    taken: list[str] = []
-    for name in names:
-        numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
-        taken.append(name if name not in taken else next(each for each in numbered if each not in taken))
-    return taken

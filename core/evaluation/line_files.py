@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 from core.data.text_files import read_text
-from core.evaluation.comparison import Comparison, Item, distinct_names, one_line
+from core.evaluation.comparison import Comparison, Item, one_line
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
-from core.jobs.wording import counted, listed
+from core.jobs.wording import counted, distinct_names, listed
 from core.storage.files import staged_folder
 from core.storage.paths import dated_name
 

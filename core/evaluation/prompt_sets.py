@@ -10,12 +10,12 @@ from core.data.tables import is_table_name, read_table
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.batching import by_length
-from core.evaluation.comparison import Comparison, Item, distinct_names
+from core.evaluation.comparison import Comparison, Item
 from core.evaluation.line_files import items_of, read_lines
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
-from core.jobs.wording import counted, listed
+from core.jobs.wording import counted, distinct_names, listed
 from core.models.catalogue import model_title
 
 _MOST_ROWS = 96

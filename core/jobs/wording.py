@@ -1,4 +1,4 @@
-"""Numbers as they are written in messages, tables and labels."""
+"""Numbers and names as they are written in messages, tables and labels."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,14 @@ def listed(items: Iterable[object], most: int = 6) -> str:
     names = [str(item) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    taken: list[str] = []
+    for name in names:
+        numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
+        taken.append(name if name not in taken else next(each for each in numbered if each not in taken))
+    return taken
 
 
 def short_count(count: int) -> str:

@@ -85,7 +85,7 @@ class Inspector(LiveView):
             LinePlot("Tokens, most probable first", "Mass so far (%)", (0, 100)),
         )
         self.curve.set_series([_MODEL, _FINAL])
-        self.curve.set_ticks("bottom", dict(enumerate(("1", "10", "100", "1k", "10k", "100k"))))
+        self.curve.set_decades("bottom", ("1", "10", "100", "1k", "10k", "100k"))
         grid = QGridLayout()
         grid.setVerticalSpacing(2)
         for index, (name, dial) in enumerate(self.dials.items()):

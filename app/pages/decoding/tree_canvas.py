@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QWheelEvent
 
 from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 from core.decoding.trace import BeamTree, Node
 from core.jobs.wording import percent
@@ -36,6 +37,23 @@ class TreeCanvas(PaintedView):
         leading = next((index for index, node in enumerate(tree.steps[steps - 1]) if node.fate == "kept"), 0)
         self.path = tree.path(*tree.leader) if steps == len(tree.steps) else tree.path(steps - 1, leading)
         self.refresh()
+
+    def as_table(self) -> Table:
+        """Steps and places count from 1. A node continues the one at its parent's place, a step earlier."""
+        steps = self.tree.steps[: self._shown] if self.tree else ()
+        return ("Step", "Place", "Parent's place", "Token", "log p", "Summed score", "Fate"), [
+            (
+                step,
+                place,
+                node.parent + 1 if step > 1 else "",
+                node.label,
+                node.log_probability,
+                node.score,
+                node.fate,
+            )
+            for step, nodes in enumerate(steps, 1)
+            for place, node in enumerate(nodes, 1)
+        ]
 
     def set_zoom(self, zoom: float) -> None:
         middle = (self.scrolled.x() + self.viewport().width() / 2) / self._scale

@@ -72,6 +72,7 @@ class AlignmentCard(Card):
                 "reference",
                 text,
                 ".00" if scores else "=",
+                values=strengths,
             )
         )
 

@@ -56,6 +56,7 @@ class MistakesView(LiveView):
                     "Predicted",
                     lambda expected, got: str(counts[expected, got] or ""),
                     widest_text=str(counts.max()) + "0",
+                    values=counts,
                 )
             )
         self._show_worst()

@@ -45,8 +45,10 @@ class InputView(BenchView):
         self._legend.set_ends(f"≤ −{limit:.2g}", f"≥ +{limit:.2g}")
         self.readout.setText(_HINT)
         for name, values in (event.parts | {"total": event.total}).items():
-            rows, title = (event.labels, "Token") if name == "token" else ([""] * len(values), "")
-            self.maps[name].set_matrix(Matrix(values / limit, rows, None, title, "Dimension"))
+            title = "Token" * (name == "token")  # the other maps stand beside that one
+            self.maps[name].set_matrix(
+                Matrix(values / limit, event.labels, None, title, "Dimension", values=values)
+            )
             self.panels[name].show_view()
         for name, reason in event.absent.items():
             self.panels[name].show_hint(reason)

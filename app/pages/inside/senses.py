@@ -101,6 +101,7 @@ class SensesView(BenchView):
                 "Cosine similarity to",
                 lambda use, other: f"{cosines[use, other]:.2f}",
                 widest_text="static",
+                values=cosines,
             )
         )
         places = senses.points[stage].tolist()

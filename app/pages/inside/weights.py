@@ -39,7 +39,15 @@ class WeightsCard(Card):
 
         self.title.setText(title)
         self.heat_map.set_matrix(
-            Matrix(weights, attention.queries, attention.keys, "From (query)", "To (key), in %", number)
+            Matrix(
+                weights,
+                attention.queries,
+                attention.keys,
+                "From (query)",
+                "To (key), in %",
+                number,
+                values=100 * weights,
+            )
         )
         self._read_out(None)
 

@@ -1,6 +1,7 @@
 """One mask's prediction after each layer."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,27 +14,40 @@ from app.widgets.heat_map import Cell, HeatMap, Matrix
 from app.widgets.line_plot import LinePlot
 from app.widgets.plot import Series
 from app.widgets.shade_legend import ShadeLegend
+from app.widgets.table_view import Table
 from app.widgets.theme import heat
 from core.jobs.events import Event
 from core.jobs.wording import percent
 from core.probing.cloze import Cloze
 from core.probing.requests import LayersRequest
-from core.probing.results import LayersRead
+from core.probing.results import LayersRead, Prediction
 
 _SHOWN = 5
 _HOW = "The head was trained on the last layer, so it reads early ones only roughly."
 
 
+class _Predictions(HeatMap):
+    """Its cells hold words as well as numbers."""
+
+    layers: Sequence[Sequence[Prediction]] = ()
+
+    def as_table(self) -> Table:
+        return ("Layer", "Rank", "Token", "Probability"), [
+            (number, each.rank or "", each.label, each.probability)
+            for number, layer in enumerate(self.layers)
+            for each in layer
+        ]
+
+
 class LayersView(DeskView):
     def __init__(self, desk: Desk) -> None:
-        self.table, self._readout = HeatMap("Predictions by layer"), ElidedLabel(_HOW, "small")
+        self.table, self._readout = _Predictions("Predictions by layer"), ElidedLabel(_HOW, "small")
         self.probability = LinePlot("Layer", "Probability (%)")
         self.rank = LinePlot("Layer", "Rank", (-4.7, 0))
-        self.rank.set_ticks("left", {0: "1", -1: "10", -2: "100", -3: "1k", -4: "10k"})
+        self.rank.set_decades("left", ("1", "10", "100", "1k", "10k"), falling=True)
         footer = row(self._readout, ShadeLegend("Probability", colour=heat), stretch=self._readout)
         plots = shares((Card(self.probability), 1), (Card(self.rank), 1), across=False)
         super().__init__(desk, shares((Card(self.table, footer, stretch=self.table), 5), (plots, 3)))
-        self._read: LayersRead | None = None
         self.table.pointed.connect(self._on_point)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> LayersRequest:
@@ -41,7 +55,7 @@ class LayersView(DeskView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, LayersRead)
-        self._read, layers = event, event.layers
+        layers = self.table.layers = event.layers
         self.table.set_matrix(
             Matrix(
                 np.array([[each.probability for each in layer] for layer in layers]),
@@ -64,5 +78,5 @@ class LayersView(DeskView):
             self.rank.set_points(series, range(len(path)), [-math.log10(each.rank or 1) for each in path])
 
     def _on_point(self, cell: Cell | None) -> None:
-        each = self._read.layers[cell[0]][cell[1]] if self._read and cell else None
+        each = self.table.layers[cell[0]][cell[1]] if cell else None
         self._readout.setText(f"{each.label}: {percent(each.probability)}" if each else _HOW)

@@ -36,7 +36,7 @@ class SharesView(LiveView):
         )
         self._heading, self._count = label(role="heading"), label(role="small")
         for plot in (self.plot, self.lengths):
-            plot.set_ticks("bottom", {power: f"{10**power:,}" for power in range(4)})
+            plot.set_decades("bottom", [f"{10**power:,}" for power in range(4)])
             plot.set_x_range(0, 3.1)  # room for the last label
         plots = shares((Card(self._heading, self.plot, stretch=self.plot), 3), (Card(self.lengths), 2))
         super().__init__(page, shares((Card(self._count, self.table), 2), (plots, 3), across=False))
@@ -82,5 +82,8 @@ class SharesView(LiveView):
                     places,
                     [scale * each for each in event.measured[name][what]],
                 )
-                lines[Series("", colour, dashed=True)] = [0.0, 3.0], [scale * event.asked[name][what]] * 2
+                lines[Series("", colour, dashed=True, about=f"{title}, as asked")] = (
+                    [0.0, 3.0],
+                    [scale * event.asked[name][what]] * 2,
+                )
             plot.show_lines(lines)

@@ -54,9 +54,12 @@ class Comparison(QWidget):
         title = self.which.currentText()
         noisy = title in NOISY or any(title in history.parts for history in self._histories.values())
         shown = {
-            Series(f"{number}. {shortened(self, run.name, 220)}", index, symbols=not noisy): self._histories[
-                run.folder
-            ]
+            Series(
+                f"{number}. {shortened(self, run.name, 220)}",
+                index,
+                symbols=not noisy,
+                about=f"{number}. {run.name}",
+            ): self._histories[run.folder]
             for index, (number, run) in enumerate(self._runs.items())
             if run.folder in self._histories
         }

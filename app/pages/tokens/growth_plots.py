@@ -26,7 +26,7 @@ class GrowthPlots(Card):
         for plot in (self.length, self.unknown):
             plot.set_series(list(curves))
             plot.set_x_range(math.log10(min(sizes)), math.log10(max(sizes)))
-            plot.set_ticks("bottom", {power: f"{10**power:,}" for power in range(6)})
+            plot.set_decades("bottom", [f"{10**power:,}" for power in range(6)])
         for series, curve in curves.items():
             x = [math.log10(measure.size) for measure in curve]
             self.length.set_points(series, x, [measure.tokens_per_word for measure in curve])

@@ -1,6 +1,7 @@
 """The arms' curves, laid over each other as they are trained."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
@@ -81,11 +82,11 @@ class CurvesView(QWidget):
         for stage, seed, history in shown:
             colour, title = blueprint.arms.index(stage.line), _score_title(stage, phase, history)
             faint = seed != latest[stage.key]
-            line = Series("" if faint else stage.line, colour, faint=faint, number=seed)
-            losses[line] = history.curve(TRAINING_LOSS, self.tools.window_for(last_step) * len(stage.phases))
-            scores[Series(line.name, colour, symbols=not faint, faint=faint, number=seed)] = history.curve(
-                title
+            line = Series(
+                "" if faint else stage.line, colour, faint=faint, about=f"{stage.line}, seed {seed}"
             )
+            losses[line] = history.curve(TRAINING_LOSS, self.tools.window_for(last_step) * len(stage.phases))
+            scores[replace(line, symbols=not faint)] = history.curve(title)
             titles |= {title} if len(stage.phases) == 1 and history.metrics else set()
         self._key.setVisible(any(line.faint for line in losses))
         self.score.set_y_label(

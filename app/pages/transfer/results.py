@@ -6,7 +6,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results
-from app.widgets.controls import ElidedLabel, column, holder, label, shortened
+from app.widgets.controls import ElidedLabel, column, holder, label
 from app.widgets.plot import Series
 from app.widgets.spread_plot import SpreadPlot
 from app.widgets.table_view import TableView
@@ -44,7 +44,7 @@ class ResultsView(QWidget):
         self.sentence.setText(findings.sentence or "No arm can be compared with its control yet.")
         self.plot.set_labels(blueprint.axis, f"{min(metrics.values()) if same else 'Score'} (%)")
         self.plot.show_values(
-            [shortened(self, name, 600 // len(names)) for name in names],
+            names,
             {
                 Series(arm, colour): [_percents(results.get((arm, condition))) for condition in conditions]
                 for colour, arm in enumerate(arms)

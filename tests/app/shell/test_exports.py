@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import transformers as hf
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
@@ -76,6 +77,61 @@ def test_a_token_view_exports_its_words_as_text_and_copies_from_a_right_click(us
     menu.setActiveAction(menu.actions()[0])
     user.key(menu, Qt.Key.Key_Return)
     assert QGuiApplication.clipboard().image().size() == 2 * strip.size()
+
+
+def saved_table(user, view, path):
+    user.answer_file_dialogs(path)
+    user.pick_within(user.window.export_button, view, "Save as CSV")
+    with path.open(encoding="utf-8-sig") as file:
+        return list(map(json.loads, file)) if path.suffix == ".jsonl" else list(csv.reader(file))
+
+
+def test_an_attention_map_saves_the_weights_of_transformers(user, tiny, tmp_path):
+    page, text = user.open("Inside"), "the train the train"
+    user.pick_folder(page.picker, tiny("gpt2"))
+    user.window.pages.change("Inside", {"text": text, "tab": "Attention", "head": [1, 1]})
+    user.settle()
+    (_, *keys), *rows = saved_table(user, "Attention weights", tmp_path / "a.csv")
+    model = hf.AutoModel.from_pretrained(tiny("gpt2"), attn_implementation="eager")
+    ids = hf.AutoTokenizer.from_pretrained(tiny("gpt2"))(text, return_tensors="pt").input_ids
+    expected = 100 * model(ids, output_attentions=True).attentions[0][0, 0].detach().numpy()
+    assert [row[0] for row in rows] == keys
+    assert rows[0][2:] == [""] * (len(keys) - 1)
+    assert np.array([[float(cell or 0) for cell in row[1:]] for row in rows]) == pytest.approx(
+        expected, abs=1e-3
+    )
+    first, *_ = saved_table(user, "Attention weights", tmp_path / "a.jsonl")
+    assert len(set(keys)) < len(keys)
+    assert list(first.values())[1:] == [100, *[None] * (len(keys) - 1)]
+
+
+def test_a_plot_on_a_log_axis_saves_values_and_not_their_places(user, tiny, tmp_path):
+    page = user.open("Masking")
+    user.pick_folder(page.picker, tiny("bert"))
+    user.tab(page.tabs, "Layers")
+    user.settle()
+    names, *ranks = saved_table(user, "Plot of Rank", tmp_path / "r.csv")
+    _, *tops = saved_table(user, "Predictions by layer", tmp_path / "p.csv")
+    last, _, winner, probability = tops[-5]
+    assert names == ["Line", "Layer", "Rank"]
+    assert [winner, f"{last}.0", "1.0"] in ranks
+    assert all(float(rank).is_integer() and float(rank) >= 1 for *_, rank in ranks)
+    assert max(float(rank) for *_, rank in ranks) > 1
+    shown = saved_table(user, "Plot of Probability", tmp_path / "s.csv")[1 + int(last)]
+    assert float(shown[2]) == pytest.approx(100 * float(probability))
+
+
+def test_a_beam_trees_table_adds_up_along_its_branches(user, tiny, tmp_path):
+    page = user.open("Decoding")
+    user.type(page.length, "4")
+    user.pick_folder(page.picker, tiny("gpt2"))
+    user.tab(page.tabs, "Beam tree")
+    user.settle()
+    _, *rows = saved_table(user, "Beam tree", tmp_path / "t.csv")
+    scores = {(int(row[0]), row[1]): float(row[5]) for row in rows} | {(0, ""): 0}
+    assert len(rows) > 16
+    for step, _, parent, _, own, score, _ in rows:
+        assert float(score) == pytest.approx(scores[int(step) - 1, parent] + float(own), abs=1e-4)
 
 
 def copied_command(user):

@@ -1,5 +1,8 @@
 from app.widgets.curve_plot import CurvePlot
+from app.widgets.interval_plot import Estimate, IntervalPlot
 from app.widgets.plot import Series
+from app.widgets.scatter_plot import Point, ScatterPlot
+from app.widgets.spread_plot import SpreadPlot
 
 
 def test_a_plot_with_a_long_legend_shrinks_with_its_window(qtbot):
@@ -11,3 +14,22 @@ def test_a_plot_with_a_long_legend_shrinks_with_its_window(qtbot):
         plot.resize(width, 300)
         qtbot.wait(20)
     assert plot._view.ci.width() <= 380
+
+
+def test_tables_have_whole_names_and_every_value(qtbot):
+    spread, scatter, intervals = plots = (
+        SpreadPlot("Set", "F1"),
+        ScatterPlot("x", "y"),
+        IntervalPlot("BLEU", "System"),
+    )
+    for plot in plots:
+        qtbot.addWidget(plot)
+    long = "long " * 60
+    spread.show_values([long, "b"], {Series("arm", 0): [[1, 2], []]}, joined=False)
+    scatter.set_points({Series("", 0, about="beam"): [Point(1, 2, "one")]})
+    intervals.show_estimates({long: Estimate(2, 1, 3)}, "chrF")
+    assert [plot.as_table() for plot in plots] == [
+        (("Arm", "Set", "F1"), [("arm", long, 1), ("arm", long, 2)]),
+        (("Group", "Point", "x", "y"), [("beam", "one", 1, 2)]),
+        (("System", "chrF", "Interval from", "Interval to"), [(long, 2, 1, 3)]),
+    ]
