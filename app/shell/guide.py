@@ -125,8 +125,9 @@ class Guide(QFrame):
         self._pages.change(step.page, step.then)
         if step.then:
             self._kept[step.page] = self._pages.states()[step.page]
-        if step.start:
-            page.start()
+        if step.start and not page.start():
+            self.text.setText(f"{step.ask} First give the page what it asks for, then choose again.")
+            return
         verdict = ""
         if step.right:
             verdict = (

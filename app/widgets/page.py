@@ -64,8 +64,9 @@ class Page(QWidget):
     def restored(self) -> None:
         """Its fields have just been set."""
 
-    def start(self) -> None:
-        """Whatever the page's main button does."""
+    def start(self) -> bool:
+        """Whatever the page's main button does. False if it cannot, and then the page says why."""
+        return True
 
     def command(self) -> list[str]:
         """The command line that gives what the page shows."""

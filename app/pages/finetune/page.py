@@ -186,12 +186,14 @@ class FinetunePage(Page):
         for view in (self.checks, self.mistakes):
             view.refresh()
 
-    def start(self) -> None:
+    def start(self) -> bool:
         self.notices.clear(self)
         try:
             self.trainer.submit(self._request())
         except ClozelabError as error:
             self.notices.add(self, Failure.of(error))
+            return False
+        return True
 
     def _on_model_kept(self, run: Run) -> None:
         if run.record["task"] == self.data.spec.name:

@@ -201,13 +201,15 @@ class PretrainPage(Page):
         if isinstance(event, Estimate):
             self.model.show_estimate(event)
 
-    def start(self) -> None:
+    def start(self) -> bool:
         self.notices.clear(self)
         self.tabs.open(self.training)
         try:
             self.trainer.submit(self.request())
         except ClozelabError as error:
             self.notices.add(self, Failure.of(error))
+            return False
+        return True
 
     def _on_training(self, event: Event) -> None:
         if isinstance(event, RunStarted):

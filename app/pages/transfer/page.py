@@ -275,10 +275,11 @@ class TransferPage(Page):
             self.plan.show_plan(design, found, self._cost, stage)
             self.curves.show_histories(design, self._histories[design.fingerprint], stage)
 
-    def start(self) -> None:
+    def start(self) -> bool:
         if self.design and self.start_button.isEnabled():
             self.queue.submit(ExperimentRequest(self.design, self.device))
             self.tabs.open(self.curves if self.design == self._running else self.plan)
+        return self.panel.has_models  # one that is queued or complete needs no starting
 
     def _on_start(self) -> None:
         self._stage = None

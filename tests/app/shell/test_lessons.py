@@ -73,6 +73,28 @@ def test_a_lecturers_lesson_downloads_nothing_unasked_and_keeps_the_readers_work
     assert page.editor.text.text() == "My own text"
 
 
+def test_a_step_that_cannot_train_keeps_its_answer_until_it_can(user, hub, learner, tmp_path):
+    step = {
+        "page": "Fine-tune",
+        "set": {"model": "me/bert", "epochs": 1},
+        "ask": "Well?",
+        "start": True,
+        "answer": "It learns.",
+    }
+    open_lesson(user, tmp_path, OWN | {"steps": [step]})
+    guide, page = user.window.guide, user.window.pages.current
+    user.press(guide, "Show me")
+    assert "choose again" in guide.text.text()
+    assert "download a model" in page.notices.text
+    hub.offer("me/bert", learner)
+    user.press(page, "Retry")
+    user.settle()
+    user.press(guide, "Show me")
+    user.settle()
+    assert guide.text.text() == "It learns."
+    assert page.curves.status.text().startswith("Finished")
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
