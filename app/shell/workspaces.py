@@ -14,11 +14,11 @@ from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
 from core.jobs.errors import ClozelabError
 from core.storage.workspaces import (
     SUFFIX,
+    PresentFile,
     Workspace,
     earlier_copies,
     keep_workspace,
     load_present_workspace,
-    present_workspace_path,
     read_workspace,
     write_workspace,
 )
@@ -37,7 +37,7 @@ class Workspaces(QObject):
         super().__init__(pages)
         self._pages = pages
         self._saved, self.problem = load_present_workspace()
-        self._recent = self._saved.recent
+        self._present, self._recent = PresentFile(), self._saved.recent
         self._file = f"workspace{SUFFIX}"  # what saving suggests
         self._timer = QTimer(self, interval=_SAVE_MILLISECONDS)
         self._timer.timeout.connect(self.keep)
@@ -50,7 +50,7 @@ class Workspaces(QObject):
         present = Workspace(self._pages.title, self._pages.states(), self._recent)
         if present != self._saved:
             self._saved = present  # even if it fails, or a full disk would be reported every second
-            self._attempt(lambda: write_workspace(present, present_workspace_path()))
+            self._attempt(lambda: self._present.write(present))
 
     def end(self) -> None:
         self._timer.stop()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from core.jobs.errors import ClozelabError
-from core.storage.files import read_versioned_json, set_aside, write_json
+from core.storage.files import read_versioned_json, set_aside, staged_file, write_json
 from core.storage.paths import data_folder
 
 FORMAT = 1
@@ -26,6 +26,10 @@ class Workspace:
 
 def present_workspace_path() -> Path:
     return data_folder() / "workspace.json"
+
+
+def _copies_folder() -> Path:
+    return data_folder() / "workspaces"
 
 
 def read_workspace(path: Path) -> Workspace:
@@ -48,7 +52,7 @@ def write_workspace(workspace: Workspace, path: Path) -> None:
 
 def keep_workspace(workspace: Workspace, name: str = "") -> Path:
     """A copy, under `name` or else under the time. One that had the name is not lost: it gets its time."""
-    folder = data_folder() / "workspaces"
+    folder = _copies_folder()
     path = folder / f"{name}{SUFFIX}" if name else _dated(folder, datetime.now())
     if path.exists():
         path.rename(_dated(folder, datetime.fromtimestamp(path.stat().st_mtime)))
@@ -58,12 +62,35 @@ def keep_workspace(workspace: Workspace, name: str = "") -> Path:
 
 def earlier_copies() -> list[Path]:
     """The newest first."""
-    return sorted((data_folder() / "workspaces").glob(f"[0-9]*{SUFFIX}"), reverse=True)
+    return sorted(_copies_folder().glob(f"[0-9]*{SUFFIX}"), reverse=True)
 
 
 def _dated(folder: Path, time: datetime) -> Path:
     paths = (folder / f"{time + timedelta(seconds=late):%Y-%m-%d %H.%M.%S}{SUFFIX}" for late in count())
     return next(path for path in paths if not path.exists())
+
+
+class PresentFile:
+    """One window's hold on the present workspace, which a second window may also write."""
+
+    def __init__(self) -> None:
+        self._last_seen = self._content()
+
+    def write(self, workspace: Workspace) -> None:
+        """What another window has written since is kept among the earlier copies."""
+        if (found := self._content()) and found != self._last_seen:
+            with staged_file(_dated(_copies_folder(), datetime.now())) as staged:
+                staged.write_bytes(found)
+            self._last_seen = found
+        write_workspace(workspace, present_workspace_path())
+        self._last_seen = self._content()
+
+    @staticmethod
+    def _content() -> bytes:
+        try:
+            return present_workspace_path().read_bytes()
+        except OSError:
+            return b""
 
 
 def load_present_workspace() -> tuple[Workspace, str | None]:

@@ -8,12 +8,13 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
+from app.engine.engine import Engine
 from app.shell.pages import TITLES
 from app.widgets.notice_bar import Strip
 from core.storage.paths import data_folder
 from core.storage.runs import stored_runs
-from core.storage.workspaces import earlier_copies, read_workspace
-from tests.support.driver import CONTROL
+from core.storage.workspaces import earlier_copies, present_workspace_path, read_workspace
+from tests.support.driver import CONTROL, close_window, open_window
 from tests.support.reading import shown_on
 
 ROOT = Path(__file__).parents[3]
@@ -62,6 +63,22 @@ def test_replacing_the_workspace_again_and_again_loses_nothing(user):
     assert earlier_texts() == ["Second", "First"]
     user.pick_within(user.window.workspace_button, "Earlier copies", earlier_copies()[-1].stem)
     assert text.text() == "First"
+
+
+def test_two_windows_lose_nothing_of_each_other(user, qtbot):
+    other = open_window(qtbot, Engine())
+    for window, typed in ((other, "Other"), (user.window, "Mi"), (user.window, "Mine")):
+        user.type(window.pages.current.editor.text, typed)
+        user.wait(lambda typed=typed: f'"{typed}"' in present_text())
+    close_window(other)
+    assert user.reopen().pages.current.editor.text.text() == "Mine"
+    assert "Other" in earlier_texts()
+    assert "Mi" not in earlier_texts()
+
+
+def present_text():
+    path = present_workspace_path()
+    return path.read_text(encoding="utf-8") if path.exists() else ""
 
 
 def test_lessons_lose_nothing_that_was_typed_before_or_during_them(user, tmp_path):
