@@ -26,10 +26,6 @@ from core.models.downloads import (
 from core.storage.lessons import Lesson
 
 
-def _size(size: int) -> str:
-    return file_size(size) if size >= 1e6 else "under 1 MB"
-
-
 class DownloadsDialog(QDialog):
     """It outlives its closing, so that a download goes on."""
 
@@ -84,7 +80,7 @@ class DownloadsDialog(QDialog):
             self.status.setText(describe(event))
         elif isinstance(event, DownloadsListed):
             self._downloads = event.downloads
-            rows = [(each.name, each.kind, _size(each.size)) for each in event.downloads]
+            rows = [(each.name, each.kind, file_size(each.size)) for each in event.downloads]
             self.table.show_rows(
                 ("Name", "Kind", "Size"),
                 len(rows),
@@ -92,7 +88,7 @@ class DownloadsDialog(QDialog):
                 0,
                 [str(each.folder) for each in event.downloads],
             )
-            total = _size(sum(each.size for each in event.downloads))
+            total = file_size(sum(each.size for each in event.downloads))
             self.total.setText(f"{counted(len(rows), 'download')} · {total}" if rows else "")
             if rows:
                 self.results.show_view()
@@ -100,7 +96,7 @@ class DownloadsDialog(QDialog):
                 self.results.show_hint("Nothing is downloaded yet. Each page offers the model that it needs.")
             self.remove_button.setEnabled(False)
             self.status.setText(
-                f"The lessons still need {listed(event.lacking, 3)} ({_size(event.lacking_bytes)})."
+                f"The lessons still need {listed(event.lacking, 3)} ({file_size(event.lacking_bytes)})."
                 if event.lacking
                 else "All that the lessons need is here."
             )
@@ -117,7 +113,7 @@ class DownloadsDialog(QDialog):
     def _remove(self) -> None:
         chosen = self._chosen()
         question = (
-            f"Remove {listed(each.name for each in chosen)} ({_size(sum(each.size for each in chosen))})?"
+            f"Remove {listed(each.name for each in chosen)} ({file_size(sum(each.size for each in chosen))})?"
         )
         shared = " Models are in the Hugging Face cache, so other programs lose them too."
         shared *= any("model" in each.kind for each in chosen)

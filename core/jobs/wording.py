@@ -1,5 +1,6 @@
 """Numbers and names as they are written in messages, tables and labels."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -30,7 +31,9 @@ def short_count(count: int) -> str:
 
 
 def file_size(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    if size <= 999e3:
+        return f"{math.ceil(size / 1e3)} kB"
+    return f"{size / 1e9:.1f} GB" if size >= 999.5e6 else f"{size / 1e6:.0f} MB"
 
 
 def duration(seconds: float) -> str:

@@ -147,7 +147,7 @@ class DataPanel(Card):
                 "Starter sample\t360 model-written, model-labelled sentences", partial(self.open, SAMPLE)
             )
         for each in (each for each in public_sets() if self.spec.name in each.tasks):
-            size = file_size(max(1e6, sum(file.bytes for file in each.files)))
+            size = file_size(sum(file.bytes for file in each.files))
             action = menu.addAction(
                 f"{as_caption(each.title)}\t{size} · {each.licence}", partial(self._download, each.name)
             )

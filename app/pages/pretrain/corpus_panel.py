@@ -117,7 +117,7 @@ class CorpusPanel(Card):
         menu.addAction("A folder of text files…", self._ask_for_folder)
         menu.addSeparator()
         for each in (each for each in public_sets() if "mlm" in each.tasks):
-            size = file_size(max(1e6, sum(file.bytes for file in each.files)))
+            size = file_size(sum(file.bytes for file in each.files))
             action = menu.addAction(
                 f"{as_caption(each.title)}\t{size} · {each.licence}", partial(self._download, each.name)
             )

@@ -46,7 +46,7 @@ from core.experiments.requests import (
 from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
-from core.jobs.wording import listed
+from core.jobs.wording import file_size, listed
 from core.storage.runs import Run
 from core.training.requests import Paused, StepDone, Validated
 
@@ -211,9 +211,9 @@ class TransferPage(Page):
         set_options(self.preset, [*_DEPTHS, *["Your own"] * (not named)])
         self.preset.setCurrentText(next(iter(named), "Your own"))
         credits = listed(dict.fromkeys(f"{known.credit}, {known.licence}" for known, _ in missing))
-        size = sum(file.bytes for _, file in missing) / 1e6
+        size = file_size(sum(file.bytes for _, file in missing))
         self.data_banner.say(
-            "info", f"The public data ({size:.1f} MB) is not on this computer yet. Credit: {credits}."
+            "info", f"The public data ({size}) is not on this computer yet. Credit: {credits}."
         )
         self.data_banner.setVisible(bool(missing))
         ready = self.panel.has_models and not missing
