@@ -1,7 +1,6 @@
 """The job that says what a run would be like: its data's faults and lengths, and roughly its time."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -15,18 +14,16 @@ from core.models.catalogue import model_title
 from core.models.checkpoints import read_config
 from core.models.config import Head, Kind, ModelConfig
 from core.models.devices import choose_device
-from core.models.kernels import linear
 from core.models.sources import locate
 from core.tasks.specs import TASKS, TaskSpec
 from core.text.loading import load_tokenizer
 from core.training.preparation import read_splits
 from core.training.recipe import Plan, Recipe, make_plan, max_length
 from core.training.requests import FinetuneRequest, Forecast
+from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
 _SAMPLE = 2000
 # Fitted to runs of BERT-tiny, DistilBERT, DistilGPT-2 and T5-small on two cores
-_EFFICIENCY = 0.6  # of a large matrix product's speed
-_OPERATIONS_TO_UPDATE_A_WEIGHT = 200
 _OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
 _OPERATIONS_TO_CALL_A_BLOCK = 4e8  # the time in Python, which is most of a tiny model's step
 
@@ -91,7 +88,7 @@ def workload(
     whole, forward = _operations(
         plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form == "texts" else 0
     )
-    speed = _EFFICIENCY * operations_a_second(device)
+    speed = operations_a_second(device)
     return Workload(lengths, plan.steps, whole / speed, items * forward / speed)
 
 
@@ -115,25 +112,10 @@ def _operations(
         + (recipe.freeze == "none") * width * config.vocabulary
     )
     step = (
-        passes * forward * items / plan.steps_per_epoch + (not few) * _OPERATIONS_TO_UPDATE_A_WEIGHT * weights
+        passes * forward * items / plan.steps_per_epoch + (not few) * OPERATIONS_TO_UPDATE_A_WEIGHT * weights
     )
     step += _OPERATIONS_TO_CALL_A_BLOCK * passes * (config.blocks + config.decoder_blocks)
     return (
         plan.steps * step
         + math.ceil(plan.steps / plan.validate_every) * checked * forward * spec.validation_cost
     ), forward
-
-
-_fastest: dict[torch.device, float] = {}
-
-
-def operations_a_second(device: torch.device) -> float:
-    """In a matrix product. The best that has been seen, since other work can only slow a trial."""
-    size = 768 if device.type == "cpu" else 4096
-    matrix, best = torch.ones(size, size, device=device), math.inf
-    for _ in range(4):
-        started = time.perf_counter()
-        float(linear(matrix, matrix)[0, 0])
-        best = min(best, time.perf_counter() - started)
-    _fastest[device] = max(_fastest.get(device, 0.0), 2 * size**3 / best)
-    return _fastest[device]

@@ -13,15 +13,13 @@ from core.models.devices import choose_device
 from core.models.model import ARCHITECTURES
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer
-from core.training.forecast import operations_a_second
 from core.training.pretraining.requests import Estimate, EstimateRequest, PretrainRequest
 from core.training.pretraining.setup import base_config, make_plan, new_config, wanted_tokenizer
+from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
 _CHARACTERS_A_TOKEN = 4
 _FILLED = 0.75  # whole sentences leave some of a passage's room
 # Roughly fitted to the tiny size on two cores
-_EFFICIENCY = 0.6
-_OPERATIONS_TO_UPDATE_A_WEIGHT = 200
 _OPERATIONS_AROUND_A_BLOCK = 2e9  # the time outside its matrix products, which is half of a tiny model's step
 
 
@@ -60,9 +58,9 @@ def _estimate(request: PretrainRequest, characters: int) -> Estimate:
     step = (
         6 * tokens * plan.recipe.accumulation * (blocks * block + scored * config.width * config.vocabulary)
     )
-    step += _OPERATIONS_TO_UPDATE_A_WEIGHT * parameters
+    step += OPERATIONS_TO_UPDATE_A_WEIGHT * parameters
     step += _OPERATIONS_AROUND_A_BLOCK * (config.blocks + config.decoder_blocks)
-    step_seconds = step / (_EFFICIENCY * operations_a_second(device))
+    step_seconds = step / operations_a_second(device)
     steps = (
         min(plan.steps, math.ceil((plan.seconds or math.inf) / step_seconds)) if plan.seconds else plan.steps
     )
