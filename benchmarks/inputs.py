@@ -2,6 +2,7 @@
 
 import os
 import random
+import string
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -45,6 +46,13 @@ def sample_rows() -> list[list[str]]:
     ]
 
 
+def _tokenizer_text() -> list[str]:
+    """The samples twice, so that their words are learned whole, and made-up words to fill a vocabulary."""
+    generator = random.Random(0)
+    filler = " ".join("".join(generator.choices(string.ascii_lowercase, k=8)) for _ in range(30_000))
+    return [*(text for text, _ in sample_rows() * 2), filler]
+
+
 @cache
 def model_name(name: str, options: Options) -> str:
     """A name on the Hub, or a folder, which both Clozelab and `transformers` take."""
@@ -59,11 +67,12 @@ def model_name(name: str, options: Options) -> str:
     from core.models.starts import start_textbook
     from core.tasks.objectives.specs import OBJECTIVES
     from core.text.corpus_cache import NewTokenizer
-    from core.text.roles import special_id
+    from core.text.roles import SENTINELS, special_id
 
     objective, *sizes = _SHAPES[name]
     spec, shape, folder = OBJECTIVES[str(objective)], Shape(*map(int, sizes)), scratch() / name
-    tokenizer = NewTokenizer(4000, spec.kind.value).train([text for text, _ in sample_rows()])
+    added = {"decoder": 1, "encoder-decoder": 1 + SENTINELS}.get(spec.kind.value, 0)  # after training
+    tokenizer = NewTokenizer(shape.vocabulary - added, spec.kind.value).train(_tokenizer_text())
     stored = stored_config(
         spec.kind, shape, shape.vocabulary, 0.1, *(special_id(tokenizer, each) for each in ("pad", "eos"))
     )
