@@ -10,9 +10,11 @@ from typing import TypeAlias
 
 from core.jobs.errors import expected_message
 from core.jobs.events import Event, Job
+from core.jobs.memory import release_freed_memory
 from core.storage.crash_log import log_crash
 
 _WAIT_SECONDS = 0.05
+_REST_SECONDS = 2.0  # between keystrokes, freed memory is about to be used again
 
 
 class Lane(Enum):
@@ -103,9 +105,15 @@ class Worker:
                     self._tickets.rotate(-1)
 
     def _next_ticket(self) -> Ticket | None:
+        if not self._wait_for_work(_REST_SECONDS):
+            release_freed_memory()
+            self._wait_for_work(None)
         with self._changed:
-            self._changed.wait_for(lambda: self._tickets or self._closing)
             return self._tickets[0] if self._tickets else None
+
+    def _wait_for_work(self, seconds: float | None) -> bool:
+        with self._changed:
+            return self._changed.wait_for(lambda: bool(self._tickets) or self._closing, seconds)
 
     def _advance(self, ticket: Ticket) -> bool:
         try:

@@ -112,3 +112,16 @@ def test_a_lane_survives_a_failure(qtbot, watch, error, message, is_bug):
     assert (begun, rest) == ("begun", ["again", "finished"])
     assert message in failure.message
     assert (failure.details is not None, log_path().exists()) == (is_bug, is_bug)
+
+
+def test_a_lane_gives_memory_back_when_it_rests_and_then_works_again(qtbot, watch, monkeypatch):
+    (slot, seen), log = watch(), []
+    monkeypatch.setattr("app.engine.lanes._REST_SECONDS", 0.01)
+    monkeypatch.setattr(
+        "app.engine.lanes.release_freed_memory", lambda: log.append(threading.current_thread().name)
+    )
+    for text in ("first", "second"):
+        with qtbot.waitSignal(slot.ended):
+            slot.start(says(text, log=log))
+        qtbot.waitUntil(lambda text=text: "clozelab-interactive" in log[log.index(text) :])
+    assert seen == ["first", "finished", "second", "finished"]

@@ -1,0 +1,10 @@
+"""Gives freed memory back to the system."""
+
+import ctypes
+import sys
+
+
+def release_freed_memory() -> None:
+    """The GNU C library would keep it, apart for each thread, so a process only ever seems to grow."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
