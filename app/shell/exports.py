@@ -9,23 +9,24 @@ from PySide6.QtCore import QEvent, QMimeData, QObject, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 
-from app.engine.lanes import Failure
+from app.engine.context import Context
+from app.engine.lanes import Failure, Lane
 from app.shell.pages import PageStack
 from app.widgets.command_lines import as_text
 from app.widgets.controls import as_caption, empty_menu
 from app.widgets.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
 from app.widgets.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
-from core.data.writing import check_table_target, write_table
+from core.data.writing import save_table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
 from core.jobs.wording import distinct_names
 
 
 class Exports(QObject):
-    def __init__(self, pages: PageStack) -> None:
+    def __init__(self, context: Context, pages: PageStack) -> None:
         super().__init__(pages)
-        self._pages = pages
+        self._context, self._pages = context, pages
         pages.installEventFilter(self)
 
     def views(self) -> list[QWidget]:
@@ -58,14 +59,11 @@ class Exports(QObject):
         if not isinstance(view, TableView):
             menu.addAction("Copy as a picture", partial(self._copy, view))
             for suffix in FORMATS:
-                menu.addAction(
-                    f"Save as {suffix[1:].upper()}…",
-                    partial(self._save, view, suffix, partial(save_figure, view)),
-                )
+                menu.addAction(f"Save as {suffix[1:].upper()}…", partial(self._save_figure, view, suffix))
         if isinstance(view, QTextEdit):
             menu.addAction("Copy the text", lambda: QGuiApplication.clipboard().setText(view.toPlainText()))
         if isinstance(view, Tabular):
-            menu.addAction("Save as CSV…", partial(self._save, view, ".csv", partial(_save_table, view)))
+            menu.addAction("Save as CSV…", partial(self._save_table, view, view.accessibleName()))
 
     def _say(self, act: Callable[[], str]) -> None:
         notices = self._pages.current.notices
@@ -81,15 +79,31 @@ class Exports(QObject):
         content.setData("image/svg+xml", as_bytes(view, ".svg"))
         QGuiApplication.clipboard().setMimeData(content)
 
-    def _save(self, view: QWidget, suffix: str, write: Callable[[Path], None]) -> None:
-        name = re.sub(r"\W+", "-", view.accessibleName().lower()).strip("-")[:60] + suffix
-        if path := ask_where_to_save(self._pages, "Export", name, f"{suffix[1:].upper()} (*{suffix})"):
+    def _ask_for_target(self, title: str, suffix: str) -> Path | None:
+        name = re.sub(r"\W+", "-", title.lower()).strip("-")[:60] + suffix
+        return ask_where_to_save(self._pages, "Export", name, f"{suffix[1:].upper()} (*{suffix})")
+
+    def _save_figure(self, view: QWidget, suffix: str) -> None:
+        if path := self._ask_for_target(view.accessibleName(), suffix):
 
             def save() -> str:
-                write(path)
+                save_figure(view, path)
                 return f"Saved {path}."
 
             self._say(save)
+
+    def _save_table(self, view: Tabular, title: str) -> None:
+        """In the background, since a whole vocabulary or a long text's heat map takes seconds."""
+        if path := self._ask_for_target(title, ".csv"):
+            notices = self._pages.current.notices
+            notices.clear(self)
+            slot = self._context.slot(
+                self, Lane.DOWNLOADS
+            )  # its own, so that the next export cannot replace it
+            slot.received.connect(partial(notices.add, self))
+            slot.failed.connect(partial(notices.add, self))
+            slot.ended.connect(slot.deleteLater)
+            slot.start(save_table(path, *view.as_table()))
 
     def _copy_command(self) -> None:
         def copy() -> str:
@@ -98,8 +112,3 @@ class Exports(QObject):
             return f"Copied: {text if len(text) < 200 else text[:200] + '…'}"
 
         self._say(copy)
-
-
-def _save_table(view: Tabular, path: Path) -> None:
-    check_table_target(path)
-    write_table(path, *view.as_table())

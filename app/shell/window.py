@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
         self.resize(QSize(1280, 720).expandedTo(available * 0.8).boundedTo(available))
 
         self.pages = pages = PageStack(self.context)
-        self.workspaces, self.exports = Workspaces(pages), Exports(pages)
+        self.workspaces, self.exports = Workspaces(pages), Exports(self.context, pages)
         self.guide = Guide(pages, self.workspaces)
         self._downloads: DownloadsDialog | None = None
         self._devices: tuple[str, ...] = ("cpu",)

@@ -58,10 +58,9 @@ class Matrix:
         values = self.strengths if self.values is None else self.values
         columns = self.columns or [str(number) for number in range(1, values.shape[1] + 1)]
         # By way of text, so that a float32 has no more digits than it knows.
-        cells = values.astype(str).astype(float) if values.dtype == np.float32 else values
+        cells = (row.astype(str).astype(float) if row.dtype == np.float32 else row for row in values)
         corner = " / ".join(filter(None, (self.row_title, self.column_title)))
-        rows = zip(self.rows, cells.tolist(), strict=True)
-        return (corner, *columns), [(name, *own) for name, own in rows]
+        return (corner, *columns), ((name, *own.tolist()) for name, own in zip(self.rows, cells, strict=True))
 
 
 class HeatMap(PaintedView):

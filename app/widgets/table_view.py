@@ -18,7 +18,8 @@ _LONGEST_CELL = 1000
 
 @runtime_checkable
 class Tabular(Protocol):
-    def as_table(self) -> Table: ...
+    def as_table(self) -> Table:
+        """The rows are read on another thread, so they must not touch the view."""
 
 
 class _Rows(QAbstractTableModel):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from core.data.tables import is_number
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice
 from core.jobs.wording import distinct_names
 from core.storage.files import staged_file
 
@@ -18,6 +19,13 @@ _SUFFIXES = (".csv", ".tsv", ".jsonl")
 def check_table_target(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES or path.is_dir():
         raise ClozelabError(f"{path.name} must be a file whose name ends in {', '.join(_SUFFIXES)}.")
+
+
+def save_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | float]]) -> Job:
+    """It does not yield until the file is whole, so closing the window waits for it."""
+    check_table_target(path)
+    write_table(path, names, rows)
+    yield Notice(f"Saved {path}.", warning=False)
 
 
 def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:

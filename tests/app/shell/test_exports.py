@@ -1,6 +1,7 @@
 import csv
 import json
 import shlex
+import threading
 from xml.etree import ElementTree
 
 import numpy as np
@@ -64,6 +65,7 @@ def test_a_token_view_exports_its_words_as_text_and_copies_from_a_right_click(us
     for suffix in ("svg", "csv"):
         user.answer_file_dialogs(tmp_path / "tokens")
         user.pick_within(user.window.export_button, "Tokens", f"Save as {suffix.upper()}")
+    user.rest()
     tree = ElementTree.parse(tmp_path / "tokens.svg")
     assert [each.text for each in tree.findall(".//{*}text")] == [chip.text for chip in strip.chips]
     assert not tree.findall(".//{*}image")
@@ -82,6 +84,7 @@ def test_a_token_view_exports_its_words_as_text_and_copies_from_a_right_click(us
 def saved_table(user, view, path):
     user.answer_file_dialogs(path)
     user.pick_within(user.window.export_button, view, "Save as CSV")
+    user.rest()
     with path.open(encoding="utf-8-sig") as file:
         return list(map(json.loads, file)) if path.suffix == ".jsonl" else list(csv.reader(file))
 
@@ -201,3 +204,19 @@ def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monke
         user.visit(title)
         assert main(copied_command(user)) == 0
     assert asked == [tuning._request(), pretraining.request()]
+
+
+def test_the_window_goes_on_while_tables_are_saved_and_loses_none(user, tiny, tmp_path, monkeypatch):
+    page, gate = user.open("Masking"), threading.Event()
+    user.pick_folder(page.picker, tiny("bert"))
+    user.tab(page.tabs, "Layers")
+    user.settle()
+    monkeypatch.setattr("core.data.writing.check_table_target", lambda _: gate.wait(20))
+    paths = [tmp_path / f"{number}.csv" for number in range(3)]
+    for path in paths:
+        user.answer_file_dialogs(path)
+        user.pick_within(user.window.export_button, "Plot of Rank", "Save as CSV")
+    assert not any(path.exists() for path in paths)
+    gate.set()
+    user.rest()
+    assert all(path.read_text(encoding="utf-8-sig").startswith("Line,Layer,Rank\n") for path in paths)
