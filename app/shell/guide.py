@@ -126,7 +126,8 @@ class Guide(QFrame):
         if step.then:
             self._kept[step.page] = self._pages.states()[step.page]
         if step.start and not page.start():
-            self.text.setText(f"{step.ask} First give the page what it asks for, then choose again.")
+            self.text.setText(f"Training cannot start: mend what the page says, and choose again. {step.ask}")
+            self._lead_on("Skip")
             return
         verdict = ""
         if step.right:
@@ -137,10 +138,14 @@ class Guide(QFrame):
             )
         self.text.setText(verdict + step.answer)
         last = self._index + 1 == len(self.lesson.steps)
-        self.onward.setText("Next" if not last else "Next lesson" if self._following() else "Finish")
-        self.onward.setAccessibleName(self.onward.text())
         self._offer(())
+        self._lead_on("Next" if not last else "Next lesson" if self._following() else "Finish")
         self.onward.setFocus()
+
+    def _lead_on(self, caption: str) -> None:
+        self.onward.setText(caption)
+        self.onward.setAccessibleName(caption)
+        self.onward.show()
 
     def _following(self) -> Lesson | None:
         lessons = built_in_lessons()

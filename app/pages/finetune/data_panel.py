@@ -108,6 +108,10 @@ class DataPanel(Card):
     def spec(self) -> TaskSpec:
         return list(TASKS.values())[self.task.currentIndex()]
 
+    @property
+    def unusable(self) -> bool:
+        return self.data is None and not self._job.busy
+
     def open(self, path: Path, columns: Columns | None = None, *, fetched: DataFetched | None = None) -> None:
         self._fetch.cancel()
         self._page.notices.clear(self._fetch)

@@ -187,6 +187,8 @@ class FinetunePage(Page):
             view.refresh()
 
     def start(self) -> bool:
+        if self.data.unusable:
+            return False
         self.notices.clear(self)
         try:
             self.trainer.submit(self._request())

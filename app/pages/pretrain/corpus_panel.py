@@ -86,6 +86,10 @@ class CorpusPanel(Card):
         self._fetch.received.connect(self._on_fetched)
         self._fetch.failed.connect(self._fall_back)
 
+    @property
+    def unusable(self) -> bool:
+        return self.survey is None and not self._job.busy
+
     def open(self, source: Source, validation: Sequence[Path] = (), credit: str = "") -> None:
         self._fetch.cancel()
         self._page.notices.clear(self._fetch)

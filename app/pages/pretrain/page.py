@@ -202,6 +202,8 @@ class PretrainPage(Page):
             self.model.show_estimate(event)
 
     def start(self) -> bool:
+        if self.corpus.unusable:
+            return False
         self.notices.clear(self)
         self.tabs.open(self.training)
         try:

@@ -279,7 +279,8 @@ class TransferPage(Page):
         if self.design and self.start_button.isEnabled():
             self.queue.submit(ExperimentRequest(self.design, self.device))
             self.tabs.open(self.curves if self.design == self._running else self.plan)
-        return self.panel.has_models  # one that is queued or complete needs no starting
+        # One that is queued or complete needs no starting.
+        return self.design is not None and self.panel.has_models
 
     def _on_start(self) -> None:
         self._stage = None

@@ -86,13 +86,40 @@ def test_a_step_that_cannot_train_keeps_its_answer_until_it_can(user, hub, learn
     user.press(guide, "Show me")
     assert "choose again" in guide.text.text()
     assert "download a model" in page.notices.text
+    assert (guide.onward.isVisible(), guide.onward.text()) == (True, "Skip")
     hub.offer("me/bert", learner)
     user.press(page, "Retry")
+    (tmp_path / "empty.csv").touch()
+    user.drop(tmp_path / "empty.csv")
+    user.settle()
+    user.press(guide, "Show me")
+    assert "choose again" in guide.text.text()
+    assert "empty.csv" in page.notices.text
+    user.pick(page.data.sources, "Starter sample")
     user.settle()
     user.press(guide, "Show me")
     user.settle()
     assert guide.text.text() == "It learns."
     assert page.curves.status.text().startswith("Finished")
+
+
+def test_a_step_on_a_corpus_that_cannot_be_read_can_be_skipped(user, tmp_path):
+    (tmp_path / "empty.txt").touch()
+    step = {
+        "page": "Pre-train",
+        "set": {"tab": "Train"},
+        "ask": "Well?",
+        "start": True,
+        "answer": "It learns.",
+    }
+    open_lesson(user, tmp_path, OWN | {"steps": [step, {"page": "Runs", "ask": "And now?"}]})
+    user.drop(tmp_path / "empty.txt")
+    user.settle()
+    guide = user.window.guide
+    user.press(guide, "Show me")
+    assert "It learns" not in guide.text.text()
+    user.press(guide, "Skip")
+    assert (guide.text.text(), guide.onward.isVisible()) == ("And now?", False)
 
 
 @pytest.mark.parametrize(
