@@ -54,6 +54,8 @@ class Workspaces(QObject):
 
     def end(self) -> None:
         self._timer.stop()
+        if self._present.overwritten:  # so that the window that closes last is the one that reopens
+            self._saved = Workspace()
         self.keep()
 
     def keep_copy(self, name: str, then: Callable[[], object]) -> None:

@@ -1,5 +1,6 @@
 """A workspace: the inputs and settings of every page, as one JSON file. The present one is always kept."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -75,15 +76,29 @@ class PresentFile:
 
     def __init__(self) -> None:
         self._last_seen = self._content()
+        self._last_kept: object = None
+
+    @property
+    def overwritten(self) -> bool:
+        return self._content() != self._last_seen
 
     def write(self, workspace: Workspace) -> None:
-        """What another window has written since is kept among the earlier copies."""
-        if (found := self._content()) and found != self._last_seen:
+        """What another window has written since is kept among the earlier copies, once."""
+        found = self._content()
+        if found and found != self._last_seen and (work := self._work_in(found)) != self._last_kept:
             with staged_file(_dated(_copies_folder(), datetime.now())) as staged:
                 staged.write_bytes(found)
-            self._last_seen = found
+            self._last_kept = work
         write_workspace(workspace, present_workspace_path())
         self._last_seen = self._content()
+
+    @staticmethod
+    def _work_in(content: bytes) -> object:
+        """Turning to another page is no new work."""
+        try:
+            return json.loads(content)["pages"] or content
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return content
 
     @staticmethod
     def _content() -> bytes:

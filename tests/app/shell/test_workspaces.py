@@ -76,6 +76,20 @@ def test_two_windows_lose_nothing_of_each_other(user, qtbot):
     assert "Mi" not in earlier_texts()
 
 
+def test_turning_pages_in_a_second_window_neither_wins_nor_piles_up_copies(user, qtbot):
+    other = open_window(qtbot, Engine())
+    user.type(user.window.pages.current.editor.text, "Mine")
+    counts = []
+    for title in ("Runs", "Masking") * 3:
+        for window in (user.window, other):
+            window.pages.open(title)
+            window.workspaces.keep()
+        counts.append(len(earlier_copies()))
+    assert counts[-1] == counts[1]
+    close_window(other)
+    assert user.reopen().pages.current.editor.text.text() == "Mine"
+
+
 def present_text():
     path = present_workspace_path()
     return path.read_text(encoding="utf-8") if path.exists() else ""
