@@ -49,8 +49,10 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | 
 
 
 def _or_none(cell: str | float) -> str | float | None:
-    """Neither JSON nor a spreadsheet has NaN."""
-    return None if isinstance(cell, float) and math.isnan(cell) else cell
+    """Neither JSON nor a spreadsheet has NaN or infinity."""
+    if isinstance(cell, float) and not math.isfinite(cell):
+        return None if math.isnan(cell) else str(cell)
+    return cell
 
 
 def _inert(cell: str | float) -> str | float | None:

@@ -1,6 +1,7 @@
 """Numbers and names as they are written in messages, tables and labels."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 
 
@@ -16,11 +17,14 @@ def listed(items: Iterable[object], most: int = 6) -> str:
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    taken: list[str] = []
+    taken, uses = dict[str, None](), Counter[str]()
     for name in names:
-        numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
-        taken.append(name if name not in taken else next(each for each in numbered if each not in taken))
-    return taken
+        distinct = name
+        while distinct in taken:
+            uses[name] += 1
+            distinct = f"{name} ({uses[name] + 1})"
+        taken[distinct] = None
+    return list(taken)
 
 
 def short_count(count: int) -> str:

@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from core.jobs.wording import file_size
+from core.jobs.wording import distinct_names, file_size
 
 
 @pytest.mark.parametrize(
@@ -16,3 +18,14 @@ from core.jobs.wording import file_size
 )
 def test_a_size_is_never_nothing_and_never_a_thousand_of_its_unit(size, written):
     assert file_size(size) == written
+
+
+@given(st.lists(st.sampled_from(["a", "a (2)", "a (3)", "a (2) (2)", ""])))
+def test_distinct_names_differ_and_begin_as_they_did(names):
+    distinct = distinct_names(names)
+    assert len(set(distinct)) == len(names)
+    assert all(map(str.startswith, distinct, names))
+
+
+def test_repeated_names_are_numbered_from_two():
+    assert distinct_names(["a", "a (3)", "a", "a"]) == ["a", "a (3)", "a (2)", "a (4)"]
