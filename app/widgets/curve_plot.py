@@ -26,8 +26,7 @@ class CurvePlot(LinePlot):
 
     def set_y_label(self, text: str) -> None:
         if text != self._labels["left"]:
-            self._labels["left"] = text
-            self._restyle()
+            self.set_labels("Step", text)
 
     def set_log(self, log: bool) -> None:
         self._log = log

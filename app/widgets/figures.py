@@ -35,7 +35,7 @@ def _in_sight(root: QWidget) -> Iterator[QWidget]:
 
 
 def figures_in(root: QWidget) -> list[QWidget]:
-    return [each for each in _in_sight(root) if isinstance(each, FIGURES)]
+    return [each for each in _in_sight(root) if isinstance(each, FIGURES) and each.isEnabled()]
 
 
 def frame_of(figure: QWidget) -> QWidget:

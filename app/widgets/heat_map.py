@@ -59,7 +59,7 @@ class Matrix:
         columns = self.columns or [str(number) for number in range(1, values.shape[1] + 1)]
         # By way of text, so that a float32 has no more digits than it knows.
         cells = (row.astype(str).astype(float) if row.dtype == np.float32 else row for row in values)
-        corner = " / ".join(filter(None, (self.row_title, self.column_title)))
+        corner = f"{self.row_title or 'Row'} / {self.column_title}"
         return (corner, *columns), ((name, *own.tolist()) for name, own in zip(self.rows, cells, strict=True))
 
 

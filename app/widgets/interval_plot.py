@@ -22,20 +22,22 @@ class IntervalPlot(Plot):
     def __init__(self, x_label: str, y_label: str) -> None:
         super().__init__(x_label, y_label, whole_x=False)
         self.estimates: Mapping[str, Estimate] = {}
+        self._measure = x_label
         self._plot.invertY(True)
         self._plot.showGrid(x=True, y=False, alpha=0.15)
         self._restyle()
 
-    def show_estimates(self, estimates: Mapping[str, Estimate], x_label: str) -> None:
-        self.estimates = estimates
-        self.set_labels(x_label)
+    def show_estimates(self, estimates: Mapping[str, Estimate], measure: str) -> None:
+        self.estimates, self._measure = estimates, measure
+        bounded = any(math.isfinite(each.low) for each in estimates.values())
+        self.set_labels(measure + ", with its 95% interval" * bounded)
         ends = [end for each in estimates.values() for end in each if math.isfinite(end)] or [0.0]
         room = 0.06 * (max(ends) - min(ends)) or 0.05 * max(1.0, abs(ends[0]))
         self.set_x_range(min(ends) - room, max(ends) + room)
         self.set_y_range(-0.4, len(estimates) - 0.6)
 
-    def as_table(self) -> Table:
-        names = (self._labels["left"], self._labels["bottom"], "Interval from", "Interval to")
+    def _drawn_table(self) -> Table:
+        names = (self._labels["left"], self._measure, "95% from", "95% to")
         return names, [(name, *estimate) for name, estimate in self.estimates.items()]
 
     def _restyle(self) -> None:

@@ -16,11 +16,16 @@ _MOST_SYMBOLS = 150
 _WIDE_PEN_POINTS = 1200  # in all; wide antialiased pens are slow
 
 
+def _plain(number: float) -> float:
+    return int(number) if number.is_integer() else number
+
+
 class LinePlot(Plot):
     def __init__(self, x_label: str, y_label: str, y_range: tuple[float, float] | None = None) -> None:
         """With no `y_range`, the plot reaches from zero to its highest point."""
         super().__init__(x_label, y_label, whole_x=True)
         self._y_range = y_range
+        self.windows: Mapping[Series, int] = {}  # of the smoothed lines, for the table to say
         self._points: dict[Series, tuple[Sequence[float], Sequence[float]]] = {}
         self._value_at: dict[str, Callable[[float], float]] = {"bottom": float, "left": float}
         self._marker = pg.InfiniteLine()
@@ -36,10 +41,11 @@ class LinePlot(Plot):
         self.set_ticks(side, {sign * power: text for power, text in enumerate(labels)})
         self._value_at[side] = lambda place: round(10.0 ** (sign * place), 6)
 
-    def as_table(self) -> Table:
+    def _drawn_table(self) -> Table:
         across, up = self._value_at["bottom"], self._value_at["left"]
-        return ("Line", self._labels["bottom"], self._labels["left"]), [
-            (series.title, across(x), up(y))
+        smoothed = any(window > 1 for window in self.windows.values())
+        return ("Line", self._labels["bottom"], self._labels["left"], *["Mean of the last"] * smoothed), [
+            (series.title, _plain(across(x)), _plain(up(y)), *[self.windows.get(series, 1)] * smoothed)
             for series, points in self._points.items()
             for x, y in zip(*points, strict=True)
         ]

@@ -1,7 +1,7 @@
 """What every plot has: labelled axes, a legend, and the theme's colours."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,6 +80,7 @@ class Plot(QWidget):
         for side in self._labels:
             self._plot.getAxis(side).enableAutoSIPrefix(False)  # on a labelled axis, this call would scale it
         self._items: dict[Series, Any] = {}
+        self._table: Table | None = None
         self.setLayout(column(self._view))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         theme().changed.connect(self._restyle)
@@ -87,9 +88,16 @@ class Plot(QWidget):
     def _draw(self, series: Series) -> None:
         raise NotImplementedError
 
+    def _drawn_table(self) -> Table:
+        raise NotImplementedError
+
     def as_table(self) -> Table:
         """The numbers that are drawn, whether or not they are in sight."""
-        raise NotImplementedError
+        return self._table or self._drawn_table()
+
+    def set_table(self, names: Sequence[str], rows: Sequence[Sequence[str | float]]) -> None:
+        """For a plot whose points alone would not say what they are."""
+        self._table = names, rows
 
     @property
     def series(self) -> list[Series]:

@@ -32,6 +32,7 @@ class Bar:
     marked: bool = False  # set apart, by bold type as well as colour
     tip: str = ""
     value: str = ""  # shown in place of the percentage
+    number: float | None = None  # what `value` stands for, if that is not the probability
 
     @property
     def figure(self) -> str:
@@ -75,7 +76,8 @@ class ProbabilityBars(QWidget):
 
     def as_table(self) -> Table:
         return ("place", "label", "value"), [
-            (bar.prefix, bar.label, bar.value or bar.probability) for bar in self.bars
+            (bar.prefix, bar.label, bar.probability if bar.number is None else bar.number)
+            for bar in self.bars
         ]
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -21,6 +21,7 @@ class Point:
     x: float
     y: float
     caption: str = ""
+    about: str = ""  # its name in a table, if it has no caption
 
 
 class ScatterPlot(Plot):
@@ -50,9 +51,9 @@ class ScatterPlot(Plot):
         for series in points:
             self._draw(series)
 
-    def as_table(self) -> Table:
+    def _drawn_table(self) -> Table:
         return ("Group", "Point", self._labels["bottom"], self._labels["left"]), [
-            (series.title, point.caption, point.x, point.y)
+            (series.title, point.caption or point.about, point.x, point.y)
             for series, points in self.points.items()
             for point in points
         ]

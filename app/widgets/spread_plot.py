@@ -16,29 +16,33 @@ _WIDTH = 0.5  # of a condition's room, which its arms share
 class SpreadPlot(Plot):
     def __init__(self, x_label: str, y_label: str) -> None:
         super().__init__(x_label, y_label, whole_x=False)
-        self.values: Mapping[Series, Sequence[Sequence[float]]] = {}
+        self.values: Mapping[Series, Sequence[Mapping[int, float]]] = {}
         self._conditions: Sequence[str] = ()
         self._joined = False
         self._restyle()
 
     def show_values(
-        self, conditions: Sequence[str], values: Mapping[Series, Sequence[Sequence[float]]], *, joined: bool
+        self,
+        conditions: Sequence[str],
+        values: Mapping[Series, Sequence[Mapping[int, float]]],
+        *,
+        joined: bool,
     ) -> None:
-        """For each arm, its values under each condition. `joined` suits conditions that have an order."""
+        """Each arm's values by seed under each condition. `joined` suits conditions that have an order."""
         self.values, self._conditions, self._joined = values, conditions, joined
         names = (shortened(self, name, 600 // len(conditions)) for name in conditions)
         self.set_ticks("bottom", dict(enumerate(names)))
         self.set_x_range(-0.5, len(conditions) - 0.5)
-        everything = [value for own in values.values() for cell in own for value in cell] or [0.0]
+        everything = [value for own in values.values() for cell in own for value in cell.values()] or [0.0]
         self.set_y_range(min(everything) - 1, max(everything) + 1)
         self._restyle()
 
-    def as_table(self) -> Table:
-        return ("Arm", self._labels["bottom"], self._labels["left"]), [
-            (series.title, condition, value)
+    def _drawn_table(self) -> Table:
+        return ("Arm", self._labels["bottom"], "Seed", self._labels["left"]), [
+            (series.title, condition, seed, value)
             for series, cells in self.values.items()
             for condition, cell in zip(self._conditions, cells, strict=True)
-            for value in cell
+            for seed, value in cell.items()
         ]
 
     def _restyle(self) -> None:
@@ -49,7 +53,7 @@ class SpreadPlot(Plot):
     def _draw(self, series: Series) -> None:
         px, ink, arms = theme().px, series.ink(), list(self.values)
         shift = (_WIDTH / 2 if self._joined else _WIDTH) * ((arms.index(series) + 0.5) / len(arms) - 0.5)
-        cells = {place + shift: cell for place, cell in enumerate(self.values[series]) if cell}
+        cells = {place + shift: list(cell.values()) for place, cell in enumerate(self.values[series]) if cell}
         for x, cell in cells.items():
             self._plot.plot(
                 [x] * len(cell),

@@ -98,6 +98,7 @@ class TrainingCurves(QWidget):
         }
         for colour, title in enumerate(history.parts, 2):
             lines[Series(title.removesuffix(" loss"), colour)] = history.curve(title, window)
+        self.loss.windows = {series: window for series in lines if series != TRAINING}
         self.loss.show_lines(
             lines if self._pretraining else lines | {VALIDATION: history.curve(VALIDATION_LOSS)}
         )
@@ -106,11 +107,8 @@ class TrainingCurves(QWidget):
         if not self._chosen:
             self.which.setCurrentIndex(0)
         title = self.which.currentText()
-        lines = {
-            SMOOTHED if title in _OTHERS else VALIDATION: history.curve(
-                title, window if title in NOISY else 1
-            )
-        }
+        series, window = SMOOTHED if title in _OTHERS else VALIDATION, window if title in NOISY else 1
+        lines, self.second.windows = {series: history.curve(title, window)}, {series: window}
         for colour, (way, value) in enumerate(self._baselines.get(title, {}).items(), 5):
             lines[Series(way, colour, dashed=True)] = (0, self._last_step), (value, value)
         self.second.from_zero = title != VALIDATION_LOSS

@@ -83,6 +83,7 @@ class ProbabilitiesView(QWidget):
             self.series = list(lines)
             self.plot.set_series(self.series)
         window = self.smoothing.value()
+        self.plot.windows = dict.fromkeys(lines, window)
         for series, values in lines.items():
             steps = np.arange(1, len(values) + 1)
             sums = np.convolve(np.exp([*values, 0]), np.ones(window))[: len(values)]

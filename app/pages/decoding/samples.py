@@ -50,8 +50,8 @@ class SamplesView(LiveView):
         points, rows = {}, list[tuple[str, str, str]]()
         for index, (name, drawn) in enumerate(zip(self._names, event.sets, strict=False)):
             singles = zip(drawn.samples, drawn.own_diversity, strict=True)
-            points[Series("", index, faint=True, about=f"{name}, one sample")] = [
-                Point(each.mean_log_probability, 100 * own) for each, own in singles
+            points[Series("", index, faint=True, about=f"{name}, one sample's part")] = [
+                Point(each.mean_log_probability, 100 * own, about=each.text) for each, own in singles
             ]
             points[Series("", index, about=f"{name}, all samples")] = [
                 Point(drawn.likelihood, 100 * drawn.diversity, name)

@@ -14,6 +14,7 @@ from core.jobs.wording import percent
 
 _NODE, _GAP = QSize(146, 19), QSize(48, 3)  # at zoom 1
 _LEAST_FOR_TEXT = 0.6
+_COLUMNS = ("Step", "Rank", "Parent's rank", "Token", "log p", "Summed", "Normalised", "Fate", "Best path")
 
 
 class TreeCanvas(PaintedView):
@@ -39,20 +40,28 @@ class TreeCanvas(PaintedView):
         self.refresh()
 
     def as_table(self) -> Table:
-        """Steps and places count from 1. A node continues the one at its parent's place, a step earlier."""
-        steps = self.tree.steps[: self._shown] if self.tree else ()
-        return ("Step", "Place", "Parent's place", "Token", "log p", "Summed score", "Fate"), [
+        """Steps and ranks count from 1. A node continues the one at its parent's rank, a step earlier."""
+        if (tree := self.tree) is None:
+            return _COLUMNS, ()
+        rows: list[tuple[str | float, ...]] = [
             (
-                step,
-                place,
-                node.parent + 1 if step > 1 else "",
+                step + 1,
+                row + 1,
+                node.parent + 1 if step else "",
                 node.label,
                 node.log_probability,
                 node.score,
+                node.normalised,
                 node.fate,
+                "yes" * (self.path[step : step + 1] == [row]),
             )
-            for step, nodes in enumerate(steps, 1)
-            for place, node in enumerate(nodes, 1)
+            for step, nodes in enumerate(tree.steps[: self._shown])
+            for row, node in enumerate(nodes)
+        ]
+        greedy = zip(tree.greedy_labels, tree.greedy_log_probabilities, self._greedy_sums, strict=True)
+        return _COLUMNS, rows + [
+            (step + 1, "greedy", "greedy" if step else "", *own, "", "", "")
+            for step, own in zip(range(self._shown), greedy, strict=False)
         ]
 
     def set_zoom(self, zoom: float) -> None:

@@ -139,7 +139,10 @@ class PeopleView(LiveView):
         )
         self.plot.set_points(
             {
-                series: [Point(scores[at], found.means[at]) for at in places]
+                series: [
+                    Point(scores[at], found.means[at], about=f"item {found.units[at].item + 1}")
+                    for at in places
+                ]
                 for series, places in self._plotted.items()
             }
         )

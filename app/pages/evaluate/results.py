@@ -75,7 +75,7 @@ class ResultsView(LiveView):
                 system: Estimate(each.value, *(bounds[system] or ()))
                 for system, each in chosen.by_system.items()
             },
-            chosen.metric.title + ", with its 95% interval" * any(bounds.values()),
+            chosen.metric.title,
         )
         self.verdict.setText(event.verdict)
         duels = [_duel_cells(chosen.metric, each, short) for each in event.duels]

@@ -68,11 +68,19 @@ class ChecksView(LiveView):
             sorted(data.label_counts.items(), key=lambda pair: -pair[1]),
         )
         self.balance.set_bars(
-            [Bar(name, count / total, value=f"{count:,}") for name, count in counts[:_MOST_BARS]]
+            [
+                Bar(name, count / total, value=f"{count:,}", number=count)
+                for name, count in counts[:_MOST_BARS]
+            ]
         )
         self._balance_card.setVisible(bool(counts))
         heights, edges = np.histogram(lengths, min(24, int(np.ptp(lengths)) + 1))
         outline = np.repeat([0, *(100 * heights / len(lengths)), 0], 2)[1:-1]
         self.lengths.set_points(_LENGTHS, np.repeat(edges, 2).tolist(), outline.tolist())
+        bins = zip(edges[:-1].tolist(), edges[1:].tolist(), heights.tolist(), strict=True)
+        self.lengths.set_table(
+            ("Tokens from", "Tokens to", "Examples (%)"),
+            [(low, high, 100 * height / len(lengths)) for low, high, height in bins],
+        )
         self.lengths.set_x_range(0, float(edges[-1]))
         self.lengths.mark_x(event.max_length)

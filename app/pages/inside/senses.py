@@ -75,7 +75,10 @@ class SensesView(BenchView):
         low, high = event.points.min((0, 1)) - 0.01, event.points.max((0, 1)) + 0.01
         self.map.set_ranges((float(low[0]), float(high[0])), (float(low[1]), float(high[1])))
         self.neighbours.set_bars(
-            [Bar(word, max(0, cosine), value=f"{cosine:.2f}") for word, cosine in event.neighbours]
+            [
+                Bar(word, max(0, cosine), value=f"{cosine:.2f}", number=cosine)
+                for word, cosine in event.neighbours
+            ]
         )
         self._show_stage()
 

@@ -41,6 +41,7 @@ class ShapeView(BenchView):
                     part.parameters / total,
                     tip=f"{part.parameters:,} parameters, {percent(part.parameters / total)} of all",
                     value=short_count(part.parameters),
+                    number=part.parameters,
                 )
                 for part in event.parts
             ]

@@ -32,8 +32,8 @@ class _Predictions(HeatMap):
     layers: Sequence[Sequence[Prediction]] = ()
 
     def as_table(self) -> Table:
-        return ("Layer", "Rank", "Token", "Probability"), [
-            (number, each.rank or "", each.label, each.probability)
+        return ("After layer", "Rank", "Token", "Probability (%)"), [
+            (number, each.rank or "", each.label, 100 * each.probability)
             for number, layer in enumerate(self.layers)
             for each in layer
         ]

@@ -58,6 +58,9 @@ class SurpriseView(DeskView):
         }
         self.plot.set_x_range(1, max(2, len(words)))
         self.plot.set_points(_SURPRISAL, [index + 1 for index in known], [-value for value in known.values()])
+        self.plot.set_table(
+            ("Place", "Word", "−log p"), [(index + 1, words[index], -value) for index, value in known.items()]
+        )
         self._order = order = sorted(known, key=known.__getitem__)
         self.table.show_rows(
             ("Word", "log p", "Expected"),

@@ -71,10 +71,10 @@ class Comparison(QWidget):
         )
         self.plot.set_y_label(title)
         self.plot.set_last_step(last)
+        window = self.tools.window_for(int(last)) if noisy else 1
+        self.plot.windows = dict.fromkeys(shown, window)
         for series, history in shown.items():
-            self.plot.set_points(
-                series, *history.curve(title, self.tools.window_for(int(last)) if noisy else 1)
-            )
+            self.plot.set_points(series, *history.curve(title, window))
 
     def _list_settings(self) -> None:
         columns = [dict(run.settings) for run in self._runs.values()]

@@ -78,16 +78,18 @@ class CurvesView(QWidget):
         last_step = int(
             max((step for *_, each in shown for step in each.curve(TRAINING_LOSS)[0][-1:]), default=10)
         )
-        losses, scores, titles = {}, {}, set()
+        losses, scores, windows, titles = {}, {}, {}, set()
         for stage, seed, history in shown:
             colour, title = blueprint.arms.index(stage.line), _score_title(stage, phase, history)
             faint = seed != latest[stage.key]
             line = Series(
                 "" if faint else stage.line, colour, faint=faint, about=f"{stage.line}, seed {seed}"
             )
-            losses[line] = history.curve(TRAINING_LOSS, self.tools.window_for(last_step) * len(stage.phases))
+            windows[line] = self.tools.window_for(last_step) * len(stage.phases)
+            losses[line] = history.curve(TRAINING_LOSS, windows[line])
             scores[replace(line, symbols=not faint)] = history.curve(title)
             titles |= {title} if len(stage.phases) == 1 and history.metrics else set()
+        self.loss.windows = windows
         self._key.setVisible(any(line.faint for line in losses))
         self.score.set_y_label(
             f"Validation: {min(titles)}"

@@ -108,12 +108,15 @@ class MapsView(LiveView):
             points = side.points.tolist()
             plot.set_points(
                 {
-                    Series(name, colour): [Point(*points[at]) for at in own]
+                    Series(name, colour): [
+                        Point(points[at][0], points[at][1], about=mapped.texts[at]) for at in own
+                    ]
                     for colour, (name, own) in enumerate(self._places.items())
                 }
             )
             plot.set_ranges(*((min(axis), max(axis)) for axis in zip(*points, strict=True)))
             caption.setText(f"{when} training")
+            plot.setAccessibleName(f"Map of the texts {when.lower()} training")
             sets = f", same {self._sets_name} {side.same_set:.0%}" * (self.colouring.count() > 1)
             note.setText(f"Nearest neighbour: same class {side.same_class:.0%}{sets}")
 

@@ -1,7 +1,5 @@
 """What an experiment showed: a sentence, a chart and a table."""
 
-from collections.abc import Sequence
-
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -85,8 +83,8 @@ class ResultsView(QWidget):
         self._fit_table()
 
 
-def _percents(result: Result | None) -> Sequence[float]:
-    return [100 * value for value in result.values.values()] if result else []
+def _percents(result: Result | None) -> dict[int, float]:
+    return {seed: 100 * value for seed, value in result.values.items()} if result else {}
 
 
 def _cell(result: Result | None) -> str:

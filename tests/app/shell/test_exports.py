@@ -117,11 +117,11 @@ def test_a_plot_on_a_log_axis_saves_values_and_not_their_places(user, tiny, tmp_
     _, *tops = saved_table(user, "Predictions by layer", tmp_path / "p.csv")
     last, _, winner, probability = tops[-5]
     assert names == ["Line", "Layer", "Rank"]
-    assert [winner, f"{last}.0", "1.0"] in ranks
+    assert [winner, last, "1"] in ranks
     assert all(float(rank).is_integer() and float(rank) >= 1 for *_, rank in ranks)
     assert max(float(rank) for *_, rank in ranks) > 1
     shown = saved_table(user, "Plot of Probability", tmp_path / "s.csv")[1 + int(last)]
-    assert float(shown[2]) == pytest.approx(100 * float(probability))
+    assert float(shown[2]) == pytest.approx(float(probability))
 
 
 def test_a_beam_trees_table_adds_up_along_its_branches(user, tiny, tmp_path):
@@ -133,8 +133,13 @@ def test_a_beam_trees_table_adds_up_along_its_branches(user, tiny, tmp_path):
     _, *rows = saved_table(user, "Beam tree", tmp_path / "t.csv")
     scores = {(int(row[0]), row[1]): float(row[5]) for row in rows} | {(0, ""): 0}
     assert len(rows) > 16
-    for step, _, parent, _, own, score, _ in rows:
+    for step, _, parent, _, own, score, normalised, *_ in rows:
         assert float(score) == pytest.approx(scores[int(step) - 1, parent] + float(own), abs=1e-4)
+        assert not normalised or float(normalised) == pytest.approx(float(score) / int(step), abs=1e-4)
+    assert [row[0] for row in rows if row[1] == "greedy"] == ["1", "2", "3", "4"]
+    best = [row for row in rows if row[-1]]
+    assert [row[2] for row in best] == ["", *(row[1] for row in best[:-1])]
+    assert len(best) == 4
 
 
 def copied_command(user):
@@ -220,3 +225,52 @@ def test_the_window_goes_on_while_tables_are_saved_and_loses_none(user, tiny, tm
     gate.set()
     user.rest()
     assert all(path.read_text(encoding="utf-8-sig").startswith("Line,Layer,Rank\n") for path in paths)
+
+
+def test_a_smoothed_curve_says_so_and_is_named_for_what_it_shows(user, learner, colours, tmp_path):
+    page = user.open("Fine-tune")
+    user.drop(colours)
+    user.pick_folder(page.picker, learner)
+    user.tab(page.tabs, "Checks")
+    user.settle()
+    _, *bins = saved_table(user, "Plot of Examples", tmp_path / "h.csv")
+    assert sum(float(share) for *_, share in bins) == pytest.approx(100)
+    _, *bars = saved_table(user, "Label balance", tmp_path / "b.csv")
+    assert {label: int(count) for _, label, count in bars} == page.data.data.label_counts
+    user.click(page.start_button)
+    user.settle()
+    user.key(page.curves.tools.smoothing, Qt.Key.Key_End)
+    names, *rows = saved_table(user, "Plot of Loss", tmp_path / "l.csv")
+    raw = [float(row[2]) for row in rows if (row[0], row[3]) == ("each step", "1")]
+    *_, (_, step, mean, window) = (row for row in rows if row[0] == "training")
+    assert (names[-1], int(step), int(window) > 1) == ("Mean of the last", len(raw), True)
+    assert float(mean) == pytest.approx(np.mean(raw[-int(window) :]))
+    page.curves.which.setCurrentText("Learning rate")
+    page.curves.which.activated.emit(0)
+    assert saved_table(user, "Plot of Learning rate", tmp_path / "r.csv")[0][2] == "Learning rate"
+
+
+def test_a_surprise_plot_saves_its_words(user, tiny, tmp_path):
+    page = user.open("Masking")
+    user.pick_folder(page.picker, tiny("bert"))
+    user.type(page.editor.text, "the train was late")
+    user.tab(page.tabs, "Surprise")
+    user.settle()
+    _, *rows = saved_table(user, "Plot of −log p", tmp_path / "s.csv")
+    ranked = {word: -float(value) for word, value, _ in page.tabs.current.table.rows()}
+    assert [word for _, word, _ in rows] == ["the", "train", "was", "late"]
+    assert {word: float(value) for _, word, value in rows} == pytest.approx(ranked, abs=0.006)
+
+
+def test_an_alignment_that_is_gone_is_not_offered(user):
+    page = user.visit("Evaluate")
+    user.tab(page.tabs, "Two sentences")
+    user.settle()
+
+    def offered():
+        return sum(view.accessibleName().startswith("Alignment") for view in user.window.exports.views())
+
+    assert offered() == 2
+    user.window.pages.change("Evaluate", {"sentence a": ""})
+    user.settle()
+    assert offered() == 1

@@ -25,11 +25,11 @@ def test_tables_have_whole_names_and_every_value(qtbot):
     for plot in plots:
         qtbot.addWidget(plot)
     long = "long " * 60
-    spread.show_values([long, "b"], {Series("arm", 0): [[1, 2], []]}, joined=False)
-    scatter.set_points({Series("", 0, about="beam"): [Point(1, 2, "one")]})
+    spread.show_values([long, "b"], {Series("arm", 0): [{3: 1, 4: 2}, {}]}, joined=False)
+    scatter.set_points({Series("", 0, about="beam"): [Point(1, 2, "one"), Point(3, 4, about="two")]})
     intervals.show_estimates({long: Estimate(2, 1, 3)}, "chrF")
     assert [plot.as_table() for plot in plots] == [
-        (("Arm", "Set", "F1"), [("arm", long, 1), ("arm", long, 2)]),
-        (("Group", "Point", "x", "y"), [("beam", "one", 1, 2)]),
-        (("System", "chrF", "Interval from", "Interval to"), [(long, 2, 1, 3)]),
+        (("Arm", "Set", "Seed", "F1"), [("arm", long, 3, 1), ("arm", long, 4, 2)]),
+        (("Group", "Point", "x", "y"), [("beam", "one", 1, 2), ("beam", "two", 3, 4)]),
+        (("System", "chrF", "95% from", "95% to"), [(long, 2, 1, 3)]),
     ]
