@@ -251,8 +251,9 @@ def test_a_view_stops_working_when_it_is_left_and_can_be_cancelled(user, page):
     assert not surprise.job.busy
 
     user.tab(page.tabs, "Surprise")
-    user.wait(user.window.status.other_work.cancel.isVisible)
-    user.click(user.window.status.other_work.cancel)
+    indicator = user.window.status.other_work  # on a slow machine, it may still show an earlier job
+    user.wait(lambda: indicator._slot is surprise.job)
+    user.click(indicator.cancel)
     user.press(surprise, "Try again")
     assert surprise.job.busy
 
