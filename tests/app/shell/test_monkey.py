@@ -45,4 +45,5 @@ def test_random_use_breaks_nothing(
             gc.collect()
             memory.append(round(psutil.Process().memory_info().rss / 1e6))
     record_property("megabytes after each 1,000 actions", memory)
-    assert not memory or memory[-1] < 1.25 * memory[1]
+    if memory:  # at first, libraries load and caches fill
+        assert memory[-1] < min(1.2 * memory[1], 1.1 * memory[2])
