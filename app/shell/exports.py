@@ -97,9 +97,8 @@ class Exports(QObject):
         if path := self._ask_for_target(title, ".csv"):
             notices = self._pages.current.notices
             notices.clear(self)
-            slot = self._context.slot(
-                self, Lane.DOWNLOADS
-            )  # its own, so that the next export cannot replace it
+            # A slot of its own, so that the next export cannot replace it
+            slot = self._context.slot(self, Lane.DOWNLOADS)
             slot.received.connect(partial(notices.add, self))
             slot.failed.connect(partial(notices.add, self))
             slot.ended.connect(slot.deleteLater)

@@ -46,17 +46,16 @@ class Workspaces(QObject):
         self._show(self._saved)
         self._timer.start()
 
-    def keep(self) -> None:
+    def keep(self, *, even_if_unchanged: bool = False) -> None:
         present = Workspace(self._pages.title, self._pages.states(), self._recent)
-        if present != self._saved:
+        if even_if_unchanged or present != self._saved:
             self._saved = present  # even if it fails, or a full disk would be reported every second
             self._attempt(lambda: self._present.write(present))
 
     def end(self) -> None:
+        """Of two windows, the one that closes last is the one that reopens."""
         self._timer.stop()
-        if self._present.overwritten:  # so that the window that closes last is the one that reopens
-            self._saved = Workspace()
-        self.keep()
+        self.keep(even_if_unchanged=self._present.overwritten)
 
     def keep_copy(self, name: str, then: Callable[[], object]) -> None:
         """Before `then` overwrites the pages. A copy with a name is listed among the recent ones."""

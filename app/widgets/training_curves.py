@@ -107,8 +107,9 @@ class TrainingCurves(QWidget):
         if not self._chosen:
             self.which.setCurrentIndex(0)
         title = self.which.currentText()
-        series, window = SMOOTHED if title in _OTHERS else VALIDATION, window if title in NOISY else 1
-        lines, self.second.windows = {series: history.curve(title, window)}, {series: window}
+        series = SMOOTHED if title in _OTHERS else VALIDATION
+        self.second.windows = {series: window if title in NOISY else 1}
+        lines = {series: history.curve(title, self.second.windows[series])}
         for colour, (way, value) in enumerate(self._baselines.get(title, {}).items(), 5):
             lines[Series(way, colour, dashed=True)] = (0, self._last_step), (value, value)
         self.second.from_zero = title != VALIDATION_LOSS

@@ -22,7 +22,7 @@ def check_table_target(path: Path) -> None:
 
 
 def save_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | float]]) -> Job:
-    """It does not yield until the file is whole, so closing the window waits for it."""
+    """It does not yield until the file is whole, so that cancelling cannot stop it once begun."""
     check_table_target(path)
     write_table(path, names, rows)
     yield Notice(f"Saved {path}.", warning=False)
@@ -39,7 +39,7 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | 
         if suffix == ".jsonl":
             keys = distinct_names(names)
             file.writelines(
-                json.dumps(dict(zip(keys, map(_or_none, row), strict=True)), ensure_ascii=False) + "\n"
+                json.dumps(dict(zip(keys, map(_storable, row), strict=True)), ensure_ascii=False) + "\n"
                 for row in rows
             )
         else:
@@ -48,7 +48,7 @@ def write_table(path: Path, names: Sequence[str], rows: Iterable[Sequence[str | 
             writer.writerows(map(_inert, row) for row in rows)
 
 
-def _or_none(cell: str | float) -> str | float | None:
+def _storable(cell: str | float) -> str | float | None:
     """Neither JSON nor a spreadsheet has NaN or infinity."""
     if isinstance(cell, float) and not math.isfinite(cell):
         return None if math.isnan(cell) else str(cell)
@@ -58,5 +58,5 @@ def _or_none(cell: str | float) -> str | float | None:
 def _inert(cell: str | float) -> str | float | None:
     """A spreadsheet would run a text that begins like a formula."""
     if not isinstance(cell, str):
-        return _or_none(cell)
+        return _storable(cell)
     return f"'{cell}" if re.match(r"[=+\-@\t\r]", cell) and not is_number(cell) else cell

@@ -75,12 +75,10 @@ class ChecksView(LiveView):
         )
         self._balance_card.setVisible(bool(counts))
         heights, edges = np.histogram(lengths, min(24, int(np.ptp(lengths)) + 1))
-        outline = np.repeat([0, *(100 * heights / len(lengths)), 0], 2)[1:-1]
+        percents = (100 * heights / len(lengths)).tolist()
+        outline = np.repeat([0, *percents, 0], 2)[1:-1]
         self.lengths.set_points(_LENGTHS, np.repeat(edges, 2).tolist(), outline.tolist())
-        bins = zip(edges[:-1].tolist(), edges[1:].tolist(), heights.tolist(), strict=True)
-        self.lengths.set_table(
-            ("Tokens from", "Tokens to", "Examples (%)"),
-            [(low, high, 100 * height / len(lengths)) for low, high, height in bins],
-        )
+        bins = zip(edges[:-1].tolist(), edges[1:].tolist(), percents, strict=True)
+        self.lengths.set_table(("Tokens from", "Tokens to", "Examples (%)"), list(bins))
         self.lengths.set_x_range(0, float(edges[-1]))
         self.lengths.mark_x(event.max_length)
