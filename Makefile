@@ -22,7 +22,7 @@ check-wheel: .venv/.installed
 # The slow checks. They download large models, and need CLOZELAB_DATASETS.
 acceptance: .venv/.installed
 	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
-	$(BIN)/python -m scripts.check_install --whole
+	$(BIN)/python -m scripts.check_install --git
 
 # Run it on a quiet machine with a screen. It needs CLOZELAB_DATASETS.
 bench: .venv/.installed

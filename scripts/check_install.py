@@ -1,18 +1,19 @@
-"""Installs Clozelab into a new environment, and opens its window from another folder.
+"""Installs Clozelab as a user does, and uses it from another folder.
 
-By default only the wheel is installed, and it borrows this environment's dependencies. With `--whole`,
-the wheel and `git+file://` are installed with everything that they need.
+pip chooses the newest releases that pyproject.toml allows. Only torch is held at the tested one, since
+another build is several gigabytes. With `--git`, the last commit is installed in place of a wheel.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import venv
 from pathlib import Path
+from typing import Any
 
 _ROOT = Path(__file__).parents[1]
 _OPEN_THE_WINDOW = """
@@ -40,47 +41,66 @@ assert engine.shut_down(60)
 """
 
 
-def _check(source: str, folder: Path, *, whole: bool) -> None:
-    venv.create(folder)
-    programs = folder / ("Scripts" if sys.platform == "win32" else "bin")
-    needs = ["--constraint", str(_ROOT / "constraints.txt")] if whole else ["--no-deps"]
-    pip = [sys.executable, "-m", "pip", "--python", str(programs / "python"), "install", "--quiet"]
-    subprocess.run([*pip, *needs, source], check=True)
-    if not whole:
-        packages = Path(sysconfig.get_path("purelib", vars={"base": str(folder)}))
-        (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    environment = (
-        {"QT_QPA_PLATFORM": "offscreen"}
-        | dict(os.environ)
-        | {"CLOZELAB_HOME": str(folder / "home"), "PYTHONPATH": ""}
-    )
-    lessons = len(list((_ROOT / "resources/lessons").glob("*.json")))
-    for command in (
-        [programs / "clozelab", "--version"],
-        [programs / "python", "-c", _OPEN_THE_WINDOW, lessons],
-    ):
-        subprocess.run(list(map(str, command)), cwd=folder.parent, env=environment, check=True)
-    print(f"{source} installs, and opens its window.")
+class Installation:
+    def __init__(self, source: str, folder: Path) -> None:
+        venv.create(folder)
+        self._folder, self._programs = folder, folder / ("Scripts" if sys.platform == "win32" else "bin")
+        pins = (_ROOT / "constraints.txt").read_text().splitlines()
+        torch = next(line for line in pins if line.startswith("torch=="))
+        pip = [sys.executable, "-m", "pip", "--python", str(self._programs / "python")]
+        subprocess.run([*pip, "install", "--quiet", "--no-compile", torch, source], check=True)
+
+    def run(self, program: str, *words: object) -> str:
+        environment = (
+            {"QT_QPA_PLATFORM": "offscreen"}
+            | dict(os.environ)
+            | {"CLOZELAB_HOME": str(self._folder / "home"), "PYTHONPATH": ""}
+        )
+        command = [str(each) for each in (self._programs / program, *words)]
+        return subprocess.check_output(command, cwd=self._folder.parent, env=environment, text=True)
+
+    def command(self, *words: object) -> Any:
+        return json.loads(self.run("clozelab", *words, "--json"))
+
+
+def _expect(what: str, found: object, expected: object) -> None:
+    if found != expected:
+        raise SystemExit(f"{what}: the installed Clozelab gave {found!r}, not {expected!r}.")
+    print(f"{what}: {found!r}")
+
+
+def _use(installed: Installation) -> None:
+    filled = installed.command("fill-mask", "--model", "distilbert-base-uncased", "Thank you very [MASK].")
+    _expect("Filling a mask", filled["masks"][0]["predictions"][0]["token"], "much")
+    greedy = ("--strategy", "greedy", "--max-new-tokens", 2)
+    written = installed.command("generate", "--model", "distilgpt2", *greedy, "The President of the")
+    _expect("Generating", written["results"][0]["text"], " United States")
+    # A new model begins by training its tokenizer.
+    run = installed.command("pretrain", "--objective", "bert", "--vocabulary", 1000, "--max-steps", 1)
+    tokens = installed.command("tokenize", "--model", run["checkpoint"], "the function")["tokens"]
+    _expect("Training a tokenizer", [each["token"] for each in tokens], ["the", "function"])
+    installed.run("python", "-c", _OPEN_THE_WINDOW, len(list((_ROOT / "resources/lessons").glob("*.json"))))
+    print("The window opens every page.")
+
+
+def _wheel(scratch: Path) -> Path:
+    # From a copy, since a build leaves files behind that a later one would pack again.
+    leftovers = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(_ROOT, scratch / "source", ignore=leftovers)
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", str(scratch)]
+    subprocess.run([*build, str(scratch / "source")], check=True)
+    (wheel,) = scratch.glob("*.whl")
+    return wheel
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--whole", action="store_true")
-    whole = parser.parse_args().whole
+    parser.add_argument("--git", action="store_true")
+    from_git = parser.parse_args().git
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        # From a copy, since a build leaves files behind that a later one would pack again.
-        shutil.copytree(
-            _ROOT,
-            scratch / "source",
-            ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__"),
-        )
-        build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", name]
-        subprocess.run([*build, str(scratch / "source")], check=True)
-        (wheel,) = scratch.glob("*.whl")
-        _check(str(wheel), scratch / "from-wheel", whole=whole)
-        if whole:
-            _check(f"git+{_ROOT.as_uri()}", scratch / "from-git", whole=True)
+        source = f"git+{_ROOT.as_uri()}" if from_git else str(_wheel(scratch))
+        _use(Installation(source, scratch / "installed"))
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def _cell(value: object) -> str:
 
 
 def sheet_rows(path: Path, data: bytes) -> Steps[list[Row]]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         if data.startswith(b"PK"):
@@ -43,9 +43,7 @@ def sheet_rows(path: Path, data: bytes) -> Steps[list[Row]]:
             (name for name in sheets if sheets[name].height), key=lambda name: -sheets[name].height
         )
         grid = sheets[filled[0]].to_python(skip_empty_area=False) if filled else []
-    except ClozelabError:
-        raise
-    except Exception as error:  # each format has its own error types
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise ClozelabError(
             f"{path.name} is not a spreadsheet that can be read ({error}). Save it as CSV."
         ) from error

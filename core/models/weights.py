@@ -1,9 +1,12 @@
 """Reads the tensors of a checkpoint, under the names that the key tables use."""
 
 import re
+import struct
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -12,6 +15,8 @@ from core.models.architecture import Architecture, Key
 from core.models.sources import weight_paths
 
 _OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
+# What safetensors, and torch's zip and pickle readers, raise for a bad file
+_DAMAGE = (SafetensorError, UnpicklingError, RuntimeError, EOFError, OSError, IndexError, struct.error)
 
 
 def read_weights(folder: Path, architecture: Architecture, body_keys: list[Key]) -> dict[str, Tensor]:
@@ -47,11 +52,13 @@ def _read_file(path: Path) -> dict[str, Tensor]:
         if path.suffix == ".safetensors":
             return load_file(path)
         tensors = torch.load(path, map_location="cpu", weights_only=True)
-        return {str(name): value for name, value in tensors.items() if isinstance(value, Tensor)}
-    except Exception as error:  # each format has its own error types
+    except _DAMAGE as error:
         if expected_message(error):
             raise
         raise ClozelabError(
             f"{path} is cut off, damaged, or holds more than plain weights. "
             "Replace it; or, if it was downloaded, delete it and download the model again."
         ) from error
+    if not isinstance(tensors, dict):
+        raise ClozelabError(f"{path} holds a {type(tensors).__name__}, not weights by name.")
+    return {str(name): value for name, value in tensors.items() if isinstance(value, Tensor)}

@@ -34,6 +34,7 @@ class ChatTemplate:
         ]
 
     def _filled(self, messages: list[dict[str, str]]) -> str:
+        from jinja2 import TemplateError
         from jinja2.sandbox import ImmutableSandboxedEnvironment
 
         # The template comes with the model, so it must not reach Python.
@@ -49,8 +50,11 @@ class ChatTemplate:
         )
         try:
             template = sandbox.from_string(source, helpers)
+        except TemplateError as error:
+            raise ClozelabError(f"The model's chat template is not valid Jinja ({error}).") from error
+        try:
             return template.render(messages=messages, add_generation_prompt=True, **self.named_tokens)
-        except Exception as error:  # a template can raise anything
+        except Exception as error:  # only the template's own code runs here, and it can raise anything
             raise ClozelabError(f"The model's chat template failed ({error}). Try without it.") from error
 
 

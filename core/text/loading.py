@@ -1,6 +1,5 @@
 """Reads a tokenizer from a model's folder, so that it gives the ids that `transformers` gives."""
 
-import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ from core.text.spelling import Scheme
 from core.text.tokenizer import Template, Tokenizer
 from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
 
+_ADDED = "added_tokens.json"
 _BERT_SPECIALS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
 _BPE_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<|endoftext|>")
 
@@ -35,9 +35,12 @@ def load_tokenizer(folder: Path) -> Tokenizer:
             backend = tokenizers.Tokenizer.from_buffer(files[source])
         else:
             backend = _wordpiece(folder, settings) if source == "vocab.txt" else _byte_level(folder, settings)
-            _add_extra_tokens(backend, json.loads(files.get("added_tokens.json", "{}")))
+            _add_extra_tokens(backend, read_json(folder / _ADDED) if _ADDED in files else {})
         return prepare(backend, settings, files)
-    except Exception as error:  # the library raises plain Exception
+    except Exception as error:
+        # The library reports a bad file with these two. Any other type is a bug, in it or in Clozelab.
+        if type(error) not in (Exception, ValueError):
+            raise
         raise ClozelabError(f"{folder / source} is damaged: {error}.") from error
 
 

@@ -166,3 +166,24 @@ def test_models_are_shared_until_the_budget_evicts_them(tiny, copy_of, monkeypat
     monkeypatch.setattr(shared, "memory_budget", lambda device: 1)
     get(copy_of("gpt2"))
     assert get(tiny("bert")) is not first
+
+
+@pytest.mark.parametrize("call", ["tokenizers.Tokenizer", "core.models.weights.load_file"])
+def test_a_library_with_another_interface_is_not_blamed_on_the_files(tiny, monkeypatch, call):
+    folder = tiny("bert")
+    monkeypatch.setattr(call, None)
+    with pytest.raises((AttributeError, TypeError)):
+        load(folder)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickle_cut_off_anywhere_is_named(copy_of, zipped):
+    folder = copy_of("bert")
+    path = folder / "pytorch_model.bin"
+    torch.save(load_file(folder / "model.safetensors"), path, _use_new_zipfile_serialization=zipped)
+    (folder / "model.safetensors").unlink()
+    whole = path.read_bytes()
+    for length in (*range(0, 400, 7), *range(400, len(whole), 9001)):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ClozelabError, match=r"pytorch_model\.bin is cut off"):
+            load(folder)
