@@ -229,6 +229,7 @@ _TASK_OF = {
     "uci_sentiment": "classification",
     "rte": "classification",
     "sib200": "classification",
+    "banking77": "classification",
 }
 _TASK_OF |= {
     "stsb": "regression",
@@ -257,7 +258,7 @@ def test_every_labelled_public_file_gives_its_count(datasets):
     for row in (row for row in rows if row["file"].endswith(".en.gz")):
         english = datasets / row["file"]
         sources[Path(f"{english},{str(english).replace('.en.', '.de.')}")] = "seq2seq", row
-    assert len(sources) == 31
+    assert len(sources) == 33
     counts = {
         row["file"]: len(value_of(read_examples(path, Columns(), TASKS[task].form)).examples)
         for path, (task, row) in sources.items()
@@ -280,6 +281,8 @@ def serve(hub, monkeypatch, entry, contents):
 @pytest.mark.public_data
 def test_the_catalogue_has_every_file_with_an_address_and_each_set_downloads(datasets, hub, monkeypatch):
     sets, rows = catalogue.public_sets(), {row["url"]: row for row in public_rows(datasets) if row["url"]}
+    # No task takes minimal pairs, or several labels to a text.
+    rows = {url: row for url, row in rows.items() if not row["file"].startswith(("blimp/", "nlupp_banking/"))}
     assert {file.url: file.sha256 for each in sets for file in each.files} == {
         url: row["sha256"] for url, row in rows.items()
     }
