@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
-from core.data.columns import Columns
-from core.data.reading import inspect_data
+from core.data.forms.columns import Columns
+from core.data.forms.reading import inspect_data
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Comparison, Item

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from benchmarks.apart import PLAIN_ENVIRONMENT
 from benchmarks.inputs import MASKED, PROMPT, corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.decoding.requests import GenerateRequest
 from core.training.pretraining.requests import PretrainRequest
 

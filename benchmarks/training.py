@@ -9,7 +9,7 @@ from typing import TypeAlias
 from benchmarks.apart import peer
 from benchmarks.inputs import corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.jobs.events import Job
 from core.models.sources import locate
 from core.text.loading import load_tokenizer

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.commands.console import Console, Report, table
 from app.commands.judges import add_judge_options, judges_of
-from core.data.tables import Table, plain_name, read_table
+from core.data.files.tables import Table, plain_name, read_table
 from core.evaluation.agreement import Agreement, AgreementRequest
 from core.evaluation.metrics import Measured
 from core.evaluation.requests import MeasureRequest

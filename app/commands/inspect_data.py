@@ -7,9 +7,9 @@ from typing import Any
 
 from app.commands.console import Console, Report, table
 from app.commands.options import add_data_options, columns_of
-from core.data.examples import UNKNOWN, Example, Form, LabelledData
-from core.data.reading import inspect_data
-from core.data.splits import count_duplicates
+from core.data.forms.examples import UNKNOWN, Example, Form, LabelledData
+from core.data.forms.reading import inspect_data
+from core.data.forms.splits import count_duplicates
 from core.jobs.wording import listed
 from core.tasks.specs import TASKS
 

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from pathlib import Path
 
-from core.data.columns import Columns
-from core.data.examples import files_of
-from core.data.text_files import check_is_file
+from core.data.files.text import check_is_file
+from core.data.forms.columns import Columns
+from core.data.forms.examples import files_of
 from core.storage.compute import DEVICES, PRECISIONS
 from core.tasks.specs import TASKS
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.commands import evaluate
 from app.commands.console import Console, Report
-from core.data.writing import check_table_target
+from core.data.files.writing import check_table_target
 from core.jobs.wording import counted
 from core.tasks.requests import Predicted, PredictRequest
 

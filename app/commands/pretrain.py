@@ -7,9 +7,9 @@ from pathlib import Path
 from app.commands.console import Console, Report
 from app.commands.options import add_device_options
 from app.commands.training import train
-from core.data.documents import Source
-from core.data.layouts import DIVISIONS
-from core.data.text_files import check_is_file
+from core.data.corpora.documents import Source
+from core.data.corpora.paragraphs import DIVISIONS
+from core.data.files.text import check_is_file
 from core.jobs.errors import ClozelabError
 from core.models.shapes import SHAPE_RANGES, SIZES
 from core.storage.runs import check_run_target

@@ -17,7 +17,7 @@ from app.widgets.controls import as_caption, empty_menu
 from app.widgets.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
 from app.widgets.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
-from core.data.writing import save_table
+from core.data.files.writing import save_table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
 from core.jobs.wording import distinct_names

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from core.data.text_files import MAX_BYTES
+from core.data.files.text import MAX_BYTES
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress, Steps
 from core.jobs.waiting import abandonable

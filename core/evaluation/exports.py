@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.data.writing import check_table_target, write_table
+from core.data.files.writing import check_table_target, write_table
 from core.evaluation.comparison import PREFERENCES, Comparison, Criterion, Ratings, Unit
 from core.evaluation.metrics import Measured
 from core.evaluation.resampling import interval

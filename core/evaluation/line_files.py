@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from core.data.text_files import read_text
+from core.data.files.text import read_text
 from core.evaluation.comparison import Comparison, Item, one_line
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.data.tables import Table, read_table
+from core.data.files.tables import Table, read_table
 from core.evaluation.comparison import Comparison, Rating, one_line
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, given_cells
 from core.evaluation.sheets import is_sheet, read_sheet

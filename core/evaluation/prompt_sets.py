@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.data.examples import files_of, report_skipped, source_name
-from core.data.tables import is_table_name, read_table
+from core.data.files.tables import is_table_name, read_table
+from core.data.forms.examples import files_of, report_skipped, source_name
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.batching import by_length

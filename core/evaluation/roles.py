@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from core.data.labels import is_missing
-from core.data.tables import Table, is_number, plain_name
+from core.data.files.tables import Table, is_number, plain_name
+from core.data.forms.labels import is_missing
 
 
 class Role(StrEnum):

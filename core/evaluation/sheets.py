@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.data.delimited import Row
-from core.data.numbers import read_numbers
-from core.data.tables import Table, plain_name
-from core.data.writing import check_table_target, write_table
+from core.data.files.delimited import Row
+from core.data.files.numbers import read_numbers
+from core.data.files.tables import Table, plain_name
+from core.data.files.writing import check_table_target, write_table
 from core.evaluation.blind import prompts
 from core.evaluation.comparison import PREFERENCES, Criterion, Rating
 from core.evaluation.roles import given_cells, is_blank

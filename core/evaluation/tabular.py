@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from core.data.delimited import Row
-from core.data.examples import report_skipped
-from core.data.numbers import read_numbers
-from core.data.tables import Table
+from core.data.files.delimited import Row
+from core.data.files.numbers import read_numbers
+from core.data.files.tables import Table
+from core.data.forms.examples import report_skipped
 from core.evaluation.comparison import (
     Comparison,
     Criterion,

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from core.data.catalogue import fetch_source, source_path
-from core.data.text_files import check_is_file
+from core.data.files.text import check_is_file
 from core.experiments.blueprint import Check, Stage, blueprint_of, runs_of
 from core.experiments.findings import review
 from core.experiments.requests import ExperimentRequest, StageBegun

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.data.catalogue import source_path
-from core.data.columns import Columns
-from core.data.examples import Example, Form
-from core.data.labels import in_order, match_labels, usual_spellings
-from core.data.reading import read_examples
-from core.data.tables import is_table_name
-from core.data.text_files import read_text
+from core.data.files.tables import is_table_name
+from core.data.files.text import read_text
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example, Form
+from core.data.forms.labels import in_order, match_labels, usual_spellings
+from core.data.forms.reading import read_examples
 from core.experiments.design import Dataset, Design
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly

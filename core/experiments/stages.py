@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.data.catalogue import source_path
-from core.data.columns import Columns
-from core.data.documents import Source
-from core.data.examples import Example
-from core.data.reading import read_examples
-from core.data.tables import is_table_name
-from core.data.text_files import read_text
+from core.data.corpora.documents import Source
+from core.data.files.tables import is_table_name
+from core.data.files.text import read_text
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example
+from core.data.forms.reading import read_examples
 from core.experiments.blueprint import Stage
 from core.experiments.design import Design
 from core.experiments.splitting import Split, some_of, without_test_text

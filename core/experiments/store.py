@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from core.data.catalogue import source_path
-from core.data.examples import Example
+from core.data.forms.examples import Example
 from core.experiments.blueprint import Check, Stage
 from core.experiments.design import Design, read_design, write_design
 from core.jobs.errors import ClozelabError

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from core.data.columns import Columns
-from core.data.examples import Example, LabelledData, files_of, source_name
-from core.data.reading import read_examples
-from core.data.splits import hold_out
-from core.data.writing import check_table_target, write_table
+from core.data.files.writing import check_table_target, write_table
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example, LabelledData, files_of, source_name
+from core.data.forms.reading import read_examples
+from core.data.forms.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.storage.files import checksum

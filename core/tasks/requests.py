@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.data.columns import Columns
-from core.data.examples import Example
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example
 from core.jobs.events import Event, Job
 
 

@@ -7,9 +7,9 @@ from statistics import fmean
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.examples import Example
-from core.data.labels import in_order, match_by_name
-from core.data.tags import are_entity_tags, entities
+from core.data.forms.entities import are_entity_tags, entities
+from core.data.forms.examples import Example
+from core.data.forms.labels import in_order, match_by_name
 from core.evaluation.classification import accuracy, macro_f1
 from core.evaluation.scores import entity_scores
 from core.jobs.errors import ClozelabError

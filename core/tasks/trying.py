@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from core.data.examples import Example
+from core.data.forms.examples import Example
 from core.jobs.events import Job, Notice, Progress, Steps, quietly
 from core.tasks.registry import open_task
 from core.tasks.requests import Outcome, Tried, TryRequest

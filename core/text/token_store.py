@@ -13,7 +13,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from core.data.layouts import Paragraph, sentences_of
+from core.data.corpora.paragraphs import Paragraph, sentences_of
 from core.jobs.events import Progress, Steps
 from core.text.tokenizer import Tokenizer
 

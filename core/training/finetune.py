@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from core.data.examples import LabelledData, files_of, source_name
-from core.data.splits import check_leakage, count_duplicates
-from core.data.text_files import check_is_file
+from core.data.files.text import check_is_file
+from core.data.forms.examples import LabelledData, files_of, source_name
+from core.data.forms.splits import check_leakage, count_duplicates
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted

@@ -6,10 +6,10 @@ from typing import Any
 
 import psutil
 
-from core.data.examples import Example, LabelledData, source_name
-from core.data.labels import label_key
-from core.data.reading import read_examples
-from core.data.splits import check_trainable, hold_out
+from core.data.forms.examples import Example, LabelledData, source_name
+from core.data.forms.labels import label_key
+from core.data.forms.reading import read_examples
+from core.data.forms.splits import check_trainable, hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import file_size, listed

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
-from core.data.columns import Columns
-from core.data.examples import files_of, source_name
+from core.data.forms.columns import Columns
+from core.data.forms.examples import files_of, source_name
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
 from core.models.catalogue import model_title

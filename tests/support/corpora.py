@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from core.data.layouts import Paragraph
+from core.data.corpora.paragraphs import Paragraph
 from core.models.shapes import Shape
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES
 from core.tasks.objectives.specs import OBJECTIVES

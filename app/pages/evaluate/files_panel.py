@@ -13,7 +13,7 @@ from app.widgets.controls import ElidedLabel, IconButton, button, choice, column
 from app.widgets.file_dialogs import ask_for_file, ask_for_files
 from app.widgets.forms import form
 from app.widgets.state import Value
-from core.data.tables import Table
+from core.data.files.tables import Table
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
 from core.evaluation.roles import Role

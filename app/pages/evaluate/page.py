@@ -18,7 +18,7 @@ from app.widgets.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
-from core.data.tables import is_table_name
+from core.data.files.tables import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
 from core.evaluation.line_files import write_line_files

@@ -28,10 +28,10 @@ from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
 from app.widgets.table_view import TableView
 from core.data.catalogue import DataFetched, fetch_data, public_sets
-from core.data.columns import Columns
-from core.data.examples import UNKNOWN, LabelledData, TableRead, source_name
-from core.data.reading import inspect_data
-from core.data.tables import Table
+from core.data.files.tables import Table
+from core.data.forms.columns import Columns
+from core.data.forms.examples import UNKNOWN, LabelledData, TableRead, source_name
+from core.data.forms.reading import inspect_data
 from core.jobs.events import Event
 from core.jobs.wording import counted, file_size, listed
 from core.tasks.specs import TASKS, TaskSpec

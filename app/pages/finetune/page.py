@@ -23,7 +23,7 @@ from app.widgets.theme import theme
 from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
 from core.data.catalogue import DataFetched
-from core.data.columns import Columns
+from core.data.forms.columns import Columns
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted

@@ -26,10 +26,10 @@ from app.widgets.page import Page
 from app.widgets.state import Value
 from app.widgets.table_view import TableView
 from core.data.catalogue import DataFetched, fetch_data, public_sets
-from core.data.corpus import MANUAL
-from core.data.documents import Source, Survey, survey_corpus
-from core.data.examples import UNKNOWN
-from core.data.layouts import DIVISIONS
+from core.data.corpora.corpus import MANUAL
+from core.data.corpora.documents import Source, Survey, survey_corpus
+from core.data.corpora.paragraphs import DIVISIONS
+from core.data.forms.examples import UNKNOWN
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted, file_size, short_count
 from core.training.pretraining.requests import PretrainRequest

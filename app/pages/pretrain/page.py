@@ -25,7 +25,7 @@ from app.widgets.state import Fields, by_name
 from app.widgets.theme import theme
 from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.models.config import Kind

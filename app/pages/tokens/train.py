@@ -33,7 +33,7 @@ from app.widgets.page import Page
 from app.widgets.state import Value
 from app.widgets.text_box import TextBox
 from app.widgets.token_strip import TokenStrip
-from core.data.corpus import Corpus
+from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
 from core.probing.tokenizing.requests import (
     SIZES,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.data.corpus import Corpus
+from core.data.corpora.corpus import Corpus
 from core.jobs.errors import check_range
 from core.jobs.events import Event, Job
 from core.text.spelling import Scheme

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import file_size

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from core.data.layouts import Paragraph
+from core.data.corpora.paragraphs import Paragraph
 from core.jobs.events import Job, Notice, Steps, Unavailable
 from core.tasks.objectives.objective import Exercise, Objective
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES

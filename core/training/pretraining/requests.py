@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from core.data.documents import Source
-from core.data.layouts import Paragraph
+from core.data.corpora.documents import Source
+from core.data.corpora.paragraphs import Paragraph
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
 from core.models.shapes import SIZES, Shape

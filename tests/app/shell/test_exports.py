@@ -216,7 +216,7 @@ def test_the_window_goes_on_while_tables_are_saved_and_loses_none(user, tiny, tm
     user.pick_folder(page.picker, tiny("bert"))
     user.tab(page.tabs, "Layers")
     user.settle()
-    monkeypatch.setattr("core.data.writing.check_table_target", lambda _: gate.wait(20))
+    monkeypatch.setattr("core.data.files.writing.check_table_target", lambda _: gate.wait(20))
     paths = [tmp_path / f"{number}.csv" for number in range(3)]
     for path in paths:
         user.answer_file_dialogs(path)

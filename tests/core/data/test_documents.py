@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data import line_stream
-from core.data.documents import Source, Survey, open_documents, survey_corpus
-from core.data.examples import UNKNOWN
-from core.data.line_stream import LineStream
-from core.data.text_files import read_text
+from core.data.corpora import line_stream
+from core.data.corpora.documents import Source, Survey, open_documents, survey_corpus
+from core.data.corpora.line_stream import LineStream
+from core.data.files.text import read_text
+from core.data.forms.examples import UNKNOWN
 from core.jobs.errors import ClozelabError
 from tests.support.corpora import DOCUMENTS, write_corpus
 from tests.support.jobs import last, notices, value_of

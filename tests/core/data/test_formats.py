@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 from core.data import catalogue
-from core.data.columns import Columns
-from core.data.examples import UNKNOWN
-from core.data.reading import read_examples
+from core.data.forms.columns import Columns
+from core.data.forms.examples import UNKNOWN
+from core.data.forms.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.tasks.specs import TASKS
 from tests.support.jobs import finish, last, notices, value_of

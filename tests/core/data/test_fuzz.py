@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.data.columns import Columns
-from core.data.documents import Source, survey_corpus
-from core.data.reading import read_examples
+from core.data.corpora.documents import Source, survey_corpus
+from core.data.forms.columns import Columns
+from core.data.forms.reading import read_examples
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import import_tables
 from core.evaluation.prompt_sets import read_prompts

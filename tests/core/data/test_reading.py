@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data import text_files
-from core.data.columns import Columns
-from core.data.examples import Example
-from core.data.labels import match_labels
-from core.data.reading import read_examples
-from core.data.splits import check_leakage, check_trainable, hold_out
+from core.data.files import text as text_files
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example
+from core.data.forms.labels import match_labels
+from core.data.forms.reading import read_examples
+from core.data.forms.splits import check_leakage, check_trainable, hold_out
 from core.jobs.errors import ClozelabError
 from tests.support.jobs import finish, notices, value_of
 from tests.support.tiny_models import SAMPLE

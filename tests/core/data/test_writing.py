@@ -1,6 +1,6 @@
 import math
 
-from core.data.writing import write_table
+from core.data.files.writing import write_table
 
 
 def test_numbers_that_json_lacks_are_still_written_as_json(tmp_path):

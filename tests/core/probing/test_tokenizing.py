@@ -10,7 +10,7 @@ import transformers as hf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.data.corpus import Corpus
+from core.data.corpora.corpus import Corpus
 from core.jobs.errors import ClozelabError
 from core.models.listing import ModelsListed, list_models
 from core.models.sources import fetch_model, locate

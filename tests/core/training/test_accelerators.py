@@ -12,7 +12,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.decoding.batch import Row, open_batch
 from core.models.checkpoints import Checkpoint
 from core.storage.runs import Run

@@ -6,9 +6,9 @@ import pytest
 import torch
 import transformers as hf
 
-from core.data.columns import Columns
-from core.data.examples import Example
-from core.data.reading import read_examples
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example
+from core.data.forms.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest

@@ -9,7 +9,7 @@ import pytest
 import torch
 import transformers as hf
 
-from core.data.documents import Source
+from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
 from core.models.checkpoints import Checkpoint

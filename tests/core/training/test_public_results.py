@@ -11,9 +11,9 @@ import transformers as hf
 from seqeval.metrics import f1_score
 from torchmetrics.functional.text import squad
 
-from core.data.columns import Columns
-from core.data.examples import UNKNOWN
-from core.data.reading import read_examples
+from core.data.forms.columns import Columns
+from core.data.forms.examples import UNKNOWN
+from core.data.forms.reading import read_examples
 from core.tasks.requests import Evaluated, EvaluateRequest
 from core.tasks.specs import TASKS
 from core.training.recipe import Recipe

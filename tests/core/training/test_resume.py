@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from core.data.columns import Columns
+from core.data.forms.columns import Columns
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification

@@ -10,9 +10,9 @@ import torch
 import transformers as hf
 from sklearn.utils.class_weight import compute_class_weight
 
-from core.data.columns import Columns
-from core.data.examples import Example
-from core.data.reading import read_examples
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example
+from core.data.forms.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.storage.runs import Run

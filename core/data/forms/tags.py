@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from core.data.columns import Columns
-from core.data.delimited import Row
-from core.data.examples import Example, LabelledData, TableRead
-from core.data.labels import in_order
-from core.data.records import PARQUET, SPREADSHEETS, is_json
-from core.data.tables import Table, plain_name, read_table
-from core.data.tags import are_entity_tags, as_iob2
-from core.data.text_files import decode_text, read_bytes
+from core.data.files.delimited import Row
+from core.data.files.records import PARQUET, SPREADSHEETS, is_json
+from core.data.files.tables import Table, plain_name, read_table
+from core.data.files.text import decode_text, read_bytes
+from core.data.forms.columns import Columns
+from core.data.forms.entities import are_entity_tags, as_iob2
+from core.data.forms.examples import Example, LabelledData, TableRead
+from core.data.forms.labels import in_order
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import listed

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.data.text_files import read_text
+from core.data.files.text import read_text
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 

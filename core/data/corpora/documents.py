@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.data.corpus import MANUAL, manual_topics
-from core.data.layouts import DIVISIONS, Layout, Paragraph, detect_layout, sentences_of
-from core.data.line_stream import LineStream
-from core.data.text_files import check_is_file
+from core.data.corpora.corpus import MANUAL, manual_topics
+from core.data.corpora.line_stream import LineStream
+from core.data.corpora.paragraphs import DIVISIONS, Layout, Paragraph, detect_layout, sentences_of
+from core.data.files.text import check_is_file
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
 from core.jobs.wording import counted, listed

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from core.data.columns import Columns
-from core.data.examples import Example, LabelledData, TableRead, report_skipped
-from core.data.tables import Table, plain_name, read_table
+from core.data.files.tables import Table, plain_name, read_table
+from core.data.forms.columns import Columns
+from core.data.forms.examples import Example, LabelledData, TableRead, report_skipped
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 from core.jobs.wording import listed

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from core.data.text_files import LINE_END, check_is_file, decode_part, find_encoding
+from core.data.files.text import LINE_END, check_is_file, decode_part, find_encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 

@@ -5,15 +5,23 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from core.data.columns import KNOWN_NAMES, Columns, Target, choose_columns
-from core.data.examples import Example, Form, LabelledData, TableRead, files_of, report_skipped, source_name
-from core.data.labels import in_order, is_missing, usual_spellings
-from core.data.numbers import read_numbers
-from core.data.plain_text import read_parallel, read_plain
-from core.data.questions import read_questions
-from core.data.splits import check_trainable
-from core.data.tables import is_table_name, plain_name, read_table
-from core.data.tagged import read_tagged
+from core.data.files.numbers import read_numbers
+from core.data.files.tables import is_table_name, plain_name, read_table
+from core.data.forms.answers import read_questions
+from core.data.forms.columns import KNOWN_NAMES, Columns, Target, choose_columns
+from core.data.forms.examples import (
+    Example,
+    Form,
+    LabelledData,
+    TableRead,
+    files_of,
+    report_skipped,
+    source_name,
+)
+from core.data.forms.labels import in_order, is_missing, usual_spellings
+from core.data.forms.plain import read_parallel, read_plain
+from core.data.forms.splits import check_trainable
+from core.data.forms.tags import read_tagged
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import listed

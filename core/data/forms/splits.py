@@ -4,7 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from core.data.examples import Example, Form, LabelledData
+from core.data.forms.examples import Example, Form, LabelledData
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import counted, listed

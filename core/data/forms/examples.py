@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from core.data.columns import Columns
-from core.data.tables import Table
+from core.data.files.tables import Table
+from core.data.forms.columns import Columns
 from core.jobs.events import Event, Job, Notice
 from core.jobs.wording import counted, listed
 

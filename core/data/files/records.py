@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from core.data import text_files
-from core.data.delimited import Row
+from core.data.files import text as text_files
+from core.data.files.delimited import Row
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import listed

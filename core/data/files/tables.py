@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.data.delimited import Row, lone_cells, split_rows
-from core.data.records import PARQUET, SPREADSHEETS, is_json, json_rows, parquet_rows, sheet_rows
-from core.data.text_files import decode_text, read_bytes
+from core.data.files.delimited import Row, lone_cells, split_rows
+from core.data.files.records import PARQUET, SPREADSHEETS, is_json, json_rows, parquet_rows, sheet_rows
+from core.data.files.text import decode_text, read_bytes
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted, listed

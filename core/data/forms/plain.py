@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from core.data.examples import UNKNOWN, Example, LabelledData, files_of, report_skipped
-from core.data.text_files import read_text
+from core.data.files.text import read_text
+from core.data.forms.examples import UNKNOWN, Example, LabelledData, files_of, report_skipped
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 

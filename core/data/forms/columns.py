@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Literal, TypeAlias
 
-from core.data.tables import Table, is_number, plain_name
+from core.data.files.tables import Table, is_number, plain_name
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 

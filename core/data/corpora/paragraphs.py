@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sentencex
 
-from core.data.plain_text import from_wikitext
+from core.data.forms.plain import from_wikitext
 
 # What begins a document
 DIVISIONS = {

@@ -1,0 +1,1 @@
+"""Unlabelled text of any size, for pre-training and for training tokenizers."""

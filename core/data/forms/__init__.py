@@ -1,0 +1,1 @@
+"""From rows to examples. Each form of data is one object, listed in `reading.FORMS`."""
