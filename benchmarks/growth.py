@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
-from core.data.forms.columns import Columns
-from core.data.forms.reading import inspect_data
+from core.data.options import ReadOptions
+from core.data.reading import inspect_data
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Comparison, Item
@@ -66,7 +66,7 @@ def _compare(
 def growth(options: Options) -> None:
     def reading(count: int) -> Callable[[], Job]:
         return partial(
-            inspect_data, reviews_file(reviews(count, options), f"rows-{count}"), Columns(), "classes"
+            inspect_data, reviews_file(reviews(count, options), f"rows-{count}"), ReadOptions(), "classes"
         )
 
     def scoring(count: int) -> Callable[[], Job]:

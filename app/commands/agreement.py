@@ -5,7 +5,10 @@ from pathlib import Path
 
 from app.commands.console import Console, Report, table
 from app.commands.judges import add_judge_options, judges_of
-from core.data.files.tables import Table, plain_name, read_table
+from app.commands.options import add_encoding_option
+from core.data.files.opening import read_table
+from core.data.files.table import Table, plain_name
+from core.data.options import ReadOptions
 from core.evaluation.agreement import Agreement, AgreementRequest
 from core.evaluation.metrics import Measured
 from core.evaluation.requests import MeasureRequest
@@ -29,6 +32,7 @@ def configure(parser: ArgumentParser) -> None:
         parser.add_argument(
             f"--{name}-column", nargs="+", action="extend", default=[], metavar="COLUMN", help=about
         )
+    add_encoding_option(parser)
     add_judge_options(parser)
 
 
@@ -77,7 +81,13 @@ def run(arguments: Namespace, console: Console) -> Report:
         arguments.criterion,
         *(name for option in _COLUMNS for name in getattr(arguments, f"{option}_column")),
     ]
-    ratings = console.value(read_table(arguments.ratings, KNOWN_NAMES | set(map(plain_name, named))))
+    ratings = console.value(
+        read_table(
+            arguments.ratings,
+            KNOWN_NAMES | set(map(plain_name, named)),
+            ReadOptions(encoding=arguments.encoding),
+        )
+    )
     if is_sheet(ratings):
         raise ClozelabError(
             f"{ratings.path.name} is a blind sheet. Import it on the Evaluate page, and export the ratings."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from app.commands.console import Console, Report, table
-from app.commands.options import add_data_options, add_model_options, check_files, columns_of
+from app.commands.options import add_data_options, add_model_options, check_files, reading_of
 from core.tasks.requests import Evaluated, EvaluateRequest
 
 
@@ -23,7 +23,7 @@ def prepared(arguments: Namespace, console: Console) -> dict[str, Any]:
     check_files(arguments.data)
     console.fetch(arguments.model)
     names = ("model", "data", "device", "task", "prefix")
-    return {name: getattr(arguments, name) for name in names} | {"columns": columns_of(arguments)}
+    return {name: getattr(arguments, name) for name in names} | {"reading": reading_of(arguments)}
 
 
 def run(arguments: Namespace, console: Console) -> Report:

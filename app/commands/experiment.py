@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from app.commands.console import Console, Report, table
-from app.commands.options import add_compute_options
+from app.commands.options import add_compute_options, add_encoding_option
 from app.commands.training import stoppable
 from core.experiments.blueprint import blueprint_of
 from core.experiments.design import Design, presets, read_design, write_design
@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--start-over", action="store_true", help="first delete its runs and scores")
     parser.add_argument("--seeds", type=int, metavar="N", help="how many; more can be added later")
     parser.add_argument("--seed", type=int, metavar="N", help="the first")
+    add_encoding_option(parser, "its data files")
     add_compute_options(parser)
 
 
@@ -38,7 +39,7 @@ def _design(arguments: Namespace) -> Design:
         design = presets()[arguments.file]["thorough" if arguments.thorough else "quick"]
     else:
         raise ClozelabError(f"{arguments.file} is not a file, nor one of the presets: {', '.join(KINDS)}.")
-    given = {"seeds": arguments.seeds, "first_seed": arguments.seed}
+    given = {"seeds": arguments.seeds, "first_seed": arguments.seed, "encoding": arguments.encoding}
     return replace(design, **{name: value for name, value in given.items() if value is not None})
 
 

@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console, Report, table
-from app.commands.options import add_model_options
+from app.commands.options import add_model_options, add_text_argument, text_of
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import percent
 from core.probing.passage import MASK, Passage
@@ -20,15 +20,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--candidate", action="append", default=[], metavar="WORD", help="also score this word"
     )
-    parser.add_argument("text", metavar="TEXT")
+    add_text_argument(parser, "text")
 
 
 def run(arguments: Namespace, console: Console) -> Report:
-    if not arguments.text.strip():
+    text = text_of(arguments.text, arguments, console)
+    if not text.strip():
         raise ClozelabError(f"The text is empty. Give a sentence with {MASK} in it.")
     request = FillMaskRequest(
         arguments.model,
-        Passage(arguments.text),
+        Passage(text),
         arguments.device,
         top=arguments.top,
         candidates=tuple(arguments.candidate),

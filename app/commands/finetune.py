@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from app.commands.console import Console, Report
-from app.commands.options import add_data_options, add_model_options, check_files, columns_of
+from app.commands.options import add_data_options, add_model_options, check_files, reading_of
 from app.commands.training import train
 from core.storage.runs import check_run_target
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
@@ -67,7 +67,7 @@ def run(arguments: Namespace, console: Console) -> Report:
         arguments.train,
         tuple(arguments.validation),
         arguments.validation_share,
-        columns_of(arguments),
+        reading_of(arguments),
         Recipe(**{field.name: getattr(arguments, field.name) for field in fields(Recipe)}),
         arguments.out,
         arguments.device,

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console, Report
-from app.commands.options import add_model_options
+from app.commands.options import add_model_options, add_text_argument, text_of
 from core.decoding.requests import Generated, GenerateRequest
 from core.decoding.strategies import DEFAULT_STRATEGIES, parse_strategy
 from core.jobs.wording import counted
@@ -24,14 +24,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--chat", action="store_true", help="put the prompt in the model's chat template")
     parser.add_argument("--system", default="", metavar="TEXT", help="a system message; implies --chat")
-    parser.add_argument("prompt", metavar="PROMPT")
+    add_text_argument(parser, "prompt")
 
 
 def run(arguments: Namespace, console: Console) -> Report:
     names = arguments.strategy or [str(strategy) for strategy in DEFAULT_STRATEGIES]
     request = GenerateRequest(
         arguments.model,
-        arguments.prompt,
+        text_of(arguments.prompt, arguments, console),
         tuple(map(parse_strategy, names)),
         arguments.max_new_tokens,
         arguments.min_new_tokens,

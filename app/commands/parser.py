@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -90,7 +91,17 @@ def run_command(words: Sequence[str]) -> int:
         print(f"clozelab: unexpected error: {error!r}. The details are in {log_path()}.", file=sys.stderr)
         return 1
     if arguments.json:
-        print(json.dumps(report.fields | {"notices": console.notices}, indent=2))
-    else:
-        print(report.text + "".join(f"\nNote: {notice}" for notice in console.notices))
+        return _print(json.dumps(report.fields | {"notices": console.notices}, indent=2))
+    return _print(report.text + "".join(f"\nNote: {notice}" for notice in console.notices))
+
+
+def _print(text: str) -> int:
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        # Python would try again to write what is left when it exits, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` has all that it wants
+            print(f"clozelab: the output could not be written: {error.strerror}.", file=sys.stderr)
+            return 2
     return 0

@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from app.commands.console import Console, Report
-from app.commands.options import add_device_options
+from app.commands.options import add_device_options, add_encoding_option, check_files
 from app.commands.training import train
 from core.data.corpora.documents import Source
 from core.data.corpora.paragraphs import DIVISIONS
-from core.data.files.text import check_is_file
 from core.jobs.errors import ClozelabError
 from core.models.shapes import SHAPE_RANGES, SIZES
 from core.storage.runs import check_run_target
@@ -65,6 +64,7 @@ def configure(parser: ArgumentParser) -> None:
             help=hint,
         )
     add("--out", type=Path, metavar="DIR", help="the run's folder (default: a new one in the data folder)")
+    add_encoding_option(parser)
     add_device_options(parser)
 
 
@@ -89,7 +89,7 @@ def run(arguments: Namespace, console: Console) -> Report:
             )
     request = PretrainRequest(
         arguments.objective,
-        Source(tuple(arguments.corpus), arguments.documents),
+        Source(tuple(arguments.corpus), arguments.documents, arguments.encoding),
         tuple(arguments.validation),
         replace(SIZES[arguments.size or ("mini" if arguments.model else "tiny")], **sizes),
         corruption,
@@ -106,9 +106,7 @@ def run(arguments: Namespace, console: Console) -> Report:
             )
         },
     )
-    for path in (*request.corpus.paths, *request.validation):
-        if not path.is_dir():
-            check_is_file(path)
+    check_files(*request.corpus.paths, *request.validation)
     if request.out:
         check_run_target(request.out)
     if request.model or request.tokenizer:

@@ -7,7 +7,7 @@ from typing import Any
 
 from app.commands.console import Console, Report, table
 from app.commands.judges import add_judge_options, judges_of
-from app.commands.options import check_files
+from app.commands.options import add_encoding_option, check_files
 from core.evaluation.line_files import from_line_files
 from core.evaluation.metrics import DIVERSITY, OVERLAP, Measured
 from core.evaluation.requests import MeasureRequest
@@ -24,12 +24,15 @@ def configure(parser: ArgumentParser) -> None:
         "--references", default=[], help="one text a line; one file for each reference", **files
     )
     parser.add_argument("--inputs", type=Path, metavar="FILE", help="perplexity reads each before its output")
+    add_encoding_option(parser)
     add_judge_options(parser)
 
 
 def run(arguments: Namespace, console: Console) -> Report:
     check_files(*arguments.outputs, *arguments.references)
-    comparison = console.value(from_line_files(arguments.outputs, arguments.references, arguments.inputs))
+    comparison = console.value(
+        from_line_files(arguments.outputs, arguments.references, arguments.inputs, arguments.encoding)
+    )
     if (
         not any(item.references for item in comparison.items)
         and not set(arguments.metric or ["bleu"]) <= _REFERENCE_FREE

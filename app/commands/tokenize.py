@@ -3,19 +3,20 @@
 from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console, Report, table
-from app.commands.options import add_model_options
+from app.commands.options import add_model_options, add_text_argument, text_of
 from core.jobs.wording import counted
 from core.probing.tokenizing.requests import Tokenized, TokenizeRequest
 
 
 def configure(parser: ArgumentParser) -> None:
     add_model_options(parser)
-    parser.add_argument("text", metavar="TEXT")
+    add_text_argument(parser, "text")
 
 
 def run(arguments: Namespace, console: Console) -> Report:
+    text = text_of(arguments.text, arguments, console)
     console.fetch(arguments.model, tokenizer_only=True)
-    result = console.result(TokenizeRequest(arguments.model, arguments.text).run(), Tokenized)
+    result = console.result(TokenizeRequest(arguments.model, text).run(), Tokenized)
     fields = [
         {"id": token.id, "token": piece, "start": token.start, "end": token.end}
         for token, piece in zip(result.tokens, result.pieces, strict=True)

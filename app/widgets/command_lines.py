@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
+from core.data.options import ReadOptions
 from core.models.shapes import SIZES
 from core.storage.compute import Compute
 from core.tasks.objectives.specs import OBJECTIVES
@@ -43,14 +44,18 @@ def as_text(words: Sequence[str]) -> str:
 
 
 def finetune_line(request: FinetuneRequest) -> list[str]:
-    text, pair, label, header = asdict(request.columns).values()
+    reading = _changed(asdict(request.reading), asdict(ReadOptions()))
+    columns = {f"{role}_column": reading.pop(role, None) for role in ("text", "pair", "label")}
+    reading["skip_label"] = list(request.reading.skip_labels)
+    reading.pop("skip_labels", None)
     options = {
         "task": request.task,
         "model": request.model,
         "train": request.train,
         "validation": list(request.validation),
         **_changed({"validation_share": request.validation_share}, vars(FinetuneRequest)),
-        **{"text_column": text, "pair_column": pair, "label_column": label, "header": header},
+        **columns,
+        **reading,
     }
     return command_line(
         "finetune", options | _changed(asdict(request.recipe), asdict(Recipe())), request.device
@@ -85,6 +90,7 @@ def pretrain_line(request: PretrainRequest) -> list[str]:
         "corpus": request.corpus.paths,
         "validation": request.validation,
         **_changed({"documents": request.corpus.division}, {"documents": "auto"}),
+        "encoding": request.corpus.encoding,
         **shape,
         **_changed(corruption, asdict(Corruption())),
         **_changed({name: getattr(request, name) for name in names}, vars(PretrainRequest)),

@@ -1,5 +1,6 @@
 """A read-only table that asks for its cells as they are shown, so its length costs nothing."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -14,6 +15,7 @@ Index: TypeAlias = QModelIndex | QPersistentModelIndex
 Table: TypeAlias = tuple[Sequence[str], Iterable[Sequence[str | float]]]  # its names and its rows
 _ROOT = QModelIndex()
 _LONGEST_CELL = 1000
+_LINE_BREAK = re.compile("[\n\r\x85\u2028\u2029]")
 
 
 @runtime_checkable
@@ -43,7 +45,7 @@ class _Rows(QAbstractTableModel):
         cell = self.cells(index.row())[index.column()]
         cell = cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…"
         tip = f"\n{self.tips[index.row()]}" if self.tips else ""
-        return cell.replace("\n", "↵") if role == Qt.ItemDataRole.DisplayRole else as_tooltip(cell + tip)
+        return _LINE_BREAK.sub("↵", cell) if role == Qt.ItemDataRole.DisplayRole else as_tooltip(cell + tip)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from core.data.files.records import is_json
+from core.data.files.sources import JSON_SUFFIXES, suffix_of
 from core.data.files.text import read_text
 from core.evaluation.comparison import Comparison, Item, one_line
 from core.jobs.errors import ClozelabError
@@ -14,12 +16,18 @@ from core.storage.files import staged_folder
 from core.storage.paths import dated_name
 
 
-def read_lines(paths: Sequence[Path]) -> Steps[list[list[str]]]:
+def read_lines(paths: Sequence[Path], encoding: str | None = None) -> Steps[list[list[str]]]:
     """As many lines from each. Empty lines at the end count only if another file has text there."""
     files = []
     for path in paths:
         yield Progress(f"Reading {path.name}")
-        files.append((yield from read_text(path)).removesuffix("\n").split("\n"))
+        text = yield from read_text(path, encoding)
+        if suffix_of(path) in JSON_SUFFIXES and is_json(path, text):
+            raise ClozelabError(
+                f"{path.name} holds JSON, and not one text a line. Save its texts as plain lines, or open it "
+                "as a table on the Evaluate page."
+            )
+        files.append(text.lines)
     filled = [max((at for at, line in enumerate(lines, 1) if line.strip()), default=0) for lines in files]
     count = max(filled)
     if not count:
@@ -49,9 +57,12 @@ def _system_names(paths: Sequence[Path]) -> list[str]:
 
 
 def from_line_files(
-    outputs: Sequence[Path], references: Sequence[Path], inputs: Path | None = None
+    outputs: Sequence[Path],
+    references: Sequence[Path],
+    inputs: Path | None = None,
+    encoding: str | None = None,
 ) -> Steps[Comparison]:
-    files = yield from read_lines([*outputs, *references, *([inputs] if inputs else [])])
+    files = yield from read_lines([*outputs, *references, *([inputs] if inputs else [])], encoding)
     sources = files.pop() if inputs else [""] * len(files[0])
     return Comparison(
         listed((path.name for path in outputs), 3),

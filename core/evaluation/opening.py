@@ -1,12 +1,15 @@
 """The jobs that bring texts and ratings in. Each ends with the study as it then stands."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.data.files.tables import Table, read_table
+from core.data.files.opening import read_table
+from core.data.files.table import Table
+from core.data.options import ReadOptions
 from core.evaluation.comparison import Comparison, Rating, one_line
-from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, given_cells
+from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.evaluation.sheets import is_sheet, read_sheet
 from core.evaluation.study import Opened, Study, saved_studies
 from core.evaluation.tabular import Imported, from_table
@@ -84,16 +87,17 @@ def delete_study(study: Study) -> Job:
     yield from open_latest()
 
 
-def import_tables(paths: Sequence[Path], current: Opened | None) -> Job:
+def import_tables(paths: Sequence[Path], current: Opened | None, encoding: str | None = None) -> Job:
     """Of several files, those that can be read are, and the others are named."""
     for path in paths:
         yield Progress(f"Reading {path.name}")
         try:
-            table = yield from read_table(path, KNOWN_NAMES)
+            table = yield from read_table(path, KNOWN_NAMES, ReadOptions(encoding=encoding))
             if not is_sheet(table):
                 roles = detect_roles(table)
                 current = yield from open_table(table, roles, current)
-                yield from _report_unused(table, roles)
+                used = [index for index, role in enumerate(roles) if role is not Role.NOTHING]
+                yield from report_unused(table, used, " Texts, From files, shows what each was taken for.")
             elif current is None:
                 raise ClozelabError(
                     f"{path.name} is a blind sheet. First open the evaluation that it is from."
@@ -105,17 +109,6 @@ def import_tables(paths: Sequence[Path], current: Opened | None) -> Job:
             if len(paths) == 1:
                 raise
             yield Notice(f"{path.name} was not imported. {error}")
-
-
-def _report_unused(table: Table, roles: Sequence[Role]) -> Job:
-    """A system whose column has an unknown name must not go missing unnoticed."""
-    unused = [at for at, role in enumerate(roles) if role is Role.NOTHING and given_cells(table, at)]
-    if unused:
-        yield Notice(
-            f"{table.path.name}: {counted(len(unused), 'column')} not used. Texts, From files, shows what "
-            "each was taken for.",
-            warning=False,
-        )
 
 
 def _add(study: Study, ratings: Sequence[Rating], path: Path, imported: Imported | None = None) -> Job:
@@ -132,6 +125,10 @@ def _add(study: Study, ratings: Sequence[Rating], path: Path, imported: Imported
         yield Notice(f"{path.name}: added {counted(added, 'rating')} by {raters}.{known}", warning=False)
 
 
+def _is_among(number: int, rising: Sequence[int]) -> bool:
+    return bisect_right(rising, number) > bisect_left(rising, number)
+
+
 def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | None:
     """The ratings with the item numbers of `current`, if each is of one of its outputs and of no other."""
     ours, theirs = current.comparison, imported.comparison
@@ -143,6 +140,10 @@ def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | N
     for number, item in enumerate(ours.items):
         by_input.setdefault(one_line(item.input), []).append(number)
         by_input.setdefault(f"\n{number + 1}", []).append(number)  # a table may number them instead
+    by_output: dict[tuple[str, str], list[int]] = {}
+    for system, outputs in ours.outputs.items():
+        for number, text in enumerate(outputs):
+            by_output.setdefault((system, one_line(text or "")), []).append(number)
 
     def same(theirs_at: int, ours_at: int) -> bool:
         pairs = (
@@ -153,7 +154,10 @@ def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | N
     places = []
     for number, item in enumerate(theirs.items):
         options = by_input.get(one_line(item.input)) or by_input.get(f"\n{item.input}", [])
-        matches = [each for each in options if same(number, each)]
+        written = ((system, outputs[number]) for system, outputs in theirs.outputs.items())
+        alike = [by_output.get((system, one_line(text)), []) for system, text in written if text is not None]
+        fewest = min([options, *alike], key=len)  # many items may share an input, or have none
+        matches = [each for each in fewest if _is_among(each, options) and same(number, each)]
         if len(matches) != 1:
             return None
         places.append(matches[0])

@@ -77,6 +77,21 @@ def _check(comparison: Comparison) -> Steps[None]:
             )
 
 
+def _report_sacrebleus_own(
+    comparison: Comparison, references: Sequence[Sequence[str]], tokenizer: str
+) -> Job:
+    from sacrebleu.metrics.bleu import BLEU
+
+    streams, figures = list(zip_longest(*references, fillvalue="")), []
+    for system, outputs in comparison.outputs.items():
+        yield Progress("Counting overlap")
+        bleu = BLEU(force=True, tokenize=tokenizer).corpus_score(
+            [one_line(text or "") for text in outputs], streams
+        )
+        figures.append(f"{bleu.score:.2f} for {system}")
+    yield Notice(f"sacreBLEU counts an empty reference too, and so gives BLEU {listed(figures)}.", False)
+
+
 def measure_overlap(comparison: Comparison) -> Job:
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
@@ -127,6 +142,11 @@ def measure_overlap(comparison: Comparison) -> Job:
     for name, scorer in scorers.items():
         scorer.num_refs = counts.copy().pop() if len(counts) == 1 else -1  # it has only seen the last chunk
         signatures[name] = f"sacreBLEU {scorer.get_signature()}"
+    if not all(references):
+        # sacreBLEU scores an output against an empty reference, so this figure must not pass for its own.
+        scope = f"{sum(map(bool, references)):,} of {len(references):,} items, those with a reference"
+        signatures = dict.fromkeys(signatures, f"Clozelab's own figure, on {scope}")
+        yield from _report_sacrebleus_own(comparison, references, tokenizer)
     for name in next(iter(measures.values())):
         yield Measured(
             METRICS[name],

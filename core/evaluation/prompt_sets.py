@@ -5,14 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.data.files.tables import is_table_name, read_table
-from core.data.forms.examples import files_of, report_skipped, source_name
+from core.data.files.opening import read_table
+from core.data.files.skipping import report_skipped
+from core.data.files.sources import files_of, is_table_name, source_name
+from core.data.files.table import text_in, texts_in
+from core.data.layouts.conversations import refuse_conversations
+from core.data.layouts.known import apply_layouts
+from core.data.options import ReadOptions
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.batching import by_length
 from core.evaluation.comparison import Comparison, Item
 from core.evaluation.line_files import items_of, read_lines
-from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles
+from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
 from core.jobs.wording import counted, distinct_names, listed
@@ -28,44 +33,53 @@ class PromptSet(Event):
     items: Sequence[Item]
 
 
-def read_prompts(source: Path, references: Sequence[Path] = ()) -> Job:
+def read_prompts(source: Path, references: Sequence[Path] = (), encoding: str | None = None) -> Job:
     """One prompt a line; parallel text as SOURCE,TARGET; or a table, perhaps with a row a reference."""
     if is_table_name(source) and len(files_of(source)) == 1:
         if references:
             raise ClozelabError(f"{source.name} is a table, so its references must be columns of it.")
-        items = yield from _from_table(source)
+        items = yield from _from_table(source, encoding)
     else:
-        inputs, *others = yield from read_lines([*files_of(source), *references])
+        inputs, *others = yield from read_lines([*files_of(source), *references], encoding)
         items = items_of(inputs, others)
-        yield from report_skipped(
-            source, [line for line, text in enumerate(inputs, 1) if not text], "with no prompt"
-        )
+        if empty := [line for line, text in enumerate(inputs, 1) if not text]:
+            yield Notice(
+                f"{source_name(source)}: skipped {counted(len(empty), 'row')} with no prompt (line "
+                f"{listed(empty)})."
+            )
     if not any(item.input for item in items):
         raise ClozelabError(f"{source_name(source)} has no prompts.")
     yield PromptSet(source_name(source), [item for item in items if item.input])
 
 
-def _from_table(path: Path) -> Steps[list[Item]]:
-    table = yield from read_table(path, KNOWN_NAMES, one_column=True)
+def _from_table(path: Path, encoding: str | None) -> Steps[list[Item]]:
+    table = yield from read_table(path, KNOWN_NAMES, ReadOptions(encoding=encoding), one_column=True)
+    table = yield from apply_layouts(table, "texts", labelled=False)
+    refuse_conversations(table)
     roles = detect_roles(table)
     texts = [index for index, role in enumerate(roles) if role is Role.OUTPUT]
-    if Role.INPUT not in roles and not texts:
+    prompts = (
+        [table.source]
+        if table.source is not None
+        else [at for at, role in enumerate(roles) if role is Role.INPUT]
+    )
+    if not prompts and not texts:
         raise ClozelabError(f"{path.name} has no column of prompts. Call one “input”.")
-    prompt = roles.index(Role.INPUT) if Role.INPUT in roles else texts.pop(0)
+    prompt = (prompts or texts)[0]
+    texts = [index for index in texts if index != prompt and index not in table.bookkeeping]
     wanted = [index for index, role in enumerate(roles) if role is Role.REFERENCE] or texts
     names = listed(f"“{table.names[index]}”" for index in wanted)
     yield Notice(
         f"The prompts are “{table.names[prompt]}”" + (f", and the references {names}." if names else "."),
         False,
     )
-    yield from report_skipped(
-        path, [row.line for row in table.rows if not row.cells[prompt]], "with no prompt"
-    )
+    empty = [row.line for row in table.rows if not row.cells[prompt]]
+    yield from report_skipped(table, {"with no prompt": empty}, len(table.rows) - len(empty))
+    yield from report_unused(table, {prompt, *wanted, *table.bookkeeping})
     references = defaultdict[str, dict[str, None]](dict)
     for row in table.rows:
-        references[row.cells[prompt]] |= dict.fromkeys(
-            row.cells[index] for index in wanted if row.cells[index]
-        )
+        given = (text for index in wanted for text in texts_in(table, row, index))
+        references[text_in(table, row, prompt)] |= dict.fromkeys(given)
     return [Item(text, tuple(own)) for text, own in references.items()]
 
 

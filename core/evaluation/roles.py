@@ -1,11 +1,15 @@
 """What each column of a table of outputs or ratings holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import StrEnum
 
-from core.data.files.tables import Table, is_number, plain_name
-from core.data.forms.labels import is_missing
+from core.data.files.cells import is_number
+from core.data.files.table import Table, plain_name
+from core.data.forms.columns import describes_row, is_note
+from core.data.labels.names import is_missing
+from core.jobs.events import Job, Notice
+from core.jobs.wording import counted
 
 
 class Role(StrEnum):
@@ -77,6 +81,27 @@ def detect_roles(table: Table) -> tuple[Role, ...]:
             roles[index] = Role.RATING if has_raters and not numbers_rows else role
         elif Role.AGAINST in roles and {cell.casefold() for cell in cells} <= {"a", "b", "same", "tie"}:
             roles[index] = Role.RATING
-        elif not has_outputs and not has_raters:
+        elif not has_outputs and not has_raters and _like_outputs(table, index, roles):
             roles[index] = Role.OUTPUT
     return tuple(roles)
+
+
+def _like_outputs(table: Table, index: int, roles: Sequence[Role]) -> bool:
+    """Text that varies. A few repeated words are a category, unless the references are like that too."""
+    profile = table.profile(index)
+    references = [table.profile(at) for at, role in enumerate(roles) if role is Role.REFERENCE]
+    short_answers = any(each.words < 2 for each in references)
+    if not profile.holds_text or (profile.distinct == 1 and len(table.rows) > 1):
+        return False
+    if describes_row(table, index) or is_note(table, index):
+        return False
+    return short_answers or not (profile.holds_codes or (profile.words < 2 and profile.repeats))
+
+
+def report_unused(table: Table, used: Collection[int], advice: str = "") -> Job:
+    """A system whose column has an unknown name must not go missing unnoticed."""
+    if unused := [at for at in range(len(table.names)) if at not in used and given_cells(table, at)]:
+        yield Notice(
+            f"{table.name}: {counted(len(unused), 'column')} not used ({table.quoted(unused)}).{advice}",
+            warning=False,
+        )

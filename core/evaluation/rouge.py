@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from core.data.words import split_words
 from core.evaluation.scores import f_score
 from core.text.ngrams import ngrams
 from core.text.tokens import Span
-from core.text.words import split_words
 
 
 def word_places(text: str) -> list[Span]:

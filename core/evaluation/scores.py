@@ -5,7 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Sequence
 
-from core.data.forms.entities import entities
+from core.data.labels.entities import entities
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 

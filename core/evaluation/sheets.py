@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.data.files.delimited import Row
 from core.data.files.numbers import read_numbers
-from core.data.files.tables import Table, plain_name
+from core.data.files.table import Row, Table, plain_name
 from core.data.files.writing import check_table_target, write_table
 from core.evaluation.blind import prompts
 from core.evaluation.comparison import PREFERENCES, Criterion, Rating
@@ -105,7 +104,7 @@ def read_sheet(opened: Opened, table: Table) -> Steps[list[Rating]]:
         if criterion.kind == "pair":
             value = read_preference(path, row.line, row.cells[answer])
         else:
-            (value,) = read_numbers(path, [(row.line, row.cells[answer])])
+            (value,) = read_numbers(table, [(row.line, row.cells[answer])])
             criterion.check(value, f"{path.name}, line {row.line}")
         ratings.append(prompt.rating(criterion.name, rater, value))
     if blank := len(table.rows) - len(filled):

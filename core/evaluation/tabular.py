@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
-from core.data.files.delimited import Row
 from core.data.files.numbers import read_numbers
-from core.data.files.tables import Table
-from core.data.forms.examples import report_skipped
+from core.data.files.skipping import report_skipped
+from core.data.files.table import Row, Table, text_in, texts_in
 from core.evaluation.comparison import (
     Comparison,
     Criterion,
@@ -25,6 +25,7 @@ from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import counted, listed
 
 _MOST_SYSTEMS = 40
+_MOST_CANDIDATES = 100
 _SINGLE = (Role.SYSTEM, Role.RATER, Role.AGAINST, Role.OTHER_OUTPUT)
 
 
@@ -39,7 +40,7 @@ class Imported:
 class _Draft:
     number: int
     input: str
-    references: list[str] = field(default_factory=list)
+    references: dict[str, None] = field(default_factory=dict)
     outputs: dict[str, str | None] = field(default_factory=dict)
 
     def takes(self, outputs: dict[str, str | None], references: Sequence[str], *, rated: bool) -> bool:
@@ -48,8 +49,31 @@ class _Draft:
             one_line(self.outputs.get(system, text) or "") == one_line(text or "")
             for system, text in outputs.items()
         )
-        adds = outputs.keys() - self.outputs.keys() or set(references) - set(self.references)
+        adds = outputs.keys() - self.outputs.keys() or any(each not in self.references for each in references)
         return agrees and bool(rated or adds)
+
+
+class _SameKey:
+    """The drafts that share a key. A table with no inputs has one key for all, so they are indexed."""
+
+    def __init__(self) -> None:
+        self.drafts: list[_Draft] = []
+        self._by_output = defaultdict[tuple[str, str], dict[int, _Draft]](dict)
+        self._filled = defaultdict[str, int](int)  # how many of the first drafts have each system
+
+    def candidates(self, outputs: dict[str, str | None]) -> list[_Draft]:
+        """The first that have a row's first output, and the first that lack its system."""
+        system, text = next(iter(outputs.items()))
+        while self._filled[system] < len(self.drafts) and system in self.drafts[self._filled[system]].outputs:
+            self._filled[system] += 1
+        same = islice(self._by_output[system, one_line(text or "")].values(), _MOST_CANDIDATES)
+        lacking = self.drafts[self._filled[system] : self._filled[system] + _MOST_CANDIDATES]
+        return sorted([*same, *lacking], key=lambda draft: draft.number)
+
+    def put(self, draft: _Draft, outputs: dict[str, str | None]) -> None:
+        draft.outputs |= outputs
+        for system, text in outputs.items():
+            self._by_output[system, one_line(text or "")][draft.number] = draft
 
 
 class _Reader:
@@ -78,11 +102,17 @@ class _Reader:
             )
 
     def cells(self, row: Row, role: Role) -> list[str]:
-        return [row.cells[index] for index in self.columns[role]]
+        return [text_in(self.table, row, index) for index in self.columns[role]]
+
+    def references(self, row: Row) -> list[str]:
+        return [text for index in self.columns[Role.REFERENCE] for text in texts_in(self.table, row, index)]
 
     def outputs(self, row: Row) -> dict[str, str | None]:
         if not self.columns[Role.SYSTEM]:
-            named = {self.table.names[index]: row.cells[index] for index in self.columns[Role.OUTPUT]}
+            named = {
+                self.table.names[index]: text_in(self.table, row, index)
+                for index in self.columns[Role.OUTPUT]
+            }
             return dict(named) or {"system": None}
         systems = self.cells(row, Role.SYSTEM) + self.cells(row, Role.AGAINST)
         texts = (next(iter(self.cells(row, role)), None) for role in (Role.OUTPUT, Role.OTHER_OUTPUT))
@@ -92,7 +122,7 @@ class _Reader:
         """Rows with the same key are about the same item, unless one system wrote two things for it."""
         named = self.cells(row, Role.ITEM) or self.cells(row, Role.INPUT)
         if named or self.columns[Role.SYSTEM] or self.columns[Role.RATER]:
-            return tuple(map(one_line, named or self.cells(row, Role.REFERENCE)))
+            return tuple(map(one_line, named or self.references(row)))
         return (row.line,)
 
     def ratings(self, placed: Sequence[tuple[Row, int]]) -> Steps[tuple[list[Criterion], list[Rating]]]:
@@ -129,7 +159,7 @@ class _Reader:
 
     def _values(self, given: Sequence[tuple[Row, int, int]]) -> list[float]:
         if not self.columns[Role.AGAINST]:
-            return read_numbers(self.path, [(row.line, row.cells[index]) for row, _, index in given])
+            return read_numbers(self.table, [(row.line, row.cells[index]) for row, _, index in given])
         return [
             read_preference(self.path, row.line, row.cells[index], *self.outputs(row))
             for row, _, index in given
@@ -138,7 +168,7 @@ class _Reader:
 
 def from_table(table: Table, roles: Sequence[Role]) -> Steps[Imported]:
     reader, path = _Reader(table, roles), table.path
-    drafts, by_key = list[_Draft](), defaultdict[tuple[object, ...], list[_Draft]](list)
+    drafts, by_key = list[_Draft](), defaultdict[tuple[object, ...], _SameKey](_SameKey)
     placed, skipped, systems = list[tuple[Row, int]](), list[int](), dict[str, None]()
     for count, row in enumerate(table.rows):
         if count % 2000 == 0:
@@ -147,27 +177,33 @@ def from_table(table: Table, roles: Sequence[Role]) -> Steps[Imported]:
         if not all(names + reader.cells(row, Role.RATER)) or len(set(names)) < len(names):
             skipped.append(row.line)
             continue
-        outputs, references = reader.outputs(row), list(filter(None, reader.cells(row, Role.REFERENCE)))
+        outputs, references = reader.outputs(row), reader.references(row)
         same_key = by_key[reader.key(row)]
-        draft = next((each for each in same_key if each.takes(outputs, references, rated=reader.rated)), None)
+        draft = next(
+            (
+                each
+                for each in same_key.candidates(outputs)
+                if each.takes(outputs, references, rated=reader.rated)
+            ),
+            None,
+        )
         if draft is None:
             draft = _Draft(
                 len(drafts), "\n".join(reader.cells(row, Role.INPUT) or reader.cells(row, Role.ITEM))
             )
             drafts.append(draft)
-            same_key.append(draft)
-        draft.outputs |= outputs
-        draft.references += [each for each in dict.fromkeys(references) if each not in draft.references]
+            same_key.drafts.append(draft)
+        same_key.put(draft, outputs)
+        draft.references |= dict.fromkeys(references)
         systems |= dict.fromkeys(outputs)
         placed.append((row, draft.number))
         if len(systems) > _MOST_SYSTEMS:
             raise ClozelabError(
                 f"{path.name} names more than {_MOST_SYSTEMS} systems. Is that the right column?"
             )
-    yield from report_skipped(path, skipped, "with no system, no rater, or one system against itself")
-    if not drafts:
-        raise ClozelabError(f"{path.name} has no row that can be used.")
-    if split := sum(len(each) > 1 for key, each in by_key.items() if key):
+    why = "with no system, no rater, or one system against itself"
+    yield from report_skipped(table, {why: skipped}, len(placed))
+    if split := sum(len(each.drafts) > 1 for key, each in by_key.items() if key):
         yield Notice(
             f"{path.name}: {counted(split, 'input')} came more than once for a system, each time as an item "
             "of its own.",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from core.data.catalogue import source_path
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.experiments.blueprint import Stage, blueprint_of, runs_of
 from core.experiments.requests import Cost, ExperimentRequest
 from core.experiments.running import check_models

@@ -12,6 +12,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
 from core.data.catalogue import PUBLIC
+from core.data.options import check_encoding
 from core.experiments.kinds import KINDS, TASK_NAMES, ExperimentKind
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.jobs.wording import counted
@@ -60,6 +61,7 @@ class Design:
     mixing: str = "proportional"
     amounts: tuple[int, ...] = ()
     keep_all: bool = False  # the models of every seed, and not only of the first
+    encoding: str | None = None  # of the user's own files; by default it is guessed
 
     def __post_init__(self) -> None:
         for name, options in (("kind", KINDS), ("mixing", MIXINGS), ("size", SIZES)):
@@ -73,6 +75,7 @@ class Design:
         }
         for name, (lowest, highest) in ranges.items():
             check_range(name, getattr(self, name), lowest, highest)
+        check_encoding(self.encoding)
         self.recipe(0)
         self._check_parts(self.about)
 
@@ -131,6 +134,12 @@ class Design:
         own = {name: value for name, value in asdict(self).items() if value != usual[name]}
         own |= {"epochs": float(self.epochs)}
         return hashlib.sha256(json.dumps(own, sort_keys=True).encode()).hexdigest()[:10]
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "encoding" or value}
+
+    def encoding_of(self, source: str) -> str | None:
+        return None if source.startswith(PUBLIC) else self.encoding
 
     def recipe(self, seed: int) -> Recipe:
         """Every arm gets a wholly new head, so that only their bodies differ."""
@@ -213,7 +222,7 @@ def write_design(design: Design, path: Path) -> None:
     def portable(source: str) -> str:
         return Path(source).relative_to(folder).as_posix() if Path(source).is_relative_to(folder) else source
 
-    write_json(path, {"format": FORMAT, "experiment": asdict(design.with_paths(portable))})
+    write_json(path, {"format": FORMAT, "experiment": design.with_paths(portable).stored()})
 
 
 @cache

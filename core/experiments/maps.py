@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
-from core.data.forms.labels import usual_spellings
+from core.data.examples import Example
+from core.data.labels.names import usual_spellings
 from core.evaluation.batching import by_length
 from core.experiments.blueprint import blueprint_of
 from core.experiments.requests import Mapped, MapRequest, Projection

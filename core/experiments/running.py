@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from core.data.catalogue import fetch_source, source_path
-from core.data.files.text import check_is_file
+from core.data.files.sources import check_source
 from core.experiments.blueprint import Check, Stage, blueprint_of, runs_of
 from core.experiments.findings import review
 from core.experiments.requests import ExperimentRequest, StageBegun
@@ -37,7 +37,7 @@ def run_experiment(request: ExperimentRequest, control: Control) -> Job:
             check_models(request)
             for source in design.sources:
                 yield from fetch_source(source)
-                check_is_file(source_path(source))
+                check_source(source_path(source))
             splits = yield from split_data(design)
             store.begin()
             try:

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.data.catalogue import source_path
-from core.data.files.tables import is_table_name
+from core.data.examples import Example, Form
 from core.data.files.text import read_text
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example, Form
-from core.data.forms.labels import in_order, match_labels, usual_spellings
-from core.data.forms.reading import read_examples
+from core.data.labels.names import in_order, match_labels, usual_spellings
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.experiments.design import Dataset, Design
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
@@ -51,11 +50,13 @@ def _content(example: Example, form: Form) -> str:
     return "".join(words_in(text)) or text.strip()
 
 
-def _read(dataset: Dataset, sources: Iterable[str]) -> Steps[list[_Keyed]]:
+def _read(design: Design, dataset: Dataset, sources: Iterable[str]) -> Steps[list[_Keyed]]:
     form, found = TASKS[dataset.task].form, []
-    for path in map(source_path, filter(None, sources)):
-        data = yield from read_examples(path, Columns(dataset.text_column, None, dataset.label_column), form)
-        text = (yield from quietly(read_text(path))) if form == "tags" and not is_table_name(path) else ""
+    for source in filter(None, sources):
+        path, encoding = source_path(source), design.encoding_of(source)
+        options = ReadOptions(dataset.text_column, None, dataset.label_column, encoding=encoding)
+        data = yield from read_examples(path, options, form)
+        text = (yield from quietly(read_text(path, encoding))).content if data.layout == "CoNLL" else ""
         ids = [
             (line, cell.partition("=")[2].strip())
             for line, cell in enumerate(text.split("\n"), 1)
@@ -90,16 +91,16 @@ def _take(
     return [row for row in rows if row.group not in taken], [row for row in rows if row.group in taken]
 
 
-def _divide(dataset: Dataset, *, is_target: bool) -> Steps[list[list[_Keyed]]]:
+def _divide(design: Design, dataset: Dataset, *, is_target: bool) -> Steps[list[list[_Keyed]]]:
     # A target's labels must not even decide which of its texts are read.
     by_class = dataset.task == "classification" and not is_target
 
     def stratum(example: Example) -> str:
         return example.label.casefold() if by_class else ""
 
-    training = yield from _read(dataset, dataset.train)
-    validation = [] if is_target else (yield from _read(dataset, [dataset.validation]))
-    test = yield from _read(dataset, [dataset.test])
+    training = yield from _read(design, dataset, dataset.train)
+    validation = [] if is_target else (yield from _read(design, dataset, [dataset.validation]))
+    test = yield from _read(design, dataset, [dataset.test])
     if not dataset.test:
         training, test = _take(training, _TARGET_TEST if is_target else _TEST, stratum)
     if not validation and not is_target:
@@ -128,7 +129,7 @@ def split_data(design: Design) -> Steps[list[Split]]:
     divided, is_transductive = [], design.about.transductive
     for index, dataset in enumerate(design.datasets):
         is_target = is_transductive and index > 0
-        parts = yield from _divide(dataset, is_target=is_target)
+        parts = yield from _divide(design, dataset, is_target=is_target)
         if is_target and design.kind != "domain":  # none of it is trained on, so all of it can be tested on
             parts = [[], [], parts[2] + parts[0] * (not dataset.test)]
         divided.append(parts)

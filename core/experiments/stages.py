@@ -7,11 +7,11 @@ from pathlib import Path
 
 from core.data.catalogue import source_path
 from core.data.corpora.documents import Source
-from core.data.files.tables import is_table_name
+from core.data.examples import Example
+from core.data.files.sources import is_table_name
 from core.data.files.text import read_text
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example
-from core.data.forms.reading import read_examples
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.experiments.blueprint import Stage
 from core.experiments.design import Design
 from core.experiments.splitting import Split, some_of, without_test_text
@@ -61,11 +61,12 @@ def pretraining_of(design: Design, stage: Stage, corpus: Path, seed: int, device
 
 def unlabelled_lines(design: Design, splits: Sequence[Split]) -> Steps[list[str]]:
     lines = [" ".join(each.text.split()) for each in splits[1].training] if design.kind == "domain" else []
+    encoding = design.encoding_of(design.corpus)
     if design.corpus and is_table_name(path := source_path(design.corpus)):
-        data = yield from read_examples(path, Columns(), "plain")
+        data = yield from read_examples(path, ReadOptions(encoding=encoding), "plain")
         lines += [" ".join(each.text.split()) for each in data.examples]
     elif design.corpus:
-        text = (yield from read_text(path)).split("\n")
+        text = (yield from read_text(path, encoding)).content.split("\n")
         lines += filter(str.strip, text) if lines else text
     return (yield from without_test_text(lines, splits))
 

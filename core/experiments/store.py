@@ -12,13 +12,16 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from core.data.catalogue import source_path
-from core.data.forms.examples import Example
+from core.data.examples import Example
+from core.data.files.sources import source_checksum
+from core.data.reading import FORMS
 from core.experiments.blueprint import Check, Stage
 from core.experiments.design import Design, read_design, write_design
 from core.jobs.errors import ClozelabError
-from core.storage.files import checksum, read_versioned_json, staged_file, write_json
+from core.storage.files import read_versioned_json, staged_file, write_json
 from core.storage.paths import experiments_folder, runs_folder
 from core.storage.runs import RECORD, Run
+from core.tasks.specs import TASKS
 
 FORMAT = 1
 DESIGN, _PROGRESS = "experiment.json", "progress.json"
@@ -57,14 +60,14 @@ class Store:
             lock.release()
 
     def begin(self) -> None:
-        checksums = [checksum(source_path(source)) for source in self.design.sources]
+        checksums = [source_checksum(source_path(source)) for source in self.design.sources]
         write_design(self.design, self.folder / DESIGN)
         write_json(self.folder / _PROGRESS, self._progress() | {"data": checksums})
 
     def check_data(self) -> None:
         """Scores are of the files as they were. One that is gone does not make them wrong."""
         for source, earlier in zip(self.design.sources, self._checksums(), strict=False):
-            if (path := source_path(source)).is_file() and checksum(path) != earlier:
+            if (path := source_path(source)).exists() and source_checksum(path) != earlier:
                 raise ClozelabError(
                     f"The experiment's data has changed since it began ({path.name}). "
                     "Put the old file back, or start the experiment over."
@@ -135,16 +138,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> Path:
 
 def as_line(example: Example, task: str) -> str:
     """In the form that the task's reader takes."""
-    fields: dict[str, Any] = {"text": example.text, "label": example.label}
-    if task == "tagging":
-        fields = {"tokens": example.words, "tags": example.tags}
-    elif task == "qa":
-        context = example.pair or ""
-        answers = [{"text": context[start:end], "answer_start": start} for start, end in example.answers]
-        fields = {"question": example.text, "context": context, "answers": answers}
-    elif example.pair is not None:
-        fields = {"text1": example.text, "text2": example.pair, "label": example.label}
-    return json.dumps(fields, ensure_ascii=False)
+    return json.dumps(FORMS[TASKS[task].form].write(example), ensure_ascii=False)
 
 
 def begun_designs() -> list[Design]:

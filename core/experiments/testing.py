@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-from core.data.forms.examples import Example
-from core.data.forms.labels import in_order, match_labels
+from core.data.examples import Example
+from core.data.labels.names import in_order, match_labels
 from core.experiments.blueprint import Check
 from core.experiments.splitting import Split
 from core.experiments.store import Score

@@ -2,6 +2,9 @@
 
 import errno
 
+# Past a limit on a file's size, past a quota, and on a read-only disk. These may name no file.
+_FAILED_WRITES = (errno.EFBIG, errno.EDQUOT, errno.EROFS)
+
 
 class ClozelabError(Exception):
     """An expected failure. The message says what is wrong and what to do."""
@@ -17,6 +20,8 @@ def expected_message(error: BaseException) -> str | None:
         where = f" ({error.filename})" if error.filename else ""
         if error.errno == errno.ENOSPC:
             return f"The disk is full{where}. Free some space and try again."
+        if error.errno in _FAILED_WRITES:
+            return f"A file could not be written{where}: {error.strerror}."
         if error.filename:
             return f"{error.strerror}{where}."
     return None

@@ -45,6 +45,10 @@ def local_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
     return None
 
 
+def is_model_folder(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (RECORD, "config.json"))
+
+
 def locate(name: str, *, tokenizer_only: bool = False) -> Path:
     """The folder of a model that is on this computer. Makes no network request."""
     folder = _find(name, tokenizer_only)

@@ -26,15 +26,27 @@ def _flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
+def naming_failures(target: Path) -> Iterator[None]:
+    """A write that fails names no file, or only the staged one, which the user does not know."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and (error.filename is None or ".partial" in str(error.filename)):
+            error.filename = str(target)
+        raise
+
+
+@contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `target` only once it is whole."""
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(target))
     staged = _beside(target)
     try:
-        yield staged
-        _flush_to_disk(staged)
-        staged.replace(target)
+        with naming_failures(target):
+            yield staged
+            _flush_to_disk(staged)
+            staged.replace(target)
     finally:
         staged.unlink(missing_ok=True)
 
@@ -88,9 +100,10 @@ def staged_folder(target: Path) -> Iterator[Path]:
     staged = _beside(target)
     staged.mkdir()
     try:
-        yield staged
-        for path in filter(Path.is_file, staged.rglob("*")):
-            _flush_to_disk(path)
-        staged.rename(target)
+        with naming_failures(target):
+            yield staged
+            for path in filter(Path.is_file, staged.rglob("*")):
+                _flush_to_disk(path)
+            staged.rename(target)
     finally:
         shutil.rmtree(staged, ignore_errors=True)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.evaluation.scores import answer_scores
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from core.data.examples import Example, LabelledData
+from core.data.files.sources import files_of, source_checksum, source_name
 from core.data.files.writing import check_table_target, write_table
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example, LabelledData, files_of, source_name
-from core.data.forms.reading import read_examples
-from core.data.forms.splits import hold_out
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
+from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
-from core.storage.files import checksum
 from core.storage.runs import RECORD, Run
 from core.tasks.registry import open_task
 from core.tasks.requests import Evaluated, EvaluateRequest, Outcome, Predicted, PredictRequest
@@ -41,18 +42,20 @@ def _record(request: EvaluateRequest) -> dict[str, Any]:
 
 def _read(request: EvaluateRequest, *, labelled: bool) -> Steps[LabelledData]:
     """Unless told otherwise, a run reads the columns that it was trained on, if the file has them."""
-    columns, borrowed, form = request.columns, request.borrowed, TASKS[request.task].form
-    for used in _record(request).get("data", ())[:1]:
-        if columns == Columns() and used["columns"]["header"] and form in ("classes", "numbers", "texts"):
-            names = used["columns"]
-            columns, borrowed = Columns(names["text"], names["pair"] or None, names["label"]), True
-    return (yield from read_examples(request.data, columns, form, labelled=labelled, borrowed=borrowed))
+    options, borrowed, form = request.reading, request.borrowed, TASKS[request.task].form
+    for used in _record(request).get("data", ())[:1] if form in ("classes", "numbers", "texts") else ():
+        trained = ReadOptions.of_stored(used["columns"])
+        if trained.header and (*options.columns, options.pair, options.header) == (None,) * 5:
+            text, pair, label = trained.columns
+            options, borrowed = replace(options, text=text, pair=pair, label=label), True
+        options = replace(options, whole_labels=options.whole_labels or trained.whole_labels)
+    return (yield from read_examples(request.data, options, form, labelled=labelled, borrowed=borrowed))
 
 
 def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Example], str]:
     name, record = source_name(data.path), _record(request)
     used = record.get("data", ())
-    if not used or used[0].get("sha256") != checksum(*files_of(data.path)):
+    if not used or used[0].get("sha256") != source_checksum(data.path):
         edited = used and Path(used[0]["file"]).name == data.path.name
         return data.examples, f"{name}, another version of which it was trained on" if edited else name
     settings = record["settings"]

@@ -7,8 +7,8 @@ from statistics import fmean, pstdev
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
-from core.data.forms.labels import in_order, label_key, match_labels
+from core.data.examples import Example
+from core.data.labels.names import in_order, label_key, match_labels
 from core.evaluation.classification import accuracy, macro_f1
 from core.evaluation.scores import correlations
 from core.jobs.errors import ClozelabError

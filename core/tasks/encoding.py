@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.events import Notice, Progress, Steps
 from core.text.tokenizer import Tokenizer
 

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps
 from core.tasks.requests import Outcome

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from torch import Tensor, nn
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.events import Steps
 from core.tasks.specs import task_folder
 from core.tasks.task import Item, Scores, Task, Trainable

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example
+from core.data.examples import Example
+from core.data.options import ReadOptions
 from core.jobs.events import Event, Job
 
 
@@ -27,7 +27,7 @@ class Outcome:
 class EvaluateRequest:
     model: str
     data: Path
-    columns: Columns = field(default_factory=Columns)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     device: str = "auto"
     task: str = "classification"
     prefix: str | None = None  # by default, the one that the model was trained with

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.decoding.lockstep import lockstep
 from core.decoding.prompts import Opening
 from core.decoding.searches import start_search

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.data.forms.examples import Form
+from core.data.examples import Form
 from core.models.catalogue import Need
 from core.models.config import Head, Kind
 

@@ -7,9 +7,10 @@ from statistics import fmean
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.entities import are_entity_tags, entities
-from core.data.forms.examples import Example
-from core.data.forms.labels import in_order, match_by_name
+from core.data.examples import Example
+from core.data.labels.entities import are_entity_tags, entities
+from core.data.labels.names import in_order, match_by_name
+from core.data.words import split_words
 from core.evaluation.classification import accuracy, macro_f1
 from core.evaluation.scores import entity_scores
 from core.jobs.errors import ClozelabError
@@ -20,7 +21,6 @@ from core.tasks.requests import Outcome
 from core.tasks.task import IGNORED, Item, Options, Scores, Task, hidden_states, places_of
 from core.text.spelling import Scheme
 from core.text.tokens import Span
-from core.text.words import split_words
 
 
 class Tagging(Task[list[tuple[int, float]]]):

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.events import Progress, Steps
 from core.models.bert import Encoder
 from core.models.checkpoints import save_checkpoint

@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
+from core.data.words import split_words
 from core.jobs.events import Job, Notice, Progress, Steps, quietly
 from core.tasks.registry import open_task
 from core.tasks.requests import Outcome, Tried, TryRequest
 from core.tasks.specs import TASKS
 from core.tasks.task import Options, Task, score_all
-from core.text.words import split_words
 
 _MOST_WEIGHED = 200  # words
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from core.data.corpora.documents import Documents, Source, Survey, open_documents
 from core.data.corpora.paragraphs import Paragraph
-from core.data.forms.examples import UNKNOWN
+from core.data.examples import UNKNOWN
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.waiting import abandonable

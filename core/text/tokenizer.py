@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tokenizers
 
-from core.data.forms.examples import UNKNOWN
+from core.data.examples import UNKNOWN
 from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed

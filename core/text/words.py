@@ -5,23 +5,10 @@ from collections.abc import Sequence
 
 import regex
 
+from core.data.words import LETTER
 from core.text.tokens import Span, Token
 
-# Scripts that are written without spaces count each character as a word.
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_LETTER = rf"(?!{_UNSPACED})[\p{{L}}\p{{N}}]\p{{M}}*"
-_WORD = regex.compile(rf"(?:{_LETTER})+(?:['’](?:{_LETTER})+)*|(?=\S)\X")
-_WORD_OR_MARK = regex.compile(rf"(?:{_LETTER})+|(?=\S)\X")
-
-
-def count_words(text: str) -> int:
-    """Each punctuation mark counts as a word, as it does in a word dictionary."""
-    return len(_WORD_OR_MARK.findall(text))
-
-
-def split_words(text: str) -> list[Span]:
-    """The words that `count_words` counts."""
-    return [match.span() for match in _WORD_OR_MARK.finditer(text)]
+_WORD = regex.compile(rf"(?:{LETTER})+(?:['’](?:{LETTER})+)*|(?=\S)\X")
 
 
 def word_spans(text: str, *tokenizations: Sequence[Token]) -> list[Span]:

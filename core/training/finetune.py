@@ -1,11 +1,12 @@
 """The jobs that begin a fine-tuning run, and that take one up again."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from core.data.files.text import check_is_file
-from core.data.forms.examples import LabelledData, files_of, source_name
-from core.data.forms.splits import check_leakage, count_duplicates
+from core.data.examples import LabelledData
+from core.data.files.sources import check_source, files_of, source_checksum, source_name
+from core.data.splits import check_leakage, count_duplicates
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted
@@ -73,14 +74,13 @@ def describe_run(request: FinetuneRequest, ready: Prepared) -> dict[str, Any]:
 def resume_finetuning(run: Run, device: str, control: Control) -> Job:
     original = replace(FinetuneRequest.of_run(run.record), device=device)
     check_unchanged(original, run.record)
-    yield from (yield from prepare(original)).train(run, control)
+    yield from (yield from prepare(original, run.record["data"])).train(run, control)
 
 
 def check_unchanged(original: FinetuneRequest, record: dict[str, Any]) -> None:
     for source, used in zip((original.train, *original.validation), record["data"], strict=True):
-        for path in files_of(source):
-            check_is_file(path)
-        if checksum(*files_of(source)) != used["sha256"]:
+        check_source(source)
+        if source_checksum(source) != used["sha256"]:
             raise ClozelabError(
                 f"{source} has changed since the run began. Put the old file back, or run again."
             )
@@ -90,11 +90,11 @@ def check_unchanged(original: FinetuneRequest, record: dict[str, Any]) -> None:
         )
 
 
-def prepare(request: FinetuneRequest) -> Steps[Prepared]:
+def prepare(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Prepared]:
     spec, recipe, name = TASKS[request.task], request.recipe, source_name(request.train)
     if recipe.prefix and spec.form != "texts":
-        raise ClozelabError("A prefix goes with seq2seq.")
-    splits = yield from read_splits(request)
+        raise ClozelabError("--prefix works only with --task seq2seq. Remove it, or change the task.")
+    splits = yield from read_splits(request, recorded)
     everything = splits.files[0].examples
     task = yield from prepare_task(request, everything)
     if not splits.validation:
@@ -138,7 +138,7 @@ def _describe(data: LabelledData, role: str) -> dict[str, object]:
     return {
         "role": role,
         "file": ",".join(str(path.absolute()) for path in files_of(data.path)),
-        "sha256": checksum(*files_of(data.path)),
+        "sha256": source_checksum(data.path),
         "examples": len(data.examples),
-        "columns": asdict(data.columns),
+        "columns": asdict(data.found),
     }

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import torch
 
-from core.data.forms.examples import Example
-from core.data.forms.splits import count_duplicates, count_shared
+from core.data.examples import Example
+from core.data.splits import count_duplicates, count_shared
 from core.jobs.events import Job, quietly
 from core.models.catalogue import model_title
 from core.models.checkpoints import read_config

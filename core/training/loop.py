@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, timed
 from core.storage.runs import Run

@@ -1,17 +1,21 @@
 """What comes before training: the data, read and split, and the model with its head."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import psutil
 
-from core.data.forms.examples import Example, LabelledData, source_name
-from core.data.forms.labels import label_key
-from core.data.forms.reading import read_examples
-from core.data.forms.splits import check_trainable, hold_out
+from core.data.examples import Example, LabelledData
+from core.data.files.sources import source_name
+from core.data.labels.names import label_key
+from core.data.options import ReadOptions
+from core.data.reading import FORMS, read_examples
+from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice, Progress, Steps
+from core.jobs.events import Notice, Progress, Steps, quietly
 from core.jobs.wording import file_size, listed
 from core.models.adapters import add_lora, freeze_from_below
 from core.models.catalogue import model_title
@@ -34,21 +38,45 @@ class Splits:
     validation: Sequence[LabelledData]
 
 
-def read_splits(request: FinetuneRequest) -> Steps[Splits]:
-    form = TASKS[request.task].form
-    data = yield from read_examples(request.train, request.columns, form)
-    check_trainable(data)
-    others = []
-    for path in request.validation:
-        others.append((yield from read_examples(path, request.columns, form, borrowed=True)))
-        if bool(others[-1].columns.pair) != bool(data.columns.pair):
+def read_splits(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Splits]:
+    """`recorded` is what a run that is being resumed wrote about its files."""
+    form, files = TASKS[request.task].form, list[LabelledData]()
+    for index, path in enumerate((request.train, *request.validation)):
+        if recorded:
+            files.append((yield from _read_as_before(path, request, recorded[index])))
+        else:
+            files.append((yield from read_examples(path, request.reading, form, borrowed=index > 0)))
+        if not index:
+            FORMS[form].check(files[0])
+        elif bool(files[-1].found.pair) != bool(files[0].found.pair):
             raise ClozelabError(
-                f"One of {data.path.name} and {source_name(path)} has pairs of texts, and the other does not."
+                f"One of {source_name(request.train)} and {source_name(path)} has pairs of texts, and the "
+                "other does not."
             )
+    data, *others = files
     if others:
         return Splits([data, *others], data.examples, others)
     training, held = hold_out(data.examples, request.validation_share, request.recipe.seed, form)
     return Splits([data], training, [replace(data, examples=tuple(held))] if held else [])
+
+
+def _read_as_before(path: Path, request: FinetuneRequest, recorded: Mapping[str, Any]) -> Steps[LabelledData]:
+    """A later release may guess otherwise, and a run must go on with the examples that it began with."""
+    form, before = TASKS[request.task].form, ReadOptions.of_stored(recorded["columns"])
+    for options in (
+        request.reading,
+        replace(before, documents="blank") if form == "plain" and not before.text else before,
+    ):
+        lenient = replace(options, whole_labels=True, allow_skipping=True)
+        with suppress(ClozelabError):
+            data = yield from quietly(read_examples(path, lenient, form))
+            if len(data.examples) == recorded["examples"] and data.found.columns == before.columns:
+                return data
+    raise ClozelabError(
+        f"{source_name(path)} no longer gives the {recorded['examples']:,} examples that the run began with, "
+        "since an earlier Clozelab read it differently. The run's saved model still opens. To train, run it "
+        "again."
+    )
 
 
 def prepare_task(request: FinetuneRequest, examples: Sequence[Example]) -> Steps[Task[Any]]:

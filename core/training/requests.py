@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
-from core.data.forms.columns import Columns
-from core.data.forms.examples import files_of, source_name
+from core.data.files.sources import files_of, source_name
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
 from core.models.catalogue import model_title
@@ -44,7 +44,7 @@ class FinetuneRequest:
     train: Path
     validation: tuple[Path, ...] = ()
     validation_share: float = 0.15  # held out of `train` when there is no validation file
-    columns: Columns = field(default_factory=Columns)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     recipe: Recipe = field(default_factory=Recipe)
     out: Path | None = None
     device: str = "auto"
@@ -68,7 +68,8 @@ class FinetuneRequest:
             ",".join(str(path.absolute()) for path in files_of(source))
             for source in (self.train, *self.validation)
         )
-        return asdict(self) | {
+        settings = {"columns" if name == "reading" else name: value for name, value in asdict(self).items()}
+        return settings | {
             "model": portable(self.model),
             "train": train,
             "validation": validation,
@@ -78,15 +79,15 @@ class FinetuneRequest:
     @classmethod
     def of_run(cls, record: Mapping[str, Any]) -> Self:
         try:
-            stored = record["request"]
-            parts = {
+            stored = dict(record["request"])
+            parts: dict[str, Any] = {
                 "train": Path(stored["train"]),
                 "validation": tuple(map(Path, stored["validation"])),
-                "columns": Columns(**stored["columns"]),
+                "reading": ReadOptions.of_stored(stored.pop("columns")),
                 "recipe": Recipe(**stored["recipe"]),
             }
             return cls(**stored | parts)
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise ClozelabError(
                 f"The run “{record.get('name')}” does not record how to repeat it."
             ) from error

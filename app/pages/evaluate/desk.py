@@ -26,6 +26,7 @@ class Desk(QObject):
         super().__init__(page)
         self.page, self.judges = page, JudgesBar(page)
         self.opened: Opened | None = None
+        self.encoding: str | None = None  # of the files that are opened; by default it is guessed
         self.criteria: tuple[Criterion, ...] = ()
         self.ratings: Ratings = ()
         self.files = page.slot(Lane.DOWNLOADS)

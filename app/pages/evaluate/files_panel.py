@@ -9,11 +9,24 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, IconButton, button, choice, column, label, row, shortened
+from app.widgets.choice_menus import offer_encodings
+from app.widgets.controls import (
+    ElidedLabel,
+    IconButton,
+    as_caption,
+    button,
+    choice,
+    column,
+    label,
+    menu_button,
+    row,
+    shortened,
+)
 from app.widgets.file_dialogs import ask_for_file, ask_for_files
 from app.widgets.forms import form
 from app.widgets.state import Value
-from core.data.files.tables import Table
+from core.data.files.table import Table
+from core.data.options import check_encoding
 from core.evaluation.line_files import from_line_files
 from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
 from core.evaluation.roles import Role
@@ -57,8 +70,20 @@ class FilesPanel(QWidget):
         table = row(
             label("A table", "heading"), None, self.apply_button, button("Choose…", self._ask_for_table)
         )
+        self.encoding = menu_button(
+            "Encoding", tip="Of the files that this page opens. By default it is guessed."
+        )
+        offer_encodings(self.encoding.menu(), self, lambda: desk.encoding, self._read_again)
         lines = row(label("One text a line", "heading"), None, self.open_button)
-        self.setLayout(column(Card(lines, chosen), Card(table, self._about, self._roles), None, spacing=6))
+        self.setLayout(
+            column(
+                Card(lines, chosen),
+                Card(table, self._about, self._roles),
+                row(None, self.encoding),
+                None,
+                spacing=6,
+            )
+        )
         self.apply_button.hide()
         desk.files.received.connect(self._on_event)
         desk.files.started.connect(self._forget_opening)
@@ -75,6 +100,18 @@ class FilesPanel(QWidget):
     def are_open(self) -> bool:
         """Whether the page's texts are those of the chosen files."""
         return self._desk.opened is not None and self._read == (self.files, self._desk.opened.study)
+
+    def set_encoding(self, name: str | None) -> None:
+        check_encoding(name)
+        self._desk.encoding = name
+        self.encoding.setText(f"Encoding: {as_caption(name)}" if name else "Encoding")
+
+    def _read_again(self, encoding: str | None) -> None:
+        self.set_encoding(encoding)
+        if self.are_open:
+            self._open_lines()
+        elif self._table:
+            self._desk.files.start(import_tables([self._table.path], None, encoding))
 
     def sort_in(self, paths: Sequence[Path]) -> None:
         """By their names. The user can check before opening them."""
@@ -105,7 +142,9 @@ class FilesPanel(QWidget):
 
     def _open_lines(self) -> None:
         outputs, references, inputs = self.files.values()
-        self._desk.files.start(open_made(from_line_files(outputs, references, *inputs)))
+        self._desk.files.start(
+            open_made(from_line_files(outputs, references, next(iter(inputs), None), self._desk.encoding))
+        )
         self._opening = dict(self.files)
 
     def _forget_opening(self) -> None:
@@ -113,7 +152,7 @@ class FilesPanel(QWidget):
 
     def _ask_for_table(self) -> None:
         if path := ask_for_file(self, "A table of outputs or ratings"):
-            self._desk.files.start(import_tables([path], self._desk.opened))
+            self._desk.files.start(import_tables([path], self._desk.opened, self._desk.encoding))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Opened) and self._opening:

@@ -18,7 +18,7 @@ from app.widgets.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
-from core.data.files.tables import is_table_name
+from core.data.files.sources import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
 from core.evaluation.line_files import write_line_files
@@ -97,6 +97,7 @@ class EvaluatePage(Page):
         sentences, prompts = self.sentences, self.texts.prompts
         own = by_name(sentences.reference, *sentences.outputs, sentences.grams, self.rate.with_reference)
         own |= by_name(prompts.prefix, prompts.most, prompts.length, prompts.seed, prompts.chat)
+        own["encoding"] = Value(lambda: self.desk.encoding, self.texts.files.set_encoding)
         own |= {"prompts": prompts.field, "files": self.texts.files.field}
         own |= {"systems": prompts.systems.field, "texts": Value(opened, reopen), "tab": self.tabs.field}
         return self.desk.judges.fields() | own
@@ -111,7 +112,7 @@ class EvaluatePage(Page):
         options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
         options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
         options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
-        return command_line("score", options, self.device)
+        return command_line("score", options | {"encoding": self.desk.encoding}, self.device)
 
     def take_outputs(self, comparison: Comparison) -> None:
         self.desk.files.start(open_or_extend(comparison, self.desk.opened))
@@ -123,7 +124,7 @@ class EvaluatePage(Page):
         if [path.suffix for path in paths] == [SUFFIX]:
             self.desk.files.start(open_study(Study(paths[0])))
         elif all(map(is_table_name, paths)):
-            self.desk.files.start(import_tables(paths, self.desk.opened))
+            self.desk.files.start(import_tables(paths, self.desk.opened, self.desk.encoding))
         else:
             self.texts.files.sort_in(paths)
             self._show_files()

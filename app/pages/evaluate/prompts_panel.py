@@ -105,7 +105,7 @@ class PromptsPanel(QWidget):
 
     def read(self, source: Path, *references: Path) -> None:
         self._files = (source, *references)
-        self._reading.start(read_prompts(source, references))
+        self._reading.start(read_prompts(source, references, self._desk.encoding))
 
     def _ask_for_prompts(self) -> None:
         if path := ask_for_file(self, "Prompts: one a line, or a table"):

@@ -25,7 +25,7 @@ def files_menu(desk: Desk, selection: Callable[[], tuple[Criterion, str, bool]])
 
     def bring_in() -> None:
         if paths := ask_for_files(page, "Filled sheets, or any table of ratings"):
-            desk.files.start(import_tables(paths, desk.opened))
+            desk.files.start(import_tables(paths, desk.opened, desk.encoding))
 
     def export_ratings() -> None:
         if desk.opened and (path := ask_where_to_save(page, "Ratings", "ratings.csv")):

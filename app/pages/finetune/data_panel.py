@@ -1,8 +1,8 @@
 """Choosing a task, its data and the columns."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
 
 from app.engine.lanes import Lane
+from app.pages.finetune.data_preview import DataPreview
 from app.widgets.cards import Card
 from app.widgets.controls import (
     ElidedLabel,
@@ -17,21 +18,21 @@ from app.widgets.controls import (
     as_tooltip,
     ask_for_text,
     button,
-    check_box,
     choice,
     label,
     menu_button,
     row,
     shortened,
 )
+from app.widgets.file_dialogs import ask_for_folder
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
-from app.widgets.table_view import TableView
 from core.data.catalogue import DataFetched, fetch_data, public_sets
-from core.data.files.tables import Table
-from core.data.forms.columns import Columns
-from core.data.forms.examples import UNKNOWN, LabelledData, TableRead, source_name
-from core.data.forms.reading import inspect_data
+from core.data.examples import LabelledData, TableRead
+from core.data.files.sources import source_name
+from core.data.files.table import Table
+from core.data.options import ReadOptions
+from core.data.reading import FORMS, inspect_data
 from core.jobs.events import Event
 from core.jobs.wording import counted, file_size, listed
 from core.tasks.specs import TASKS, TaskSpec
@@ -39,12 +40,7 @@ from resources import resource_path
 
 SAMPLE = resource_path("samples/topics.tsv")
 _SAMPLE_FORMS = ("classes", "texts", "plain")
-_ROLES = {
-    "answers": ("Question", "Context", "Answer"),
-    "tags": ("Words", None, "Tags"),
-    "texts": ("Source", None, "Target"),
-    "plain": ("Text", None, None),
-}
+_COLUMNS = ("text", "pair", "label")
 
 
 def ask_for_data(parent: Card | Page, title: str) -> Path | None:
@@ -53,7 +49,7 @@ def ask_for_data(parent: Card | Page, title: str) -> Path | None:
 
 
 class DataPanel(Card):
-    """`data` is None while the file cannot be used. `preview` is a table for the page to place."""
+    """`data` is None while the file cannot be used. `preview` is for the page to place."""
 
     changed = Signal()
     task_changed = Signal()
@@ -62,7 +58,7 @@ class DataPanel(Card):
     def __init__(self, page: Page) -> None:
         self.path = SAMPLE
         self.data: LabelledData | None = None
-        self.columns = Columns()  # what the user settled; the rest is detected
+        self.reading = ReadOptions()  # what the user settled; the rest is guessed
         self._page, self._job, self._fetch = page, page.slot(Lane.DOWNLOADS), page.slot(Lane.DOWNLOADS)
         self._table: Table | None = None
         self.task = choice(
@@ -72,11 +68,8 @@ class DataPanel(Card):
         )
         self.file_name, self.summary = ElidedLabel(), label(role="small", wrap=True)
         self.credit = label(role="small", wrap=True)
-        self.preview = TableView("Preview of the data", grows=False)
-        self.boxes = {
-            role: choice(role, (), "Which column of the file this is.") for role in ("text", "pair", "label")
-        }
-        self.header = check_box("First row is a header", "Whether the first row names the columns.")
+        self.preview = DataPreview()
+        self.boxes = {role: choice(role, (), "Which column of the file this is.") for role in _COLUMNS}
         self._form = QFormLayout(verticalSpacing=4)
         for box in self.boxes.values():
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -84,7 +77,9 @@ class DataPanel(Card):
             box.activated.connect(self._on_columns)
             self._form.addRow(label("", "muted"), box)
         open_button = button("Open file…", self._ask_for_file, "You can also drop a file on the window.")
-        self.sources = menu_button("More", tip="The sample, public data sets, the Hub, and parallel files.")
+        self.sources = menu_button(
+            "More", tip="The sample, public data sets, the Hub, folders and parallel files."
+        )
         self.sources.menu().setToolTipsVisible(True)
         self.sources.menu().aboutToShow.connect(self._fill_menu)
         super().__init__(
@@ -94,11 +89,10 @@ class DataPanel(Card):
             self.summary,
             self.credit,
             self._form,
-            self.header,
         )
         for wrapping in (self.summary, self.credit):
             wrapping.setMinimumWidth(1)
-        self.header.clicked.connect(lambda checked: self._read(Columns(header=checked)))
+        self.preview.overruled.connect(lambda changes: self._read(replace(self.reading, **dict(changes))))
         self.task.currentIndexChanged.connect(self._on_task)
         self._job.received.connect(self._on_event)
         self._job.ended.connect(self._on_end)
@@ -112,7 +106,9 @@ class DataPanel(Card):
     def unusable(self) -> bool:
         return self.data is None and not self._job.busy
 
-    def open(self, path: Path, columns: Columns | None = None, *, fetched: DataFetched | None = None) -> None:
+    def open(
+        self, path: Path, reading: ReadOptions | None = None, *, fetched: DataFetched | None = None
+    ) -> None:
         self._fetch.cancel()
         self._page.notices.clear(self._fetch)
         self.path = path
@@ -120,17 +116,21 @@ class DataPanel(Card):
         self.credit.setText(fetched.credit if fetched else "")
         self.credit.setVisible(fetched is not None)
         self.opened.emit(fetched)
-        self._read(columns or Columns())
+        self._read(reading or ReadOptions())
 
     def fields(self) -> Fields:
         def stored() -> dict[str, object]:
-            return {"file": "sample" if self.path == SAMPLE else str(self.path), **asdict(self.columns)}
+            usual = asdict(ReadOptions())
+            settled = {
+                name: list(value) if isinstance(value, tuple) else value
+                for name, value in asdict(self.reading).items()
+                if name in (*_COLUMNS, "header") or value != usual[name]
+            }
+            return {"file": "sample" if self.path == SAMPLE else str(self.path), **settled}
 
         def restore(given: dict[str, Any]) -> None:
-            file, columns = given["file"], {name: value for name, value in given.items() if name != "file"}
-            if not all(isinstance(value, bool | str | None) for value in columns.values()):
-                raise TypeError(columns)
-            self.open(SAMPLE if file == "sample" else Path(file), Columns(**columns))
+            file = given["file"]
+            self.open(SAMPLE if file == "sample" else Path(file), ReadOptions.of_stored(given))
 
         return by_name(self.task) | {"data": Value(stored, restore)}
 
@@ -141,7 +141,7 @@ class DataPanel(Card):
 
     def _on_task(self) -> None:
         self.task_changed.emit()
-        self._read(Columns())
+        self._read(ReadOptions(encoding=self.reading.encoding, separator=self.reading.separator))
 
     def _fill_menu(self) -> None:
         menu = self.sources.menu()
@@ -161,6 +161,8 @@ class DataPanel(Card):
         menu.addAction(
             "Hub data set by name…", lambda: ask_for_text(self, "Hub data set", question, self._download)
         )
+        if self.spec.form == "classes":
+            menu.addAction("A folder for each class…", self._ask_for_folder)
         if self.spec.form == "texts":
             menu.addAction("Two parallel files…", self._ask_for_parallel)
 
@@ -176,6 +178,10 @@ class DataPanel(Card):
         if path := ask_for_data(self, "Training data"):
             self.open(path)
 
+    def _ask_for_folder(self) -> None:
+        if path := ask_for_folder(self, "The folder that the classes' folders are in"):
+            self.open(path)
+
     def _ask_for_parallel(self) -> None:
         if (source := ask_for_data(self, "The source texts")) and (
             target := ask_for_data(self, "The target texts")
@@ -186,10 +192,10 @@ class DataPanel(Card):
         text, pair, target = (
             box.currentData() if self._form.isRowVisible(box) else None for box in self.boxes.values()
         )
-        self._read(replace(self.columns, text=text, pair=pair, label=target))
+        self._read(replace(self.reading, text=text, pair=pair, label=target))
 
-    def _read(self, columns: Columns) -> None:
-        self.columns, self.data, self._table = columns, None, None
+    def _read(self, reading: ReadOptions) -> None:
+        self.reading, self.data, self._table = reading, None, None
         if self.path == SAMPLE and self.spec.form not in _SAMPLE_FORMS:
             self._job.cancel()
             self._page.notices.clear(self._job)
@@ -200,7 +206,7 @@ class DataPanel(Card):
         if self.path == SAMPLE:
             self.file_name.setText("Starter sample (model-written)")
         self.summary.setText("Reading…")
-        self._job.start(inspect_data(self.path, columns, self.spec.form, for_training=True))
+        self._job.start(inspect_data(self.path, reading, self.spec.form, for_training=True))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:
@@ -210,46 +216,27 @@ class DataPanel(Card):
             self.data = event
 
     def _on_end(self) -> None:
-        table, data = self._table, self.data
-        names, found = table.names if table else (), data.columns if data else self.columns
-        captions = _ROLES.get(self.spec.form, ("Text", "Second text", "Label"))
-        for (role, box), caption in zip(self.boxes.items(), captions, strict=True):
+        table, data, form = self._table, self.data, FORMS[self.spec.form]
+        names, found = table.names if table else (), data.found if data else self.reading
+        for (role, box), caption in zip(self.boxes.items(), form.captions, strict=True):
             box.clear()
             if role == "pair":
                 box.addItem("none", "")
             for name in names:
                 box.addItem(name, name)
-            box.setCurrentIndex(box.findData(getattr(found, role) or ""))
+            # Until the user says "none", a second text may still be found.
+            box.setCurrentIndex(box.findData(getattr(found, role)))
             box.setAccessibleName(caption or role)
             self._form.labelForField(box).setProperty("text", caption)
             self._form.setRowVisible(box, table is not None and caption is not None)
-        self.header.setVisible(
-            (table is not None and self.spec.form != "tags") or self.columns.header is not None
-        )
-        self.header.setChecked(table.has_header if table else bool(self.columns.header))
-        self._show_preview(names, found)
+        self.preview.show_file(form, self.reading, table, data)
         if data:
-            balance = listed(
-                (f"“{shortened(self, name, 180)}” ({count:,})" for name, count in data.label_counts.items()),
-                most=4,
-            )
+            counts = data.label_counts
+            shown = [f"“{shortened(self, name, 180)}” ({counts[name]:,})" for name in islice(counts, 4)]
+            balance = listed([*shown, *islice(counts, 4, None)], most=4)
             self.summary.setText(counted(len(data.examples), "example") + (f": {balance}" if balance else ""))
         else:
-            self.summary.setText("Choose the columns below." if table else "This file was not read.")
-        self.changed.emit()
-
-    def _show_preview(self, names: Sequence[str], found: Columns) -> None:
-        if self._table or not self.data:
-            rows = self._table.rows if self._table else ()
-            wide = names.index(found.text) + 1 if found.text in names else len(names)
-            self.preview.show_rows(
-                ("line", *names), len(rows), lambda n: (str(rows[n].line), *rows[n].cells), wide
+            self.summary.setText(
+                "This file cannot be used as it is read." if table else "This file was not read."
             )
-            return
-        examples, headings = self.data.examples, ("line", "text", "target")[: 2 + (self.data.form == "texts")]
-        self.preview.show_rows(
-            headings,
-            len(examples),
-            lambda n: (str(examples[n].line), examples[n].text.replace(UNKNOWN, "<unk>"), examples[n].label),
-            wide=1,
-        )
+        self.changed.emit()

@@ -11,7 +11,7 @@ from app.widgets.heat_map import Cell, HeatMap, Matrix
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
-from core.data.forms.labels import in_order
+from core.data.labels.names import in_order
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent
 from core.tasks.requests import Evaluated, EvaluateRequest, Outcome

@@ -23,10 +23,11 @@ from app.widgets.theme import theme
 from app.widgets.trainer import Trainer
 from app.widgets.training_curves import TrainingCurves
 from core.data.catalogue import DataFetched
-from core.data.forms.columns import Columns
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted
+from core.models.sources import is_model_folder
 from core.storage.runs import Run
 from core.tasks.requests import EvaluateRequest, Predicted, PredictRequest
 from core.training.requests import FinetuneRequest, ResumeRequest
@@ -98,6 +99,9 @@ class FinetunePage(Page):
         return finetune_line(self._request())
 
     def open_model(self, folder: Path) -> None:
+        if not is_model_folder(folder) and any(path.is_dir() for path in folder.iterdir()):
+            self.open_file(folder)  # a folder for each class
+            return
         (self.trained if self.tabs.current in (self.try_it, self.mistakes) else self.picker).choose(
             str(folder)
         )
@@ -116,7 +120,7 @@ class FinetunePage(Page):
             self.notices.add(self, Failure.of(error))
             return
         self.data.set_task(request.task)
-        self.data.open(request.train, request.columns)
+        self.data.open(request.train, request.reading)
         self.picker.propose(request.model)
         self.settings.show_request(request)
         if resume:
@@ -143,7 +147,7 @@ class FinetunePage(Page):
             data.path,
             settings.validation,
             settings.validation_share,
-            data.columns,
+            data.reading,
             settings.recipe(),
             device=self.device,
             task=data.spec.name,
@@ -166,7 +170,7 @@ class FinetunePage(Page):
         return EvaluateRequest(
             self.trained.model,
             source,
-            self.data.columns,
+            self.data.reading,
             self.device,
             self.data.spec.name,
             self._prefix(),
@@ -212,7 +216,9 @@ class FinetunePage(Page):
                 self, "Save the predictions", str(suggested), "Tables (*.csv *.tsv *.jsonl)"
             )
             if name:
-                columns = Columns(self.data.columns.text, self.data.columns.pair)
+                columns = ReadOptions(
+                    self.data.reading.text, self.data.reading.pair, encoding=self.data.reading.encoding
+                )
                 request = PredictRequest(
                     self.trained.model,
                     source,

@@ -24,7 +24,7 @@ from app.widgets.controls import (
 )
 from app.widgets.forms import Folded, form, learning_rate, on_any_change, optional_number
 from app.widgets.state import Fields, Value, by_name
-from core.data.forms.examples import source_name
+from core.data.files.sources import source_name
 from core.jobs.errors import MAX_SEED
 from core.tasks.specs import TaskSpec
 from core.training.recipe import FREEZES, SCHEDULES, Recipe

@@ -1,6 +1,7 @@
 """Choosing the text to pre-train on."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.engine.lanes import Lane
 from app.widgets.cards import Card
+from app.widgets.choice_menus import offer_encodings
 from app.widgets.controls import (
     ElidedLabel,
     as_caption,
@@ -29,7 +31,7 @@ from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.corpora.corpus import MANUAL
 from core.data.corpora.documents import Source, Survey, survey_corpus
 from core.data.corpora.paragraphs import DIVISIONS
-from core.data.forms.examples import UNKNOWN
+from core.data.examples import UNKNOWN
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted, file_size, short_count
 from core.training.pretraining.requests import PretrainRequest
@@ -54,7 +56,9 @@ class CorpusPanel(Card):
         self.division = choice(
             "Documents", DIVISIONS.values(), "What begins a document. Pairs and passages stay within one."
         )
-        self.sources = menu_button("More", tip="A folder, public texts, and the text that comes with Python.")
+        self.sources = menu_button(
+            "More", tip="A folder, public texts, the text that comes with Python, and the encoding."
+        )
         self._fill_menu()
         self.validation_button = menu_button(
             "",
@@ -79,7 +83,7 @@ class CorpusPanel(Card):
         )
         self.summary.setMinimumWidth(1)
         self.division.activated.connect(
-            lambda index: self._read(Source(self.source.paths, list(DIVISIONS)[index]))
+            lambda index: self._read(replace(self.source, division=list(DIVISIONS)[index]))
         )
         self._job.received.connect(self._on_event)
         self._job.ended.connect(self._on_end)
@@ -102,14 +106,15 @@ class CorpusPanel(Card):
     def field(self) -> Value:
         def stored() -> dict[str, object]:
             files, validation = (list(map(str, paths)) for paths in (self.source.paths, self.validation))
-            return {"files": files, "documents": self.source.division, "validation": validation}
+            encoding = {"encoding": self.source.encoding} if self.source.encoding else {}
+            return {"files": files, "documents": self.source.division, "validation": validation, **encoding}
 
         def restore(given: dict[str, Any]) -> None:
             division = given.get("documents", "auto")
             if division not in DIVISIONS:
                 raise ValueError(division)
             self.open(
-                Source(tuple(map(Path, given["files"])), division),
+                Source(tuple(map(Path, given["files"])), division, given.get("encoding")),
                 list(map(Path, given.get("validation", ()))),
             )
 
@@ -127,6 +132,13 @@ class CorpusPanel(Card):
             )
             action.setToolTip(as_tooltip(each.credit))
         menu.addAction(f"{MANUAL}\tneeds no network", lambda: self.open(Source()))
+        menu.addSeparator()
+        offer_encodings(
+            menu.addMenu("Encoding"),
+            self,
+            lambda: self.source.encoding,
+            lambda name: self._read(replace(self.source, encoding=name)),
+        )
 
     def _download(self, name: str) -> None:
         self._fetch.start(fetch_data(name))

@@ -64,7 +64,11 @@ class TokensPage(Page):
         own = by_name(
             self.editor, *self.pickers, train.limit, train.lowercase, train.scheme, train.vocabulary.search
         )
-        return own | {"learn from": train.corpus_field, "tab": self.tabs.field}
+        return own | {
+            "learn from": train.corpus_field,
+            "encoding": train.encoding_field,
+            "tab": self.tabs.field,
+        }
 
     def command(self) -> list[str]:
         if self.tabs.current is self.train:

@@ -14,6 +14,7 @@ from app.pages.tokens.chips import counts, token_chips
 from app.pages.tokens.growth_plots import GrowthPlots
 from app.pages.tokens.vocabulary_list import VocabularyList
 from app.widgets.cards import Card, shares
+from app.widgets.choice_menus import offer_encodings
 from app.widgets.controls import (
     ElidedLabel,
     as_caption,
@@ -60,6 +61,12 @@ class TrainView(LiveView):
         ]
         self.source = menu_button(
             "Learn from", sources, "The text to train on. You can also drop a file here."
+        )
+        offer_encodings(
+            self.source.menu().addMenu("Its encoding"),
+            self,
+            lambda: self._corpus.encoding,
+            self._set_encoding,
         )
         self.limit = whole_number("Entries, at most", *SIZES, 4000, "Training stops at this vocabulary size.")
         self.limit.setKeyboardTracking(False)
@@ -108,6 +115,14 @@ class TrainView(LiveView):
             ),
             lambda name: self._use(named.get(name) or Corpus(Path(name))),
         )
+
+    @property
+    def encoding_field(self) -> Value:
+        return Value(lambda: self._corpus.encoding, self._set_encoding)
+
+    def _set_encoding(self, name: str | None) -> None:
+        if self._corpus.path:
+            self._use(replace(self._corpus, encoding=name))
 
     def use_file(self, path: Path) -> None:
         self._use(Corpus(path))

@@ -81,7 +81,14 @@ class DesignPanel(QWidget):
             self.epochs,
         )
         self._rare = form(
-            self.freeze, self.rate, self.batch, self.least, self.first_seed, self.each_seed, self.keep_all
+            self.freeze,
+            self.rate,
+            self.batch,
+            self.least,
+            self.first_seed,
+            self.encoding,
+            self.each_seed,
+            self.keep_all,
         )
         data = Card(row(label("Data", "heading"), None, self.add_button), *self.slots)
         self.setLayout(column(data, Card(self._common, Folded(self._rare)), None, spacing=6))
@@ -120,6 +127,7 @@ class DesignPanel(QWidget):
             "Fewest steps", 0, 10**7, 0, "A small data set gets more epochs, to reach this."
         )
         self.first_seed = whole_number("First seed", 0, MAX_SEED - 100, 0, "The others follow it.")
+        self.encoding = line_edit("Encoding", "guessed", tip="Of your own files, such as cp1252.")
         self.each_seed = check_box(
             "Pre-train for each seed", "Otherwise the seeds vary only the fine-tuning."
         )
@@ -160,6 +168,7 @@ class DesignPanel(QWidget):
             self.amounts.setText(", ".join(map(str, design.amounts)))
             self.rate.setText("" if design.learning_rate is None else repr(design.learning_rate))
             self.each_seed.setChecked(design.pretrain_each_seed)
+            self.encoding.setText(design.encoding or "")
             self.keep_all.setChecked(design.keep_all)
         self.changed.emit()
 
@@ -187,6 +196,7 @@ class DesignPanel(QWidget):
             self.mixing.currentText(),
             tuple(map(int, re.findall("[0-9]+", self.amounts.text()))),
             self.keep_all.isChecked(),
+            self.encoding.text().strip() or None,
         )
 
     @property

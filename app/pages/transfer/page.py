@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +131,7 @@ class TransferPage(Page):
         def stored() -> object:
             kind = self.panel.kind.name
             design = self._last_of_kind.get(kind) or presets()[kind]["quick"]
-            return json.loads(json.dumps(asdict(design)))
+            return json.loads(json.dumps(design.stored()))
 
         def restore(given: dict[str, Any]) -> None:
             self.show_design(presets()[given["preset"]]["quick"] if "preset" in given else design_of(given))

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.data.corpora.record_texts import RecordTexts, holds_records
 from core.data.files.text import read_text
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
@@ -26,6 +27,7 @@ class Corpus:
 
     path: Path | None = None
     typed: str | None = None
+    encoding: str | None = None
 
     @property
     def title(self) -> str:
@@ -34,8 +36,10 @@ class Corpus:
         return MANUAL if self.typed is None else "the typed text"
 
     def passages(self) -> Steps[list[str]]:
-        if self.path:
-            text = yield from read_text(self.path)
+        if self.path and holds_records(self.path):
+            text = "".join((yield from RecordTexts.open(self.path, self.encoding)))
+        elif self.path:
+            text = (yield from read_text(self.path, self.encoding)).content
         elif self.typed is not None:
             text = self.typed
         else:

@@ -10,13 +10,14 @@ from pathlib import Path
 from core.data.corpora.corpus import MANUAL, manual_topics
 from core.data.corpora.line_stream import LineStream
 from core.data.corpora.paragraphs import DIVISIONS, Layout, Paragraph, detect_layout, sentences_of
+from core.data.corpora.record_texts import RecordTexts, holds_records
+from core.data.files.sources import DELIMITED_SUFFIXES, TEXT_SUFFIXES, files_within, suffix_of
 from core.data.files.text import check_is_file
+from core.data.options import check_encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
 from core.jobs.wording import counted, listed
 
-_TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".raw", ".tokens")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
 _HEAD = 200_000  # characters that decide a file's layout
 _BATCH = 200_000  # characters between two reports of progress
 
@@ -27,8 +28,10 @@ class Source:
 
     paths: tuple[Path, ...] = ()
     division: str = "auto"
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
+        check_encoding(self.encoding)
         if self.division not in DIVISIONS:
             raise ClozelabError(f"What begins a document must be one of: {', '.join(DIVISIONS)}.")
 
@@ -59,7 +62,7 @@ class Survey(Event):
 
 
 class Documents:
-    def __init__(self, title: str, files: Sequence[tuple[LineStream, Layout]]) -> None:
+    def __init__(self, title: str, files: Sequence[tuple[LineStream | RecordTexts, Layout]]) -> None:
         self.title, self._files = title, files
         self._done, self._total = 0, sum(stream.path.stat().st_size for stream, _ in files)
 
@@ -101,6 +104,8 @@ class Documents:
         if len(layouts) <= 1:
             text = next(iter(layouts), "each topic is a document")
             said = [f"{text[0].upper()}{text[1:]}."]
+        encodings = listed(dict.fromkeys(stream.encoding for stream, _ in self._files if stream.encoding))
+        said += [f"Read as {encodings}."] * bool(encodings)
         return Survey(self.title, digest.hexdigest(), sizes, " ".join(said), opening)
 
 
@@ -116,40 +121,36 @@ def _manual() -> Iterator[Paragraph]:
                 opens = False
 
 
-def _suffix(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def _files_of(source: Source) -> Steps[list[Path]]:
     files = []
     for path in source.paths:
         if not path.is_dir():
             check_is_file(path)
             files.append(path)
-            if _suffix(path) in _TABLE_SUFFIXES:
+            if suffix_of(path) in DELIMITED_SUFFIXES:
                 yield Notice(f"{path.name} is read as plain text, with its separators and all its columns.")
             continue
-        inside = sorted(
-            each
-            for each in path.rglob("*")
-            if each.is_file() and not any(part.startswith(".") for part in each.relative_to(path).parts)
-        )
-        others = [each.name for each in inside if _suffix(each) not in _TEXT_SUFFIXES]
+        inside = files_within(path)
+        others = [each.name for each in inside if suffix_of(each) not in TEXT_SUFFIXES]
         if len(others) == len(inside):
-            raise ClozelabError(f"The folder {path} has no text files ({', '.join(_TEXT_SUFFIXES[1:])}).")
+            raise ClozelabError(f"The folder {path} has no text files ({', '.join(TEXT_SUFFIXES[1:])}).")
         if others:
             yield Notice(
                 f"Only text files are read from {path.absolute().name}. Left out: {listed(others, 3)}."
             )
-        files += [each for each in inside if _suffix(each) in _TEXT_SUFFIXES]
+        files += [each for each in inside if suffix_of(each) in TEXT_SUFFIXES]
     return list(dict.fromkeys(path.absolute() for path in files))
 
 
 def open_documents(source: Source) -> Steps[Documents]:
-    paths, files = (yield from _files_of(source)), []
+    paths, files = (yield from _files_of(source)), list[tuple[LineStream | RecordTexts, Layout]]()
     for done, path in enumerate(paths):
         yield Progress(f"Opening {source.title}", done, len(paths))
-        stream, head, size = (yield from LineStream.open(path)), [], 0
+        if holds_records(path):
+            records = yield from RecordTexts.open(path, source.encoding)
+            files.append((records, Layout("line", column=records.column)))
+            continue
+        stream, head, size = (yield from LineStream.open(path, source.encoding)), [], 0
         for line in stream:
             head.append(line)
             size += len(line)

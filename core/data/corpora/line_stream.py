@@ -5,15 +5,16 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
-from core.data.files.text import LINE_END, check_is_file, decode_part, find_encoding
+from core.data.files.text import LINE_END, check_is_file, choose_encoding, decode_part
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 
 _PART = 1 << 18  # bytes
+_TELLING_PARTS = 64  # from which the encoding is guessed
 
 
 def _parts(path: Path) -> Iterator[tuple[bytes, int]]:
@@ -35,22 +36,10 @@ class LineStream:
     bytes_read: int = 0
 
     @classmethod
-    def open(cls, path: Path) -> Steps[Self]:
+    def open(cls, path: Path, encoding: str | None = None) -> Steps[Self]:
         check_is_file(path)
-        # Only a part that goes beyond ASCII can tell encodings apart.
-        parts = (data for data, _ in _parts(path))
-        telling = next(parts, b"")
-        if (
-            telling.isascii()
-            and b"\0" not in telling
-            and not telling.startswith((b"PK\x03", b"PAR1", b"%PDF"))
-        ):
-            telling = next(
-                (data for data, _ in zip(parts, range(64), strict=False) if not data.isascii()), b""
-            )
-        # The part may end in the middle of a character.
-        whole = telling[: telling.rfind(b" ") + 1] if len(telling) == _PART and b" " in telling else telling
-        return cls(path, (yield from find_encoding(path, whole, "plain text")))
+        start = b"".join(data for data, _ in islice(_parts(path), _TELLING_PARTS))
+        return cls(path, (yield from choose_encoding(path, start, encoding)))
 
     def __iter__(self) -> Iterator[str]:
         """Each ends in \\n, but for the parts of a very long one."""

@@ -57,8 +57,11 @@ class Layout:
     wikitext: bool = False
     gutenberg: bool = False
     separators: bool = False
+    column: str | None = None  # of a file of records
 
     def describe(self) -> str:
+        if self.column:
+            return f"each text in “{self.column}” is a document"
         facts = [f"{DIVISIONS[self.division]} begins a document"]
         facts += ["so does a line of <|endoftext|> or <doc>"] * self.separators
         facts += ["lines are hard-wrapped"] * self.wrapped

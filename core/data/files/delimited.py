@@ -1,58 +1,119 @@
-"""Splits CSV and TSV text into rows: finds the separator, and copes with stray quotes."""
+"""CSV and TSV: finds the separator, and copes with stray quotes."""
 
-import csv
+import importlib.util
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import dropwhile
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
-csv.field_size_limit(2**31 - 1)
+from core.data.files.cells import cell_of, is_number
+from core.data.files.header import TITLE_ROWS, names_known, with_header
+from core.data.files.sources import is_table_name
+from core.data.files.table import Row, Table
+from core.data.files.text import Text
+from core.data.options import SEPARATORS, ReadOptions
+from core.jobs.events import Job, Notice, Steps
 
-_SEPARATORS = "\t;,|"  # when two fit equally well, the earlier is less likely to be punctuation
+_GUESSED = "\t;,|"  # when two fit equally well, the earlier is less likely to be punctuation
 _SAMPLE_LINES = 400
 _LONGEST_QUOTED_CELL = 200  # lines, in a file whose quoting is broken elsewhere
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
+def _private_csv() -> Any:
+    """Python's CSV parser with no limit on a cell. The limit of `csv` itself holds for the whole process."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec
+    assert spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)
+    return module
 
 
-def split_rows(text: str) -> tuple[list[Row], int]:
-    """The rows that are not empty, and the number of columns that most of them have."""
-    lines = text.split("\n")
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])  # Excel's hint
-    if declared:
-        lines[0] = ""
-        separator = declared[1]
-    else:
-        separator = max(_SEPARATORS, key=lambda each: _fit(_rows(lines[:_SAMPLE_LINES], each)))
-    rows = _rows(lines, separator)
-    return rows, _usual_width(rows)
+_csv = _private_csv()
 
 
-def lone_cells(text: str, *, quoted: bool) -> list[Row]:
-    """The rows of a table with one column, where commas and semicolons are only punctuation."""
-    lines = text.split("\n")
-    literal = _filled([Row(number, [line]) for number, line in enumerate(lines, 1)])
-    return (_read_quoted(lines, "\x1f") if quoted else None) or literal
+def delimited_table(
+    path: Path, text: Text, known_names: Collection[str], options: ReadOptions, *, one_column: bool
+) -> Steps[Table]:
+    """With `one_column`, a file of only texts is expected as much as a table."""
+    lines = text.content.split("\n")
+    declared = re.fullmatch(r'"?sep=([^"])"?\s*', lines[0])  # Excel's hint
+    lines[0] = "" if declared else lines[0]
+    given = declared[1] if declared and not options.separator else options.separator
+    separator = SEPARATORS.get(given, given) if given else None
+    if separator is None:
+        separator = max(_GUESSED, key=lambda each: _fit(_rows(lines[:_SAMPLE_LINES], each)))
+    rows = _rows(lines, separator) if separator else []
+    if "\r" in text.raw and separator and not declared:
+        # A lone CR ends a row if that makes the rows more even. Otherwise it is a part of a text.
+        rows = max(rows, _rows(text.lines, separator), key=_evenness)
+    only_text = one_column and separator != "\t" and not is_table_name(path)
+    if not separator or (not given and _has_one_column(rows, lines, separator, known_names, only_text)):
+        separator, lines = "", lines if declared else text.lines
+        rows = (_read_quoted(lines, "\x1f") if is_table_name(path) else None) or _filled(
+            [Row(number, [line]) for number, line in enumerate(lines, 1)]
+        )
+    name = next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
+    kind = f"{name}-separated" if separator else "one column"
+    table = Table(path, (), rows, kind, encoding=text.encoding, separator=name)
+    yield from _report_swallowed(table)
+    return (yield from with_header(table, usual_width(rows), known_names, options.header))
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
+def _has_one_column(
+    rows: Sequence[Row], lines: Sequence[str], separator: str, known_names: Collection[str], likely: bool
+) -> bool:
+    """Whether the commas or semicolons are only punctuation."""
+    if usual_width(rows) == 1:
+        return True
+    if any(names_known(row, known_names) > 1 for row in rows[:TITLE_ROWS]):
+        return False
+    if names_known(rows[0], known_names):
+        return len(rows[0].cells) == 1
+    if likely or sum(len(row.cells) == 1 for row in rows) > len(rows) / 2:
+        return True
+    # Labels repeat, or are numbers. The pieces of sentences do neither, and a space comes before them.
+    ends = [[row.cells[end] for row in rows] for end in (0, -1)]
+    labelled = any(len(set(cells)) <= len(cells) / 2 or all(map(is_number, cells)) for cells in ends)
+    unquoted = re.sub(r'"[^"]*"', "a", "\n".join(lines[:_SAMPLE_LINES]))
+    after = re.findall(rf"(?!\d.\d).{re.escape(separator)}(.)", unquoted)
+    is_punctuation = separator in ",;" or (separator == "|" and len(rows[0].cells) == 1)
+    return is_punctuation and not labelled and after.count(" ") > 0.9 * len(after)
+
+
+def _report_swallowed(table: Table) -> Job:
+    """Two stray quotes make a valid cell of all the rows between them."""
+    rows = table.rows
+    endings = {row.cells[-1] for row in rows if len(row.cells) > 1} - {""}
+    first_lines = ((row.line, cell.partition("\n")[0]) for row in rows for cell in row.cells if "\n" in cell)
+    suspects = [line for line, text in first_lines if re.split("[,;|\t]", text)[-1].strip() in endings]
+    if suspects:
+        yield Notice(
+            f"{table.name}, {table.places(suspects)}: a quoted cell seems to hold several rows. Is "
+            "a quote astray?"
+        )
+
+
+def _evenness(rows: Sequence[Row]) -> float:
+    width = usual_width(rows)
+    return sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0.0
+
+
+def usual_width(rows: Sequence[Row]) -> int:
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     return widths.most_common(1)[0][0] if widths else 1
 
 
 def _fit(rows: Sequence[Row]) -> float:
     """The share of rows that have the usual width, capped so that preference settles a near tie."""
-    width = _usual_width(rows)
-    share = sum(len(row.cells) == width for row in rows) / len(rows) if width > 1 else 0.0
-    return min(share, 0.9)
+    return min(_evenness(rows), 0.9)
 
 
 def _filled(rows: Sequence[Row]) -> list[Row]:
-    stripped = (Row(row.line, [cell.strip() for cell in row.cells]) for row in rows)
+    stripped = (Row(row.line, list(map(cell_of, row.cells))) for row in rows)
     return [row for row in stripped if any(row.cells)]
 
 
@@ -61,7 +122,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     if separator == "\t":
         # Most TSV has no quoting: two stray quotes must not swallow the rows between them.
         literal = _filled([Row(number, line.split("\t")) for number, line in enumerate(lines, 1)])
-        width = _usual_width(literal)
+        width = usual_width(literal)
         body = dropwhile(lambda row: len(row.cells) < width and row.cells[0][:1] != '"', literal)  # a title
         if all(len(row.cells) == width for row in body) and (quoted is None or len(quoted) != len(literal)):
             return literal
@@ -69,7 +130,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
 
 
 def _reader(lines: Sequence[str], separator: str) -> Any:
-    return csv.reader(
+    return _csv.reader(
         (line + "\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True
     )
 
@@ -81,7 +142,7 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
         for cells in reader:
             rows.append(Row(first_line, cells))
             first_line = reader.line_num + 1
-    except csv.Error:
+    except _csv.Error:
         return None
     return _filled(rows)
 
@@ -89,12 +150,12 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
 def _read_leniently(lines: Sequence[str], separator: str) -> list[Row]:
     """Each row by the standard where it keeps to it, and otherwise with its stray quotes as text."""
     sound = [row for line in lines[:_SAMPLE_LINES] for row in _read_quoted([line], separator) or ()]
-    width, rows, index = _usual_width(sound), [], 0
+    width, rows, index = usual_width(sound), [], 0
     while index < len(lines):
         reader = _reader(lines[index : index + _LONGEST_QUOTED_CELL], separator)
         try:
             cells, used = next(reader), reader.line_num
-        except csv.Error:
+        except _csv.Error:
             cells, used = [], 0
         swallowed = used > 1 and all(
             line.count(separator) == width - 1 for line in lines[index : index + used]

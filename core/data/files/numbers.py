@@ -4,14 +4,13 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
 
-from core.jobs.errors import ClozelabError
+from core.data.files.table import Table
 
 _THOUSANDS = r"[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+"
 
 
-def read_numbers(path: Path, cells: Sequence[tuple[int, str]]) -> list[float]:
+def read_numbers(table: Table, cells: Sequence[tuple[int, str]]) -> list[float]:
     """Each cell comes with its line. The whole column settles what a comma means."""
     plain = [
         (line, re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", unicodedata.normalize("NFKC", cell)).replace("−", "-"))
@@ -24,9 +23,10 @@ def read_numbers(path: Path, cells: Sequence[tuple[int, str]]) -> list[float]:
         mark = _last_mark(cell)
         if mark and _grouped(cell, mark):
             if cell.count(mark) == 1 and mark == "," and decimal_comma == decimal_point:
-                raise ClozelabError(
-                    f"{path.name}, line {line}: “{cell}” may have a decimal comma or a thousands separator. "
-                    "Save the numbers with a decimal point and no separator."
+                raise table.fault(
+                    line,
+                    f"“{cell}” may have a decimal comma or a thousands separator. "
+                    "Save the numbers with a decimal point and no separator.",
                 )
             groups = cell.count(mark) > 1 or (
                 decimal_point if mark == "," else decimal_comma and not decimal_point
@@ -40,9 +40,7 @@ def read_numbers(path: Path, cells: Sequence[tuple[int, str]]) -> list[float]:
         except ValueError:
             numbers.append(math.nan)
         if not math.isfinite(numbers[-1]):
-            raise ClozelabError(
-                f"{path.name}, line {line}: “{cell[:40]}” is not a number. Mend or empty that cell."
-            )
+            raise table.fault(line, f"“{cell[:40]}” is not a number. Mend or empty that cell.")
     return numbers
 
 

@@ -1,170 +1,172 @@
-"""Rows from spreadsheets, JSON and Parquet. Every cell becomes text; a list or an object becomes its JSON."""
+"""JSON and JSON Lines as a table, with a column for each field of the records."""
 
-import io
 import json
 import re
-import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from core.data.files import text as text_files
-from core.data.files.delimited import Row
+from core.data.files.cells import cell_of
+from core.data.files.delimited import usual_width
+from core.data.files.header import with_header
+from core.data.files.sources import JSON_SUFFIXES, suffix_of
+from core.data.files.table import Row, Table, check_size, plain_name
+from core.data.files.text import Text
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice, Steps
+from core.jobs.events import Steps
 from core.jobs.wording import listed
 
-PARQUET = b"PAR1"
-SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Comments, and the fence of a block copied from Markdown
 _NOT_JSON = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
-_JSON_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:|\s*\[\s*[\[\]]')
+_OBJECT_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
+_LIST_START = re.compile(r'\s*\[\s*(?:\]\s*$|\[\s*["\d\]]|".*", *\{)')
+_NEXT_VALUE = re.compile(r"[^\s,]")
+_ONE_RECORD = frozenset(("text", "context", "tokens", "words", "messages", "conversations", "annotations"))
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else re.sub(r"\r+\n?", "\n", str(value)).strip()
+def is_json(path: Path, text: Text) -> bool:
+    start = _NOT_JSON.sub("", text.raw[:100_000])
+    if suffix_of(path) in JSON_SUFFIXES and re.match(r'\s*(?:[\[{]|".*"\s*$)', start, re.MULTILINE):
+        return True
+    return bool(_OBJECT_START.match(start) or _LIST_START.match(start))
 
 
-def sheet_rows(path: Path, data: bytes) -> Steps[list[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        if data.startswith(b"PK"):
-            unpacked = sum(each.file_size for each in zipfile.ZipFile(io.BytesIO(data)).infolist())
-            if unpacked > 4 * text_files.MAX_BYTES:  # most of it is markup
-                raise text_files.too_large(path)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-        filled = sorted(
-            (name for name in sheets if sheets[name].height), key=lambda name: -sheets[name].height
-        )
-        grid = sheets[filled[0]].to_python(skip_empty_area=False) if filled else []
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise ClozelabError(
-            f"{path.name} is not a spreadsheet that can be read ({error}). Save it as CSV."
-        ) from error
-    if len(filled) > 1:
-        yield Notice(
-            f"{path.name}: the longest sheet, “{filled[0]}”, was read, and not {listed(filled[1:])}."
-        )
-    rows = [Row(number, list(map(_cell, cells))) for number, cells in enumerate(grid, 1)]
-    rows = [row for row in rows if any(row.cells)]
-    used = [index for index in range(len(grid[0]) if grid else 0) if any(row.cells[index] for row in rows)]
-    return [Row(row.line, [row.cells[index] for index in used]) for row in rows]
-
-
-def is_json(text: str) -> bool:
-    return _JSON_START.match(_NOT_JSON.sub("", text[:100_000])) is not None
-
-
-def json_rows(path: Path, text: str) -> tuple[tuple[str, ...], list[Row]]:
+def json_table(path: Path, text: Text, known_names: Collection[str], header: bool | None) -> Steps[Table]:
     """JSON Lines; or one list of records, which may stand inside an object; or an object of columns."""
+    values = _parse(path, text.content)
+    whole = len(values) == 1
+    records = list(enumerate(_records(path, values[0][1], known_names), 1)) if whole else values
+    kind, unit = ("JSON", "record") if whole else ("JSON Lines", "line")
+    records = [(number, _named(record)) for number, record in records]
+    if records and all(isinstance(record, list) for _, record in records):
+        rows = [Row(number, list(map(cell_of, record))) for number, record in records]
+        table = Table(path, (), rows, kind, unit=unit, encoding=text.encoding)
+        return (yield from with_header(table, usual_width(rows), known_names, header))
+    for number, record in records:
+        if not isinstance(record, dict):
+            raise ClozelabError(f"{path.name}, {unit} {number}: it should be an object with named fields.")
+    return Table(path, *record_rows(path, records), kind, unit=unit, encoding=text.encoding)
+
+
+def _parse(path: Path, text: str) -> list[tuple[int, Any]]:
+    """Each value, with the line on which it begins."""
     text = _NOT_JSON.sub("", text)
     decoder, values, position, line = json.JSONDecoder(strict=False), [], 0, 1
     try:
-        while start := re.compile(r"[^\s,]").search(text, position):
+        while start := _NEXT_VALUE.search(text, position):
             line += text.count("\n", position, start.start())
             value, position = decoder.raw_decode(text, start.start())
             values.append((line, value))
             line += text.count("\n", start.start(), position)
     except json.JSONDecodeError as error:
-        raise ClozelabError(
-            f"{path.name}, line {error.lineno}: this is not valid JSON ({error.msg})."
-        ) from error
+        # In JSON Lines, a record that is cut short is noticed only on the next line.
+        at_fault = line if values and values[-1][0] >= line - 2 else error.lineno
+        raise ClozelabError(f"{path.name}, line {at_fault}: this is not valid JSON ({error.msg}).") from error
     except (RecursionError, ValueError) as error:
         raise ClozelabError(f"{path.name}, line {line}: this JSON cannot be read ({error}).") from error
-    return _table(path, enumerate(_records(values[0][1]), 1) if len(values) == 1 else values)
+    return values
 
 
-def _records(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    lists = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-    if len(lists) == 1 and "context" not in value:
-        return _squad(lists[0]) if "paragraphs" in lists[0][0] else lists[0]
-    if {"columns", "data"} <= value.keys() and isinstance(value["data"], list):
-        return [value["columns"], *value["data"]]
-    if len(value) > 1 and all(isinstance(each, dict) for each in value.values()):
-        keys = dict.fromkeys(key for column in value.values() for key in column)
-        return [{name: column.get(key) for name, column in value.items()} for key in keys]
-    lengths = {len(each) if isinstance(each, list) else -1 for each in value.values()}
-    if len(lengths) == 1 and -1 not in lengths and not {"tokens", "words"} & value.keys():
+def _named(record: Any) -> Any:
+    """A bare text, and spaCy's `[text, {"entities": …}]`, as objects."""
+    if isinstance(record, str):
+        return {"text": record}
+    if isinstance(record, list) and list(map(type, record)) == [str, dict]:
+        return {"text": record[0]} | record[1]
+    return record
+
+
+def _records(path: Path, value: Any, known_names: Collection[str]) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    columns, data = value.get("columns"), value.get("data")
+    if isinstance(columns, list) and isinstance(data, list):  # pandas' orient="split"
+        names = list(map(str, columns))
+        fit = all(isinstance(row, list) and len(row) == len(names) for row in data)
+        return [dict(zip(names, row, strict=True)) for row in data] if fit else [columns, *data]
+    lists = {
+        name: each
+        for name, each in value.items()
+        if isinstance(each, list) and each and isinstance(each[0], dict | list)
+    }
+    if _are_columns(value, lists, known_names):
         return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
+    spacy = "classes" in value and "annotations" in lists
+    if lists and (spacy or not _ONE_RECORD & value.keys()):
+        if len(lists) > 1:
+            raise ClozelabError(
+                f"{path.name} holds several lists of records ({listed(lists)}). Save each as a file of its "
+                "own."
+            )
+        (records,) = lists.values()
+        is_squad = isinstance(records[0], dict) and "paragraphs" in records[0]
+        return _squad(path, records) if is_squad else [each for each in records if each is not None]
+    if len(value) > 1 and all(isinstance(each, dict) for each in value.values()):
+        return _keyed_records(value, known_names)
     return [value]
 
 
-def _squad(articles: list[Any]) -> list[Any]:
-    try:
-        return [
-            {
-                "id": asked.get("id"),
-                "question": asked["question"],
-                "context": paragraph["context"],
-                "answers": asked.get("answers", []),
-            }
-            for article in articles
-            for paragraph in article["paragraphs"]
-            for asked in paragraph["qas"]
-        ]
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ClozelabError(
-            f"This looks like SQuAD's JSON, but a part of it is wrong or missing ({error})."
-        ) from error
+def _are_columns(value: dict[str, Any], nested: Collection[str], known_names: Collection[str]) -> bool:
+    """Lists of one length; but not one sentence's words and tags, nor one list of records for each split."""
+    lengths = {len(each) if isinstance(each, list) else -1 for each in value.values()}
+    if (
+        len(lengths) != 1
+        or -1 in lengths
+        or any(name in value and name not in nested for name in ("tokens", "words"))
+    ):
+        return False
+    return not nested or (len(value) > 1 and any(plain_name(name) in known_names for name in value))
 
 
-def _table(path: Path, records: Iterable[tuple[int, Any]]) -> tuple[tuple[str, ...], list[Row]]:
-    flat: list[tuple[int, dict[str, str]]] = []
-    header: list[Any] | None = None
-    for number, record in records:
-        if isinstance(record, list) and header is None:
-            header = record
-            continue
-        if isinstance(record, list) and header and len(record) == len(header):
-            record = dict(zip(map(str, header), record, strict=True))
-        if not isinstance(record, dict):
-            raise ClozelabError(f"{path.name}, record {number}: it should be an object with named fields.")
-        flat.append((number, _flattened(record)))
+def _keyed_records(value: dict[str, dict[str, Any]], known_names: Collection[str]) -> list[Any]:
+    """Columns that go by a record's id, as pandas writes them; or records by their ids."""
+    inner = dict.fromkeys(key for each in value.values() for key in each)
+    if all(map(str.isdecimal, inner)) or any(plain_name(name) in known_names for name in value):
+        return [{name: column[key] for name, column in value.items() if key in column} for key in inner]
+    return [{"id": key} | record for key, record in value.items()]
+
+
+def _squad(path: Path, articles: list[Any]) -> list[Any]:
+    def parts(parent: Any, name: str) -> list[dict[str, Any]]:
+        found = parent.get(name) if isinstance(parent, dict) else None
+        if not isinstance(found, list) or not all(isinstance(each, dict) for each in found):
+            raise ClozelabError(f"{path.name} looks like SQuAD's JSON, but a list of “{name}” is missing.")
+        return found
+
+    return [
+        {
+            "id": asked.get("id"),
+            "question": asked.get("question"),
+            "context": paragraph.get("context"),
+            "answers": asked.get("answers", []),
+        }
+        for article in articles
+        for paragraph in parts(article, "paragraphs")
+        for asked in parts(paragraph, "qas")
+    ]
+
+
+def record_rows(
+    path: Path, records: Sequence[tuple[int, dict[str, Any]]]
+) -> tuple[tuple[str, ...], list[Row]]:
+    """A field that always holds an object gives a column for each of its fields, named `outer.inner`."""
+    whole = {
+        name
+        for _, record in records
+        for name, value in record.items()
+        if name.startswith("answer") or not (value is None or isinstance(value, dict))
+    }
+    flat = [(number, dict(_flattened(record, whole))) for number, record in records]
     names = tuple(dict.fromkeys(name for _, cells in flat for name in cells))
     if not names:
         raise ClozelabError(f"{path.name} is empty.")
+    check_size(path, len(flat), len(names))
     return names, [Row(number, [cells.get(name, "") for name in names]) for number, cells in flat]
 
 
-def _flattened(record: Mapping[str, Any]) -> dict[str, str]:
-    cells: dict[str, str] = {}
+def _flattened(record: dict[str, Any], whole: Collection[str]) -> Iterable[tuple[str, str]]:
     for name, value in record.items():
-        if isinstance(value, dict) and value and not name.startswith("answer"):
-            cells |= {f"{name}.{inner}": _cell(each) for inner, each in value.items()}
+        if value and name not in whole:
+            yield from ((f"{name}.{inner}", cell_of(each)) for inner, each in value.items())
         else:
-            cells[name] = _cell(value)
-    return cells
-
-
-def parquet_rows(path: Path, data: bytes) -> tuple[tuple[str, ...], list[Row]]:
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        file = parquet.ParquetFile(io.BytesIO(data))
-        groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > text_files.MAX_BYTES:
-            raise text_files.too_large(path)
-        records = file.read(use_threads=False).to_pylist()
-        described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise ClozelabError(f"{path.name} is a damaged Parquet file ({error}).") from error
-    # The Hub stores classes as numbers, with their names beside the table, and -1 for none.
-    for name, feature in described.get("info", {}).get("features", {}).items():
-        classes = (
-            dict(enumerate(feature.get("feature", feature).get("names", ())))
-            if isinstance(feature, dict)
-            else {}
-        )
-        for record in records if classes else ():
-            value = record.get(name)
-            record[name] = list(map(classes.get, value)) if isinstance(value, list) else classes.get(value)
-    return _table(path, enumerate(records, 1))
+            yield name, cell_of(value) if name in whole else ""

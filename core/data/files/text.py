@@ -1,74 +1,112 @@
-"""A file's bytes as text, in whatever encoding it was saved."""
+"""A file's bytes as text."""
 
 import codecs
 import gzip
 import re
 import zlib
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from core.data.options import check_encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import file_size
 
 MAX_BYTES = 500_000_000
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8-sig"),
-)
+LINE_END = re.compile(r"\r+\n|\r")
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a spreadsheet or a zip archive",
     b"\xd0\xcf\x11\xe0": "an old Office file",
     b"PAR1": "a Parquet file",
     b"%PDF": "a PDF",
 }
-# What other encodings look like when read as Western: no letter, runs of accents, signs inside words.
-_NOT_WESTERN = re.compile("\ufffd|[À-ÿ]{4}|[a-z][À-ÖØ-ÞŠŽŸŒ¡-¬¯-³µ¶¸¹¼-¿ˆ˜ƒ†‡‰][a-z]")
-LINE_END = re.compile(r"\r+\n|\r")
+# Ordinary ASCII can pass for the first two. Windows-1252 reads whatever Latin-1 does, and curly quotes too.
+_NEVER_GUESSED = ("utf-7", "hz", "iso8859-1")
 
 
-def read_text(path: Path, save_as: str = "plain text") -> Steps[str]:
-    return (yield from decode_text(path, read_bytes(path), save_as))
+@dataclass(frozen=True)
+class Text:
+    raw: str  # where lines end in LF or CRLF, a lone CR is still a CR
+    encoding: str
+
+    @cached_property
+    def content(self) -> str:
+        """Every CR ends a line. Unicode's other line breaks are left as they are."""
+        return self.raw.replace("\r", "\n")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """As `wc` and sacreBLEU count them: a lone CR among LFs is only white space."""
+        return self.raw.replace("\r", " ").removesuffix("\n").split("\n")
 
 
-def find_encoding(path: Path, data: bytes, save_as: str) -> Steps[str]:
+def read_text(path: Path, encoding: str | None = None) -> Steps[Text]:
+    return (yield from decode_text(path, read_bytes(path), encoding))
+
+
+def decode_text(path: Path, data: bytes, encoding: str | None, save_as: str = "plain text") -> Steps[Text]:
+    encoding = yield from choose_encoding(path, data, encoding, save_as)
+    text = decode_part(path, codecs.getincrementaldecoder(encoding)(), data, 1, last=True)
+    text = re.sub(r"\r+\n", "\n", text) if "\n" in text else text.replace("\r", "\n")
+    # A second byte-order mark comes from saving twice, and Ctrl+Z ends files from old Windows tools.
+    return Text(text.lstrip("\ufeff").removesuffix("\x1a"), encoding)
+
+
+def choose_encoding(path: Path, data: bytes, given: str | None, save_as: str = "plain text") -> Steps[str]:
+    """The one given, or chardet's guess from `data`, which is the file or its start."""
+    import chardet
+
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
-    encoding = next((name for marks, name in _MARKS if data.startswith(marks)), None) or _unmarked_encoding(
-        data
+    check_encoding(given)
+    name = (
+        given
+        or chardet.detect(
+            data, max_bytes=len(data) + 1, prefer_superset=False, exclude_encodings=_NEVER_GUESSED
+        )["encoding"]
     )
-    if encoding is None:
-        raise ClozelabError(f"{path.name} is not text in any known encoding. Save it as UTF-8.")
+    encoding = codecs.lookup("utf-8" if name in (None, "ascii") else str(name)).name
     if not encoding.startswith("utf"):
-        yield Notice(
-            f"{path.name} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8."
-        )
+        yield from _check_older_encoding(path, data, encoding, guessed=not given)
     return encoding
+
+
+def _check_older_encoding(path: Path, data: bytes, encoding: str, *, guessed: bool) -> Steps[None]:
+    """Any bytes are valid in most older encodings, so a wrong one would garble letters without an error."""
+    valid = data.decode("utf-8", "ignore")
+    if len(valid) - len(valid.encode("ascii", "ignore")) > len(data) - len(valid.encode()):
+        if guessed:
+            decode_part(path, codecs.getincrementaldecoder("utf-8")(), data, 1, last=True)
+        yield Notice(f"{path.name} looks like UTF-8, so reading it as {encoding} may garble its letters.")
+    elif guessed:
+        first = re.search(rb"[^\0-\x1a\x1c-\x7f]", data)
+        start = (
+            max(data.rfind(b" ", 0, first.start()), data.rfind(b"\n", 0, first.start())) + 1 if first else 0
+        )
+        sample = " ".join(data[start : start + 90].decode(encoding, "ignore").split()[:4])[:40]
+        yield Notice(
+            f"{path.name} is not UTF-8, and was read as {encoding}: “{sample}”. If that looks wrong, choose "
+            "the encoding (--encoding)."
+        )
 
 
 def decode_part(path: Path, decoder: codecs.IncrementalDecoder, data: bytes, line: int, *, last: bool) -> str:
     """The next part of a file, which begins on `line`."""
+    advice = "Save it as UTF-8, or choose its encoding (--encoding)."
     try:
         text = decoder.decode(data, last)
     except UnicodeDecodeError as error:
         line += error.object.count(b"\n", 0, error.start)
-        raise ClozelabError(
-            f"{path.name}, line {line}: this is not valid {error.encoding}. Save it as UTF-8."
-        ) from error
+        name = error.encoding.replace("charmap", "text in this encoding")
+        raise ClozelabError(f"{path.name}, line {line}: this is not valid {name}. {advice}") from error
+    except UnicodeError as error:  # UTF-16 with no byte-order mark
+        raise ClozelabError(f"{path.name}: {error}. {advice}") from error
     if "\0" in text:
         line += text.count("\n", 0, text.index("\0"))
         raise ClozelabError(f"{path.name}, line {line}: there is a zero byte, so this is not a text file.")
     return text
-
-
-def decode_text(path: Path, data: bytes, save_as: str) -> Steps[str]:
-    """The text, with every line ending in \\n. Unicode's other line breaks are left as they are."""
-    encoding = yield from find_encoding(path, data, save_as)
-    text = decode_part(path, codecs.getincrementaldecoder(encoding)(), data, 1, last=True)
-    # A second mark comes from saving twice, and Ctrl+Z ends files from old Windows tools.
-    return LINE_END.sub("\n", text).lstrip("\ufeff").removesuffix("\x1a")
 
 
 def check_is_file(path: Path) -> None:
@@ -98,27 +136,3 @@ def read_bytes(path: Path) -> bytes:
         if len(data) > MAX_BYTES:
             raise too_large(path)
     return data
-
-
-def _unmarked_encoding(data: bytes) -> str | None:
-    even, odd = data[0:4096:2].count(0), data[1:4096:2].count(0)
-    if max(even, odd) > 4 * min(even, odd) + 1:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    lenient = data.decode("utf-8", "surrogateescape")
-    broken = len(re.findall("[\udc80-\udcff]", lenient))
-    # A few bad bytes among good ones are damage, to be reported, and not another encoding.
-    if not broken or len(re.findall("[^\0-\x7f]", lenient)) > 2 * broken:
-        return "utf-8"
-    return _legacy_encoding(data)
-
-
-def _legacy_encoding(data: bytes) -> str | None:
-    # Only the lines beyond ASCII tell encodings apart.
-    telling = b"\n".join([line for line in data.split(b"\n") if not line.isascii()][:2000])
-    # On a few accents a detector cannot tell Latin code pages apart, and Windows' Western one is commonest.
-    if not _NOT_WESTERN.search(telling.decode("cp1252", "replace")):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(telling).best()
-    return best.encoding if best else None

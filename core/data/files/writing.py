@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from core.data.files.tables import is_number
+from core.data.files.cells import is_number
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import distinct_names

@@ -1,14 +1,17 @@
 """Questions with their contexts and answers: SQuAD's JSON, or any table that has them."""
 
-import json
 import re
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from itertools import chain, repeat
 from typing import Any
 
-from core.data.files.tables import Table, plain_name, read_table
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example, LabelledData, TableRead, report_skipped
+from core.data.examples import Example, LabelledData
+from core.data.files.cells import is_nested, structure_of
+from core.data.files.table import Row, Table, text_in
+from core.data.forms.columns import Chosen
+from core.data.forms.form import Captions, DataForm
+from core.data.forms.spans import nearest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 from core.jobs.wording import listed
@@ -20,78 +23,102 @@ _NAMES = {
 }
 
 
-def read_questions(path: Path, columns: Columns, *, labelled: bool) -> Steps[LabelledData]:
-    table = yield from read_table(path, [name for names in _NAMES.values() for name in names], columns.header)
-    yield TableRead(table)
-    question, context = _find(table, columns.text, "question"), _find(table, columns.pair, "context")
-    answer = _find(table, columns.label, "answer") if labelled else None
-    examples, empty, astray = [], [], []
-    for row in table.rows:
-        text = row.cells[context]
-        given = [] if answer is None else _answers(row.cells[answer])
-        spans = tuple(filter(None, (_locate(text, words, start) for words, start in given)))
-        if not text or not row.cells[question]:
-            empty.append(row.line)
-        elif given and not spans:
-            astray.append(row.line)
-        else:
-            examples.append(Example(row.cells[question], pair=text, answers=spans, line=row.line))
-    if not examples:
-        raise ClozelabError(f"{path.name} has no question whose answer stands in its context.")
-    yield from report_skipped(path, empty, "with no question or no context")
-    yield from report_skipped(path, astray, "whose answer is not in its context")
-    answerable = sum(bool(each.answers) for each in examples)
-    counts = {"answerable": answerable, "unanswerable": len(examples) - answerable} if labelled else {}
-    found = Columns(
-        table.names[question],
-        table.names[context],
-        None if answer is None else table.names[answer],
-        table.has_header,
-    )
-    return LabelledData(path, "answers", tuple(examples), found, counts, table)
+class Answers(DataForm):
+    name, task, captions = "answers", "qa", Captions("Question", "Context", "Answer")
+    known_names = frozenset(chain(*_NAMES.values()))
 
+    def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
+        def find(role: str, wanted: int | None, option: str, among: Sequence[int]) -> int:
+            found = table.named(_NAMES[role], among) if wanted is None else [wanted]
+            if not found:
+                raise ClozelabError(
+                    f"{table.name} has no column named “{role}”. Choose one of {listed(table.names)} "
+                    f"(--{option}-column)."
+                )
+            return found[0]
 
-def _find(table: Table, wanted: str | None, role: str) -> int:
-    if wanted:
-        return table.find(wanted)
-    known = [plain_name(name) for name in table.names]
-    found = next((known.index(name) for name in _NAMES[role] if name in known), None)
-    if found is None:
-        raise ClozelabError(
-            f"{table.path.name} has no column named “{role}”. Choose one of: {listed(table.names)}."
+        return Chosen(
+            find("question", given.text, "text", given.inputs(table)),
+            find("context", given.pair, "pair", given.inputs(table)),
+            find("answer", given.label, "label", given.outputs(table)) if labelled else None,
         )
-    return found
+
+    def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:
+        assert chosen.text is not None
+        assert chosen.pair is not None
+        question, context = text_in(table, row, chosen.text), text_in(table, row, chosen.pair)
+        if not question or not context:
+            return "with no question or no context"
+        cell = "" if chosen.label is None else row.cells[chosen.label]
+        given = _answers(structure_of(cell))
+        if given is None and is_nested(cell):
+            raise table.fault(row.line, f"the answer is {cell[:60]}, which has no text.")
+        given = [(str(cell), 0)] * bool(cell) if given is None else given
+        spans = tuple(filter(None, (nearest(context, words, start) for words, start in given)))
+        if given and not spans:
+            return "whose answer is not in its context"
+        return Example(question, pair=context, answers=spans, line=row.line)
+
+    def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
+        yield from ()
+        answerable = sum(bool(each.answers) for each in data.examples)
+        return replace(
+            data, label_counts={"answerable": answerable, "unanswerable": len(data.examples) - answerable}
+        )
+
+    def recognises(self, table: Table) -> str | None:
+        has_spans = any(table.profile(at).structures for at in table.named(("answers", "answer")))
+        return (
+            "questions about contexts"
+            if has_spans and len(table.named(("question", "context"))) == 2
+            else None
+        )
+
+    def check(self, data: LabelledData) -> None:
+        if not data.label_counts["answerable"]:
+            raise ClozelabError(f"No question in {data.path.name} has an answer. Check the answer's column.")
+
+    def preview(self, example: Example) -> dict[str, Any]:
+        answers = [(example.pair or "")[slice(*span)] for span in example.answers]
+        return {"question": example.text, "context": example.pair, "answers": answers}
+
+    def write(self, example: Example) -> dict[str, Any]:
+        context = example.pair or ""
+        answers = [{"text": context[start:end], "answer_start": start} for start, end in example.answers]
+        return {"question": example.text, "context": context, "answers": answers}
+
+    def split_key(self, example: Example) -> tuple[str, str]:
+        return super().split_key(example._replace(text=""))
 
 
-def _answers(cell: str) -> Sequence[tuple[str, int]]:
-    """Each answer's text and where it is said to start."""
-    try:
-        value: Any = json.loads(cell) if cell.startswith(("[", "{")) else cell
-        if isinstance(value, dict):
-            texts = value["text"] if isinstance(value["text"], list) else [value["text"]]
-            starts = value.get("answer_start", 0)
-            value = [
-                {"text": text, "answer_start": starts[n] if isinstance(starts, list) else starts}
-                for n, text in enumerate(texts)
-            ]
-        items = [
-            {"text": each} if isinstance(each, str) else each
-            for each in (value if isinstance(value, list) else [value])
+def _answers(value: Any) -> list[tuple[str, int]] | None:
+    """Each answer's text, and where it is said to start. None if the value holds no such thing."""
+    if isinstance(value, dict) and isinstance(
+        value.get("text"), list
+    ):  # the Hub's way: a list for each field
+        starts = value.get("answer_start")
+        starts = chain(starts, repeat(0)) if isinstance(starts, list) else repeat(starts)
+        value = [
+            {"text": text, "answer_start": start} for text, start in zip(value["text"], starts, strict=False)
         ]
-        return [
-            (str(each["text"]).strip(), _offset(each.get("answer_start"))) for each in items if each["text"]
-        ]
-    except (ValueError, LookupError, TypeError):
-        return [(cell, 0)]
+    if value is None:
+        return None
+    items = [
+        {"text": each} if isinstance(each, str) else each
+        for each in (value if isinstance(value, list) else [value])
+    ]
+    if not all(
+        isinstance(each, dict) and "text" in each and not isinstance(each["text"], list | dict)
+        for each in items
+    ):
+        return None
+    return [
+        (str(each["text"]).strip(), _offset(each.get("answer_start", each.get("start"))))
+        for each in items
+        if each["text"]
+    ]
 
 
 def _offset(value: object) -> int:
     digits = re.match(r"\d{1,9}", str(value))
     return int(digits[0]) if digits else 0
-
-
-def _locate(context: str, answer: str, start: int) -> tuple[int, int] | None:
-    """The occurrence nearest to `start`, since offsets are often a little out."""
-    places = (context.find(answer, max(0, start)), context.rfind(answer, 0, max(0, start) + len(answer)))
-    found = min((place for place in places if place >= 0), key=lambda place: abs(place - start), default=None)
-    return None if found is None or not answer else (found, found + len(answer))

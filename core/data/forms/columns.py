@@ -1,38 +1,28 @@
-"""Works out which columns of a table hold the text, the second text and the label."""
+"""Works out which columns hold the text and the second text: by their names, or else by their contents."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal, TypeAlias
+from typing import Self
 
-from core.data.files.tables import Table, is_number, plain_name
+from core.data.files.table import Table, plain_name
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 
-Target: TypeAlias = Literal["classes", "numbers", "texts"]
 
-# Each in order of preference.
-_TEXT_NAMES = (
-    "text",
-    "sentence",
-    "review",
-    "reviewtext",
-    "tweet",
-    "comment",
-    "content",
-    "message",
-    "body",
-    "article",
-    "document",
-    "prompt",
-)
-_SOURCE_NAMES = ("source", "input", "src", "mr")  # in other tasks, "source" says where a text came from
-_CLASS_NAMES = ("label", "labels", "goldlabel", "class", "category", "sentiment", "target", "topic", "intent")
-_LABEL_NAMES: dict[Target, tuple[str, ...]] = {
-    "classes": _CLASS_NAMES,
-    "numbers": ("label", "score", "similarity", "similarityscore", "rating", "target", "value"),
-    "texts": ("target", "output", "tgt", "ref", "reference", "summary", "translation", *_CLASS_NAMES),
-}
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+# Each in order of preference
+TEXT_NAMES = _names("text sentence review reviewtext tweet content message body article document prompt")
+SOURCE_NAMES = _names("source input src mr instruction question")
+CLASS_NAMES = _names("label labels goldlabel class category sentiment target topic intent intents cats")
+NUMBER_NAMES = _names("label score similarity similarityscore rating target value")
+TARGET_NAMES = _names("target output tgt ref reference summary translation") + CLASS_NAMES
+TARGET_NAMES += _names("response completion answer")
 _PAIR_NAMES = (
     ("sentence1", "sentence2"),
     ("premise", "hypothesis"),
@@ -40,115 +30,159 @@ _PAIR_NAMES = (
     ("texta", "textb"),
     ("question1", "question2"),
     ("question", "sentence"),
+    ("sentencea", "sentenceb"),
+    ("text", "textpair"),
+    ("text", "text2"),
+    ("text", "hypothesis"),
+    ("sentence", "sentence2"),
 )
-_ID_NAMES = ("id", "idx", "index", "indexid")
-KNOWN_NAMES = frozenset(
-    (
-        *_TEXT_NAMES,
-        *_SOURCE_NAMES,
-        *chain(*_LABEL_NAMES.values()),
-        *_ID_NAMES,
-        *(name for pair in _PAIR_NAMES for name in pair),
+KNOWN_NAMES = frozenset(chain(TEXT_NAMES, SOURCE_NAMES, NUMBER_NAMES, TARGET_NAMES, *_PAIR_NAMES))
+KNOWN_NAMES |= {"id", "idx", "index", "indexid", "comment"}
+# Words in the names of columns that only accompany the examples
+_ABOUT_THE_ROW = frozenset(
+    _names(
+        "id ids idx index indexid uid uuid guid no nr unnamed url link file filename path date time "
+        "timestamp datetime created updated year author user username annotator email split fold"
     )
 )
-_SAMPLE_ROWS = 5000
+_NOTES = frozenset(_names("note notes comment comments remark remarks memo explanation rationale reason"))
+_TITLES = ("title", "subject")
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Columns by name or number. What is None is detected; a `pair` of "" means that there is none."""
+class Chosen:
+    text: int | None = None
+    pair: int | None = None
+    label: int | None = None
+    single: bool = False  # the user has said that there is no second text
+    guessed: bool = False  # a column was chosen by its contents
 
-    text: str | None = None
-    pair: str | None = None
-    label: str | None = None
-    header: bool | None = None
-
-
-def choose_columns(
-    table: Table, wanted: Columns, target: Target | None
-) -> tuple[int, int | None, int | None]:
-    """The text, pair and label columns. With no `target`, no label is needed."""
-    text, pair, label = (
-        table.find(name) if name else None for name in (wanted.text, wanted.pair, wanted.label)
-    )
-    given = [index for index in (text, pair, label) if index is not None]
-    if len(set(given)) < len(given):
-        raise ClozelabError("The text, second text and label must be different columns.")
-    free = {
-        plain_name(name): index
-        for index, name in reversed(list(enumerate(table.names)))
-        if index not in given
-    }
-    if text is None and wanted.pair is None and target != "texts":
-        both = (
-            (free[first], free[second]) for first, second in _PAIR_NAMES if first in free and second in free
+    @classmethod
+    def given(cls, table: Table, options: ReadOptions) -> Self:
+        text, pair, label = (
+            table.find(name) if name else None for name in (options.text, options.pair, options.label)
         )
-        text, pair = next(both, (None, None))
-    if text is None:
-        names = (*_TEXT_NAMES, *(_SOURCE_NAMES if target == "texts" else ()))
-        text = next((free[name] for name in names if name in free), None)
-    if label is None:
-        label = next((free[name] for name in _LABEL_NAMES[target or "classes"] if name in free), None)
+        taken = [index for index in (text, pair, label) if index is not None]
+        if len(set(taken)) < len(taken):
+            raise ClozelabError("The text, second text and label must be different columns.")
+        return cls(text, pair, label, single=options.pair == "")
 
-    def open_columns() -> list[int]:
-        named_id = {index for name, index in free.items() if name in _ID_NAMES}
-        return [index for index in range(len(table.names)) if index not in {text, pair, label, *named_id}]
+    def others(self, table: Table) -> list[int]:
+        taken = {self.text, self.pair, self.label, *table.bookkeeping}
+        return [index for index in range(len(table.names)) if index not in taken]
 
-    if label is None and target == "texts":
-        # With nothing else to go by, the source comes before its target.
-        others = open_columns()
-        if len(others) == 2 and text is None:
-            text = others.pop(0)
-        label = _only_one(table, "label", others)
-    elif label is None and target:
-        like = _like_numbers if target == "numbers" else _like_labels
-        label = _only_one(table, "label", like(table, open_columns()))
-    if text is None:
-        texts = _like_texts(table, open_columns())
-        if len(texts) == 2 and wanted.pair is None and not table.has_header and len(table.names) <= 3:
-            pair = texts.pop()
-        text = _only_one(table, "text", texts)
-    return text, pair, label if target else None
+    def inputs(self, table: Table) -> list[int]:
+        """The other columns that may hold a text."""
+        return [index for index in self.others(table) if index not in table.answers]
+
+    def outputs(self, table: Table) -> list[int]:
+        """The other columns that may hold a label."""
+        return [index for index in self.others(table) if index in table.answers or not table.answers]
 
 
-def _like_numbers(table: Table, indices: Sequence[int]) -> list[int]:
-    samples = {index: cells for index in indices if (cells := _sample(table, index))}
-    return [index for index, cells in samples.items() if sum(map(is_number, cells)) > 0.9 * len(cells)]
+def _words_of_name(table: Table, index: int) -> set[str]:
+    name = table.names[index]
+    return {word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
-def _sample(table: Table, index: int) -> list[str]:
-    rows = table.rows[:: max(1, len(table.rows) // _SAMPLE_ROWS)]
-    return [row.cells[index] for row in rows if row.cells[index]]
+def is_note(table: Table, index: int) -> bool:
+    words = _words_of_name(table, index)
+    return bool(words & _NOTES) and not words & {"text", "body"}
 
 
-def _mean_length(cells: Sequence[str]) -> float:
-    return sum(map(len, cells)) / len(cells)
+def describes_row(table: Table, index: int) -> bool:
+    """An id, a date, an author and the like. `label_id` is a label, and `user_message` a text."""
+    profile, words = table.profile(index), _words_of_name(table, index)
+    by_name = bool(words & _ABOUT_THE_ROW) and not words & {*CLASS_NAMES, "score", "rating"}
+    return (by_name and profile.words < 3) or profile.holds_dates or profile.counts_rows
 
 
-def _like_labels(table: Table, indices: Sequence[int]) -> list[int]:
-    """Columns with a few values that repeat; or, in a table too small to tell, with short ones."""
-    samples = {index: cells for index in indices if (cells := _sample(table, index))}
-    if len(samples) == 2 and len(table.names) == 2:
-        return [min(samples, key=lambda index: (len(set(samples[index])), _mean_length(samples[index])))]
-    repeating = [index for index, cells in samples.items() if 1 < len(set(cells)) <= len(cells) / 2]
-    short = [index for index in repeating or samples if _mean_length(samples[index]) <= 30]
-    return short or repeating
+def with_named_text(table: Table, chosen: Chosen, names: Sequence[str], *, pairs: bool) -> Chosen:
+    if chosen.text is not None:
+        return chosen
+    if table.source is not None:
+        return replace(chosen, text=table.source)
+    free = chosen.inputs(table)
+    for both in _PAIR_NAMES if pairs and chosen.pair is None and not chosen.single else ():
+        if len(found := table.named(both, free)) == 2:
+            return replace(chosen, text=found[0], pair=found[1])
+    has_prose = any(table.profile(index).holds_prose and not is_note(table, index) for index in free)
+    for index in table.named(names, free):
+        profile = table.profile(index)
+        # “source” may say where a text came from, and “document” may be its id.
+        misleads = not profile.holds_prose and (
+            profile.repeats or profile.holds_codes or profile.holds_numbers
+        )
+        if plain_name(table.names[index]) == "text" or not (misleads and has_prose):
+            return replace(chosen, text=index)
+    return chosen
 
 
-def _like_texts(table: Table, indices: Sequence[int]) -> list[int]:
-    samples = {index: cells for index in indices if (cells := _sample(table, index))}
-    lengths = {
-        index: _mean_length(cells) for index, cells in samples.items() if not all(map(is_number, cells))
+def with_guessed_text(table: Table, chosen: Chosen, *, pairs: bool) -> Chosen:
+    if chosen.text is not None:
+        return chosen
+    rivals = _like_texts(table, chosen.inputs(table), pairs=pairs and not chosen.single)
+    if pairs and chosen.pair is None and not chosen.single and _are_a_pair(table, rivals):
+        return replace(chosen, text=rivals[0], pair=rivals[1], guessed=True)
+    advice = " If two are a pair, give the second as --pair-column." * (pairs and len(rivals) > 1)
+    return replace(chosen, text=only_one(table, "text", rivals, advice), guessed=True)
+
+
+def _like_texts(table: Table, indices: Sequence[int], *, pairs: bool) -> list[int]:
+    """The longest, and those that could as well be meant."""
+    profiles = {
+        at: table.profile(at)
+        for at in indices
+        if table.profile(at).holds_text and not describes_row(table, at)
     }
-    longest = max(lengths.values(), default=0)
-    return [index for index, length in lengths.items() if length > longest / 2]
+    tests = (
+        lambda at: not profiles[at].holds_codes,
+        lambda at: profiles[at].distinct > 1,
+        lambda at: profiles[at].words >= 3 or not profiles[at].repeats,
+        lambda at: len(profiles[at].cells) > profiles[at].rows / 2,
+    )
+    found = list(profiles)
+    for test in tests:
+        found = list(filter(test, found)) or found
+    main = [at for at in found if not is_note(table, at) and plain_name(table.names[at]) not in _TITLES]
+    if not main:
+        main = [at for at in found if is_note(table, at)] or found
+    longest = max((profiles[at].length for at in main), default=0)
+    rivals = [at for at in main if profiles[at].length > longest / 2 or (pairs and profiles[at].words >= 3)]
+    if len(rivals) != 1:
+        return rivals
+    # A “comment” may be the text itself, and so may a long “note”.
+    shares = {
+        at: 0.5 if plain_name(table.names[at]) == "comment" else 2 for at in found if is_note(table, at)
+    }
+    return sorted({*rivals, *(at for at, share in shares.items() if profiles[at].length > share * longest)})
 
 
-def _only_one(table: Table, role: str, candidates: Sequence[int]) -> int:
+def _are_a_pair(table: Table, indices: Sequence[int]) -> bool:
+    if len(indices) != 2 or any(is_note(table, index) for index in indices):
+        return False
+    if not table.has_header:  # among more columns with no names, one of the two may be a note
+        return len(table.names) <= 3
+    return all(table.profile(index).holds_prose and table.profile(index).is_full for index in indices)
+
+
+def unused_texts(table: Table, chosen: Chosen) -> list[int]:
+    """Columns of sentences, or of words that do not repeat as categories do."""
+    profiles = {
+        index: table.profile(index) for index in chosen.others(table) if not describes_row(table, index)
+    }
+    return [
+        index
+        for index, each in profiles.items()
+        if each.holds_text and not each.holds_codes and (each.words >= 2 or not each.repeats)
+    ]
+
+
+def only_one(table: Table, role: str, candidates: Sequence[int], advice: str = "") -> int:
     if len(candidates) == 1:
         return candidates[0]
     names = [table.names[index] for index in candidates] or table.names
     raise ClozelabError(
-        f"{table.path.name}: it is not clear which column holds the {role} ({listed(names)}). "
-        f"Choose the {role} column; a command takes it as --{role}-column."
+        f"{table.name}: it is not clear which column holds the {role} ({listed(names)}). "
+        f"Choose the {role} column; a command takes it as --{role}-column.{advice}"
     )

@@ -1,72 +1,217 @@
-"""Sentences with a tag for each word: CoNLL, CoNLL-U, or records with a list of words and a list of tags."""
+"""A tag for each word: from a word on each line, from lists of words and tags, or from character spans."""
 
-import ast
-import json
 import re
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from core.data.files.delimited import Row
-from core.data.files.records import PARQUET, SPREADSHEETS, is_json
-from core.data.files.tables import Table, plain_name, read_table
-from core.data.files.text import decode_text, read_bytes
-from core.data.forms.columns import Columns
-from core.data.forms.entities import are_entity_tags, as_iob2
-from core.data.forms.examples import Example, LabelledData, TableRead
-from core.data.forms.labels import in_order
+from core.data.examples import Example, LabelledData, TableRead
+from core.data.files.cells import cell_of, structure_of, untrimmed
+from core.data.files.conll import conll_table
+from core.data.files.table import Row, Table, plain_name, text_in
+from core.data.files.text import Text
+from core.data.forms.classes import check_classes
+from core.data.forms.columns import TEXT_NAMES, Chosen, is_note, with_guessed_text, with_named_text
+from core.data.forms.form import Captions, DataForm, Reading
+from core.data.forms.spans import CUT, Span, Tagged, spans_of, tag_words
+from core.data.forms.word_rows import has_word_rows, sentence, sentences_of, starts_of
+from core.data.labels.entities import are_entity_tags, as_iob2, tidy_tag
+from core.data.labels.names import in_order
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
-from core.jobs.wording import listed
+from core.jobs.wording import counted, listed
 
-_WORD_NAMES, _TAG_NAMES = (
-    ("tokens", "words", "token", "word"),
-    ("nertags", "tags", "labels", "upos", "tag", "label"),
-)
-_TEXT_NAMES = ("text", "sentence")
-_CONLLU_COLUMNS = 10
+_WORD_NAMES = ("tokens", "words", "token", "word")
+_TAG_NAMES = ("nertags", "tags", "labels", "upos", "tag", "label", "ner")
+_SPAN_NAMES = ("entities", "spans", "label", "labels", "annotations", "ner", "ents", "mentions")
+_SENTENCE_NAMES = ("text", "sentence")
+_CONLLU_COLUMNS, _UPOS = 10, 3
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
 
-def read_tagged(path: Path, columns: Columns, *, labelled: bool) -> Steps[LabelledData]:
-    data = read_bytes(path)
-    text = (
-        None if data.startswith((PARQUET, *SPREADSHEETS)) else (yield from decode_text(path, data, "CoNLL"))
-    )
-    if text is None or is_json(text) or _is_table(text):
-        examples, found = yield from _from_lists(path, columns, labelled)
-    elif not labelled and not _is_in_columns(text):
-        lines = enumerate(text.split("\n"), 1)
-        examples, found = (
-            [Example(line.strip(), line=number) for number, line in lines if line.strip()],
-            Columns(),
-        )
-    else:
-        examples, found = yield from _from_conll(path, text, columns, labelled)
-    if not examples:
-        raise ClozelabError(f"{path.name} has no sentences.")
+class Tags(DataForm):
+    name, task, captions = "tags", "tagging", Captions("Words", None, "Tags")
+    known_names = frozenset((*_WORD_NAMES, *_SENTENCE_NAMES, *_TAG_NAMES, *_SPAN_NAMES))
 
-    spelling = {tag: _tidy(tag) for each in examples for tag in each.tags}
-    if are_entity_tags(spelling.values()):
-        tidied = [each._replace(tags=as_iob2([spelling[tag] for tag in each.tags])) for each in examples]
-        if tidied != examples:
-            yield Notice(
-                f"{path.name}: the entity tags were rewritten as IOB2, where each begins with B-.", False
+    def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
+        if reading.options.separator not in (None, "space") or _is_table(text.content):
+            return (yield from super().read_text(text, reading))
+        if reading.labelled or _is_in_columns(text.content):
+            return (yield from self._read_conll(text, reading))
+        examples = [
+            Example(line.strip(), line=number) for number, line in enumerate(text.lines, 1) if line.strip()
+        ]
+        if not examples:
+            raise ClozelabError(f"{reading.path.name} has no sentences.")
+        found = replace(reading.options, encoding=text.encoding)
+        return LabelledData(reading.path, self.name, tuple(examples), found, "a sentence on each line")
+
+    def _read_conll(self, text: Text, reading: Reading) -> Steps[LabelledData]:
+        table, starts = conll_table(reading.path, text)
+        first = {plain_name(cell) for row in table.rows[:1] for cell in row.cells}
+        if reading.options.header or (
+            reading.options.header is None and first & set(_WORD_NAMES) and first & set(_TAG_NAMES)
+        ):
+            table = replace(table, rows=table.rows[1:])
+        if not table.rows:
+            raise ClozelabError(f"{table.name} has no sentences.")
+        yield TableRead(table)
+        width, given = len(table.names), Chosen.given(table, replace(reading.options, pair=None))
+        numbered = width > 2 - (not reading.labelled) and all(
+            re.fullmatch(r"\d+([-.]\d+)?", row.cells[0]) for row in table.rows
+        )
+        word, tag = (
+            int(numbered) if given.text is None else given.text,
+            given.label if reading.labelled else None,
+        )
+        if reading.labelled and tag is None:
+            later = range(width - 1, word, -1)
+            if not later:
+                raise ClozelabError(
+                    f"{table.name} has no tags. Write a word and its tag on each line, with a tab between."
+                )
+            entity = next((at for at in later if are_entity_tags(map(tidy_tag, set(table.column(at))))), None)
+            tag = entity or (_UPOS if numbered and width == _CONLLU_COLUMNS else later[0])
+        left_out = {row.line for row in table.rows if numbered and _NOT_A_WORD.fullmatch(row.cells[0])}
+        return (yield from self._from_word_rows(table, reading, Chosen(word, label=tag), starts, left_out))
+
+    def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
+        given = Chosen.given(table, reading.options) if not reading.borrowed else Chosen()
+        words = table.named(_WORD_NAMES) if given.text is None else [given.text]
+        if not words or not has_word_rows(table, words[0]):
+            return (yield from super().read_table(table, reading))
+        yield TableRead(table)
+        chosen = self.choose_columns(table, given, labelled=reading.labelled)
+        return (yield from self._from_word_rows(table, reading, chosen, starts_of(table, chosen), set()))
+
+    def _from_word_rows(
+        self, table: Table, reading: Reading, chosen: Chosen, starts: set[int], left_out: set[int]
+    ) -> Steps[LabelledData]:
+        examples = yield from sentences_of(table, chosen, starts, left_out)
+        data = replace(self.data_of(table, reading, chosen, examples), table=None, unused=())
+        return (yield from self.finish(data, chosen)) if reading.labelled else data
+
+    def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
+        chosen, outputs = replace(given, pair=None), given.outputs(table)
+        if chosen.label is None and labelled:
+            spans = [at for at in outputs if _holds_spans(table, at)]
+            lists = table.named((*_TAG_NAMES, "column2"), [at for at in outputs if at not in spans])
+            has_words = given.text is not None or table.named(_WORD_NAMES, given.inputs(table))
+            by_spans = table.named(_SPAN_NAMES, spans) or spans
+            found = (lists + by_spans if has_words else by_spans + lists) or [
+                at for at in outputs if _holds_entity_tags(table, at)
+            ]
+            if not found:
+                raise ClozelabError(
+                    f"{table.name}: no column holds tags or spans ({listed(table.names)}). Choose one "
+                    "(--label-column)."
+                )
+            chosen = replace(chosen, label=found[0])
+        by_offsets = chosen.label is not None and _holds_spans(table, chosen.label)
+        names = TEXT_NAMES if by_offsets else (*_WORD_NAMES, *TEXT_NAMES, "column1")
+        chosen = with_named_text(table, chosen, names, pairs=False)
+        if chosen.text is None and by_offsets and table.named(_WORD_NAMES):
+            raise ClozelabError(
+                f"{table.name} has spans and a list of words, but no text whose characters the spans count. "
+                "Give a tag for each word."
             )
-        examples = tidied
-    counts = Counter(tag for each in examples for tag in each.tags)
-    return LabelledData(path, "tags", tuple(examples), found, {tag: counts[tag] for tag in in_order(counts)})
+        lists = [at for at in chosen.inputs(table) if table.profile(at).structures and not is_note(table, at)]
+        if chosen.text is None and len(lists) == 1 and not by_offsets and labelled:
+            return replace(chosen, text=lists[0], guessed=True)
+        return with_guessed_text(table, chosen, pairs=False)
+
+    def check_text_column(self, table: Table, index: int | None) -> None:
+        """A list of words is what is wanted."""
+
+    def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:
+        assert chosen.text is not None
+        if chosen.label is not None and _holds_spans(table, chosen.label):
+            tagged = _from_spans(table, row, chosen)
+            return sentence(tagged.words, tagged.tags, row.line) if tagged.words else "with no text"
+        cell = row.cells[chosen.text]
+        if (
+            chosen.label is None
+            and not table.profile(chosen.text).structures
+            and not table.named(_WORD_NAMES, [chosen.text])
+        ):
+            return Example(text_in(table, row, chosen.text), line=row.line) if cell else "with no text"
+        words = _items(table, row, chosen.text)
+        tags = [] if chosen.label is None else [tag.strip() for tag in _items(table, row, chosen.label)]
+        if chosen.label is not None and len(tags) != len(words):
+            raise table.fault(row.line, f"{len(words)} words, but {len(tags)} tags.")
+        if "" in tags:
+            raise table.fault(row.line, f"the word “{words[tags.index('')]}” has no tag.")
+        return sentence(words, tags, row.line) if words else "with no text"
+
+    def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
+        name, examples = data.path.name, data.examples
+        if data.table and chosen.label is not None and _holds_spans(data.table, chosen.label):
+            yield from _report_repairs(data.table, chosen, examples)
+        spelling = {tag: tidy_tag(tag) for tag in {tag for each in examples for tag in each.tags}}
+        if are_entity_tags(spelling.values()):
+            tidied = tuple(
+                each._replace(tags=as_iob2([spelling[tag] for tag in each.tags])) for each in examples
+            )
+            if tidied != examples:
+                yield Notice(
+                    f"{name}: the entity tags were rewritten as IOB2, where each begins with B-.", False
+                )
+            examples = tidied
+        elif all(re.fullmatch(r"-?\d+", tag) for tag in spelling):
+            yield Notice(
+                f"{name}: the tags are numbers, so entities cannot be told from them, and each word is "
+                "scored by itself. For entity F1, save the tags by name, such as B-PER."
+            )
+        elif (odd := _not_entity_tags(spelling.values())) and len(odd) < len(spelling) / 2:
+            line = next(each.line for each in examples if odd[0] in map(spelling.get, each.tags))
+            yield Notice(
+                f"{name}: the sentence at {data.table.places([line]) if data.table else f'line {line}'} has "
+                f"the tag “{odd[0]}”, which does not begin with B- or I-. So each word is scored by itself, "
+                "and not by entity."
+            )
+        counts = Counter(tag for each in examples for tag in each.tags)
+        return replace(data, examples=examples, label_counts={tag: counts[tag] for tag in in_order(counts)})
+
+    def recognises(self, table: Table) -> str | None:
+        columns = range(len(table.names))
+        if any(_holds_spans(table, at) and any(table.profile(at).structures) for at in columns):
+            return "spans of text with their types"
+        lists = any(table.profile(at).structures for at in table.named(_WORD_NAMES))
+        return (
+            "a tag for each word" if lists or any(_holds_entity_tags(table, at) for at in columns) else None
+        )
+
+    def check(self, data: LabelledData) -> None:
+        check_classes(data)
+
+    def preview(self, example: Example) -> dict[str, Any]:
+        return {"words": example.words, "tags": example.tags}
+
+    def write(self, example: Example) -> dict[str, Any]:
+        return {"tokens": example.words, "tags": example.tags}
 
 
 def _is_table(text: str) -> bool:
-    """A sentence in each row: under known column names, or with several tags in its last cell."""
+    """As against CoNLL: it has a sentence in each row, or commas between its columns."""
     lines = [line for line in text[:100_000].split("\n") if line.strip() and not line.startswith("#")]
     if not lines:
         return False
-    named = any(plain_name(cell) in (*_WORD_NAMES, *_TEXT_NAMES) for cell in re.split("[\t,;]", lines[0]))
-    lists = sum("\t" in line and " " in line.rpartition("\t")[2].strip() for line in lines) > len(lines) / 2
-    return lists or (named and any(" " in line.strip() for line in lines[1:]) and "\n\n" not in text.strip())
+    named = [
+        any(plain_name(cell) in (*_WORD_NAMES, *_SENTENCE_NAMES) for cell in re.split(marks, lines[0]))
+        for marks in ("[,;]", "\t")
+    ]
+    lists = (
+        sum(
+            "\t" in line
+            and " " in line.rpartition("\t")[2].strip()
+            and not re.search(r"\t[BI]-[^\t-]+$", line)
+            for line in lines
+        )
+        > len(lines) / 2
+    )
+    spaced = any(" " in line.strip() for line in lines[1:]) or lines[0].count("\t") > 1
+    return lists or (named[0] and bool(re.search("[,;]", lines[0]) or spaced)) or (named[1] and spaced)
 
 
 def _is_in_columns(text: str) -> bool:
@@ -79,145 +224,76 @@ def _is_in_columns(text: str) -> bool:
     return "\t" in text or (len(widths) == 1 and "\n\n" in text.strip() and max(widths) <= 4)
 
 
-def _tidy(tag: str) -> str:
-    return (
-        "O"
-        if tag in ("o", "0")
-        else re.sub(r"^([biesluBIESLU])[-_]", lambda start: f"{start[1].upper()}-", tag)
-    )
+def _holds_spans(table: Table, index: int) -> bool:
+    """A column of only empty lists has spans if it is named for them."""
+    profile = table.profile(index)
+    return profile.holds(spans_of) and (any(profile.structures) or not table.named(_WORD_NAMES))
 
 
-def _sentence(words: Sequence[str], tags: Sequence[str], line: int) -> Example:
-    return Example(" ".join(words), words=tuple(words), tags=tuple(tags), line=line)
+def _holds_entity_tags(table: Table, index: int) -> bool:
+    """Each cell ends in one, whether it is a list of tags or a line of CoNLL."""
+    ends = [(re.findall(r"[\w-]+", cell[-60:]) or [""])[-1] for cell in table.profile(index).cells[:200]]
+    like = [tag for tag in ends if re.fullmatch(r"O|[BI]-.+", tag)]
+    return len(like) > 0.8 * len(ends) and ("O" in like or len(like) == len(ends))
 
 
-def _from_lists(path: Path, columns: Columns, labelled: bool) -> Steps[tuple[list[Example], Columns]]:
-    table = yield from read_table(
-        path, (*_WORD_NAMES, *_TEXT_NAMES, *_TAG_NAMES), columns.header, one_column=True
-    )
-    yield TableRead(table)
+def _not_entity_tags(tags: Iterable[str]) -> list[str]:
+    return sorted(tag for tag in tags if tag != "O" and not are_entity_tags([tag]))
 
-    def find(wanted: str | None, names: Sequence[str], role: str) -> int:
-        known = [plain_name(name) for name in table.names]
-        found = (
-            table.find(wanted)
-            if wanted
-            else next((known.index(name) for name in names if name in known), None)
+
+def _items(table: Table, row: Row, index: int) -> list[str]:
+    """A list; or words with spaces between them."""
+    cell = row.cells[index]
+    value = structure_of(cell)
+    if (
+        value is None
+        and not (table.profile(index).structures and cell.startswith("["))
+        and not re.fullmatch(r"\[\S+,( \S+,)* \S+\]", cell)
+    ):
+        return cell.split()
+    if not isinstance(value, list) or any(isinstance(each, list | dict) for each in value):
+        raise table.fault(
+            row.line, f"“{table.names[index]}” holds {cell[:60]}, which is not a list of words or tags."
         )
-        if found is None:
-            raise ClozelabError(
-                f"{path.name}: choose the {role} column, which holds lists ({listed(table.names)})."
-            )
-        return found
-
-    chosen = [
-        find(columns.text, (*_WORD_NAMES, *_TEXT_NAMES, "column1"), "text"),
-        *([find(columns.label, (*_TAG_NAMES, "column2"), "label")] if labelled else []),
-    ]
-    examples = []
-    for row in table.rows:
-        if (
-            not labelled
-            and not row.cells[chosen[0]].startswith("[")
-            and plain_name(table.names[chosen[0]]) in _TEXT_NAMES
-        ):
-            examples += [Example(row.cells[chosen[0]], line=row.line)] if row.cells[chosen[0]] else []
-            continue
-        words, *tags = (_items(row.cells[index]) for index in chosen)
-        if tags and len(tags[0]) != len(words):
-            raise ClozelabError(
-                f"{path.name}, record {row.line}: {len(words)} words, but {len(tags[0])} tags."
-            )
-        examples += [_sentence(words, tags[0] if tags else (), row.line)] if words else []
-    return examples, Columns(
-        table.names[chosen[0]], "", table.names[chosen[-1]] if labelled else None, table.has_header
-    )
+    return [each if isinstance(each, str) else cell_of(each) for each in value]
 
 
-def _items(cell: str) -> list[str]:
-    """A list as JSON or Python writes it, or words with spaces between them."""
-    for parse in (json.loads, ast.literal_eval) if cell.startswith("[") else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            if isinstance(items := parse(cell), list):
-                return list(map(str, items))
-    return cell.split()
-
-
-def _from_conll(
-    path: Path, text: str, columns: Columns, labelled: bool
-) -> Steps[tuple[list[Example], Columns]]:
-    sentences = _conll_sentences(path, text)
-    first = [plain_name(cell) for row in sentences[0][:1] for cell in row.cells]
-    if set(first) & set(_WORD_NAMES) and set(first) & set(_TAG_NAMES):  # a header
-        del sentences[0][0]
-    rows = [row for sentence in sentences for row in sentence]
-    if not rows:
-        return [], columns
-    width = len(rows[0].cells)
-    table = Table(path, tuple(f"column {number + 1}" for number in range(width)), rows, has_header=False)
-    yield TableRead(table)
-    numbered = width > 2 - (not labelled) and all(
-        re.fullmatch(r"\d+([-.]\d+)?", row.cells[0]) for row in rows
-    )
-    if numbered:
-        sentences = [[row for row in each if not _NOT_A_WORD.fullmatch(row.cells[0])] for each in sentences]
-    word = table.find(columns.text) if columns.text else int(numbered)
-    tag = None
-    if labelled and columns.label:
-        tag = table.find(columns.label)
-    elif labelled:
-        later = range(width - 1, word, -1)
-        if not later:
-            raise ClozelabError(
-                f"{path.name} has no tags. Write a word and its tag on each line, with a tab between."
-            )
-        entity = next((index for index in later if are_entity_tags(map(_tidy, table.column(index)))), None)
-        tag = entity or (3 if numbered and width == _CONLLU_COLUMNS else later[0])
-    for row in rows if tag is not None else ():
-        if tag is not None and not row.cells[tag]:
-            raise ClozelabError(f"{path.name}, line {row.line}: the word “{row.cells[word]}” has no tag.")
-    examples = [
-        _sentence(
-            [row.cells[word] for row in each],
-            [] if tag is None else [row.cells[tag] for row in each],
-            each[0].line,
+def _from_spans(table: Table, row: Row, chosen: Chosen) -> Tagged:
+    assert chosen.text is not None
+    assert chosen.label is not None
+    cell = row.cells[chosen.label]
+    spans = spans_of(structure_of(cell)) if cell else []
+    if spans is None:
+        raise table.fault(
+            row.line, f"{cell[:60]} is not a list of spans, each with a start, an end and one type."
         )
-        for each in sentences
-        if each
-    ]
-    return examples, Columns(table.names[word], "", None if tag is None else table.names[tag], False)
-
-
-def _conll_sentences(path: Path, text: str) -> list[list[Row]]:
-    lines = text.split("\n")
-    body = [line for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
-    tabbed = sum("\t" in line.strip() for line in body) > len(body) / 2
-
-    def cells_of(line: str) -> list[str]:
-        return (
-            [cell.strip(" ") for cell in line.rstrip("\t ").split("\t")]
-            if tabbed
-            else re.findall(r"[^ \t]+", line)
+    text = text_in(table, row, chosen.text)
+    tagged = tag_words(untrimmed(row.cells[chosen.text]) if text == row.cells[chosen.text] else text, spans)
+    if isinstance(tagged, Span):
+        raise table.fault(
+            row.line,
+            f"the span from {tagged.start} to {tagged.end} ({tagged.kind}) covers no word of its text, which "
+            f"has {counted(len(text), 'character')}.",
         )
+    return tagged
 
-    widths = Counter(len(cells_of(line)) for line in body)
-    width = widths.most_common(1)[0][0] if widths else 0
-    last_cells = {cells_of(line)[-1] for line in body}
-    sentences: list[list[Row]] = [[]]
-    for number, line in enumerate(lines, 1):
-        cells = cells_of(line)
-        # A line that begins with # is a comment, unless it is shaped like the words.
-        if line.startswith("#") and not (
-            len(cells) == width and (tabbed or cells[-1] in last_cells or _tidy(cells[-1]).isupper())
-        ):
-            continue
-        if not line.strip() or line.startswith("-DOCSTART-"):
-            sentences += [[]] if sentences[-1] else []
-        elif len(cells) == width:
-            sentences[-1].append(Row(number, cells))
-        else:
-            raise ClozelabError(
-                f"{path.name}, line {number}: {len(cells)} columns where the other lines have {width}. "
-                "A tagged file has one word on each line, and an empty line after each sentence."
-            )
-    return sentences
+
+def _report_repairs(table: Table, chosen: Chosen, examples: Sequence[Example]) -> Steps[None]:
+    used, repaired = {each.line for each in examples}, defaultdict[str, list[int]](list)
+    for row in (row for row in table.rows if row.line in used):
+        for repair in sorted(_from_spans(table, row, chosen).repairs):
+            repaired[repair].append(row.line)
+    empty = [each.line for each in examples if set(each.tags) == {"O"}]
+    if len(repaired[CUT]) > max(4, (len(examples) - len(empty)) / 2):
+        raise ClozelabError(
+            f"{table.name}: most spans begin or end inside a word ({table.places(repaired[CUT])}). Offsets "
+            "must count characters from 0, and an end must be just after a span's last character."
+        )
+    for repair, lines in repaired.items():
+        if lines:
+            yield Notice(f"{table.name}: in {counted(len(lines), 'row')}, {repair} ({table.places(lines)}).")
+    if len(empty) > len(examples) / 2:
+        yield Notice(
+            f"{table.name}: {len(empty):,} of {len(examples):,} texts have no span, and are learned as "
+            "having no entity. If they were never annotated, remove them."
+        )

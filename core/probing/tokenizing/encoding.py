@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from core.data.words import count_words
 from core.jobs.events import Job, Notice
 from core.models.sources import locate
 from core.probing.tokenizing.requests import Replayed, ReplayRequest, ShownStep, Tokenized, TokenizeRequest
@@ -12,7 +13,6 @@ from core.text.replay import replay_of
 from core.text.spelling import Scheme, piece_label
 from core.text.tokenizer import Tokenizer
 from core.text.tokenizer_files import TOKENIZER_FILES
-from core.text.words import count_words
 
 
 def tokenize(request: TokenizeRequest) -> Job:

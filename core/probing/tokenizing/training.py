@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from core.data.words import count_words
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.waiting import abandonable
@@ -25,7 +26,6 @@ from core.text.building import build_tokenizer, train_vocabulary
 from core.text.spelling import Scheme
 from core.text.tokens import well_formed
 from core.text.vocabulary import TRAINABLE, Vocabulary
-from core.text.words import count_words
 
 _LEAST_TO_HOLD_OUT = 50  # passages
 _MOST_HELD_OUT = 1000

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.jobs.events import Steps
 from core.models.model import Model
 from core.tasks.losses import summed_cross_entropy

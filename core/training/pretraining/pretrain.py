@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import file_size
@@ -91,7 +90,7 @@ def _prepare(request: PretrainRequest) -> Steps[_Ready]:
     device = choose_device(request.device)
     base, wanted = base_config(request) if request.model else None, wanted_tokenizer(request)
     yield from check_fits(request)
-    separate = Source(request.validation, request.corpus.division) if request.validation else None
+    separate = replace(request.corpus, paths=request.validation) if request.validation else None
     corpus = yield from tokenize_corpus(request.corpus, separate, request.validation_share, wanted)
     if not len(corpus.training):
         raise ClozelabError(f"The tokenizer finds no tokens in {request.corpus.title}.")

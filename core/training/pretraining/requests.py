@@ -90,7 +90,7 @@ class PretrainRequest:
             [str(path.absolute()) for path in paths] for paths in (self.corpus.paths, self.validation)
         )
         return asdict(self) | {
-            "corpus": {"paths": corpus, "division": self.corpus.division},
+            "corpus": {"paths": corpus, "division": self.corpus.division, "encoding": self.corpus.encoding},
             "validation": validation,
             "model": self.model and portable(self.model),
             "tokenizer": self.tokenizer and portable(self.tokenizer),
@@ -103,7 +103,9 @@ class PretrainRequest:
             stored = record["request"]
             corpus, corruption = stored["corpus"], stored["corruption"]
             parts = {
-                "corpus": Source(tuple(map(Path, corpus["paths"])), corpus["division"]),
+                "corpus": Source(
+                    tuple(map(Path, corpus["paths"])), corpus["division"], corpus.get("encoding")
+                ),
                 "validation": tuple(map(Path, stored["validation"])),
                 "shape": Shape(**stored["shape"]),
                 "corruption": Corruption(**corruption | {"shares": tuple(corruption["shares"])}),

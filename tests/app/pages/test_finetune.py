@@ -30,7 +30,7 @@ def steps_drawn(page):
 def test_it_opens_on_the_sample(page):
     assert "model-written" in page.data.file_name.text()
     assert page.data.summary.text().startswith("360 examples: “food” (90)")
-    assert page.data.preview.model().rowCount() == 360
+    assert page.data.preview.table.model().rowCount() == 360
 
 
 def test_train_then_try(user, page, colours):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from core.data.corpora import line_stream
 from core.data.corpora.documents import Source, Survey, open_documents, survey_corpus
 from core.data.corpora.line_stream import LineStream
+from core.data.examples import UNKNOWN
 from core.data.files.text import read_text
-from core.data.forms.examples import UNKNOWN
 from core.jobs.errors import ClozelabError
 from tests.support.corpora import DOCUMENTS, write_corpus
 from tests.support.jobs import last, notices, value_of
@@ -110,7 +110,7 @@ def test_reading_in_parts_gives_the_text_that_reading_at_once_does(tmp_path_fact
     stream = value_of(LineStream.open(path))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(line_stream, "_PART", 5)
-        assert "".join(stream).removesuffix("\n") == value_of(read_text(path)).removesuffix("\n")
+        assert "".join(stream).removesuffix("\n") == value_of(read_text(path)).content.removesuffix("\n")
 
 
 def test_an_accent_far_into_a_windows_file_is_read(tmp_path):

@@ -3,25 +3,22 @@
 import csv
 import gzip
 import hashlib
-import io
 import json
 from dataclasses import replace
 from pathlib import Path
 
-import openpyxl
-import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pyarrow import parquet
 
 from core.data import catalogue
-from core.data.forms.columns import Columns
-from core.data.forms.examples import UNKNOWN
-from core.data.forms.reading import read_examples
+from core.data.examples import UNKNOWN
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.tasks.specs import TASKS
 from tests.support.jobs import finish, last, notices, value_of
+from tests.support.layouts import as_parquet, workbook
 
 RECORDS = [
     {"text": "Zoë's, café", "label": "good"},
@@ -31,34 +28,12 @@ RECORDS = [
 
 
 @pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("formats")
-
-    def read(content, form="classes", name="data", **columns):
-        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        events, data = finish(read_examples(folder / name, Columns(**columns), form))
-        return data.examples, notices(events)
+def read(open_data):
+    def read(content, form="classes", name="data"):
+        data, said = open_data(content, form, name)
+        return data.examples, said
 
     return read
-
-
-def workbook(rows):
-    book, buffer = openpyxl.Workbook(), io.BytesIO()
-    for row in rows:
-        book.active.append(row)
-    for cell in (cell for row in book.active for cell in row if cell.data_type == "f"):
-        cell.data_type = "s"
-    book.save(buffer)
-    return buffer.getvalue()
-
-
-def as_parquet(records, features=None):
-    table, buffer = pyarrow.Table.from_pylist(records), io.BytesIO()
-    parquet.write_table(
-        table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features or {}}})}),
-        buffer,
-    )
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -168,12 +143,12 @@ def test_prose_wikitext_and_parallel_files(read, tmp_path):
     (tmp_path / "a,b.en").write_text("one\n\nthree\n")
     (tmp_path / "de.gz").write_bytes(gzip.compress(b"eins\nzwei\ndrei"))
     source = Path(f"{tmp_path / 'a,b.en'},{tmp_path / 'de.gz'}")
-    events, data = finish(read_examples(source, Columns(), "texts"))
+    events, data = finish(read_examples(source, ReadOptions(), "texts"))
     assert [each[:2] for each in data.examples] == [("one", "eins"), ("three", "drei")]
     assert "one side empty (line 2)" in notices(events)
     (tmp_path / "a,b.en").write_text("one\n")
     with pytest.raises(ClozelabError, match=r"has 1 lines and de\.gz has 3"):
-        value_of(read_examples(source, Columns(), "texts"))
+        value_of(read_examples(source, ReadOptions(), "texts"))
 
 
 @pytest.mark.parametrize(
@@ -260,7 +235,7 @@ def test_every_labelled_public_file_gives_its_count(datasets):
         sources[Path(f"{english},{str(english).replace('.en.', '.de.')}")] = "seq2seq", row
     assert len(sources) == 33
     counts = {
-        row["file"]: len(value_of(read_examples(path, Columns(), TASKS[task].form)).examples)
+        row["file"]: len(value_of(read_examples(path, ReadOptions(), TASKS[task].form)).examples)
         for path, (task, row) in sources.items()
     }
     assert counts == {row["file"]: int(row["rows"]) for _, row in sources.values()}
@@ -296,7 +271,7 @@ def test_the_catalogue_has_every_file_with_an_address_and_each_set_downloads(dat
         )
         fetched = last(catalogue.fetch_data(each.name), catalogue.DataFetched)
         assert each.licence in fetched.credit
-        assert value_of(read_examples(fetched.train, Columns(), TASKS[each.tasks[0]].form)).examples
+        assert value_of(read_examples(fetched.train, ReadOptions(), TASKS[each.tasks[0]].form)).examples
 
 
 def test_a_download_with_the_wrong_checksum_is_not_kept_and_a_good_one_works_offline(
@@ -326,7 +301,8 @@ def test_a_hub_data_set_loads_by_name(hub):
         list(catalogue.fetch_data("me/reviews"))
     fetched = last(catalogue.fetch_data("me/reviews:en"), catalogue.DataFetched)
     assert [
-        len(value_of(read_examples(path, Columns())).examples) for path in (fetched.train, fetched.validation)
+        len(value_of(read_examples(path, ReadOptions())).examples)
+        for path in (fetched.train, fetched.validation)
     ] == [6, 3]
     with pytest.raises(ClozelabError, match="no such dataset"):
         list(catalogue.fetch_data("me/absent"))

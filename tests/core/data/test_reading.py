@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.data.examples import Example
 from core.data.files import text as text_files
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example
-from core.data.forms.labels import match_labels
-from core.data.forms.reading import read_examples
-from core.data.forms.splits import check_leakage, check_trainable, hold_out
+from core.data.labels.names import match_labels
+from core.data.options import ReadOptions
+from core.data.reading import FORMS, read_examples
+from core.data.splits import check_leakage, hold_out
 from core.jobs.errors import ClozelabError
 from tests.support.jobs import finish, notices, value_of
 from tests.support.tiny_models import SAMPLE
@@ -41,7 +41,7 @@ def read(tmp_path_factory):
 
     def read(content, **columns):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        events, data = finish(read_examples(path, Columns(**columns)))
+        events, data = finish(read_examples(path, ReadOptions(**columns)))
         return replace(data, examples=tuple(each._replace(line=0) for each in data.examples)), notices(events)
 
     return read
@@ -157,7 +157,7 @@ def test_the_size_limit_holds_after_unpacking(read, monkeypatch):
 
 
 def test_the_starter_sample():
-    data = value_of(read_examples(SAMPLE, Columns()))
+    data = value_of(read_examples(SAMPLE, ReadOptions()))
     assert data.label_counts == {"food": 90, "sport": 90, "technology": 90, "travel": 90}
     assert len({example.text for example in data.examples}) == 360
 
@@ -176,9 +176,9 @@ def test_the_starter_sample():
     ],
 )
 def test_public_files(datasets, name, examples, classes):
-    data = value_of(read_examples(datasets / name, Columns()))
+    data = value_of(read_examples(datasets / name, ReadOptions()))
     assert (len(data.examples), len(data.label_counts)) == (examples, classes)
-    assert bool(data.columns.pair) == name.startswith("rte")
+    assert bool(data.found.pair) == name.startswith("rte")
 
 
 def test_a_sorted_file_is_split_in_proportion_with_duplicates_on_one_side():
@@ -200,7 +200,7 @@ def test_a_sorted_file_is_split_in_proportion_with_duplicates_on_one_side():
 )
 def test_labels_that_cannot_be_learned(read, rows, message):
     with pytest.raises(ClozelabError, match=message):
-        check_trainable(read("text,label\n" + rows)[0])
+        FORMS["classes"].check(read("text,label\n" + rows)[0])
 
 
 def test_labels_match_by_name_and_by_index_only_when_the_counts_agree():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 from scipy import stats
 
-from core.data.forms.examples import Example
+from core.data.examples import Example
 from core.experiments.blueprint import MAJORITY, Contrast, blueprint_of, runs_of
 from core.experiments.design import Dataset, presets, read_design, write_design
 from core.experiments.findings import Findings, Gap, gap_between, review, sentence_of

@@ -6,9 +6,9 @@ import pytest
 import torch
 import transformers as hf
 
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example
-from core.data.forms.reading import read_examples
+from core.data.examples import Example
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
@@ -74,7 +74,7 @@ def test_losses_match_the_same_recipe_in_transformers(tmp_path, quick, colours):
 
     model, examples = (
         hf.BertForSequenceClassification.from_pretrained(folder),
-        value_of(read_examples(colours, Columns())).examples,
+        value_of(read_examples(colours, ReadOptions())).examples,
     )
     batch = hf.AutoTokenizer.from_pretrained(folder)(
         [each.text for each in examples], padding=True, return_tensors="pt"
@@ -214,7 +214,7 @@ def test_bert_tiny_learns_sst2_in_one_epoch(real, datasets, record_property):
     record_property("seconds", trained.seconds)
     assert at_the_end >= 0.795
 
-    examples = value_of(read_examples(dev, Columns())).examples
+    examples = value_of(read_examples(dev, ReadOptions())).examples
     answers = hf.pipeline("text-classification", str(trained.checkpoint))([each.text for each in examples])
     right = sum(answer["label"] == each.label for answer, each in zip(answers, examples, strict=True))
     assert right / 872 == trained.validation[0].metrics["accuracy"]
@@ -229,7 +229,7 @@ def test_a_validation_file_may_have_other_columns_and_a_pair_is_noticed(learner,
         colours.read_text(encoding="utf-8").replace("text\tlabel", "review\tsentiment"), encoding="utf-8"
     )
     request = FinetuneRequest(
-        str(learner), colours, (other,), columns=Columns("text", "", "label"), recipe=Recipe(max_steps=1)
+        str(learner), colours, (other,), reading=ReadOptions("text", "", "label"), recipe=Recipe(max_steps=1)
     )
     events = list(request.run())
     assert "taken from “review”" in notices(events)

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.data.forms.examples import UNKNOWN
+from core.data.examples import UNKNOWN
 from core.models.checkpoints import Checkpoint
 from core.tasks.objectives.baselines import baselines, count_tokens
 from core.tasks.objectives.pretraining import Pretraining

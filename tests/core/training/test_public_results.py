@@ -11,9 +11,9 @@ import transformers as hf
 from seqeval.metrics import f1_score
 from torchmetrics.functional.text import squad
 
-from core.data.forms.columns import Columns
-from core.data.forms.examples import UNKNOWN
-from core.data.forms.reading import read_examples
+from core.data.examples import UNKNOWN
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.tasks.requests import Evaluated, EvaluateRequest
 from core.tasks.specs import TASKS
 from core.training.recipe import Recipe
@@ -79,7 +79,7 @@ RUNS = {
 
 
 def examples_of(path, task):
-    return value_of(read_examples(path, Columns(), TASKS[task].form)).examples
+    return value_of(read_examples(path, ReadOptions(), TASKS[task].form)).examples
 
 
 def write_subset(path, task, examples):

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from core.data.forms.columns import Columns
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification
@@ -157,5 +157,5 @@ def test_frozen_weights_from_a_base_that_has_changed_are_not_resumed(quick):
 def test_a_run_is_evaluated_on_the_columns_that_it_was_trained_on(quick):
     rows = quick.train.read_text().splitlines()[1:]
     quick.train.write_text("cleaned\tfixed\ttext\tlabel\n" + "".join(f"{row}\tjunk\tnone\n" for row in rows))
-    run = last(replace(quick, columns=Columns("cleaned", "", "fixed")).run(), Trained).run
+    run = last(replace(quick, reading=ReadOptions("cleaned", "", "fixed")).run(), Trained).run
     assert last(EvaluateRequest(str(run), quick.train).run(), Evaluated).outcomes[0].example.text != "junk"

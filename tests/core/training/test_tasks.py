@@ -10,9 +10,9 @@ import torch
 import transformers as hf
 from sklearn.utils.class_weight import compute_class_weight
 
-from core.data.forms.columns import Columns
-from core.data.forms.examples import Example
-from core.data.forms.reading import read_examples
+from core.data.examples import Example
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.storage.runs import Run
@@ -85,7 +85,7 @@ def test_an_export_loads_in_transformers_and_gives_the_same_loss(tiny, tmp_path,
     assert not any(report.values())
 
     ours, options = opened(task, tmp_path / "export")
-    examples = value_of(read_examples(path, Columns(), TASKS[task].form)).examples
+    examples = value_of(read_examples(path, ReadOptions(), TASKS[task].form)).examples
     items = value_of(ours.encode(examples, options, "data"))[:5]
     expected = sum(
         reference_loss(reference.eval(), task, item) * ours.weight([item]) for item in items
@@ -109,7 +109,7 @@ def test_each_task_learns_a_plain_rule(learner, tmp_path, task, metric):
         ).metrics[metric]
         > 0.9
     )
-    read = value_of(read_examples(task_file(tmp_path, task), Columns(), TASKS[task].form)).examples
+    read = value_of(read_examples(task_file(tmp_path, task), ReadOptions(), TASKS[task].form)).examples
     asked = {
         "regression": ("my zzz zzz", None),
         "tagging": ("We met Zed Quiz there", None),

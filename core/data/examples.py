@@ -1,14 +1,12 @@
 """Examples of any task as plain data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from core.data.files.tables import Table
-from core.data.forms.columns import Columns
-from core.jobs.events import Event, Job, Notice
-from core.jobs.wording import counted, listed
+from core.data.files.table import Table
+from core.data.options import TEXT_BREAKS, ReadOptions
+from core.jobs.events import Event
 
 Form: TypeAlias = Literal["classes", "numbers", "texts", "tags", "answers", "plain"]
 UNKNOWN = "\ue000"  # stands in a text for the model's own unknown token
@@ -33,7 +31,7 @@ class Example(NamedTuple):
 
 @dataclass(frozen=True)
 class TableRead(Event):
-    """Comes before the columns are chosen, so that the user can choose them if detection fails."""
+    """Comes before the columns are chosen, so that the user can choose them if guessing fails."""
 
     table: Table
 
@@ -43,26 +41,19 @@ class LabelledData(Event):
     path: Path
     form: Form
     examples: tuple[Example, ...]
-    columns: Columns = field(default_factory=Columns)  # as they were found
+    found: ReadOptions  # with every guess filled in
+    layout: str  # in words
     label_counts: dict[str, int] = field(default_factory=dict)
     table: Table | None = None  # if each example is one of its rows
+    unused: tuple[str, ...] = ()  # columns of text
+
+    @property
+    def how_read(self) -> str:
+        return describe_reading(self.layout, self.found)
 
 
-def files_of(source: Path) -> tuple[Path, ...]:
-    """The one file, or the two of parallel text given as SOURCE,TARGET."""
-    name = str(source)
-    if "," not in name or source.exists():
-        return (source,)
-    splits = [(Path(name[:at]), Path(name[at + 1 :])) for at, mark in enumerate(name) if mark == ","]
-    return next((pair for pair in splits if pair[0].is_file()), (source,))
-
-
-def source_name(source: Path) -> str:
-    return " and ".join(path.name for path in files_of(source))
-
-
-def report_skipped(path: Path, lines: Sequence[int], why: str) -> Job:
-    if lines:
-        yield Notice(
-            f"{source_name(path)}: skipped {counted(len(lines), 'row')} {why} (line {listed(lines)})."
-        )
+def describe_reading(layout: str, found: ReadOptions) -> str:
+    """Such as “comma-separated · with a header · utf-8”."""
+    header = {True: "with a header", False: "no header"}[found.header] if found.header is not None else ""
+    facts = (layout, header * bool(found.separator), TEXT_BREAKS.get(found.documents or ""), found.encoding)
+    return " · ".join(filter(None, facts))

@@ -31,3 +31,12 @@ def as_iob2(tags: Sequence[str]) -> tuple[str, ...]:
     for start, end, kind in entities(tags):
         result[start:end] = [f"B-{kind}", *[f"I-{kind}"] * (end - start - 1)]
     return tuple(result)
+
+
+def tidy_tag(tag: str) -> str:
+    """`b_PER` is `B-PER`, and `o` or `0` is `O`."""
+    return (
+        "O"
+        if tag in ("o", "0")
+        else re.sub(r"^([biesluBIESLU])[-_]", lambda start: f"{start[1].upper()}-", tag)
+    )

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from core.data.files.fasttext import PREFIX
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import listed
@@ -20,7 +21,8 @@ def is_missing(label: str) -> bool:
 
 def label_key(label: str) -> str:
     """What two spellings of one label share: `Positive ` and `positive`, or `1.0` and `1`."""
-    number = _WHOLE_NUMBER.fullmatch(label.strip())
+    label = label.strip().removeprefix(PREFIX)
+    number = _WHOLE_NUMBER.fullmatch(label.replace("−", "-"))
     return (
         str(int(number[1])) if number else " ".join(unicodedata.normalize("NFKC", label).casefold().split())
     )
@@ -32,7 +34,7 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
     usual: dict[str, str] = {}
     for spelling, _ in counts.most_common():
         key = label_key(spelling)
-        usual.setdefault(key, key if _WHOLE_NUMBER.fullmatch(key) else spelling)
+        usual.setdefault(key, key if _WHOLE_NUMBER.fullmatch(key) and PREFIX not in spelling else spelling)
     return {spelling: usual[label_key(spelling)] for spelling in counts}
 
 

@@ -1,13 +1,13 @@
-"""Holding examples out for validation, and checking that data is fit to learn from."""
+"""Holding examples out for validation, and finding those that two parts share."""
 
 import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from core.data.forms.examples import Example, Form, LabelledData
-from core.jobs.errors import ClozelabError
+from core.data.examples import Example, Form
+from core.data.reading import FORMS
 from core.jobs.events import Job, Notice
-from core.jobs.wording import counted, listed
+from core.jobs.wording import counted
 
 _MOST_HELD_OUT = 2000  # more would slow every validation and add little certainty
 
@@ -23,10 +23,8 @@ def hold_out(
 
     Equal texts stay on one side, and so do the questions about one context.
     """
-    groups = [_content(each._replace(text="") if form == "answers" else each) for each in examples]
-    class_of = {
-        group: each.label if form == "classes" else "" for group, each in zip(groups, examples, strict=True)
-    }
+    groups = list(map(FORMS[form].split_key, examples))
+    class_of = dict(zip(groups, map(FORMS[form].stratum, examples), strict=True))
     by_class: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for group, label in class_of.items():
         by_class[label].append(group)
@@ -40,22 +38,6 @@ def hold_out(
         [each for each, group in zip(examples, groups, strict=True) if group not in held],
         [each for each, group in zip(examples, groups, strict=True) if group in held],
     )
-
-
-def check_trainable(data: LabelledData) -> None:
-    labels, column = list(data.label_counts), data.columns.label
-    if data.form == "numbers":
-        labels = list({each.label for each in data.examples})[:2]
-    elif data.form not in ("classes", "tags"):
-        return
-    if len(labels) < 2:
-        raise ClozelabError(f"{data.path.name} has only one label ({labels[0]}). Two are needed.")
-    rows = sum(data.label_counts.values())
-    if len(labels) > max(20, rows / 2):
-        raise ClozelabError(
-            f"“{column}” in {data.path.name} has {len(labels):,} values in {rows:,} rows "
-            f"({listed(labels, 3)}), so it does not look like class labels. Choose another label column."
-        )
 
 
 def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:

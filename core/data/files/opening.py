@@ -1,0 +1,45 @@
+"""Opens a file or a folder as a table, in whichever format it is."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from core.data.files import parquet, spreadsheets
+from core.data.files.delimited import delimited_table
+from core.data.files.fasttext import fasttext_table, is_fasttext
+from core.data.files.folders import folder_table
+from core.data.files.records import is_json, json_table
+from core.data.files.table import Table
+from core.data.files.text import Text, decode_text, read_bytes
+from core.data.options import ReadOptions
+from core.jobs.events import Steps
+
+_GUESS_ALL = ReadOptions()
+
+
+def open_file(
+    path: Path, known_names: Collection[str], options: ReadOptions, *, labelled: bool
+) -> Steps[Table | Text]:
+    """A table, if the format says that it is one. Other text may be CSV, CoNLL or prose."""
+    if path.is_dir():
+        return (yield from folder_table(path, options.encoding, labelled=labelled))
+    data = read_bytes(path)
+    if data.startswith(parquet.SIGNATURE):
+        return parquet.parquet_table(path, data)
+    if data.startswith(spreadsheets.SIGNATURES):
+        return (yield from spreadsheets.sheet_table(path, data, known_names, options.header))
+    text = yield from decode_text(path, data, options.encoding, "text, CSV, XLSX or JSON")
+    if options.separator or options.documents:
+        return text
+    if is_json(path, text):
+        return (yield from json_table(path, text, known_names, options.header))
+    return fasttext_table(path, text) if is_fasttext(text) else text
+
+
+def read_table(
+    path: Path, known_names: Collection[str], options: ReadOptions = _GUESS_ALL, *, one_column: bool = False
+) -> Steps[Table]:
+    """`known_names` help to recognise the header. With `one_column`, a file of only texts is expected too."""
+    opened = yield from open_file(path, known_names, options, labelled=not one_column)
+    if isinstance(opened, Table):
+        return opened
+    return (yield from delimited_table(path, opened, known_names, options, one_column=one_column))

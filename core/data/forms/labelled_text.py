@@ -1,0 +1,69 @@
+"""What the forms share whose example is a text, or a pair, with one label."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from core.data.examples import Example
+from core.data.files.table import Row, Table, text_in
+from core.data.forms.columns import (
+    TEXT_NAMES,
+    Chosen,
+    describes_row,
+    is_note,
+    with_guessed_text,
+    with_named_text,
+)
+from core.data.forms.form import DataForm
+from core.data.labels.names import is_missing
+from core.jobs.errors import ClozelabError
+
+
+class LabelledText(DataForm):
+    text_names: Sequence[str] = TEXT_NAMES
+    label_names: Sequence[str]
+
+    def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
+        pairs = self.captions.pair is not None
+        chosen = with_named_text(table, given, self.text_names, pairs=pairs)
+        # In a file to predict for, a column of labels is still no text.
+        if chosen.label is None and (named := table.named(self.label_names, chosen.outputs(table))):
+            filled = [index for index in named if table.profile(index).cells] or named
+            chosen = replace(chosen, label=filled[0], guessed=labelled and len(filled) > 1)
+        if chosen.label is None and labelled:
+            if len(table.names) == 1:
+                raise self.no_labels(table, "it has only one column")
+            free = [index for index in chosen.outputs(table) if table.profile(index).cells]
+            if len(table.answers) != 1:
+                free = [
+                    index for index in free if not describes_row(table, index) and not is_note(table, index)
+                ]
+            chosen = self.with_guessed_label(table, replace(chosen, guessed=len(table.answers) != 1), free)
+        chosen = with_guessed_text(table, chosen, pairs=pairs)
+        return chosen if labelled else replace(chosen, label=None)
+
+    def no_labels(self, table: Table, why: str) -> ClozelabError:
+        separator = " If its columns were not told apart, choose the separator (--separator)." * bool(
+            table.separator
+        )
+        return ClozelabError(
+            f"{table.name} has no labels: {why}. Add a column of labels, or choose one "
+            f"(--label-column).{separator} For text with no labels, use --task mlm or --task causal."
+        )
+
+    @abstractmethod
+    def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen: ...
+
+    @abstractmethod
+    def label_in(self, table: Table, row: Row, index: int) -> str: ...
+
+    def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:
+        assert chosen.text is not None
+        text = text_in(table, row, chosen.text)
+        pair = None if chosen.pair is None else text_in(table, row, chosen.pair)
+        if chosen.label is None:
+            return Example(text, pair=pair, line=row.line) if text and pair != "" else "with no text"
+        label = self.label_in(table, row, chosen.label)
+        if not text or pair == "" or is_missing(label):
+            return "with no text or no label"
+        return Example(text, label, pair, line=row.line)

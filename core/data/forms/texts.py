@@ -1,0 +1,76 @@
+"""A target text for each source text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from core.data.examples import Example, LabelledData
+from core.data.files.cells import is_nested
+from core.data.files.skipping import report_skipped
+from core.data.files.sources import files_of, source_name
+from core.data.files.table import Row, Table, text_in
+from core.data.files.text import read_text
+from core.data.forms.columns import SOURCE_NAMES, TARGET_NAMES, TEXT_NAMES, Chosen, only_one
+from core.data.forms.form import Captions, Reading
+from core.data.forms.labelled_text import LabelledText
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Steps
+
+
+class Texts(LabelledText):
+    name, task, captions = "texts", "seq2seq", Captions("Source", None, "Target")
+    text_names, label_names = (*TEXT_NAMES, *SOURCE_NAMES), TARGET_NAMES
+
+    def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
+        files, sides, encodings = files_of(reading.path), [], []
+        for path in files:
+            text = yield from read_text(path, reading.options.encoding)
+            sides.append("\n".join(text.lines).rstrip().split("\n"))
+            encodings.append(text.encoding)
+        if len(sides[0]) != len(sides[1]):
+            raise ClozelabError(
+                f"{files[0].name} has {len(sides[0]):,} lines and {files[1].name} has {len(sides[1]):,}. "
+                "Parallel files must match line by line."
+            )
+        read = [
+            Example(a.strip(), b.strip(), line=line)
+            for line, (a, b) in enumerate(zip(*sides, strict=True), 1)
+        ]
+        examples = tuple(each for each in read if each.text and each.label)
+        yield from report_skipped(
+            Table(reading.path.with_name(source_name(reading.path)), (), (), ""),
+            {"with one side empty": [each.line for each in read if bool(each.text) != bool(each.label)]},
+            len(examples),
+            allowed=reading.options.allow_skipping,
+        )
+        found = replace(reading.options, encoding=encodings[0] if len(set(encodings)) == 1 else None)
+        return LabelledData(reading.path, self.name, examples, found, "two files that match line by line")
+
+    def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen:
+        needed = 2 if chosen.text is None and not table.answers else 1
+        if len(candidates) > needed:
+            candidates = [
+                at for at in candidates if table.profile(at).holds_text and not table.profile(at).holds_codes
+            ]
+        if len(candidates) < needed:
+            raise self.no_labels(table, "no column is left for the target")
+        if len(candidates) == 2 == needed:  # with nothing else to go by, the source comes before its target
+            return replace(chosen, text=candidates[0], label=candidates[1])
+        return replace(chosen, label=only_one(table, "label", candidates))
+
+    def label_in(self, table: Table, row: Row, index: int) -> str:
+        return text_in(table, row, index)
+
+    def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
+        table = data.table
+        assert table
+        assert chosen.label is not None
+        profile = table.profile(chosen.label)
+        if profile.structures and not any(map(is_nested, profile.cells)):
+            yield Notice(
+                f"{table.name}: the targets in “{data.found.label}” look like lists or objects, and the "
+                "model will learn to write them as they are. If they are several references, give each a row."
+            )
+        return data
+
+    def recognises(self, table: Table) -> str | None:
+        return "instructions and answers" if table.named(["instruction"]) else None

@@ -1,0 +1,1 @@
+"""Class labels and tags: their spellings, and what may be wrong with them."""
