@@ -59,7 +59,17 @@ def _first_table_row(rows: Sequence[Row], known_names: Collection[str], width: i
     full = (
         index for index, row in enumerate(top) if len(row.cells) >= width and sum(map(bool, row.cells)) > 1
     )
-    return next(full, 0)
+    start = next(full, 0)
+    # Captions over groups of columns leave gaps, and have the columns' own names below them.
+    upper, lower = rows[start], rows[start + 1 : start + 2]
+    is_caption = (
+        lower
+        and not all(upper.cells)
+        and all(lower[0].cells)
+        and not _recurs(upper, rows[start + 1 :])
+        and _stands_out(lower[0], rows[start + 2 :])
+    )
+    return start + bool(is_caption)
 
 
 def _recurs(first: Row, rest: Sequence[Row]) -> bool:

@@ -1,6 +1,8 @@
 """Opens a file or a folder as a table, in whichever format it is."""
 
+import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from core.data.files import parquet, spreadsheets
@@ -14,6 +16,7 @@ from core.data.options import ReadOptions
 from core.jobs.events import Steps
 
 _GUESS_ALL = ReadOptions()
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)  # a whole file copied from Markdown
 
 
 def open_file(
@@ -28,6 +31,8 @@ def open_file(
     if data.startswith(spreadsheets.SIGNATURES):
         return (yield from spreadsheets.sheet_table(path, data, known_names, options.header))
     text = yield from decode_text(path, data, options.encoding, "text, CSV, XLSX or JSON")
+    if fenced := _FENCED.fullmatch(text.raw):
+        text = replace(text, raw=fenced[1])
     if options.separator or options.documents:
         return text
     if is_json(path, text):

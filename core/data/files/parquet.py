@@ -23,7 +23,13 @@ def parquet_table(path: Path, data: bytes) -> Table:
         if sum(group.total_byte_size for group in groups) > text.MAX_BYTES:
             raise text.too_large(path)
         check_size(path, file.metadata.num_rows, file.metadata.num_columns)
-        records = file.read(use_threads=False).to_pylist()
+        held = file.read(use_threads=False)
+        # pandas saves times in nanoseconds, which Python's own times cannot hold.
+        fields = [
+            each.with_type(pyarrow.string()) if getattr(each.type, "unit", "") == "ns" else each
+            for each in held.schema
+        ]
+        records = held.cast(pyarrow.schema(fields)).to_pylist()
         described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError, json.JSONDecodeError) as error:
         raise ClozelabError(f"{path.name} is a damaged Parquet file ({error}).") from error

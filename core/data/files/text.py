@@ -21,8 +21,13 @@ _OTHER_FORMATS = {
     b"PAR1": "a Parquet file",
     b"%PDF": "a PDF",
 }
-# Ordinary ASCII can pass for the first two. Windows-1252 reads whatever Latin-1 does, and curly quotes too.
-_NEVER_GUESSED = ("utf-7", "hz", "iso8859-1")
+# What editors and spreadsheets save. A rarer one would often be guessed for a file with a few accents.
+_GUESSED = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1258))),
+    *("mac-roman", "iso8859-2", "koi8-r", "euc-jp", "gb18030", "big5"),
+)
+_PRIOR = {"cp1252": 1.2}  # by far the commonest of the older ones, so it wins a near tie
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,17 @@ def choose_encoding(path: Path, data: bytes, given: str | None, save_as: str = "
         if data.startswith(signature):
             raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
     check_encoding(given)
-    name = (
-        given
-        or chardet.detect(
-            data, max_bytes=len(data) + 1, prefer_superset=False, exclude_encodings=_NEVER_GUESSED
-        )["encoding"]
-    )
+    if not (name := given):
+        guesses = chardet.detect_all(
+            data,
+            ignore_threshold=True,
+            max_bytes=len(data) + 1,
+            compat_names=False,
+            include_encodings=_GUESSED,
+        )
+        name = max(guesses, key=lambda each: each["confidence"] * _PRIOR.get(str(each["encoding"]), 1))[
+            "encoding"
+        ]
     encoding = codecs.lookup("utf-8" if name in (None, "ascii") else str(name)).name
     if not encoding.startswith("utf"):
         yield from _check_older_encoding(path, data, encoding, guessed=not given)

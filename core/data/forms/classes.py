@@ -18,7 +18,11 @@ from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
 
 MAX_CLASSES = 50_000
-_SEVERAL = "several labels to a text (multi-label data), and classification gives each text one class"
+_SEVERAL = "several labels to a text (multi-label data), but classification gives each text one class"
+_ONE_HOT = (
+    f"With a column for each label, the file allows {_SEVERAL}. To learn one label as yes or no, choose "
+    "its column (--label-column)."
+)
 _SET_COLUMN = "the column that is set"
 _ONES = ("1", "1.0", "true")
 
@@ -176,22 +180,15 @@ def _one_hot_columns(table: Table, reading: Reading) -> list[int]:
 def _with_class_column(table: Table, flags: Sequence[int]) -> Table:
     outer = {table.names[at].rpartition(".")[0] for at in flags}  # as in spaCy's `cats.good`
     shared = outer.pop() if len(outer) == 1 else ""
-    rows = []
+    rows, counts = [], []
     for row in table.rows:
         names = [
             table.names[at].removeprefix(f"{shared}.") for at in flags if row.cells[at].casefold() in _ONES
         ]
-        if len(names) > 1:
-            raise table.fault(
-                row.line,
-                f"the labels are {listed(names)}. The file has a column for each label, and {_SEVERAL}. To "
-                "learn one of them as yes or no, choose its column (--label-column).",
-            )
         rows.append(Row(row.line, [*row.cells, "".join(names)]))
-    if not all(row.cells[-1] for row in rows):
-        raise table.fault(
-            next(row.line for row in rows if not row.cells[-1]),
-            f"none of {table.quoted(flags)} is set. The file has a column for each label, and no label or "
-            f"{_SEVERAL}. To learn one of them as yes or no, choose its column (--label-column).",
-        )
+        counts.append(len(names))
+        if len(names) > 1:
+            raise table.fault(row.line, f"the labels are {listed(names)}. {_ONE_HOT}")
+    if 0 in counts:
+        raise table.fault(rows[counts.index(0)].line, f"none of {table.quoted(flags)} is set. {_ONE_HOT}")
     return replace(table, names=(*table.names, _SET_COLUMN), rows=rows, answers=(len(table.names),))

@@ -90,8 +90,16 @@ class DataForm(ABC):
         )
         data = self.data_of(table, reading, chosen, examples)
         if data.unused:
-            second = " If one is a second text, choose it (--pair-column)." * self.wants_pair(chosen)
-            names = table.quoted(map(table.names.index, data.unused))
+            unused = list(map(table.names.index, data.unused))
+            may_pair = (
+                self.captions.pair
+                and chosen.pair is None
+                and any(table.profile(at).holds_prose for at in unused)
+            )
+            second, names = (
+                " If one is a second text, choose it (--pair-column)." * bool(may_pair),
+                table.quoted(unused),
+            )
             yield Notice(f"{table.name}: the text in {names} is not used.{second}")
         return (yield from self.finish(data, chosen)) if reading.labelled else data
 
@@ -106,7 +114,8 @@ class DataForm(ABC):
             chosen = self._choose(table, guessing, reading.labelled)
             yield Notice(f"{table.name} has other columns, so {self._roles(table, chosen)}.")
         else:
-            if chosen.guessed and len(table.names) > 2:
+            # Of two columns, only the direction between two named texts is a real guess.
+            if chosen.guessed and (len(table.names) > 2 or (table.has_header and self.name == "texts")):
                 yield Notice(
                     f"{table.name}: going by the columns' contents, {self._roles(table, chosen)}.", False
                 )
@@ -124,12 +133,9 @@ class DataForm(ABC):
     def _roles(self, table: Table, chosen: Chosen) -> str:
         roles = zip(self.captions, (chosen.text, chosen.pair, chosen.label), strict=True)
         first, *rest = [(role.lower(), table.names[at]) for role, at in roles if role and at is not None]
-        return ", ".join(
-            [
-                f"its {first[0]} is taken from “{first[1]}”",
-                *(f"its {role} from “{name}”" for role, name in rest),
-            ]
-        )
+        verb = "are" if first[0].endswith("s") else "is"
+        others = (f"its {role} from “{name}”" for role, name in rest)
+        return ", ".join([f"its {first[0]} {verb} taken from “{first[1]}”", *others])
 
     def data_of(
         self, table: Table, reading: Reading, chosen: Chosen, examples: Sequence[Example]
@@ -165,9 +171,6 @@ class DataForm(ABC):
             f"{table.name}: “{table.names[index]}” holds lists or objects, not text. Choose the column with "
             "the text (--text-column); choose this one if it is meant as it is written."
         )
-
-    def wants_pair(self, chosen: Chosen) -> bool:
-        return self.captions.pair is not None and chosen.pair is None
 
     @abstractmethod
     def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen: ...

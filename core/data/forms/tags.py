@@ -9,13 +9,15 @@ from typing import Any
 from core.data.examples import Example, LabelledData, TableRead
 from core.data.files.cells import cell_of, structure_of, untrimmed
 from core.data.files.conll import conll_table
+from core.data.files.sources import suffix_of
 from core.data.files.table import Row, Table, plain_name, text_in
 from core.data.files.text import Text
 from core.data.forms.classes import check_classes
 from core.data.forms.columns import TEXT_NAMES, Chosen, is_note, with_guessed_text, with_named_text
 from core.data.forms.form import Captions, DataForm, Reading
 from core.data.forms.spans import CUT, Span, Tagged, spans_of, tag_words
-from core.data.forms.word_rows import has_word_rows, sentence, sentences_of, starts_of
+from core.data.forms.word_rows import conll_columns, has_word_rows, sentence, sentences_of, starts_of
+from core.data.labels.doubts import report_near_matches
 from core.data.labels.entities import are_entity_tags, as_iob2, tidy_tag
 from core.data.labels.names import in_order
 from core.jobs.errors import ClozelabError
@@ -26,8 +28,6 @@ _WORD_NAMES = ("tokens", "words", "token", "word")
 _TAG_NAMES = ("nertags", "tags", "labels", "upos", "tag", "label", "ner")
 _SPAN_NAMES = ("entities", "spans", "label", "labels", "annotations", "ner", "ents", "mentions")
 _SENTENCE_NAMES = ("text", "sentence")
-_CONLLU_COLUMNS, _UPOS = 10, 3
-_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
 
 class Tags(DataForm):
@@ -35,7 +35,12 @@ class Tags(DataForm):
     known_names = frozenset((*_WORD_NAMES, *_SENTENCE_NAMES, *_TAG_NAMES, *_SPAN_NAMES))
 
     def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
-        if reading.options.separator not in (None, "space") or _is_table(text.content):
+        if text.raw.startswith("#FORMAT=WebAnno"):
+            raise ClozelabError(
+                f"{reading.path.name} is WebAnno TSV, which is not read. Export it as CoNLL 2002."
+            )
+        has_commas = suffix_of(reading.path) == ".csv" and all("," in line for line in text.lines[:3])
+        if reading.options.separator not in (None, "space") or has_commas or _is_table(text.content):
             return (yield from super().read_text(text, reading))
         if reading.labelled or _is_in_columns(text.content):
             return (yield from self._read_conll(text, reading))
@@ -57,24 +62,9 @@ class Tags(DataForm):
         if not table.rows:
             raise ClozelabError(f"{table.name} has no sentences.")
         yield TableRead(table)
-        width, given = len(table.names), Chosen.given(table, replace(reading.options, pair=None))
-        numbered = width > 2 - (not reading.labelled) and all(
-            re.fullmatch(r"\d+([-.]\d+)?", row.cells[0]) for row in table.rows
-        )
-        word, tag = (
-            int(numbered) if given.text is None else given.text,
-            given.label if reading.labelled else None,
-        )
-        if reading.labelled and tag is None:
-            later = range(width - 1, word, -1)
-            if not later:
-                raise ClozelabError(
-                    f"{table.name} has no tags. Write a word and its tag on each line, with a tab between."
-                )
-            entity = next((at for at in later if are_entity_tags(map(tidy_tag, set(table.column(at))))), None)
-            tag = entity or (_UPOS if numbered and width == _CONLLU_COLUMNS else later[0])
-        left_out = {row.line for row in table.rows if numbered and _NOT_A_WORD.fullmatch(row.cells[0])}
-        return (yield from self._from_word_rows(table, reading, Chosen(word, label=tag), starts, left_out))
+        given = Chosen.given(table, replace(reading.options, pair=None))
+        chosen, left_out = yield from conll_columns(table, given, labelled=reading.labelled)
+        return (yield from self._from_word_rows(table, reading, chosen, starts, left_out))
 
     def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
         given = Chosen.given(table, reading.options) if not reading.borrowed else Chosen()
@@ -94,9 +84,10 @@ class Tags(DataForm):
 
     def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
         chosen, outputs = replace(given, pair=None), given.outputs(table)
+        unnamed = ("column1", "column2") if len(table.names) <= 2 else ()
         if chosen.label is None and labelled:
             spans = [at for at in outputs if _holds_spans(table, at)]
-            lists = table.named((*_TAG_NAMES, "column2"), [at for at in outputs if at not in spans])
+            lists = table.named((*_TAG_NAMES, *unnamed[1:]), [at for at in outputs if at not in spans])
             has_words = given.text is not None or table.named(_WORD_NAMES, given.inputs(table))
             by_spans = table.named(_SPAN_NAMES, spans) or spans
             found = (lists + by_spans if has_words else by_spans + lists) or [
@@ -109,7 +100,7 @@ class Tags(DataForm):
                 )
             chosen = replace(chosen, label=found[0])
         by_offsets = chosen.label is not None and _holds_spans(table, chosen.label)
-        names = TEXT_NAMES if by_offsets else (*_WORD_NAMES, *TEXT_NAMES, "column1")
+        names = TEXT_NAMES if by_offsets else (*_WORD_NAMES, *TEXT_NAMES, *unnamed[:1])
         chosen = with_named_text(table, chosen, names, pairs=False)
         if chosen.text is None and by_offsets and table.named(_WORD_NAMES):
             raise ClozelabError(
@@ -126,20 +117,21 @@ class Tags(DataForm):
 
     def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:
         assert chosen.text is not None
+        if not row.cells[chosen.text]:
+            return "with no text"
         if chosen.label is not None and _holds_spans(table, chosen.label):
             tagged = _from_spans(table, row, chosen)
             return sentence(tagged.words, tagged.tags, row.line) if tagged.words else "with no text"
-        cell = row.cells[chosen.text]
         if (
             chosen.label is None
             and not table.profile(chosen.text).structures
             and not table.named(_WORD_NAMES, [chosen.text])
         ):
-            return Example(text_in(table, row, chosen.text), line=row.line) if cell else "with no text"
+            return Example(text_in(table, row, chosen.text), line=row.line)
         words = _items(table, row, chosen.text)
         tags = [] if chosen.label is None else [tag.strip() for tag in _items(table, row, chosen.label)]
         if chosen.label is not None and len(tags) != len(words):
-            raise table.fault(row.line, f"{len(words)} words, but {len(tags)} tags.")
+            raise table.fault(row.line, f"{counted(len(words), 'word')}, but {counted(len(tags), 'tag')}.")
         if "" in tags:
             raise table.fault(row.line, f"the word “{words[tags.index('')]}” has no tag.")
         return sentence(words, tags, row.line) if words else "with no text"
@@ -171,6 +163,9 @@ class Tags(DataForm):
                 "and not by entity."
             )
         counts = Counter(tag for each in examples for tag in each.tags)
+        if are_entity_tags(counts):
+            types = Counter({tag[2:]: count for tag, count in counts.items() if tag.startswith("B-")})
+            yield from report_near_matches(name, types, "entity types")
         return replace(data, examples=examples, label_counts={tag: counts[tag] for tag in in_order(counts)})
 
     def recognises(self, table: Table) -> str | None:

@@ -1,15 +1,19 @@
 """Sentences from a table that has a row for each word."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from core.data.examples import Example
 from core.data.files.table import Row, Table, plain_name
 from core.data.forms.columns import Chosen
+from core.data.labels.entities import are_entity_tags, tidy_tag
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 
 _LONGEST_LIKELY = 300  # words in a sentence
+_CONLLU_COLUMNS, _UPOS = 10, 3
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
 
 def sentence(words: Sequence[str], tags: Sequence[str], line: int) -> Example:
@@ -21,8 +25,46 @@ def has_word_rows(table: Table, words: int) -> bool:
     return (
         bool(profile.cells)
         and not profile.structures
-        and sum(" " in cell for cell in profile.cells) < 0.1 * len(profile.cells)
+        and sum(" " in cell for cell in profile.cells)
+        <= max(0.1 * len(profile.cells), len(profile.cells) > 3)
     )
+
+
+def conll_columns(table: Table, given: Chosen, *, labelled: bool) -> Steps[tuple[Chosen, set[int]]]:
+    """The columns of words and of tags, which have no names; and the lines that hold no word."""
+    width = len(table.names)
+    numbered = width > 1 + labelled and all(
+        re.fullmatch(r"\d+([-.]\d+)?", row.cells[0]) for row in table.rows
+    )
+    word = int(numbered) if given.text is None else given.text
+    tag = given.label if labelled else None
+    if labelled and tag is None:
+        if word + 1 >= width:
+            raise ClozelabError(
+                f"{table.name} has no tags. Write a word and its tag on each line, with a tab between."
+            )
+        tag = yield from _entity_column(table, range(word + 1, width))
+        if tag is None:
+            tag = _UPOS if numbered and width == _CONLLU_COLUMNS else width - 1
+    left_out = {row.line for row in table.rows if numbered and _NOT_A_WORD.fullmatch(row.cells[0])}
+    return Chosen(word, label=tag), left_out
+
+
+def _entity_column(table: Table, among: range) -> Steps[int | None]:
+    """The last with entity tags, unless its few entities only lie inside those of the one before."""
+    found = [at for at in among if are_entity_tags(map(tidy_tag, set(table.column(at))))]
+    if len(found) < 2:
+        return found[0] if found else None
+    before, last = (table.column(at) for at in found[-2:])
+    are_chunks = any(tag.endswith("-NP") for tag in before)  # as in CoNLL-2003
+    is_nested = all(outer != "O" for outer, inner in zip(before, last, strict=True) if inner != "O")
+    chosen = found.pop(-2 if is_nested and not are_chunks else -1)
+    yield Notice(
+        f"{table.name}: the tags are taken from {table.quoted([chosen])}, and not from "
+        f"{table.quoted(found)}. Choose the label column to change that (--label-column).",
+        warning=False,
+    )
+    return chosen
 
 
 def starts_of(table: Table, chosen: Chosen) -> set[int]:

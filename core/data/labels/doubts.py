@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from core.data.labels.names import label_key
-from core.jobs.events import Job, Notice
+from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import listed
 
 _NO_LABEL = re.compile(r"n/?a|null|\?+|-+|unsup|unlabell?ed")
@@ -18,21 +18,27 @@ def report_doubts(name: str, counts: Mapping[str, int]) -> Job:
             f"{name}: {listed(marks)} is read as a class, in {sum(counts[each] for each in marks):,} of the "
             f"rows. If it means no label, leave those out (--skip-label={marks[0]})."
         )
-    near = dict(_near_matches(counts))
-    if near:
-        pairs = (
-            f"“{rare}” ({counts[rare]:,}) and “{usual}” ({counts[usual]:,})" for rare, usual in near.items()
-        )
-        yield Notice(
-            f"{name}: these are read as different classes, though they are spelled almost alike: "
-            f"{listed(pairs, 3)}. If they are one, mend the file."
-        )
+    near = yield from report_near_matches(name, counts, "classes")
     rows = sum(counts.values())
     lone = [
         label for label, count in counts.items() if count == 1 and label not in near and label not in marks
     ]
     if lone and rows >= 10 and len(lone) <= rows / 2:
         yield Notice(f"{name}: only one row has the label {listed(lone)}. Is it a typo, or a total?")
+
+
+def report_near_matches(name: str, counts: Mapping[str, int], kind: str) -> Steps[set[str]]:
+    """Returns the rarer spelling of each pair."""
+    near = dict(_near_matches(counts))
+    if near:
+        pairs = (
+            f"“{rare}” ({counts[rare]:,}) and “{usual}” ({counts[usual]:,})" for rare, usual in near.items()
+        )
+        yield Notice(
+            f"{name}: these are read as different {kind}, though they are spelled almost alike: "
+            f"{listed(pairs, 3)}. If they are one, mend the file."
+        )
+    return set(near)
 
 
 def _lone_negative(counts: Mapping[str, int]) -> list[str]:

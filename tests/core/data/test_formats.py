@@ -7,9 +7,11 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from core.data import catalogue
 from core.data.examples import UNKNOWN
@@ -158,7 +160,7 @@ def test_prose_wikitext_and_parallel_files(read, tmp_path):
         ("text;score\naa;1,250\nbb;2,500\n", "numbers", "line 2: “1,250” may have a decimal comma"),
         ("text;score\naa;1\nbb;high\n", "numbers", "line 3: “high” is not a number"),
         ("a\tO\nb\tO\nc\n", "tags", "line 3: 1 columns"),
-        ('{"tokens": ["a"], "tags": []}', "tags", "1 words, but 0 tags"),
+        ('{"tokens": ["a"], "tags": []}', "tags", "1 word, but 0 tags"),
         (b"PAR1 cut off", "classes", "damaged Parquet"),
         ("a,b\nc,d\n", "answers", "no column named “question”"),
     ],
@@ -360,3 +362,10 @@ def test_one_column_may_have_commas_and_semicolons(read):
 def test_tables_that_could_be_misread(read, content, form, first, said):
     examples, told = read(content, form)
     assert (examples[0].text, said in told) == (first, True)
+
+
+def test_parquet_times_in_nanoseconds_are_kept_whole(open_data, tmp_path):
+    times = pyarrow.array([1_600_000_000_123_456_789] * 2, pyarrow.timestamp("ns"))
+    parquet.write_table(pyarrow.table({"text": ["a", "b"], "label": ["x", "y"], "at": times}), tmp_path / "t")
+    data, _ = open_data((tmp_path / "t").read_bytes())
+    assert data.table.rows[0].cells == ["a", "x", "2020-09-13 12:26:40.123456789"]

@@ -447,3 +447,35 @@ def test_the_encoding_is_guessed_and_shown(open_data, text, encoding):
 def test_a_table_past_the_limit_is_refused_before_it_is_filled(open_data):
     with pytest.raises(ClozelabError, match="30,001 columns"):
         open_data(jsonl(*({"text": "a", f"key{n}": 1} for n in range(30_000))))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (
+            "1\tFC\tB-ORG\tO\n2\tBasel\tI-ORG\tB-LOC\n3\tsiegt\tO\tO\n",
+            "FC/B-ORG Basel/I-ORG siegt/O",
+        ),
+        ("Basel NNP B-NP B-LOC\nwins VBZ B-VP O\n", "Basel/B-LOC wins/O"),
+    ],
+    ids=["nested entities", "chunks"],
+)
+def test_the_right_one_of_several_columns_gives_the_tags(open_data, content, expected):
+    data, said = open_data(content, "tags")
+    assert tagged(data) == [expected]
+    assert "and not from" in said
+
+
+def test_entity_types_that_are_spelled_almost_alike_are_named(open_data):
+    rows = [{"text": "Tom ran", "label": [[0, 3, kind]]} for kind in ("PER", "PER", "per")]
+    data, said = open_data(jsonl(*rows, {"text": None, "label": [[0, 3, "PER"]]}), "tags")
+    assert len(data.examples) == 3
+    assert "“per” (1) and “PER” (2)" in said
+    assert "1 row with no text" in said
+
+
+@pytest.mark.parametrize("wrap", ["Details\t\t\tValues\n{}", "```tsv\n{}```\n"], ids=["captions", "fence"])
+def test_what_stands_around_a_table_is_no_example(open_data, wrap):
+    rows = [f"{n}\t{text}\t{text} indeed\t{n % 2}\n" for n, (text, _) in enumerate(REVIEWS)]
+    data, _ = open_data(wrap.format("a_id\tleft\tright\tsame\n" + "".join(rows)))
+    assert labelled(data) == [(text, str(n % 2)) for n, (text, _) in enumerate(REVIEWS)]
