@@ -15,14 +15,19 @@ from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.options import ReadOptions
 from core.data.reading import inspect_data
+from core.data.words import split_words
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Comparison, Item
 from core.evaluation.requests import MeasureRequest
 from core.jobs.events import Job
+from core.probing.passage import Passage
+from core.probing.requests import FillMaskRequest
 from core.storage.paths import runs_folder
 from core.storage.runs import Run
 from core.training.library import list_runs
+from core.training.recipe import Recipe
+from core.training.requests import FinetuneRequest
 
 
 def _allocated(job: Job) -> float:
@@ -78,6 +83,18 @@ def growth(options: Options) -> None:
             model_name("gpt2", options), PROMPT, (Strategy(),), tokens, tokens, device=options.device
         ).run
 
+    def masking(count: int) -> Callable[[], Job]:
+        text = " ".join(text for text, _ in reviews(count, options))
+        passage = Passage(text).corrupted(split_words(text), seed=0)
+        return FillMaskRequest(model_name("BERT-tiny", options), passage, options.device).run
+
+    def classifying(count: int) -> Callable[[], Job]:
+        rows = [(text, number // 2) for number, (text, _) in enumerate(reviews(2 * count, options))]
+        path, recipe = reviews_file(rows, f"classes-{count}"), Recipe(max_steps=1)
+        return FinetuneRequest(
+            model_name("BERT-tiny", options), path, recipe=recipe, device=options.device
+        ).run
+
     def listing(count: int) -> Callable[[], Job]:
         shutil.rmtree(runs_folder(), ignore_errors=True)
         record = {
@@ -95,4 +112,6 @@ def growth(options: Options) -> None:
     _compare("Reading {:,} rows", 6000, reading, options)
     _compare("Scoring {:,} outputs", 500, scoring, options)
     _compare("Writing {:,} tokens, GPT-2", 32, writing, options, _resident)
+    _compare("Masking 15% of {:,} sentences", 400, masking, options)
+    _compare("One step and a validation with {:,} classes", 2000, classifying, options)
     _compare("Listing {:,} runs", 50, listing, options)

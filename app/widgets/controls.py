@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -81,8 +81,15 @@ class ElidedLabel(QLabel):
             painter.drawText(self.rect(), self.alignment(), shown)
 
 
+class _MainButton(QPushButton):
+    """It may turn into Stop or Add to queue, which the second half of a double-click must not press."""
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        event.accept()
+
+
 def button(text: str, action: Callable[[], object], tip: str = "", role: str = "") -> QPushButton:
-    widget = described(QPushButton(text), text, tip)
+    widget = described((_MainButton if role == "primary" else QPushButton)(text), text, tip)
     widget.setProperty("role", role)
     widget.clicked.connect(lambda: action())
     return widget

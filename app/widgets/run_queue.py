@@ -1,10 +1,11 @@
 """A queue of training jobs, and the buttons that steer the present one."""
 
+import time
 from collections import deque
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.engine.lanes import Lane
 from app.widgets.controls import as_caption, button, menu_button, row
@@ -24,6 +25,7 @@ class RunQueue(QWidget):
         self.present: TrainingRequest | None = None
         self._control, self._begun = Control(), False
         self._resumption: TrainingRequest | None = None
+        self._last: tuple[TrainingRequest, float] | None = None  # that was submitted, and when
         self.queue_button = menu_button("Queue", tip="Runs that wait their turn. Choose one to remove it.")
         self.queue_button.menu().aboutToShow.connect(self._fill_menu)
         self.pause_button = button(
@@ -36,6 +38,15 @@ class RunQueue(QWidget):
         self._refresh()
 
     def submit(self, request: TrainingRequest) -> None:
+        """The same request again within a double-click is not a second run."""
+        before, self._last = self._last, (request, time.monotonic())
+        if (
+            before
+            and before[0] == request
+            and self.job.busy
+            and 1000 * (self._last[1] - before[1]) < QApplication.doubleClickInterval()
+        ):
+            return
         self.waiting.append(request)
         self._next()
 

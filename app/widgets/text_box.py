@@ -1,7 +1,8 @@
 """A text editor that speaks in code points, as tokenizers do. Qt counts UTF-16 units."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import QMimeData, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QTextCursor
@@ -44,11 +45,11 @@ class TextBox(QPlainTextEdit):
         self.replace(((0, len(self.text())), text))
 
     def replace(self, *edits: tuple[Span, str]) -> None:
-        """Make the edits in the order given, as one step to undo."""
-        step = QTextCursor(self.document())
+        """Make the edits as one step to undo. Their spans are all of the text as it is now."""
+        step, backwards = QTextCursor(self.document()), sorted(edits, reverse=True)
         step.beginEditBlock()
-        for span, text in edits:
-            self._cursor_on(span).insertText(text)
+        for cursor, (_, text) in zip(self._cursors_on(span for span, _ in backwards), backwards, strict=True):
+            cursor.insertText(text)
         step.endEditBlock()
 
     def highlight(self, spans: Iterable[Span]) -> None:
@@ -57,19 +58,21 @@ class TextBox(QPlainTextEdit):
 
     def _repaint_highlights(self) -> None:
         selections = []
-        for span in self._highlighted:
+        for cursor in self._cursors_on(self._highlighted):
             selection = QTextEdit.ExtraSelection()
-            selection.cursor = self._cursor_on(span)
+            selection.cursor = cursor
             selection.format.setBackground(QColor(theme().colours.accent_soft))
             selection.format.setFontUnderline(True)
             selections.append(selection)
         self.setExtraSelections(selections)
 
-    def _cursor_on(self, span: Span) -> QTextCursor:
-        text, cursor = self.text(), QTextCursor(self.document())
-        cursor.setPosition(utf16_length(text[: span[0]]))
-        cursor.setPosition(utf16_length(text[: span[1]]), QTextCursor.MoveMode.KeepAnchor)
-        return cursor
+    def _cursors_on(self, spans: Iterable[Span]) -> Iterator[QTextCursor]:
+        wide = [letter.start() for letter in re.finditer("[^\0-\uffff]", self.text())]  # two units each
+        for start, end in spans:
+            cursor = QTextCursor(self.document())
+            cursor.setPosition(start + bisect_left(wide, start))
+            cursor.setPosition(end + bisect_left(wide, end), QTextCursor.MoveMode.KeepAnchor)
+            yield cursor
 
     def _on_change(self) -> None:
         if self.document().characterCount() - 1 != utf16_length(self.text()):

@@ -77,6 +77,8 @@ def generate(request: GenerateRequest) -> Job:
             continue
         column = _Column(start_search(strategy, opening, request.seed), tree=request.trees)
         columns.append(column)
+        if model not in by_model:
+            yield from model.report_own_decoding()
         by_model[model] += column.searches
     limit = max((search.opening.max_new_tokens for group in by_model.values() for search in group), default=0)
 

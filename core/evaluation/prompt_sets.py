@@ -126,6 +126,7 @@ class WriteRequest:
                 opening = open_prompt(replace(self.settings, prompt=prefix + item.input), strategy)
                 model, opened = yield from _collecting(opening, said, number)
                 openings.append(opened)
+            yield from model.report_own_decoding()
             yield from speed_up(model, self.settings.device)
             lengths = [strategy.rows * (len(each.ids) + each.max_new_tokens) for each in openings]
             for batch in by_length(lengths, _MOST_CACHED_TOKENS, max(1, _MOST_ROWS // strategy.rows)):

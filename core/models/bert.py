@@ -4,14 +4,21 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from msgspec import Struct
 from torch import Tensor
 
 from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
 from core.models.blocks import Blocks, Pass, padding_mask
 from core.models.capture import Capture
-from core.models.config import Head, ModelConfig, refuse_variants
+from core.models.config import Head, ModelConfig
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
 from core.models.layers import Embedding, Norm, drop_out
+from core.models.settings import (
+    Share,
+    Size,
+    read_settings,
+    refuse_variants,
+)
 from core.models.unpadding import Grid, shared_rows
 
 
@@ -63,25 +70,41 @@ class Encoder(Body):
         return hidden
 
 
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    hidden_size: Size
+    num_hidden_layers: Size
+    num_attention_heads: Size
+    intermediate_size: Size
+    max_position_embeddings: Size = 512
+    type_vocab_size: int = 2
+    hidden_act: str = "gelu"
+    layer_norm_eps: float = 1e-12
+    hidden_dropout_prob: Share = 0.1
+    attention_probs_dropout_prob: Share = 0.1
+    classifier_dropout: Share | None = None
+
+
 def read_config(stored: Mapping[str, Any]) -> ModelConfig:
-    refuse_variants(stored, position_embedding_type="absolute", is_decoder=False)
-    dropout, head_dropout = stored.get("hidden_dropout_prob", 0.1), stored.get("classifier_dropout")
+    refuse_variants(stored, position_embedding_type="absolute", is_decoder=False, is_causal=False)
+    given = read_settings(stored, _Settings)
+    dropout = given.hidden_dropout_prob
     return ModelConfig(
         stored=stored,
-        vocabulary=stored["vocab_size"],
-        width=stored["hidden_size"],
-        blocks=stored["num_hidden_layers"],
-        heads=stored["num_attention_heads"],
-        head_width=stored["hidden_size"] // stored["num_attention_heads"],
-        inner_width=stored["intermediate_size"],
-        max_tokens=stored.get("max_position_embeddings", 512),
-        segments=stored.get("type_vocab_size", 2),
-        activation=stored.get("hidden_act", "gelu"),
-        norm_epsilon=stored.get("layer_norm_eps", 1e-12),
+        vocabulary=given.vocab_size,
+        width=given.hidden_size,
+        blocks=given.num_hidden_layers,
+        heads=given.num_attention_heads,
+        head_width=given.hidden_size // given.num_attention_heads,
+        inner_width=given.intermediate_size,
+        max_tokens=given.max_position_embeddings,
+        segments=max(0, given.type_vocab_size),
+        activation=given.hidden_act,
+        norm_epsilon=given.layer_norm_eps,
         dropout=dropout,
         output_dropout=dropout,
-        attention_dropout=stored.get("attention_probs_dropout_prob", 0.1),
-        head_dropout=dropout if head_dropout is None else head_dropout,
+        attention_dropout=given.attention_probs_dropout_prob,
+        head_dropout=dropout if given.classifier_dropout is None else given.classifier_dropout,
     )
 
 

@@ -3,7 +3,8 @@
 import errno
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -15,15 +16,17 @@ from torch import Tensor
 
 from core.jobs.errors import ClozelabError
 from core.models.adapters import plain_parameters
-from core.models.config import Head, Kind, ModelConfig, read_stored_config, stored_labels, token_ids
+from core.models.config import Head, Kind, ModelConfig, read_stored_config
 from core.models.layers import initialise
 from core.models.model import ARCHITECTURES, Model, head_keys
 from core.models.packing import pack
+from core.models.settings import Generation, SettingError, labels_of, read_common, read_settings, token_ids
 from core.models.weights import read_weights
 from core.storage.files import read_json, write_json
 from core.text.loading import load_tokenizer
 
 Keep: TypeAlias = Literal["everything", "body", "body alone", "nothing"]
+_GENERATION = "generation_config.json"
 
 
 class Checkpoint:
@@ -78,7 +81,9 @@ class Checkpoint:
 
         "body" also keeps the head's inner layers, such as BERT's pooler, and "body alone" does not.
         """
-        model = self._build(replace(self.config, labels=tuple(labels)), [head])
+        # Without it, a pipeline of `transformers` would put a sigmoid on a single output.
+        problem = "regression" if head is Head.CLASSIFIER and len(labels) == 1 else None
+        model = self._build(replace(self.config, labels=tuple(labels), problem_type=problem), [head])
         if keep != "nothing":
             skipped = {"body": f"heads.{head}.output.", "body alone": "heads."}
             self._fill(model, copy=True, skip=skipped.get(keep))
@@ -93,10 +98,8 @@ class Checkpoint:
         return model.to(device)
 
     def _build(self, config: ModelConfig, heads: Sequence[Head]) -> Model:
-        try:
+        with _blaming(self.folder / "config.json"):
             return Model(self.name, config, self.tokenizer, heads)
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise ClozelabError(f"{self.folder / 'config.json'} cannot be used: {error}.") from error
 
     def _fill(self, model: Model, *, copy: bool, skip: str | None = None) -> None:
         shapes = {name: parameter.shape for name, parameter in model.named_parameters()}
@@ -118,17 +121,32 @@ class Checkpoint:
 
 
 def read_config(folder: Path, name: str) -> ModelConfig:
-    stored = read_stored_config(folder, name)
-    generation_path = folder / "generation_config.json"
-    generation = read_json(generation_path) if generation_path.is_file() else {}
+    stored, path = read_stored_config(folder, name), folder / _GENERATION
+    generation = read_json(path) if path.is_file() else {}
+    with _blaming(folder / "config.json"):
+        common, config = read_common(stored), ARCHITECTURES[stored["model_type"]].read_config(stored)
+    with _blaming(path):
+        tokens = read_settings(generation, Generation)
+    start_id = tokens.decoder_start_token_id if config.kind is Kind.ENCODER_DECODER else tokens.bos_token_id
+    start_id = config.start_id if start_id is None or config.kind is Kind.ENCODER else start_id
+    end_ids = token_ids(tokens.eos_token_id) or config.end_ids
+    return replace(
+        config,
+        labels=labels_of(common),
+        problem_type=common.problem_type,
+        generation=generation,
+        # A small model may keep its architecture's usual ids, which its vocabulary does not reach.
+        start_id=start_id if start_id in range(config.vocabulary) else None,
+        end_ids=tuple(each for each in end_ids if each in range(config.vocabulary)),
+    )
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
     try:
-        config = ARCHITECTURES[stored["model_type"]].read_config(stored)
-        end_ids = token_ids(generation.get("eos_token_id")) or config.end_ids
-        return replace(config, labels=stored_labels(stored), end_ids=end_ids)
-    except KeyError as error:
-        raise ClozelabError(f"{folder / 'config.json'} lacks the setting {error}.") from error
-    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
-        raise ClozelabError(f"{folder / 'config.json'} cannot be used: {error}.") from error
+        yield
+    except SettingError as error:
+        raise ClozelabError(f"{path} cannot be used: {error}.") from error
 
 
 def save_checkpoint(model: Model, folder: Path) -> None:
@@ -140,15 +158,20 @@ def save_checkpoint(model: Model, folder: Path) -> None:
     }
     save_tensors(tensors, folder / "model.safetensors")
     write_json(folder / "config.json", _config_to_store(model))
+    if model.config.generation:
+        write_json(folder / _GENERATION, model.config.generation)
     model.tokenizer.save(folder)
 
 
 def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+    path.touch()
+    usual_mode = path.stat().st_mode  # the library would leave a file that only its owner can read
     try:
         save_file(tensors, path, metadata={"format": "pt"})
     except SafetensorError as error:
         code = errno.ENOSPC if re.search("no space|not enough space", str(error), re.I) else errno.EIO
         raise OSError(code, f"The weights could not be written: {error}", str(path)) from error
+    path.chmod(usual_mode)
 
 
 def _config_to_store(model: Model) -> Mapping[str, Any]:
@@ -157,14 +180,10 @@ def _config_to_store(model: Model) -> Mapping[str, Any]:
     stored = {name: value for name, value in model.config.stored.items() if name not in outdated}
     last_head = Head(list(model.heads)[-1])
     stored |= {"architectures": [model.architecture.heads[last_head].reference_class], "dtype": "float32"}
-    if (
-        last_head is Head.CLASSIFIER
-        and model.config.kind is Kind.DECODER
-        and stored.get("pad_token_id") is None
-    ):
-        stored["pad_token_id"] = next(
-            iter(model.config.end_ids), None
-        )  # `transformers` needs one for a batch
+    if last_head is Head.CLASSIFIER and model.config.kind is Kind.DECODER:
+        stored["pad_token_id"] = model.config.padding_id  # `transformers` needs one for a batch
+    if last_head is Head.CLASSIFIER and model.config.problem_type:
+        stored["problem_type"] = model.config.problem_type
     if last_head in (Head.CLASSIFIER, Head.TAGGER):
         labels = model.config.labels
         stored["id2label"] = {str(index): label for index, label in enumerate(labels)}

@@ -76,6 +76,18 @@ class ModelConfig:
     start_id: int | None = None
     end_ids: tuple[int, ...] = ()
     labels: tuple[str, ...] = ()
+    problem_type: str | None = None  # of the classifier, in the words of `transformers`
+    generation: Mapping[str, Any] = field(default_factory=dict, repr=False)  # generation_config.json
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.problem_type == "multi_label_classification"
+
+    @property
+    def padding_id(self) -> int | None:
+        """A decoder that has no padding token uses its end token."""
+        stored = self.stored.get("pad_token_id")
+        return stored if isinstance(stored, int) else next(iter(self.end_ids), None)
 
     @property
     def family(self) -> str:
@@ -99,23 +111,3 @@ def read_stored_config(folder: Path, name: str) -> dict[str, Any]:
         found = f"has the architecture “{family}”" if family else "names no model_type in its config.json"
         raise ClozelabError(f"{name} {found}. Clozelab can load: {', '.join(KINDS)}.")
     return stored
-
-
-def stored_labels(stored: Mapping[str, Any]) -> tuple[str, ...]:
-    names = stored.get("id2label")
-    if names:
-        return tuple(str(names[key]) for key in sorted(names, key=int))
-    return tuple(f"LABEL_{index}" for index in range(stored.get("num_labels", 2)))
-
-
-def token_ids(value: int | list[int] | None) -> tuple[int, ...]:
-    if value is None:
-        return ()
-    return (value,) if isinstance(value, int) else tuple(value)
-
-
-def refuse_variants(stored: Mapping[str, Any], **supported: object) -> None:
-    """Options that change the maths must not be ignored."""
-    for option, value in supported.items():
-        if stored.get(option, value) not in (value, None):
-            raise ValueError(f"{option} = {stored[option]!r} is not supported")

@@ -3,10 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
+
 from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
 from core.models.bert import BODY_PATTERN, Encoder, embedding_keys
 from core.models.config import Head, ModelConfig
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
+from core.models.settings import (
+    Share,
+    Size,
+    read_settings,
+)
 
 _BLOCK = {
     "attention.query": "attention.q_lin",
@@ -20,22 +27,36 @@ _BLOCK = {
 }
 
 
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    dim: Size
+    n_layers: Size
+    n_heads: Size
+    hidden_dim: Size
+    max_position_embeddings: Size = 512
+    activation: str = "gelu"
+    dropout: Share = 0.1
+    attention_dropout: Share = 0.1
+    seq_classif_dropout: Share = 0.2
+
+
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
+    given = read_settings(stored, _Settings)
     return ModelConfig(
         stored=stored,
-        vocabulary=stored["vocab_size"],
-        width=stored["dim"],
-        blocks=stored["n_layers"],
-        heads=stored["n_heads"],
-        head_width=stored["dim"] // stored["n_heads"],
-        inner_width=stored["hidden_dim"],
-        max_tokens=stored.get("max_position_embeddings", 512),
-        activation=stored.get("activation", "gelu"),
+        vocabulary=given.vocab_size,
+        width=given.dim,
+        blocks=given.n_layers,
+        heads=given.n_heads,
+        head_width=given.dim // given.n_heads,
+        inner_width=given.hidden_dim,
+        max_tokens=given.max_position_embeddings,
+        activation=given.activation,
         norm_epsilon=1e-12,
-        dropout=stored.get("dropout", 0.1),
+        dropout=given.dropout,
         output_dropout=0.0,
-        attention_dropout=stored.get("attention_dropout", 0.1),
-        head_dropout=stored.get("seq_classif_dropout", 0.2),
+        attention_dropout=given.attention_dropout,
+        head_dropout=given.seq_classif_dropout,
     )
 
 

@@ -23,6 +23,7 @@ class Download(NamedTuple):
     kind: str
     size: int
     folder: Path
+    in_hub_cache: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,14 @@ def _wanted(lessons: Sequence[Lesson]) -> tuple[list[str], list[str]]:
 
 def list_downloads(lessons: Sequence[Lesson]) -> Job:
     found = []
-    for kind, repo, folder in hub.cached_repos():
+    for kind, repo, folder, size in hub.cached_repos():
         yield Progress("Looking at the downloads")
         alone = kind == "model" and not downloaded(repo)
-        found.append(Download(model_title(repo), "part of a model" if alone else kind, _size(folder), folder))
+        found.append(
+            Download(
+                model_title(repo), "part of a model" if alone else kind, size or _size(folder), folder, True
+            )
+        )
     titles = {each.name: each.title for each in public_sets()}
     for folder in (*datasets_folder().glob("*"), *datasets_folder().glob("hub/*")):
         if folder.is_dir() and folder != datasets_folder() / "hub":
@@ -74,7 +79,9 @@ def remove_downloads(downloads: Sequence[Download]) -> Job:
         yield Progress(f"Removing {each.name}")
         if each.folder.is_symlink():
             each.folder.unlink()
-        elif each.folder.exists():
+        elif each.in_hub_cache:
+            hub.remove_cached(each.folder)
+        if each.folder.exists():  # the Hub's client only logs a failure
             shutil.rmtree(each.folder)
 
 

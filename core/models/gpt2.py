@@ -3,49 +3,78 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
 from torch import Tensor
 
 from core.models.architecture import Architecture, Key, layer_keys
 from core.models.blocks import Rotation
-from core.models.config import ModelConfig, refuse_variants, token_ids
+from core.models.config import ModelConfig
 from core.models.decoder import Decoder
 from core.models.heads import decoder_heads
 from core.models.layers import Embedding, drop_out
+from core.models.settings import (
+    Share,
+    Size,
+    TokenId,
+    TokenIds,
+    read_settings,
+    refuse_variants,
+    token_ids,
+)
+
+
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    n_embd: Size
+    n_layer: Size
+    n_head: Size
+    n_inner: Size | None = None
+    n_positions: Size = 1024
+    activation_function: str = "gelu_new"
+    layer_norm_epsilon: float = 1e-5
+    resid_pdrop: Share = 0.1
+    embd_pdrop: Share = 0.1
+    attn_pdrop: Share = 0.1
+    scale_attn_weights: bool = True
+    bos_token_id: TokenId = 50256
+    eos_token_id: TokenIds = 50256
 
 
 class Gpt2Decoder(Decoder):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.positions = Embedding(config.max_tokens, config.width)
+        self.dropout = read_settings(config.stored, _Settings).embd_pdrop
 
     def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
         return super().input_parts(ids) | {"position": self.positions.weight[None, : ids.shape[1]]}
 
     def embed(self, ids: Tensor, positions: Tensor) -> tuple[Tensor, Rotation | None]:
         x = self.tokens(ids) + self.positions(positions)
-        return drop_out(x, self.config.stored.get("embd_pdrop", 0.1) * self.training), None
+        return drop_out(x, self.dropout * self.training), None
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
-    refuse_variants(stored, scale_attn_by_inverse_layer_idx=False, add_cross_attention=False)
+    refuse_variants(stored, scale_attn_by_inverse_layer_idx=False, is_causal=True)
+    given = read_settings(stored, _Settings)
     return ModelConfig(
         stored=stored,
-        vocabulary=stored["vocab_size"],
-        width=stored["n_embd"],
-        blocks=stored["n_layer"],
-        heads=stored["n_head"],
-        head_width=stored["n_embd"] // stored["n_head"],
-        inner_width=stored.get("n_inner") or 4 * stored["n_embd"],
-        max_tokens=stored.get("n_positions", 1024),
-        activation=stored.get("activation_function", "gelu_new"),
-        norm_epsilon=stored.get("layer_norm_epsilon", 1e-5),
-        dropout=stored.get("resid_pdrop", 0.1),
-        output_dropout=stored.get("resid_pdrop", 0.1),
-        attention_dropout=stored.get("attn_pdrop", 0.1),
+        vocabulary=given.vocab_size,
+        width=given.n_embd,
+        blocks=given.n_layer,
+        heads=given.n_head,
+        head_width=given.n_embd // given.n_head,
+        inner_width=given.n_inner or 4 * given.n_embd,
+        max_tokens=given.n_positions,
+        activation=given.activation_function,
+        norm_epsilon=given.layer_norm_epsilon,
+        dropout=given.resid_pdrop,
+        output_dropout=given.resid_pdrop,
+        attention_dropout=given.attn_pdrop,
         norm_first=True,
-        scale_attention=stored.get("scale_attn_weights", True),
-        start_id=stored.get("bos_token_id"),
-        end_ids=token_ids(stored.get("eos_token_id")),
+        scale_attention=given.scale_attn_weights,
+        start_id=given.bos_token_id,
+        end_ids=token_ids(given.eos_token_id),
     )
 
 

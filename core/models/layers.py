@@ -13,6 +13,9 @@ from torch.nn import functional
 
 from core.models.config import ModelConfig
 from core.models.kernels import linear
+from core.models.settings import (
+    SettingError,
+)
 
 _tanh_gelu = partial(functional.gelu, approximate="tanh")
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -29,7 +32,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 def activation(name: str) -> Callable[[Tensor], Tensor]:
     if name not in ACTIVATIONS:
-        raise ValueError(f"the activation {name!r} is not supported")
+        raise SettingError(f"the activation {name!r} is not supported")
     return ACTIVATIONS[name]
 
 

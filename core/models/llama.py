@@ -6,13 +6,63 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from msgspec import Struct
 from torch import Tensor
 
 from core.models.architecture import Architecture, Key, layer_keys
 from core.models.blocks import Rotation
-from core.models.config import ModelConfig, refuse_variants, token_ids
+from core.models.config import ModelConfig
 from core.models.decoder import Decoder
 from core.models.heads import decoder_heads
+from core.models.settings import (
+    SettingError,
+    Share,
+    Size,
+    TokenId,
+    TokenIds,
+    read_settings,
+    refuse_variants,
+    token_ids,
+)
+
+
+class _Rope(Struct, kw_only=True):
+    rope_theta: float | None = None
+    rope_type: str | None = None
+    type: str | None = None  # its older name
+    factor: float | None = None
+    low_freq_factor: float = 0
+    high_freq_factor: float = 0
+    original_max_position_embeddings: Size | None = None
+    partial_rotary_factor: float | None = None
+
+
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    hidden_size: Size
+    num_hidden_layers: Size
+    num_attention_heads: Size
+    intermediate_size: Size
+    num_key_value_heads: Size | None = None
+    head_dim: Size | None = None
+    max_position_embeddings: Size = 2048
+    hidden_act: str = "silu"
+    rms_norm_eps: float = 1e-6
+    attention_dropout: Share | None = 0.0
+    attention_bias: bool = False
+    mlp_bias: bool = False
+    layer_types: list[str] | None = None
+    rope_theta: float = 10_000.0
+    rope_parameters: _Rope | None = None
+    rope_scaling: _Rope | None = None  # its older name
+    bos_token_id: TokenId = 1
+    eos_token_id: TokenIds = 2
+
+
+class _Qwen2Settings(_Settings, kw_only=True):
+    max_position_embeddings: Size = 32_768
+    bos_token_id: TokenId = None
+    eos_token_id: TokenIds = None
 
 
 class RotaryDecoder(Decoder):
@@ -28,53 +78,66 @@ class RotaryDecoder(Decoder):
 
 def _frequencies(config: ModelConfig) -> Tensor:
     """The angle that each pair of dimensions turns for one step in position."""
-    rope = config.stored.get("rope_parameters") or config.stored.get("rope_scaling") or {}
-    base = rope.get("rope_theta") or config.stored.get("rope_theta", 10_000.0)
+    given = read_settings(config.stored, _Settings)
+    rope = given.rope_scaling or given.rope_parameters or _Rope()
+    base = rope.rope_theta or given.rope_theta
     frequencies: Tensor = 1 / base ** (torch.arange(0, config.head_width, 2) / config.head_width)
-    scaling = rope.get("rope_type") or rope.get("type") or "default"
+    scaling = rope.rope_type or rope.type or "default"
+    if rope.partial_rotary_factor not in (None, 1):
+        raise SettingError(f"partial_rotary_factor = {rope.partial_rotary_factor} is not supported")
     if scaling == "default":
         return frequencies
     if scaling not in ("linear", "llama3"):
-        raise ValueError(f"the rotary scaling {scaling!r} is not supported")
-    slowed: Tensor = frequencies / rope["factor"]
+        raise SettingError(f"the rotary scaling {scaling!r} is not supported")
+    low, high = rope.low_freq_factor, rope.high_freq_factor
+    if not rope.factor or (scaling == "llama3" and not low < high):
+        raise SettingError(f"the rotary scaling {scaling!r} lacks its factors")
+    slowed: Tensor = frequencies / rope.factor
     if scaling == "linear":
         return slowed
     # Llama 3 slows only the dimensions that turned few times in its first, shorter context.
-    turns = frequencies * rope["original_max_position_embeddings"] / (2 * math.pi)
-    kept = (turns - rope["low_freq_factor"]) / (rope["high_freq_factor"] - rope["low_freq_factor"])
-    return torch.lerp(slowed, frequencies, kept.clamp(0, 1))
+    turns = frequencies * (rope.original_max_position_embeddings or config.max_tokens) / (2 * math.pi)
+    return torch.lerp(slowed, frequencies, ((turns - low) / (high - low)).clamp(0, 1))
 
 
-def _read_llama(stored: Mapping[str, Any]) -> ModelConfig:
-    refuse_variants(stored, rope_interleaved=False, partial_rotary_factor=1.0, use_sliding_window=False)
-    heads = stored["num_attention_heads"]
+def _read_llama(stored: Mapping[str, Any], kind: type[_Settings] = _Settings) -> ModelConfig:
+    refuse_variants(
+        stored, rope_interleaved=False, partial_rotary_factor=1.0, use_sliding_window=False, is_causal=True
+    )
+    given = read_settings(stored, kind)
+    if other := set(given.layer_types or ()) - {"full_attention"}:
+        raise SettingError(f"layer_types has {min(other)}, which is not supported")
+    heads, shared_heads = given.num_attention_heads, given.num_key_value_heads or given.num_attention_heads
+    if heads % shared_heads:
+        raise SettingError(f"num_key_value_heads = {shared_heads} does not divide its {heads} heads")
     return ModelConfig(
         stored=stored,
-        vocabulary=stored["vocab_size"],
-        width=stored["hidden_size"],
-        blocks=stored["num_hidden_layers"],
+        vocabulary=given.vocab_size,
+        width=given.hidden_size,
+        blocks=given.num_hidden_layers,
         heads=heads,
-        head_group=heads // (stored.get("num_key_value_heads") or heads),
-        head_width=stored.get("head_dim") or stored["hidden_size"] // heads,
-        inner_width=stored["intermediate_size"],
-        max_tokens=stored.get("max_position_embeddings", 2048),
-        activation=stored.get("hidden_act", "silu"),
-        norm_epsilon=stored.get("rms_norm_eps", 1e-6),
+        head_group=heads // shared_heads,
+        head_width=given.head_dim or given.hidden_size // heads,
+        inner_width=given.intermediate_size,
+        max_tokens=given.max_position_embeddings,
+        activation=given.hidden_act,
+        norm_epsilon=given.rms_norm_eps,
         dropout=0.0,
         output_dropout=0.0,
-        attention_dropout=stored.get("attention_dropout", 0.0),
+        attention_dropout=given.attention_dropout or 0.0,
         norm_first=True,
         rms_norm=True,
         gated=True,
-        bias=stored.get("attention_bias", False),
-        feed_forward_bias=stored.get("mlp_bias", False),
-        start_id=stored.get("bos_token_id"),
-        end_ids=token_ids(stored.get("eos_token_id")),
+        bias=given.attention_bias,
+        feed_forward_bias=given.mlp_bias,
+        start_id=given.bos_token_id,
+        end_ids=token_ids(given.eos_token_id),
     )
 
 
 def _read_qwen2(stored: Mapping[str, Any]) -> ModelConfig:
-    return replace(_read_llama(stored), bias=False, query_key_value_bias=True)
+    config = _read_llama(stored, _Qwen2Settings)
+    return replace(config, bias=False, feed_forward_bias=False, query_key_value_bias=True)
 
 
 def _body_keys(config: ModelConfig) -> list[Key]:

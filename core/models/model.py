@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice
+from core.jobs.wording import listed
 from core.models.architecture import Architecture, Key
 from core.models.bert import BERT
 from core.models.config import Head, Kind, ModelConfig
@@ -14,6 +16,7 @@ from core.models.distilbert import DISTILBERT
 from core.models.gpt2 import GPT2
 from core.models.llama import LLAMA, QWEN2
 from core.models.roberta import ROBERTA, XLM_ROBERTA
+from core.models.settings import decoding_settings
 from core.models.t5 import T5
 from core.text.tokenizer import Tokenizer
 
@@ -66,6 +69,14 @@ class Model(nn.Module):
 
     def require(self, purpose: str, *kinds: Kind) -> None:
         self.config.require(purpose, self.name, *kinds)
+
+    def report_own_decoding(self) -> Job:
+        """For a job that writes text. Older checkpoints have these settings in config.json."""
+        if settings := decoding_settings(self.config.generation or self.config.stored):
+            yield Notice(
+                f"{self.name} comes with decoding settings of its own, which transformers would apply and "
+                f"Clozelab does not: {listed(settings, 12)}. Only the strategy's settings count."
+            )
 
     def damaged(self) -> ClozelabError:
         return ClozelabError(f"{self.name} gives scores that are not numbers, so its weights are damaged.")

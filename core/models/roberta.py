@@ -5,15 +5,24 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from core.models import bert
 from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
+from core.models.settings import (
+    read_settings,
+)
+
+
+class _Settings(Struct):
+    pad_token_id: int = 1
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
     config = bert.read_config(stored)
-    first = stored.get("pad_token_id", 1) + 1
+    first = read_settings(stored, _Settings).pad_token_id + 1
     return replace(config, first_position=first, max_tokens=config.max_tokens - first)
 
 

@@ -5,18 +5,49 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from msgspec import Struct
 from torch import Tensor, nn
 
 from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
 from core.models.blocks import Blocks, Pass, causal_mask, padding_mask
 from core.models.cache import KeyValueCache
 from core.models.capture import Capture
-from core.models.config import Head, ModelConfig, token_ids
+from core.models.config import Head, ModelConfig
 from core.models.heads import VocabularyHead
 from core.models.layers import Embedding, Norm, drop_out
+from core.models.settings import (
+    Share,
+    Size,
+    TokenId,
+    TokenIds,
+    read_settings,
+    token_ids,
+)
 
 # Relative positions set no limit of their own; this one bounds attention's memory.
 _MAX_TOKENS = 2048
+
+
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    d_model: Size
+    d_kv: Size
+    d_ff: Size
+    num_layers: Size
+    num_heads: Size
+    num_decoder_layers: Size | None = None
+    relative_attention_num_buckets: Size = 32
+    relative_attention_max_distance: Size = 128
+    feed_forward_proj: str = "relu"
+    dense_act_fn: str | None = None  # these two follow from feed_forward_proj, unless they are given
+    is_gated_act: bool | None = None
+    layer_norm_epsilon: float = 1e-6
+    dropout_rate: Share = 0.1
+    tie_word_embeddings: bool | None = None
+    scale_decoder_outputs: bool | None = None
+    pad_token_id: TokenId = 0
+    decoder_start_token_id: TokenId = None
+    eos_token_id: TokenIds = 1
 
 
 class _Stack(nn.Module):
@@ -24,8 +55,9 @@ class _Stack(nn.Module):
 
     def __init__(self, config: ModelConfig, *, decoder: bool) -> None:
         super().__init__()
-        self.buckets = config.stored.get("relative_attention_num_buckets", 32)
-        self.max_distance = config.stored.get("relative_attention_max_distance", 128)
+        given = read_settings(config.stored, _Settings)
+        self.buckets = given.relative_attention_num_buckets
+        self.max_distance = given.relative_attention_max_distance
         self.both_ways = not decoder
         self.dropout = config.dropout
         self.distances = Embedding(self.buckets, config.heads)
@@ -83,21 +115,23 @@ class EncoderDecoder(Body):
 
 
 def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
-    feed_forward = stored.get("feed_forward_proj", "relu")
-    dropout = stored.get("dropout_rate", 0.1)
+    given = read_settings(stored, _Settings)
+    feed_forward, dropout = given.feed_forward_proj, given.dropout_rate
+    activation = "gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-")
+    start_id = given.decoder_start_token_id
     return ModelConfig(
         stored=stored,
-        vocabulary=stored["vocab_size"],
-        width=stored["d_model"],
-        blocks=stored["num_layers"],
-        decoder_blocks=stored.get("num_decoder_layers") or stored["num_layers"],
-        heads=stored["num_heads"],
-        head_width=stored["d_kv"],
-        inner_width=stored["d_ff"],
+        vocabulary=given.vocab_size,
+        width=given.d_model,
+        blocks=given.num_layers,
+        decoder_blocks=given.num_decoder_layers or given.num_layers,
+        heads=given.num_heads,
+        head_width=given.d_kv,
+        inner_width=given.d_ff,
         max_tokens=_MAX_TOKENS,
-        activation="gelu_new" if feed_forward == "gated-gelu" else feed_forward.removeprefix("gated-"),
-        gated=feed_forward.startswith("gated-"),
-        norm_epsilon=stored.get("layer_norm_epsilon", 1e-6),
+        activation=given.dense_act_fn or activation,
+        gated=feed_forward.startswith("gated-") if given.is_gated_act is None else given.is_gated_act,
+        norm_epsilon=given.layer_norm_epsilon,
         dropout=dropout,
         output_dropout=dropout,
         attention_dropout=dropout,
@@ -106,14 +140,16 @@ def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
         rms_norm=True,
         bias=False,
         scale_attention=False,
-        start_id=stored.get("decoder_start_token_id") or stored.get("pad_token_id", 0),
-        end_ids=token_ids(stored.get("eos_token_id", 1)),
+        start_id=given.pad_token_id if start_id is None else start_id,
+        end_ids=token_ids(given.eos_token_id),
     )
 
 
 def _vocabulary_head(config: ModelConfig) -> VocabularyHead:
     # The first T5 rescales before its tied head; T5 1.1 and FLAN-T5 do not.
-    scaled = config.stored.get("scale_decoder_outputs", config.stored.get("tie_word_embeddings") is not False)
+    given = read_settings(config.stored, _Settings)
+    scaled = given.scale_decoder_outputs
+    scaled = given.tie_word_embeddings is not False if scaled is None else scaled
     return VocabularyHead(config, config.width**-0.5 if scaled else 1.0)
 
 

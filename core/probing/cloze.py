@@ -1,8 +1,11 @@
 """A passage as one model reads it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 from core.jobs.events import Event
 from core.probing.passage import MASK, Hidden, Passage
@@ -43,31 +46,38 @@ class Cloze(Event):
     words: tuple[Span, ...]
     fills_spans: bool  # neighbouring blanks are one mask, of any length
 
-    @property
-    def input_ids(self) -> list[int]:
+    @cached_property
+    def input_ids(self) -> tuple[int, ...]:
         ids = [token.id for token in self.tokens]
         for blank in self.blanks:
             ids[blank.position] = blank.stand_in.id
-        return ids
+        return tuple(ids)
 
-    @property
+    @cached_property
     def masks(self) -> list[Gap]:
         """The masks as the user counts them."""
         return self.gaps(lambda _before, _after: self.fills_spans)
 
     def gaps(self, joined: Callable[[Token, Token], bool]) -> list[Gap]:
         """The blanks, with those neighbours taken together for which `joined` holds."""
-        gaps: list[Gap] = []
+        groups: list[list[Blank]] = []
         for blank in self.blanks:
-            position, token = blank.position, self.tokens[blank.position]
-            if gaps and gaps[-1].positions[-1] == position - 1 and joined(self.tokens[position - 1], token):
-                last = gaps.pop()
-                # What is written in the gap must leave the user's space before it.
-                start = token.start if self.passage.text[slice(*last.span)] == " " else last.span[0]
-                gaps.append(Gap((*last.positions, position), (start, token.end), last.typed or blank.typed))
+            position = blank.position
+            follows = groups and groups[-1][-1].position == position - 1
+            if follows and joined(self.tokens[position - 1], self.tokens[position]):
+                groups[-1].append(blank)
             else:
-                gaps.append(Gap((position,), (token.start, token.end), blank.typed))
-        return gaps
+                groups.append([blank])
+        return list(map(self._gap_of, groups))
+
+    def _gap_of(self, blanks: Sequence[Blank]) -> Gap:
+        first, *others = (self.tokens[blank.position] for blank in blanks)
+        # What is written in the gap must leave the user's space before it.
+        start = (
+            others[0].start if others and self.passage.text[first.start : first.end] == " " else first.start
+        )
+        span = start, (others or [first])[-1].end
+        return Gap(tuple(blank.position for blank in blanks), span, any(blank.typed for blank in blanks))
 
     def word_of(self, token: Token) -> Span:
         return next(filter(token.overlaps, self.words), (token.start, token.end))
@@ -112,8 +122,11 @@ def _blanks(
     tokenizer: Tokenizer, mask_id: int, tokens: Sequence[Token], hidden: Sequence[Hidden]
 ) -> list[Blank]:
     blanks, mask = [], tokenizer.special_token(mask_id)
+    hidden = sorted(hidden)
+    reaches = list(accumulate((each.span[1] for each in hidden), max))
     for position, token in enumerate(tokens):
-        cover = next((each for each in hidden if token.overlaps(each.span)), None)
+        first = bisect_right(reaches, token.start)  # the first that ends after the token starts
+        cover = hidden[first] if first < len(hidden) and token.overlaps(hidden[first].span) else None
         if token.id == mask_id:
             blanks.append(Blank(position, True, Shown.MASK, mask))
         elif cover and cover.shown is Shown.RANDOM:

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
-from core.jobs.events import Job
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Progress
 from core.models.shared import speed_up
 from core.probing.opening import open_cloze, open_filler, open_mask
 from core.probing.requests import CandidatesRequest, FillMaskRequest, OneMaskRequest, PassageRequest
 from core.probing.results import SIDES, CandidatesScored, MaskResult, MasksFilled, SidesCompared
+
+MOST_MASKS = 500  # where each takes passes of its own over the text
 
 
 def read_passage(request: PassageRequest) -> Job:
@@ -16,13 +19,20 @@ def read_passage(request: PassageRequest) -> Job:
 
 def fill_mask(request: FillMaskRequest) -> Job:
     filler, cloze = yield from open_cloze(request)
+    if (request.joint or request.candidates) and len(cloze.masks) > MOST_MASKS:
+        work = "Filling jointly" if request.joint else "Scoring candidates"
+        raise ClozelabError(
+            f"{work} takes at most {MOST_MASKS:,} masks, and the text has {len(cloze.masks):,}. Use a part "
+            "of it."
+        )
     if request.joint and cloze.blanks:
         yield (yield from filler.fill_jointly(cloze, request.top))
         return
-    results = []
+    results: list[MaskResult] = []
     for result in (yield from filler.fill(cloze, cloze.masks, request.top)):
         scores = []
         for word in request.candidates:
+            yield Progress("Scoring candidates", len(results), len(cloze.masks))
             scores.append((yield from filler.score(cloze, result.gap, word)))
         results.append(replace(result, candidates=tuple(scores)))
     yield MasksFilled(cloze, tuple(results))

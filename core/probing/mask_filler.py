@@ -14,7 +14,7 @@ from torch import Tensor
 from core.jobs.events import Progress, Steps
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Filler, original_ids
-from core.probing.queries import Query, answers, collect
+from core.probing.queries import Query, answers, collect, surroundings
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Prediction, Side, WordScore
 from core.probing.writing import Placed, prediction
 
@@ -29,7 +29,11 @@ class MaskFiller(Filler):
         results: dict[Gap, MaskResult] = {}
         single = [gap for gap in gaps if len(gap.positions) == 1]
         # With both sides in view, one pass answers for every mask.
-        queries = [self._query(cloze, group, side) for group in ([single] if side == "both" else zip(single))]
+        queries = [
+            self._query(cloze, group, side)
+            for group in ([single] if side == "both" else zip(single))
+            if group
+        ]
         for result in (
             yield from collect(self.model, queries, lambda n, row: self.ranked(cloze, single[n], row, top))
         ):
@@ -81,7 +85,9 @@ class MaskFiller(Filler):
             fillings.append(JointFilling(tuple(parts), score))
         original = None
         if not any(gap.typed for gap in gaps):
-            original = yield from self._chain(query, [cloze.tokens[each].id for each in query.positions])
+            original = yield from self._chain(
+                query, [each for gap in gaps for each in original_ids(cloze, gap)]
+            )
         return JointlyFilled(cloze.passage, tuple(fillings), original)
 
     def _beam(self, query: Query, top: int) -> Steps[list[_Filled]]:
@@ -106,7 +112,7 @@ class MaskFiller(Filler):
         return sum((yield from collect(self.model, queries, lambda number, row: float(row[ids[number]]))))
 
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
-        ids, segments = placed.around.input_ids, list(placed.around.segments)
+        ids, segments = list(placed.around.input_ids), list(placed.around.segments)
         taken, count = slice(placed.first, placed.last + 1), len(placed.pieces)
         ids[taken], segments[taken] = [self.mask_id] * count, [segments[placed.first]] * count
         query = Query(ids, segments, range(placed.first, placed.first + count))
@@ -115,7 +121,8 @@ class MaskFiller(Filler):
     def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
         def queries() -> Iterator[Query]:
             for word in words:
-                query = self._query(cloze, [word], "both").masking(word.positions, self.mask_id)
+                query = self._query(cloze, [word], "both")
+                query = query.masking(query.positions, self.mask_id)
                 hidden = original_ids(cloze, word)
                 yield from (_knowing(query, hidden[:known]) for known in range(len(hidden)))
 
@@ -132,13 +139,17 @@ class MaskFiller(Filler):
             yield scores
 
     def _query(self, cloze: Cloze, gaps: Sequence[Gap], side: Side) -> Query:
+        """It has only what lies near the gaps, so that its cost does not grow with the text."""
         positions = [position for gap in gaps for position in gap.positions]
+        kept = surroundings(self.model, len(cloze.tokens), positions[0], positions[-1])
         # The other side is masked. Cut off, or hidden from attention, it would say that the text ends here.
-        other: Sequence[int] = ()
-        if side != "both":
-            other = range(positions[-1] + 1, len(cloze.tokens)) if side == "left" else range(positions[0])
-        words = (position for position in other if not cloze.tokens[position].special)
-        return Query(cloze.input_ids, cloze.segments, positions).masking(words, self.mask_id)
+        other = (
+            place
+            for place, position in enumerate(kept)
+            if not cloze.tokens[position].special
+            and (position > positions[-1] if side == "left" else side == "right" and position < positions[0])
+        )
+        return Query(cloze.input_ids, cloze.segments, ()).part(kept, positions).masking(other, self.mask_id)
 
 
 def _knowing(query: Query, known: Sequence[int]) -> Query:

@@ -1,5 +1,6 @@
 """A text with masks, and the edits that the user makes to it."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -59,32 +60,36 @@ class Passage:
         return replace(self, text=text, hidden=tuple(hidden))
 
     def hiding(self, *spans: Span) -> Self:
-        passage = self
-        for span in spans:
-            passage = replace(passage, hidden=tuple(sorted((*passage.revealing(span).hidden, Hidden(span)))))
-        return passage
+        """The spans must not overlap each other."""
+        return replace(self, hidden=tuple(sorted((*self.revealing(*spans).hidden, *map(Hidden, spans)))))
 
-    def revealing(self, span: Span) -> Self:
+    def revealing(self, *spans: Span) -> Self:
         """Unmask these characters; the rest of a longer masked span stays hidden."""
-        parts = (
-            replace(each, span=(start, end))
-            for each in self.hidden
-            for start, end in (
-                (each.span[0], min(each.span[1], span[0])),
-                (max(each.span[0], span[1]), each.span[1]),
-            )
-            if start < end
-        )
-        return replace(self, hidden=tuple(parts))
+        ordered, parts = sorted(spans), []
+        for each in self.hidden:
+            start, end = each.span
+            index = bisect_right(ordered, start, key=lambda span: span[1])
+            while index < len(ordered) and ordered[index][0] < end:
+                parts.append(replace(each, span=(start, ordered[index][0])))
+                start, index = ordered[index][1], index + 1
+            parts.append(replace(each, span=(start, end)))
+        return replace(self, hidden=tuple(each for each in parts if each.span[0] < each.span[1]))
 
-    def replacing(self, span: Span, text: str) -> Self:
-        start, end = span
-        shift = len(text) - (end - start)
+    def replacing(self, *edits: tuple[Span, str]) -> Self:
+        """Write each text in the place of its span. The spans must not overlap."""
+        parts, ends, shifts = list[str](), [0], [0]
+        for (start, end), text in sorted(edits):
+            start = max(start, ends[-1])
+            parts += [self.text[ends[-1] : start], text]
+            ends.append(end)
+            shifts.append(shifts[-1] + len(text) - (end - start))
+        kept = self.revealing(*(span for span, _ in edits)).hidden
+        moves = (shifts[bisect_right(ends, each.span[0]) - 1] for each in kept)
         hidden = (
-            replace(each, span=(each.span[0] + shift, each.span[1] + shift)) if each.span[0] >= end else each
-            for each in self.revealing(span).hidden
+            replace(each, span=(each.span[0] + by, each.span[1] + by))
+            for each, by in zip(kept, moves, strict=True)
         )
-        return replace(self, text=self.text[:start] + text + self.text[end:], hidden=tuple(hidden))
+        return replace(self, text="".join(parts) + self.text[ends[-1] :], hidden=tuple(hidden))
 
     def corrupted(self, tokens: Sequence[Span], seed: int) -> Self:
         """Hide some of these tokens as BERT's pre-training does, in place of what is hidden now."""

@@ -1,5 +1,6 @@
 """Runs an encoder on many masked inputs, in batches that leave room to cancel."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -48,14 +49,20 @@ def window_around(model: Model, length: int, first: int, last: int) -> Sequence[
 
 def windows(model: Model, query: Query) -> Iterator[Query]:
     """The query itself if it fits; else windows of full size, with each position near the middle of one."""
-    waiting = list(query.positions)
-    if waiting and len(query.ids) <= model.config.max_tokens:
+    positions, done = query.positions, 0
+    if positions and len(query.ids) <= model.config.max_tokens:
         yield query
         return
-    while waiting:
-        group = [position for position in waiting if position - waiting[0] < model.config.max_tokens // 2]
+    while done < len(positions):
+        group = positions[done : bisect_left(positions, positions[done] + model.config.max_tokens // 2)]
         yield query.part(window_around(model, len(query.ids), group[0], group[-1]), group)
-        waiting = waiting[len(group) :]
+        done += len(group)
+
+
+def surroundings(model: Model, length: int, first: int, last: int) -> Sequence[int]:
+    """All the positions that a window for any of `first` to `last` may hold."""
+    before, after = (window_around(model, length, each, each) for each in (first, last))
+    return sorted({*before, *range(first, last), *after})
 
 
 def answers(model: Model, queries: Iterable[Query]) -> Iterator[Tensor]:

@@ -7,6 +7,7 @@ A span's probability includes that of stopping after it. The decoder writes the 
 predicted after the best filling of those before it.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -109,11 +110,14 @@ class SpanFiller(Filler):
 
     def _input(self, cloze: Cloze, gaps: Sequence[Gap], around: Gap, side: Side = "both") -> _Input:
         first, last = around.positions[0], around.positions[-1]
-        gap_at = {position: gap for gap in gaps for position in gap.positions}
         ids: list[int] = []
         included: list[Gap] = []
         for position in window_around(self.model, len(cloze.tokens), first, last):
-            token, gap = cloze.tokens[position], gap_at.get(position)
+            token, index = (
+                cloze.tokens[position],
+                bisect_right(gaps, position, key=lambda each: each.positions[0]),
+            )
+            gap = gaps[index - 1] if index and position <= gaps[index - 1].positions[-1] else None
             if not token.special and (
                 position > last if side == "left" else side == "right" and position < first
             ):

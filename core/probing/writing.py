@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from core.jobs.errors import ClozelabError
 from core.probing.cloze import Cloze, Gap, read_cloze
@@ -18,9 +19,9 @@ def filling(tokenizer: Tokenizer, ids: Sequence[int], text: str, span: Span) -> 
     spelled = _spelled(tokenizer, ids)
     if spelled is None:
         return None
-    word, before, replaced = spelled.strip(), text[: span[0]], text[span[0] : span[1]]
+    word, before, replaced = spelled.strip(), text[max(0, span[0] - 100) : span[0]], text[span[0] : span[1]]
     if replaced.startswith(MASK):
-        capital = before.rstrip()[-1:] in ".!?" and not text.replace(MASK, "").islower()
+        capital = before.rstrip()[-1:] in ".!?" and not _is_lower_case(text)
     else:
         capital = replaced[:1].isupper()
     if capital and tokenizer.lowercases:
@@ -32,6 +33,11 @@ def filling(tokenizer: Tokenizer, ids: Sequence[int], text: str, span: Span) -> 
         and re.search(r"(\w|\[MASK\])\Z", before[-6:])
     )
     return f" {word}" if glued else word
+
+
+@lru_cache(1)  # it is asked for each prediction of each mask
+def _is_lower_case(text: str) -> bool:
+    return text.replace(MASK, "").islower()
 
 
 def _spelled(tokenizer: Tokenizer, ids: Sequence[int]) -> str | None:
@@ -71,7 +77,7 @@ class Placed:
 
 def place_word(tokenizer: Tokenizer, mask_id: int, cloze: Cloze, gap: Gap, word: str) -> Placed:
     word = " ".join(word.split())
-    written = read_cloze(tokenizer, mask_id, cloze.passage.replacing(gap.span, word))
+    written = read_cloze(tokenizer, mask_id, cloze.passage.replacing((gap.span, word)))
     # A lone space token before the word is part of its spelling.
     start = gap.span[0] - cloze.passage.text[: gap.span[0]].endswith(" ")
     end = gap.span[0] + len(word)

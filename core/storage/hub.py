@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Progress, Steps
@@ -14,6 +14,13 @@ from core.jobs.wording import file_size
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 256 * 1024
+
+
+class CachedRepo(NamedTuple):
+    kind: str
+    name: str
+    folder: Path
+    size: int  # 0 for one whose download was cut off
 
 
 class _AbandonedError(Exception):
@@ -39,16 +46,37 @@ def cached_folder(repo: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
-def cached_repos() -> list[tuple[str, str, Path]]:
-    """The kind, name and folder of each model and data set in the cache, whichever program put it there."""
+def _cache_folder() -> Path:
     from huggingface_hub import constants
 
-    cache = Path(_cache() or constants.HF_HUB_CACHE).expanduser()
+    return Path(_cache() or constants.HF_HUB_CACHE).expanduser().resolve()
+
+
+def cached_repos() -> list[CachedRepo]:
+    """Each model and data set in the cache, whichever program put it there."""
+    from huggingface_hub import scan_cache_dir
+
+    cache = _cache_folder()
+    # Its files may be links into a store that repositories share.
+    sizes = (
+        {repo.repo_path: repo.size_on_disk for repo in scan_cache_dir(cache).repos} if cache.is_dir() else {}
+    )
     return [
-        (kind, folder.name.removeprefix(f"{prefix}--").replace("--", "/"), folder)
+        CachedRepo(
+            kind, folder.name.removeprefix(f"{prefix}--").replace("--", "/"), folder, sizes.get(folder, 0)
+        )
         for prefix, kind in (("models", "model"), ("datasets", "data set"))
         for folder in cache.glob(f"{prefix}--*")
     ]
+
+
+def remove_cached(folder: Path) -> None:
+    """With the shared files that no other repository uses."""
+    from huggingface_hub import DeleteCacheStrategy
+
+    # By folder, since `delete_revisions` goes by a commit, which a copy of a repository has too.
+    nothing = frozenset[Path]()
+    DeleteCacheStrategy(0, nothing, nothing, frozenset([folder]), nothing, cache_dir=folder.parent).execute()
 
 
 def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:

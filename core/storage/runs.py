@@ -18,7 +18,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from core.jobs.errors import ClozelabError
-from core.storage.files import read_versioned_json, staged_file, staged_folder, write_json
+from core.storage.files import naming_failures, read_versioned_json, staged_file, staged_folder, write_json
 from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
@@ -88,6 +88,10 @@ class Run:
         except OSError:  # a folder that we may not write to
             pass
         return "interrupted" if status == "running" else status
+
+    @property
+    def is_gone(self) -> bool:
+        return not (self.folder / RECORD).is_file()
 
     def update(self, **changes: object) -> None:
         """Another process may have renamed the run, so the record is read again."""
@@ -169,12 +173,14 @@ class Run:
     def log(self, row: Mapping[str, object]) -> None:
         # JSON has no NaN, so a loss that diverged is stored as null.
         finite = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
-        with (self.folder / _METRICS).open("a", encoding="utf-8") as file:
+        path = self.folder / _METRICS
+        with naming_failures(path), path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(finite) + "\n")
 
     def metrics(self) -> list[dict[str, Any]]:
         # What follows the last newline is empty, or a row that a crash cut short.
-        lines = (self.folder / _METRICS).read_text(encoding="utf-8", errors="replace").split("\n")[:-1]
+        path = self.folder / _METRICS
+        lines = path.read_text(encoding="utf-8", errors="replace").split("\n")[:-1] if path.exists() else []
         try:
             return [json.loads(line) for line in lines]
         except ValueError as error:

@@ -99,7 +99,7 @@ def predict_file(request: PredictRequest) -> Job:
         outcomes = list((yield from _score(request, unlabelled, "Predicting")).outcomes)
 
     added = ["prediction", *(["confidence"] if any(each.confidence for each in outcomes) else [])]
-    added += ["entities"] if form == "tags" else []
+    added += ["entities"] if form == "tags" else ["labels"] * (outcomes[0].labels is not None)
     if data.table:
         # Every row and column of the input is kept, so that the two files line up.
         by_line = {each.example.line: each for each in outcomes}
@@ -120,6 +120,8 @@ def _cell(outcome: Outcome | None, name: str) -> str | float:
         return ""
     if name == "entities":
         return "; ".join(f"{outcome.example.text[start:end]} ({kind})" for start, end, kind in outcome.spans)
+    if name == "labels":
+        return "|".join(outcome.labels or ())
     if name == "confidence":
         return "" if outcome.confidence is None else round(outcome.confidence, 6)
     return outcome.predicted

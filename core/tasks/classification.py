@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, pstdev
+from typing import NamedTuple
 
 from torch import Tensor
 from torch.nn import functional
@@ -17,12 +18,20 @@ from core.models.adapters import ScaledLinear
 from core.models.config import Head, Kind
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
-from core.tasks.task import PAIRS_KEY, Item, Options, Scores, Task, hidden_states
+from core.tasks.task import PAIRS_KEY, Item, Options, Prediction, Scores, Task, hidden_states
 
 _MOST_BARS = 30
 
 
-class _WholeText(Task[list[float]]):
+class _Ranked(NamedTuple):
+    """Only the best classes are kept, since a file may have thousands."""
+
+    classes: list[int]
+    probabilities: list[float]
+    loss: float  # NaN if the scores are
+
+
+class _WholeText(Task[Prediction]):
     def set_up(self, examples: Sequence[Example], *, new_head: bool) -> dict[str, object]:
         return {PAIRS_KEY: examples[0].pair is not None}
 
@@ -40,33 +49,45 @@ class _WholeText(Task[list[float]]):
             for index, ((ids, segments), target) in enumerate(zip(inputs, targets, strict=True))
         ]
 
+    def _last_token(self, item: Item) -> int:
+        """As in `transformers`, a closing token that is also the padding does not count."""
+        return len(item) - 1 - (len(item) > 1 and item.ids[-1] == self.model.config.padding_id)
+
     def _outputs(self, batch: Sequence[Item]) -> Tensor:
         is_decoder = self.model.config.kind is Kind.DECODER
-        places = [(row, (len(item) - 1) * is_decoder) for row, item in enumerate(batch)]
+        places = [(row, self._last_token(item) if is_decoder else 0) for row, item in enumerate(batch)]
         hidden = hidden_states(self.model, batch, places)
         outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden if is_decoder else hidden[:, None])
         return outputs
 
 
-class Classification(_WholeText):
+class Classification(_WholeText[_Ranked]):
     @staticmethod
     def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
         return in_order(each.label for each in examples)
 
     def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]:
-        if len(self.model.config.labels) < 2:
+        config = self.model.config
+        if config.problem_type == "regression" and len(config.labels) > 1:
+            raise ClozelabError(
+                f"{self.model.name} gives {len(config.labels)} numbers for a text (its problem_type is "
+                "regression), and no task takes that."
+            )
+        if len(config.labels) < 2 and not config.is_multi_label:
             raise ClozelabError(
                 f"{self.model.name} gives one score, not class probabilities. Choose regression."
             )
         labels = in_order(each.label for each in examples if each.label)
-        classes = (yield from match_labels(labels, self.model.config.labels)) if labels else {}
-        # A label that the model has no class for gets a negative number of its own.
-        unknown = {label: -number for number, label in enumerate(("", *labels), 1)}
-        return (
-            yield from self._items(
-                examples, [(unknown | classes)[each.label] for each in examples], options, source
+        classes = (yield from match_labels(labels, config.labels)) if labels else {}
+        if config.is_multi_label:
+            yield Notice(
+                f"{self.model.name} is a multi-label model, so each label has a probability of its own, from "
+                "a sigmoid. The prediction is the most probable one.",
+                warning=False,
             )
-        )
+        # A label that the model has no class for gets a negative number of its own.
+        targets = {label: -number for number, label in enumerate(("", *labels), 1)} | classes
+        return (yield from self._items(examples, [targets[each.label] for each in examples], options, source))
 
     def weight(self, batch: Sequence[Item]) -> float:
         return self.weight_of_classes(batch)
@@ -75,29 +96,40 @@ class Classification(_WholeText):
         targets = self.tensor([item.targets[0] for item in batch])
         return functional.cross_entropy(self._outputs(batch), targets, self.class_weights)
 
-    def predict(self, batch: Sequence[Item]) -> list[list[float]]:
-        """The log-probability of every class."""
-        return self._outputs(batch).log_softmax(-1).tolist()
+    def predict(self, batch: Sequence[Item]) -> list[_Ranked]:
+        scores, targets = self._outputs(batch), self.tensor([max(0, item.targets[0]) for item in batch])
+        if self.model.config.is_multi_label:
+            wanted = functional.one_hot(targets, scores.shape[1]).float()
+            losses = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none").mean(1)
+            probabilities = scores.sigmoid()
+        else:
+            losses, probabilities = (
+                functional.cross_entropy(scores, targets, reduction="none"),
+                scores.softmax(1),
+            )
+        best = scores.topk(min(_MOST_BARS, scores.shape[1])).indices
+        return list(map(_Ranked, best.tolist(), probabilities.gather(1, best).tolist(), losses.tolist()))
 
     def judge(
-        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[list[float]]
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[_Ranked]
     ) -> Steps[Scores]:
         yield from ()
         classes, truth = self.model.config.labels, [item.targets[0] for item in items]
-        chosen, losses, outcomes = [], [], []
-        for example, target, row in zip(examples, truth, predictions, strict=True):
-            ranked = sorted(range(len(row)), key=lambda index: -row[index])[:_MOST_BARS]
-            chosen.append(ranked[0])
-            losses += [-row[target]] if target >= 0 else []
-            bars = [(classes[index], math.exp(row[index])) for index in ranked]
+        outcomes = []
+        for example, target, ranked in zip(examples, truth, predictions, strict=True):
+            bars = [(classes[index], chance) for index, chance in zip(*ranked[:2], strict=True)]
             pair = classes[target] if target >= 0 else example.label, bars[0][0]
-            badness = -row[target] if target >= 0 else math.inf
+            badness, right = ranked.loss if target >= 0 else math.inf, target == ranked.classes[0]
+            labels = (
+                [name for name, chance in bars if chance >= 0.5] if self.model.config.is_multi_label else None
+            )
             outcomes.append(
                 Outcome(
-                    example, bars[0][0], badness, target == ranked[0], bars[0][1], bars, confusions=[pair]
+                    example, bars[0][0], badness, right, bars[0][1], bars, confusions=[pair], labels=labels
                 )
             )
-        loss = fmean(losses or [0 * predictions[0][0]])
+        losses = [each.loss for each, target in zip(predictions, truth, strict=True) if target >= 0]
+        chosen, loss = [each.classes[0] for each in predictions], fmean(losses or [0 * predictions[0].loss])
         return Scores(loss, {"accuracy": accuracy(truth, chosen), "f1": macro_f1(truth, chosen)}, outcomes)
 
     def as_target(self, outcome: Outcome) -> Example | None:
@@ -107,12 +139,14 @@ class Classification(_WholeText):
     def support(self, items: Sequence[Item]) -> float:
         """The log-odds of the class, which still moves when its probability is near 1."""
         scores, target = self._outputs(items)[0], items[0].targets[0]
+        if self.model.config.is_multi_label:
+            return float(scores[target])
         return float(
             scores[target] - scores[[index for index in range(len(scores)) if index != target]].logsumexp(0)
         )
 
 
-class Regression(_WholeText):
+class Regression(_WholeText[list[float]]):
     @staticmethod
     def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
         return ("score",)
@@ -136,7 +170,8 @@ class Regression(_WholeText):
         return functional.mse_loss(self._outputs(batch), self.tensor([item.targets for item in batch]))
 
     def predict(self, batch: Sequence[Item]) -> list[list[float]]:
-        return self._outputs(batch).tolist()
+        scores = self._outputs(batch)
+        return (scores.sigmoid() if self.model.config.is_multi_label else scores).tolist()
 
     def judge(
         self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[list[float]]

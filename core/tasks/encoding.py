@@ -25,13 +25,19 @@ def encode_examples(
             room = max_length - tokenizer.template.overhead(pair=is_pair)
             cut += len(first) + len(second) > room
             first_kept, second_kept = _share(room, len(first), len(second))
-            encoded.append(
-                tokenizer.template.wrap(first[:first_kept], second[:second_kept] if is_pair else None)
-            )
+            first, second = _kept(tokenizer, first, first_kept), _kept(tokenizer, second, second_kept)
+            encoded.append(tokenizer.template.wrap(first, second if is_pair else None))
     if cut:
         which = f"{cut:,} of {len(examples):,} examples" if len(examples) > 1 else "the text"
-        yield Notice(f"{source}: {which} had more than {max_length:,} tokens, and only those were read.")
+        yield Notice(
+            f"{source}: {which} had more than {max_length:,} tokens, and only the "
+            f"{'last' if tokenizer.cuts_start else 'first'} {max_length:,} were read."
+        )
     return encoded
+
+
+def _kept(tokenizer: Tokenizer, ids: list[int], count: int) -> list[int]:
+    return ids[max(0, len(ids) - count) :] if tokenizer.cuts_start else ids[:count]
 
 
 def _share(room: int, first: int, second: int) -> tuple[int, int]:

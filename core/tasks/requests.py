@@ -21,6 +21,7 @@ class Outcome:
     bars: Sequence[tuple[str, float]] = ()  # probabilities, largest first
     spans: Sequence[tuple[int, int, str]] = ()  # entities in the text, or the answer in the context
     confusions: Sequence[tuple[str, str]] = ()  # expected and predicted, for the example or for each word
+    labels: Sequence[str] | None = None  # a multi-label model's probable ones, or the tag of each word
 
 
 @dataclass(frozen=True)

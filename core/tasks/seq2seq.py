@@ -1,5 +1,6 @@
 """An encoder-decoder writes the target. Labels written as words make it a classifier."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -14,13 +15,14 @@ from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.evaluation.overlap import overlap_scores, sentence_chrf
 from core.jobs.events import Notice, Steps
-from core.jobs.wording import counted
+from core.jobs.wording import counted, listed
 from core.models.t5 import EncoderDecoder
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
 from core.tasks.task import Item, Options, Scores, Task
 
 _MOST_CLASSES = 50
+_MOST_SEARCHED = 2000  # targets, for the characters that cannot be written
 
 
 class _Written(NamedTuple):
@@ -38,11 +40,22 @@ class Seq2Seq(Task[_Written]):
         targets = yield from encode_examples(
             tokenizer, wanted, options.max_length, f"The targets of {source}"
         )
-        if unspellable := sum(tokenizer.unknown_id in ids for ids, _ in targets):
-            yield Notice(
-                f"{source}: {counted(unspellable, 'target')} have a character that "
-                f"{self.model.name} cannot write."
+        if unspellable := [
+            each for each, (ids, _) in zip(wanted, targets, strict=True) if tokenizer.unknown_id in ids
+        ]:
+            unknown = Counter(
+                each.text[token.start : token.end]
+                for each in unspellable[:_MOST_SEARCHED]
+                for token in tokenizer.encode(each.text)
+                if token.id == tokenizer.unknown_id
             )
+            characters = dict.fromkeys(letter for part, _ in unknown.most_common() for letter in part)
+            yield Notice(
+                f"{source}: {self.model.name} cannot write "
+                f"{listed((f'“{each}”' for each in characters), 10)}, so it will never match "
+                f"{counted(len(unspellable), 'target')}. Replace those characters, or choose another model."
+            )
+        yield from self.model.report_own_decoding()
         return [
             Item(index, ids, targets=target)
             for index, ((ids, _), (target, _)) in enumerate(zip(inputs, targets, strict=True))

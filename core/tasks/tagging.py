@@ -1,7 +1,8 @@
 """A tag for each word. A word is labelled and scored at its first piece."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from statistics import fmean
 
 from torch import Tensor
@@ -30,24 +31,23 @@ class Tagging(Task[list[tuple[int, float]]]):
 
     def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]:
         tokenizer, labels, tags = self.model.tokenizer, self.model.config.labels, self.output_labels(examples)
-        classes = {tag: labels.index(tag) for tag in tags if tag in labels}
-        classes = match_by_name(tags, labels) | classes
+        classes = {label: index for index, label in reversed(list(enumerate(labels)))}
+        classes = match_by_name(tags, labels) | {tag: classes[tag] for tag in tags if tag in classes}
         if tags and not classes.keys() - {"O"} and set(tags) != {"O"}:
             raise ClozelabError(
                 f"The tags of {source} ({listed(tags)}) do not match the model's ({listed(labels)})."
             )
         if unknown := [tag for tag in tags if tag not in classes]:
             yield Notice(f"The model has no class for {listed(unknown)}, so those words count as errors.")
-        space = " " * (tokenizer.scheme is Scheme.BYTE_LEVEL)
         room, items = options.max_length - tokenizer.template.overhead(pair=False), list[Item]()
         for index, example in enumerate(examples):
             if index % 500 == 0:
                 yield Progress("Tokenizing", index, len(examples))
-            words = [example.text[slice(*span)] for span in _word_places(example)]
             # A long sentence is divided between words, so that every word is still tagged.
             parts: list[tuple[list[int], list[int], list[int]]] = [([], [], [])]
-            for number, word in enumerate(words):
-                pieces = tokenizer.ids(space + word)[:room] or [tokenizer.unknown_id or 0]
+            for number, whole in enumerate(self._pieces(example)):
+                if not (pieces := whole[:room]):
+                    continue
                 parts += [([], [], [])] if len(parts[-1][0]) + len(pieces) > room else []
                 ids, targets, places = parts[-1]
                 places.append(len(tokenizer.template.opening) + len(ids))
@@ -56,8 +56,24 @@ class Tagging(Task[list[tuple[int, float]]]):
             items += [
                 Item(index, tokenizer.template.wrap(ids)[0], (), targets, places)
                 for ids, targets, places in parts
+                if ids
             ]
+        if not items:
+            raise ClozelabError(
+                f"{self.model.name} finds no token in {'the text' if len(examples) == 1 else source}."
+            )
         return items
+
+    def _pieces(self, example: Example) -> list[list[int]]:
+        """The ids of each word. White space has none, and so has a word that the tokenizer drops."""
+        words = (example.text[slice(*span)] for span in _word_places(example))
+        return [self._ids_of_word(word) if word.strip() else [] for word in words]
+
+    @cached_property
+    def _ids_of_word(self) -> Callable[[str], list[int]]:
+        tokenizer = self.model.tokenizer
+        space = " " * (tokenizer.scheme is Scheme.BYTE_LEVEL)
+        return lru_cache(100_000)(lambda word: tokenizer.ids(space + word))
 
     def _scores(self, batch: Sequence[Item]) -> tuple[Tensor, Tensor]:
         """[words, tags], and each word's target."""
@@ -90,12 +106,14 @@ class Tagging(Task[list[tuple[int, float]]]):
         for item, words in zip(items, predictions, strict=True):
             by_example[item.example] += words
         tags = self.output_labels(examples)
+        in_file = set(tags)
         spelling = {
-            index: tag for tag, index in match_by_name(tags, labels).items() if labels[index] not in tags
+            index: tag for tag, index in match_by_name(tags, labels).items() if labels[index] not in in_file
         }
-        found = [
-            [spelling.get(tag, labels[tag]) for tag, _ in by_example[index]] for index in range(len(examples))
-        ]
+        found = []
+        for index, example in enumerate(examples):
+            given = (spelling.get(tag, labels[tag]) for tag, _ in by_example[index])
+            found.append([next(given) if pieces else "O" for pieces in self._pieces(example)])
         named = are_entity_tags(labels)
         outcomes = [
             _outcome(example, tags, sum(loss for _, loss in by_example[index]), named)
@@ -141,4 +159,4 @@ def _outcome(example: Example, tags: Sequence[str], loss: float, named: bool) ->
         for expected, got in zip(example.tags, tags, strict=False)
     ]
     right = entities(tags) == entities(example.tags) if named else tuple(tags) == example.tags
-    return Outcome(example, " ".join(tags), loss, right, spans=spans, confusions=pairs)
+    return Outcome(example, " ".join(tags), loss, right, spans=spans, confusions=pairs, labels=tags)

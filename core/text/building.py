@@ -8,6 +8,7 @@ import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 from core.text.loading import prepare
+from core.text.settings import tokenizer_settings
 from core.text.spelling import Scheme
 from core.text.tokenizer import Tokenizer
 from core.text.vocabulary import SPECIALS, Vocabulary
@@ -84,7 +85,9 @@ def build_tokenizer(vocabulary: Vocabulary, size: int) -> Tokenizer:
     settings = {f"{role}_token": name for role, name in SPECIALS.items()}
     settings["tokenizer_class"] = "PreTrainedTokenizerFast"
     files = {"tokenizer.json": backend.to_str(), "tokenizer_config.json": json.dumps(settings, indent=2)}
-    return prepare(backend, settings, {name: text.encode() for name, text in files.items()})
+    return prepare(
+        backend, tokenizer_settings(settings), {name: text.encode() for name, text in files.items()}
+    )
 
 
 def word_dictionary(source: Tokenizer) -> Tokenizer:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NoReturn
@@ -10,8 +10,7 @@ from typing import Any, NoReturn
 from core.jobs.errors import ClozelabError
 from core.text.tokens import well_formed
 
-# A lone surrogate, which no well-formed text has. It breaks up a special token that the user typed.
-_BREAK = "\ud800"
+BREAK = "\ufdd0"  # a code point that Unicode keeps for a program's own use
 _TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
 
 
@@ -20,18 +19,15 @@ class ChatTemplate:
     source: str
     named_tokens: Mapping[str, str]  # `bos_token` and the like
 
-    def render(self, message: str, system: str, specials: Mapping[str, int]) -> list[str | int]:
-        """Texts, and between them the ids of the template's special tokens. Typed ones stay text."""
+    def render(self, message: str, system: str, specials: Iterable[str]) -> str:
+        """A special token that the user typed comes out with BREAK inside it, so that it stays text."""
         special = re.compile("|".join(map(re.escape, sorted(specials, key=len, reverse=True))) or "(?!)")
         messages = [
-            {"role": role, "content": special.sub(lambda match: _BREAK.join(match[0]), well_formed(text))}
+            {"role": role, "content": special.sub(lambda match: BREAK.join(match[0]), _without_break(text))}
             for role, text in (("system", system), ("user", message))
             if text or role == "user"
         ]
-        pieces = re.split(f"({special.pattern})", self._filled(messages))
-        return [
-            specials[piece] if index % 2 else piece.replace(_BREAK, "") for index, piece in enumerate(pieces)
-        ]
+        return well_formed(self._filled(messages))
 
     def _filled(self, messages: list[dict[str, str]]) -> str:
         from jinja2 import TemplateError
@@ -56,6 +52,10 @@ class ChatTemplate:
             return template.render(messages=messages, add_generation_prompt=True, **self.named_tokens)
         except Exception as error:  # only the template's own code runs here, and it can raise anything
             raise ClozelabError(f"The model's chat template failed ({error}). Try without it.") from error
+
+
+def _without_break(text: str) -> str:
+    return text.replace(BREAK, "\ufffd")
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -6,36 +6,48 @@ from pathlib import Path
 from typing import Any
 
 import tokenizers
-from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
+from msgspec.structs import asdict
+from tokenizers import decoders, models, pre_tokenizers
 
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
 from core.text.chat import ChatTemplate
+from core.text.settings import Named, TokenizerSettings, style_of, tokenizer_settings
 from core.text.spelling import Scheme
+from core.text.styles import apply_style, byte_level, wordpiece
 from core.text.tokenizer import Template, Tokenizer
 from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
 
 _ADDED = "added_tokens.json"
-_BERT_SPECIALS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
-_BPE_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<|endoftext|>")
+_ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
     files = {name: (folder / name).read_bytes() for name in TOKENIZER_FILES if (folder / name).is_file()}
+    stored: dict[str, Any] = {}
+    for name in ("special_tokens_map.json", "tokenizer_config.json"):
+        stored |= read_json(folder / name) if name in files else {}
+    settings = tokenizer_settings(stored, folder / "tokenizer_config.json")
+    config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
+    style = style_of(settings, config, has_json="tokenizer.json" in files, folder=folder)
     if not has_tokenizer(files):
         raise ClozelabError(
             f"{folder} has no tokenizer: it needs tokenizer.json, vocab.txt, or vocab.json with merges.txt."
         )
-    settings: dict[str, Any] = {}
-    for name in ("special_tokens_map.json", "tokenizer_config.json"):
-        settings |= read_json(folder / name) if name in files else {}
     source = next(name for name in ("tokenizer.json", "vocab.txt", "vocab.json") if name in files)
     try:
         if source == "tokenizer.json":
             backend = tokenizers.Tokenizer.from_buffer(files[source])
+            apply_style(backend, style, settings)
         else:
-            backend = _wordpiece(folder, settings) if source == "vocab.txt" else _byte_level(folder, settings)
-            _add_extra_tokens(backend, read_json(folder / _ADDED) if _ADDED in files else {})
+            backend = (
+                wordpiece(folder, settings) if source == "vocab.txt" else byte_level(folder, settings, style)
+            )
+        _add_tokens(
+            backend,
+            settings,
+            read_json(folder / _ADDED) if _ADDED in files and source != "tokenizer.json" else {},
+        )
         return prepare(backend, settings, files)
     except Exception as error:
         # The library reports a bad file with these two. Any other type is a bug, in it or in Clozelab.
@@ -44,52 +56,33 @@ def load_tokenizer(folder: Path) -> Tokenizer:
         raise ClozelabError(f"{folder / source} is damaged: {error}.") from error
 
 
-def _named(settings: Mapping[str, Any], role: str, default: str) -> str:
-    value = settings.get(f"{role}_token") or default
-    return str(value["content"] if isinstance(value, dict) else value)
-
-
-def _wordpiece(folder: Path, settings: Mapping[str, Any]) -> tokenizers.Tokenizer:
-    names = {role: _named(settings, role, default) for role, default in _BERT_SPECIALS.items()}
-    vocabulary = models.WordPiece.read_file(str(folder / "vocab.txt"))
-    for role in ("unk", "cls", "sep"):
-        if names[role] not in vocabulary:
-            raise ValueError(f"it lacks {names[role]}")
-    backend = tokenizers.Tokenizer(models.WordPiece(vocabulary, unk_token=names["unk"]))
-    backend.normalizer = normalizers.BertNormalizer(
-        handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-        strip_accents=settings.get("strip_accents"),
-        lowercase=settings.get("do_lower_case", True),
-    )
-    backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    backend.post_processor = processors.BertProcessing(
-        (names["sep"], vocabulary[names["sep"]]), (names["cls"], vocabulary[names["cls"]])
-    )
-    backend.add_special_tokens([name for name in names.values() if name in vocabulary])
-    return backend
-
-
-def _byte_level(folder: Path, settings: Mapping[str, Any]) -> tokenizers.Tokenizer:
-    vocabulary, merges = models.BPE.read_file(str(folder / "vocab.json"), str(folder / "merges.txt"))
-    backend = tokenizers.Tokenizer(models.BPE(vocabulary, merges))
-    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=settings.get("add_prefix_space", False))
-    backend.decoder = decoders.ByteLevel()
-    if "<s>" in vocabulary and "<mask>" in vocabulary:
-        backend.post_processor = processors.RobertaProcessing(
-            ("</s>", vocabulary["</s>"]), ("<s>", vocabulary["<s>"])
-        )
-    backend.add_special_tokens([name for name in _BPE_SPECIALS if name in vocabulary])
-    return backend
-
-
-def _add_extra_tokens(backend: tokenizers.Tokenizer, ids: Mapping[str, int]) -> None:
-    backend.add_tokens(
-        [name for name in sorted(ids, key=ids.__getitem__) if backend.token_to_id(name) is None]
+def _add_tokens(
+    backend: tokenizers.Tokenizer, settings: TokenizerSettings, listed: Mapping[str, Any]
+) -> None:
+    """Those that only the settings or added_tokens.json have, in the order of their ids."""
+    added = {str(number): Named(name) for name, number in listed.items()} | settings.added_tokens_decoder
+    if not all(map(str.isdecimal, added)):
+        raise ValueError("the ids of its added tokens must be numbers")
+    known = {token.content for token in backend.get_added_tokens_decoder().values()}
+    for _, token in sorted(added.items(), key=lambda pair: int(pair[0])):
+        if token.content not in known:
+            normalized = not token.special if token.normalized is None else token.normalized
+            flags = asdict(token)
+            flags["normalized"] = normalized
+            backend.add_tokens([tokenizers.AddedToken(**flags)])
+    named = (settings.token(role) for role in _ROLES)
+    # A byte-level vocabulary has a plain `!`, which stays text even if it pads.
+    backend.add_special_tokens(
+        [
+            name
+            for name in named
+            if len(name) > 2 and name not in known and backend.token_to_id(name) is not None
+        ]
     )
 
 
 def prepare(
-    backend: tokenizers.Tokenizer, settings: Mapping[str, Any], files: Mapping[str, bytes]
+    backend: tokenizers.Tokenizer, settings: TokenizerSettings, files: Mapping[str, bytes]
 ) -> Tokenizer:
     """Take over a backend, and set it up once so that nothing needs to change it again."""
     backend.no_padding()
@@ -102,7 +95,7 @@ def prepare(
         _prepare_unigram(backend, list(specials.values()))
 
     def find(role: str, *defaults: str) -> int | None:
-        found = (backend.token_to_id(_named(settings, role, default)) for default in defaults)
+        found = (backend.token_to_id(settings.token(role, default)) for default in defaults)
         return next((token_id for token_id in found if token_id is not None), None)
 
     return Tokenizer(
@@ -114,19 +107,16 @@ def prepare(
         unknown_id=find("unk", "[UNK]", "<unk>"),
         files=files,
         chat=_chat_template(settings, files),
+        cuts_start=settings.truncation_side == "left",
     )
 
 
-def _chat_template(settings: Mapping[str, Any], files: Mapping[str, bytes]) -> ChatTemplate | None:
-    source = files.get("chat_template.jinja", b"").decode() or settings.get("chat_template")
+def _chat_template(settings: TokenizerSettings, files: Mapping[str, bytes]) -> ChatTemplate | None:
+    source = files.get("chat_template.jinja", b"").decode(errors="replace") or settings.chat_template
     if isinstance(source, list):
-        source = next((each["template"] for each in source if each["name"] == "default"), None)
-    roles = [role for role in ("bos", "eos", "pad", "unk") if settings.get(f"{role}_token")]
-    return (
-        ChatTemplate(source, {f"{role}_token": _named(settings, role, "") for role in roles})
-        if source
-        else None
-    )
+        source = next((each.template for each in source if each.name == "default"), None)
+    named = {f"{role}_token": settings.token(role) for role in _ROLES if settings.token(role)}
+    return ChatTemplate(source, named) if source else None
 
 
 def _prepare_unigram(backend: tokenizers.Tokenizer, specials: list[str]) -> None:

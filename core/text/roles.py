@@ -7,6 +7,7 @@ import tokenizers
 from tokenizers import processors
 
 from core.text.loading import prepare
+from core.text.settings import tokenizer_settings
 from core.text.tokenizer import Tokenizer
 
 Role: TypeAlias = str  # "encoder", "decoder" or "encoder-decoder"
@@ -52,4 +53,6 @@ def for_role(source: Tokenizer, role: Role) -> Tokenizer:
         "model_input_names": ["input_ids", *["token_type_ids"] * (role == "encoder"), "attention_mask"],
     }
     files = {"tokenizer.json": backend.to_str(), "tokenizer_config.json": json.dumps(settings, indent=2)}
-    return prepare(backend, settings, {name: text.encode() for name, text in files.items()})
+    return prepare(
+        backend, tokenizer_settings(settings), {name: text.encode() for name, text in files.items()}
+    )

@@ -1,5 +1,6 @@
 """One read-only tokenizer for every model, safe to share between threads."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 import tokenizers
 
 from core.data.examples import UNKNOWN
-from core.text.chat import ChatTemplate
+from core.text.chat import BREAK, ChatTemplate
 from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed
 
@@ -48,6 +49,7 @@ class Tokenizer:
     unknown_id: int | None
     files: Mapping[str, bytes]  # what it was read from, to be saved beside a trained model
     chat: ChatTemplate | None = None
+    cuts_start: bool = False  # a text that is too long loses its start, and not its end
 
     def encode(self, text: str, offset: int = 0) -> list[Token]:
         """The tokens of `text` alone, with `offset` added to their positions."""
@@ -65,9 +67,21 @@ class Tokenizer:
     def chat_ids(self, message: str, system: str = "") -> list[int]:
         """The user's message in the model's chat template, up to where the answer begins."""
         assert self.chat
-        specials = {self.piece(token_id): token_id for token_id in self.special_ids}
-        parts = self.chat.render(message, system, specials)
-        return [each for part in parts for each in ([part] if isinstance(part, int) else self.ids(part))]
+        text = self.chat.render(message, system, map(self.piece, self.special_ids))
+        return list(self._chat_backend.encode(text, add_special_tokens=False).ids)
+
+    @cached_property
+    def _chat_backend(self) -> tokenizers.Tokenizer:
+        """A copy that knows special tokens in a text. What follows one may be split otherwise than alone."""
+        stored = json.loads(self.backend.to_str())
+        for token in stored["added_tokens"]:
+            token["normalized"] &= not token["special"]  # so that it is looked for before BREAK is removed
+        mend = {"type": "Replace", "pattern": {"String": BREAK}, "content": ""}
+        stored["normalizer"] = {
+            "type": "Sequence",
+            "normalizers": [mend, *filter(None, [stored["normalizer"]])],
+        }
+        return tokenizers.Tokenizer.from_str(json.dumps(stored))
 
     def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)

@@ -7,15 +7,16 @@ then done again, so it makes no difference where in between the run was cut off.
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
 from core.data.examples import Example
-from core.jobs.errors import ClozelabError
+from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Job, Notice, Progress, Steps, timed
+from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
 from core.training import team
@@ -111,6 +112,7 @@ class Training:
             team.agree_on_run(run.folder)
             self._stepper.join_team()
             yield RunStarted(run.folder, run.name, self._plan, history, run.record.get("baselines", {}))
+            yield from self._report_missing_steps(history)
             ending = yield from self._train(control)
             team.agree_on_step(0)
             if ending in (None, "stopped"):
@@ -118,6 +120,14 @@ class Training:
                 self._save_state()
         except BaseException as error:
             cancelled = isinstance(error, GeneratorExit | KeyboardInterrupt)
+            if run.is_gone:
+                if cancelled or not expected_message(error):
+                    raise
+                raise ClozelabError(
+                    f"The folder of the run “{run.name}” ({run.folder}) was deleted or moved while it was "
+                    f"being trained, so training ended at step {self._step:,}. If it was moved, resume it "
+                    "from there."
+                ) from error
             with suppress(OSError):  # the disk may be full, and the first error is the one to report
                 run.update(status="cancelled" if cancelled else "failed")
                 if isinstance(error, GeneratorExit):  # it comes only between steps
@@ -134,6 +144,16 @@ class Training:
         run.update(status=ending, final_loss=self._loss, **totals, **done)
         run.tidy()
         yield result_of(run)
+
+    def _report_missing_steps(self, history: Sequence[Mapping[str, Any]]) -> Job:
+        missing = sorted(
+            set(range(1, self._step + 1)) - {row["step"] for row in history if "validation" not in row}
+        )
+        if missing:
+            yield Notice(
+                f"This run's metrics.jsonl was cut off: it lacks {counted(len(missing), 'step')} between "
+                f"{missing[0]:,} and {missing[-1]:,}. The model is whole, and only its curves have a gap."
+            )
 
     def _train(self, control: Control) -> Steps[Ending | None]:
         """None if it was paused."""

@@ -108,6 +108,9 @@ def prepare_task(request: FinetuneRequest, examples: Sequence[Example]) -> Steps
     elif spec.head is not Head.VOCABULARY:
         yield Notice(f"{name} already has this head, so it is trained further.", False)
 
+    if checkpoint.config.is_multi_label and keep == "everything" and spec.head is Head.CLASSIFIER:
+        yield Notice(f"{name} is a multi-label model. The trained one will give each text one class.")
+
     model = checkpoint.load_for_training(
         device, spec.head, known if keep == "everything" else labels, recipe.seed, keep=keep
     )

@@ -17,6 +17,8 @@ from core.jobs.wording import counted, percent
 from core.tasks.requests import Evaluated, EvaluateRequest, Outcome
 from core.tasks.specs import metric_text
 
+_MOST_CLASSES = 300
+
 
 class MistakesView(LiveView):
     shows = Evaluated
@@ -43,13 +45,21 @@ class MistakesView(LiveView):
         scores = " · ".join(metric_text(*metric) for metric in event.metrics.items())
         self.scores.setText(f"{scores}, on {counted(event.examples, 'example')} of {event.source}")
         pairs = Counter(pair for each in event.outcomes for pair in each.confusions)
-        self._classes = classes = in_order(name for pair in pairs for name in pair)
+        confused = Counter[str]()
+        for (expected, got), count in pairs.items():
+            confused.update(dict.fromkeys((expected, got), count * (expected != got)))
+        self._classes = classes = in_order(name for name, _ in confused.most_common(_MOST_CLASSES))
+        if len(confused) > len(classes):
+            self.scores.setText(
+                f"{self.scores.text()}. The matrix has the {len(classes)} most confused classes."
+            )
         self._matrix_card.setVisible(bool(pairs))
         if pairs:
             counts = np.array([[pairs[expected, got] for got in classes] for expected in classes])
+            totals = Counter(expected for each in event.outcomes for expected, _ in each.confusions)
             self.matrix.set_matrix(
                 Matrix(
-                    counts / counts.sum(1, keepdims=True).clip(1),
+                    counts / np.array([[max(1, totals[name])] for name in classes]),
                     classes,
                     classes,
                     "Expected",
@@ -85,7 +95,7 @@ def _cells(outcome: Outcome) -> tuple[str, ...]:
     if example.tags:
         differing = [
             each
-            for each in zip(example.words, example.tags, predicted.split(" "), strict=False)
+            for each in zip(example.words, example.tags, outcome.labels or (), strict=False)
             if each[1] != each[2]
         ]
         expected, predicted = (" ".join(f"{each[0]}/{each[side]}" for each in differing) for side in (1, 2))

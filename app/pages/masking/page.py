@@ -106,9 +106,7 @@ class MaskingPage(Page):
         ):
             raise ClozelabError("The command gives independent predictions for plain masks in one text.")
         assert isinstance(cloze, Cloze)
-        passage = cloze.passage
-        for gap in reversed(cloze.masks):
-            passage = passage.replacing(gap.span, MASK)
+        passage = cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks))
         return command_line("fill-mask", {"model": model, "top": self.top.value()}, self.device, passage.text)
 
     def _on_model(self) -> None:

@@ -64,10 +64,7 @@ class PassageEditor(QWidget):
         if answered.text != self.passage.text:  # it would land in the wrong place
             return
         self._before_filling[answered.text] = self.passage
-        passage, backwards = self.passage, sorted(parts, reverse=True)
-        for span, text in backwards:
-            passage = passage.replacing(span, text)
-        self._change(passage, backwards)
+        self._change(self.passage.replacing(*parts), parts)
 
     def show_cloze(self, cloze: Cloze | None) -> None:
         self._cloze = cloze
@@ -107,7 +104,8 @@ class PassageEditor(QWidget):
         span = tokens[0].start, tokens[-1].end
         if self.unit.currentIndex():
             span = cloze.word_of(tokens[0])[0], cloze.word_of(tokens[-1])[1]
-        hidden = all(any(map(token.overlaps, self.passage.hidden_spans)) for token in tokens)
+        near = [each for each in self.passage.hidden_spans if each[0] < span[1] and span[0] < each[1]]
+        hidden = all(any(map(token.overlaps, near)) for token in tokens)
         self._change(self.passage.revealing(span) if hidden else self.passage.hiding(span))
 
     def _corrupt(self) -> None:

@@ -29,9 +29,9 @@ class SidesView(DeskView):
     def show_result(self, event: Event) -> None:
         assert isinstance(event, SidesCompared)
         passage, (start, end) = event.cloze.passage, event.masks[0].gap.span
-        seen = passage
-        for gap in reversed(event.cloze.masks):
-            seen = seen.replacing(gap.span, "_" * (gap.span[1] - gap.span[0]))
+        seen = passage.replacing(
+            *((gap.span, "_" * (gap.span[1] - gap.span[0])) for gap in event.cloze.masks)
+        )
         before, after = (
             ["___" if set(word) == {"_"} else word for word in part.split()]
             for part in (seen.text[:start], seen.text[end:])

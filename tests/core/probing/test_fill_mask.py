@@ -81,7 +81,7 @@ def test_two_masks_side_by_side_keep_the_users_spaces_and_case(tiny):
     for _ in range(2):
         mask = masks(tiny("roberta"), passage.text, top=VOCABULARY)[0]
         word = next(each for each in mask.predictions if each.pieces == ("Ġthe",))
-        passage = passage.replacing(mask.gap.span, word.filling)
+        passage = passage.replacing((mask.gap.span, word.filling))
     assert passage.text == "Oh,  I SAW the the  today"
     unfit = {each.label for each in mask.predictions if each.filling is None}
     assert {"</s>", "<mask>", "‹F0›"} <= unfit
@@ -137,6 +137,6 @@ def test_a_decoder_is_refused(tiny):
 
 def test_editing_a_passage_keeps_its_other_masks():
     passage = (
-        Passage("one two three").hiding((0, 3)).hiding((4, 13)).replacing((0, 3), "seven").revealing((6, 9))
+        Passage("one two three").hiding((0, 3)).hiding((4, 13)).replacing(((0, 3), "seven")).revealing((6, 9))
     )
     assert [passage.text[start:end] for start, end in passage.hidden_spans] == [" three"]

@@ -19,6 +19,7 @@ from core.storage.paths import tokenizers_folder
 from core.text.building import build_tokenizer
 from core.text.loading import load_tokenizer, prepare
 from core.text.replay import Replay
+from core.text.settings import TokenizerSettings
 from core.text.spelling import Scheme
 from core.text.vocabulary import TRAINABLE
 from tests.support.jobs import last, notices
@@ -88,7 +89,7 @@ def test_the_replay_follows_other_kinds_of_bpe(options):
         ),
     )
     backend.add_tokens(["ing"])
-    check_replay(prepare(backend, {}, {}), 100)
+    check_replay(prepare(backend, TokenizerSettings(), {}), 100)
 
 
 @pytest.mark.real_models

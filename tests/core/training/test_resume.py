@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,6 +17,7 @@ from core.training import library
 from core.training.recipe import Recipe
 from core.training.requests import Control, FinetuneRequest, Paused, ResumeRequest, StepDone, Trained
 from tests.support.jobs import last, notices
+from tests.support.tiny_models import SENTENCES
 
 
 @pytest.fixture
@@ -159,3 +161,40 @@ def test_a_run_is_evaluated_on_the_columns_that_it_was_trained_on(quick):
     quick.train.write_text("cleaned\tfixed\ttext\tlabel\n" + "".join(f"{row}\tjunk\tnone\n" for row in rows))
     run = last(replace(quick, reading=ReadOptions("cleaned", "", "fixed")).run(), Trained).run
     assert last(EvaluateRequest(str(run), quick.train).run(), Evaluated).outcomes[0].example.text != "junk"
+
+
+def test_a_cut_off_log_is_reported_on_resuming(quick):
+    until_step(quick.run(), 6).close()
+    (run,) = stored_runs()
+    log = run.folder / "metrics.jsonl"
+    log.write_text(log.read_text().partition('"step": 4')[0])
+    assert "lacks 3 steps between 4 and 6" in notices(list(ResumeRequest(run.folder).run()))
+
+
+def test_a_folder_that_is_deleted_in_training_is_said_to_be(quick):
+    job = until_step(quick.run(), 2)
+    shutil.rmtree(stored_runs()[0].folder)
+    with pytest.raises(ClozelabError, match="was deleted or moved while it was being trained"):
+        list(job)
+
+
+def test_a_run_goes_on_with_the_examples_that_an_earlier_release_read(quick, tiny, tmp_path):
+    path = tmp_path / "texts.txt"
+    path.write_text("\n".join([*SENTENCES[:20], "", *SENTENCES[20:40]]))
+    request = replace(
+        quick, model=str(tiny("gpt2")), train=path, task="causal", reading=ReadOptions(documents="blank")
+    )
+    until_step(request.run(), 3).close()
+    (run,) = stored_runs()
+    guessed = dict.fromkeys(("text", "pair", "label", "header"))  # all that such a run recorded
+    run.update(
+        request=run.record["request"] | {"columns": guessed},
+        data=[run.record["data"][0] | {"columns": guessed}],
+    )
+    kept = shutil.copytree(run.folder, tmp_path / "copy")
+    assert training_losses(last(ResumeRequest(run.folder).run(), Trained).run) == training_losses(
+        last(request.run(), Trained).run
+    )
+    Run.open(kept).update(data=[run.record["data"][0] | {"examples": 7}])
+    with pytest.raises(ClozelabError, match="no longer gives the 7 examples"):
+        list(ResumeRequest(kept).run())
