@@ -1,7 +1,8 @@
 """Installs Clozelab as a user does, and uses it from another folder.
 
 pip chooses the newest releases that pyproject.toml allows. Only torch is held at the tested one, since
-another build is several gigabytes. With `--git`, the last commit is installed in place of a wheel.
+another build is several gigabytes. With `--git`, the last commit is installed in place of a wheel,
+and its window also trains on a Label Studio export, which needs CLOZELAB_DATASETS.
 """
 
 import argparse
@@ -83,6 +84,15 @@ def _use(installed: Installation) -> None:
     print("The window opens every page.")
 
 
+def _train_in_the_window(installed: Installation) -> None:
+    installed.command("fill-mask", "--model", "BERT-tiny", "[MASK]")  # downloads it
+    sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
+    export, table = json.loads(installed.run("python", _ROOT / "scripts/train_in_window.py", sentences))
+    _expect("The export's layout", export["layout"], "Label Studio, JSON")
+    _expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
+    _expect("The export's scores beside the TSV's", export["scores"], table["scores"])
+
+
 def _wheel(scratch: Path) -> Path:
     # From a copy, since a build leaves files behind that a later one would pack again.
     leftovers = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
@@ -100,7 +110,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         source = f"git+{_ROOT.as_uri()}" if from_git else str(_wheel(scratch))
-        _use(Installation(source, scratch / "installed"))
+        installed = Installation(source, scratch / "installed")
+        _use(installed)
+        if from_git:
+            _train_in_the_window(installed)
 
 
 if __name__ == "__main__":
