@@ -23,6 +23,7 @@ from core.evaluation.requests import MeasureRequest
 from core.jobs.events import Job
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
+from core.storage.compute import Compute
 from core.storage.paths import runs_folder
 from core.storage.runs import Run
 from core.training.library import list_runs
@@ -80,19 +81,24 @@ def growth(options: Options) -> None:
 
     def writing(tokens: int) -> Callable[[], Job]:
         return GenerateRequest(
-            model_name("gpt2", options), PROMPT, (Strategy(),), tokens, tokens, device=options.device
+            model_name("gpt2", options),
+            PROMPT,
+            (Strategy(),),
+            tokens,
+            tokens,
+            compute=Compute(options.device),
         ).run
 
     def masking(count: int) -> Callable[[], Job]:
         text = " ".join(text for text, _ in reviews(count, options))
         passage = Passage(text).corrupted(split_words(text), seed=0)
-        return FillMaskRequest(model_name("BERT-tiny", options), passage, options.device).run
+        return FillMaskRequest(model_name("BERT-tiny", options), passage, Compute(options.device)).run
 
     def classifying(count: int) -> Callable[[], Job]:
         rows = [(text, number // 2) for number, (text, _) in enumerate(reviews(2 * count, options))]
         path, recipe = reviews_file(rows, f"classes-{count}"), Recipe(max_steps=1)
         return FinetuneRequest(
-            model_name("BERT-tiny", options), path, recipe=recipe, device=options.device
+            model_name("BERT-tiny", options), path, recipe=recipe, compute=Compute(options.device)
         ).run
 
     def listing(count: int) -> Callable[[], Job]:

@@ -15,6 +15,7 @@ from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
+from core.storage.compute import Compute
 
 _TOKENS = 64
 
@@ -23,10 +24,10 @@ def _writers(
     folder: str, prompt: str, strategies: Sequence[Strategy], options: Options
 ) -> dict[str, Callable[[int], object]]:
     def write(precision: str, tokens: int) -> None:
-        device = f"{options.device}+{precision}"
+        compute = Compute(options.device, precision)
         deque(
             GenerateRequest(
-                folder, prompt, tuple(strategies), tokens, tokens, device=device, trees=True
+                folder, prompt, tuple(strategies), tokens, tokens, compute=compute, trees=True
             ).run(),
             0,
         )
@@ -111,7 +112,7 @@ _GPT2_BYTES = 4 * (12 * 12 * 768**2 + 50_257 * 768)  # that each step reads
 
 def fill_mask(options: Options) -> None:
     folder = model_name("bert-base-uncased", options)
-    request = FillMaskRequest(folder, Passage(MASKED), f"{options.device}+exact", then_pack=True)
+    request = FillMaskRequest(folder, Passage(MASKED), Compute(options.device, "exact"), then_pack=True)
     pipeline = peer("mask_filler", folder, options.device)
     contestants = {"ours": lambda: deque(request.run(), 0), "pipeline": lambda: pipeline(MASKED)}
     race(contestants, options, 2)

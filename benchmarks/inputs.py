@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.timing import Options
 from core.jobs.errors import ClozelabError
-from core.models.catalogue import find_preset
-from core.models.sources import fetch_model
+from core.models.sources.catalogue import find_preset
+from core.models.sources.locating import fetch_model
 from resources import resource_path
 
 PROMPT = "The old lighthouse keeper opened the door and saw"
@@ -63,11 +63,11 @@ def model_name(name: str, options: Options) -> str:
 
     from core.models.checkpoints import save_checkpoint
     from core.models.model import ARCHITECTURES, Model
-    from core.models.shapes import Shape, stored_config
-    from core.models.starts import start_textbook
+    from core.models.new.shapes import Shape, stored_config
+    from core.models.new.starts import start_textbook
     from core.tasks.objectives.specs import OBJECTIVES
+    from core.text.backend.roles import SENTINELS, special_id
     from core.text.corpus_cache import NewTokenizer
-    from core.text.roles import SENTINELS, special_id
 
     objective, *sizes = _SHAPES[name]
     spec, shape, folder = OBJECTIVES[str(objective)], Shape(*map(int, sizes)), scratch() / name

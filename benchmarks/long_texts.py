@@ -10,9 +10,9 @@ from app.pages.masking.page import MaskingPage
 from app.pages.tokens.page import TokensPage
 from app.widgets.table_view import TableView
 from benchmarks.frames import hovering, scrolling
-from core.models.sources import locate
+from core.models.sources.locating import locate
 from core.probing.passage import Passage
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 from resources import resource_path
 from scripts.stage import rest, staged_window
 

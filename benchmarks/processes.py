@@ -12,6 +12,7 @@ from benchmarks.inputs import MASKED, PROMPT, corpus, model_name, reviews, revie
 from benchmarks.timing import Options, race, report
 from core.data.corpora.documents import Source
 from core.decoding.requests import GenerateRequest
+from core.storage.compute import Compute
 from core.training.pretraining.requests import PretrainRequest
 
 _OURS, _PEER = (sys.executable, "main.py"), (sys.executable, "-m", "benchmarks.peers")
@@ -112,7 +113,11 @@ def memory(options: Options) -> None:
 
 def neighbour(options: Options) -> None:
     decoding = GenerateRequest(
-        model_name("gpt2", options), PROMPT, max_new_tokens=32, min_new_tokens=32, device=options.device
+        model_name("gpt2", options),
+        PROMPT,
+        max_new_tokens=32,
+        min_new_tokens=32,
+        compute=Compute(options.device),
     )
     training = PretrainRequest(
         "roberta",
@@ -120,7 +125,7 @@ def neighbour(options: Options) -> None:
         max_steps=40,
         validation_share=0,
         snapshot_megabytes=0,
-        device=options.device,
+        compute=Compute(options.device),
     )
     for work, request in (("Five strategies", decoding), ("Pre-training", training)):
 

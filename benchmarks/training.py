@@ -11,8 +11,9 @@ from benchmarks.inputs import corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.corpora.documents import Source
 from core.jobs.events import Job
-from core.models.sources import locate
-from core.text.loading import load_tokenizer
+from core.models.sources.locating import locate
+from core.storage.compute import Compute
+from core.text.backend.loading import load_tokenizer
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, StepDone
@@ -45,7 +46,7 @@ def finetune(options: Options) -> None:
     grouped, shuffled = _grouped_and_shuffled(folder, options)
     epoch, recipe = peer("Classifier", folder, options.device), Recipe(epochs=1000, batch_size=32)
     request = FinetuneRequest(
-        folder, reviews_file(shuffled, "reviews"), (), 0, recipe=recipe, device=options.device
+        folder, reviews_file(shuffled, "reviews"), (), 0, recipe=recipe, compute=Compute(options.device)
     )
     with closing(request.run()) as job:
         steps = _steps(job)
@@ -67,7 +68,7 @@ def pretrain(options: Options) -> None:
     folder = model_name("bert-base-uncased", options)
     entries = load_tokenizer(locate(folder)).backend.get_vocab_size()
     request = PretrainRequest(
-        "bert", Source((corpus(options),)), tokenizer=folder, max_steps=10**6, device=options.device
+        "bert", Source((corpus(options),)), tokenizer=folder, max_steps=10**6, compute=Compute(options.device)
     )
     theirs, tokens = peer("Pretrainer", folder, options.device, corpus(options)), dict[str, list[int]]()
     with closing(request.run()) as job:

@@ -10,8 +10,8 @@ from PySide6.QtCore import QEventLoop, QTimer
 
 from app.pages.decoding.page import DecodingPage
 from app.pages.finetune.page import FinetunePage
-from app.widgets.curve_plot import CurvePlot
-from app.widgets.plot import Series
+from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.plots.plot import Series
 from benchmarks.frames import frame_time
 from benchmarks.inputs import reviews, reviews_file
 from benchmarks.timing import Options, race, remark, report

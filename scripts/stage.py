@@ -15,7 +15,7 @@ from app.shell.application import create_application
 from app.shell.window import MainWindow
 from core.data.catalogue import public_file, source_path
 from core.jobs.tuning import tune_torch
-from core.models.sources import fetch_model
+from core.models.sources.locating import fetch_model
 
 
 def wait_until(condition: Callable[[], object], seconds: float = 900) -> None:

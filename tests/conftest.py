@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from core.jobs.errors import ClozelabError
 from core.jobs.tuning import tune_torch
-from core.models.sources import fetch_model, locate
+from core.models.sources.locating import fetch_model, locate
 from tests.support.hub_server import HubServer
 
 tune_torch()  # as the app does, before anything imports torch

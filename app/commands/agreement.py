@@ -9,13 +9,13 @@ from app.commands.options import add_encoding_option
 from core.data.files.opening import read_table
 from core.data.files.table import Table, plain_name
 from core.data.options import ReadOptions
-from core.evaluation.agreement import Agreement, AgreementRequest
-from core.evaluation.metrics import Measured
+from core.evaluation.metrics.definitions import Measured
+from core.evaluation.ratings.sheets import is_sheet
+from core.evaluation.ratings.tabular import from_table
 from core.evaluation.requests import MeasureRequest
-from core.evaluation.resampling import FEWEST_ITEMS
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles
-from core.evaluation.sheets import is_sheet
-from core.evaluation.tabular import from_table
+from core.evaluation.statistics.agreement import Agreement, AgreementRequest
+from core.evaluation.statistics.resampling import FEWEST_ITEMS
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 

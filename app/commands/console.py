@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
-from core.models.sources import fetch_model
+from core.models.sources.locating import fetch_model
 
 Result = TypeVar("Result", bound=Event)
 

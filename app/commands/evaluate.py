@@ -22,7 +22,7 @@ def prepared(arguments: Namespace, console: Console) -> dict[str, Any]:
     """The request's arguments, once its model is on disk."""
     check_files(arguments.data)
     console.fetch(arguments.model)
-    names = ("model", "data", "device", "task", "prefix")
+    names = ("model", "data", "compute", "task", "prefix")
     return {name: getattr(arguments, name) for name in names} | {"reading": reading_of(arguments)}
 
 

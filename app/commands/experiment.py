@@ -53,7 +53,7 @@ def run(arguments: Namespace, console: Console) -> Report:
     for model in () if review(design).is_complete else design.models:
         console.fetch(model)
     with stoppable() as control:
-        found = console.result(ExperimentRequest(design, arguments.device).run(control), Findings)
+        found = console.result(ExperimentRequest(design, arguments.compute).run(control), Findings)
     if not found.is_complete:
         console.notices.append("The experiment is paused. The same command goes on with it.")
     fields = {

@@ -30,7 +30,7 @@ def run(arguments: Namespace, console: Console) -> Report:
     request = FillMaskRequest(
         arguments.model,
         Passage(text),
-        arguments.device,
+        arguments.compute,
         top=arguments.top,
         candidates=tuple(arguments.candidate),
     )

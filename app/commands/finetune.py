@@ -70,11 +70,11 @@ def run(arguments: Namespace, console: Console) -> Report:
         reading_of(arguments),
         Recipe(**{field.name: getattr(arguments, field.name) for field in fields(Recipe)}),
         arguments.out,
-        arguments.device,
+        arguments.compute,
         arguments.task,
     )
     check_files(request.train, *request.validation)
     if request.out:
         check_run_target(request.out)
     console.fetch(request.model)
-    return train(request, console, arguments.device)
+    return train(request, console, arguments.compute)

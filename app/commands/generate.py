@@ -36,7 +36,7 @@ def run(arguments: Namespace, console: Console) -> Report:
         arguments.max_new_tokens,
         arguments.min_new_tokens,
         arguments.seed,
-        arguments.device,
+        arguments.compute,
         chat=arguments.chat or bool(arguments.system),
         system=arguments.system,
     )

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console
 from app.commands.options import add_device_options
-from core.evaluation.metrics import METRICS
+from core.evaluation.metrics.definitions import METRICS
 from core.evaluation.requests import DEFAULT_JUDGES, Judges
 
 _BY_SPELLING = {key.lower().replace("_", ""): key for key in METRICS}
@@ -41,4 +41,6 @@ def judges_of(arguments: Namespace, console: Console, *, given_input: bool = Fal
             arguments.metric = [*arguments.metric, metric]
             models[metric] = given or default
             console.fetch(models[metric])
-    return Judges(layer=arguments.bertscore_layer, given_input=given_input, device=arguments.device, **models)
+    return Judges(
+        layer=arguments.bertscore_layer, given_input=given_input, compute=arguments.compute, **models
+    )

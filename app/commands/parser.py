@@ -23,7 +23,7 @@ from app.commands import (
     tokenize,
 )
 from app.commands.console import Console
-from app.commands.training import follow, is_follower, is_in_team
+from app.commands.training import follow, is_distributed, is_follower
 from core import __version__
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.compute import Compute
@@ -71,12 +71,12 @@ def run_command(words: Sequence[str]) -> int:
     try:
         arguments = _build_parser().parse_args(words)
         if "precision" in arguments:
-            arguments.device = str(Compute(arguments.device, arguments.precision, arguments.packing))
-        if is_in_team():
+            arguments.compute = Compute(arguments.device, arguments.precision, arguments.packing)
+        if is_distributed():
             if arguments.command not in ("finetune", "pretrain", "resume"):
                 raise ClozelabError("Only finetune, pretrain and resume run under torchrun.")
             if is_follower():
-                follow(console, arguments.device)
+                follow(console, arguments.compute)
                 return 0
         report = _COMMANDS[arguments.command].run(arguments, console)
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from app.commands.training import train
 from core.data.corpora.documents import Source
 from core.data.corpora.paragraphs import DIVISIONS
 from core.jobs.errors import ClozelabError
-from core.models.shapes import SHAPE_RANGES, SIZES
+from core.models.new.shapes import SHAPE_RANGES, SIZES
 from core.storage.runs import check_run_target
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corruption import Corruption
@@ -101,7 +101,7 @@ def run(arguments: Namespace, console: Console) -> Report:
                 "start",
                 "seed",
                 "out",
-                "device",
+                "compute",
                 *(each.replace("-", "_") for each in _NUMBERS),
             )
         },
@@ -111,4 +111,4 @@ def run(arguments: Namespace, console: Console) -> Report:
         check_run_target(request.out)
     if request.model or request.tokenizer:
         console.fetch(request.model or request.tokenizer, tokenizer_only=not request.model)
-    return train(request, console, arguments.device)
+    return train(request, console, arguments.compute)

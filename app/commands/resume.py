@@ -15,4 +15,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> Report:
-    return train(ResumeRequest(arguments.folder, arguments.device), console, arguments.device)
+    return train(ResumeRequest(arguments.folder, arguments.compute), console, arguments.compute)

@@ -9,9 +9,9 @@ from app.commands.console import Console, Report, table
 from app.commands.judges import add_judge_options, judges_of
 from app.commands.options import add_encoding_option, check_files
 from core.evaluation.line_files import from_line_files
-from core.evaluation.metrics import DIVERSITY, OVERLAP, Measured
+from core.evaluation.metrics.definitions import DIVERSITY, OVERLAP, Measured
 from core.evaluation.requests import MeasureRequest
-from core.evaluation.standings import Standings, StandingsRequest
+from core.evaluation.statistics.standings import Standings, StandingsRequest
 from core.jobs.errors import ClozelabError
 
 _REFERENCE_FREE = {*DIVERSITY, "perplexity"}

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from app.commands.console import Console, Report, table
+from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.training.requests import Control, Trained, TrainingRequest
 
@@ -31,7 +32,7 @@ def stoppable() -> Iterator[Control]:
         signal.signal(signal.SIGINT, previous)
 
 
-def is_in_team() -> bool:
+def is_distributed() -> bool:
     """Whether `torchrun` has started several processes."""
     return "LOCAL_RANK" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
 
@@ -40,26 +41,26 @@ def is_follower() -> bool:
     return os.environ.get("RANK", "0") != "0"
 
 
-def follow(console: Console, device: str) -> None:
+def follow(console: Console, compute: Compute) -> None:
     """Such a process learns all from the first one's run folder, and prints nothing."""
-    from core.training import team
+    from core.training import distributed
     from core.training.resuming import follow_run
 
-    with stoppable(), team.joined(device):
-        console.value(follow_run(device))
+    with stoppable(), distributed.joined(compute):
+        console.value(follow_run(compute))
 
 
 @contextmanager
-def _leading(device: str) -> Iterator[None]:
-    from core.training import team
+def _leading(compute: Compute) -> Iterator[None]:
+    from core.training import distributed
 
-    with team.joined(device):
+    with distributed.joined(compute):
         yield
-        team.agree_on_run(None)
+        distributed.agree_on_run(None)
 
 
-def train(request: TrainingRequest, console: Console, device: str) -> Report:
-    with _leading(device) if is_in_team() else nullcontext(), stoppable() as control:
+def train(request: TrainingRequest, console: Console, compute: Compute) -> Report:
+    with _leading(compute) if is_distributed() else nullcontext(), stoppable() as control:
         trained = console.result(request.run(control), Trained)
     fields = asdict(trained) | {"run": str(trained.run), "checkpoint": str(trained.checkpoint)}
     rows: list[tuple[str, object]] = [

@@ -5,8 +5,8 @@ from PySide6.QtCore import QObject, Signal
 from app.engine.engine import Engine, JobSlot
 from app.engine.lanes import Lane
 from core.jobs.events import Event
-from core.models.catalogue import presets
-from core.models.listing import ModelsListed, Shelf, list_models
+from core.models.sources.catalogue import presets
+from core.models.sources.listing import ModelsListed, Shelf, list_models
 from core.storage.settings import Settings
 
 

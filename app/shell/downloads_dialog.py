@@ -16,7 +16,7 @@ from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.jobs.events import Event, Progress
 from core.jobs.wording import counted, file_size, listed
-from core.models.downloads import (
+from core.models.sources.downloads import (
     Download,
     DownloadsListed,
     fetch_for_lessons,

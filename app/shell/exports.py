@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
 from app.shell.pages import PageStack
-from app.widgets.command_lines import as_text
 from app.widgets.controls import as_caption, empty_menu
-from app.widgets.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
-from app.widgets.file_dialogs import ask_where_to_save
+from app.widgets.export.command_lines import as_text
+from app.widgets.export.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
+from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
 from core.data.files.writing import save_table
 from core.jobs.errors import ClozelabError

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QMenu
 from app.shell.pages import TITLES, PageStack
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, label, row
-from app.widgets.file_dialogs import ask_for_file
+from app.widgets.forms.file_dialogs import ask_for_file
 from app.widgets.page import Page
 from core.jobs.errors import ClozelabError
 from core.storage.lessons import Lesson, LessonStep, built_in_lessons, read_lesson

@@ -10,7 +10,7 @@ from app.widgets.controls import ElidedLabel, as_tooltip, button, holder, label,
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Progress
 from core.jobs.wording import file_size
-from core.models.device_report import DeviceReport
+from core.nn.device_report import DeviceReport
 
 _WORTH_SHOWING = 0.4  # seconds; quicker jobs would only flicker
 

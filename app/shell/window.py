@@ -26,7 +26,8 @@ from app.widgets.notice_bar import NoticeBar
 from app.widgets.page import Page
 from app.widgets.theme import theme
 from core.jobs.events import Event, Notice
-from core.models.device_report import DeviceReport, report_device
+from core.nn.device_report import DeviceReport, report_device
+from core.storage.compute import Compute
 from core.storage.settings import ZOOMS, load_settings, save_settings
 from core.storage.workspaces import SUFFIX
 
@@ -53,7 +54,7 @@ class MainWindow(QMainWindow):
         self.guide = Guide(pages, self.workspaces)
         self._downloads: DownloadsDialog | None = None
         self._devices: tuple[str, ...] = ("cpu",)
-        self._reported_device: str | None = None
+        self._reported_compute: Compute | None = None
         self._device_job = self.context.slot(self)
         self._device_job.received.connect(self._on_device)
         self.notices = NoticeBar()
@@ -162,9 +163,9 @@ class MainWindow(QMainWindow):
             self.report_error(error)
 
     def _report_device(self) -> None:
-        if self._reported_device != self.context.settings.compute:
-            self._reported_device = self.context.settings.compute
-            self._device_job.start(report_device(self._reported_device))
+        if self._reported_compute != self.context.settings.compute:
+            self._reported_compute = self.context.settings.compute
+            self._device_job.start(report_device(self._reported_compute))
 
     def _on_device(self, event: Event) -> None:
         if isinstance(event, DeviceReport):

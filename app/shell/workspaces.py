@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from app.shell.pages import TITLES, PageStack
 from app.widgets.controls import as_caption, as_tooltip, confirm, empty_menu
-from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
+from app.widgets.forms.file_dialogs import ask_for_file, ask_where_to_save
 from core.jobs.errors import ClozelabError
 from core.storage.workspaces import (
     SUFFIX,

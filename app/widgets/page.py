@@ -9,12 +9,13 @@ from app.engine.context import Context
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
 from app.widgets.controls import column, label, row
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.snapshot_slider import SnapshotSlider
 from app.widgets.notice_bar import NoticeBar
-from app.widgets.snapshot_slider import SnapshotSlider
 from app.widgets.state import Fields, Value
 from core.evaluation.comparison import Comparison
 from core.jobs.errors import ClozelabError
+from core.storage.compute import Compute
 
 
 class Page(QWidget):
@@ -26,7 +27,7 @@ class Page(QWidget):
         self.notices = NoticeBar()
 
     @property
-    def device(self) -> str:
+    def compute(self) -> Compute:
         return self.context.settings.compute
 
     def slot(self, lane: Lane = Lane.INTERACTIVE) -> JobSlot:

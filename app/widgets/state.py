@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QSlider, QSpinBox, QWidget
 
-from app.widgets.model_picker import ModelPicker
-from app.widgets.text_box import TextBox
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.text.text_box import TextBox
 from core.jobs.errors import ClozelabError
 from core.storage.workspaces import PageState
 

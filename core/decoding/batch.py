@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.models.cache import KeyValueCache
 from core.models.config import Kind
+from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
-from core.models.t5 import EncoderDecoder
+from core.nn.cache import KeyValueCache
 from core.text.tokens import common_prefix
 
 

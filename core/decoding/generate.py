@@ -89,6 +89,6 @@ def generate(request: GenerateRequest) -> Job:
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
         for model in by_model if step == 1 < limit else ():
-            yield from speed_up(model, request.device)
+            yield from speed_up(model, request.compute)
         yield Progress("Generating", step, limit)
         resumed = time.perf_counter()

@@ -9,8 +9,8 @@ from core.jobs.events import Notice, Steps
 from core.models.config import Head, Kind
 from core.models.model import Model
 from core.models.shared import shared_model
+from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import TextStream
-from core.text.tokenizer import Tokenizer
 from core.text.tokens import common_prefix
 
 
@@ -31,7 +31,7 @@ class Opening:
 
 
 def open_prompt(request: GenerateRequest, strategy: Strategy) -> Steps[tuple[Model, Opening]]:
-    model = yield from shared_model(strategy.model or request.model, request.device)
+    model = yield from shared_model(strategy.model or request.model, request.compute)
     model.head(Head.VOCABULARY)
     config, tokenizer = model.config, model.tokenizer
     if any(token >= config.vocabulary for token in strategy.branch):

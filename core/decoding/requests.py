@@ -12,6 +12,7 @@ from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
 from core.decoding.trace import BeamTree
 from core.jobs.errors import MAX_SEED, check_range
 from core.jobs.events import Event, Job
+from core.storage.compute import AUTO, Compute
 
 MAX_NEW_TOKENS = 100_000
 Ending: TypeAlias = Literal["end token", "stop string", "token limit", "every token banned"]
@@ -25,7 +26,7 @@ class GenerateRequest:
     max_new_tokens: int = 64
     min_new_tokens: int = 0
     seed: int = 0
-    device: str = "auto"
+    compute: Compute = AUTO
     chat: bool = False  # for each model that has a chat template
     system: str = ""
     trees: bool = False  # record what each beam considered, and greedy's path beside it

@@ -26,7 +26,7 @@ def draw_samples(request: SamplesRequest) -> Job:
             continue
         strategy = column.strategies[0]
         model, opening = yield from open_prompt(column, strategy)
-        yield from speed_up(model, column.device)
+        yield from speed_up(model, column.compute)
         # Greedy and beam write the same text every time, so once is enough.
         draws = request.count if strategy.method == "sample" else 1
         searches = [start_search(strategy, opening, column.seed + draw) for draw in range(draws)]

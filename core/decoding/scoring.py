@@ -9,8 +9,8 @@ from core.decoding.requests import Scored, ScoreRequest
 from core.decoding.searches import Hypothesis
 from core.jobs.events import Job, Notice, Progress, Unavailable
 from core.models.config import Kind
+from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
-from core.models.t5 import EncoderDecoder
 from core.text.spelling import Scheme
 
 _CHUNK = 128  # positions whose scores are held at once

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from core.data.files.writing import check_table_target, write_table
 from core.evaluation.comparison import PREFERENCES, Comparison, Criterion, Ratings, Unit
-from core.evaluation.metrics import Measured
-from core.evaluation.resampling import interval
+from core.evaluation.metrics.definitions import Measured
+from core.evaluation.statistics.resampling import interval
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress
 from core.jobs.wording import counted

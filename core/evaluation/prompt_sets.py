@@ -14,14 +14,14 @@ from core.data.layouts.known import apply_layouts
 from core.data.options import ReadOptions
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
-from core.evaluation.batching import by_length
 from core.evaluation.comparison import Comparison, Item
 from core.evaluation.line_files import items_of, read_lines
+from core.evaluation.metrics.batching import by_length
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
 from core.jobs.wording import counted, distinct_names, listed
-from core.models.catalogue import model_title
+from core.models.sources.catalogue import model_title
 
 _MOST_ROWS = 96
 _MOST_CACHED_TOKENS = 8192
@@ -127,7 +127,7 @@ class WriteRequest:
                 model, opened = yield from _collecting(opening, said, number)
                 openings.append(opened)
             yield from model.report_own_decoding()
-            yield from speed_up(model, self.settings.device)
+            yield from speed_up(model, self.settings.compute)
             lengths = [strategy.rows * (len(each.ids) + each.max_new_tokens) for each in openings]
             for batch in by_length(lengths, _MOST_CACHED_TOKENS, max(1, _MOST_ROWS // strategy.rows)):
                 seeds = ((self.settings.seed + index) % (MAX_SEED + 1) for index in batch)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from core.evaluation.comparison import Comparison, Item
 from core.jobs.events import Event, Job
+from core.storage.compute import AUTO, Compute
 from core.text.tokens import Span
 
 DEFAULT_JUDGES = {
@@ -26,14 +27,14 @@ class Judges:
     perplexity: str = ""
     layer: int | None = None  # BERTScore's; by default, the usual one for the model
     given_input: bool = False  # whether perplexity reads the input before the output
-    device: str = "auto"
+    compute: Compute = AUTO
 
     def only(self, metric: str) -> "Judges":
         """Without what does not bear on that metric, so that a change to another leaves it equal."""
         return Judges(
             layer=self.layer if metric == "bertscore" else None,
             given_input=self.given_input and metric == "perplexity",
-            device=self.device,
+            compute=self.compute,
             **{metric: getattr(self, metric)},
         )
 
@@ -48,7 +49,7 @@ class MeasureRequest:
     diversity: bool = True
 
     def run(self) -> Job:
-        from core.evaluation.measuring import measure
+        from core.evaluation.metrics.measuring import measure
 
         yield from measure(self)
 
@@ -63,7 +64,7 @@ class ExplainRequest:
     size: int = 1  # of the n-grams to highlight
 
     def run(self) -> Job:
-        from core.evaluation.measuring import explain
+        from core.evaluation.metrics.measuring import explain
 
         yield from explain(self)
 

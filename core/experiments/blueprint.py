@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from core.experiments.design import Design
-from core.models.catalogue import model_title
+from core.models.sources.catalogue import model_title
 from core.tasks.objectives.specs import OBJECTIVES
 
 MAJORITY = "majority class"

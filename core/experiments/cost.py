@@ -13,13 +13,13 @@ from core.experiments.stages import pretraining_of, recipe_of, training_examples
 from core.jobs.events import Job, Progress, last_of
 from core.models.checkpoints import read_config
 from core.models.config import ModelConfig
-from core.models.devices import choose_device
 from core.models.model import ARCHITECTURES
-from core.models.sources import locate
+from core.models.sources.locating import locate
+from core.nn.devices import choose_device
 from core.tasks.specs import TASKS
-from core.text.loading import load_tokenizer
-from core.training.forecast import workload
-from core.training.pretraining.requests import Estimate, EstimateRequest
+from core.text.backend.loading import load_tokenizer
+from core.training.finetuning.forecast import workload
+from core.training.pretraining.requests import EstimateRequest, PretrainingCost
 from core.training.pretraining.setup import new_config
 
 _CHARACTERS_A_TOKEN = 3.2  # of a small vocabulary that is yet to be trained
@@ -34,7 +34,7 @@ def _model_of(request: ExperimentRequest, stage: Stage) -> tuple[ModelConfig, _C
     while stage.after:
         stage = blueprint_of(design).stages[stage.after]
     if stage.work == "pretrain":
-        planned = pretraining_of(design, stage, Path(), 0, request.device)
+        planned = pretraining_of(design, stage, Path(), 0, request.compute)
         return new_config(planned, planned.shape.vocabulary), lambda texts: [
             round(len(each) / _CHARACTERS_A_TOKEN) for each in texts
         ]
@@ -45,7 +45,7 @@ def _model_of(request: ExperimentRequest, stage: Stage) -> tuple[ModelConfig, _C
 
 
 def cost(request: ExperimentRequest) -> Job:
-    design, blueprint, device = request.design, blueprint_of(request.design), choose_device(request.device)
+    design, blueprint, device = request.design, blueprint_of(request.design), choose_device(request.compute)
     check_models(request)
     splits = yield from split_data(design)
     characters = source_path(design.corpus).stat().st_size if design.corpus else 0
@@ -59,8 +59,8 @@ def cost(request: ExperimentRequest) -> Job:
         sizes[key] = 4 * sum(each.numel() for each in body.parameters()) * max(1, len(stage.data))
         seconds[key] = _SECONDS_TO_START + sizes[key] / _BYTES_SAVED_A_SECOND
         if stage.work == "pretrain":
-            planned = EstimateRequest(pretraining_of(design, stage, Path(), 0, request.device), characters)
-            seconds[key] += (yield from last_of(planned.run(), Estimate)).seconds
+            planned = EstimateRequest(pretraining_of(design, stage, Path(), 0, request.compute), characters)
+            seconds[key] += (yield from last_of(planned.run(), PretrainingCost)).seconds
         for index in stage.data:
             spec = TASKS["mlm" if stage.work == "mlm" else design.datasets[index].task]
             training = training_examples(design, stage, splits[index], 0) or [Example("word " * 100)] * 100

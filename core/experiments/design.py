@@ -16,9 +16,9 @@ from core.data.options import check_encoding
 from core.experiments.kinds import KINDS, TASK_NAMES, ExperimentKind
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.jobs.wording import counted
-from core.models.shapes import SIZES
+from core.models.new.shapes import SIZES
 from core.storage.files import read_versioned_json, write_json
-from core.training.mixing import MIXINGS
+from core.training.finetuning.mixing import MIXINGS
 from core.training.recipe import Recipe
 from resources import resource_path
 

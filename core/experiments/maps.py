@@ -12,16 +12,16 @@ from torch.nn import functional
 
 from core.data.examples import Example
 from core.data.labels.names import usual_spellings
-from core.evaluation.batching import by_length
+from core.evaluation.metrics.batching import by_length
 from core.experiments.blueprint import blueprint_of
 from core.experiments.requests import Mapped, MapRequest, Projection
 from core.experiments.splitting import split_data
 from core.experiments.store import Store
 from core.jobs.events import Job, Progress, Steps, Unavailable, quietly
 from core.models.checkpoints import Checkpoint
-from core.models.devices import choose_device
 from core.models.model import Model
-from core.models.sources import locate
+from core.models.sources.locating import locate
+from core.nn.devices import choose_device
 from core.tasks.encoding import encode_examples
 from core.tasks.specs import TASKS
 from core.tasks.task import Item, hidden_states
@@ -108,7 +108,7 @@ def _project(vectors: Tensor, classes: Sequence[str], sets: Sequence[str]) -> Pr
 
 
 def draw_maps(request: MapRequest) -> Job:
-    design, store, device = request.design, Store(request.design), choose_device(request.device)
+    design, store, device = request.design, Store(request.design), choose_device(request.compute)
     stages = blueprint_of(design).stages
     first = last = stages[request.stage]
     while first.after:

@@ -14,6 +14,7 @@ from core.experiments.findings import review
 from core.experiments.store import Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job
+from core.storage.compute import AUTO, Compute
 from core.storage.runs import Run
 from core.training.requests import Control
 
@@ -23,7 +24,7 @@ class ExperimentRequest:
     """Runs what is not yet done, and ends with the `Findings`."""
 
     design: Design
-    device: str = "auto"
+    compute: Compute = AUTO
 
     @property
     def title(self) -> str:
@@ -96,7 +97,7 @@ class MapRequest:
     design: Design
     stage: str
     data: tuple[int, ...]
-    device: str = "auto"
+    compute: Compute = AUTO
 
     def run(self) -> Job:
         from core.experiments.maps import draw_maps

@@ -15,10 +15,10 @@ from core.experiments.store import DESIGN, Store, remove_run
 from core.experiments.testing import load_for_test, score_majority, score_model
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
-from core.models.catalogue import model_title
 from core.models.checkpoints import read_config
 from core.models.config import Kind
-from core.models.sources import locate
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate
 from core.storage.runs import Run
 from core.tasks.specs import TASKS, task_folder
 from core.training.requests import Control, Paused, ResumeRequest, RunStarted, Trained
@@ -72,7 +72,7 @@ class _Runner:
     def __init__(
         self, request: ExperimentRequest, store: Store, splits: Sequence[Split], control: Control
     ) -> None:
-        self._design, self._device, self._store = request.design, request.device, store
+        self._design, self._compute, self._store = request.design, request.compute, store
         self._splits, self._control, self._blueprint = splits, control, blueprint_of(request.design)
         self._numbers = {
             (stage.key, seed): number for number, (stage, seed) in enumerate(runs_of(request.design), 1)
@@ -102,7 +102,7 @@ class _Runner:
             else task_folder(body, check.task)
         )
         yield Progress("Testing")
-        model = load_for_test(whole, body if check.head_from else None, self._device)
+        model = load_for_test(whole, body if check.head_from else None, self._compute)
         self._store.add(
             (yield from score_model(check, seed, model, self._design.datasets[check.data].task, examples))
         )
@@ -123,9 +123,9 @@ class _Runner:
     def _train(self, stage: Stage, seed: int, begun: Run | None) -> Job:
         folder, inner = self._store.run_folder(stage, seed), Control()
         model = str((yield from self._trained(stage.after, seed))) if stage.after else stage.model
-        request = yield from request_of(self._store, stage, seed, self._splits, model, self._device)
+        request = yield from request_of(self._store, stage, seed, self._splits, model, self._compute)
         if begun and begun.resume_state and begun.record["request"]["model"] in (model, ""):
-            request = ResumeRequest(folder, self._device)
+            request = ResumeRequest(folder, self._compute)
         else:
             remove_run(folder)
         label, name = (

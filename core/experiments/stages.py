@@ -17,7 +17,8 @@ from core.experiments.design import Design
 from core.experiments.splitting import Split, some_of, without_test_text
 from core.experiments.store import Store, as_line, write_lines
 from core.jobs.events import Steps
-from core.models.shapes import SIZES
+from core.models.new.shapes import SIZES
+from core.storage.compute import Compute
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, MultitaskRequest, TrainingRequest
@@ -46,7 +47,9 @@ def recipe_of(design: Design, stage: Stage, examples: int, seed: int) -> Recipe:
     return replace(design.recipe(seed), epochs=epochs, validations=_VALIDATIONS, **stage.changes)
 
 
-def pretraining_of(design: Design, stage: Stage, corpus: Path, seed: int, device: str) -> PretrainRequest:
+def pretraining_of(
+    design: Design, stage: Stage, corpus: Path, seed: int, compute: Compute
+) -> PretrainRequest:
     """Every objective reads the same passages with the same tokenizer, since those follow from the corpus."""
     return PretrainRequest(
         stage.changes["objective"],
@@ -55,7 +58,7 @@ def pretraining_of(design: Design, stage: Stage, corpus: Path, seed: int, device
         max_steps=design.text_steps,
         snapshot_megabytes=0,
         seed=seed,
-        device=device,
+        compute=compute,
     )
 
 
@@ -72,7 +75,7 @@ def unlabelled_lines(design: Design, splits: Sequence[Split]) -> Steps[list[str]
 
 
 def request_of(
-    store: Store, stage: Stage, seed: int, splits: Sequence[Split], model: str, device: str
+    store: Store, stage: Stage, seed: int, splits: Sequence[Split], model: str, compute: Compute
 ) -> Steps[TrainingRequest]:
     """Its files are written on the way. No test example is ever among them."""
     design, out = store.design, store.run_folder(stage, seed)
@@ -85,10 +88,10 @@ def request_of(
         if not text.is_file():
             write_lines(text, (yield from unlabelled_lines(design, splits)))
         if stage.work == "pretrain":
-            return replace(pretraining_of(design, stage, text, seed, device), out=out)
+            return replace(pretraining_of(design, stage, text, seed, compute), out=out)
         recipe = recipe_of(design, stage, 0, seed)
         return FinetuneRequest(
-            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, device=device, task="mlm"
+            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, compute=compute, task="mlm"
         )
     parts = []
     for index in stage.data:
@@ -99,7 +102,7 @@ def request_of(
             for name, examples in zip(names, (training, splits[index].validation), strict=True)
         )
         recipe = recipe_of(design, stage, len(training), seed)
-        parts.append(FinetuneRequest(model, train, (validation,), recipe=recipe, device=device, task=task))
+        parts.append(FinetuneRequest(model, train, (validation,), recipe=recipe, compute=compute, task=task))
     return (
         replace(parts[0], out=out) if len(parts) == 1 else MultitaskRequest(tuple(parts), design.mixing, out)
     )

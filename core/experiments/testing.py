@@ -12,10 +12,11 @@ from core.experiments.blueprint import Check
 from core.experiments.splitting import Split
 from core.experiments.store import Score
 from core.jobs.events import Progress, Steps, quietly
-from core.models.catalogue import model_title
 from core.models.checkpoints import Checkpoint
-from core.models.devices import choose_device
 from core.models.model import Model
+from core.models.sources.catalogue import model_title
+from core.nn.devices import choose_device
+from core.storage.compute import Compute
 from core.tasks.registry import TASK_CLASSES, scoring_options
 from core.tasks.specs import TASKS
 from core.tasks.task import predict_all
@@ -37,8 +38,8 @@ def _parts(examples: Sequence[Example], task: str) -> list[list[int]]:
     return [rest for rest in rests if rest]
 
 
-def load_for_test(folder: Path, body_from: Path | None, device: str) -> Model:
-    model = Checkpoint(folder, model_title(str(folder))).load(choose_device(device))
+def load_for_test(folder: Path, body_from: Path | None, compute: Compute) -> Model:
+    model = Checkpoint(folder, model_title(str(folder))).load(choose_device(compute))
     if body_from:
         model.body = Checkpoint(body_from, model.name).load(model.device).body
     return model

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from core.models.config import Head, ModelConfig
-from core.models.layers import Embedding
+from core.nn.layers import Embedding
 
 
 class Body(nn.Module):

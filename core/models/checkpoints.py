@@ -15,15 +15,15 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from core.jobs.errors import ClozelabError
-from core.models.adapters import plain_parameters
 from core.models.config import Head, Kind, ModelConfig, read_stored_config
-from core.models.layers import initialise
 from core.models.model import ARCHITECTURES, Model, head_keys
 from core.models.packing import pack
 from core.models.settings import Generation, SettingError, labels_of, read_common, read_settings, token_ids
 from core.models.weights import read_weights
+from core.nn.adapters import plain_parameters
+from core.nn.layers import initialise
 from core.storage.files import read_json, write_json
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 
 Keep: TypeAlias = Literal["everything", "body", "body alone", "nothing"]
 _GENERATION = "generation_config.json"

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 
 from core.models.architecture import Body
-from core.models.blocks import Blocks, Pass, Rotation, causal_mask
-from core.models.cache import KeyValueCache
-from core.models.capture import Capture
 from core.models.config import ModelConfig
-from core.models.layers import Norm
+from core.nn.blocks import Blocks, Pass, Rotation, causal_mask
+from core.nn.cache import KeyValueCache
+from core.nn.hooks import Capture
+from core.nn.layers import Norm
 
 
 class Decoder(Body):

@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
-from core.models.kernels import linear
-from core.models.layers import Embedding, Linear, Norm, Packable, activation, blank
+from core.nn.kernels import linear
+from core.nn.layers import Embedding, Linear, Norm, Packable, activation, blank
 
 
 class VocabularyHead(Packable):

@@ -10,15 +10,15 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import listed
 from core.models.architecture import Architecture, Key
-from core.models.bert import BERT
 from core.models.config import Head, Kind, ModelConfig
-from core.models.distilbert import DISTILBERT
-from core.models.gpt2 import GPT2
-from core.models.llama import LLAMA, QWEN2
-from core.models.roberta import ROBERTA, XLM_ROBERTA
+from core.models.families.bert import BERT
+from core.models.families.distilbert import DISTILBERT
+from core.models.families.gpt2 import GPT2
+from core.models.families.llama import LLAMA, QWEN2
+from core.models.families.roberta import ROBERTA, XLM_ROBERTA
+from core.models.families.t5 import T5
 from core.models.settings import decoding_settings
-from core.models.t5 import T5
-from core.text.tokenizer import Tokenizer
+from core.text.backend.tokenizer import Tokenizer
 
 ARCHITECTURES: dict[str, Architecture] = {
     "bert": BERT,

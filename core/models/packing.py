@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from core.jobs.events import Progress, Steps
-from core.models.blocks import Attention, CrossAttention
 from core.models.heads import VocabularyHead
-from core.models.kernels import Product, best_kernel
-from core.models.layers import Linear, Packable
 from core.models.model import Model
+from core.nn.blocks import Attention, CrossAttention
+from core.nn.kernels import Product, best_kernel
+from core.nn.layers import Linear, Packable
 
 _FEWEST_WEIGHTS = 100_000  # a smaller matrix stays in the processor's cache, and gains nothing
 _SLAB = 8192  # rows of the vocabulary that are packed at once, between yields
@@ -38,7 +38,7 @@ def _layers(module: nn.Module, embeddings: Tensor) -> Iterator[_Layer]:
             yield from _layers(child, embeddings)
 
 
-def pack(model: Model, *, narrow: bool = False, fewest_weights: int = _FEWEST_WEIGHTS) -> Steps[None]:
+def pack(model: Model, *, float16: bool = False, fewest_weights: int = _FEWEST_WEIGHTS) -> Steps[None]:
     """The model can be used between the yields, and a job that was cancelled can be taken up by another."""
     if model.is_packed or model.device.type != "cpu":
         return
@@ -48,7 +48,7 @@ def pack(model: Model, *, narrow: bool = False, fewest_weights: int = _FEWEST_WE
         if layer.module.packed is None and sum(each.numel() for each in layer.weights) >= fewest_weights
     ]
     needed = sum(each.nbytes for layer in layers for each in layer.weights)
-    kernel = best_kernel(narrow=narrow) if 0 < 2 * needed < psutil.virtual_memory().available else None
+    kernel = best_kernel(float16=float16) if 0 < 2 * needed < psutil.virtual_memory().available else None
     for done, (module, weights, biases) in enumerate(layers if kernel else ()):
         assert kernel
         weight = weights[0] if len(weights) == 1 else torch.cat(list(weights))

@@ -7,12 +7,12 @@ import psutil
 import torch
 
 from core.jobs.events import Progress, Steps
-from core.models.catalogue import model_title
 from core.models.checkpoints import Checkpoint
-from core.models.devices import choose_device, narrows_weights
 from core.models.model import Model
 from core.models.packing import pack
-from core.models.sources import local_folder, locate, weight_paths
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import local_folder, locate, weight_paths
+from core.nn.devices import choose_device, uses_float16_weights
 from core.storage.compute import Compute
 
 _SHARE_OF_MEMORY = 0.3
@@ -21,12 +21,12 @@ _lock = threading.Lock()
 _loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
 
 
-def shared_model(name: str, device_choice: str) -> Steps[Model]:
-    folder, device = locate(name), choose_device(device_choice)
+def shared_model(name: str, compute: Compute) -> Steps[Model]:
+    folder, device = locate(name), choose_device(compute)
     # The time stamps notice a folder that was saved over.
     stamps = [path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json")]
-    narrow = narrows_weights(device_choice)
-    key = (folder.resolve(), device, narrow, Compute.parse(device_choice).packing, *stamps)
+    float16 = uses_float16_weights(compute)
+    key = (folder.resolve(), device, float16, compute.packing, *stamps)
     if key not in _loaded:
         yield Progress(f"Loading {model_title(name)}")
     with _lock:
@@ -39,14 +39,14 @@ def shared_model(name: str, device_choice: str) -> Steps[Model]:
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
         model = _loaded[key]
-    if narrow:  # this changes the answers a little, so it cannot wait until after the first
-        yield from pack(model, narrow=True)
+    if float16:  # this changes the answers a little, so it cannot wait until after the first
+        yield from pack(model, float16=True)
     return model
 
 
-def speed_up(model: Model, device_choice: str) -> Steps[None]:
+def speed_up(model: Model, compute: Compute) -> Steps[None]:
     """For a job that has given its first answer, or that has many to give."""
-    if Compute.parse(device_choice).packing:
+    if compute.packing:
         yield from pack(model)
 
 

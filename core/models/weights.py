@@ -12,7 +12,7 @@ from torch import Tensor
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.models.architecture import Architecture, Key
-from core.models.sources import weight_paths
+from core.models.sources.locating import weight_paths
 
 _OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
 # What safetensors, and torch's zip and pickle readers, raise for a bad file

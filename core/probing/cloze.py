@@ -9,8 +9,8 @@ from itertools import accumulate
 
 from core.jobs.events import Event
 from core.probing.passage import MASK, Hidden, Passage
+from core.text.backend.tokenizer import Tokenizer
 from core.text.corruption import Shown
-from core.text.tokenizer import Tokenizer
 from core.text.tokens import Span, Token
 from core.text.words import word_spans
 

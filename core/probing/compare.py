@@ -16,7 +16,7 @@ def compare(request: CompareRequest) -> Job:
     first, _, mask = yield from open_mask(request)
     fillers = [first]
     for name in request.others:
-        fillers.append((yield from open_filler(name, request.device)))
+        fillers.append((yield from open_filler(name, request.compute)))
     passage = request.passage
     clozes = [filler.read(passage) for filler in fillers]
     words = word_spans(passage.text, *(cloze.tokens for cloze in clozes))

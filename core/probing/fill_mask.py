@@ -13,7 +13,7 @@ MOST_MASKS = 500  # where each takes passes of its own over the text
 
 
 def read_passage(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.device)
+    filler = yield from open_filler(request.model, request.compute)
     yield filler.read(request.passage)
 
 
@@ -37,7 +37,7 @@ def fill_mask(request: FillMaskRequest) -> Job:
         results.append(replace(result, candidates=tuple(scores)))
     yield MasksFilled(cloze, tuple(results))
     if request.then_pack:
-        yield from speed_up(filler.model, request.device)
+        yield from speed_up(filler.model, request.compute)
 
 
 def rank_candidates(request: CandidatesRequest) -> Job:

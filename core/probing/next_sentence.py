@@ -13,7 +13,7 @@ from core.probing.results import NextSentence
 
 
 def next_sentence(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.device)
+    filler = yield from open_filler(request.model, request.compute)
     model, template = filler.model, filler.tokenizer.template
     if Head.NEXT_SENTENCE not in model.heads:
         why = (

@@ -9,10 +9,11 @@ from core.probing.filler import Filler
 from core.probing.mask_filler import MaskFiller
 from core.probing.requests import OneMaskRequest, PassageRequest
 from core.probing.span_filler import SpanFiller
+from core.storage.compute import Compute
 
 
-def open_filler(name: str, device: str) -> Steps[Filler]:
-    model = yield from shared_model(name, device)
+def open_filler(name: str, compute: Compute) -> Steps[Filler]:
+    model = yield from shared_model(name, compute)
     model.require("Filling masks", Kind.ENCODER, Kind.ENCODER_DECODER)
     model.head(Head.VOCABULARY)
     if model.config.kind is Kind.ENCODER_DECODER:
@@ -34,7 +35,7 @@ def mention_window(filler: Filler, cloze: Cloze) -> Steps[None]:
 
 
 def open_cloze(request: PassageRequest) -> Steps[tuple[Filler, Cloze]]:
-    filler = yield from open_filler(request.model, request.device)
+    filler = yield from open_filler(request.model, request.compute)
     cloze = filler.read(request.passage)
     if cloze.blanks:
         yield from mention_window(filler, cloze)

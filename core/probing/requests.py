@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.jobs.errors import check_range
 from core.jobs.events import Job
 from core.probing.passage import Passage
+from core.storage.compute import AUTO, Compute
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class PassageRequest:
 
     model: str
     passage: Passage
-    device: str = "auto"
+    compute: Compute = AUTO
 
     def run(self) -> Job:
         from core.probing.fill_mask import read_passage
@@ -75,14 +76,14 @@ class InfluenceRequest(OneMaskRequest):
     target: int | None = None  # a token id; by default the most probable
 
     def run(self) -> Job:
-        from core.probing.influence import influence
+        from core.interpret.influence import influence
 
         yield from influence(self)
 
 
 class LayersRequest(OneMaskRequest):
     def run(self) -> Job:
-        from core.probing.layer_lens import read_layers
+        from core.interpret.lens import read_layers
 
         yield from read_layers(self)
 

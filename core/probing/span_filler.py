@@ -18,8 +18,8 @@ from torch import Tensor
 from core.decoding.batch import Batch, Row
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
-from core.models.t5 import EncoderDecoder
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Filler, original_ids
 from core.probing.queries import window_around

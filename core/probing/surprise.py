@@ -12,7 +12,7 @@ from core.text.words import pieces_of
 
 
 def surprise(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.device)
+    filler = yield from open_filler(request.model, request.compute)
     cloze = filler.read(replace(request.passage, hidden=()))
     yield from mention_window(filler, cloze)
     typed = {blank.position for blank in cloze.blanks}

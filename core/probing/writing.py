@@ -9,8 +9,8 @@ from core.jobs.errors import ClozelabError
 from core.probing.cloze import Cloze, Gap, read_cloze
 from core.probing.passage import MASK
 from core.probing.results import Prediction
+from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import Scheme
-from core.text.tokenizer import Tokenizer
 from core.text.tokens import Span
 
 

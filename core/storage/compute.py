@@ -1,24 +1,37 @@
-"""Where and how models run, as the one string that every request carries: `cpu`, or `auto+fast+unpacked`."""
+"""Where and how models run."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
+
+from core.jobs.errors import ClozelabError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "exact", "fast")
 
 
-class Compute(NamedTuple):
+@dataclass(frozen=True)
+class Compute:
     device: str = "auto"
     precision: str = "auto"
-    packing: bool = True
+    packing: bool = True  # whether a CPU may keep a second, faster copy of the weights
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        device, *options = text.split("+")
-        return cls(
-            device, next((each for each in options if each in PRECISIONS), "auto"), "unpacked" not in options
-        )
+    def __post_init__(self) -> None:
+        for name, choices in (("device", DEVICES), ("precision", PRECISIONS)):
+            if getattr(self, name) not in choices:
+                raise ClozelabError(
+                    f"The {name} must be one of {', '.join(choices)}, not “{getattr(self, name)}”."
+                )
 
     def __str__(self) -> str:
+        """As run.json keeps it: `cpu`, or `auto+fast+unpacked`."""
         return (
             self.device + f"+{self.precision}" * (self.precision != "auto") + "+unpacked" * (not self.packing)
         )
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        device, _, precision = text.removesuffix("+unpacked").partition("+")
+        return cls(device, precision or "auto", not text.endswith("+unpacked"))
+
+
+AUTO = Compute()

@@ -23,8 +23,8 @@ class Settings:
     packing: bool = True
 
     @property
-    def compute(self) -> str:
-        return str(Compute(self.device, self.precision, self.packing))
+    def compute(self) -> Compute:
+        return Compute(self.device, self.precision, self.packing)
 
 
 def _path() -> Path:

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.data.examples import Example
-from core.evaluation.scores import answer_scores
+from core.evaluation.metrics.scores import answer_scores
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import counted

@@ -72,7 +72,7 @@ def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Exam
 
 
 def _score(request: EvaluateRequest, examples: Sequence[Example], label: str) -> Steps[Scores]:
-    task, options = yield from open_task(request.task, request.model, request.device, request.prefix)
+    task, options = yield from open_task(request.task, request.model, request.compute, request.prefix)
     items = yield from task.encode(examples, options, source_name(request.data))
     scores = yield from score_all(task, examples, items, label)
     if not math.isfinite(scores.loss):

@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from core.data.examples import Example
 from core.data.labels.names import in_order, label_key, match_labels
-from core.evaluation.classification import accuracy, macro_f1
-from core.evaluation.scores import correlations
+from core.evaluation.metrics.classification import accuracy, macro_f1
+from core.evaluation.metrics.scores import correlations
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
-from core.models.adapters import ScaledLinear
 from core.models.config import Head, Kind
+from core.nn.adapters import ScaledLinear
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
 from core.tasks.task import PAIRS_KEY, Item, Options, Prediction, Scores, Task, hidden_states

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from core.data.examples import Example
 from core.jobs.events import Notice, Progress, Steps
-from core.text.tokenizer import Tokenizer
+from core.text.backend.tokenizer import Tokenizer
 
 _CHUNK = 2000
 

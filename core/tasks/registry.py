@@ -6,6 +6,7 @@ from core.jobs.events import Steps
 from core.models.config import Head
 from core.models.model import Model
 from core.models.shared import shared_model
+from core.storage.compute import Compute
 from core.tasks.answering import Answering
 from core.tasks.classification import Classification, Regression
 from core.tasks.language_models import Causal, MaskedTokens
@@ -33,9 +34,9 @@ def scoring_options(spec: TaskSpec, model: Model, prefix: str | None = None) -> 
 
 
 def open_task(
-    name: str, model_name: str, device: str, prefix: str | None
+    name: str, model_name: str, compute: Compute, prefix: str | None
 ) -> Steps[tuple[Task[Any], Options]]:
-    spec, model = TASKS[name], (yield from shared_model(model_name, device))
+    spec, model = TASKS[name], (yield from shared_model(model_name, compute))
     model.require(spec.title, *spec.kinds)
     model.head(spec.head)
     return TASK_CLASSES[name](model), scoring_options(spec, model, prefix)

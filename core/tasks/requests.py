@@ -7,6 +7,7 @@ from pathlib import Path
 from core.data.examples import Example
 from core.data.options import ReadOptions
 from core.jobs.events import Event, Job
+from core.storage.compute import AUTO, Compute
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class EvaluateRequest:
     model: str
     data: Path
     reading: ReadOptions = field(default_factory=ReadOptions)
-    device: str = "auto"
+    compute: Compute = AUTO
     task: str = "classification"
     prefix: str | None = None  # by default, the one that the model was trained with
     most: int | None = None  # examples, spread evenly over the file
@@ -72,7 +73,7 @@ class TryRequest:
     model: str
     text: str
     pair: str | None = None
-    device: str = "auto"
+    compute: Compute = AUTO
     task: str = "classification"
     prefix: str | None = None
 

@@ -13,10 +13,10 @@ from core.decoding.lockstep import lockstep
 from core.decoding.prompts import Opening
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
-from core.evaluation.overlap import overlap_scores, sentence_chrf
+from core.evaluation.metrics.overlap import overlap_scores, sentence_chrf
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
-from core.models.t5 import EncoderDecoder
+from core.models.families.t5 import EncoderDecoder
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
 from core.tasks.task import Item, Options, Scores, Task

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.data.examples import Form
-from core.models.catalogue import Need
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need
 
 _EITHER = (Kind.ENCODER, Kind.DECODER)
 

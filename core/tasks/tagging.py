@@ -12,8 +12,8 @@ from core.data.examples import Example
 from core.data.labels.entities import are_entity_tags, entities
 from core.data.labels.names import in_order, match_by_name
 from core.data.words import split_words
-from core.evaluation.classification import accuracy, macro_f1
-from core.evaluation.scores import entity_scores
+from core.evaluation.metrics.classification import accuracy, macro_f1
+from core.evaluation.metrics.scores import entity_scores
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import listed

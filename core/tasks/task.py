@@ -12,8 +12,8 @@ from torch import Tensor
 
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
-from core.models.bert import Encoder
 from core.models.checkpoints import save_checkpoint
+from core.models.families.bert import Encoder
 from core.models.model import Model
 from core.tasks.requests import Outcome
 

@@ -18,7 +18,7 @@ _MOST_WEIGHED = 200  # words
 
 
 def try_text(request: TryRequest) -> Job:
-    task, options = yield from open_task(request.task, request.model, request.device, request.prefix)
+    task, options = yield from open_task(request.task, request.model, request.compute, request.prefix)
     example, form = Example(request.text, pair=request.pair), TASKS[request.task].form
     items = yield from task.encode([example], options, task.model.name)
     scores = yield from score_all(task, [example], items, "Answering")

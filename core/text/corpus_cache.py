@@ -21,12 +21,12 @@ from core.jobs.waiting import abandonable
 from core.jobs.wording import counted
 from core.storage.files import read_json, staged_folder, write_json
 from core.storage.paths import corpora_folder
-from core.text.building import build_tokenizer, train_vocabulary
-from core.text.loading import load_tokenizer
-from core.text.roles import Role, for_role
+from core.text.backend.building import build_tokenizer, train_vocabulary
+from core.text.backend.loading import load_tokenizer
+from core.text.backend.roles import Role, for_role
+from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import Scheme
 from core.text.token_store import StoreWriter, TokenStore
-from core.text.tokenizer import Tokenizer
 
 _FORMAT = 1  # part of the key, so raise it whenever the same text would give other tokens
 _MOST_HELD_OUT = 500_000  # characters

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from core.text.backend.tokenizer import Tokenizer
 from core.text.corruption import Corruption, Shown
-from core.text.tokenizer import Tokenizer
 from core.text.tokens import Span
 
 MOST_WORDS = 10

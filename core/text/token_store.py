@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from core.data.corpora.paragraphs import Paragraph, sentences_of
 from core.jobs.events import Progress, Steps
-from core.text.tokenizer import Tokenizer
+from core.text.backend.tokenizer import Tokenizer
 
 Numbers: TypeAlias = NDArray[np.integer[Any]]
 _FILES = {"tokens": "<u4", "sentences": "<i8", "documents": "<i8"}

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from core.tasks.task import Item, Trainable
-from core.training import team
+from core.training import distributed
 
 
 class _Losses(nn.Module):
@@ -27,19 +27,19 @@ class Gradients:
         self._losses: nn.Module = _Losses(task)
         # A few rows are then added to a tied head's gradient, and not a second table of the whole vocabulary.
         self._tokens = task.model.body.tokens
-        self._tokens.sparse = task.model.device.type == "cpu" and team.size() == 1
+        self._tokens.sparse = task.model.device.type == "cpu" and distributed.size() == 1
 
-    def join_team(self) -> None:
+    def sync_processes(self) -> None:
         """Returns when every process has come this far."""
-        if team.size() > 1:
+        if distributed.size() > 1:
             self._losses = DistributedDataParallel(
                 self._losses, broadcast_buffers=False, find_unused_parameters=True
             )
 
     def add(self, batch: Sequence[Item], at_once: int) -> dict[str, Tensor]:
         """Returns this process's shares of the terms of the whole batch's loss."""
-        task, members, losses = self._task, team.size(), self._losses
-        own = batch[team.rank() :: members]
+        task, members, losses = self._task, distributed.size(), self._losses
+        own = batch[distributed.rank() :: members]
         parts = [own[start : start + at_once] for start in range(0, len(own), at_once)]
         terms = dict[str, Tensor]()
         # A process that has no examples still takes part in adding up the gradients.

@@ -9,7 +9,7 @@ from typing import Any
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress
-from core.models.catalogue import model_title
+from core.models.sources.catalogue import model_title
 from core.storage.files import staged_folder
 from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
 from core.tasks.specs import metric_text

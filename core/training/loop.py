@@ -19,7 +19,7 @@ from core.jobs.events import Job, Notice, Progress, Steps, timed
 from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
-from core.training import team
+from core.training import distributed
 from core.training.recipe import Plan
 from core.training.requests import (
     Control,
@@ -103,18 +103,18 @@ class Training:
         run = self._run
         if run.resume_state:
             self._stepper.load(run.resume_state)
-        if team.rank():
+        if distributed.rank():
             self._stepper.follow()
             return
         try:
             history = run.rewind(self._step)
-            run.update(status="running", processes=team.size())
-            team.agree_on_run(run.folder)
-            self._stepper.join_team()
+            run.update(status="running", processes=distributed.size())
+            distributed.agree_on_run(run.folder)
+            self._stepper.sync_processes()
             yield RunStarted(run.folder, run.name, self._plan, history, run.record.get("baselines", {}))
             yield from self._report_missing_steps(history)
             ending = yield from self._train(control)
-            team.agree_on_step(0)
+            distributed.agree_on_step(0)
             if ending in (None, "stopped"):
                 yield Progress("Saving")
                 self._save_state()
@@ -222,7 +222,7 @@ class Training:
 
     def _launch(self, step: int) -> Launched:
         return self._stepper.launch(
-            *team.agree_on_step(step, self._plan.learning_rate_at(step, self._worked[1]))
+            *distributed.agree_on_step(step, self._plan.learning_rate_at(step, self._worked[1]))
         )
 
     def _take_step(self, control: Control) -> StepDone:

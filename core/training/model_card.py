@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from core.data.catalogue import public_sets
-from core.models.catalogue import find_preset, model_title
 from core.models.config import Kind
+from core.models.sources.catalogue import find_preset, model_title
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.specs import TASKS, metric_text

@@ -9,8 +9,9 @@ from core.data.files.sources import files_of, source_name
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
-from core.models.catalogue import model_title
-from core.models.sources import local_folder
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import local_folder
+from core.storage.compute import AUTO, Compute
 from core.training.recipe import Plan, Recipe
 
 Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
@@ -47,7 +48,7 @@ class FinetuneRequest:
     reading: ReadOptions = field(default_factory=ReadOptions)
     recipe: Recipe = field(default_factory=Recipe)
     out: Path | None = None
-    device: str = "auto"
+    compute: Compute = AUTO
     task: str = "classification"
 
     def __post_init__(self) -> None:
@@ -58,7 +59,7 @@ class FinetuneRequest:
         return f"{model_title(self.model)} on {source_name(self.train)}"
 
     def run(self, control: Control | None = None) -> Job:
-        from core.training.finetune import finetune
+        from core.training.finetuning.finetune import finetune
 
         yield from finetune(self, control or Control())
 
@@ -68,7 +69,9 @@ class FinetuneRequest:
             ",".join(str(path.absolute()) for path in files_of(source))
             for source in (self.train, *self.validation)
         )
-        settings = {"columns" if name == "reading" else name: value for name, value in asdict(self).items()}
+        settings = asdict(self)
+        settings |= {"columns": settings.pop("reading"), "device": str(self.compute)}
+        del settings["compute"]
         return settings | {
             "model": portable(self.model),
             "train": train,
@@ -85,6 +88,7 @@ class FinetuneRequest:
                 "validation": tuple(map(Path, stored["validation"])),
                 "reading": ReadOptions.of_stored(stored.pop("columns")),
                 "recipe": Recipe(**stored["recipe"]),
+                "compute": Compute.parse(stored.pop("device")),
             }
             return cls(**stored | parts)
         except (KeyError, TypeError, ValueError) as error:
@@ -106,7 +110,7 @@ class MultitaskRequest:
         return f"{model_title(self.parts[0].model)} on {len(self.parts)} tasks"
 
     def run(self, control: Control | None = None) -> Job:
-        from core.training.multitask import multitask
+        from core.training.finetuning.multitask import multitask
 
         yield from multitask(self, control or Control())
 
@@ -118,7 +122,7 @@ class ForecastRequest:
     of: FinetuneRequest
 
     def run(self) -> Job:
-        from core.training.forecast import forecast
+        from core.training.finetuning.forecast import forecast
 
         yield from forecast(self.of)
 
@@ -126,7 +130,7 @@ class ForecastRequest:
 @dataclass(frozen=True)
 class ResumeRequest:
     folder: Path
-    device: str = "auto"
+    compute: Compute = AUTO
 
     @property
     def title(self) -> str:

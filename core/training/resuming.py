@@ -2,11 +2,12 @@
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
+from core.storage.compute import Compute
 from core.storage.runs import Run
-from core.training import team
-from core.training.finetune import resume_finetuning
+from core.training import distributed
+from core.training.finetuning.finetune import resume_finetuning
+from core.training.finetuning.multitask import resume_multitask
 from core.training.loop import result_of
-from core.training.multitask import resume_multitask
 from core.training.pretraining.pretrain import resume_pretraining
 from core.training.requests import Control, ResumeRequest
 
@@ -23,16 +24,16 @@ def resume(request: ResumeRequest, control: Control) -> Job:
             yield Notice("This run had already ended, so nothing more was trained.", warning=False)
             yield result_of(run)
         else:
-            yield from _take_up(run, request.device, control)
+            yield from _take_up(run, request.compute, control)
 
 
-def follow_run(device: str) -> Job:
-    """For every process of a team but the first, which holds the run and writes it."""
-    while folder := team.agree_on_run():
-        yield from _take_up(Run.open(folder), device, Control())
+def follow_run(compute: Compute) -> Job:
+    """For every process under `torchrun` but the first, which holds the run and writes it."""
+    while folder := distributed.agree_on_run():
+        yield from _take_up(Run.open(folder), compute, Control())
 
 
-def _take_up(run: Run, device: str, control: Control) -> Job:
+def _take_up(run: Run, compute: Compute, control: Control) -> Job:
     if "tasks" in run.record:
-        return resume_multitask(run, device, control)
-    return (resume_pretraining if "objective" in run.record else resume_finetuning)(run, device, control)
+        return resume_multitask(run, compute, control)
+    return (resume_pretraining if "objective" in run.record else resume_finetuning)(run, compute, control)

@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from core.models.kernels import linear
+from core.nn.kernels import linear
 
 # Fitted to runs on two cores
 OPERATIONS_TO_UPDATE_A_WEIGHT = 200

@@ -14,9 +14,9 @@ from torch.optim import Optimizer
 
 from core.jobs.errors import ClozelabError, is_out_of_memory
 from core.models.checkpoints import save_tensors
-from core.models.layers import Linear
+from core.nn.layers import Linear
 from core.tasks.task import Item, Trainable
-from core.training import team
+from core.training import distributed
 from core.training.gradients import Gradients, total_norm
 from core.training.muon import Muon
 from core.training.recipe import Plan
@@ -27,7 +27,7 @@ _STATE = "state.safetensors"
 _FEW_OUTPUTS = 4  # a matrix of so few is no work for Muon
 
 
-class Step(NamedTuple):
+class StepResult(NamedTuple):
     loss: float
     gradient_norm: float  # before clipping
     parts: dict[str, float]
@@ -46,14 +46,14 @@ class Launched:
             self.values, self._arrived = values.to("cpu", non_blocking=True), torch.cuda.Event()
             self._arrived.record()
 
-    def read(self) -> Step:
+    def read(self) -> StepResult:
         if self._arrived:
             self._arrived.synchronize()
         norm, *terms = self.values.tolist()
         parts = {
             f"{name}_loss": term for name, term in zip(self._terms, terms, strict=True) if len(terms) > 1
         }
-        return Step(sum(terms), norm, parts, *self._counts)
+        return StepResult(sum(terms), norm, parts, *self._counts)
 
 
 class Epochs:
@@ -77,7 +77,7 @@ class Stepper:
     def __init__(self, task: Trainable[Any], batches: Callable[[int], list[Item]], plan: Plan) -> None:
         self._model, self._task, self._batches, self._plan = task.model, task, batches, plan
         self._gradients, self._modules = Gradients(task, bfloat16=plan.bfloat16), list(task.model.modules())
-        self.at_once = math.ceil(plan.recipe.batch_size / team.size())  # examples in one pass
+        self.at_once = math.ceil(plan.recipe.batch_size / distributed.size())  # examples in one pass
         self._parameters = {name: each for name, each in task.model.named_parameters() if each.requires_grad}
         layers = (each for each in task.model.modules() if isinstance(each, Linear) and plan.muon)
         matrices = {layer.weight: None for layer in layers if min(layer.weight.shape) > _FEW_OUTPUTS}
@@ -104,16 +104,16 @@ class Stepper:
     def queues_work(self) -> bool:
         return self._model.device.type in QUEUES_WORK
 
-    def join_team(self) -> None:
-        self._gradients.join_team()
+    def sync_processes(self) -> None:
+        self._gradients.sync_processes()
 
     def follow(self) -> None:
-        """Take each step that the team's first process names."""
-        self.join_team()
-        while (order := team.agree_on_step())[0]:
+        """Take each step that the first process names."""
+        self.sync_processes()
+        while (order := distributed.agree_on_step())[0]:
             self.launch(*order)
 
-    def take(self, step: int, rate: float) -> Step:
+    def take(self, step: int, rate: float) -> StepResult:
         return self.launch(step, rate).read()
 
     def launch(self, step: int, rate: float) -> Launched:
@@ -135,7 +135,7 @@ class Stepper:
                 group["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
-        values = torch.cat([norm[None], team.added_up(torch.stack(list(terms.values())))])
+        values = torch.cat([norm[None], distributed.added_up(torch.stack(list(terms.values())))])
         return Launched(values, list(terms), rate, len(batch), sum(map(len, batch)))
 
     def _set_training(self, training: bool) -> None:
@@ -144,14 +144,14 @@ class Stepper:
             module.__dict__["training"] = training
 
     def _add_gradients(self, batch: Sequence[Item], step: int) -> dict[str, Tensor]:
-        """Out of memory, it halves what it reads at once. A team cannot: the others would wait for ever."""
-        streams = [self._plan.recipe.seed, _DROPOUT, step, *[team.rank()] * bool(team.rank())]
+        """Out of memory, it halves what it reads at once. Under `torchrun` it cannot: others would hang."""
+        streams = [self._plan.recipe.seed, _DROPOUT, step, *[distributed.rank()] * bool(distributed.rank())]
         while True:
             _seed_dropout(self._model.device, int(np.random.default_rng(streams).integers(2**62)))
             try:
                 return self._gradients.add(batch, self.at_once)
             except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error) or self.at_once == 1 or team.size() > 1:
+                if not is_out_of_memory(error) or self.at_once == 1 or distributed.size() > 1:
                     raise
             self.at_once = math.ceil(min(self.at_once, len(batch)) / 2)
             self._model.zero_grad()

@@ -3,12 +3,12 @@
 from functools import cache
 
 from core.data.corpora.paragraphs import Paragraph
-from core.models.shapes import Shape
+from core.models.new.shapes import Shape
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES
 from core.tasks.objectives.specs import OBJECTIVES
+from core.text.backend.roles import special_id
 from core.text.corpus_cache import NewTokenizer
 from core.text.corruption import Corruption
-from core.text.roles import special_id
 from core.text.token_store import Passages, TokenStore
 from tests.support.jobs import value_of
 from tests.support.tiny_models import SENTENCES

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import (
 )
 
 from app.shell.pages import TITLES
-from app.widgets.model_picker import ModelPicker
-from app.widgets.probability_bars import ProbabilityBars
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.plots.probability_bars import ProbabilityBars
 from tests.support.driver import LEFT
 
 TEXTS = (

@@ -3,11 +3,11 @@
 import numpy as np
 from PySide6.QtWidgets import QLabel, QTextEdit, QWidget
 
-from app.widgets.heat_map import HeatMap
 from app.widgets.painted_view import PaintedView
-from app.widgets.probability_bars import ProbabilityBars
+from app.widgets.plots.heat_map import HeatMap
+from app.widgets.plots.probability_bars import ProbabilityBars
 from app.widgets.table_view import TableView
-from app.widgets.token_strip import TokenStrip
+from app.widgets.text.token_strip import TokenStrip
 
 
 def _lines(widget):

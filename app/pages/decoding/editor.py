@@ -11,11 +11,11 @@ from app.engine.context import Context
 from app.pages.decoding.options import ABOUT, SETTINGS, setting_box, value_of, with_setting
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, IconButton, button, choice, holder, label, line_edit, row
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.theme import theme
 from core.decoding.strategies import METHODS, OPTIONS, Strategy
-from core.models.catalogue import Need, find_preset
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need, find_preset
 from core.text.quoting import quoted, read_list
 
 _GROUPS = (

@@ -13,9 +13,9 @@ from app.pages.decoding.options import FILTERS, SETTINGS, setting_box, value_of,
 from app.pages.decoding.stage_table import StageTable
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, label, row, slider, whole_number
-from app.widgets.line_plot import LinePlot
 from app.widgets.live_view import LiveView
-from app.widgets.plot import Series
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
 from core.decoding.requests import (
     Continuation,
     Filtered,

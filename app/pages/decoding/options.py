@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox
 from app.widgets.controls import number, whole_number
 from core.decoding.strategies import OPTIONS, Method, Strategy
 from core.jobs.wording import counted
-from core.models.catalogue import model_title
+from core.models.sources.catalogue import model_title
 
 Box: TypeAlias = QSpinBox | QDoubleSpinBox
 

@@ -20,7 +20,6 @@ from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
 from app.pages.decoding.sending import as_comparison
 from app.pages.decoding.writer import Writer
-from app.widgets.command_lines import command_line
 from app.widgets.controls import (
     button,
     check_box,
@@ -33,19 +32,20 @@ from app.widgets.controls import (
     row,
     whole_number,
 )
+from app.widgets.export.command_lines import command_line
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.state import Fields, Value, by_name
-from app.widgets.text_box import TextBox
+from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import MAX_SEED, ClozelabError
-from core.models.catalogue import Need, find_preset
 from core.models.config import Head, Kind, read_stored_config
-from core.models.sources import locate
+from core.models.sources.catalogue import Need, find_preset
+from core.models.sources.locating import locate
 
 _USUAL_LENGTH = 64
 
@@ -192,7 +192,7 @@ class DecodingPage(Page):
             "chat": chats or None,
             "system": self.system.text() * chats or None,
         }
-        return command_line("generate", options, self.device, self.prompt.text())
+        return command_line("generate", options, self.compute, self.prompt.text())
 
     def _request(self, of: Column) -> GenerateRequest | None:
         """What a column would be asked by itself. Its text does not depend on the others."""
@@ -205,7 +205,7 @@ class DecodingPage(Page):
             (replace(of.strategy, model=""),),
             self.length.value(),
             seed=self.seed.value(),
-            device=self.device,
+            compute=self.compute,
             chat=self.chat.isChecked(),
             system=self.system.text(),
             trees=True,

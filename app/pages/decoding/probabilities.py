@@ -10,10 +10,10 @@ from app.pages.decoding.figures import Figures
 from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card, shares
 from app.widgets.controls import as_tooltip, named, row, whole_number
-from app.widgets.line_plot import LinePlot
 from app.widgets.live_view import LiveView
-from app.widgets.plot import Series
-from app.widgets.text_box import TextBox
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
+from app.widgets.text.text_box import TextBox
 from core.decoding.requests import Continuation, Scored, ScoreRequest
 from core.jobs.events import Event
 

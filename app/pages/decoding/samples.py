@@ -6,8 +6,8 @@ from app.pages.decoding.board import Board
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, named, row, whole_number
 from app.widgets.live_view import LiveView
-from app.widgets.plot import Series
-from app.widgets.scatter_plot import Point, ScatterPlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
 from core.decoding.requests import GenerateRequest, Sampled, SampleSet, SamplesRequest
 from core.jobs.events import Event

@@ -8,7 +8,7 @@ from core.evaluation.comparison import Comparison, Item
 from core.evaluation.prompt_sets import system_names
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
-from core.models.catalogue import model_title
+from core.models.sources.catalogue import model_title
 
 
 def as_comparison(columns: Sequence[Column], reference: str) -> Comparison:

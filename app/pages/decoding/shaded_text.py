@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QTextEdit, QToolTip
 
 from app.widgets.controls import as_tooltip, described
 from app.widgets.painted_view import ACTIVATING, ARROWS
-from app.widgets.text_box import utf16_length
+from app.widgets.text.text_box import utf16_length
 from app.widgets.theme import shade, theme
 from core.decoding.requests import Continuation
 from core.jobs.wording import percent

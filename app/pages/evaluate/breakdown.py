@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QComboBox
 
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, choice, row
-from app.widgets.heat_map import HeatMap, Matrix
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.heat_map import HeatMap, Matrix
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import TableView
 from app.widgets.theme import heat
-from core.evaluation.metrics import METRICS
+from core.evaluation.metrics.definitions import METRICS
 from core.evaluation.requests import Alignment, Explanation
 
 _FITS_WHOLE = 40  # tokens

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
 from app.widgets.controls import choice, column, line_edit
-from app.widgets.forms import form
+from app.widgets.forms.parts import form
 from core.evaluation.comparison import Criterion
 
 _KINDS = {f"A scale from 1 to {top}": Criterion("", "scale", 1, top) for top in (5, 2, 3, 4, 6, 7, 10)} | {

@@ -9,10 +9,10 @@ from app.engine.lanes import Failure, Lane
 from app.pages.evaluate.judges import JudgesBar
 from app.widgets.page import Page
 from core.evaluation.comparison import Criterion, Ratings
-from core.evaluation.metrics import METRICS, MODEL_BASED, Measured
-from core.evaluation.people import measure_ratings
+from core.evaluation.metrics.definitions import METRICS, MODEL_BASED, Measured
+from core.evaluation.ratings.study import Opened, Study
 from core.evaluation.requests import MeasureRequest
-from core.evaluation.study import Opened, Study
+from core.evaluation.statistics.people import measure_ratings
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job
 

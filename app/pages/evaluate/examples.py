@@ -7,10 +7,10 @@ from app.pages.evaluate.breakdown import AlignmentCard, gram_choice, show_values
 from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card, shares
 from app.widgets.controls import choice, column, named, row, set_options
-from app.widgets.forms import form
+from app.widgets.forms.parts import form
 from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
-from app.widgets.text_box import TextBox
+from app.widgets.text.text_box import TextBox
 from core.evaluation.comparison import Unit, short_names
 from core.evaluation.requests import Explained, ExplainRequest
 from core.jobs.events import Event

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card
-from app.widgets.choice_menus import offer_encodings
 from app.widgets.controls import (
     ElidedLabel,
     IconButton,
@@ -22,15 +21,16 @@ from app.widgets.controls import (
     row,
     shortened,
 )
-from app.widgets.file_dialogs import ask_for_file, ask_for_files
-from app.widgets.forms import form
+from app.widgets.forms.choice_menus import offer_encodings
+from app.widgets.forms.file_dialogs import ask_for_file, ask_for_files
+from app.widgets.forms.parts import form
 from app.widgets.state import Value
 from core.data.files.table import Table
 from core.data.options import check_encoding
 from core.evaluation.line_files import from_line_files
-from core.evaluation.opening import RolesChosen, import_tables, open_made, reopen_table
+from core.evaluation.ratings.opening import RolesChosen, import_tables, open_made, reopen_table
+from core.evaluation.ratings.study import Opened, Study
 from core.evaluation.roles import Role
-from core.evaluation.study import Opened, Study
 from core.jobs.events import Event
 from core.jobs.wording import listed
 

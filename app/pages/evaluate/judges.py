@@ -4,13 +4,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.controls import check_box, column, holder, row, whole_number
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
-from core.evaluation.metrics import METRICS
+from core.evaluation.metrics.definitions import METRICS
 from core.evaluation.requests import DEFAULT_JUDGES, Judges
-from core.models.catalogue import Need
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need
 
 _NEEDS = {
     "bertscore": Need((Kind.ENCODER,)),
@@ -80,7 +80,7 @@ class JudgesBar(QWidget):
         return Judges(
             layer=self.layer.value() if self.layer.value() >= 0 else None,
             given_input=self.given_input.isChecked(),
-            device=self._page.device,
+            compute=self._page.compute,
             **models,
         )
 

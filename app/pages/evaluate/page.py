@@ -12,9 +12,9 @@ from app.pages.evaluate.rate import RateView
 from app.pages.evaluate.results import ResultsView
 from app.pages.evaluate.sentences import SentencesView
 from app.pages.evaluate.texts import TextsView
-from app.widgets.command_lines import command_line
 from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
-from app.widgets.file_dialogs import ask_for_folder, ask_where_to_save
+from app.widgets.export.command_lines import command_line
+from app.widgets.forms.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
@@ -22,8 +22,8 @@ from core.data.files.sources import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
 from core.evaluation.line_files import write_line_files
-from core.evaluation.metrics import MODEL_BASED
-from core.evaluation.opening import (
+from core.evaluation.metrics.definitions import MODEL_BASED
+from core.evaluation.ratings.opening import (
     RolesChosen,
     delete_study,
     import_tables,
@@ -33,7 +33,7 @@ from core.evaluation.opening import (
     open_study,
     sample,
 )
-from core.evaluation.study import SUFFIX, Study, saved_studies
+from core.evaluation.ratings.study import SUFFIX, Study, saved_studies
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.wording import counted
@@ -112,7 +112,7 @@ class EvaluatePage(Page):
         options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
         options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
         options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
-        return command_line("score", options | {"encoding": self.desk.encoding}, self.device)
+        return command_line("score", options | {"encoding": self.desk.encoding}, self.compute)
 
     def take_outputs(self, comparison: Comparison) -> None:
         self.desk.files.start(open_or_extend(comparison, self.desk.opened))

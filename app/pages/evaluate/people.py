@@ -9,13 +9,13 @@ from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, choice, column, described, named, row, set_options
 from app.widgets.live_view import LiveView
-from app.widgets.plot import Series
-from app.widgets.scatter_plot import Point, ScatterPlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
-from app.widgets.text_box import TextBox
-from core.evaluation.agreement import Agreement, AgreementRequest, Correlation
+from app.widgets.text.text_box import TextBox
 from core.evaluation.comparison import Comparison, Unit, short_names
-from core.evaluation.resampling import FEWEST_ITEMS
+from core.evaluation.statistics.agreement import Agreement, AgreementRequest, Correlation
+from core.evaluation.statistics.resampling import FEWEST_ITEMS
 from core.jobs.events import Event
 from core.jobs.wording import counted
 

@@ -23,14 +23,14 @@ from app.widgets.controls import (
     row,
     whole_number,
 )
-from app.widgets.file_dialogs import ask_for_file, ask_for_files
-from app.widgets.forms import form, optional_number
+from app.widgets.forms.file_dialogs import ask_for_file, ask_for_files
+from app.widgets.forms.parts import form, optional_number
 from app.widgets.progress import describe
 from app.widgets.state import Value
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.decoding.requests import GenerateRequest
-from core.evaluation.opening import open_made
 from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
+from core.evaluation.ratings.opening import open_made
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Notice, Progress
 from core.jobs.wording import counted
@@ -160,5 +160,5 @@ class PromptsPanel(QWidget):
         except ClozelabError as error:
             page.notices.add(self, Failure.of(error))
             return
-        settings = replace(settings, seed=self.seed.value(), device=page.device, chat=self.chat.isChecked())
+        settings = replace(settings, seed=self.seed.value(), compute=page.compute, chat=self.chat.isChecked())
         self.job.start(open_made(WriteRequest(prompts, settings, self.most.value() or None).write()))

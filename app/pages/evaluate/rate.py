@@ -25,11 +25,11 @@ from app.widgets.controls import (
     set_options,
 )
 from app.widgets.progress import ProgressBar
-from app.widgets.reading_pane import ReadingPane
+from app.widgets.text.reading_pane import ReadingPane
 from app.widgets.theme import theme
-from core.evaluation.blind import Prompt, in_order_for, prompts
 from core.evaluation.comparison import PREFERENCES, Criterion, Unit
-from core.evaluation.study import Study
+from core.evaluation.ratings.blind import Prompt, in_order_for, prompts
+from core.evaluation.ratings.study import Study
 from core.jobs.events import Progress
 
 _PAIR_KEYS = {

@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QPushButton
 
 from app.pages.evaluate.desk import Desk
 from app.widgets.controls import confirm, menu_button
-from app.widgets.file_dialogs import ask_for_files, ask_where_to_save
+from app.widgets.forms.file_dialogs import ask_for_files, ask_where_to_save
 from core.evaluation.comparison import Criterion
 from core.evaluation.exports import write_ratings
-from core.evaluation.opening import import_tables
-from core.evaluation.sheets import write_sheet
+from core.evaluation.ratings.opening import import_tables
+from core.evaluation.ratings.sheets import write_sheet
 from core.jobs.wording import counted
 
 

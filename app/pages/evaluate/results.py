@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from app.pages.evaluate.desk import Desk
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, column, label
-from app.widgets.interval_plot import Estimate, IntervalPlot
 from app.widgets.live_view import LiveView
+from app.widgets.plots.interval_plot import IntervalPlot, Measurement
 from app.widgets.table_view import TableView
 from core.evaluation.comparison import short_names
-from core.evaluation.metrics import Measured, Metric
-from core.evaluation.standings import Duel, Standings, StandingsRequest
+from core.evaluation.metrics.definitions import Measured, Metric
+from core.evaluation.statistics.standings import Duel, Standings, StandingsRequest
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
@@ -72,7 +72,7 @@ class ResultsView(LiveView):
         bounds = event.intervals[chosen.metric.key]
         self.plot.show_estimates(
             {
-                system: Estimate(each.value, *(bounds[system] or ()))
+                system: Measurement(each.value, *(bounds[system] or ()))
                 for system, each in chosen.by_system.items()
             },
             chosen.metric.title,

@@ -8,7 +8,7 @@ from app.widgets.cards import shares
 from app.widgets.controls import column, label, menu_button, named, row
 from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
-from app.widgets.text_box import TextBox
+from app.widgets.text.text_box import TextBox
 from core.evaluation.comparison import Item
 from core.evaluation.requests import Explained, ExplainRequest
 from core.jobs.events import Event

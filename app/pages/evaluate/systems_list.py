@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from app.engine.context import Context
 from app.widgets.cards import Card
 from app.widgets.controls import IconButton, button, choice, column, holder, label, row
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.state import Value
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy, parse_strategy
-from core.models.catalogue import Need
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need
 
 _MOST_SYSTEMS = 8
 _NEED = Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY)

@@ -24,7 +24,7 @@ from app.widgets.controls import (
     row,
     shortened,
 )
-from app.widgets.file_dialogs import ask_for_folder
+from app.widgets.forms.file_dialogs import ask_for_folder
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
 from core.data.catalogue import DataFetched, fetch_data, public_sets

@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from app.widgets.choice_menus import fill_choices, fill_encodings
 from app.widgets.controls import ElidedLabel, as_caption, column, empty_menu, menu_button, row, shortened
+from app.widgets.forms.choice_menus import fill_choices, fill_encodings
 from app.widgets.table_view import TableView
 from core.data.examples import LabelledData, describe_reading
 from core.data.files.table import Table

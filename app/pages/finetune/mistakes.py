@@ -7,9 +7,9 @@ import numpy as np
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, column, row
-from app.widgets.heat_map import Cell, HeatMap, Matrix
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
+from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.table_view import TableView
 from core.data.labels.names import in_order
 from core.jobs.events import Event

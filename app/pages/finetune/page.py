@@ -13,21 +13,21 @@ from app.pages.finetune.mistakes import MistakesView
 from app.pages.finetune.settings_panel import SettingsPanel
 from app.pages.finetune.try_it import TryIt
 from app.widgets.cards import scrolling
-from app.widgets.command_lines import finetune_line
 from app.widgets.controls import button, column, holder, row
+from app.widgets.export.command_lines import finetune_line
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, by_name
 from app.widgets.theme import theme
-from app.widgets.trainer import Trainer
-from app.widgets.training_curves import TrainingCurves
+from app.widgets.training.curves import TrainingCurves
+from app.widgets.training.trainer import Trainer
 from core.data.catalogue import DataFetched
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted
-from core.models.sources import is_model_folder
+from core.models.sources.locating import is_model_folder
 from core.storage.runs import Run
 from core.tasks.requests import EvaluateRequest, Predicted, PredictRequest
 from core.training.requests import FinetuneRequest, ResumeRequest
@@ -124,7 +124,7 @@ class FinetunePage(Page):
         self.picker.propose(request.model)
         self.settings.show_request(request)
         if resume:
-            self.trainer.submit(ResumeRequest(folder, self.device))
+            self.trainer.submit(ResumeRequest(folder, self.compute))
 
     def _on_task(self) -> None:
         spec = self.data.spec
@@ -149,7 +149,7 @@ class FinetunePage(Page):
             settings.validation_share,
             data.reading,
             settings.recipe(),
-            device=self.device,
+            compute=self.compute,
             task=data.spec.name,
         )
 
@@ -171,7 +171,7 @@ class FinetunePage(Page):
             self.trained.model,
             source,
             self.data.reading,
-            self.device,
+            self.compute,
             self.data.spec.name,
             self._prefix(),
             most=_MOST_REVIEWED,
@@ -223,7 +223,7 @@ class FinetunePage(Page):
                     self.trained.model,
                     source,
                     columns,
-                    self.device,
+                    self.compute,
                     self.data.spec.name,
                     self._prefix(),
                     borrowed=True,

@@ -22,7 +22,7 @@ from app.widgets.controls import (
     shortened,
     whole_number,
 )
-from app.widgets.forms import Folded, form, learning_rate, on_any_change, optional_number
+from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
 from app.widgets.state import Fields, Value, by_name
 from core.data.files.sources import source_name
 from core.jobs.errors import MAX_SEED

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import column, label
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
-from app.widgets.probability_bars import Bar, ProbabilityBars
-from app.widgets.shade_legend import ShadeLegend
-from app.widgets.text_box import TextBox
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
+from app.widgets.plots.shade_legend import ShadeLegend
+from app.widgets.text.text_box import TextBox
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
 from core.jobs.wording import percent
 from core.tasks.requests import Outcome, Tried, TryRequest
@@ -68,7 +68,7 @@ class TryIt(LiveView):
             return "Train a model, or choose a trained one beside the tabs."
         if not text.strip() or (self._spec.form == "answers" and pair is None):
             return "Type a question and a context." if self._spec.form == "answers" else "Type a text."
-        return TryRequest(self._picker.model, text, pair, self.page.device, self._spec.name)
+        return TryRequest(self._picker.model, text, pair, self.page.compute, self._spec.name)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Tried)

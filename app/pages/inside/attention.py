@@ -20,8 +20,8 @@ from app.widgets.controls import (
     whole_number,
 )
 from app.widgets.state import Value
+from core.interpret.requests import Attended, AttentionMap, AttentionRequest, Habit
 from core.jobs.events import Event
-from core.probing.inside.requests import Attended, AttentionMap, AttentionRequest, Habit
 
 _BY_LAYER = "Layer"
 _HABITS = (

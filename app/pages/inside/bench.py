@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from app.widgets.controls import check_box, line_edit, row
 from app.widgets.live_view import LiveView, Request
 from app.widgets.page import Page
-from app.widgets.text_box import TextBox
+from app.widgets.text.text_box import TextBox
 from core.probing.passage import Passage
 
 
@@ -48,7 +48,7 @@ class BenchView(LiveView):
     def request(self) -> Request | str:
         if self.model() is None:
             return "This appears once there is a model."
-        asked: dict[str, Any] = {"model": self.model(), "device": self.page.device}
+        asked: dict[str, Any] = {"model": self.model(), "compute": self.page.compute}
         if self.reads_text:
             if not self.bench.text.text().strip():
                 return "Type a sentence above, or choose an example."

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from app.widgets.painted_view import CENTRED, TO_LEFT, PaintedView, draw_elided
 from app.widgets.theme import theme
+from core.interpret.requests import Part, Shape
 from core.jobs.wording import short_count
-from core.probing.inside.requests import Part, Shape
 
 
 class Diagram(PaintedView):

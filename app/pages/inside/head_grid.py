@@ -6,11 +6,11 @@ import numpy as np
 from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
-from app.widgets.heat_map import heat_image
 from app.widgets.painted_view import ARROWS, CENTRED, PaintedView, draw_upwards
+from app.widgets.plots.heat_map import heat_image
 from app.widgets.theme import theme
 from app.widgets.vector import draw_cells
-from core.probing.inside.requests import AttentionMap, Habit
+from core.interpret.requests import AttentionMap, Habit
 
 HeadIndex: TypeAlias = tuple[int, int]  # the layer, and the head in it
 

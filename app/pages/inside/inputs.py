@@ -7,11 +7,11 @@ import numpy as np
 from app.pages.inside.bench import Bench, BenchView
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import ElidedLabel, column, label, row
-from app.widgets.heat_map import Cell, HeatMap, Matrix
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.theme import heat
+from core.interpret.requests import InputParts, InputRequest
 from core.jobs.events import Event
-from core.probing.inside.requests import InputParts, InputRequest
 
 _TITLES = {"token": "Token", "segment": "+ Segment", "position": "+ Position", "total": "= Input"}
 _HINT = "Point at a cell to see its sum."

@@ -10,11 +10,11 @@ from app.pages.inside.reach import ReachView
 from app.pages.inside.senses import SensesView
 from app.pages.inside.shape import ShapeView
 from app.widgets.controls import column, menu_button
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, by_name
-from core.models.catalogue import Need
+from core.models.sources.catalogue import Need
 
 _EXAMPLES = {
     "What does “it” mean?": "The cat ignored the ball because it was tired.",

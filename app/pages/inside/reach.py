@@ -8,11 +8,11 @@ from app.pages.inside.bench import Bench, BenchView
 from app.pages.inside.weights import WeightsCard
 from app.widgets.cards import shares
 from app.widgets.controls import column, label, named, row, slider
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
+from core.interpret.requests import Attended, AttentionRequest
 from core.jobs.events import Event
-from core.models.catalogue import Need, find_preset
 from core.models.config import Kind
-from core.probing.inside.requests import Attended, AttentionRequest
+from core.models.sources.catalogue import Need, find_preset
 
 _PARTNERS = ("gpt2", "bert-base-uncased")
 

@@ -7,15 +7,15 @@ import numpy as np
 from app.pages.inside.bench import Bench, BenchView
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import ElidedLabel, column, line_edit, named, row, slider
-from app.widgets.heat_map import HeatMap, Matrix
-from app.widgets.plot import Series
-from app.widgets.probability_bars import Bar, ProbabilityBars
-from app.widgets.scatter_plot import Point, ScatterPlot
-from app.widgets.shade_legend import ShadeLegend
-from app.widgets.text_box import TextBox
+from app.widgets.plots.heat_map import HeatMap, Matrix
+from app.widgets.plots.plot import Series
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
+from app.widgets.plots.scatter_plot import Point, ScatterPlot
+from app.widgets.plots.shade_legend import ShadeLegend
+from app.widgets.text.text_box import TextBox
 from app.widgets.theme import heat
+from core.interpret.requests import Senses, SensesRequest
 from core.jobs.events import Event
-from core.probing.inside.requests import Senses, SensesRequest
 
 _SENTENCES = (
     "We had a picnic on the river bank.",

@@ -6,11 +6,11 @@ from app.pages.inside.bench import Bench, BenchView
 from app.pages.inside.diagram import Diagram
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import label
-from app.widgets.probability_bars import Bar, ProbabilityBars
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
+from app.widgets.text.token_strip import Chip, TokenStrip
+from core.interpret.requests import Shape, ShapeRequest
 from core.jobs.events import Event
 from core.jobs.wording import percent, short_count
-from core.probing.inside.requests import Shape, ShapeRequest
 
 
 class ShapeView(BenchView):

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QBoxLayout
 
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, row
-from app.widgets.heat_map import Cell, HeatMap, Matrix
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.theme import heat, theme
+from core.interpret.requests import AttentionMap
 from core.jobs.wording import percent
-from core.probing.inside.requests import AttentionMap
 
 
 class WeightsCard(Card):

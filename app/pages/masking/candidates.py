@@ -6,7 +6,7 @@ from typing import Any
 from app.pages.masking.desk import Desk, DeskView
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import ElidedLabel, line_edit, named
-from app.widgets.probability_bars import Bar, ProbabilityBars
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
 from core.jobs.wording import percent

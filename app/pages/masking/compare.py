@@ -6,10 +6,10 @@ from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
 from app.widgets.cards import shares
 from app.widgets.controls import ElidedLabel, IconButton, column, label, row
-from app.widgets.model_picker import ModelPicker
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
-from core.models.catalogue import Need
+from core.models.sources.catalogue import Need
 from core.probing.cloze import Cloze
 from core.probing.requests import CompareRequest
 from core.probing.results import Compared

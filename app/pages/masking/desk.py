@@ -51,7 +51,7 @@ class DeskView(LiveView):
         asked: dict[str, Any] = {
             "model": self.desk.model,
             "passage": cloze.passage,
-            "device": self.page.device,
+            "compute": self.page.compute,
         }
         if self.shows_one_mask:
             asked |= {"mask": self.desk.mask, "top": self.desk.top}

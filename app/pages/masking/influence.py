@@ -7,8 +7,8 @@ from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import PredictionCard
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, as_tooltip, label, row
-from app.widgets.shade_legend import ShadeLegend
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.plots.shade_legend import ShadeLegend
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
 from core.probing.cloze import Cloze
 from core.probing.requests import InfluenceRequest

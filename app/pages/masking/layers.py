@@ -10,10 +10,10 @@ import numpy as np
 from app.pages.masking.desk import Desk, DeskView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, row
-from app.widgets.heat_map import Cell, HeatMap, Matrix
-from app.widgets.line_plot import LinePlot
-from app.widgets.plot import Series
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import Table
 from app.widgets.theme import heat
 from core.jobs.events import Event

@@ -5,7 +5,7 @@ from PySide6.QtCore import Signal
 from app.pages.masking.desk import Desk
 from app.widgets.cards import Card, scrolling
 from app.widgets.controls import ElidedLabel, row
-from app.widgets.probability_bars import Bar, ProbabilityBars
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from core.jobs.wording import percent
 from core.probing.passage import Passage
 from core.probing.results import MaskResult, Prediction

@@ -8,8 +8,8 @@ from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.examples import FOLLOWS, UNRELATED
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, label, row
-from app.widgets.probability_bars import Bar, ProbabilityBars
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
 from core.probing.cloze import Cloze
 from core.probing.requests import NextSentenceRequest

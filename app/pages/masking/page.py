@@ -17,16 +17,16 @@ from app.pages.masking.passage_editor import PassageEditor
 from app.pages.masking.predictions import PredictionsView
 from app.pages.masking.sides import SidesView
 from app.pages.masking.surprise import SurpriseView
-from app.widgets.command_lines import command_line
 from app.widgets.controls import column, holder, menu_button, named, whole_number
+from app.widgets.export.command_lines import command_line
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, by_name
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
-from core.models.catalogue import Need
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need
 from core.probing.cloze import Cloze
 from core.probing.passage import MASK
 from core.probing.requests import PassageRequest
@@ -107,7 +107,9 @@ class MaskingPage(Page):
             raise ClozelabError("The command gives independent predictions for plain masks in one text.")
         assert isinstance(cloze, Cloze)
         passage = cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks))
-        return command_line("fill-mask", {"model": model, "top": self.top.value()}, self.device, passage.text)
+        return command_line(
+            "fill-mask", {"model": model, "top": self.top.value()}, self.compute, passage.text
+        )
 
     def _on_model(self) -> None:
         self._read()
@@ -117,7 +119,7 @@ class MaskingPage(Page):
 
     def _read(self) -> None:
         if self.picker.model:
-            self.job.start(PassageRequest(self.picker.model, self.editor.passage, self.device).run())
+            self.job.start(PassageRequest(self.picker.model, self.editor.passage, self.compute).run())
         else:
             self.job.cancel()
             self.notices.clear(self.job)

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets.controls import button, check_box, choice, column, named, row
 from app.widgets.state import Fields, Value, by_name
-from app.widgets.text_box import TextBox
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.text.text_box import TextBox
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.probing.cloze import Blank, Cloze
 from core.probing.passage import MASK, Passage
 from core.text.corruption import Shown

@@ -9,7 +9,7 @@ from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
 from app.widgets.cards import Card, CardGrid, scrolling, shares
 from app.widgets.controls import ElidedLabel, choice, holder, named, row
-from app.widgets.probability_bars import Bar, ProbabilityBars
+from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent

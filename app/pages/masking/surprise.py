@@ -7,11 +7,11 @@ from typing import Any
 from app.pages.masking.desk import Desk, DeskView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, label, row
-from app.widgets.line_plot import LinePlot
-from app.widgets.plot import Series
-from app.widgets.shade_legend import ShadeLegend
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import TableView
-from app.widgets.token_strip import Chip, TokenStrip
+from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
 from core.jobs.wording import percent
 from core.probing.cloze import Cloze

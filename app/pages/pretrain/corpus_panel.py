@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QFileDialog
 
 from app.engine.lanes import Lane
 from app.widgets.cards import Card
-from app.widgets.choice_menus import offer_encodings
 from app.widgets.controls import (
     ElidedLabel,
     as_caption,
@@ -23,7 +22,8 @@ from app.widgets.controls import (
     row,
     shortened,
 )
-from app.widgets.forms import form
+from app.widgets.forms.choice_menus import offer_encodings
+from app.widgets.forms.parts import form
 from app.widgets.page import Page
 from app.widgets.state import Value
 from app.widgets.table_view import TableView

@@ -9,13 +9,13 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
 from app.engine.context import Context
 from app.widgets.cards import Card
 from app.widgets.controls import choice, described, holder, label, line_edit, number, row, whole_number
-from app.widgets.forms import Folded, form, learning_rate, on_any_change, optional_number
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.wording import duration, file_size, short_count
-from core.models.catalogue import Need
-from core.models.shapes import SHAPE_RANGES, SIZES, Shape
-from core.training.pretraining.requests import DEFAULT_MINUTES, STARTS, Estimate, PretrainRequest
+from core.models.new.shapes import SHAPE_RANGES, SIZES, Shape
+from core.models.sources.catalogue import Need
+from core.training.pretraining.requests import DEFAULT_MINUTES, STARTS, PretrainingCost, PretrainRequest
 
 _BEGINNINGS = ("new, quick start", "new, textbook start", "a checkpoint")
 _SHAPE_TIPS = {
@@ -154,7 +154,7 @@ class ModelPanel(Card):
         self.limit.setValue(request.seconds / 60 if request.seconds else request.max_steps or 1)
         self._on_change()
 
-    def show_estimate(self, cost: Estimate) -> None:
+    def show_estimate(self, cost: PretrainingCost) -> None:
         memory = f"{file_size(cost.memory)} of memory" + ", which is not free" * (not cost.fits)
         self.cost.setText(
             f"{short_count(cost.parameters)} parameters · about {memory} · {cost.steps:,} steps in "

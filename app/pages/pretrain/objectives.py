@@ -10,12 +10,12 @@ from PySide6.QtGui import QColor, QPainter, QResizeEvent
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, column, described, label, line_edit, row
-from app.widgets.heat_map import heat_image
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.painted_view import CENTRED, PaintedView, draw_elided, draw_upwards
+from app.widgets.plots.heat_map import heat_image
+from app.widgets.text.token_strip import Chip, Style, TokenStrip
 from app.widgets.theme import theme
-from app.widgets.token_strip import Chip, Style, TokenStrip
 from app.widgets.vector import draw_cells
 from core.jobs.events import Event
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec

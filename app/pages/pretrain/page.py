@@ -17,21 +17,26 @@ from app.pages.pretrain.objectives import ObjectivesView
 from app.pages.pretrain.probes import ProbesView
 from app.pages.pretrain.shares import SharesView
 from app.widgets.cards import Card, scrolling
-from app.widgets.command_lines import pretrain_line
 from app.widgets.controls import button, choice, column, holder, label, menu_button, row
+from app.widgets.export.command_lines import pretrain_line
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, by_name
 from app.widgets.theme import theme
-from app.widgets.trainer import Trainer
-from app.widgets.training_curves import TrainingCurves
+from app.widgets.training.curves import TrainingCurves
+from app.widgets.training.trainer import Trainer
 from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.models.config import Kind
 from core.storage.runs import RECORD, Run
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec
-from core.training.pretraining.requests import Estimate, EstimateRequest, PretrainRequest, PreviewRequest
+from core.training.pretraining.requests import (
+    EstimateRequest,
+    PretrainingCost,
+    PretrainRequest,
+    PreviewRequest,
+)
 from core.training.requests import ResumeRequest, RunStarted, SnapshotKept
 
 _PAGES = {
@@ -147,7 +152,7 @@ class PretrainPage(Page):
         self.corpus.open(request.corpus, request.validation)
         self.model.show_request(request)
         if resume:
-            self.trainer.submit(ResumeRequest(folder, self.device))
+            self.trainer.submit(ResumeRequest(folder, self.compute))
 
     def request(self) -> PretrainRequest:
         return PretrainRequest(
@@ -156,7 +161,7 @@ class PretrainPage(Page):
             self.corpus.validation,
             corruption=self.corruption.corruption(),
             validation_share=self.corpus.validation_share,
-            device=self.device,
+            compute=self.compute,
             **self.model.settings(),
         )
 
@@ -198,7 +203,7 @@ class PretrainPage(Page):
         self.start_button.setEnabled(self.corpus.survey is not None)
 
     def _on_estimate(self, event: Event) -> None:
-        if isinstance(event, Estimate):
+        if isinstance(event, PretrainingCost):
             self.model.show_estimate(event)
 
     def start(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
-from app.widgets.text_box import TextBox
+from app.widgets.text.text_box import TextBox
 from core.jobs.events import Event
 from core.probing.passage import MASK
 from core.training.pretraining.requests import Probed, ProbeRequest
@@ -38,7 +38,7 @@ class ProbesView(LiveView):
             return "Press Start. Each snapshot of the run is asked about the sentences above."
         if not sentences:
             return f"Type a sentence with {MASK} above."
-        return ProbeRequest(tuple(self._snapshots.items()), sentences, self.page.device, self._known)
+        return ProbeRequest(tuple(self._snapshots.items()), sentences, self.page.compute, self._known)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Probed)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import label
-from app.widgets.line_plot import LinePlot
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
-from app.widgets.plot import Series
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
 from core.tasks.objectives.specs import OBJECTIVES

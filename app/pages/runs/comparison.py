@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import check_box, choice, label, row, set_options, shortened
-from app.widgets.curve_plot import CurvePlot
-from app.widgets.history import NOISY, TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
-from app.widgets.plot import Series
+from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
+from app.widgets.training.history import NOISY, TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
 from core.training.library import RunSummary
 
 _ALWAYS = [TRAINING_LOSS, VALIDATION_LOSS, "Learning rate", "Gradient norm"]

@@ -13,9 +13,9 @@ from app.engine.lanes import Lane
 from app.pages.runs.comparison import Comparison
 from app.widgets.cards import Results
 from app.widgets.controls import ElidedLabel, ask_for_text, button, column, confirm, holder, row
-from app.widgets.history import History
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
+from app.widgets.training.history import History
 from core.jobs.events import Event, Job
 from core.jobs.wording import counted, file_size, listed
 from core.training import library

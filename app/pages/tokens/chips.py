@@ -1,8 +1,8 @@
 """How the Tokens page shows a tokenized text."""
 
-from app.widgets.token_strip import Chip
+from app.widgets.text.token_strip import Chip
 from core.jobs.wording import counted
-from core.probing.tokenizing.requests import Tokenized
+from core.tokenizing.requests import Tokenized
 
 MOST_SHOWN = 5000
 

@@ -4,9 +4,9 @@ import math
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel
-from app.widgets.line_plot import LinePlot
-from app.widgets.plot import Series
-from core.probing.tokenizing.requests import TokenizersTrained
+from app.widgets.plots.line_plot import LinePlot
+from app.widgets.plots.plot import Series
+from core.tokenizing.requests import TokenizersTrained
 
 
 class GrowthPlots(Card):

@@ -7,14 +7,15 @@ from app.engine.context import Context
 from app.pages.tokens.side_by_side import SideBySide
 from app.pages.tokens.steps import Steps
 from app.pages.tokens.train import TrainView
-from app.widgets.command_lines import command_line
 from app.widgets.controls import column, holder, menu_button, row
+from app.widgets.export.command_lines import command_line
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, by_name
-from app.widgets.text_box import TextBox
-from core.models.catalogue import Need
+from app.widgets.text.text_box import TextBox
+from core.models.sources.catalogue import Need
+from core.storage.compute import AUTO
 
 _DEFAULTS = {"First": "bert-base-uncased", "Second": "gpt2", "Third": "t5-small"}
 _EXAMPLES = {
@@ -73,7 +74,7 @@ class TokensPage(Page):
     def command(self) -> list[str]:
         if self.tabs.current is self.train:
             return super().command()
-        return command_line("tokenize", {"model": self.chosen_model()}, "auto", self.editor.text())
+        return command_line("tokenize", {"model": self.chosen_model()}, AUTO, self.editor.text())
 
     def open_file(self, path: Path) -> bool:
         self.train.use_file(path)

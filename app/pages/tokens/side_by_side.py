@@ -9,15 +9,15 @@ from app.engine.lanes import Lane
 from app.pages.tokens.chips import MOST_SHOWN, counts, token_chips
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, label, row
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
-from app.widgets.text_box import TextBox
-from app.widgets.token_strip import TokenStrip
+from app.widgets.text.text_box import TextBox
+from app.widgets.text.token_strip import TokenStrip
 from core.jobs.events import Event
-from core.models.catalogue import model_title
-from core.probing.tokenizing.requests import Tokenized, TokenizeRequest
+from core.models.sources.catalogue import model_title
 from core.text.tokens import Token
+from core.tokenizing.requests import Tokenized, TokenizeRequest
 
 
 class Pane(LiveView):

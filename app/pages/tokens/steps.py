@@ -11,16 +11,16 @@ from app.engine.lanes import Lane
 from app.pages.tokens.chips import MOST_SHOWN
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, IconButton, column, label, named, row, slider
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
-from app.widgets.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
-from app.widgets.text_box import TextBox
-from app.widgets.token_strip import Chip, Style, TokenStrip
+from app.widgets.text.text_box import TextBox
+from app.widgets.text.token_strip import Chip, Style, TokenStrip
 from core.jobs.events import Event
-from core.models.catalogue import model_title
-from core.probing.tokenizing.requests import Replayed, ReplayRequest
+from core.models.sources.catalogue import model_title
 from core.text.tokens import Span
+from core.tokenizing.requests import Replayed, ReplayRequest
 
 
 class Track(LiveView):

@@ -14,7 +14,6 @@ from app.pages.tokens.chips import counts, token_chips
 from app.pages.tokens.growth_plots import GrowthPlots
 from app.pages.tokens.vocabulary_list import VocabularyList
 from app.widgets.cards import Card, shares
-from app.widgets.choice_menus import offer_encodings
 from app.widgets.controls import (
     ElidedLabel,
     as_caption,
@@ -29,14 +28,16 @@ from app.widgets.controls import (
     slider,
     whole_number,
 )
+from app.widgets.forms.choice_menus import offer_encodings
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.state import Value
-from app.widgets.text_box import TextBox
-from app.widgets.token_strip import TokenStrip
+from app.widgets.text.text_box import TextBox
+from app.widgets.text.token_strip import TokenStrip
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
-from core.probing.tokenizing.requests import (
+from core.text.vocabulary import TRAINABLE, Vocabulary
+from core.tokenizing.requests import (
     SIZES,
     SaveTokenizerRequest,
     Tokenized,
@@ -45,7 +46,6 @@ from core.probing.tokenizing.requests import (
     TrainTokenizersRequest,
     TrialRequest,
 )
-from core.text.vocabulary import TRAINABLE, Vocabulary
 
 
 class TrainView(LiveView):

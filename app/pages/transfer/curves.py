@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import choice, column, holder, label, named, row, set_options
-from app.widgets.curve_plot import CurvePlot
-from app.widgets.history import TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
-from app.widgets.plot import Series
+from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.plots.plot import Series
+from app.widgets.training.history import TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
 from core.experiments.blueprint import Stage, blueprint_of
 from core.experiments.design import Design
 

@@ -20,7 +20,7 @@ from app.widgets.controls import (
     row,
     shortened,
 )
-from app.widgets.file_dialogs import ask_for_file
+from app.widgets.forms.file_dialogs import ask_for_file
 from core.data.catalogue import PUBLIC
 from core.experiments.design import Dataset
 from core.experiments.kinds import TASK_NAMES

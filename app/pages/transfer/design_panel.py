@@ -27,18 +27,18 @@ from app.widgets.controls import (
     shortened,
     whole_number,
 )
-from app.widgets.file_dialogs import ask_for_file
-from app.widgets.forms import Folded, form, learning_rate, on_any_change
-from app.widgets.model_picker import ModelPicker
+from app.widgets.forms.file_dialogs import ask_for_file
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change
 from core.data.catalogue import PUBLIC
 from core.experiments.design import Dataset, Design
 from core.experiments.kinds import KINDS
 from core.experiments.public import public_corpora
 from core.jobs.errors import MAX_SEED, ClozelabError
-from core.models.catalogue import Need
 from core.models.config import Kind
-from core.models.shapes import SIZES
-from core.training.mixing import MIXINGS
+from core.models.new.shapes import SIZES
+from core.models.sources.catalogue import Need
+from core.training.finetuning.mixing import MIXINGS
 from core.training.recipe import FREEZES
 
 _MOST_SETS = max(kind.most for kind in KINDS.values())

@@ -9,8 +9,8 @@ from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, choice, column, named, row, set_options
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
-from app.widgets.plot import Series
-from app.widgets.scatter_plot import Point, ScatterPlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from core.experiments.blueprint import Check, blueprint_of
 from core.experiments.findings import Findings
 from core.experiments.requests import Mapped, MapRequest, Projection
@@ -64,7 +64,7 @@ class MapsView(LiveView):
             return "Once an arm is trained, this shows how its model sorts the test texts, before and after."
         checks = options[self.arm.currentText()]
         wanted = MapRequest(
-            self._findings.design, checks[0].stage, tuple(each.data for each in checks), self.page.device
+            self._findings.design, checks[0].stage, tuple(each.data for each in checks), self.page.compute
         )
         # It would wait behind the training, and seem to hang.
         waits = self._training and wanted != self.asked

@@ -19,16 +19,16 @@ from app.pages.transfer.maps import MapsView
 from app.pages.transfer.plan import PlanView
 from app.pages.transfer.results import ResultsView
 from app.widgets.cards import scrolling
-from app.widgets.command_lines import command_line
 from app.widgets.controls import ElidedLabel, button, choice, column, confirm, menu_button, row, set_options
-from app.widgets.file_dialogs import ask_for_file, ask_where_to_save
-from app.widgets.history import History
+from app.widgets.export.command_lines import command_line
+from app.widgets.forms.file_dialogs import ask_for_file, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
-from app.widgets.run_queue import RunQueue
 from app.widgets.state import Fields, Value
 from app.widgets.theme import theme
+from app.widgets.training.history import History
+from app.widgets.training.run_queue import RunQueue
 from core.data.catalogue import public_file, source_path
 from core.experiments.design import Design, design_of, is_design_file, presets, read_design, write_design
 from core.experiments.findings import Findings
@@ -143,10 +143,10 @@ class TransferPage(Page):
         for depth, preset in presets()[design.kind].items():
             if preset == design:
                 return command_line(
-                    "experiment", {"thorough": depth == "thorough" or None}, self.device, design.kind
+                    "experiment", {"thorough": depth == "thorough" or None}, self.compute, design.kind
                 )
         write_design(design, file := Store(design).folder / DESIGN)
-        return command_line("experiment", {}, self.device, str(file))
+        return command_line("experiment", {}, self.compute, str(file))
 
     def open_file(self, path: Path) -> bool:
         if is_design_file(path):
@@ -222,7 +222,7 @@ class TransferPage(Page):
             else "The time can be estimated once the models and data are here."
         )
         if ready and self.isVisible():
-            self._estimating.start(CostRequest(ExperimentRequest(design, self.device)).run())
+            self._estimating.start(CostRequest(ExperimentRequest(design, self.compute)).run())
 
     def _set_cost(self, cost: Cost | str) -> None:
         self._cost = cost
@@ -276,7 +276,7 @@ class TransferPage(Page):
 
     def start(self) -> bool:
         if self.design and self.start_button.isEnabled():
-            self.queue.submit(ExperimentRequest(self.design, self.device))
+            self.queue.submit(ExperimentRequest(self.design, self.compute))
             self.tabs.open(self.curves if self.design == self._running else self.plan)
         # One that is queued or complete needs no starting.
         return self.design is not None and self.panel.has_models

@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results
 from app.widgets.controls import ElidedLabel, column, holder, label
-from app.widgets.plot import Series
-from app.widgets.spread_plot import SpreadPlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.spread_plot import SpreadPlot
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.experiments.blueprint import blueprint_of

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from core.models.model import Model
 from core.tasks.task import Item
+from core.text.backend.tokenizer import Tokenizer
 from core.text.corruption import Corruption, Shown
 from core.text.token_store import Passages
-from core.text.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True, slots=True)

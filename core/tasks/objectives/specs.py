@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from core.models.catalogue import Need
 from core.models.config import Head, Kind
+from core.models.sources.catalogue import Need
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
-from core.models.t5 import EncoderDecoder
 from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
 from core.text.corruption import Shown
 from core.text.masking import choose_token_spans

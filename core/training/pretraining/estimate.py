@@ -9,11 +9,11 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
 from core.jobs.wording import file_size
 from core.models.config import Kind, ModelConfig
-from core.models.devices import choose_device
 from core.models.model import ARCHITECTURES
+from core.nn.devices import choose_device
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer
-from core.training.pretraining.requests import Estimate, EstimateRequest, PretrainRequest
+from core.training.pretraining.requests import EstimateRequest, PretrainingCost, PretrainRequest
 from core.training.pretraining.setup import base_config, make_plan, new_config, wanted_tokenizer
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
@@ -32,8 +32,8 @@ def _config(request: PretrainRequest) -> ModelConfig:
     )
 
 
-def _estimate(request: PretrainRequest, characters: int) -> Estimate:
-    config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.device)
+def _estimate(request: PretrainRequest, characters: int) -> PretrainingCost:
+    config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.compute)
     architecture = ARCHITECTURES[config.family]
     modules = [
         architecture.build_body(config),
@@ -74,7 +74,7 @@ def _estimate(request: PretrainRequest, characters: int) -> Estimate:
     memory = round(4 * (4 * parameters + tokens * (kept + 3 * scored * config.vocabulary)))
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
     seconds = min(steps * step_seconds, plan.seconds or math.inf)
-    return Estimate(parameters, memory, memory <= free, steps, seconds, steps / plan.steps_per_epoch)
+    return PretrainingCost(parameters, memory, memory <= free, steps, seconds, steps / plan.steps_per_epoch)
 
 
 def estimate(request: EstimateRequest) -> Job:

@@ -11,23 +11,24 @@ import torch
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import file_size
-from core.models.catalogue import model_title
 from core.models.checkpoints import Checkpoint
 from core.models.config import ModelConfig
-from core.models.devices import choose_device, trains_in_bfloat16
 from core.models.model import Model
-from core.models.shapes import SIZES
-from core.models.sources import locate
-from core.models.starts import start_quick, start_textbook
+from core.models.new.shapes import SIZES
+from core.models.new.starts import start_quick, start_textbook
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate
+from core.nn.devices import choose_device, trains_in_bfloat16
+from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
 from core.tasks.objectives.baselines import baselines, count_tokens, log_frequencies
 from core.tasks.objectives.objective import Exercise, Objective
 from core.tasks.objectives.pretraining import PassageItems, Pretraining
 from core.tasks.objectives.specs import OBJECTIVES
+from core.text.backend.roles import special_id
 from core.text.corpus_cache import TokenizedCorpus, fingerprint, tokenize_corpus
 from core.text.corruption import Corruption
-from core.text.roles import special_id
 from core.text.token_store import Numbers, Passages, TokenStore
 from core.training.loop import Training, ValidationSet
 from core.training.pretraining.estimate import check_fits
@@ -72,8 +73,8 @@ def pretrain(request: PretrainRequest, control: Control) -> Job:
         yield from ready.train(run, control)
 
 
-def resume_pretraining(run: Run, device: str, control: Control) -> Job:
-    request = replace(PretrainRequest.of_run(run.record), device=device)
+def resume_pretraining(run: Run, compute: Compute, control: Control) -> Job:
+    request = replace(PretrainRequest.of_run(run.record), compute=compute)
     # The usual batch depends on the device, which may be another now.
     ready = yield from _prepare(replace(request, batch_size=run.record["settings"]["batch_size"]))
     for survey, used in zip(ready.corpus.surveys, run.record["data"], strict=True):
@@ -87,7 +88,7 @@ def resume_pretraining(run: Run, device: str, control: Control) -> Job:
 
 
 def _prepare(request: PretrainRequest) -> Steps[_Ready]:
-    device = choose_device(request.device)
+    device = choose_device(request.compute)
     base, wanted = base_config(request) if request.model else None, wanted_tokenizer(request)
     yield from check_fits(request)
     separate = replace(request.corpus, paths=request.validation) if request.validation else None
@@ -119,7 +120,7 @@ def _prepare(request: PretrainRequest) -> Steps[_Ready]:
         [ValidationSet(file, (), exercises, held_out=not request.validation)] * bool(exercises),
         guesses,
         replace(
-            make_plan(request, config, device, len(passages)), bfloat16=trains_in_bfloat16(request.device)
+            make_plan(request, config, device, len(passages)), bfloat16=trains_in_bfloat16(request.compute)
         ),
     )
 

@@ -13,12 +13,12 @@ from core.tasks.objectives.objective import Exercise, Objective
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.objectives.t5 import MEAN_SPAN
+from core.text.backend.roles import for_role, special_id
+from core.text.backend.tokenizer import Tokenizer
 from core.text.corpus_cache import NewTokenizer
 from core.text.corruption import Shown
 from core.text.masking import MOST_WORDS, word_count_odds
-from core.text.roles import for_role, special_id
 from core.text.token_store import Passages, TokenStore
-from core.text.tokenizer import Tokenizer
 from core.text.tokens import well_formed
 from core.training.pretraining.requests import (
     PASSAGE,

@@ -13,6 +13,7 @@ from core.models.shared import shared_model
 from core.probing.passage import MASK, Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
+from core.storage.compute import Compute
 from core.training.pretraining.requests import Probed, ProbeRequest
 
 _SAMPLE_TOKENS = 24
@@ -25,17 +26,17 @@ def probe(request: ProbeRequest) -> Job:
         for sentence in request.sentences:
             if (folder, sentence) not in answers and folder.is_dir():  # the run may have thinned it out since
                 yield Progress("Asking the snapshots", done, len(request.snapshots))
-                answers[folder, sentence] = yield from _answer(folder, sentence, request.device)
+                answers[folder, sentence] = yield from _answer(folder, sentence, request.compute)
                 yield Probed(dict(answers), request)
 
 
-def _answer(folder: Path, sentence: str, device: str) -> Steps[str]:
-    model = yield from shared_model(str(folder), device)
+def _answer(folder: Path, sentence: str, compute: Compute) -> Steps[str]:
+    model = yield from shared_model(str(folder), compute)
     if model.config.kind is Kind.DECODER:
         prompt, sampler = sentence.partition(MASK)[0].rstrip(), Strategy("sample", top_k=40)
         # With one seed for all, a young model would go on from every sentence in the same words.
         seed = zlib.crc32(prompt.encode(errors="replace")) % MAX_SEED
-        request = GenerateRequest(str(folder), prompt, (sampler,), _SAMPLE_TOKENS, seed=seed, device=device)
+        request = GenerateRequest(str(folder), prompt, (sampler,), _SAMPLE_TOKENS, seed=seed, compute=compute)
         generated = yield from last_of(request.run(), Generated)
         (written,) = generated.columns
         unknown = model.tokenizer.unknown_id
@@ -44,7 +45,9 @@ def _answer(folder: Path, sentence: str, device: str) -> Steps[str]:
             for token, text in zip(written.ids, written.texts, strict=True)
         )
     text = sentence if MASK in sentence else f"{sentence} {MASK}"
-    filled = yield from last_of(FillMaskRequest(str(folder), Passage(text), device, top=3).run(), MasksFilled)
+    filled = yield from last_of(
+        FillMaskRequest(str(folder), Passage(text), compute, top=3).run(), MasksFilled
+    )
     return "  |  ".join(
         "   ".join(f"“{each.label}” {percent(each.probability)}" for each in mask.predictions)
         for mask in filled.masks

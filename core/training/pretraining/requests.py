@@ -13,7 +13,8 @@ from core.data.corpora.documents import Source
 from core.data.corpora.paragraphs import Paragraph
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Event, Job
-from core.models.shapes import SIZES, Shape
+from core.models.new.shapes import SIZES, Shape
+from core.storage.compute import AUTO, Compute
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corruption import Corruption, Shown
 from core.training.recipe import Recipe
@@ -44,7 +45,7 @@ class PretrainRequest:
     snapshot_megabytes: int = 500
     seed: int = 0
     out: Path | None = None
-    device: str = "auto"
+    compute: Compute = AUTO
 
     def __post_init__(self) -> None:
         for name, options in (("objective", OBJECTIVES), ("start", STARTS)):
@@ -89,7 +90,9 @@ class PretrainRequest:
         corpus, validation = (
             [str(path.absolute()) for path in paths] for paths in (self.corpus.paths, self.validation)
         )
-        return asdict(self) | {
+        settings = asdict(self) | {"device": str(self.compute)}
+        del settings["compute"]
+        return settings | {
             "corpus": {"paths": corpus, "division": self.corpus.division, "encoding": self.corpus.encoding},
             "validation": validation,
             "model": self.model and portable(self.model),
@@ -100,13 +103,14 @@ class PretrainRequest:
     @classmethod
     def of_run(cls, record: Mapping[str, Any]) -> Self:
         try:
-            stored = record["request"]
+            stored = dict(record["request"])
             corpus, corruption = stored["corpus"], stored["corruption"]
-            parts = {
+            parts: dict[str, Any] = {
                 "corpus": Source(
                     tuple(map(Path, corpus["paths"])), corpus["division"], corpus.get("encoding")
                 ),
                 "validation": tuple(map(Path, stored["validation"])),
+                "compute": Compute.parse(stored.pop("device")),
                 "shape": Shape(**stored["shape"]),
                 "corruption": Corruption(**corruption | {"shares": tuple(corruption["shares"])}),
             }
@@ -129,7 +133,7 @@ class EstimateRequest:
 
 
 @dataclass(frozen=True)
-class Estimate(Event):
+class PretrainingCost(Event):
     parameters: int
     memory: int  # bytes, while it trains
     fits: bool
@@ -199,7 +203,7 @@ class ProbeRequest:
 
     snapshots: tuple[tuple[int, Path], ...]
     sentences: tuple[str, ...]
-    device: str = "auto"
+    compute: Compute = AUTO
     known: Mapping[tuple[Path, str], str] = field(default_factory=dict, compare=False)
 
     def run(self) -> Job:

@@ -6,19 +6,19 @@ from dataclasses import replace
 import torch
 
 from core.jobs.errors import ClozelabError
-from core.models.catalogue import model_title
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
 from core.models.model import ARCHITECTURES
-from core.models.shapes import stored_config
-from core.models.sources import locate
+from core.models.new.shapes import stored_config
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate
 from core.tasks.objectives.objective import Objective
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES
 from core.tasks.objectives.specs import OBJECTIVES
+from core.text.backend.loading import load_tokenizer
+from core.text.backend.roles import for_role
+from core.text.backend.tokenizer import Tokenizer
 from core.text.corpus_cache import NewTokenizer
-from core.text.loading import load_tokenizer
-from core.text.roles import for_role
-from core.text.tokenizer import Tokenizer
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Plan
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from core.evaluation.comparison import Comparison, Criterion, Item
-from core.evaluation.study import Study, saved_studies
+from core.evaluation.ratings.study import Study, saved_studies
 from core.jobs.events import Notice
 from tests.support.driver import CONTROL
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from app.widgets.training_curves import TRAINING, VALIDATION
+from app.widgets.training.curves import TRAINING, VALIDATION
 from core.data import catalogue
 from core.storage.runs import stored_runs
 from core.tasks.specs import TASKS

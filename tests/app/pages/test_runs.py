@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
-from app.widgets.curve_plot import CurvePlot
-from app.widgets.history import TRAINING_LOSS
+from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.training.history import TRAINING_LOSS
 from core.storage.runs import Run, stored_runs
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, StepDone, Trained

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import QApplication
 from app.commands import finetune, pretrain
 from app.commands.console import Report
 from app.launch import main
-from app.widgets.figures import as_bytes, figures_in, frame_of
-from app.widgets.token_strip import TokenStrip
+from app.widgets.export.figures import as_bytes, figures_in, frame_of
+from app.widgets.text.token_strip import TokenStrip
 
 
 def pixels(image, size):

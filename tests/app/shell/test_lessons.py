@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from app.shell.downloads_dialog import DownloadsDialog
-from core.models.sources import downloaded
+from core.models.sources.locating import downloaded
 from core.storage.lessons import built_in_lessons
 from tests.support.reading import shown_on
 

@@ -24,7 +24,7 @@ from app.shell.pages import TITLES
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES
 from app.widgets.theme import DARK, LIGHT, theme
-from core.models import devices
+from core.nn import devices
 from core.storage.runs import stored_runs
 from core.storage.settings import Settings, load_settings
 from tests.support.driver import CONTROL

@@ -1,8 +1,8 @@
-from app.widgets.curve_plot import CurvePlot
-from app.widgets.interval_plot import Estimate, IntervalPlot
-from app.widgets.plot import Series
-from app.widgets.scatter_plot import Point, ScatterPlot
-from app.widgets.spread_plot import SpreadPlot
+from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.plots.interval_plot import Estimate, IntervalPlot
+from app.widgets.plots.plot import Series
+from app.widgets.plots.scatter_plot import Point, ScatterPlot
+from app.widgets.plots.spread_plot import SpreadPlot
 
 
 def test_a_plot_with_a_long_legend_shrinks_with_its_window(qtbot):

@@ -4,7 +4,7 @@ from PySide6.QtCore import QLineF, QPoint, QSize
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QLabel
 
-from app.widgets.svg import SvgSurface
+from app.widgets.export.svg import SvgSurface
 
 
 def drawn(paint):

@@ -14,7 +14,7 @@ from core.decoding import requests as asking
 from core.decoding.prompts import Opening
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 from core.text.ngrams import distinct, repetition
 from tests.support.jobs import last
 from tests.support.tiny_models import VOCABULARY, load_reference

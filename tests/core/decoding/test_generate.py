@@ -13,8 +13,9 @@ from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
 from core.jobs.errors import ClozelabError
 from core.models.shared import shared_model
+from core.storage.compute import Compute
+from core.text.backend.loading import load_tokenizer
 from core.text.chat import ChatTemplate
-from core.text.loading import load_tokenizer
 from core.text.tokens import common_prefix
 from tests.support.jobs import finish, last, notices, value_of
 from tests.support.references import masked_scores
@@ -32,7 +33,8 @@ SEARCHES = (
 
 def columns(model, prompt, strategies=DEFAULT_STRATEGIES, **settings):
     return last(
-        GenerateRequest(str(model), prompt, tuple(strategies), device="cpu", **settings).run(), Generated
+        GenerateRequest(str(model), prompt, tuple(strategies), compute=Compute("cpu"), **settings).run(),
+        Generated,
     ).columns
 
 
@@ -116,7 +118,7 @@ def test_a_column_does_not_depend_on_its_neighbours(tiny, family):
 
 @pytest.mark.parametrize("family", GENERATORS)
 def test_prompts_of_different_lengths_give_what_they_give_alone(tiny, family):
-    model = value_of(shared_model(str(tiny(family)), "cpu"))
+    model = value_of(shared_model(str(tiny(family)), Compute("cpu")))
 
     def searches():
         return [
@@ -243,7 +245,7 @@ def test_a_long_message_is_cut_inside_its_template(tiny):
 
 def test_a_cache_larger_than_memory_is_refused(tiny, monkeypatch):
     monkeypatch.setattr(
-        "core.models.cache.psutil.virtual_memory", lambda: SimpleNamespace(available=1000, total=10**10)
+        "core.nn.cache.psutil.virtual_memory", lambda: SimpleNamespace(available=1000, total=10**10)
     )
     with pytest.raises(ClozelabError, match="fewer tokens, or narrower beams"):
         columns(tiny("gpt2"), "The")

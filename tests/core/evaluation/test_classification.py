@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
-from core.evaluation.classification import accuracy, macro_f1
+from core.evaluation.metrics.classification import accuracy, macro_f1
 
 
 @given(st.lists(st.tuples(st.integers(-1, 3), st.integers(0, 4)), min_size=1, max_size=20))

@@ -5,8 +5,8 @@ from rouge_score.rouge_scorer import RougeScorer
 from seqeval.metrics import f1_score
 from torchmetrics.functional.text import squad
 
-from core.evaluation.rouge import rouge
-from core.evaluation.scores import answer_scores, entity_scores
+from core.evaluation.metrics.rouge import rouge
+from core.evaluation.metrics.scores import answer_scores, entity_scores
 
 TAGS = st.sampled_from(["O", "B-A", "I-A", "E-A", "S-A", "B-B", "I-B"])
 TEXTS = st.lists(

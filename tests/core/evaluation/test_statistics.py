@@ -5,12 +5,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
-from core.evaluation.agreement import Agreement, AgreementRequest, alpha
 from core.evaluation.comparison import Comparison, Criterion, Item, Rating, Unit, preference
-from core.evaluation.metrics import METRICS, Measure, Measured
-from core.evaluation.people import measure_ratings
-from core.evaluation.resampling import difference, holm, interval
-from core.evaluation.standings import Standings, StandingsRequest
+from core.evaluation.metrics.definitions import METRICS, Measure, Measured
+from core.evaluation.statistics.agreement import Agreement, AgreementRequest, alpha
+from core.evaluation.statistics.people import measure_ratings
+from core.evaluation.statistics.resampling import difference, holm, interval
+from core.evaluation.statistics.standings import Standings, StandingsRequest
 from tests.support.jobs import last
 
 GRID = st.lists(

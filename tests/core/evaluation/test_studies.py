@@ -9,15 +9,15 @@ import pytest
 
 from core.decoding.requests import Generated, GenerateRequest
 from core.decoding.strategies import Strategy
-from core.evaluation.blind import in_order_for, prompts
 from core.evaluation.comparison import Comparison, Item, Rating, Unit, short_names
 from core.evaluation.exports import write_ratings
 from core.evaluation.line_files import from_line_files
-from core.evaluation.opening import import_tables, open_latest, open_made, sample
-from core.evaluation.overlap import measure_overlap
+from core.evaluation.metrics.overlap import measure_overlap
 from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
-from core.evaluation.sheets import write_sheet
-from core.evaluation.study import Opened, Study
+from core.evaluation.ratings.blind import in_order_for, prompts
+from core.evaluation.ratings.opening import import_tables, open_latest, open_made, sample
+from core.evaluation.ratings.sheets import write_sheet
+from core.evaluation.ratings.study import Opened, Study
 from core.jobs.errors import ClozelabError
 from core.storage.paths import evaluations_folder
 from tests.support.jobs import finish, last, notices, value_of

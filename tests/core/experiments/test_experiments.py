@@ -38,9 +38,9 @@ from core.storage.paths import experiments_folder
 from core.storage.runs import RECORD, Run, stored_runs
 from core.tasks.mixed import Mixed, for_task
 from core.tasks.requests import Evaluated, EvaluateRequest
-from core.training.finetune import prepare
+from core.training.finetuning.finetune import prepare
+from core.training.finetuning.mixing import Mixture
 from core.training.library import export_run
-from core.training.mixing import Mixture
 from core.training.recipe import Recipe
 from core.training.requests import Control, FinetuneRequest, StepDone
 from core.training.stepping import Stepper

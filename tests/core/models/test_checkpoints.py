@@ -9,6 +9,7 @@ from core.jobs.errors import ClozelabError
 from core.models import shared
 from core.models.checkpoints import Checkpoint, save_checkpoint
 from core.models.config import Head
+from core.storage.compute import Compute
 from tests.support.jobs import value_of
 from tests.support.tiny_models import (
     ENCODERS,
@@ -157,7 +158,7 @@ def test_a_new_head_follows_the_seed_and_inherits_the_pooler(tiny):
 
 def test_models_are_shared_until_the_budget_evicts_them(tiny, copy_of, monkeypatch):
     def get(folder):
-        return value_of(shared.shared_model(str(folder), "cpu"))
+        return value_of(shared.shared_model(str(folder), Compute("cpu")))
 
     first = get(tiny("bert"))
     get(tiny("gpt2"))

@@ -5,10 +5,11 @@ import torch
 
 from core.decoding.requests import Generated, GenerateRequest
 from core.jobs.errors import ClozelabError
-from core.models import devices
+from core.nn import devices
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
+from core.storage.compute import Compute
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, Trained
 from tests.support.jobs import last
@@ -21,8 +22,8 @@ needs_gpu = pytest.mark.skipif(devices.available_devices() == ("cpu",), reason="
 def test_auto_takes_the_best_device(monkeypatch, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert devices.choose_device("auto").type == chosen
-    assert devices.choose_device("cpu").type == "cpu"
+    assert devices.choose_device(Compute("auto")).type == chosen
+    assert devices.choose_device(Compute("cpu")).type == "cpu"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script")
@@ -36,7 +37,7 @@ def test_an_nvidia_card_with_a_cpu_only_torch(monkeypatch, tmp_path):
     program.write_text("#!/bin/sh\necho 'GPU 0: Some Card'\n")
     program.chmod(0o755)
     with pytest.raises(ClozelabError, match=r"cuda is not available.*CPU-only"):
-        devices.choose_device("cuda")
+        devices.choose_device(Compute("cuda"))
 
 
 @pytest.mark.gpu
@@ -45,7 +46,8 @@ def test_an_nvidia_card_with_a_cpu_only_torch(monkeypatch, tmp_path):
 def test_a_gpu_writes_what_the_cpu_writes(tiny, family):
     on_cpu, on_gpu = (
         last(
-            GenerateRequest(str(tiny(family)), "The train", max_new_tokens=8, device=device).run(), Generated
+            GenerateRequest(str(tiny(family)), "The train", max_new_tokens=8, compute=Compute(device)).run(),
+            Generated,
         )
         for device in ("cpu", "auto")
     )
@@ -58,7 +60,7 @@ def test_a_gpu_writes_what_the_cpu_writes(tiny, family):
 def test_a_gpu_fills_masks_and_trains(tiny, learner, colours):
     on_cpu, on_gpu = (
         last(
-            FillMaskRequest(str(tiny("bert")), Passage("the [MASK] was late"), device=device).run(),
+            FillMaskRequest(str(tiny("bert")), Passage("the [MASK] was late"), compute=Compute(device)).run(),
             MasksFilled,
         )
         .masks[0]

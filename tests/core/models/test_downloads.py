@@ -3,8 +3,8 @@ import hashlib
 from huggingface_hub import scan_cache_dir
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
-from core.models.downloads import DownloadsListed, list_downloads, remove_downloads
-from core.models.sources import fetch_model, locate
+from core.models.sources.downloads import DownloadsListed, list_downloads, remove_downloads
+from core.models.sources.locating import fetch_model, locate
 from tests.support.jobs import last
 
 

@@ -13,13 +13,14 @@ from torch.nn import functional
 
 from core.decoding.ranking import best, largest
 from core.decoding.requests import Generated, GenerateRequest
-from core.models import kernels
-from core.models.catalogue import presets
+from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head, Kind
-from core.models.layers import Packable, drop_out
 from core.models.packing import pack
 from core.models.shared import shared_model
+from core.models.sources.catalogue import presets
+from core.nn import kernels
+from core.nn.layers import Packable, drop_out
 from core.storage.compute import Compute
 from core.tasks.losses import summed_cross_entropy
 from tests.support.jobs import last, value_of
@@ -28,7 +29,7 @@ from tests.support.tiny_models import ENCODERS, GENERATORS
 ROOT = Path(__file__).parents[3]
 CPU = torch.device("cpu")
 needs_kernel = pytest.mark.skipif(
-    kernels.best_kernel(narrow=False) is None, reason="no packed kernel works here"
+    kernels.best_kernel(float16=False) is None, reason="no packed kernel works here"
 )
 
 
@@ -41,16 +42,16 @@ def scores(model, ids, written=None):
 
 
 @needs_kernel
-@pytest.mark.parametrize("narrow", [False, True])
+@pytest.mark.parametrize("float16", [False, True])
 @pytest.mark.parametrize("family", [*ENCODERS, *GENERATORS])
-def test_a_packed_model_answers_from_its_packed_weights_as_it_did_before(tiny, family, narrow):
+def test_a_packed_model_answers_from_its_packed_weights_as_it_did_before(tiny, family, float16):
     model, ids = Checkpoint(tiny(family), family).load(CPU), torch.arange(5, 29).view(2, 12)
     expected = scores(model, ids)
-    list(pack(model, narrow=narrow, fewest_weights=0))
+    list(pack(model, float16=float16, fewest_weights=0))
     for name, weight in model.named_parameters():
         if "attention." in name and name.endswith("weight"):
             weight.fill_(math.nan)
-    torch.testing.assert_close(scores(model, ids), expected, atol=0.1 if narrow else 2e-4, rtol=0)
+    torch.testing.assert_close(scores(model, ids), expected, atol=0.1 if float16 else 2e-4, rtol=0)
 
 
 @needs_kernel
@@ -60,7 +61,7 @@ def test_gradients_use_the_plain_weights(tiny):
         vectors = model.body.tokens.weight[None, 5:12].clone().requires_grad_()
         model.vocabulary_scores(model.body.from_vectors(vectors))[0, 3, 9].backward()
         gradients.append(vectors.grad)
-        list(pack(model, narrow=True, fewest_weights=0))
+        list(pack(model, float16=True, fewest_weights=0))
     assert torch.equal(*gradients)
 
 
@@ -74,7 +75,7 @@ def test_a_kernel_that_is_absent_or_wrong_is_passed_over(monkeypatch, tiny, requ
     monkeypatch.setattr(kernels, "_mkl", lambda weight, bias: lambda x: functional.linear(x, weight))
     monkeypatch.setattr(kernels, "_onednn", absent)
     model = Checkpoint(tiny("gpt2"), "m").load(CPU)
-    list(pack(model, narrow=True, fewest_weights=0))
+    list(pack(model, float16=True, fewest_weights=0))
     assert not [each for each in model.modules() if isinstance(each, Packable) and each.packed]
 
 
@@ -98,7 +99,7 @@ def test_the_product_for_amd_has_the_value_and_gradients_of_the_plain_one(on_amd
     given = [wide[..., ::2], weight, bias if 2 in trained else None]
     leaves = [given[index].requires_grad_() for index in trained]
     expected = functional.linear(*given)
-    assert (kernels._prefers_onednn(), kernels.best_kernel(narrow=False)) == (True, kernels._onednn)
+    assert (kernels._prefers_onednn(), kernels.best_kernel(float16=False)) == (True, kernels._onednn)
     monkeypatch.delattr(functional, "linear")
     torch.testing.assert_close(
         *(
@@ -118,9 +119,13 @@ def test_the_plain_product_stays_where_the_one_for_amd_is_wrong(on_amd, monkeypa
 def test_decoding_packs_unless_told_not_to_and_writes_the_same(real):
     real("distilgpt2")
     written = []
-    for choice, is_packed in (("cpu+unpacked", False), ("cpu", True), ("cpu+fast", True)):
+    for choice, is_packed in (
+        (Compute("cpu", packing=False), False),
+        (Compute("cpu"), True),
+        (Compute("cpu", "fast"), True),
+    ):
         columns = last(
-            GenerateRequest("distilgpt2", "The keeper", max_new_tokens=8, device=choice).run(), Generated
+            GenerateRequest("distilgpt2", "The keeper", max_new_tokens=8, compute=choice).run(), Generated
         ).columns
         written.append([each.ids for each in columns])
         assert (
@@ -132,6 +137,11 @@ def test_decoding_packs_unless_told_not_to_and_writes_the_same(real):
 @pytest.mark.parametrize("compute", [Compute(), Compute("cpu", "fast"), Compute("cuda", "exact", False)])
 def test_a_choice_of_compute_survives_as_text(compute):
     assert Compute.parse(str(compute)) == compute
+
+
+def test_an_unknown_precision_is_refused():
+    with pytest.raises(ClozelabError, match="precision must be one of"):
+        Compute.parse("cuda+bf16")
 
 
 @pytest.mark.acceptance
@@ -171,7 +181,7 @@ def test_fast_keeps_the_perplexity_and_the_top_token(real, datasets, name, recor
     ids, wrap = model.tokenizer.ids(text), model.tokenizer.template.wrap
     rows = torch.tensor([wrap(ids[start : start + 126])[0] for start in range(0, 8 * 126, 126)])
     exact, targets = _predictions(model, rows)
-    list(pack(model, narrow=True))
+    list(pack(model, float16=True))
     fast, _ = _predictions(model, rows)
     same = float((exact.argmax(1) == fast.argmax(1)).float().mean())
     change = (

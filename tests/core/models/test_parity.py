@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from core.jobs.errors import ClozelabError
-from core.models.capture import Capture
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
-from core.models.unpadding import shared_rows
+from core.nn.hooks import Capture
+from core.nn.unpadding import shared_rows
 from tests.support.tiny_models import DECODERS, ENCODERS, VOCABULARY, edit_json, load_reference, save_tiny
 
 CPU = torch.device("cpu")

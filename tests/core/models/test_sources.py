@@ -5,8 +5,8 @@ import pytest
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
-from core.models.listing import ModelsListed, list_models
-from core.models.sources import fetch_model, locate
+from core.models.sources.listing import ModelsListed, list_models
+from core.models.sources.locating import fetch_model, locate
 from tests.support.jobs import last
 from tests.support.tiny_models import load_reference
 

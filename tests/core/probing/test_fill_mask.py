@@ -9,14 +9,15 @@ from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
 from core.probing.writing import filling
-from core.text.loading import load_tokenizer
+from core.storage.compute import Compute
+from core.text.backend.loading import load_tokenizer
 from tests.support.jobs import last, notices
 from tests.support.tiny_models import CONTEXT, ENCODERS, VOCABULARY, load_reference
 
 
 def masks(model, text, hidden=(), **settings):
     return last(
-        FillMaskRequest(str(model), Passage(text).hiding(*hidden), device="cpu", **settings).run(),
+        FillMaskRequest(str(model), Passage(text).hiding(*hidden), compute=Compute("cpu"), **settings).run(),
         MasksFilled,
     ).masks
 
@@ -121,7 +122,7 @@ def test_candidates_are_tokenized_in_context_and_every_piece_is_scored(tiny, fam
 
 def test_a_mask_beyond_the_context_gets_a_window(tiny):
     text = "[MASK] " + "the " * 150 + "a [MASK] of"
-    events = list(FillMaskRequest(str(tiny("bert")), Passage(text), device="cpu").run())
+    events = list(FillMaskRequest(str(tiny("bert")), Passage(text), compute=Compute("cpu")).run())
     first, second = last(events, MasksFilled).masks
     assert "window" in notices(events)
     assert len(last(events, MasksFilled).cloze.tokens) > CONTEXT

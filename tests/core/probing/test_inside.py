@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-
-from core.jobs.events import Unavailable
 from core.probing.inside import requests as inside
-from core.probing.inside.requests import Attended, AttentionRequest, Habit
+
+from core.interpret.requests import Attended, AttentionRequest, Habit
+from core.jobs.events import Unavailable
 from core.probing.passage import Passage
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 from tests.support.jobs import last, notices
 from tests.support.tiny_models import CONTEXT, ENCODERS, GENERATORS, load_reference
 

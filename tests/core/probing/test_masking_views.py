@@ -7,15 +7,15 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.interpret.integrated_gradients import integrate
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Unavailable
 from core.probing import requests as asking
 from core.probing import results as found
 from core.probing.cloze import Cloze, read_cloze
-from core.probing.integrated_gradients import integrate
 from core.probing.passage import Passage
+from core.text.backend.loading import load_tokenizer
 from core.text.corruption import Shown
-from core.text.loading import load_tokenizer
 from tests.support.jobs import last, notices, of_kind
 from tests.support.references import chain_rule, hiding, masked_scores, span_score
 from tests.support.tiny_models import CONTEXT, ENCODERS, VOCABULARY, load_reference

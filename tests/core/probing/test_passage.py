@@ -10,7 +10,7 @@ from core.jobs.errors import ClozelabError
 from core.probing.cloze import read_cloze
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 
 TEXT = "the train was late again, and we missed the ferry"
 SPANS = st.sets(st.integers(0, len(TEXT)), max_size=10).map(lambda cuts: list(pairwise(sorted(cuts)))[::2])

@@ -7,19 +7,19 @@ from pathlib import Path
 import pytest
 import tokenizers
 import transformers as hf
+from core.probing.tokenizing import requests as asking
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.data.corpora.corpus import Corpus
 from core.jobs.errors import ClozelabError
-from core.models.listing import ModelsListed, list_models
-from core.models.sources import fetch_model, locate
-from core.probing.tokenizing import requests as asking
+from core.models.sources.listing import ModelsListed, list_models
+from core.models.sources.locating import fetch_model, locate
 from core.storage.paths import tokenizers_folder
-from core.text.building import build_tokenizer
-from core.text.loading import load_tokenizer, prepare
-from core.text.replay import Replay
-from core.text.settings import TokenizerSettings
+from core.text.backend.building import build_tokenizer
+from core.text.backend.loading import load_tokenizer, prepare
+from core.text.backend.replay import Replay
+from core.text.backend.settings import TokenizerSettings
 from core.text.spelling import Scheme
 from core.text.vocabulary import TRAINABLE
 from tests.support.jobs import last, notices

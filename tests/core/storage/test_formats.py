@@ -11,8 +11,8 @@ import transformers as hf
 from core.jobs.errors import ClozelabError, expected_message
 from core.models.checkpoints import read_config
 from core.models.config import Kind
-from core.models.listing import ModelsListed, list_models
-from core.models.shapes import Shape
+from core.models.new.shapes import Shape
+from core.models.sources.listing import ModelsListed, list_models
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings

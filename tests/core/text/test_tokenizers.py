@@ -9,8 +9,8 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.text.building import train_vocabulary
-from core.text.loading import load_tokenizer
+from core.text.backend.building import train_vocabulary
+from core.text.backend.loading import load_tokenizer
 from core.text.spelling import Scheme
 from core.text.tokens import follow_edit
 from tests.support.tiny_models import tokenizer_for

@@ -15,12 +15,14 @@ from torch.utils._pytree import tree_leaves
 from core.data.corpora.documents import Source
 from core.decoding.batch import Row, open_batch
 from core.models.checkpoints import Checkpoint
+from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.classification import Classification
 from core.tasks.objectives.pretraining import PassageItems
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.specs import TASKS
-from core.training import finetune, stepping
+from core.training import stepping
+from core.training.finetuning import finetune
 from core.training.pretraining import pretrain
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
@@ -72,7 +74,9 @@ def prepared(request, tiny, tmp_path):
             model = str(tiny(FAMILIES.get(name, "bert")))
             ready = value_of(
                 finetune.prepare(
-                    FinetuneRequest(model, task_file(tmp_path, name), recipe=recipe, task=name, device="cpu")
+                    FinetuneRequest(
+                        model, task_file(tmp_path, name), recipe=recipe, task=name, compute=Compute("cpu")
+                    )
                 )
             )
             items = ready.items

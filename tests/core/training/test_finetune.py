@@ -12,11 +12,12 @@ from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
+from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Evaluated, EvaluateRequest, Tried, TryRequest
-from core.text.loading import load_tokenizer
+from core.text.backend.loading import load_tokenizer
 from core.training.recipe import Recipe
 from core.training.requests import Control, FinetuneRequest, StepDone, Trained, Validated
 from tests.support.jobs import finish, last, notices, of_kind, value_of
@@ -27,7 +28,7 @@ QUICK = Recipe(max_steps=40, learning_rate=5e-3)
 
 @pytest.fixture
 def quick(learner, colours):
-    return FinetuneRequest(str(learner), colours, recipe=QUICK, device="cpu")
+    return FinetuneRequest(str(learner), colours, recipe=QUICK, compute=Compute("cpu"))
 
 
 def losses(events):
@@ -197,7 +198,9 @@ def test_a_run_can_be_moved(quick, tmp_path):
 @pytest.mark.public_data
 def test_the_published_sst2_score(real, datasets):
     folder = real("distilbert-base-uncased-finetuned-sst-2-english")
-    result = last(EvaluateRequest(str(folder), datasets / "sst2/dev.tsv", device="cpu").run(), Evaluated)
+    result = last(
+        EvaluateRequest(str(folder), datasets / "sst2/dev.tsv", compute=Compute("cpu")).run(), Evaluated
+    )
     assert (result.examples, round(result.metrics["accuracy"] * 872)) == (872, 794)
 
 

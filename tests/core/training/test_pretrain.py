@@ -13,14 +13,14 @@ from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
 from core.models.checkpoints import Checkpoint
-from core.models.shapes import SIZES, Shape
+from core.models.new.shapes import SIZES, Shape
 from core.storage.paths import corpora_folder
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer, tokenize_corpus
 from core.training.library import RunsListed, export_run, list_runs
 from core.training.muon import orthogonalised
-from core.training.pretraining.requests import Estimate, EstimateRequest, PretrainRequest
+from core.training.pretraining.requests import EstimateRequest, PretrainingCost, PretrainRequest
 from core.training.recipe import Recipe
 from core.training.requests import Control, FinetuneRequest, ResumeRequest, StepDone, Trained
 from tests.support.corpora import DOCUMENTS, SMALL, write_corpus
@@ -75,7 +75,9 @@ def test_every_saved_model_loads_in_transformers(ask, objective, tmp_path):
     assert (listed.status, listed.page) == ("finished", "Pre-train")
     parameters = sum(each.numel() for each in Checkpoint(trained.checkpoint, "m").load(CPU).parameters())
     specials = {"causal": 1, "t5": 101}.get(objective, 0) * SMALL.width
-    assert last(EstimateRequest(ask(objective), 1000).run(), Estimate).parameters == parameters - specials
+    assert (
+        last(EstimateRequest(ask(objective), 1000).run(), PretrainingCost).parameters == parameters - specials
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import pytest
 
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, expected_message
+from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification import Classification
 from core.tasks.requests import Evaluated, EvaluateRequest
@@ -23,7 +24,7 @@ from tests.support.tiny_models import SENTENCES
 @pytest.fixture
 def quick(learner, colours):
     return FinetuneRequest(
-        str(learner), colours, recipe=Recipe(max_steps=12, learning_rate=5e-3), device="cpu"
+        str(learner), colours, recipe=Recipe(max_steps=12, learning_rate=5e-3), compute=Compute("cpu")
     )
 
 

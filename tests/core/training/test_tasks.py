@@ -15,6 +15,7 @@ from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
+from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.answering import Answering
 from core.tasks.registry import open_task
@@ -42,11 +43,13 @@ CASES = [
 
 
 def train(model, path, task="classification", **recipe):
-    return list(FinetuneRequest(str(model), path, recipe=Recipe(**recipe), task=task, device="cpu").run())
+    return list(
+        FinetuneRequest(str(model), path, recipe=Recipe(**recipe), task=task, compute=Compute("cpu")).run()
+    )
 
 
 def opened(task, model):
-    return value_of(open_task(task, str(model), "cpu", None))
+    return value_of(open_task(task, str(model), Compute("cpu"), None))
 
 
 def reference_loss(reference, task, item):

@@ -1,0 +1,1 @@
+"""A view as a picture, or as a command or Python code."""

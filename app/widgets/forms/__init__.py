@@ -1,0 +1,1 @@
+"""Controls that choose a model, a file or a run's settings."""

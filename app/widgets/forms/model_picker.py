@@ -1,0 +1,210 @@
+"""The one model picker: presets with their sizes, the user's runs, any Hub name or folder."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
+
+from app.engine.context import Context
+from app.engine.lanes import Failure, Lane
+from app.widgets.controls import (
+    as_caption,
+    as_tooltip,
+    ask_for_text,
+    button,
+    described,
+    empty_menu,
+    shortened,
+)
+from app.widgets.notice_bar import Strip
+from app.widgets.progress import ProgressBar, describe
+from core.jobs.events import Event, Progress
+from core.jobs.wording import file_size
+from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
+from core.models.sources.listing import Shelf
+from core.models.sources.locating import fetch_model, find_model
+
+_RUNS_LISTED = 8
+
+
+class ModelPicker(QPushButton):
+    """`model` is None until the chosen model is on disk; meanwhile `banner` shows its download."""
+
+    changed = Signal()
+    chosen = Signal(str)  # a name, which may still have to be downloaded
+
+    def __init__(
+        self,
+        context: Context,
+        need: Need,
+        default: str = "",
+        quick: str | None = None,
+        *,
+        unset: str = "Choose a model",
+        optional: bool = False,
+        widest: int = 230,
+    ) -> None:
+        """The default is not downloaded unasked. `quick` is a small model to offer beside it."""
+        super().__init__()
+        self._context, self._need, self._quick = context, need, quick
+        self.name, self._unset, self._widest = default, unset, widest
+        self.model: str | None = None
+        self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
+        self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
+        self._failure: Failure | None = None
+        self._fetch = context.slot(self, Lane.DOWNLOADS)
+        self._fetch.received.connect(self._on_event)
+        self._fetch.finished.connect(self._on_fetched)
+        self._fetch.failed.connect(self._on_failed)
+        self._fetch.cancelled.connect(self._refresh)
+
+        self._progress = ProgressBar()
+        self._download = button("Download", lambda: self.choose(self.name), role="primary")
+        self._try_quick = button("Try a small model", lambda: self.choose(quick or ""))
+        self._cancel = button("Cancel", self._fetch.cancel)
+        self.banner = Strip(self._progress, self._download, self._try_quick, self._cancel)
+
+        described(self, "Model", "Choose a model: a preset, one of your runs, a Hub name or a folder.")
+        self.setProperty("role", "menu")
+        self.setMenu(QMenu(self, toolTipsVisible=True))
+        self.menu().aboutToShow.connect(self._fill_menu)
+        context.models_changed.connect(self._refresh)
+        context.models_removed.connect(self._on_removal)
+        self.banner.hide()
+        self._refresh()
+
+    @property
+    def _shelf(self) -> Shelf:
+        return self._context.tokenizers if self._need.tokenizer_only else self._context.models
+
+    def choose(self, name: str) -> None:
+        preset = find_preset(name)
+        self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
+        if not self.name or self.name in self._shelf.on_disk:
+            self._fetch.cancel()
+        else:
+            self._own.pop(self.name, None)
+            self._fetch.start(fetch_model(self.name, tokenizer_only=self._need.tokenizer_only))
+        self.chosen.emit(self.name)
+        self._refresh()
+
+    def use_snapshot(self, folder: str) -> None:
+        """Of the chosen run, in place of its best checkpoint."""
+        self._snapshot = self.name, folder
+        self._refresh()
+
+    def set_need(self, need: Need, default: str = "") -> None:
+        """A listed model that no longer suits gives way to the default."""
+        self._need = need
+        present = next((entry for entry in self._shelf.entries if entry.name == self.name), None)
+        if present and not need.met_by(present):
+            self.propose(default)
+        self._refresh()
+
+    def propose(self, name: str) -> None:
+        """As `choose`, but nothing is downloaded unasked."""
+        preset = find_preset(name)
+        self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
+        self._fetch.cancel()
+        if name and not preset and name not in self._shelf.on_disk:
+            self._fetch.start(find_model(name, tokenizer_only=self._need.tokenizer_only))
+        self._refresh()
+
+    def _on_removal(self) -> None:
+        self._own.clear()
+        self.propose(self.name)
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._refresh()
+
+    def _on_fetched(self) -> None:
+        self._own[self.name] = None
+        self._refresh()
+        self._context.refresh_models()
+
+    def _on_failed(self, failure: Failure) -> None:
+        self._failure = failure
+        self._refresh()
+
+    def _refresh(self) -> None:
+        ready = self.name in self._shelf.on_disk or self.name in self._own
+        title = model_title(self.name) if self.name else self._unset
+        self.setText(as_caption(shortened(self, title, self._widest)))
+        progress, preset = self._fetch.progress, find_preset(self.name)
+        if progress:
+            self.banner.say("info", describe(progress))
+            self._progress.show_progress(progress)
+        elif self._failure:
+            self.banner.say("error", self._failure.message)
+            self._download.setText("Retry")
+        else:
+            alone = self._need.tokenizer_only
+            wanted = f"The tokenizer of {title}" if alone else title
+            self.banner.say(
+                "info", f"{wanted} is not on this computer yet. Once downloaded, it works offline."
+            )
+            size = preset and file_size(preset.tokenizer_bytes if alone else preset.download_bytes)
+            self._download.setText(f"Download ({size})" if size else "Download")
+        quick = find_preset(self._quick) if self._quick else None
+        if quick:
+            self._try_quick.setText(f"Try {quick.title} ({self._availability(quick)})")
+        for widget in (self._progress, self._cancel):
+            widget.setVisible(progress is not None)
+        self._download.setVisible(progress is None)
+        self._try_quick.setVisible(
+            progress is None and quick is not None and quick is not preset and self._need.met_by(quick)
+        )
+        waiting = not self._context.models_known or (self._fetch.busy and progress is None)
+        self.banner.setVisible(bool(self.name) and not ready and not waiting)
+
+        model = (self._snapshot[0] == self.name and self._snapshot[1]) or self.name if ready else None
+        if model != self.model:
+            self.model = model
+            self.changed.emit()
+
+    def _availability(self, entry: ModelEntry) -> str:
+        size = file_size(entry.download_bytes)
+        return f"{size}, on disk" if entry.name in self._shelf.on_disk else f"{size} download"
+
+    def _fill_menu(self) -> None:
+        menu = self.menu()
+        empty_menu(menu)
+        if self._optional:
+            self._add(menu, "", self._unset, "", "")
+        listed = self._shelf.entries
+        suitable = [entry for entry in listed if self._need.met_by(entry)]
+        for entry in (each for each in suitable if each.repo):
+            self._add(menu, entry.name, entry.title, self._availability(entry), entry.about)
+        menu.addSeparator()
+        runs = [entry for entry in suitable if not entry.repo]
+        older = QMenu("Older runs", menu, toolTipsVisible=True)
+        for index, entry in enumerate(runs):
+            self._add(
+                menu if index < _RUNS_LISTED else older, entry.name, entry.title, entry.about, entry.name
+            )
+        if not older.isEmpty():
+            menu.addMenu(older)
+        for name in self._own.keys() - {entry.name for entry in listed}:
+            self._add(menu, name, model_title(name), "", name)
+        menu.addSeparator()
+        menu.addAction("Hub model by name…", self._ask_for_name)
+        menu.addAction("Model or run folder…", self._ask_for_folder)
+        self._context.refresh_models()  # for next time, in case another program has added some
+
+    def _add(self, menu: QMenu, name: str, title: str, aside: str, tip: str) -> None:
+        action = menu.addAction(f"{as_caption(title)}\t{aside}", partial(self.choose, name))
+        action.setToolTip(as_tooltip(tip))
+        action.setCheckable(True)
+        action.setChecked(name == self.name)
+
+    def _ask_for_name(self) -> None:
+        question = "Its name on the Hugging Face Hub, such as google-bert/bert-base-cased:"
+        ask_for_text(
+            self, "Hub model", question, lambda name: self.choose(name.strip()) if name.strip() else None
+        )
+
+    def _ask_for_folder(self) -> None:
+        folder = QFileDialog.getExistingDirectory(self, "A folder with config.json, or a run's folder")
+        if folder:
+            self.choose(folder)

@@ -1,0 +1,1 @@
+"""Widgets that edit or show a text and its tokens."""

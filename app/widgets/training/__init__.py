@@ -1,0 +1,1 @@
+"""The queue of training runs, and their live curves."""

@@ -1,0 +1,74 @@
+"""A queue of single runs, whose progress is drawn as curves."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+
+from app.widgets.page import Page
+from app.widgets.training.curves import TrainingCurves
+from app.widgets.training.run_queue import RunQueue
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event
+from core.jobs.wording import duration
+from core.storage.runs import Run
+from core.tasks.specs import metric_text
+from core.training.requests import (
+    Paused,
+    ResumeRequest,
+    RunStarted,
+    Trained,
+)
+
+
+class Trainer(RunQueue):
+    model_kept = Signal(object)  # the run
+
+    def __init__(self, page: Page, curves: TrainingCurves) -> None:
+        super().__init__(page)
+        self._curves = curves
+        self._folder: Path | None = None
+        self.job.started.connect(self._on_start)
+        self.job.received.connect(self._on_event)
+        self.job.cancelled.connect(self._on_cancel)
+        self.job.failed.connect(lambda: curves.conclude("The last run failed."))
+
+    def _on_start(self) -> None:
+        self._folder = None
+        self._curves.status.setText("Preparing…")
+
+    def _on_event(self, event: Event) -> None:
+        self._curves.show_event(event)
+        if isinstance(event, RunStarted):
+            self._folder = event.folder
+            self.mark_begun()
+        elif isinstance(event, Paused):
+            self.mark_paused(ResumeRequest(event.run, self._page.compute))
+            self._curves.conclude(
+                f"Paused at step {event.step:,}. It can also be resumed from Runs, any time.", refit=False
+            )
+        elif isinstance(event, Trained):
+            self._curves.conclude(_summary(event))
+            self._offer(event.run)
+
+    def _on_cancel(self) -> None:
+        self._curves.conclude("Cancelled. It can be resumed from Runs." if self._folder else "Cancelled.")
+        if self._folder:
+            self._offer(self._folder)
+
+    def _offer(self, folder: Path) -> None:
+        with suppress(ClozelabError, OSError):  # it may have been deleted meanwhile
+            if (run := Run.open(folder)).checkpoint():
+                self.model_kept.emit(run)
+
+
+def _summary(trained: Trained) -> str:
+    summary = f"{trained.ending.capitalize()} after {trained.steps:,} steps in {duration(trained.seconds)}."
+    for result in trained.validation[:1]:
+        score = (
+            f"{metric_text(*next(iter(result.metrics.items())))} on {result.examples:,} validation examples"
+        )
+        if counting := trained.baselines.get("loss", {}).get("token frequencies"):
+            score = f"validation loss {result.loss:.2f} (token frequencies: {counting:.2f})"
+        summary += f" Saved step {trained.best_step:,}: {score}."
+    return summary

@@ -1,0 +1,161 @@
+"""Metrics that compare an encoder's vectors: BERTScore, and the cosine of sentence embeddings."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.evaluation.comparison import Comparison
+from core.evaluation.metrics.batching import by_length
+from core.evaluation.metrics.definitions import METRICS, Measure, Measured
+from core.evaluation.requests import Alignment, Judges
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.wording import counted
+from core.models.config import Kind
+from core.models.model import Model
+from core.models.shared import shared_model
+from core.nn.hooks import Capture
+from core.text.spelling import Scheme
+
+# The layers that the bert-score package uses, which its authors chose on WMT16
+_USUAL_LAYERS = {
+    "distilbert-base-uncased": 5,
+    "bert-base-uncased": 9,
+    "bert-base-multilingual-cased": 9,
+    "bert-large-uncased": 18,
+    "roberta-base": 10,
+    "xlm-roberta-base": 9,
+    "BERT-tiny": 1,
+}
+_CHUNK = 32  # items
+_BATCH_TOKENS = 768
+
+
+class _Read(NamedTuple):
+    ids: list[int]  # without the template's tokens
+    vectors: Tensor  # [tokens, width], with them
+    own: slice  # where the text's own are
+
+
+class _Reader:
+    def __init__(self, model: Model, layer: int, label: str, *, space_first: bool) -> None:
+        self.model, self.layer, self.label = model, layer, label
+        self._lead = " " * (space_first and model.tokenizer.scheme is Scheme.BYTE_LEVEL)
+        self._room = model.config.max_tokens - model.tokenizer.template.overhead(pair=False)
+        self._cut: set[str] = set()
+
+    def read(self, texts: Iterable[str], progress: Progress) -> Steps[dict[str, _Read]]:
+        texts, tokenizer, found = list(dict.fromkeys(texts)), self.model.tokenizer, {}
+        whole = tokenizer.ids_of_many([self._lead + text.strip() if text.strip() else "" for text in texts])
+        self._cut |= {text for text, ids in zip(texts, whole, strict=True) if len(ids) > self._room}
+        kept = [ids[: self._room] for ids in whole]
+        # An empty text under a template that adds nothing still needs one position.
+        inputs = [tokenizer.template.wrap(ids)[0] or [0] for ids in kept]
+        first = len(tokenizer.template.opening)
+        for batch in by_length(list(map(len, inputs)), _BATCH_TOKENS):
+            yield progress
+            for index, vectors in zip(batch, self._hidden([inputs[each] for each in batch]), strict=True):
+                own = slice(first, first + len(kept[index]))
+                found[texts[index]] = _Read(kept[index], vectors[: len(inputs[index])], own)
+        return found
+
+    @torch.inference_mode()
+    def _hidden(self, rows: list[list[int]]) -> Tensor:
+        capture = Capture("hidden")
+        self.model.body(*self.model.pad(rows), capture=capture)
+        hidden = capture["encoder", "hidden"][self.layer].float().cpu()
+        if not hidden.isfinite().all():
+            raise self.model.damaged()
+        return hidden
+
+    def report_cuts(self) -> Steps[None]:
+        if self._cut:
+            yield Notice(
+                f"{self.label} reads only the first {self._room:,} tokens of "
+                f"{counted(len(self._cut), 'long text')}."
+            )
+
+
+def _token_reader(judges: Judges) -> Steps[_Reader]:
+    model = yield from shared_model(judges.bertscore, judges.compute)
+    model.require("BERTScore", Kind.ENCODER)
+    blocks = model.config.blocks
+    layer = _USUAL_LAYERS.get(model.name, -(-3 * blocks // 4)) if judges.layer is None else judges.layer
+    if not 0 <= layer <= blocks:
+        raise ClozelabError(f"{model.name} has layers 0 to {blocks}, so BERTScore cannot use layer {layer}.")
+    return _Reader(model, layer, "BERTScore", space_first=True)
+
+
+def _cosines(output: _Read, reference: _Read) -> Tensor:
+    return functional.normalize(output.vectors, dim=1) @ functional.normalize(reference.vectors, dim=1).T
+
+
+def _precision_and_recall(output: _Read, reference: _Read) -> tuple[float, float]:
+    """As in bert-score, a token may be matched to [CLS] or [SEP], but those two are not scored."""
+    cosines = _cosines(output, reference)
+    return float(cosines.amax(1)[output.own].mean()), float(cosines.amax(0)[reference.own].mean())
+
+
+def _bertscore(output: _Read, reference: _Read) -> float:
+    precision, recall = _precision_and_recall(output, reference)
+    return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
+def _similarity(output: _Read, reference: _Read) -> float:
+    return float(functional.cosine_similarity(output.vectors.mean(0), reference.vectors.mean(0), dim=0))
+
+
+def _measure(
+    comparison: Comparison, reader: _Reader, score: Callable[[_Read, _Read], float]
+) -> Steps[dict[str, Measure]]:
+    items = comparison.items
+    values = {system: np.full(len(items), np.nan) for system in comparison.outputs}
+    for start in range(0, len(items), _CHUNK):
+        wanted = [
+            (system, index, text)
+            for system, outputs in comparison.outputs.items()
+            for index, text in enumerate(outputs[start : start + _CHUNK], start)
+            if text is not None and items[index].references
+        ]
+        texts = (each for _, index, text in wanted for each in (text, *items[index].references))
+        read = yield from reader.read(texts, Progress(reader.label, start, len(items)))
+        for system, index, text in wanted:
+            references = [read[each] for each in items[index].references if read[each].ids and read[text].ids]
+            values[system][index] = max((score(read[text], each) for each in references), default=0.0)
+    yield from reader.report_cuts()
+    return {system: Measure.mean_of(each) for system, each in values.items()}
+
+
+def measure_bertscore(comparison: Comparison, judges: Judges) -> Job:
+    reader = yield from _token_reader(judges)
+    signature = f"F1 from layer {reader.layer} of {reader.model.name}, with no idf and no rescaling"
+    yield Measured(METRICS["bertscore"], (yield from _measure(comparison, reader, _bertscore)), signature)
+
+
+def measure_similarity(comparison: Comparison, judges: Judges) -> Job:
+    model = yield from shared_model(judges.similarity, judges.compute)
+    model.require("Similarity", Kind.ENCODER)
+    measures = yield from _measure(
+        comparison, _Reader(model, -1, "Similarity", space_first=False), _similarity
+    )
+    yield Measured(METRICS["similarity"], measures, f"The mean of the last layer of {model.name}")
+
+
+def align(output: str, references: Iterable[str], judges: Judges) -> Steps[Alignment | None]:
+    """With the reference that gives the best BERTScore."""
+    reader = yield from _token_reader(judges)
+    read = yield from reader.read([output, *references], Progress(reader.label))
+    ours, options = read[output], [read[each] for each in references if read[each].ids]
+    if not ours.ids or not options:
+        return None
+    theirs, label = max(options, key=lambda each: _bertscore(ours, each)), reader.model.tokenizer.label
+    return Alignment(
+        _cosines(ours, theirs)[ours.own, theirs.own].numpy(),
+        list(map(label, ours.ids)),
+        list(map(label, theirs.ids)),
+        _precision_and_recall(ours, theirs),
+    )

@@ -1,0 +1,1 @@
+"""Texts and people's ratings of them: reading them in, hiding their authors, and storing them."""

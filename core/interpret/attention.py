@@ -1,0 +1,151 @@
+"""The job that records every head's attention, and measures what each head does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.decoding.lockstep import lockstep
+from core.decoding.prompts import Opening
+from core.decoding.searches import start_search
+from core.decoding.strategies import Strategy
+from core.interpret.reading import MAX_TOKENS, read_within_limit, run_first_stack, with_sentinels
+from core.interpret.requests import Attended, AttentionMap, AttentionRequest, Habit
+from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
+from core.models.config import Kind
+from core.models.families.t5 import EncoderDecoder
+from core.models.model import Model
+from core.models.shared import shared_model
+from core.nn.hooks import Capture
+from core.probing.cloze import Cloze
+from core.text.tokens import Token
+from core.text.words import pieces_of, shown_text, word_spans
+
+_THUMBNAIL_CELLS = 48
+_ANSWER_TOKENS = 32
+
+
+@dataclass(frozen=True)
+class _Units:
+    """The rows or columns of a map: tokens, or words."""
+
+    labels: tuple[str, ...]
+    members: Tensor | None  # [units, tokens]: 1 where a token is part of a word
+    separators: list[int]
+
+
+def attend(request: AttentionRequest) -> Job:
+    model = yield from shared_model(request.model, request.compute)
+    cloze = yield from read_within_limit(model, request.passage)
+    if not cloze.tokens:
+        yield Unavailable("This text has no tokens.")
+        return
+    capture = Capture("attention", "cross_attention")
+    memory = run_first_stack(model, cloze, capture)
+    read = _units(cloze.passage.text, cloze.tokens, request.by_word)
+    if model.config.kind is Kind.DECODER:
+        plans = [("Decoder", capture["decoder", "attention"], read, read)]
+    else:
+        plans = [("Encoder", capture["encoder", "attention"], read, read)]
+    if isinstance(model.body, EncoderDecoder):
+        text, tokens = yield from _decoder_input(model, cloze, request.output)
+        with torch.inference_mode():
+            model.body.decode(model.pad([[token.id for token in tokens]])[0], memory, capture=capture)
+        written = _units(text, tokens, request.by_word)
+        plans.append(("Decoder", capture["decoder", "attention"], written, written))
+        plans.append(("Cross-attention", capture["decoder", "cross_attention"], written, read))
+    maps = []
+    for title, layers, queries, keys in plans:
+        maps.append((yield from _map(title, layers, queries, keys, request.mean_of_heads)))
+    yield Attended(model.name, tuple(maps))
+
+
+def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, list[Token]]]:
+    tokenizer = model.tokenizer
+    text, tokens = "", [tokenizer.special_token(model.config.start_id or 0)]
+    if output.strip():
+        typed = with_sentinels(tokenizer, output)
+        text = typed.passage.text
+        tokens += typed.tokens[
+            len(tokenizer.template.opening) : len(typed.tokens) - len(tokenizer.template.closing)
+        ]
+    else:
+        opening = Opening(tokenizer, tuple(cloze.input_ids), _ANSWER_TOKENS, end_ids=model.config.end_ids)
+        search = start_search(Strategy(), opening, 0)
+        for _ in lockstep(model, [search]):
+            yield Progress("Writing the answer")
+        # The end token is written, but never read.
+        ids = search.best.ids[:-1] if search.best.ending == "end token" else search.best.ids
+        for token_id, added in zip(ids, opening.stream().update(ids), strict=True):
+            start = len(text) + (added.startswith(" ") and len(added) > 1)
+            text += added
+            special = token_id in tokenizer.special_ids
+            tokens.append(Token(token_id, tokenizer.label(token_id), start, len(text), special))
+    if len(tokens) > MAX_TOKENS:
+        yield Notice(
+            f"The output has {len(tokens):,} tokens. Only the first {MAX_TOKENS} are read and shown."
+        )
+    return text, tokens[:MAX_TOKENS]
+
+
+def _units(text: str, tokens: Sequence[Token], by_word: bool) -> _Units:
+    named = [
+        ([position], token.label) for position, token in enumerate(tokens) if token.special or not by_word
+    ]
+    members = None
+    if by_word:
+        words = word_spans(text, tokens)
+        pieces = zip(words, pieces_of(words, tokens), strict=True)
+        named = sorted(named + [(group, shown_text(text[slice(*word)])) for word, group in pieces if group])
+        members = torch.zeros(len(named), len(tokens))
+        for unit, (group, _) in enumerate(named):
+            members[unit, group] = 1
+    separators = [
+        unit
+        for unit, (group, _) in enumerate(named)
+        if unit and tokens[group[0]].special and not tokens[group[0]].label.startswith("<extra_id")
+    ]
+    return _Units(tuple(label for _, label in named), members, separators)
+
+
+def _map(title: str, layers: list[Tensor], queries: _Units, keys: _Units, mean: bool) -> Steps[AttentionMap]:
+    causal, count = title == "Decoder", len(layers)
+    sizes = len(queries.labels), len(keys.labels)
+    weights = torch.empty(count, 1 if mean else layers[0].shape[1], *sizes)
+    habits, thumbnails = [], []
+    for index in range(count):
+        layer = layers.pop(0)[0].cpu()  # let go of each layer, so that all of it is never held twice
+        layer = layer.mean(0, keepdim=True) if mean else layer
+        if queries.members is not None and keys.members is not None:
+            # To a word is the sum over its pieces, and from a word the mean, so each row still sums to 1.
+            layer = functional.normalize(queries.members, p=1) @ layer @ keys.members.T
+        weights[index] = layer
+        habits.append(_habits(layer, keys.separators, causal=causal, square=queries is keys))
+        shrunk = (min(sizes[0], _THUMBNAIL_CELLS), min(sizes[1], _THUMBNAIL_CELLS))
+        thumbnails.append(functional.adaptive_max_pool2d(layer, shrunk))
+        yield Progress("Measuring heads", index, count)
+    by_habit = {habit: torch.stack([each[habit] for each in habits]).numpy() for habit in habits[0]}
+    return AttentionMap(
+        title, queries.labels, keys.labels, causal, weights.numpy(), torch.stack(thumbnails).numpy(), by_habit
+    )
+
+
+def _habits(layer: Tensor, separators: list[int], *, causal: bool, square: bool) -> dict[Habit, Tensor]:
+    """[heads, queries, keys] -> for each habit that this attention can have, its mean weight by head."""
+    habits = {}
+    if square and layer.shape[1] > 1:
+        offsets = {Habit.PREVIOUS: -1, Habit.NEXT: 1, Habit.ITSELF: 0}
+        habits = {
+            habit: layer.diagonal(offset, 1, 2).mean(1)
+            for habit, offset in offsets.items()
+            if offset <= 0 or not causal
+        }
+    habits[Habit.FIRST] = layer[:, :, 0].mean(1)
+    if separators:
+        habits[Habit.SEPARATOR] = layer[:, :, separators].sum(2).mean(1)
+    # Entropy, as a share of what even attention over the allowed keys would have
+    allowed = torch.arange(1, layer.shape[1] + 1) if causal else torch.full(layer.shape[1:2], layer.shape[2])
+    habits[Habit.SPREAD] = torch.special.entr(layer).sum((1, 2)) / allowed.log().sum().clamp(min=1e-9)
+    return habits

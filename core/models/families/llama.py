@@ -1,0 +1,177 @@
+"""Llama and Qwen2: rotary positions, RMS norm, grouped-query attention and a gated feed-forward."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import torch
+from msgspec import Struct
+from torch import Tensor
+
+from core.models.architecture import Architecture, Key, layer_keys
+from core.models.config import ModelConfig
+from core.models.decoder import Decoder
+from core.models.heads import decoder_heads
+from core.models.settings import (
+    SettingError,
+    Share,
+    Size,
+    TokenId,
+    TokenIds,
+    read_settings,
+    refuse_variants,
+    token_ids,
+)
+from core.nn.blocks import Rotation
+
+
+class _Rope(Struct, kw_only=True):
+    rope_theta: float | None = None
+    rope_type: str | None = None
+    type: str | None = None  # its older name
+    factor: float | None = None
+    low_freq_factor: float = 0
+    high_freq_factor: float = 0
+    original_max_position_embeddings: Size | None = None
+    partial_rotary_factor: float | None = None
+
+
+class _Settings(Struct, kw_only=True):
+    vocab_size: Size
+    hidden_size: Size
+    num_hidden_layers: Size
+    num_attention_heads: Size
+    intermediate_size: Size
+    num_key_value_heads: Size | None = None
+    head_dim: Size | None = None
+    max_position_embeddings: Size = 2048
+    hidden_act: str = "silu"
+    rms_norm_eps: float = 1e-6
+    attention_dropout: Share | None = 0.0
+    attention_bias: bool = False
+    mlp_bias: bool = False
+    layer_types: list[str] | None = None
+    rope_theta: float = 10_000.0
+    rope_parameters: _Rope | None = None
+    rope_scaling: _Rope | None = None  # its older name
+    bos_token_id: TokenId = 1
+    eos_token_id: TokenIds = 2
+
+
+class _Qwen2Settings(_Settings, kw_only=True):
+    max_position_embeddings: Size = 32_768
+    bos_token_id: TokenId = None
+    eos_token_id: TokenIds = None
+
+
+class RotaryDecoder(Decoder):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.frequencies: Tensor
+        self.register_buffer("frequencies", _frequencies(config), persistent=False)
+
+    def embed(self, ids: Tensor, positions: Tensor) -> tuple[Tensor, Rotation | None]:
+        angles = positions[:, None, :, None] * self.frequencies
+        return self.tokens(ids), Rotation(angles.cos(), angles.sin())
+
+
+def _frequencies(config: ModelConfig) -> Tensor:
+    """The angle that each pair of dimensions turns for one step in position."""
+    given = read_settings(config.stored, _Settings)
+    rope = given.rope_scaling or given.rope_parameters or _Rope()
+    base = rope.rope_theta or given.rope_theta
+    frequencies: Tensor = 1 / base ** (torch.arange(0, config.head_width, 2) / config.head_width)
+    scaling = rope.rope_type or rope.type or "default"
+    if rope.partial_rotary_factor not in (None, 1):
+        raise SettingError(f"partial_rotary_factor = {rope.partial_rotary_factor} is not supported")
+    if scaling == "default":
+        return frequencies
+    if scaling not in ("linear", "llama3"):
+        raise SettingError(f"the rotary scaling {scaling!r} is not supported")
+    low, high = rope.low_freq_factor, rope.high_freq_factor
+    if not rope.factor or (scaling == "llama3" and not low < high):
+        raise SettingError(f"the rotary scaling {scaling!r} lacks its factors")
+    slowed: Tensor = frequencies / rope.factor
+    if scaling == "linear":
+        return slowed
+    # Llama 3 slows only the dimensions that turned few times in its first, shorter context.
+    turns = frequencies * (rope.original_max_position_embeddings or config.max_tokens) / (2 * math.pi)
+    return torch.lerp(slowed, frequencies, ((turns - low) / (high - low)).clamp(0, 1))
+
+
+def _read_llama(stored: Mapping[str, Any], kind: type[_Settings] = _Settings) -> ModelConfig:
+    refuse_variants(
+        stored, rope_interleaved=False, partial_rotary_factor=1.0, use_sliding_window=False, is_causal=True
+    )
+    given = read_settings(stored, kind)
+    if other := set(given.layer_types or ()) - {"full_attention"}:
+        raise SettingError(f"layer_types has {min(other)}, which is not supported")
+    heads, shared_heads = given.num_attention_heads, given.num_key_value_heads or given.num_attention_heads
+    if heads % shared_heads:
+        raise SettingError(f"num_key_value_heads = {shared_heads} does not divide its {heads} heads")
+    return ModelConfig(
+        stored=stored,
+        vocabulary=given.vocab_size,
+        width=given.hidden_size,
+        blocks=given.num_hidden_layers,
+        heads=heads,
+        head_group=heads // shared_heads,
+        head_width=given.head_dim or given.hidden_size // heads,
+        inner_width=given.intermediate_size,
+        max_tokens=given.max_position_embeddings,
+        activation=given.hidden_act,
+        norm_epsilon=given.rms_norm_eps,
+        dropout=0.0,
+        output_dropout=0.0,
+        attention_dropout=given.attention_dropout or 0.0,
+        norm_first=True,
+        rms_norm=True,
+        gated=True,
+        bias=given.attention_bias,
+        feed_forward_bias=given.mlp_bias,
+        start_id=given.bos_token_id,
+        end_ids=token_ids(given.eos_token_id),
+    )
+
+
+def _read_qwen2(stored: Mapping[str, Any]) -> ModelConfig:
+    config = _read_llama(stored, _Qwen2Settings)
+    return replace(config, bias=False, feed_forward_bias=False, query_key_value_bias=True)
+
+
+def _body_keys(config: ModelConfig) -> list[Key]:
+    groups = (
+        ({"attention_norm": "input_layernorm", "feed_forward_norm": "post_attention_layernorm"}, False),
+        (
+            {f"attention.{part}": f"self_attn.{part[0]}_proj" for part in ("query", "key", "value")},
+            config.query_key_value_bias or config.bias,
+        ),
+        ({"attention.output": "self_attn.o_proj"}, config.bias),
+        (
+            {f"feed_forward.{part}": f"mlp.{part}_proj" for part in ("gate", "up", "down")},
+            bool(config.feed_forward_bias),
+        ),
+    )
+    keys = layer_keys({"tokens": "embed_tokens", "final_norm": "norm"}, stored="model.", bias=False)
+    for index in range(config.blocks):
+        for names, bias in groups:
+            keys += layer_keys(names, f"blocks.{index}.", f"model.layers.{index}.", bias=bias)
+    return keys
+
+
+def _architecture(read_config: Callable[[Mapping[str, Any]], ModelConfig], reference: str) -> Architecture:
+    return Architecture(
+        read_config,
+        RotaryDecoder,
+        _body_keys,
+        heads=decoder_heads(f"{reference}ForCausalLM", reference),
+        prefix="model.",
+        body_pattern=r"layers\.(?!.*rotary_emb)",  # old checkpoints also stored the frequencies
+        output_key="lm_head.weight",
+        aliases={"lm_head.weight": "model.embed_tokens.weight"},
+    )
+
+
+LLAMA = _architecture(_read_llama, "Llama")
+QWEN2 = _architecture(_read_qwen2, "Qwen2")

@@ -1,0 +1,1 @@
+"""A new model's size and first weights."""

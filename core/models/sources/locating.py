@@ -1,0 +1,137 @@
+"""From a model's name to its folder: a local folder, a run's best checkpoint, or a Hub download."""
+
+import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Steps
+from core.models.config import read_stored_config
+from core.models.sources.catalogue import find_preset, model_title
+from core.storage import hub
+from core.storage.files import read_json
+from core.storage.runs import RECORD, Run
+from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
+
+_HUB_PAGE = re.compile(r"^https://huggingface\.co/([^/?#]+(?:/[^/?#]+)?).*")
+# In order of preference. An index lists the shards of a large model.
+_WEIGHT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+
+
+def local_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
+    """The checkpoint that `name` points at on this computer, or None if it is a Hub name."""
+    if not name.strip():
+        raise ClozelabError("No model is named. Give a Hub name, a model folder or a run folder.")
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on an unknown user
+    if (folder / RECORD).is_file():
+        checkpoint = Run.open(folder).checkpoint()
+        if checkpoint is None:
+            raise ClozelabError(f"The run in {folder} has no checkpoint: it ended before one was saved.")
+        folder = checkpoint
+    if (folder / "config.json").is_file() or (tokenizer_only and _holds_tokenizer(folder)):
+        return folder
+    if folder.exists() and not find_preset(name):
+        lacking = "tokenizer" if tokenizer_only else "config.json"
+        raise ClozelabError(f"{folder} is not a model folder or a run folder: it has no {lacking}.")
+    if folder.is_absolute() or name.startswith((".", "~")):
+        raise ClozelabError(f"The folder {folder} does not exist.")
+    return None
+
+
+def is_model_folder(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (RECORD, "config.json"))
+
+
+def locate(name: str, *, tokenizer_only: bool = False) -> Path:
+    """The folder of a model that is on this computer. Makes no network request."""
+    folder = _find(name, tokenizer_only)
+    if folder is None:
+        raise ClozelabError(f"{name} has not been downloaded. Download it from the model list.")
+    return folder
+
+
+def find_model(name: str, *, tokenizer_only: bool = False) -> Job:
+    """As `fetch_model`, for a name that the user did not give just now: it fails in place of downloading."""
+    yield from ()
+    if _find(name, tokenizer_only) is None:
+        raise ClozelabError(f"{name} is not on this computer. Retry downloads it.")
+
+
+def fetch_model(name: str, *, tokenizer_only: bool = False) -> Job:
+    """Download a model unless it is here already. A tokenizer alone may be of any architecture."""
+    if _find(name, tokenizer_only):
+        return
+    repo, label = _repo(name), f"Downloading {model_title(name)}"
+    offered = yield from hub.list_files(repo)
+    if "config.json" not in offered:
+        raise ClozelabError(f"{name} has no config.json, so it is not a model that Clozelab can load.")
+    # The architecture is checked before anything large is fetched.
+    folder = yield from hub.download(repo, ["config.json"], label)
+    if not tokenizer_only:
+        read_stored_config(folder, name)
+    if not has_tokenizer(offered):
+        raise ClozelabError(f"{name} has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.")
+    weights = [] if tokenizer_only else (yield from _weights_to_fetch(repo, offered, label))
+    # Weights come last, so that a model with all its weights is known to be whole.
+    small = [file for file in (*TOKENIZER_FILES, "generation_config.json") if file in offered]
+    yield from hub.download(repo, small + weights, label)
+
+
+def weight_paths(folder: Path) -> list[Path]:
+    first = next((folder / name for name in _WEIGHT_FILES if (folder / name).is_file()), None)
+    if first is None:
+        raise ClozelabError(f"{folder} has no weights: it needs model.safetensors or pytorch_model.bin.")
+    paths = [folder / name for name in _shards(first)] if first.suffix == ".json" else [first]
+    for path in paths:
+        if not path.is_file():
+            raise ClozelabError(f"{path} is missing, though {first.name} lists it.")
+    return paths
+
+
+def _shards(index: Path) -> list[str]:
+    shard_of = read_json(index).get("weight_map")
+    if not isinstance(shard_of, dict) or not shard_of:
+        raise ClozelabError(f"{index} is damaged: it has no weight_map.")
+    return sorted({Path(str(name)).name for name in shard_of.values()})
+
+
+def _weights_to_fetch(repo: str, offered: Collection[str], label: str) -> Steps[list[str]]:
+    first = next((name for name in _WEIGHT_FILES if name in offered), None)
+    if first is None:
+        raise ClozelabError(f"{repo} has no weights for torch: no model.safetensors or pytorch_model.bin.")
+    if not first.endswith(".json"):
+        return [first]
+    folder = yield from hub.download(repo, [first], label)
+    return _shards(folder / first)
+
+
+def _repo(name: str) -> str:
+    preset = find_preset(name)
+    return preset.repo if preset else _HUB_PAGE.sub(r"\1", name)
+
+
+def _holds_tokenizer(folder: Path) -> bool:
+    return has_tokenizer([name for name in TOKENIZER_FILES if (folder / name).is_file()])
+
+
+def _find(name: str, tokenizer_only: bool) -> Path | None:
+    local = local_folder(name, tokenizer_only=tokenizer_only)
+    return local or downloaded(name, tokenizer_only=tokenizer_only)
+
+
+def downloaded(name: str, *, tokenizer_only: bool = False) -> Path | None:
+    # Other tools may have cached a preset under its old short name.
+    for repo in dict.fromkeys((_repo(name), name)):
+        folder = hub.cached_folder(repo)
+        if folder and _holds_tokenizer(folder):
+            with suppress(ClozelabError):
+                if tokenizer_only or weight_paths(folder):
+                    return folder
+    return None

@@ -1,0 +1,112 @@
+"""Basic layers. They are built without storage, and get their weights from a checkpoint or `initialise`.
+
+Building an ordinary torch layer draws from the global random generator, which belongs to training.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from core.models.config import ModelConfig
+from core.models.settings import (
+    SettingError,
+)
+from core.nn.kernels import linear
+
+_tanh_gelu = partial(functional.gelu, approximate="tanh")
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "gelu": functional.gelu,
+    "gelu_new": _tanh_gelu,
+    "gelu_fast": _tanh_gelu,
+    "gelu_pytorch_tanh": _tanh_gelu,
+    "relu": functional.relu,
+    "silu": functional.silu,
+    "swish": functional.silu,
+    "tanh": torch.tanh,
+}
+
+
+def activation(name: str) -> Callable[[Tensor], Tensor]:
+    if name not in ACTIVATIONS:
+        raise SettingError(f"the activation {name!r} is not supported")
+    return ACTIVATIONS[name]
+
+
+def drop_out(x: Tensor, share: float) -> Tensor:
+    """torch draws each number by itself on a CPU, which takes a seventh of BERT's step."""
+    if not share:
+        return x
+    if not x.is_cpu or share == 1:
+        return functional.dropout(x, share)
+    source = np.random.SFC64(int(torch.randint(2**62, ())))
+    bits = source.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
+    return x * torch.from_numpy((bits >= round(share * 2**16)) * np.float32(1 / (1 - share))).view(
+        x.shape
+    ).to(x.dtype)
+
+
+def blank(*shape: int) -> nn.Parameter:
+    return nn.Parameter(torch.empty(shape, device="meta"))
+
+
+class Packable(nn.Module):
+    """A layer that may be given a faster form of its matrix product. That form has no gradient."""
+
+    packed: Callable[[Tensor], Tensor] | None = None
+
+
+class Linear(Packable):
+    def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
+        super().__init__()
+        self.weight = blank(outputs, inputs)
+        self.bias = blank(outputs) if bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.packed and not x.requires_grad:
+            return self.packed(x)
+        return linear(x, self.weight, self.bias)
+
+
+class Embedding(nn.Module):
+    sparse = False  # whether its gradient lists only the rows that were read
+
+    def __init__(self, entries: int, width: int) -> None:
+        super().__init__()
+        self.weight = blank(entries, width)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.weight, sparse=self.sparse)
+
+
+class Norm(nn.Module):
+    """Layer norm; or RMS norm, which rescales without centring and has no bias."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.weight = blank(config.width)
+        self.bias = None if config.rms_norm else blank(config.width)
+        self.epsilon = config.norm_epsilon
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.bias is None:
+            return functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
+        return functional.layer_norm(x, self.weight.shape, self.weight, self.bias, self.epsilon)
+
+
+def initialise(module: nn.Module, generator: torch.Generator, deviation: float = 0.02) -> None:
+    """Give BERT's starting values to every parameter that has none yet."""
+    for layer in module.modules():
+        for name, parameter in list(layer.named_parameters(recurse=False)):
+            if not parameter.is_meta:
+                continue
+            if name == "bias":
+                values = torch.zeros(parameter.shape)
+            elif isinstance(layer, Norm):
+                values = torch.ones(parameter.shape)
+            else:
+                values = torch.randn(parameter.shape, generator=generator) * deviation
+            setattr(layer, name, nn.Parameter(values))

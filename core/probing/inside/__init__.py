@@ -1,1 +1,0 @@
-"""Jobs that look inside a model: its shape, its input, its attention and its word vectors."""

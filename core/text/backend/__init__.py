@@ -1,0 +1,1 @@
+"""The only code that calls the `tokenizers` library."""

@@ -1,0 +1,82 @@
+"""Builds a backend from a bare vocabulary, and applies the settings that overrule tokenizer.json."""
+
+from pathlib import Path
+
+import tokenizers
+from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
+
+from core.jobs.errors import ClozelabError
+from core.text.backend.settings import Style, TokenizerSettings
+
+_BERT_SPECIALS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
+_BPE_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<|endoftext|>")
+_SPACE = "▁"
+
+
+def wordpiece(folder: Path, settings: TokenizerSettings) -> tokenizers.Tokenizer:
+    names = {role: settings.token(role, default) for role, default in _BERT_SPECIALS.items()}
+    vocabulary = models.WordPiece.read_file(str(folder / "vocab.txt"))
+    for role in ("unk", "cls", "sep"):
+        if names[role] not in vocabulary:
+            raise ClozelabError(f"{folder / 'vocab.txt'} is damaged: it lacks {names[role]}.")
+    backend = tokenizers.Tokenizer(models.WordPiece(vocabulary, unk_token=names["unk"]))
+    backend.post_processor = processors.BertProcessing(
+        (names["sep"], vocabulary[names["sep"]]), (names["cls"], vocabulary[names["cls"]])
+    )
+    backend.add_special_tokens([name for name in names.values() if name in vocabulary])
+    apply_style(backend, "bert", settings)
+    return backend
+
+
+def byte_level(folder: Path, settings: TokenizerSettings, style: Style | None) -> tokenizers.Tokenizer:
+    if style == "qwen2":
+        raise ClozelabError(
+            f"{folder} needs tokenizer.json: Qwen2Tokenizer splits words by a rule that is in it."
+        )
+    vocabulary, merges = models.BPE.read_file(str(folder / "vocab.json"), str(folder / "merges.txt"))
+    backend = tokenizers.Tokenizer(models.BPE(vocabulary, merges))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=bool(settings.add_prefix_space))
+    backend.decoder = decoders.ByteLevel()
+    backend.add_special_tokens([name for name in _BPE_SPECIALS if name in vocabulary])
+    if style != "gpt2" and {"<s>", "</s>", "<mask>"} <= vocabulary.keys():
+        backend.post_processor = processors.RobertaProcessing(
+            ("</s>", vocabulary["</s>"]), ("<s>", vocabulary["<s>"])
+        )
+    elif settings.add_bos_token or settings.add_eos_token:
+        start = [settings.token("bos", "<|endoftext|>")] * bool(settings.add_bos_token)
+        end = [settings.token("eos", "<|endoftext|>")] * bool(settings.add_eos_token)
+        if lacking := set(start + end) - vocabulary.keys():
+            raise ClozelabError(f"{folder / 'vocab.json'} is damaged: it lacks {min(lacking)}.")
+        backend.post_processor = processors.TemplateProcessing(
+            single=[*start, "$A", *end],
+            pair=[*start, "$A", *end, *start, "$B", *end],
+            special_tokens=[(name, vocabulary[name]) for name in set(start + end)],
+        )
+    return backend
+
+
+def apply_style(backend: tokenizers.Tokenizer, style: Style | None, settings: TokenizerSettings) -> None:
+    """A file of another kind than its class says is left as it is."""
+    model, spaced = backend.model, settings.add_prefix_space
+    if style == "bert" and isinstance(model, models.WordPiece):
+        backend.normalizer = normalizers.BertNormalizer(
+            handle_chinese_chars=settings.tokenize_chinese_chars,
+            strip_accents=settings.strip_accents,
+            lowercase=settings.do_lower_case,
+        )
+        backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    elif style in ("gpt2", "roberta") and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):
+        backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=bool(spaced))
+    elif style in ("t5", "xlm-roberta") and isinstance(model, models.Unigram):
+        scheme = "never" if style == "xlm-roberta" and spaced is False else "always"
+        backend.pre_tokenizer = pre_tokenizers.Metaspace(_SPACE, prepend_scheme=scheme)
+    elif style == "llama" and isinstance(model, models.BPE) and not _reads_bytes(backend):
+        # Unless it is legacy, a text that follows a special token gets no space before it.
+        scheme = "never" if spaced is False else "always" if settings.legacy else "first"
+        backend.normalizer = None
+        backend.pre_tokenizer = pre_tokenizers.Metaspace(_SPACE, prepend_scheme=scheme, split=False)
+
+
+def _reads_bytes(backend: tokenizers.Tokenizer) -> bool:
+    steps = (each.__getstate__() for each in (backend.pre_tokenizer, backend.decoder) if each)
+    return any(b'"ByteLevel"' in step for step in steps)

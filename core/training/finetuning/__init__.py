@@ -1,0 +1,1 @@
+"""Training a pre-trained model for one task, or for several."""

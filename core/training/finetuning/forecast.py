@@ -1,0 +1,121 @@
+"""The job that says what a run would be like: its data's faults and lengths, and roughly its time."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+
+from core.data.examples import Example
+from core.data.splits import count_duplicates, count_shared
+from core.jobs.events import Job, quietly
+from core.models.checkpoints import read_config
+from core.models.config import Head, Kind, ModelConfig
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate
+from core.nn.devices import choose_device
+from core.tasks.specs import TASKS, TaskSpec
+from core.text.backend.loading import load_tokenizer
+from core.training.finetuning.preparation import read_splits
+from core.training.recipe import Plan, Recipe, make_plan, max_length
+from core.training.requests import FinetuneRequest, Forecast
+from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
+
+_SAMPLE = 2000
+# Fitted to runs of BERT-tiny, DistilBERT, DistilGPT-2 and T5-small on two cores
+_OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
+_OPERATIONS_TO_CALL_A_BLOCK = 4e8  # the time in Python, which is most of a tiny model's step
+
+
+def forecast(request: FinetuneRequest) -> Job:
+    spec, recipe, folder = TASKS[request.task], request.recipe, locate(request.model)
+    config, tokenizer = read_config(folder, request.model), load_tokenizer(folder)
+    config.require(spec.title, model_title(request.model), *spec.kinds)
+    splits = yield from quietly(read_splits(request))  # those notices are shown where the file is opened
+    held = [example for each in splits.validation for example in each.examples]
+    overhead = tokenizer.template.overhead(pair=splits.training[0].pair is not None)
+    work = workload(
+        spec,
+        recipe,
+        config,
+        lambda texts: list(map(len, tokenizer.ids_of_many(texts))),
+        overhead,
+        splits.training,
+        len(held),
+        choose_device(request.compute),
+    )
+    yield Forecast(
+        len(splits.training),
+        len(held),
+        *count_duplicates(splits.files[0].examples),
+        count_shared(splits.training, held),
+        work.lengths,
+        max_length(recipe, spec, config),
+        work.steps,
+        work.seconds,
+    )
+
+
+class Workload(NamedTuple):
+    lengths: list[int]  # in tokens, of a sample
+    steps: int
+    seconds: float
+    seconds_to_read: float  # the examples once, without training
+
+
+def workload(
+    spec: TaskSpec,
+    recipe: Recipe,
+    config: ModelConfig,
+    count_tokens: Callable[[Sequence[str]], list[int]],
+    overhead: int,
+    training: Sequence[Example],
+    held: int,
+    device: torch.device,
+) -> Workload:
+    sample, limit = training[:: math.ceil(len(training) / _SAMPLE)], max_length(recipe, spec, config)
+    parts = zip(*((recipe.prefix + each.text, each.pair or "", each.label) for each in sample), strict=True)
+    texts, pairs, targets = map(count_tokens, parts)
+    lengths = [overhead + text + pair for text, pair in zip(texts, pairs, strict=True)]
+    mean, items_each = fmean(min(length, limit) for length in lengths), 1.0
+    if spec.form == "plain":
+        items_each, mean = fmean(texts) / limit, limit
+    elif spec.form == "answers":
+        items_each = fmean(1 + math.ceil(max(0, length - limit) / (limit * 0.6)) for length in lengths)
+    items, checked = (math.ceil(count * items_each) for count in (len(training), held))
+    plan = make_plan(recipe, spec, config, max(1, items), checked)
+    whole, forward = _operations(
+        plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form == "texts" else 0
+    )
+    speed = operations_a_second(device)
+    return Workload(lengths, plan.steps, whole / speed, items * forward / speed)
+
+
+def _operations(
+    plan: Plan, spec: TaskSpec, config: ModelConfig, items: int, checked: int, read: float, written: float
+) -> tuple[float, float]:
+    """Of the run, and of one forward pass: two for each weight and token. Training takes thrice that."""
+    recipe, width = plan.recipe, config.width
+    block = 4 * width * width + (2 + config.gated) * width * config.inner_width
+    padding = 1.0 if config.kind is Kind.ENCODER or spec.form == "plain" else 1.7
+    predicted = (
+        {"mlm": 0.15 * read, "causal": read}.get(spec.name, written) if spec.head is Head.VOCABULARY else 0
+    )
+    forward = 2 * padding * block * (config.blocks * read + 1.3 * config.decoder_blocks * written)
+    forward += 2 * predicted * width * config.vocabulary
+    forward += _OPERATIONS_FOR_AN_ATTENTION_WEIGHT * config.blocks * config.heads * read * read
+    few = recipe.freeze == "body" or recipe.lora_rank
+    passes = 1 if recipe.freeze == "body" else 2 if few or recipe.freeze == "lower" else 3
+    weights = (
+        block * (config.blocks + config.decoder_blocks)
+        + (recipe.freeze == "none") * width * config.vocabulary
+    )
+    step = (
+        passes * forward * items / plan.steps_per_epoch + (not few) * OPERATIONS_TO_UPDATE_A_WEIGHT * weights
+    )
+    step += _OPERATIONS_TO_CALL_A_BLOCK * passes * (config.blocks + config.decoder_blocks)
+    return (
+        plan.steps * step
+        + math.ceil(plan.steps / plan.validate_every) * checked * forward * spec.validation_cost
+    ), forward
