@@ -61,8 +61,9 @@ def model_name(name: str, options: Options) -> str:
         return find_preset(name).repo  # type: ignore[union-attr]
     import torch
 
+    from core.models.architecture import architecture_of
     from core.models.checkpoints import save_checkpoint
-    from core.models.model import ARCHITECTURES, Model
+    from core.models.model import Model
     from core.models.new.shapes import Shape, stored_config
     from core.models.new.starts import start_textbook
     from core.tasks.objectives.specs import OBJECTIVES
@@ -76,7 +77,7 @@ def model_name(name: str, options: Options) -> str:
     stored = stored_config(
         spec.kind, shape, shape.vocabulary, 0.1, *(special_id(tokenizer, each) for each in ("pad", "eos"))
     )
-    model = Model(name, ARCHITECTURES[stored["model_type"]].read_config(stored), tokenizer, spec.heads)
+    model = Model(name, architecture_of(stored).config, tokenizer, spec.heads)
     start_textbook(model, torch.Generator().manual_seed(0))
     folder.mkdir()
     save_checkpoint(model, folder)

@@ -11,7 +11,7 @@ import numpy as np
 from PySide6.QtCore import QTimer
 
 from app.pages.decoding.page import DecodingPage
-from core.decoding.requests import Generated
+from core.decoding.results import Generated
 from core.decoding.strategies import Strategy
 from scripts.stage import rest, staged_window, wait_until
 

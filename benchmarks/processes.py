@@ -22,6 +22,11 @@ _MEASURED = (
     "atexit.register(lambda: print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])); "
     "runpy.run_module(sys.argv[0], run_name='__main__')"
 )
+_PACKING_AT_ONCE = (
+    "from core.jobs.tuning import tune_torch; tune_torch(); "
+    "from core.models import checkpoints, packing; kind = checkpoints.Checkpoint; load = kind.load; "
+    "kind.load = lambda *given, **named: [model := load(*given, **named), *packing.pack(model)][0]; "
+)
 
 
 def _environment() -> dict[str, str]:
@@ -57,15 +62,9 @@ def launch(options: Options) -> None:
         )
 
 
-def _peak(module: str, words: Sequence[object], packing: str = "") -> list[float]:
-    command = [sys.executable, "-c", _MEASURED, module, *map(str, words)]
-    done = subprocess.run(
-        command,
-        capture_output=True,
-        text=True,
-        check=True,
-        env=_environment() | {"CLOZELAB_PACKING": packing},
-    )
+def _peak(module: str, words: Sequence[object], *, pack_at_once: bool = False) -> list[float]:
+    command = [sys.executable, "-c", _PACKING_AT_ONCE * pack_at_once + _MEASURED, module, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=_environment())
     return [int(done.stdout.split()[-1]) * 1024 / 1e9]
 
 
@@ -105,7 +104,7 @@ def memory(options: Options) -> None:
             " GB",
         )
         for precision in ("exact", "fast") if work in ("fill-mask", "generate") else ():
-            packed = _peak("main", (*ours, "--precision", precision), "always" * (work == "fill-mask"))
+            packed = _peak("main", (*ours, "--precision", precision), pack_at_once=work == "fill-mask")
             report(
                 f"Peak memory, `{work}`, packed, {precision}", "transformers", packed, theirs, 1 / 1.5, " GB"
             )

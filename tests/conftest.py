@@ -24,6 +24,24 @@ settings.load_profile("seeded")
 FULL_RUN = os.environ.get("CLOZELAB_FULL_TESTS") == "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--pack-everything", action="store_true", help="pack every layer of every model")
+
+
+@pytest.fixture(autouse=True)
+def _packing(request, monkeypatch):
+    if request.config.getoption("--pack-everything"):
+        from core.models.checkpoints import Checkpoint
+        from core.models.packing import pack
+
+        def load(*arguments, plain=Checkpoint.load, **options):
+            model = plain(*arguments, **options)
+            list(pack(model, fewest_weights=0))
+            return model
+
+        monkeypatch.setattr(Checkpoint, "load", load)
+
+
 def pytest_ignore_collect(collection_path, config):
     """Without pytest-qt, as on a machine with a GPU and no screen, the engine's tests still run."""
     if collection_path == Path(__file__).parent / "app" and not config.pluginmanager.has_plugin("pytest-qt"):

@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console, Report
 from app.commands.options import add_model_options, add_text_argument, text_of
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.decoding.strategies import DEFAULT_STRATEGIES, parse_strategy
 from core.jobs.wording import counted
 

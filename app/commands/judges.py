@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from app.commands.console import Console
 from app.commands.options import add_device_options
-from core.evaluation.metrics.definitions import METRICS
-from core.evaluation.requests import DEFAULT_JUDGES, Judges
+from core.evaluation.metrics.definitions import DEFAULT_JUDGES, METRICS, Judges
 
 _BY_SPELLING = {key.lower().replace("_", ""): key for key in METRICS}
 

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from app.commands.console import Console, Report, table
 from app.commands.options import add_model_options, add_text_argument, text_of
 from core.jobs.wording import counted
-from core.tokenizing.requests import Tokenized, TokenizeRequest
+from core.tokenizing.requests import TokenizeRequest
+from core.tokenizing.results import Tokenized
 
 
 def configure(parser: ArgumentParser) -> None:

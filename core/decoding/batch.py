@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from core.models.bodies import EncoderDecoder
 from core.models.config import Kind
-from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
 from core.nn.cache import KeyValueCache
 from core.text.tokens import common_prefix
@@ -80,7 +80,7 @@ class Batch:
         else:
             generated = len(self.rows[0].ids)
             real = None if real is None else functional.pad(real, (0, generated), value=True)
-            hidden = self._model.body(ids, real, self._cache)
+            hidden = self._model.body(ids, real, cache=self._cache)
         return self._model.vocabulary_scores(hidden[:, -1])
 
 

@@ -1,18 +1,20 @@
-"""The job that continues one prompt under several strategies at once."""
+"""Continues one prompt under several strategies at once."""
 
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 
 from core.decoding.lockstep import lockstep
-from core.decoding.prompts import Opening, open_prompt
-from core.decoding.requests import Continuation, Generated, GenerateRequest
+from core.decoding.prompts import EncodedPrompt, encode_prompt
+from core.decoding.results import Continuation, Generated
 from core.decoding.searches import Beam, Hypothesis, Search, start_search
+from core.decoding.strategies import Prompt, Strategy
 from core.decoding.trace import BeamTree
-from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice, Progress
+from core.jobs.errors import MAX_SEED, check_range
+from core.jobs.events import Job, Progress
 from core.models.model import Model
 from core.models.shared import speed_up
 
@@ -20,9 +22,9 @@ from core.models.shared import speed_up
 class Writer:
     """Turns a growing sequence into text, spelling only what is new."""
 
-    def __init__(self, opening: Opening) -> None:
-        self._opening, self._stream = opening, opening.stream()
-        self.label = cache(opening.tokenizer.label)
+    def __init__(self, prompt: EncodedPrompt) -> None:
+        self._prompt, self._stream = prompt, prompt.stream()
+        self.label = cache(prompt.tokenizer.label)
 
     def continuation(self, best: Hypothesis) -> Continuation:
         return Continuation(
@@ -32,16 +34,16 @@ class Writer:
             best.log_probabilities,
             best.ending,
             best.left_greedy,
-            self._opening.continues,
-            self._opening.tokenizer.chat is not None,
+            self._prompt.continues,
+            self._prompt.tokenizer.chat is not None,
         )
 
 
 class _Column:
     def __init__(self, search: Search, *, tree: bool) -> None:
-        self.searches, self._writer = [search], Writer(search.opening)
+        self.searches, self._writer = [search], Writer(search.prompt)
         if tree and isinstance(search, Beam):
-            self.searches.append(start_search(replace(search.strategy, method="greedy"), search.opening, 0))
+            self.searches.append(start_search(replace(search.strategy, method="greedy"), search.prompt, 0))
 
     def so_far(self) -> Continuation:
         search, *others = self.searches
@@ -63,32 +65,34 @@ class _Column:
         )
 
 
-def generate(request: GenerateRequest) -> Job:
-    columns: list[_Column | Continuation] = []
+def generate(
+    models: Sequence[Model],
+    prompt: Prompt,
+    strategies: Sequence[Strategy],
+    seed: int = 0,
+    *,
+    trees: bool = False,
+) -> Job:
+    """Each strategy has its model. `trees` records what each beam considered, and greedy's path beside it."""
+    check_range("The seed", seed, 0, MAX_SEED)
+    columns: list[_Column] = []
     by_model: defaultdict[Model, list[Search]] = defaultdict(list)
-    for strategy in request.strategies:
-        try:
-            model, opening = yield from open_prompt(request, strategy)
-        except ClozelabError as error:
-            if not request.lenient or len(request.models) == 1:
-                raise
-            yield Notice(str(error))
-            columns.append(Continuation((), (), (), (), None, None, False, problem=str(error)))
-            continue
-        column = _Column(start_search(strategy, opening, request.seed), tree=request.trees)
+    for model, strategy in zip(models, strategies, strict=True):
+        encoded = yield from encode_prompt(model, prompt, strategy)
+        column = _Column(start_search(strategy, encoded, seed), tree=trees)
         columns.append(column)
         if model not in by_model:
             yield from model.report_own_decoding()
         by_model[model] += column.searches
-    limit = max((search.opening.max_new_tokens for group in by_model.values() for search in group), default=0)
+    limit = max((search.prompt.max_new_tokens for group in by_model.values() for search in group), default=0)
 
     yield Progress("Generating", 0, limit)
     seconds, resumed = 0.0, time.perf_counter()
     for step, _ in enumerate(zip_longest(*(lockstep(*group) for group in by_model.items())), start=1):
-        written = tuple(column.so_far() if isinstance(column, _Column) else column for column in columns)
+        written = tuple(column.so_far() for column in columns)
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
         for model in by_model if step == 1 < limit else ():
-            yield from speed_up(model, request.compute)
+            yield from speed_up(model)
         yield Progress("Generating", step, limit)
         resumed = time.perf_counter()

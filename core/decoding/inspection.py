@@ -1,4 +1,4 @@
-"""The jobs that take one step apart, with the filters that generation itself uses."""
+"""Takes one step apart, with the filters that generation itself uses."""
 
 import math
 
@@ -7,32 +7,32 @@ from torch import Tensor
 
 from core.decoding import filters
 from core.decoding.batch import open_batch
-from core.decoding.prompts import open_prompt
-from core.decoding.requests import Filtered, FilterRequest, Stage, StepRequest, StepScores
+from core.decoding.prompts import encode_prompt
+from core.decoding.results import Filtered, Stage, StepScores
 from core.decoding.searches import penalised
+from core.decoding.strategies import Prompt, Strategy
 from core.jobs.events import Job
+from core.models.model import Model
 
 
-def score_step(request: StepRequest) -> Job:
-    strategy, written = request.column.strategies[0], request.written
-    model, opening = yield from open_prompt(request.column, strategy)
-    logits = open_batch(model, [opening.ids], 1, len(written) + 1).prefill(written)[0].cpu()
+def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[int, ...]) -> Job:
+    """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
+    encoded = yield from encode_prompt(model, prompt, strategy)
+    logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0].cpu()
     log_probabilities = model.normalised(logits)
     # A beam's penalties act on log-probabilities, and the others' on logits.
-    after = penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, opening)
+    after = penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, encoded)
     order = logits.argsort(descending=True, stable=True)
     yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
 
 
-def apply_filters(request: FilterRequest) -> Job:
-    logits, after, order = map(
-        torch.from_numpy, (request.scores.logits, request.scores.penalised, request.scores.order)
-    )
-    named = [("Model", logits), ("Penalties", after), *filters.stages(after, request.strategy)]
+def apply_filters(step: StepScores, strategy: Strategy) -> Job:
+    logits, after, order = map(torch.from_numpy, (step.logits, step.penalised, step.order))
+    named = [("Model", logits), ("Penalties", after), *filters.stages(after, strategy)]
     stages: list[Stage] = []
     for (name, scores), (_, before) in zip(named, [named[0], *named], strict=False):
         stages.append(_stage(name, scores[order], before[order]))
-    yield Filtered(request.scores, tuple(stages))
+    yield Filtered(step, tuple(stages))
 
 
 def _stage(name: str, scores: Tensor, before: Tensor) -> Stage:

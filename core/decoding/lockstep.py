@@ -4,21 +4,31 @@ from collections.abc import Iterator, Sequence
 
 from core.decoding.batch import Row, open_batch
 from core.decoding.searches import Search
+from core.models.batching import by_length
 from core.models.model import Model
+
+_MOST_CACHED_TOKENS = 8192
+
+
+def batches_of(searches: Sequence[Search], most_rows: int) -> Iterator[list[int]]:
+    """The indices of searches under one strategy that fit in memory together."""
+    rows = searches[0].strategy.rows
+    lengths = [rows * (len(each.prompt.ids) + each.prompt.max_new_tokens) for each in searches]
+    return by_length(lengths, _MOST_CACHED_TOKENS, max(1, most_rows // rows))
 
 
 def lockstep(model: Model, searches: Sequence[Search]) -> Iterator[None]:
     """Yields after every step, until all the searches have ended."""
     prompts = {
-        ids: index for index, ids in enumerate(dict.fromkeys(search.opening.ids for search in searches))
+        ids: index for index, ids in enumerate(dict.fromkeys(search.prompt.ids for search in searches))
     }
 
     def rows_of(search: Search) -> list[Row]:
-        return [Row(prompts[search.opening.ids], hypothesis.ids) for hypothesis in search.running]
+        return [Row(prompts[search.prompt.ids], hypothesis.ids) for hypothesis in search.running]
 
     max_rows = sum(search.strategy.rows for search in searches)
     batch = open_batch(
-        model, list(prompts), max_rows, max(search.opening.max_new_tokens for search in searches)
+        model, list(prompts), max_rows, max(search.prompt.max_new_tokens for search in searches)
     )
     logits = batch.prefill()
     while True:

@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from core.decoding.requests import GenerateRequest
-from core.decoding.strategies import Strategy
+from core.decoding.strategies import Prompt, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.models.config import Head, Kind
 from core.models.model import Model
-from core.models.shared import shared_model
 from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import TextStream
 from core.text.tokens import common_prefix
 
 
 @dataclass(frozen=True)
-class Opening:
+class EncodedPrompt:
     """A prompt as one model reads it, and how far the model may write."""
 
     tokenizer: Tokenizer
@@ -30,13 +28,12 @@ class Opening:
         return self.tokenizer.stream(continues_text=self.continues)
 
 
-def open_prompt(request: GenerateRequest, strategy: Strategy) -> Steps[tuple[Model, Opening]]:
-    model = yield from shared_model(strategy.model or request.model, request.compute)
+def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[EncodedPrompt]:
     model.head(Head.VOCABULARY)
     config, tokenizer = model.config, model.tokenizer
     if any(token >= config.vocabulary for token in strategy.branch):
         raise ClozelabError(f"This branch was made with another model than {model.name}. Remove the column.")
-    before, ids, after = yield from _parts(model, request, strategy)
+    before, ids, after = yield from _parts(model, prompt, strategy)
     context, overhead = config.max_tokens, len(before) + len(after)
     if overhead >= context // 2:
         raise ClozelabError(
@@ -50,7 +47,7 @@ def open_prompt(request: GenerateRequest, strategy: Strategy) -> Steps[tuple[Mod
         ids, room = ids[: context - overhead], context
     else:
         if len(ids) + overhead >= context:
-            kept = context - overhead - min(request.max_new_tokens, context // 2)
+            kept = context - overhead - min(prompt.max_new_tokens, context // 2)
             yield Notice(
                 f"The prompt has {len(ids):,} tokens and {model.name} holds {context:,}, "
                 f"so only the last {kept:,} are read."
@@ -63,35 +60,33 @@ def open_prompt(request: GenerateRequest, strategy: Strategy) -> Steps[tuple[Mod
                 )
             ids = [config.start_id]
         room = context - overhead - len(ids)
-    if request.max_new_tokens > room:
+    if prompt.max_new_tokens > room:
         yield Notice(f"{model.name} holds {context:,} tokens, so the output stops after {room:,} new ones.")
 
     whole = (*before, *ids, *after)
     end_ids = tokenizer.template.closing if config.kind is Kind.ENCODER else config.end_ids
     seen = {Kind.DECODER: whole, Kind.ENCODER: tuple(ids), Kind.ENCODER_DECODER: (config.start_id or 0,)}
-    answers = config.kind is Kind.ENCODER_DECODER or _chats(model, request)
-    return model, Opening(
+    answers = config.kind is Kind.ENCODER_DECODER or _chats(model, prompt)
+    return EncodedPrompt(
         tokenizer,
         whole,
-        min(request.max_new_tokens, room),
-        request.min_new_tokens,
+        min(prompt.max_new_tokens, room),
+        prompt.min_new_tokens,
         tuple(token for token in end_ids if token < config.vocabulary),
         seen[config.kind],
-        continues=bool(request.prompt) and not answers,
+        continues=bool(prompt.text) and not answers,
     )
 
 
-def _chats(model: Model, request: GenerateRequest) -> bool:
-    return request.chat and model.tokenizer.chat is not None and model.config.kind is Kind.DECODER
+def _chats(model: Model, prompt: Prompt) -> bool:
+    return prompt.chat and model.tokenizer.chat is not None and model.config.kind is Kind.DECODER
 
 
-def _parts(
-    model: Model, request: GenerateRequest, strategy: Strategy
-) -> Steps[tuple[list[int], list[int], list[int]]]:
+def _parts(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[tuple[list[int], list[int], list[int]]]:
     """What must come first, the prompt's own tokens, which may be cut, and what must come last."""
     tokenizer = model.tokenizer
-    if _chats(model, request):
-        ids, bare = (tokenizer.chat_ids(message, request.system) for message in (request.prompt, ""))
+    if _chats(model, prompt):
+        ids, bare = (tokenizer.chat_ids(message, prompt.system) for message in (prompt.text, ""))
         start = common_prefix(ids, bare)
         end = len(ids) - common_prefix(ids[start:][::-1], bare[start:][::-1])
         return ids[:start], ids[start:end], ids[end:]
@@ -106,6 +101,6 @@ def _parts(
         )
     return (
         list(tokenizer.template.opening),
-        tokenizer.ids(request.prompt),
+        tokenizer.ids(prompt.text),
         [*masks, *tokenizer.template.closing],
     )

@@ -1,21 +1,18 @@
-"""The requests and events of text generation."""
+"""What can be asked of text generation."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
-from core.decoding.trace import BeamTree
-from core.jobs.errors import MAX_SEED, check_range
-from core.jobs.events import Event, Job
+from core.decoding.results import Continuation, Generated, Sampled, SampleSet, StepScores
+from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy
+from core.jobs.errors import MAX_SEED, ClozelabError, check_range
+from core.jobs.events import Job, Notice, Progress, Steps, quietly
+from core.models.requests import open_model
 from core.storage.compute import AUTO, Compute
 
-MAX_NEW_TOKENS = 100_000
-Ending: TypeAlias = Literal["end token", "stop string", "token limit", "every token banned"]
+if TYPE_CHECKING:
+    from core.models.model import Model
 
 
 @dataclass(frozen=True)
@@ -27,104 +24,76 @@ class GenerateRequest:
     min_new_tokens: int = 0
     seed: int = 0
     compute: Compute = AUTO
-    chat: bool = False  # for each model that has a chat template
+    chat: bool = False
     system: str = ""
-    trees: bool = False  # record what each beam considered, and greedy's path beside it
+    trees: bool = False
     lenient: bool = False  # a column whose model cannot be used says so, and the others go on
 
     def __post_init__(self) -> None:
-        check_range("max-new-tokens", self.max_new_tokens, 1, MAX_NEW_TOKENS)
-        check_range("min-new-tokens", self.min_new_tokens, 0, self.max_new_tokens)
+        self.as_prompt()
         check_range("The seed", self.seed, 0, MAX_SEED)
+
+    def as_prompt(self) -> Prompt:
+        return Prompt(self.prompt, self.max_new_tokens, self.min_new_tokens, self.chat, self.system)
 
     @property
     def models(self) -> list[str]:
         return list(dict.fromkeys(strategy.model or self.model for strategy in self.strategies))
 
+    def open(self, strategy: Strategy) -> Steps["Model"]:
+        return open_model(strategy.model or self.model, self.compute)
+
+    def open_column(self) -> Steps[tuple["Model", Prompt, Strategy]]:
+        """Of a request with one strategy."""
+        return (yield from self.open(self.strategies[0])), self.as_prompt(), self.strategies[0]
+
     def run(self) -> Job:
         from core.decoding.generate import generate
+        from core.decoding.prompts import encode_prompt
 
-        yield from generate(self)
-
-
-@dataclass(frozen=True)
-class Continuation:
-    """What one strategy has written so far."""
-
-    ids: tuple[int, ...]
-    texts: tuple[str, ...]  # what each token adds; empty for a special token or part of a character
-    labels: tuple[str, ...]
-    log_probabilities: tuple[float, ...]
-    ending: Ending | None
-    left_greedy: int | None  # the first token that was not the model's most probable
-    continues_prompt: bool  # False for an answer, which stands alone
-    offers_chat: bool = False
-    tree: BeamTree | None = None
-    problem: str = ""  # why its model could not be used
-
-    @property
-    def text(self) -> str:
-        return "".join(self.texts)
-
-    @property
-    def log_probability(self) -> float:
-        return sum(self.log_probabilities)
-
-    @property
-    def mean_log_probability(self) -> float:
-        return self.log_probability / max(1, len(self.ids))
-
-    @property
-    def perplexity(self) -> float:
-        return math.exp(-self.mean_log_probability)
-
-
-@dataclass(frozen=True)
-class Generated(Event):
-    """Sent after every step. The last one is the result."""
-
-    columns: tuple[Continuation, ...]
-    seconds: float  # spent on decoding, without loading or waiting
+        prompt, lenient = self.as_prompt(), self.lenient and len(self.models) > 1
+        models, strategies, failed = [], [], {}
+        for index, strategy in enumerate(self.strategies):
+            try:
+                model = yield from self.open(strategy)
+                if lenient:
+                    yield from quietly(encode_prompt(model, prompt, strategy))
+            except ClozelabError as error:
+                if not lenient:
+                    raise
+                yield Notice(str(error))
+                failed[index] = Continuation((), (), (), (), None, None, False, problem=str(error))
+            else:
+                models.append(model)
+                strategies.append(strategy)
+        for event in generate(models, prompt, strategies, self.seed, trees=self.trees):
+            if failed and isinstance(event, Generated):
+                written = iter(event.columns)
+                columns = (failed.get(index) or next(written) for index in range(len(self.strategies)))
+                event = replace(event, columns=tuple(columns))
+            yield event
 
 
 @dataclass(frozen=True)
 class ScoreRequest:
-    """A continuation that someone else wrote, under the model of `column`, which has one strategy."""
-
     column: GenerateRequest
     text: str
 
     def run(self) -> Job:
         from core.decoding.scoring import score_text
 
-        yield from score_text(self)
-
-
-@dataclass(frozen=True)
-class Scored(Event):
-    model: str
-    continuation: Continuation
+        yield from score_text(*(yield from self.column.open_column()), self.text)
 
 
 @dataclass(frozen=True)
 class StepRequest:
-    """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
-
     column: GenerateRequest
     written: tuple[int, ...]
 
     def run(self) -> Job:
         from core.decoding.inspection import score_step
 
-        yield from score_step(self)
-
-
-@dataclass(frozen=True, eq=False)
-class StepScores(Event):
-    logits: NDArray[np.float32]
-    penalised: NDArray[np.float32]
-    order: NDArray[np.int64]  # the token ids, most probable first
-    label: Callable[[int], str]
+        yield from score_step(*(yield from self.column.open_column()), self.written)
 
 
 @dataclass(frozen=True)
@@ -135,54 +104,23 @@ class FilterRequest:
     def run(self) -> Job:
         from core.decoding.inspection import apply_filters
 
-        yield from apply_filters(self)
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """The whole distribution after one filter."""
-
-    name: str
-    probabilities: NDArray[np.float64]  # in the order of `StepScores.order`; NaN where cut
-    cumulative: NDArray[np.float64]  # over its own tokens, most probable first
-    removed: float  # the mass that this filter cut, of what it was given
-    entropy: float  # in bits
-
-    @property
-    def kept(self) -> int:
-        return len(self.cumulative)
-
-
-@dataclass(frozen=True, eq=False)
-class Filtered(Event):
-    scores: StepScores
-    stages: tuple[Stage, ...]
+        yield from apply_filters(self.scores, self.strategy)
 
 
 @dataclass(frozen=True)
 class SamplesRequest:
-    """Sample i of a column is what the column writes with the seed raised by i."""
-
     columns: tuple[GenerateRequest, ...]
     count: int
-    known: tuple["SampleSet | None", ...] = field(default=(), compare=False)  # need not be drawn again
+    known: tuple[SampleSet | None, ...] = field(default=(), compare=False)  # need not be drawn again
 
     def run(self) -> Job:
         from core.decoding.samples import draw_samples
 
-        yield from draw_samples(self)
-
-
-@dataclass(frozen=True)
-class SampleSet:
-    samples: tuple[Continuation, ...]
-    likelihood: float  # the mean log-probability of all their tokens
-    diversity: float  # distinct-2 over all of them together
-    own_diversity: tuple[float, ...]  # each one's part in that
-
-
-@dataclass(frozen=True)
-class Sampled(Event):
-    """Sent again as each column is done."""
-
-    sets: tuple[SampleSet, ...]
+        sets: list[SampleSet] = []
+        for column, found in zip_longest(self.columns, self.known):
+            if not found:
+                progress = Progress("Drawing samples", len(sets) * self.count, len(self.columns) * self.count)
+                model, prompt, strategy = yield from column.open_column()
+                found = yield from draw_samples(model, prompt, strategy, column.seed, self.count, progress)
+            sets.append(found)
+            yield Sampled(tuple(sets))

@@ -1,44 +1,37 @@
-"""The job that draws many samples for each column, and weighs their diversity against their likelihood."""
+"""Draws many samples of a strategy, and weighs their diversity against their likelihood."""
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from dataclasses import replace
 
 from core.decoding.generate import Writer
-from core.decoding.lockstep import lockstep
-from core.decoding.prompts import open_prompt
-from core.decoding.requests import Continuation, Sampled, SampleSet, SamplesRequest
+from core.decoding.lockstep import batches_of, lockstep
+from core.decoding.prompts import encode_prompt
+from core.decoding.results import Continuation, SampleSet
 from core.decoding.searches import start_search
-from core.jobs.events import Job, Progress
+from core.decoding.strategies import Prompt, Strategy
+from core.jobs.events import Progress, Steps
+from core.models.model import Model
 from core.models.shared import speed_up
 from core.text.ngrams import distinct, ngrams
 
 _MOST_ROWS = 32
-_MOST_CACHED_TOKENS = 8192
 
 
-def draw_samples(request: SamplesRequest) -> Job:
-    sets: list[SampleSet] = []
-    for column, known in zip_longest(request.columns, request.known):
-        if known:
-            sets.append(known)
-            yield Sampled(tuple(sets))
-            continue
-        strategy = column.strategies[0]
-        model, opening = yield from open_prompt(column, strategy)
-        yield from speed_up(model, column.compute)
-        # Greedy and beam write the same text every time, so once is enough.
-        draws = request.count if strategy.method == "sample" else 1
-        searches = [start_search(strategy, opening, column.seed + draw) for draw in range(draws)]
-        rows = max(1, min(_MOST_ROWS, _MOST_CACHED_TOKENS // (len(opening.ids) + opening.max_new_tokens)))
-        for start in range(0, draws, rows):
-            for _ in lockstep(model, searches[start : start + rows]):
-                yield Progress(
-                    "Drawing samples", len(sets) * request.count + start, len(request.columns) * request.count
-                )
-        samples = [Writer(opening).continuation(search.best) for search in searches]
-        sets.append(_measured(samples * (request.count // draws)))
-        yield Sampled(tuple(sets))
+def draw_samples(
+    model: Model, prompt: Prompt, strategy: Strategy, seed: int, count: int, progress: Progress
+) -> Steps[SampleSet]:
+    """Sample i is what the strategy writes with the seed raised by i. `progress` is where the work stands."""
+    encoded = yield from encode_prompt(model, prompt, strategy)
+    yield from speed_up(model)
+    # Greedy and beam write the same text every time, so once is enough.
+    draws = count if strategy.method == "sample" else 1
+    searches = [start_search(strategy, encoded, seed + draw) for draw in range(draws)]
+    for batch in batches_of(searches, _MOST_ROWS):
+        for _ in lockstep(model, [searches[index] for index in batch]):
+            yield replace(progress, done=progress.done + batch[0])
+    samples = [Writer(encoded).continuation(search.best) for search in searches]
+    return _measured(samples * (count // draws))
 
 
 def _measured(samples: Sequence[Continuation]) -> SampleSet:

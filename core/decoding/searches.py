@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from core.decoding import filters
-from core.decoding.prompts import Opening
+from core.decoding.prompts import EncodedPrompt
 from core.decoding.ranking import best, largest
-from core.decoding.requests import Ending
+from core.decoding.results import Ending
 from core.decoding.strategies import Strategy
 from core.decoding.trace import Fate, Node
 from core.text.tokens import well_formed
@@ -27,9 +27,9 @@ class Hypothesis:
 
 
 class Search(ABC):
-    def __init__(self, strategy: Strategy, opening: Opening) -> None:
+    def __init__(self, strategy: Strategy, prompt: EncodedPrompt) -> None:
         self.strategy = strategy
-        self.opening = opening
+        self.prompt = prompt
         self.running = [Hypothesis()]  # empty once the search has ended
         self.best = Hypothesis()  # the leader so far, and at the end the result
         self._stops = [well_formed(text).encode() for text in strategy.stop]
@@ -49,37 +49,37 @@ class Search(ABC):
         return Hypothesis(ids, (*parent.log_probabilities, log_probability), left, self._ending(ids))
 
     def _ending(self, ids: tuple[int, ...]) -> Ending | None:
-        opening = self.opening
-        if ids[-1] in opening.end_ids:
+        prompt = self.prompt
+        if ids[-1] in prompt.end_ids:
             return "end token"
         if self._stops:
             # A stop string must end within the last token, which may go on beyond it.
-            *earlier, last = map(opening.tokenizer.spell, ids[-max(map(len, self._stops)) :])
+            *earlier, last = map(prompt.tokenizer.spell, ids[-max(map(len, self._stops)) :])
             before = b"".join(earlier)
             if any(stop in before[max(0, len(before) - len(stop) + 1) :] + last for stop in self._stops):
                 return "stop string"
-        return "token limit" if len(ids) >= opening.max_new_tokens else None
+        return "token limit" if len(ids) >= prompt.max_new_tokens else None
 
 
-def penalised(scores: Tensor, written: tuple[int, ...], strategy: Strategy, opening: Opening) -> Tensor:
+def penalised(scores: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt) -> Tensor:
     scores = scores.clone()
-    filters.penalise(scores, opening.seen + written, strategy)
-    if len(written) < opening.min_new_tokens:
-        scores[list(opening.end_ids)] = -torch.inf
+    filters.penalise(scores, prompt.seen + written, strategy)
+    if len(written) < prompt.min_new_tokens:
+        scores[list(prompt.end_ids)] = -torch.inf
     return scores
 
 
 class SinglePath(Search):
     """Greedy, or sampling: one token is chosen at each step, and never undone."""
 
-    def __init__(self, strategy: Strategy, opening: Opening, seed: int) -> None:
-        super().__init__(strategy, opening)
+    def __init__(self, strategy: Strategy, prompt: EncodedPrompt, seed: int) -> None:
+        super().__init__(strategy, prompt)
         self._seed = seed
         self._generator: torch.Generator | None = None
 
     def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
         scores, forced = (
-            penalised(logits[0], self.best.ids, self.strategy, self.opening),
+            penalised(logits[0], self.best.ids, self.strategy, self.prompt),
             self._chosen_by_user(),
         )
         token = best(scores)
@@ -98,8 +98,8 @@ class SinglePath(Search):
 class Beam(Search):
     """Keeps the best few sequences by summed log-probability. The details follow `transformers`."""
 
-    def __init__(self, strategy: Strategy, opening: Opening) -> None:
-        super().__init__(strategy, opening)
+    def __init__(self, strategy: Strategy, prompt: EncodedPrompt) -> None:
+        super().__init__(strategy, prompt)
         self.steps: list[tuple[Node, ...]] = []
         self._finished: list[Hypothesis] = []
 
@@ -127,10 +127,10 @@ class Beam(Search):
         """The best continuations in order, enough to fill the beam even if every sequence may end."""
         rows = zip(log_probabilities, self.running, strict=True)
         totals = torch.cat(
-            [penalised(row, each.ids, self.strategy, self.opening) + each.score for row, each in rows]
+            [penalised(row, each.ids, self.strategy, self.prompt) + each.score for row, each in rows]
         )
         if (forced := self._chosen_by_user()) is None:
-            count = max(2, 1 + len(self.opening.end_ids)) * self.strategy.width
+            count = max(2, 1 + len(self.prompt.end_ids)) * self.strategy.width
             scores, cells = largest(totals, min(count, len(totals)))
         else:
             cells = totals.new_tensor([forced], dtype=torch.long)
@@ -150,7 +150,7 @@ class Beam(Search):
         return parents, candidates
 
     def _node(self, parent: int, each: Hypothesis, fate: Fate) -> Node:
-        label = self.opening.tokenizer.label(each.ids[-1])
+        label = self.prompt.tokenizer.label(each.ids[-1])
         return Node(
             parent, each.ids[-1], label, each.log_probabilities[-1], each.score, self._normalised(each), fate
         )
@@ -163,5 +163,5 @@ class Beam(Search):
         return full and self._normalised(self.running[0]) <= self._normalised(self._finished[-1])
 
 
-def start_search(strategy: Strategy, opening: Opening, seed: int) -> Search:
-    return Beam(strategy, opening) if strategy.method == "beam" else SinglePath(strategy, opening, seed)
+def start_search(strategy: Strategy, prompt: EncodedPrompt, seed: int) -> Search:
+    return Beam(strategy, prompt) if strategy.method == "beam" else SinglePath(strategy, prompt, seed)

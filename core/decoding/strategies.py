@@ -1,43 +1,54 @@
 """A decoding strategy as plain data, and its text form: `greedy`, `beam:width=4`, `sample:top-p=0.9`."""
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from core.jobs.errors import ClozelabError, check_range
 from core.text.quoting import quoted, split_at_commas, unquoted
 
+MAX_NEW_TOKENS = 100_000
 Method: TypeAlias = Literal["greedy", "beam", "sample"]
 METHODS: tuple[Method, ...] = ("greedy", "beam", "sample")
 
 
+_BEAM: tuple[Method, ...] = ("beam",)
+_SAMPLE: tuple[Method, ...] = ("sample",)
+
+_LENGTH_PENALTY = (
+    "A finished text scores its summed log-probability ÷ length^penalty. Higher favours longer texts."
+)
+_TEMPERATURE = "P(w) ∝ exp(score / τ). Below 1 it is safer, and above 1 wilder. 0 is greedy."
+_TOP_K = "Keep only the k most probable tokens. A larger k is more diverse and riskier."
+_TOP_P = "Keep the smallest set of most probable tokens whose mass reaches p."
+_MIN_P = "Keep the tokens whose probability is at least this share of the best one's."
+_PENALTY = "The score of a token that is already there is divided by this, or multiplied if it is negative."
+_BAN = "No run of this many tokens may occur twice."
+_MASKS = (
+    "For an encoder: how many masks stand between the text and [SEP]. The first of them is filled. "
+    "With one, the model knows that the text is about to end."
+)
+
+
 @dataclass(frozen=True)
 class Option:
-    name: str
+    """A number that tunes a strategy. The parser, the checks and the window's editor all read this."""
+
     methods: tuple[Method, ...]
-    whole: bool
     lowest: float
     highest: float
+    step: float
+    caption: str
+    short: str
+    tip: str
+    sweep: tuple[float, ...] = ()  # values worth seeing side by side
+    off: str = ""  # what the lowest value is called
+    field: str = ""
+    whole: bool = False
 
     @property
-    def field(self) -> str:
-        return self.name.replace("-", "_")
-
-
-OPTIONS = {
-    option.name: option
-    for option in (
-        Option("width", ("beam",), True, 1, 64),
-        Option("length-penalty", ("beam",), False, -10, 10),
-        Option("temperature", ("sample",), False, 0, 100),
-        Option("top-k", ("sample",), True, 0, 10**9),
-        Option("top-p", ("sample",), False, 0, 1),
-        Option("min-p", ("sample",), False, 0, 1),
-        Option("repetition-penalty", METHODS, False, 0.01, 100),
-        Option("no-repeat-ngram", METHODS, True, 0, 100),
-        Option("masks", METHODS, True, 1, 32),
-    )
-}
+    def name(self) -> str:
+        return self.field.replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -45,15 +56,32 @@ class Strategy:
     """Everything that sets one column apart from another."""
 
     method: Method = "greedy"
-    width: int = 4
-    length_penalty: float = 1.0
-    temperature: float = 1.0
-    top_k: int = 0  # 0 cuts nothing
-    top_p: float = 1.0
-    min_p: float = 0.0
-    repetition_penalty: float = 1.0
-    no_repeat_ngram: int = 0  # 0 bans nothing
-    masks: int = 3  # how many an encoder appends
+    width: Annotated[
+        int, Option(_BEAM, 1, 64, 1, "Beam width", "Beam", "How many partial texts are kept.", (1, 2, 4, 8))
+    ] = 4
+    length_penalty: Annotated[
+        float, Option(_BEAM, -10, 10, 0.5, "Length penalty", "Length", _LENGTH_PENALTY, (0, 0.5, 1, 2))
+    ] = 1.0
+    temperature: Annotated[
+        float, Option(_SAMPLE, 0, 100, 0.1, "Temperature", "τ", _TEMPERATURE, (0.3, 0.7, 1, 1.3, 1.8))
+    ] = 1.0
+    top_k: Annotated[
+        int, Option(_SAMPLE, 0, 10**9, 5, "Top-k", "Top-k", _TOP_K, (2, 5, 20, 100, 1000), "off")
+    ] = 0
+    top_p: Annotated[
+        float, Option(_SAMPLE, 0, 1, 0.05, "Top-p", "Top-p", _TOP_P, (0.3, 0.6, 0.8, 0.9, 0.99))
+    ] = 1.0
+    min_p: Annotated[
+        float, Option(_SAMPLE, 0, 1, 0.01, "Min-p", "Min-p", _MIN_P, (0.5, 0.2, 0.1, 0.05, 0.01), "off")
+    ] = 0.0
+    repetition_penalty: Annotated[
+        float,
+        Option(METHODS, 0.01, 100, 0.1, "Repetition penalty", "Penalty", _PENALTY, (1, 1.1, 1.3, 1.6, 2)),
+    ] = 1.0
+    no_repeat_ngram: Annotated[
+        int, Option(METHODS, 0, 100, 1, "N-gram ban", "Ban", _BAN, (0, 4, 3, 2, 1), "off")
+    ] = 0
+    masks: Annotated[int, Option(METHODS, 1, 32, 1, "Appended masks", "Masks", _MASKS)] = 3
     stop: tuple[str, ...] = ()
     model: str = ""  # in place of the request's
     branch: tuple[int, ...] = ()  # the first tokens, chosen by the user
@@ -85,6 +113,11 @@ class Strategy:
         return f"{self.method}:{','.join(shown)}" if shown else self.method
 
 
+OPTIONS: dict[str, Option] = {
+    name.replace("_", "-"): replace(get_args(hint)[1], field=name, whole=get_args(hint)[0] is int)
+    for name, hint in Strategy.__annotations__.items()
+    if isinstance(next(reversed(get_args(hint)), None), Option)
+}
 DEFAULT_STRATEGIES = (
     Strategy("greedy"),
     Strategy("beam", width=4),
@@ -92,6 +125,21 @@ DEFAULT_STRATEGIES = (
     Strategy("sample", top_p=0.9),
     Strategy("sample", temperature=0.7),
 )
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What all the columns continue, and how far."""
+
+    text: str
+    max_new_tokens: int = 64
+    min_new_tokens: int = 0
+    chat: bool = False  # for each model that has a chat template
+    system: str = ""
+
+    def __post_init__(self) -> None:
+        check_range("max-new-tokens", self.max_new_tokens, 1, MAX_NEW_TOKENS)
+        check_range("min-new-tokens", self.min_new_tokens, 0, self.max_new_tokens)
 
 
 def parse_strategy(text: str) -> Strategy:

@@ -16,7 +16,6 @@ from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Comparison, Item
 from core.evaluation.line_files import items_of, read_lines
-from core.evaluation.metrics.batching import by_length
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
@@ -24,7 +23,6 @@ from core.jobs.wording import counted, distinct_names, listed
 from core.models.sources.catalogue import model_title
 
 _MOST_ROWS = 96
-_MOST_CACHED_TOKENS = 8192
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +105,8 @@ class WriteRequest:
 
     def write(self) -> Steps[Comparison]:
         from core.decoding.generate import Writer
-        from core.decoding.lockstep import lockstep
-        from core.decoding.prompts import open_prompt
+        from core.decoding.lockstep import batches_of, lockstep
+        from core.decoding.prompts import encode_prompt
         from core.decoding.searches import start_search
         from core.models.shared import speed_up
 
@@ -121,24 +119,26 @@ class WriteRequest:
         names = system_names(strategies)
         outputs, done = {name: [""] * len(items) for name in names}, 0
         for name, strategy in zip(names, strategies, strict=True):
-            openings, said, cut = [], defaultdict[str, list[int]](list), 0
-            for number, item in enumerate(items, 1):
-                opening = open_prompt(replace(self.settings, prompt=prefix + item.input), strategy)
-                model, opened = yield from _collecting(opening, said, number)
-                openings.append(opened)
+            model = yield from self.settings.open(strategy)
+            searches, said = [], defaultdict[str, list[int]](list)
+            for index, item in enumerate(items):
+                encoding = encode_prompt(
+                    model, replace(self.settings.as_prompt(), text=prefix + item.input), strategy
+                )
+                encoded = yield from _collecting(encoding, said, index + 1)
+                searches.append(
+                    start_search(strategy, encoded, (self.settings.seed + index) % (MAX_SEED + 1))
+                )
             yield from model.report_own_decoding()
-            yield from speed_up(model, self.settings.compute)
-            lengths = [strategy.rows * (len(each.ids) + each.max_new_tokens) for each in openings]
-            for batch in by_length(lengths, _MOST_CACHED_TOKENS, max(1, _MOST_ROWS // strategy.rows)):
-                seeds = ((self.settings.seed + index) % (MAX_SEED + 1) for index in batch)
-                searches = [start_search(strategy, openings[index], next(seeds)) for index in batch]
-                for _ in lockstep(model, searches):
-                    ended = sum(not search.running for search in searches)
+            yield from speed_up(model)
+            for batch in batches_of(searches, _MOST_ROWS):
+                running = [searches[index] for index in batch]
+                for _ in lockstep(model, running):
+                    ended = sum(not search.running for search in running)
                     yield Progress("Writing outputs", done + ended, len(items) * len(names))
-                for index, search in zip(batch, searches, strict=True):
-                    written = Writer(openings[index]).continuation(search.best)
-                    outputs[name][index], cut = written.text, cut + (written.ending == "token limit")
                 done += len(batch)
+            outputs[name] = [Writer(each.prompt).continuation(each.best).text for each in searches]
+            cut = sum(each.best.ending == "token limit" for each in searches)
             for text, numbers in list(said.items())[:1]:
                 others = {number for own in said.values() for number in own} - {numbers[0]}
                 yield Notice(

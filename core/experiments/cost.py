@@ -11,9 +11,9 @@ from core.experiments.running import check_models
 from core.experiments.splitting import split_data
 from core.experiments.stages import pretraining_of, recipe_of, training_examples
 from core.jobs.events import Job, Progress, last_of
+from core.models.architecture import architecture_of
 from core.models.checkpoints import read_config
 from core.models.config import ModelConfig
-from core.models.model import ARCHITECTURES
 from core.models.sources.locating import locate
 from core.nn.devices import choose_device
 from core.tasks.specs import TASKS
@@ -55,7 +55,7 @@ def cost(request: ExperimentRequest) -> Job:
         if (origin := stage.model or stage.after or key) not in models:
             models[origin] = _model_of(request, stage)
         config, count = models[origin]
-        body = ARCHITECTURES[config.family].build_body(config)
+        body = architecture_of(config.stored).build_body()
         sizes[key] = 4 * sum(each.numel() for each in body.parameters()) * max(1, len(stage.data))
         seconds[key] = _SECONDS_TO_START + sizes[key] / _BYTES_SAVED_A_SECOND
         if stage.work == "pretrain":

@@ -12,12 +12,12 @@ from torch.nn import functional
 
 from core.data.examples import Example
 from core.data.labels.names import usual_spellings
-from core.evaluation.metrics.batching import by_length
 from core.experiments.blueprint import blueprint_of
 from core.experiments.requests import Mapped, MapRequest, Projection
 from core.experiments.splitting import split_data
 from core.experiments.store import Store
 from core.jobs.events import Job, Progress, Steps, Unavailable, quietly
+from core.models.batching import by_length
 from core.models.checkpoints import Checkpoint
 from core.models.model import Model
 from core.models.sources.locating import locate

@@ -1,4 +1,4 @@
-"""The job that records every head's attention, and measures what each head does."""
+"""Records every head's attention, and measures what each head does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,18 +8,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.decoding.lockstep import lockstep
-from core.decoding.prompts import Opening
+from core.decoding.prompts import EncodedPrompt
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.interpret.reading import MAX_TOKENS, read_within_limit, run_first_stack, with_sentinels
-from core.interpret.requests import Attended, AttentionMap, AttentionRequest, Habit
+from core.interpret.results import Attended, AttentionMap, Habit
 from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
-from core.models.config import Kind
-from core.models.families.t5 import EncoderDecoder
+from core.models.bodies import EncoderDecoder
 from core.models.model import Model
-from core.models.shared import shared_model
-from core.nn.hooks import Capture
+from core.nn.hooks import Recorder, Site
 from core.probing.cloze import Cloze
+from core.probing.passage import Passage
 from core.text.tokens import Token
 from core.text.words import pieces_of, shown_text, word_spans
 
@@ -36,29 +35,29 @@ class _Units:
     separators: list[int]
 
 
-def attend(request: AttentionRequest) -> Job:
-    model = yield from shared_model(request.model, request.compute)
-    cloze = yield from read_within_limit(model, request.passage)
+def attend(
+    model: Model, passage: Passage, output: str = "", *, by_word: bool = False, mean_of_heads: bool = False
+) -> Job:
+    """`output` is what an encoder-decoder's decoder reads; by default, its own greedy answer."""
+    cloze = yield from read_within_limit(model, passage)
     if not cloze.tokens:
         yield Unavailable("This text has no tokens.")
         return
-    capture = Capture("attention", "cross_attention")
-    memory = run_first_stack(model, cloze, capture)
-    read = _units(cloze.passage.text, cloze.tokens, request.by_word)
-    if model.config.kind is Kind.DECODER:
-        plans = [("Decoder", capture["decoder", "attention"], read, read)]
-    else:
-        plans = [("Encoder", capture["encoder", "attention"], read, read)]
-    if isinstance(model.body, EncoderDecoder):
-        text, tokens = yield from _decoder_input(model, cloze, request.output)
+    recorder = Recorder(Site.WEIGHTS, Site.CROSS_WEIGHTS)
+    watched, first = model.hooked(recorder), next(iter(model.body.stacks))
+    memory = run_first_stack(watched, cloze)
+    read = _units(cloze.passage.text, cloze.tokens, by_word)
+    plans = [(first.capitalize(), recorder[first, Site.WEIGHTS], read, read)]
+    if isinstance(watched.body, EncoderDecoder):
+        text, tokens = yield from _decoder_input(model, cloze, output)
         with torch.inference_mode():
-            model.body.decode(model.pad([[token.id for token in tokens]])[0], memory, capture=capture)
-        written = _units(text, tokens, request.by_word)
-        plans.append(("Decoder", capture["decoder", "attention"], written, written))
-        plans.append(("Cross-attention", capture["decoder", "cross_attention"], written, read))
+            watched.body.decode(model.pad([[token.id for token in tokens]])[0], memory)
+        written = _units(text, tokens, by_word)
+        plans.append(("Decoder", recorder["decoder", Site.WEIGHTS], written, written))
+        plans.append(("Cross-attention", recorder["decoder", Site.CROSS_WEIGHTS], written, read))
     maps = []
     for title, layers, queries, keys in plans:
-        maps.append((yield from _map(title, layers, queries, keys, request.mean_of_heads)))
+        maps.append((yield from _map(title, layers, queries, keys, mean_of_heads)))
     yield Attended(model.name, tuple(maps))
 
 
@@ -72,13 +71,15 @@ def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, 
             len(tokenizer.template.opening) : len(typed.tokens) - len(tokenizer.template.closing)
         ]
     else:
-        opening = Opening(tokenizer, tuple(cloze.input_ids), _ANSWER_TOKENS, end_ids=model.config.end_ids)
-        search = start_search(Strategy(), opening, 0)
+        encoded = EncodedPrompt(
+            tokenizer, tuple(cloze.input_ids), _ANSWER_TOKENS, end_ids=model.config.end_ids
+        )
+        search = start_search(Strategy(), encoded, 0)
         for _ in lockstep(model, [search]):
             yield Progress("Writing the answer")
         # The end token is written, but never read.
         ids = search.best.ids[:-1] if search.best.ending == "end token" else search.best.ids
-        for token_id, added in zip(ids, opening.stream().update(ids), strict=True):
+        for token_id, added in zip(ids, encoded.stream().update(ids), strict=True):
             start = len(text) + (added.startswith(" ") and len(added) > 1)
             text += added
             special = token_id in tokenizer.special_ids

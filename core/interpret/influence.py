@@ -1,4 +1,4 @@
-"""The job that finds which words mattered to a prediction. Both methods take a word away by masking it."""
+"""Finds which words mattered to a prediction. Both methods take a word away by masking it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,20 +6,20 @@ from dataclasses import replace
 from torch import Tensor
 
 from core.interpret.integrated_gradients import integrate
+from core.interpret.results import Influence, Word
 from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
-from core.models.families.bert import Encoder
+from core.models.bodies import Encoder
+from core.models.model import Model
 from core.probing.cloze import Cloze
 from core.probing.mask_filler import MaskFiller
-from core.probing.opening import open_mask
+from core.probing.passage import Passage
 from core.probing.queries import Query, answers, collect, window_around
-from core.probing.requests import InfluenceRequest
-from core.probing.results import Influence, Word
+from core.probing.reading import read_one_mask
 from core.text.words import pieces_of, shown_text
 
 
-def influence(request: InfluenceRequest) -> Job:
-    filler, cloze, gap = yield from open_mask(request)
-    model = filler.model
+def influence(model: Model, passage: Passage, mask: int = 0, top: int = 5, target: int | None = None) -> Job:
+    filler, cloze, gap = yield from read_one_mask(model, passage, mask)
     if not isinstance(filler, MaskFiller):
         yield Unavailable(
             f"Both methods take a word away by putting [MASK] in its place. {model.name} has no such token: "
@@ -31,10 +31,10 @@ def influence(request: InfluenceRequest) -> Job:
     words = _words(cloze, kept, filler.mask_id)
     bare = query.masking([position for word in words for position in word.positions], filler.mask_id)
     row, bare_row = yield from collect(model, [query, bare], lambda _, row: row)
-    target_id = int(row.argmax()) if request.target is None else request.target
+    target_id = int(row.argmax()) if target is None else target
     unknown = (None,) * len(words)
     result = Influence(
-        filler.ranked(cloze, gap, row, request.top),
+        filler.ranked(cloze, gap, row, top),
         filler.token_at(cloze, gap, row, target_id),
         words,
         unknown,
@@ -83,8 +83,7 @@ def _follow_gradients(filler: MaskFiller, query: Query, bare: Query, result: Inf
     assert isinstance(body, Encoder)
 
     def vectors(of: Query) -> Tensor:
-        first, *others = body.input_parts(model.pad([of.ids])[0], model.pad([of.segments])[0]).values()
-        return sum(others, first)[0]
+        return body.embed(model.pad([of.ids])[0], model.pad([of.segments])[0])[0]
 
     def score(summed: Tensor) -> Tensor:
         hidden = body.from_vectors(summed)[:, query.positions[0]]

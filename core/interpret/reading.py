@@ -8,9 +8,10 @@ from torch import Tensor
 
 from core.jobs.events import Notice, Steps
 from core.models.config import Kind
-from core.models.families.t5 import EncoderDecoder
 from core.models.model import Model
-from core.nn.hooks import Capture
+from core.nn.blocks import Block, Stack
+from core.nn.hooks import HIDDEN_STATES, Recorder
+from core.nn.positions import Positions
 from core.probing.cloze import Cloze, read_cloze
 from core.probing.passage import MASK, Passage
 from core.text.backend.tokenizer import Tokenizer
@@ -38,26 +39,39 @@ def read_within_limit(model: Model, passage: Passage) -> Steps[Cloze]:
 
 def with_sentinels(tokenizer: Tokenizer, text: str) -> Cloze:
     """For T5, each typed mask or sentinel is the next sentinel in turn."""
-    first = tokenizer.backend.token_to_id("<extra_id_0>")
+    first = tokenizer.id_of("<extra_id_0>")
     cloze = read_cloze(tokenizer, first, Passage(re.sub(r"<extra_id_\d+>", MASK, text)))
     tokens = list(cloze.tokens)
     for number, blank in enumerate(cloze.blanks):
-        sentinel = tokenizer.backend.token_to_id(f"<extra_id_{number}>") or blank.stand_in.id
+        sentinel = tokenizer.id_of(f"<extra_id_{number}>") or blank.stand_in.id
         tokens[blank.position] = tokenizer.special_token(sentinel)
     return replace(cloze, tokens=tuple(tokens), blanks=())
 
 
 @torch.inference_mode()
-def run_first_stack(model: Model, cloze: Cloze, capture: Capture) -> Tensor:
+def run_first_stack(model: Model, cloze: Cloze) -> Tensor:
     """The output of the stack that reads the text: an encoder, or a decoder that stands alone."""
-    ids = model.pad([cloze.input_ids])[0]
-    output: Tensor
-    if isinstance(model.body, EncoderDecoder):
-        output = model.body.encode(ids, capture=capture)
-    elif model.config.kind is Kind.ENCODER:
-        output = model.body(ids, segments=model.pad([cloze.segments])[0], capture=capture)
-    else:
-        output = model.body(ids, capture=capture)
+    output: Tensor = model.body(model.pad([cloze.input_ids])[0], None, model.pad([cloze.segments])[0])
     if not output.isfinite().all():
         raise model.damaged()
     return output
+
+
+def hidden_states(model: Model, cloze: Cloze) -> Tensor:
+    """[blocks + 1, tokens, width]: the first block's input, then each block's output.
+
+    As in `transformers`, the last comes after any final norm.
+    """
+    recorder = Recorder(*HIDDEN_STATES)
+    output = run_first_stack(model.hooked(recorder), cloze)
+    return torch.cat([*recorder.hidden_states(next(iter(model.body.stacks)))[:-1], output]).cpu()
+
+
+def first_block(stack: Stack) -> Block:
+    block = stack.blocks[0]
+    assert isinstance(block, Block)
+    return block
+
+
+def positions_of(model: Model) -> Positions:
+    return first_block(next(iter(model.body.stacks.values()))).attention.positions

@@ -1,17 +1,11 @@
-"""The requests and events of looking inside a model."""
+"""What can be asked about the inside of a model."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
-from core.jobs.events import Event, Job
-from core.probing.requests import PassageRequest
+from core.jobs.events import Job
+from core.models.requests import on_model
+from core.probing.requests import OneMaskRequest, PassageRequest
 from core.storage.compute import AUTO, Compute
-
-Floats: TypeAlias = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -22,45 +16,14 @@ class ShapeRequest:
     def run(self) -> Job:
         from core.interpret.shape import describe_shape
 
-        yield from describe_shape(self)
-
-
-@dataclass(frozen=True)
-class Part:
-    name: str
-    parameters: int
-    detail: str = ""
-
-
-@dataclass(frozen=True)
-class Stack:
-    title: str
-    blocks: int
-    block: tuple[Part, ...]  # the layers of one block, in the order in which they run
-
-
-@dataclass(frozen=True)
-class Shape(Event):
-    facts: tuple[tuple[str, str], ...]
-    parts: tuple[Part, ...]  # every parameter is in exactly one
-    embeddings: tuple[Part, ...]
-    stacks: tuple[Stack, ...]
-    heads: tuple[Part, ...]
+        yield from on_model(self, describe_shape)
 
 
 class InputRequest(PassageRequest):
     def run(self) -> Job:
         from core.interpret.inputs import input_parts
 
-        yield from input_parts(self)
-
-
-@dataclass(frozen=True, eq=False)
-class InputParts(Event):
-    labels: tuple[str, ...]
-    parts: dict[str, Floats]  # "token", "segment" and "position": [tokens, width]
-    absent: dict[str, str]  # why the model lacks a part
-    total: Floats
+        yield from on_model(self, input_parts, self.passage)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,38 +35,9 @@ class AttentionRequest(PassageRequest):
     def run(self) -> Job:
         from core.interpret.attention import attend
 
-        yield from attend(self)
-
-
-class Habit(StrEnum):
-    PREVIOUS = "Previous token"
-    NEXT = "Next token"
-    ITSELF = "Same token"
-    FIRST = "First token"
-    SEPARATOR = "[SEP]"
-    SPREAD = "Spread"
-
-
-@dataclass(frozen=True, eq=False)
-class AttentionMap:
-    title: str
-    queries: tuple[str, ...]
-    keys: tuple[str, ...]
-    causal: bool
-    weights: Floats  # [layers, heads, queries, keys]
-    thumbnails: Floats  # the same, shrunk by keeping the largest weight of each patch
-    habits: dict[Habit, Floats]  # [layers, heads], from 0 to 1
-
-    def matrix(self, layer: int, head: int) -> Floats:
-        """One head's weights, with NaN where it may not look."""
-        weights: Floats = self.weights[layer, head]
-        return np.where(np.tri(*weights.shape, dtype=np.bool_), weights, np.nan) if self.causal else weights
-
-
-@dataclass(frozen=True, eq=False)
-class Attended(Event):
-    model: str
-    maps: tuple[AttentionMap, ...]
+        yield from on_model(
+            self, attend, self.passage, self.output, by_word=self.by_word, mean_of_heads=self.mean_of_heads
+        )
 
 
 @dataclass(frozen=True)
@@ -116,17 +50,21 @@ class SensesRequest:
     def run(self) -> Job:
         from core.interpret.senses import compare_senses
 
-        yield from compare_senses(self)
+        yield from on_model(self, compare_senses, self.word, self.text)
 
 
-@dataclass(frozen=True, eq=False)
-class Senses(Event):
-    """The stages are: the static vector, the first block's input, and each block's output."""
+@dataclass(frozen=True, kw_only=True)
+class InfluenceRequest(OneMaskRequest):
+    target: int | None = None  # a token id; by default the most probable
 
-    contexts: tuple[str, ...]  # a few words around each use
-    vectors: Floats  # [stages, uses, width]
-    similarities: Floats  # [stages, uses, uses]
-    to_static: Floats  # [stages, uses]
-    points: Floats  # [stages, uses, 2]
-    explained: Floats  # [stages]: the share of the variance that the points keep
-    neighbours: tuple[tuple[str, float], ...]
+    def run(self) -> Job:
+        from core.interpret.influence import influence
+
+        yield from on_model(self, influence, self.passage, self.mask, self.top, self.target)
+
+
+class LayersRequest(OneMaskRequest):
+    def run(self) -> Job:
+        from core.interpret.lens import read_layers
+
+        yield from on_model(self, read_layers, self.passage, self.mask, self.top)

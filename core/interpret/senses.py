@@ -1,4 +1,4 @@
-"""The job that follows one word through the layers, in several sentences."""
+"""Follows one word through the layers, in several sentences."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from core.interpret.reading import read_within_limit, run_first_stack
-from core.interpret.requests import Senses, SensesRequest
+from core.interpret.reading import hidden_states, read_within_limit
+from core.interpret.results import Senses
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Unavailable
 from core.jobs.wording import listed
 from core.models.config import Kind
 from core.models.model import Model
-from core.models.shared import shared_model
-from core.nn.hooks import Capture
 from core.probing.cloze import Cloze
 from core.probing.passage import Passage
 from core.text.tokens import Span
@@ -27,9 +25,9 @@ _CONTEXT_WORDS = 3
 _ALL_ALIKE = 0.95
 
 
-def compare_senses(request: SensesRequest) -> Job:
-    model = yield from shared_model(request.model, request.compute)
-    word, lines = request.word.strip(), request.text.split("\n")
+def compare_senses(model: Model, word: str, text: str) -> Job:
+    """`text` has a sentence on each line."""
+    word, lines = word.strip(), text.split("\n")
     contexts: list[str] = []
     vectors, spellings, lacking = [], [], []
     for number, line in enumerate(lines, 1):
@@ -102,10 +100,8 @@ def _context(line: str, span: Span) -> str:
 @torch.inference_mode()
 def _stages(model: Model, cloze: Cloze) -> Tensor:
     """[stages, tokens, width]. The last is the model's output, after any final norm."""
-    capture = Capture("hidden")
-    output = run_first_stack(model, cloze, capture)
-    hidden = capture["decoder" if model.config.kind is Kind.DECODER else "encoder", "hidden"]
-    return torch.cat([model.body.tokens(model.pad([cloze.input_ids])[0]), *hidden[:-1], output]).cpu()
+    static = model.body.tokens(model.pad([cloze.input_ids])[0]).cpu()
+    return torch.cat([static, hidden_states(model, cloze)])
 
 
 def _flatten(vectors: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,17 +1,16 @@
-"""The job that says what a model is made of."""
+"""Says what a model is made of."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from torch import nn
 
-from core.interpret.requests import Part, Shape, ShapeRequest, Stack
+from core.interpret.reading import first_block, positions_of
+from core.interpret.results import Part, Shape, StackShape
 from core.jobs.events import Job
-from core.models.config import Head, Kind
+from core.models.config import Head
 from core.models.model import Model
-from core.models.shared import shared_model
-from core.nn.blocks import Blocks
-from core.nn.layers import Embedding, Norm
+from core.nn.layers import Embedding, Norm, RmsNorm
 
 _EMBEDDINGS = {
     "tokens": "Token embeddings",
@@ -34,8 +33,7 @@ _HEADS = {
 }
 
 
-def describe_shape(request: ShapeRequest) -> Job:
-    model = yield from shared_model(request.model, request.compute)
+def describe_shape(model: Model) -> Job:
     config = model.config
     embeddings = tuple(
         Part(_EMBEDDINGS[name], _count(table), " × ".join(f"{size:,}" for size in table.weight.shape))
@@ -63,12 +61,8 @@ def describe_shape(request: ShapeRequest) -> Job:
         "Heads": f"{config.heads} of width {config.head_width}",
         **({"Key and value heads": str(config.heads // config.head_group)} if config.head_group > 1 else {}),
         "Feed-forward width": f"{config.inner_width:,}",
-        "Norm": "RMS" if config.rms_norm else "Layer",
-        "Positions": "Learned"
-        if hasattr(model.body, "positions")
-        else "Relative"
-        if config.decoder_blocks
-        else "Rotary",
+        "Norm": "RMS" if any(isinstance(each, RmsNorm) for each in model.body.modules()) else "Layer",
+        "Positions": positions_of(model).name,
         "Vocabulary": f"{config.vocabulary:,}",
         "Longest input": f"{config.max_tokens:,} tokens",
     }
@@ -80,11 +74,11 @@ def _count(module: nn.Module) -> int:
     return sum(parameter.numel() for parameter in module.parameters())
 
 
-def _stacks(model: Model) -> Iterator[Stack]:
+def _stacks(model: Model) -> Iterator[StackShape]:
     config = model.config
-    for blocks in (each for each in model.body.modules() if isinstance(each, Blocks)):
-        layers = dict(blocks[0].named_children())
-        decoder = config.kind is Kind.DECODER or "cross_attention" in layers
+    for title, stack in model.body.stacks.items():
+        block, decoder = first_block(stack), title == "decoder"
+        layers = dict(block.named_children())
         details = {
             "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}",
             "cross_attention": f"{config.heads} heads, to the encoder",
@@ -95,8 +89,8 @@ def _stacks(model: Model) -> Iterator[Stack]:
         for name in (name for name in _LAYERS if name in layers):
             layer = Part(_LAYERS[name], _count(layers[name]), details[name])
             norm = _count(layers[f"{name}_norm"])
-            if config.norm_first:
+            if block.norm_first:
                 parts.append(Part(f"Norm, {layer.name.lower()}, add", layer.parameters + norm, layer.detail))
             else:
                 parts.append(Part(f"{layer.name}, add, norm", layer.parameters + norm, layer.detail))
-        yield Stack("Decoder" if decoder else "Encoder", len(blocks), tuple(parts))
+        yield StackShape(title.capitalize(), len(stack.blocks), tuple(parts))

@@ -1,27 +1,19 @@
-"""What an architecture must provide: its modules, and where their weights lie in a checkpoint."""
+"""What a family of models provides: its settings and modules, and where their weights lie in a checkpoint."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from core.models.bodies import Body
 from core.models.config import Head, ModelConfig
-from core.nn.layers import Embedding
-
-
-class Body(nn.Module):
-    """Everything below the heads."""
-
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__()
-        self.config = config
-        self.tokens = Embedding(config.vocabulary, config.width)
-
-    def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
-        """The embeddings that add up to each position's input vector."""
-        return {"token": self.tokens(ids)}
+from core.models.registry import FAMILIES
+from core.models.settings import SettingError
+from core.nn.layers import ACTIVATIONS, Activation
 
 
 @dataclass(frozen=True)
@@ -57,13 +49,39 @@ class HeadLayout:
     reference_class: str  # what `transformers` calls the body with this head
 
 
-@dataclass(frozen=True)
-class Architecture:
-    read_config: Callable[[Mapping[str, Any]], ModelConfig]
-    build_body: Callable[[ModelConfig], Body]
-    body_keys: Callable[[ModelConfig], list[Key]]
-    heads: Mapping[Head, HeadLayout]
-    prefix: str  # of the body's keys; a checkpoint of the body alone leaves it out
-    body_pattern: str  # stored names that belong to the body, so that unknown ones can be refused
-    output_key: str  # the vocabulary head's matrix, stored only when it is not tied
-    aliases: Mapping[str, str]  # other names under which a tensor may be stored
+class Architecture(ABC):
+    """Made from a config.json. A setting that it cannot honour raises `SettingError`."""
+
+    prefix = ""  # of the body's keys; a checkpoint of the body alone leaves it out
+    body_pattern: ClassVar[str]  # stored names that belong to the body, so that unknown ones can be refused
+    output_key = "lm_head.weight"  # the vocabulary head's matrix, stored only when it is not tied
+    aliases: ClassVar[Mapping[str, str]] = {}  # other names under which a tensor may be stored
+    config: ModelConfig
+
+    @abstractmethod
+    def __init__(self, stored: Mapping[str, Any]) -> None: ...
+
+    @abstractmethod
+    def build_body(self) -> Body: ...
+
+    @abstractmethod
+    def body_keys(self) -> list[Key]: ...
+
+    @property
+    @abstractmethod
+    def heads(self) -> Mapping[Head, HeadLayout]: ...
+
+    def head_keys(self, head: Head, *, tied: bool) -> list[Key]:
+        own_matrix = head is Head.VOCABULARY and not tied
+        return self.heads[head].keys + ([Key(self.output_key, ("weight",))] if own_matrix else [])
+
+
+def architecture_of(stored: Mapping[str, Any]) -> Architecture:
+    family: type[Architecture] = resolve_name(FAMILIES[stored["model_type"]])
+    return family(stored)
+
+
+def activation(name: str) -> Activation:
+    if name not in ACTIVATIONS:
+        raise SettingError(f"the activation {name!r} is not supported")
+    return ACTIVATIONS[name]

@@ -1,7 +1,6 @@
 """Loads and saves models in the Hugging Face layout."""
 
 import errno
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,9 +14,10 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from core.jobs.errors import ClozelabError
-from core.models.config import Head, Kind, ModelConfig, read_stored_config
-from core.models.model import ARCHITECTURES, Model, head_keys
-from core.models.packing import pack
+from core.models.architecture import architecture_of
+from core.models.config import Head, Kind, ModelConfig
+from core.models.model import Model
+from core.models.registry import read_stored_config
 from core.models.settings import Generation, SettingError, labels_of, read_common, read_settings, token_ids
 from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
@@ -35,8 +35,8 @@ class Checkpoint:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
         config = read_config(folder, name)
-        self._architecture = ARCHITECTURES[config.family]
-        body_keys = self._architecture.body_keys(config)
+        self._architecture = architecture_of(config.stored)
+        body_keys = self._architecture.body_keys()
         self._tensors = read_weights(folder, self._architecture, body_keys)
         embeddings = next(self._tensors[key.stored] for key in body_keys if key.ours == ("tokens.weight",))
         output = self._tensors.get(self._architecture.output_key)
@@ -47,7 +47,7 @@ class Checkpoint:
         self.config = replace(config, tied=tied)
         self.heads = tuple(filter(self._has_head, self._architecture.heads))
         self.tokenizer = load_tokenizer(folder)
-        entries = self.tokenizer.backend.get_vocab_size()
+        entries = self.tokenizer.size
         if entries > config.vocabulary:
             raise ClozelabError(
                 f"The tokenizer in {folder} has {entries:,} entries, and the model {config.vocabulary:,}."
@@ -60,7 +60,9 @@ class Checkpoint:
             task = "ForTokenClassification" if head is Head.TAGGER else "ForSequenceClassification"
             if not classes or not str(classes[0]).endswith(task):
                 return False
-        return all(key.stored in self._tensors for key in head_keys(self.config, head))
+        return all(
+            key.stored in self._tensors for key in self._architecture.head_keys(head, tied=self.config.tied)
+        )
 
     def load(self, device: torch.device, *, mapped: bool = False) -> Model:
         """The model with every head that it was saved with, for inference.
@@ -69,10 +71,7 @@ class Checkpoint:
         """
         model = self._build(self.config, self.heads)
         self._fill(model, copy=not mapped)
-        model = model.requires_grad_(False).eval().to(device)
-        if os.environ.get("CLOZELAB_PACKING") == "always":  # for tests: at once, and the smallest layers too
-            list(pack(model, fewest_weights=0))
-        return model
+        return model.requires_grad_(False).eval().to(device)
 
     def load_for_training(
         self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep: Keep
@@ -124,7 +123,7 @@ def read_config(folder: Path, name: str) -> ModelConfig:
     stored, path = read_stored_config(folder, name), folder / _GENERATION
     generation = read_json(path) if path.is_file() else {}
     with _blaming(folder / "config.json"):
-        common, config = read_common(stored), ARCHITECTURES[stored["model_type"]].read_config(stored)
+        common, config = read_common(stored), architecture_of(stored).config
     with _blaming(path):
         tokens = read_settings(generation, Generation)
     start_id = tokens.decoder_start_token_id if config.kind is Kind.ENCODER_DECODER else tokens.bos_token_id

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from pathlib import Path
 from typing import Any
 
 from core.jobs.errors import ClozelabError
-from core.storage.files import read_json
 
 
 class Kind(StrEnum):
@@ -29,24 +27,12 @@ class Head(StrEnum):
     BOUNDARY = "boundary"  # SpanBERT's: predicts a span's tokens from its two neighbours
 
 
-# By the `model_type` of config.json.
-KINDS = {
-    "bert": Kind.ENCODER,
-    "distilbert": Kind.ENCODER,
-    "roberta": Kind.ENCODER,
-    "xlm-roberta": Kind.ENCODER,
-    "gpt2": Kind.DECODER,
-    "llama": Kind.DECODER,
-    "qwen2": Kind.DECODER,
-    "t5": Kind.ENCODER_DECODER,
-}
-
-
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """The sizes and options of any architecture, under one set of names."""
+    """The facts that every model has, under one set of names. How its blocks are built is its family's."""
 
     stored: Mapping[str, Any] = field(repr=False)  # config.json, written back on saving
+    kind: Kind
     vocabulary: int
     width: int
     blocks: int
@@ -54,24 +40,9 @@ class ModelConfig:
     head_width: int
     inner_width: int
     max_tokens: int
-    activation: str
-    norm_epsilon: float
-    dropout: float
-    attention_dropout: float
-    output_dropout: float  # on attention's output
-    inner_dropout: float = 0.0
-    head_dropout: float = 0.0
     decoder_blocks: int = 0  # of an encoder-decoder
-    segments: int = 0
-    first_position: int = 0
-    norm_first: bool = False
-    rms_norm: bool = False
-    gated: bool = False
-    bias: bool = True
-    query_key_value_bias: bool | None = None  # where it differs from `bias`
-    feed_forward_bias: bool | None = None
     head_group: int = 1  # how many query heads share one key and value head
-    scale_attention: bool = True
+    gated: bool = False  # whether the feed-forward has a third matrix
     tied: bool = True  # whether the vocabulary head reuses the token embeddings
     start_id: int | None = None
     end_ids: tuple[int, ...] = ()
@@ -93,21 +64,7 @@ class ModelConfig:
     def family(self) -> str:
         return str(self.stored["model_type"])
 
-    @property
-    def kind(self) -> Kind:
-        return KINDS[self.family]
-
     def require(self, purpose: str, name: str, *kinds: Kind) -> None:
         if self.kind not in kinds:
             wanted = " or ".join(kind.with_article for kind in kinds)
             raise ClozelabError(f"{purpose} needs {wanted}, and {name} is {self.kind.with_article}.")
-
-
-def read_stored_config(folder: Path, name: str) -> dict[str, Any]:
-    """A folder's config.json, refused unless we have the architecture."""
-    stored = read_json(folder / "config.json")
-    family = stored.get("model_type")
-    if not isinstance(family, str) or family not in KINDS:
-        found = f"has the architecture “{family}”" if family else "names no model_type in its config.json"
-        raise ClozelabError(f"{name} {found}. Clozelab can load: {', '.join(KINDS)}.")
-    return stored

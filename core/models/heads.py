@@ -1,5 +1,7 @@
 """The small layers that turn a body's output into predictions."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,7 +9,7 @@ from torch.nn import functional
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
 from core.nn.kernels import linear
-from core.nn.layers import Embedding, Linear, Norm, Packable, activation, blank
+from core.nn.layers import Activation, Embedding, Linear, Norm, Packable, blank
 
 
 class VocabularyHead(Packable):
@@ -27,11 +29,11 @@ class VocabularyHead(Packable):
 class MaskedWordHead(VocabularyHead):
     """BERT passes the hidden state through one more layer first, and gives each token a bias."""
 
-    def __init__(self, config: ModelConfig, activation_name: str | None = None) -> None:
+    def __init__(self, config: ModelConfig, activation: Activation, norm: Norm) -> None:
         super().__init__(config)
         self.dense = Linear(config.width, config.width)
-        self.activation = activation(activation_name or config.activation)
-        self.norm = Norm(config)
+        self.activation = activation
+        self.norm = norm
         self.bias = blank(config.vocabulary)
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
@@ -46,11 +48,11 @@ class BoundaryHead(nn.Module):
 
     POSITIONS = 64  # later tokens of a span share the last
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, norm: Callable[[], Norm]) -> None:
         super().__init__()
         self.positions = Embedding(self.POSITIONS, config.width)
-        self.first, self.first_norm = Linear(3 * config.width, config.width), Norm(config)
-        self.second, self.second_norm = Linear(config.width, config.width), Norm(config)
+        self.first, self.first_norm = Linear(3 * config.width, config.width), norm()
+        self.second, self.second_norm = Linear(config.width, config.width), norm()
         self.bias = blank(config.vocabulary)
 
     def forward(self, before: Tensor, after: Tensor, offsets: Tensor, embeddings: Tensor) -> Tensor:
@@ -63,12 +65,17 @@ class FirstTokenHead(nn.Module):
     """Classifies a whole input from the hidden state of `[CLS]`."""
 
     def __init__(
-        self, width: int, classes: int, activation_name: str, dropout: float = 0.0, input_dropout: float = 0.0
+        self,
+        config: ModelConfig,
+        classes: int,
+        activation: Activation,
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
     ) -> None:
         super().__init__()
-        self.dense = Linear(width, width)
-        self.activation = activation(activation_name)
-        self.output = Linear(width, classes)
+        self.dense = Linear(config.width, config.width)
+        self.activation = activation
+        self.output = Linear(config.width, classes)
         self.dropout = dropout
         self.input_dropout = input_dropout
 
@@ -93,12 +100,14 @@ class LinearHead(nn.Module):
         return scores
 
 
-def token_heads(reference: str, span_dropout: float = 0.0) -> dict[Head, HeadLayout]:
+def token_heads(
+    reference: str, norm: Callable[[], Norm], dropout: float, span_dropout: float = 0.0
+) -> dict[Head, HeadLayout]:
     """The heads that every encoder has in the same form."""
     layers = ("first", "first_norm", "second", "second_norm")
     return {
         Head.TAGGER: HeadLayout(
-            lambda config: LinearHead(config.width, len(config.labels), config.dropout),
+            lambda config: LinearHead(config.width, len(config.labels), dropout),
             layer_keys({"output": "classifier"}),
             f"{reference}ForTokenClassification",
         ),
@@ -109,7 +118,7 @@ def token_heads(reference: str, span_dropout: float = 0.0) -> dict[Head, HeadLay
         ),
         # `transformers` has no such head, and passes over its weights.
         Head.BOUNDARY: HeadLayout(
-            BoundaryHead,
+            lambda config: BoundaryHead(config, norm),
             [
                 *layer_keys({name: name for name in layers}, stored="span_boundary."),
                 *(Key(f"span_boundary.{name}", (name,)) for name in ("positions.weight", "bias")),

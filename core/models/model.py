@@ -1,7 +1,8 @@
 """A body with its heads and its tokenizer."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -9,27 +10,11 @@ from torch import Tensor, nn
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import listed
-from core.models.architecture import Architecture, Key
+from core.models.architecture import Key, architecture_of
 from core.models.config import Head, Kind, ModelConfig
-from core.models.families.bert import BERT
-from core.models.families.distilbert import DISTILBERT
-from core.models.families.gpt2 import GPT2
-from core.models.families.llama import LLAMA, QWEN2
-from core.models.families.roberta import ROBERTA, XLM_ROBERTA
-from core.models.families.t5 import T5
 from core.models.settings import decoding_settings
+from core.nn.hooks import Hook
 from core.text.backend.tokenizer import Tokenizer
-
-ARCHITECTURES: dict[str, Architecture] = {
-    "bert": BERT,
-    "distilbert": DISTILBERT,
-    "roberta": ROBERTA,
-    "xlm-roberta": XLM_ROBERTA,
-    "gpt2": GPT2,
-    "llama": LLAMA,
-    "qwen2": QWEN2,
-    "t5": T5,
-}
 
 _HEAD_NAMES = {
     Head.VOCABULARY: "word-prediction",
@@ -48,13 +33,21 @@ class Model(nn.Module):
         self.config = config
         self.tokenizer = tokenizer
         self.is_packed = False
-        self.architecture = ARCHITECTURES[config.family]
-        self.body = self.architecture.build_body(config)
+        self.may_pack = True  # whether it may be given a second, faster copy of its weights
+        self.architecture = architecture_of(config.stored)
+        self.body = self.architecture.build_body()
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})
 
     @property
     def device(self) -> torch.device:
         return self.body.tokens.weight.device
+
+    def hooked(self, *hooks: Hook) -> Self:
+        """A view of this model whose every pass runs these hooks too. The weights are shared."""
+        view, body = copy(self), copy(self.body)
+        body.hooks = (*body.hooks, *hooks)
+        view._modules = self._modules | {"body": body}
+        return view
 
     def head(self, head: Head) -> nn.Module:
         if head not in self.heads:
@@ -86,6 +79,10 @@ class Model(nn.Module):
         scores: Tensor = self.head(Head.VOCABULARY)(hidden, self.body.tokens.weight)
         return scores
 
+    def unembed(self, residual: Tensor) -> Tensor:
+        """As `vocabulary_scores`, from the residual stream after any block of the last stack."""
+        return self.body.unembed(residual, self.head(Head.VOCABULARY))
+
     def log_probabilities(self, hidden: Tensor) -> Tensor:
         return self.normalised(self.vocabulary_scores(hidden))
 
@@ -99,13 +96,6 @@ class Model(nn.Module):
         """On the model's device. From pinned memory, the copy does not wait for the GPU's earlier work."""
         made, device = torch.tensor(values), self.device
         return made.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else made.to(device)
-
-    def unpadded(self, padded: Tensor, lengths: Sequence[int]) -> Tensor:
-        """[batch, length, width] -> [real tokens, width]. Choosing them by a mask would wait for the GPU."""
-        places = [
-            row * padded.shape[1] + place for row, length in enumerate(lengths) for place in range(length)
-        ]
-        return padded.flatten(0, 1).index_select(0, self.tensor(places))
 
     def pad(self, rows: Sequence[Sequence[int]], *, left: bool = False) -> tuple[Tensor, Tensor | None]:
         """Rows as one tensor on the model's device, and which entries are real (None if all are)."""
@@ -122,13 +112,8 @@ class Model(nn.Module):
 
     def key_table(self) -> list[tuple[str, Key]]:
         """Every stored tensor, with the prefix of its parameters' names in this module."""
-        table = [("body.", key) for key in self.architecture.body_keys(self.config)]
+        table = [("body.", key) for key in self.architecture.body_keys()]
         for head in self.heads:
-            table += [(f"heads.{head}.", key) for key in head_keys(self.config, Head(head))]
+            keys = self.architecture.head_keys(Head(head), tied=self.config.tied)
+            table += [(f"heads.{head}.", key) for key in keys]
         return table
-
-
-def head_keys(config: ModelConfig, head: Head) -> list[Key]:
-    architecture = ARCHITECTURES[config.family]
-    untied = head is Head.VOCABULARY and not config.tied
-    return architecture.heads[head].keys + ([Key(architecture.output_key, ("weight",))] if untied else [])

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from core.jobs.events import Progress, Steps
 from core.models.heads import VocabularyHead
 from core.models.model import Model
-from core.nn.blocks import Attention, CrossAttention
+from core.nn.attention import Attention, CrossAttention
 from core.nn.kernels import Product, best_kernel
 from core.nn.layers import Linear, Packable
 

@@ -35,6 +35,7 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
             _loaded[key] = Checkpoint(folder, model_title(name)).load(
                 device, mapped=local_folder(name) is None
             )
+            _loaded[key].may_pack = compute.packing
             while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
                 _loaded.popitem(last=False)
         _loaded.move_to_end(key)
@@ -44,9 +45,9 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
     return model
 
 
-def speed_up(model: Model, compute: Compute) -> Steps[None]:
+def speed_up(model: Model) -> Steps[None]:
     """For a job that has given its first answer, or that has many to give."""
-    if compute.packing:
+    if model.may_pack:
         yield from pack(model)
 
 

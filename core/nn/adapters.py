@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
-from core.nn.blocks import Attention, Blocks
+from core.nn.attention import Attention
+from core.nn.blocks import Stack
 from core.nn.kernels import linear
 from core.nn.layers import Embedding, Linear
 
@@ -66,8 +67,8 @@ def freeze_from_below(body: nn.Module, blocks: int) -> None:
     for name, layer in body.named_modules():
         if isinstance(layer, Embedding) or name == "embedding_norm":
             layer.requires_grad_(False)
-        elif isinstance(layer, Blocks):
-            for block in list(layer)[:blocks]:
+        elif isinstance(layer, Stack):
+            for block in list(layer.blocks)[:blocks]:
                 block.requires_grad_(False)
 
 

@@ -27,7 +27,7 @@ def _mkl_is_slow() -> bool:
 
     The maker decides, and not a timed trial, so that a computer always rounds in the same way.
     """
-    known = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}
+    known: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch may lack it
     return "AMD" in known.get("cpu_name", "")
 
 

@@ -5,20 +5,18 @@ Building an ordinary torch layer draws from the global random generator, which b
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.models.config import ModelConfig
-from core.models.settings import (
-    SettingError,
-)
 from core.nn.kernels import linear
 
+Activation: TypeAlias = Callable[[Tensor], Tensor]
 _tanh_gelu = partial(functional.gelu, approximate="tanh")
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+ACTIVATIONS: dict[str, Activation] = {
     "gelu": functional.gelu,
     "gelu_new": _tanh_gelu,
     "gelu_fast": _tanh_gelu,
@@ -28,12 +26,6 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "swish": functional.silu,
     "tanh": torch.tanh,
 }
-
-
-def activation(name: str) -> Callable[[Tensor], Tensor]:
-    if name not in ACTIVATIONS:
-        raise SettingError(f"the activation {name!r} is not supported")
-    return ACTIVATIONS[name]
 
 
 def drop_out(x: Tensor, share: float) -> Tensor:
@@ -83,18 +75,27 @@ class Embedding(nn.Module):
 
 
 class Norm(nn.Module):
-    """Layer norm; or RMS norm, which rescales without centring and has no bias."""
-
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, width: int, epsilon: float) -> None:
         super().__init__()
-        self.weight = blank(config.width)
-        self.bias = None if config.rms_norm else blank(config.width)
-        self.epsilon = config.norm_epsilon
+        self.weight, self.epsilon = blank(width), epsilon
+
+
+class LayerNorm(Norm):
+    """Centres each vector and scales it to unit variance, then applies a learned scale and bias."""
+
+    def __init__(self, width: int, epsilon: float, *, bias: bool = True) -> None:
+        super().__init__(width, epsilon)
+        self.bias = blank(width) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.bias is None:
-            return functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
         return functional.layer_norm(x, self.weight.shape, self.weight, self.bias, self.epsilon)
+
+
+class RmsNorm(Norm):
+    """Scales each vector by its root mean square, without centring it."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
 
 
 def initialise(module: nn.Module, generator: torch.Generator, deviation: float = 0.02) -> None:

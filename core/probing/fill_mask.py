@@ -1,69 +1,71 @@
-"""The jobs that predict masks: all of them, the user's candidates for one, and one from each side."""
+"""Predicts masks: all of them, the user's candidates for one, and one from each side."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from core.jobs.errors import ClozelabError
+from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Job, Progress
-from core.models.shared import speed_up
-from core.probing.opening import open_cloze, open_filler, open_mask
-from core.probing.requests import CandidatesRequest, FillMaskRequest, OneMaskRequest, PassageRequest
+from core.models.model import Model
+from core.probing.passage import Passage
+from core.probing.reading import filler_of, read_masks, read_one_mask
 from core.probing.results import SIDES, CandidatesScored, MaskResult, MasksFilled, SidesCompared
 
 MOST_MASKS = 500  # where each takes passes of its own over the text
 
 
-def read_passage(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.compute)
-    yield filler.read(request.passage)
+def read_passage(model: Model, passage: Passage) -> Job:
+    filler = yield from filler_of(model)
+    yield filler.read(passage)
 
 
-def fill_mask(request: FillMaskRequest) -> Job:
-    filler, cloze = yield from open_cloze(request)
-    if (request.joint or request.candidates) and len(cloze.masks) > MOST_MASKS:
-        work = "Filling jointly" if request.joint else "Scoring candidates"
+def fill_mask(
+    model: Model, passage: Passage, top: int = 5, candidates: Sequence[str] = (), *, joint: bool = False
+) -> Job:
+    check_range("top", top, 1, 1_000_000)
+    filler, cloze = yield from read_masks(model, passage)
+    if (joint or candidates) and len(cloze.masks) > MOST_MASKS:
+        work = "Filling jointly" if joint else "Scoring candidates"
         raise ClozelabError(
             f"{work} takes at most {MOST_MASKS:,} masks, and the text has {len(cloze.masks):,}. Use a part "
             "of it."
         )
-    if request.joint and cloze.blanks:
-        yield (yield from filler.fill_jointly(cloze, request.top))
+    if joint and cloze.blanks:
+        yield (yield from filler.fill_jointly(cloze, top))
         return
     results: list[MaskResult] = []
-    for result in (yield from filler.fill(cloze, cloze.masks, request.top)):
+    for result in (yield from filler.fill(cloze, cloze.masks, top)):
         scores = []
-        for word in request.candidates:
+        for word in candidates:
             yield Progress("Scoring candidates", len(results), len(cloze.masks))
             scores.append((yield from filler.score(cloze, result.gap, word)))
         results.append(replace(result, candidates=tuple(scores)))
     yield MasksFilled(cloze, tuple(results))
-    if request.then_pack:
-        yield from speed_up(filler.model, request.compute)
 
 
-def rank_candidates(request: CandidatesRequest) -> Job:
-    filler, cloze, mask = yield from open_mask(request)
+def rank_candidates(model: Model, passage: Passage, candidates: Sequence[str], mask: int = 0) -> Job:
+    filler, cloze, masked = yield from read_one_mask(model, passage, mask)
     # A candidate takes the place of a whole word or dragged span, however little of it was masked.
     spans = (*cloze.passage.hidden_spans, *(() if cloze.fills_spans else cloze.words))
-    around = [span for span in spans if span[0] < mask.span[1] and mask.span[0] < span[1]] or [mask.span]
+    around = [span for span in spans if span[0] < masked.span[1] and masked.span[0] < span[1]] or [
+        masked.span
+    ]
     start, end = min(span[0] for span in around), max(span[1] for span in around)
     inside = [word for word in cloze.words if word[0] < end and start < word[1]]
-    whole = (inside[0][0], inside[-1][1]) if inside else mask.span
+    whole = (inside[0][0], inside[-1][1]) if inside else masked.span
     cloze = filler.read(cloze.passage.hiding(whole))
-    gap = cloze.gap_over(whole) or mask
-    words = list(request.candidates)
+    gap = cloze.gap_over(whole) or masked
+    words = list(candidates)
     if not gap.typed:
         words.append(" ".join(cloze.passage.text[slice(*gap.span)].split()))
     scores = []
     for word in dict.fromkeys(filter(None, words)):
         scores.append((yield from filler.score(cloze, gap, word)))
-    yield CandidatesScored(
-        request.passage, gap, tuple(sorted(scores, key=lambda score: -score.log_probability))
-    )
+    yield CandidatesScored(passage, gap, tuple(sorted(scores, key=lambda score: -score.log_probability)))
 
 
-def compare_sides(request: OneMaskRequest) -> Job:
-    filler, cloze, gap = yield from open_mask(request)
+def compare_sides(model: Model, passage: Passage, mask: int = 0, top: int = 5) -> Job:
+    filler, cloze, gap = yield from read_one_mask(model, passage, mask)
     results: list[MaskResult] = []
     for side in SIDES:
-        results += yield from filler.fill(cloze, [gap], request.top, side)
+        results += yield from filler.fill(cloze, [gap], top, side)
     yield SidesCompared(cloze, tuple(results))

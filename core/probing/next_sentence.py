@@ -1,4 +1,4 @@
-"""The job that asks BERT's second pre-training head whether sentence B follows sentence A."""
+"""Asks BERT's second pre-training head whether sentence B follows sentence A."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,14 @@ import torch
 from core.jobs.events import Job, Notice, Unavailable
 from core.models.config import Head
 from core.models.model import Model
-from core.probing.opening import open_filler
-from core.probing.requests import PassageRequest
+from core.probing.passage import Passage
+from core.probing.reading import filler_of
 from core.probing.results import NextSentence
 
 
-def next_sentence(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.compute)
-    model, template = filler.model, filler.tokenizer.template
+def next_sentence(model: Model, passage: Passage) -> Job:
+    filler = yield from filler_of(model)
+    template = model.tokenizer.template
     if Head.NEXT_SENTENCE not in model.heads:
         why = (
             "this checkpoint was saved without it"
@@ -23,7 +23,7 @@ def next_sentence(request: PassageRequest) -> Job:
         )
         yield Unavailable(f"{model.name} has no next-sentence head: {why}. bert-base-uncased has one.")
         return
-    cloze = filler.read(request.passage)
+    cloze = filler.read(passage)
     ids, split = cloze.input_ids, cloze.second_start or 0
     first = ids[len(template.opening) : split - len(template.between)] if split else []
     second = ids[split : len(ids) - len(template.pair_closing)]

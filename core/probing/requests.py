@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from core.jobs.errors import check_range
 from core.jobs.events import Job
+from core.models.requests import on_model, open_model
 from core.probing.passage import Passage
 from core.storage.compute import AUTO, Compute
 
@@ -19,7 +19,7 @@ class PassageRequest:
     def run(self) -> Job:
         from core.probing.fill_mask import read_passage
 
-        yield from read_passage(self)
+        yield from on_model(self, read_passage, self.passage)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +29,14 @@ class FillMaskRequest(PassageRequest):
     joint: bool = False
     then_pack: bool = False  # after the answer, make the next ones faster
 
-    def __post_init__(self) -> None:
-        check_range("top", self.top, 1, 1_000_000)
-
     def run(self) -> Job:
+        from core.models.shared import speed_up
         from core.probing.fill_mask import fill_mask
 
-        yield from fill_mask(self)
+        model = yield from open_model(self.model, self.compute)
+        yield from fill_mask(model, self.passage, self.top, self.candidates, joint=self.joint)
+        if self.then_pack:
+            yield from speed_up(model)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class CandidatesRequest(OneMaskRequest):
     def run(self) -> Job:
         from core.probing.fill_mask import rank_candidates
 
-        yield from rank_candidates(self)
+        yield from on_model(self, rank_candidates, self.passage, self.candidates, self.mask)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,42 +62,28 @@ class CompareRequest(OneMaskRequest):
     def run(self) -> Job:
         from core.probing.compare import compare
 
-        yield from compare(self)
+        others = []
+        for name in self.others:
+            others.append((yield from open_model(name, self.compute)))
+        yield from on_model(self, compare, others, self.passage, self.mask, self.top)
 
 
 class SidesRequest(OneMaskRequest):
     def run(self) -> Job:
         from core.probing.fill_mask import compare_sides
 
-        yield from compare_sides(self)
-
-
-@dataclass(frozen=True, kw_only=True)
-class InfluenceRequest(OneMaskRequest):
-    target: int | None = None  # a token id; by default the most probable
-
-    def run(self) -> Job:
-        from core.interpret.influence import influence
-
-        yield from influence(self)
-
-
-class LayersRequest(OneMaskRequest):
-    def run(self) -> Job:
-        from core.interpret.lens import read_layers
-
-        yield from read_layers(self)
+        yield from on_model(self, compare_sides, self.passage, self.mask, self.top)
 
 
 class SurpriseRequest(PassageRequest):
     def run(self) -> Job:
         from core.probing.surprise import surprise
 
-        yield from surprise(self)
+        yield from on_model(self, surprise, self.passage)
 
 
 class NextSentenceRequest(PassageRequest):
     def run(self) -> Job:
         from core.probing.next_sentence import next_sentence
 
-        yield from next_sentence(self)
+        yield from on_model(self, next_sentence, self.passage)

@@ -91,36 +91,6 @@ class SidesCompared(Event):
 
 
 @dataclass(frozen=True)
-class Word:
-    text: str
-    positions: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Influence(Event):
-    """What each word adds to the log-probability of one prediction. Sent again as more is known."""
-
-    mask: MaskResult
-    target: Prediction
-    words: tuple[Word, ...]
-    # None at a word that is itself masked, and where the work has not yet come.
-    occlusion: tuple[float | None, ...]
-    gradients: tuple[float | None, ...]
-    baseline: float  # the log-probability with every other word masked too
-    evaluations: int = 0  # of the gradient
-    settled: bool = False
-
-
-@dataclass(frozen=True)
-class LayersRead(Event):
-    """The head's prediction from the input vectors, and from the output of each block."""
-
-    layers: tuple[tuple[Prediction, ...], ...]
-    winner: tuple[Prediction, ...]  # the final prediction, at each layer
-    original: tuple[Prediction, ...]  # empty for a typed mask
-
-
-@dataclass(frozen=True)
 class WordScore:
     log_probability: float
     pieces: int

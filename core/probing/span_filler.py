@@ -11,6 +11,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ from torch import Tensor
 from core.decoding.batch import Batch, Row
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
-from core.models.families.t5 import EncoderDecoder
+from core.models.likelihood import predicting_states
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Filler, original_ids
@@ -29,6 +30,7 @@ from core.probing.writing import Placed, prediction
 MAX_SPAN_TOKENS = 64
 _LEAST_WIDTH = 10
 _MOST_WIDTH = 200
+_ANSWERS_WITH_SENTINEL: WeakKeyDictionary[Model, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,19 @@ class SpanFiller(Filler):
         super().__init__(model, self._sentinels[0])
         self._stops = [*self._sentinels, *model.config.end_ids]
         # Spare outputs beyond the tokenizer's entries are no text either.
-        spare = range(self.tokenizer.backend.get_vocab_size(), model.config.vocabulary)
+        spare = range(self.tokenizer.size, model.config.vocabulary)
         self._not_text = sorted({*self.tokenizer.special_ids, *self._stops, *spare})
         self._best: dict[tuple[_Input, int], tuple[int, ...]] = {}
+
+    def answers_with_sentinel(self) -> bool:
+        """A model that was pre-trained to fill spans begins by repeating the input's first sentinel."""
+        if self.model not in _ANSWERS_WITH_SENTINEL:
+            ids = self.tokenizer.template.wrap(
+                [*self.tokenizer.ids("The"), self._sentinels[0], *self.tokenizer.ids("walks in the park.")]
+            )[0]
+            first = Batch(self.model, [ids[: self.model.config.max_tokens]], 1, 1).prefill()[0]
+            _ANSWERS_WITH_SENTINEL[self.model] = int(first.argmax()) == self._sentinels[0]
+        return _ANSWERS_WITH_SENTINEL[self.model]
 
     def fill(
         self, cloze: Cloze, gaps: Sequence[Gap], top: int, side: Side = "both"
@@ -195,10 +207,9 @@ class SpanFiller(Filler):
         self, source: _Input, earlier: Sequence[Sequence[int]], span: Sequence[int]
     ) -> tuple[float, int]:
         """The span's log-probability, and the token that the model would begin it with."""
-        model, body = self.model, self.model.body
-        assert isinstance(body, EncoderDecoder)
-        written = model.pad([(model.config.start_id or 0, *self._target([*earlier, span]))])[0]
-        hidden = body.decode(written, body.encode(model.pad([source.ids])[0]))
-        rows = model.log_probabilities(hidden[0, -len(span) - 1 :])
+        target = (*self._target([*earlier, span]), self._stops[0])
+        rows = self.model.log_probabilities(
+            predicting_states(self.model, [source.ids], [target])[-len(span) - 1 :]
+        )
         score = rows[range(len(span)), list(span)].sum() + rows[-1, self._stops].logsumexp(0)
         return float(score), int(rows[0].argmax())

@@ -1,20 +1,21 @@
-"""The job that masks each word in turn, and finds how probable the model thinks it."""
+"""Masks each word in turn, and finds how probable the model thinks it."""
 
 from dataclasses import replace
 
 from core.jobs.events import Job, Progress, Unavailable
+from core.models.model import Model
 from core.probing.cloze import Gap
 from core.probing.filler import original_ids
-from core.probing.opening import mention_window, open_filler
-from core.probing.requests import PassageRequest
+from core.probing.passage import Passage
+from core.probing.reading import filler_of, mention_window
 from core.probing.results import Surprise
 from core.text.words import pieces_of
 
 
-def surprise(request: PassageRequest) -> Job:
-    filler = yield from open_filler(request.model, request.compute)
-    cloze = filler.read(replace(request.passage, hidden=()))
-    yield from mention_window(filler, cloze)
+def surprise(model: Model, passage: Passage) -> Job:
+    filler = yield from filler_of(model)
+    cloze = filler.read(replace(passage, hidden=()))
+    yield from mention_window(filler.model, cloze)
     typed = {blank.position for blank in cloze.blanks}
     words = [
         Gap(tuple(positions), span, typed=False)
@@ -27,7 +28,7 @@ def surprise(request: PassageRequest) -> Job:
     if len(unknown) == len(words):
         yield Unavailable(f"This text has no word that {filler.model.name} can spell.")
         return
-    result = Surprise(request.passage, tuple(word.span for word in words), (), unknown)
+    result = Surprise(passage, tuple(word.span for word in words), (), unknown)
     yield result
     for scores in filler.score_words(cloze, words):
         result = replace(result, scores=(*result.scores, *scores))

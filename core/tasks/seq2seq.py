@@ -10,13 +10,13 @@ from torch.nn import functional
 
 from core.data.examples import Example
 from core.decoding.lockstep import lockstep
-from core.decoding.prompts import Opening
+from core.decoding.prompts import EncodedPrompt
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.evaluation.metrics.overlap import overlap_scores, sentence_chrf
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
-from core.models.families.t5 import EncoderDecoder
+from core.models.likelihood import predicting_states
 from core.tasks.encoding import encode_examples
 from core.tasks.requests import Outcome
 from core.tasks.task import Item, Options, Scores, Task
@@ -63,12 +63,8 @@ class Seq2Seq(Task[_Written]):
 
     def _losses(self, batch: Sequence[Item]) -> Tensor:
         """One for each target token, end to end."""
-        model, body = self.model, self.model.body
-        assert isinstance(body, EncoderDecoder)
-        ids, real = model.pad([item.ids for item in batch])
-        written, _ = model.pad([[model.config.start_id or 0, *item.targets[:-1]] for item in batch])
-        hidden = body.decode(written, body.encode(ids, real), real)
-        scores = model.vocabulary_scores(model.unpadded(hidden, [len(item.targets) for item in batch]))
+        states = predicting_states(self.model, [item.ids for item in batch], [item.targets for item in batch])
+        scores = self.model.vocabulary_scores(states)
         return functional.cross_entropy(
             scores, self.tensor([token for item in batch for token in item.targets]), reduction="none"
         )
@@ -85,7 +81,9 @@ class Seq2Seq(Task[_Written]):
         searches = [
             start_search(
                 Strategy(),
-                Opening(model.tokenizer, tuple(item.ids), _most_tokens(item), end_ids=model.config.end_ids),
+                EncodedPrompt(
+                    model.tokenizer, tuple(item.ids), _most_tokens(item), end_ids=model.config.end_ids
+                ),
                 0,
             )
             for item in batch

@@ -12,8 +12,9 @@ from torch import Tensor
 
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
+from core.models.batching import by_length
+from core.models.bodies import Encoder
 from core.models.checkpoints import save_checkpoint
-from core.models.families.bert import Encoder
 from core.models.model import Model
 from core.tasks.requests import Outcome
 
@@ -165,13 +166,9 @@ def score_all(
 
 
 def predict_all(task: Trainable[Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
-    """Items of like length share a batch, to spare padding."""
-    order = sorted(range(len(items)), key=lambda index: -len(items[index]))
     predictions: dict[int, Prediction] = {}
-    while len(predictions) < len(items):
-        done = len(predictions)
-        yield Progress(label, done, len(items))
-        indices = order[done : done + max(1, min(64, _BATCH_TOKENS // len(items[order[done]])))]
+    for indices in by_length([len(item) for item in items], _BATCH_TOKENS):
+        yield Progress(label, len(predictions), len(items))
         with torch.inference_mode():
             predictions |= zip(indices, task.predict([items[index] for index in indices]), strict=True)
     return [predictions[index] for index in range(len(items))]

@@ -1,4 +1,4 @@
-"""The jobs that encode a text, and that step through the encoding of one word."""
+"""Encodes a text, and steps through the encoding of one word."""
 
 from functools import lru_cache
 from pathlib import Path
@@ -12,24 +12,22 @@ from core.text.backend.replay import replay_of
 from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import Scheme, piece_label
 from core.text.tokenizer_files import TOKENIZER_FILES
-from core.tokenizing.requests import Replayed, ReplayRequest, ShownStep, Tokenized, TokenizeRequest
+from core.tokenizing.results import Replayed, ShownStep, Tokenized
 
 
-def tokenize(request: TokenizeRequest) -> Job:
-    tokenizer = _shared_tokenizer(request.model)
-    yield tokenized(_dictionary(tokenizer) if request.whole_words else tokenizer, request.text)
+def tokenize(tokenizer: Tokenizer, text: str, *, whole_words: bool = False) -> Job:
+    yield tokenized(_dictionary(tokenizer) if whole_words else tokenizer, text)
 
 
 def tokenized(tokenizer: Tokenizer, text: str) -> Tokenized:
     tokens = tuple(tokenizer.encode(text))
     pieces = tuple(tokenizer.piece(token.id) for token in tokens)
-    size = tokenizer.backend.get_vocab_size()
+    size = tokenizer.size
     return Tokenized(text, _method(tokenizer), size, tokens, pieces, tokenizer.unknown_id, count_words(text))
 
 
-def replay(request: ReplayRequest) -> Job:
-    tokenizer = _shared_tokenizer(request.model)
-    steps, ids = replay_of(tokenizer).steps(request.word), tokenizer.ids(request.word)
+def replay(tokenizer: Tokenizer, word: str) -> Job:
+    steps, ids = replay_of(tokenizer).steps(word), tokenizer.ids(word)
     if list(steps[-1].pieces) != list(map(tokenizer.piece, ids)):
         own = " ".join(map(tokenizer.label, ids))
         yield Notice(f"This tokenizer has a rule that the steps leave out. Its own result is: {own}")
@@ -47,11 +45,11 @@ def replay(request: ReplayRequest) -> Job:
 
 def _method(tokenizer: Tokenizer) -> str:
     if tokenizer.scheme is Scheme.SENTENCEPIECE:
-        return type(tokenizer.backend.model).__name__  # Unigram or BPE
+        return tokenizer.algorithm  # Unigram or BPE
     return tokenizer.scheme.title
 
 
-def _shared_tokenizer(name: str) -> Tokenizer:
+def shared_tokenizer(name: str) -> Tokenizer:
     folder = locate(name, tokenizer_only=True)
     paths = [folder / file for file in TOKENIZER_FILES]
     return _load(folder, tuple(path.stat().st_mtime_ns for path in paths if path.exists()))

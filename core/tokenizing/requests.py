@@ -1,13 +1,10 @@
-"""The requests and events of the tokenizer jobs."""
+"""What can be asked of tokenizers."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from core.data.corpora.corpus import Corpus
 from core.jobs.errors import check_range
-from core.jobs.events import Event, Job
-from core.text.spelling import Scheme
-from core.text.tokens import Token
+from core.jobs.events import Job
 from core.text.vocabulary import Vocabulary
 
 SIZES = (10, 100_000)
@@ -20,24 +17,9 @@ class TokenizeRequest:
     whole_words: bool = False  # use the tokenizer as a word dictionary
 
     def run(self) -> Job:
-        from core.tokenizing.encoding import tokenize
+        from core.tokenizing.encoding import shared_tokenizer, tokenize
 
-        yield from tokenize(self)
-
-
-@dataclass(frozen=True)
-class Tokenized(Event):
-    text: str
-    method: str
-    vocabulary_size: int
-    tokens: tuple[Token, ...]
-    pieces: tuple[str, ...]  # as the vocabulary stores them
-    unknown_id: int | None
-    words: int
-
-    @property
-    def unknown(self) -> int:
-        return sum(token.id == self.unknown_id for token in self.tokens)
+        yield from tokenize(shared_tokenizer(self.model), self.text, whole_words=self.whole_words)
 
 
 @dataclass(frozen=True)
@@ -46,24 +28,9 @@ class ReplayRequest:
     word: str  # with the space before it, if it has one
 
     def run(self) -> Job:
-        from core.tokenizing.encoding import replay
+        from core.tokenizing.encoding import replay, shared_tokenizer
 
-        yield from replay(self)
-
-
-@dataclass(frozen=True)
-class ShownStep:
-    labels: tuple[str, ...]
-    reason: str
-    fresh: int | None
-    waiting: int
-
-
-@dataclass(frozen=True)
-class Replayed(Event):
-    method: str
-    steps: tuple[ShownStep, ...]
-    ids: tuple[int, ...]  # the tokenizer's own
+        yield from replay(shared_tokenizer(self.model), self.word)
 
 
 @dataclass(frozen=True)
@@ -80,23 +47,7 @@ class TrainTokenizersRequest:
     def run(self) -> Job:
         from core.tokenizing.training import train_tokenizers
 
-        yield from train_tokenizers(self)
-
-
-@dataclass(frozen=True)
-class Measure:
-    size: int
-    tokens_per_word: float
-    unknown_rate: float  # the share of words that become the unknown token
-
-
-@dataclass(frozen=True)
-class TokenizersTrained(Event):
-    corpus: str
-    vocabularies: dict[Scheme, Vocabulary]
-    curves: dict[Scheme, tuple[Measure, ...]]
-    measured_words: int
-    held_out: bool  # whether those words were kept out of training
+        yield from train_tokenizers(self.corpus, self.size, lowercase=self.lowercase)
 
 
 @dataclass(frozen=True)
@@ -110,7 +61,7 @@ class TrialRequest:
     def run(self) -> Job:
         from core.tokenizing.training import try_vocabulary
 
-        yield from try_vocabulary(self)
+        yield from try_vocabulary(self.vocabulary, self.size, self.text)
 
 
 @dataclass(frozen=True)
@@ -123,9 +74,4 @@ class SaveTokenizerRequest:
     def run(self) -> Job:
         from core.tokenizing.training import save_tokenizer
 
-        yield from save_tokenizer(self)
-
-
-@dataclass(frozen=True)
-class TokenizerSaved(Event):
-    folder: Path
+        yield from save_tokenizer(self.vocabulary, self.size, self.name, self.corpus)

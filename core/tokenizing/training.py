@@ -1,4 +1,4 @@
-"""The jobs that train tokenizers on a corpus, try them at any size, and save them."""
+"""Trains tokenizers on a corpus, tries them at any size, and saves them."""
 
 import threading
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from core.data.corpora.corpus import Corpus
 from core.data.words import count_words
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
@@ -18,22 +19,15 @@ from core.text.spelling import Scheme
 from core.text.tokens import well_formed
 from core.text.vocabulary import TRAINABLE, Vocabulary
 from core.tokenizing.encoding import tokenized
-from core.tokenizing.requests import (
-    Measure,
-    SaveTokenizerRequest,
-    TokenizerSaved,
-    TokenizersTrained,
-    TrainTokenizersRequest,
-    TrialRequest,
-)
+from core.tokenizing.results import Measure, TokenizerSaved, TokenizersTrained
 
 _LEAST_TO_HOLD_OUT = 50  # passages
 _MOST_HELD_OUT = 1000
 _CURVE_POINTS = 12
 
 
-def train_tokenizers(request: TrainTokenizersRequest) -> Job:
-    passages = [well_formed(passage) for passage in (yield from request.corpus.passages())]
+def train_tokenizers(corpus: Corpus, size: int, *, lowercase: bool = True) -> Job:
+    passages = [well_formed(passage) for passage in (yield from corpus.passages())]
     # On its own training text a large enough dictionary knows every word, which would prove nothing.
     held_out = len(passages) >= _LEAST_TO_HOLD_OUT
     every = max(10, len(passages) // _MOST_HELD_OUT)
@@ -44,30 +38,30 @@ def train_tokenizers(request: TrainTokenizersRequest) -> Job:
 
     vocabularies, curves = {}, {}
     for done, scheme in enumerate(TRAINABLE):
-        progress = Progress(f"Training tokenizers on {request.corpus.title}", done, len(TRAINABLE))
+        progress = Progress(f"Training tokenizers on {corpus.title}", done, len(TRAINABLE))
         vocabularies[scheme] = yield from abandonable(
-            partial(_train, request, scheme, passages),
+            partial(_train, size, lowercase, scheme, passages),
             lambda progress=progress: progress,  # type: ignore[misc]
         )
         curves[scheme] = yield from _measure(vocabularies[scheme], measured, words, progress)
     larger = [
         f"{scheme.title} {each.least_size:,}"
         for scheme, each in vocabularies.items()
-        if each.least_size > request.size
+        if each.least_size > size
     ]
     if larger:
-        yield Notice(f"The alphabet alone takes more than {request.size:,} entries: {listed(larger)}.")
-    yield TokenizersTrained(request.corpus.title, vocabularies, curves, words, held_out)
+        yield Notice(f"The alphabet alone takes more than {size:,} entries: {listed(larger)}.")
+    yield TokenizersTrained(corpus.title, vocabularies, curves, words, held_out)
 
 
 def _train(
-    request: TrainTokenizersRequest, scheme: Scheme, passages: Sequence[str], abandoned: threading.Event
+    size: int, lowercase: bool, scheme: Scheme, passages: Sequence[str], abandoned: threading.Event
 ) -> Vocabulary:
     alphabet: set[str] = set()
     for passage in passages if scheme is Scheme.WORDPIECE else ():
         alphabet.update(passage)
     wanted = takewhile(lambda _: not abandoned.is_set(), passages)
-    return train_vocabulary(scheme, wanted, alphabet, request.size, lowercase=request.lowercase)
+    return train_vocabulary(scheme, wanted, alphabet, size, lowercase=lowercase)
 
 
 def _measure(
@@ -84,21 +78,18 @@ def _measure(
     return tuple(measures)
 
 
-def try_vocabulary(request: TrialRequest) -> Job:
-    yield tokenized(build_tokenizer(request.vocabulary, request.size), request.text)
+def try_vocabulary(vocabulary: Vocabulary, size: int, text: str) -> Job:
+    yield tokenized(build_tokenizer(vocabulary, size), text)
 
 
-def save_tokenizer(request: SaveTokenizerRequest) -> Job:
-    vocabulary = request.vocabulary
-    if not request.name.strip():
+def save_tokenizer(vocabulary: Vocabulary, size: int, name: str, corpus: str) -> Job:
+    if not name.strip():
         raise ClozelabError("The tokenizer needs a name.")
     description = {
         "scheme": vocabulary.scheme.value,
-        "size": request.size,
+        "size": size,
         "lowercase": vocabulary.lowercase,
-        "corpus": request.corpus,
+        "corpus": corpus,
     }
-    saved = SavedTokenizer.create(
-        request.name.strip(), description, build_tokenizer(vocabulary, request.size).save
-    )
+    saved = SavedTokenizer.create(name.strip(), description, build_tokenizer(vocabulary, size).save)
     yield TokenizerSaved(saved.folder)

@@ -24,7 +24,8 @@ from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, holder, row
 from app.widgets.theme import theme
-from core.decoding.requests import Continuation, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Continuation
 from core.decoding.strategies import OPTIONS, Strategy
 
 _ROOM_FOR_A_CONTROL = 205

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLabel
 
 from app.widgets.controls import as_tooltip
 from app.widgets.theme import theme
-from core.decoding.requests import Continuation
+from core.decoding.results import Continuation
 from core.jobs.wording import counted
 from core.text.ngrams import distinct, repetition
 

@@ -16,14 +16,8 @@ from app.widgets.controls import ElidedLabel, button, label, row, slider, whole_
 from app.widgets.live_view import LiveView
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
-from core.decoding.requests import (
-    Continuation,
-    Filtered,
-    FilterRequest,
-    GenerateRequest,
-    StepRequest,
-    StepScores,
-)
+from core.decoding.requests import FilterRequest, GenerateRequest, StepRequest
+from core.decoding.results import Continuation, Filtered, StepScores
 from core.decoding.strategies import Strategy
 from core.jobs.events import Event
 

@@ -43,7 +43,8 @@ from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import MAX_SEED, ClozelabError
-from core.models.config import Head, Kind, read_stored_config
+from core.models.config import Head, Kind
+from core.models.registry import read_stored_config
 from core.models.sources.catalogue import Need, find_preset
 from core.models.sources.locating import locate
 

@@ -14,7 +14,8 @@ from app.widgets.live_view import LiveView
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.text.text_box import TextBox
-from core.decoding.requests import Continuation, Scored, ScoreRequest
+from core.decoding.requests import ScoreRequest
+from core.decoding.results import Continuation, Scored
 from core.jobs.events import Event
 
 _REDRAW_MILLISECONDS = 600  # painting takes a core away from the model

@@ -9,7 +9,8 @@ from app.widgets.live_view import LiveView
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
-from core.decoding.requests import GenerateRequest, Sampled, SampleSet, SamplesRequest
+from core.decoding.requests import GenerateRequest, SamplesRequest
+from core.decoding.results import Sampled, SampleSet
 from core.jobs.events import Event
 
 

@@ -20,7 +20,7 @@ from app.widgets.controls import as_tooltip, described
 from app.widgets.painted_view import ACTIVATING, ARROWS
 from app.widgets.text.text_box import utf16_length
 from app.widgets.theme import shade, theme
-from core.decoding.requests import Continuation
+from core.decoding.results import Continuation
 from core.jobs.wording import percent
 from core.text.tokens import common_prefix
 

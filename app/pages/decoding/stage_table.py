@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
 from app.widgets.table_view import Table
 from app.widgets.theme import shade, theme
-from core.decoding.requests import Filtered, Stage
+from core.decoding.results import Filtered, Stage
 from core.jobs.wording import percent
 
 _HEADER = ("", "tokens kept", "mass removed", "entropy (bits)")

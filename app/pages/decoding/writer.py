@@ -9,7 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.engine.engine import JobSlot
 from app.pages.decoding.column import Column
 from app.widgets.page import Page
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.jobs.events import Event
 
 _SHOW_MILLISECONDS = 80  # a small model writes faster than is worth painting

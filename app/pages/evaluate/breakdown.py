@@ -12,7 +12,7 @@ from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import TableView
 from app.widgets.theme import heat
 from core.evaluation.metrics.definitions import METRICS
-from core.evaluation.requests import Alignment, Explanation
+from core.evaluation.metrics.explanations import Alignment, Explanation
 
 _FITS_WHOLE = 40  # tokens
 

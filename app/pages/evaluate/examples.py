@@ -12,7 +12,8 @@ from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from core.evaluation.comparison import Unit, short_names
-from core.evaluation.requests import Explained, ExplainRequest
+from core.evaluation.metrics.explanations import Explained
+from core.evaluation.requests import ExplainRequest
 from core.jobs.events import Event
 
 _ORDERS = {"as given": 0, "lowest first": 1, "highest first": -1}

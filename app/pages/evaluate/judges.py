@@ -7,8 +7,7 @@ from app.widgets.controls import check_box, column, holder, row, whole_number
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value, by_name
-from core.evaluation.metrics.definitions import METRICS
-from core.evaluation.requests import DEFAULT_JUDGES, Judges
+from core.evaluation.metrics.definitions import DEFAULT_JUDGES, METRICS, Judges
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import Need
 

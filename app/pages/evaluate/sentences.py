@@ -10,7 +10,8 @@ from app.widgets.live_view import LiveView
 from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from core.evaluation.comparison import Item
-from core.evaluation.requests import Explained, ExplainRequest
+from core.evaluation.metrics.explanations import Explained
+from core.evaluation.requests import ExplainRequest
 from core.jobs.events import Event
 
 # Model-written

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter, QPainterPat
 
 from app.widgets.painted_view import ARROWS, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
 from app.widgets.theme import shade, theme
-from core.interpret.requests import AttentionMap, Floats
+from core.interpret.results import AttentionMap, Floats
 
 _FAINTEST = 0.03
 _MOST_ARCS = 120  # antialiased curves are slow

@@ -20,7 +20,8 @@ from app.widgets.controls import (
     whole_number,
 )
 from app.widgets.state import Value
-from core.interpret.requests import Attended, AttentionMap, AttentionRequest, Habit
+from core.interpret.requests import AttentionRequest
+from core.interpret.results import Attended, AttentionMap, Habit
 from core.jobs.events import Event
 
 _BY_LAYER = "Layer"

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from app.widgets.painted_view import CENTRED, TO_LEFT, PaintedView, draw_elided
 from app.widgets.theme import theme
-from core.interpret.requests import Part, Shape
+from core.interpret.results import Part, Shape
 from core.jobs.wording import short_count
 
 

@@ -10,7 +10,7 @@ from app.widgets.painted_view import ARROWS, CENTRED, PaintedView, draw_upwards
 from app.widgets.plots.heat_map import heat_image
 from app.widgets.theme import theme
 from app.widgets.vector import draw_cells
-from core.interpret.requests import AttentionMap, Habit
+from core.interpret.results import AttentionMap, Habit
 
 HeadIndex: TypeAlias = tuple[int, int]  # the layer, and the head in it
 

@@ -10,7 +10,8 @@ from app.widgets.controls import ElidedLabel, column, label, row
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.theme import heat
-from core.interpret.requests import InputParts, InputRequest
+from core.interpret.requests import InputRequest
+from core.interpret.results import InputParts
 from core.jobs.events import Event
 
 _TITLES = {"token": "Token", "segment": "+ Segment", "position": "+ Position", "total": "= Input"}

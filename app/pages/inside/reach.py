@@ -9,7 +9,8 @@ from app.pages.inside.weights import WeightsCard
 from app.widgets.cards import shares
 from app.widgets.controls import column, label, named, row, slider
 from app.widgets.forms.model_picker import ModelPicker
-from core.interpret.requests import Attended, AttentionRequest
+from core.interpret.requests import AttentionRequest
+from core.interpret.results import Attended
 from core.jobs.events import Event
 from core.models.config import Kind
 from core.models.sources.catalogue import Need, find_preset

@@ -14,7 +14,8 @@ from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import heat
-from core.interpret.requests import Senses, SensesRequest
+from core.interpret.requests import SensesRequest
+from core.interpret.results import Senses
 from core.jobs.events import Event
 
 _SENTENCES = (

@@ -8,7 +8,8 @@ from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import label
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from app.widgets.text.token_strip import Chip, TokenStrip
-from core.interpret.requests import Shape, ShapeRequest
+from core.interpret.requests import ShapeRequest
+from core.interpret.results import Shape
 from core.jobs.events import Event
 from core.jobs.wording import percent, short_count
 

@@ -10,7 +10,7 @@ from app.widgets.controls import ElidedLabel, row
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.theme import heat, theme
-from core.interpret.requests import AttentionMap
+from core.interpret.results import AttentionMap
 from core.jobs.wording import percent
 
 

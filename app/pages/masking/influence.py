@@ -9,10 +9,11 @@ from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, as_tooltip, label, row
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.text.token_strip import Chip, TokenStrip
+from core.interpret.requests import InfluenceRequest
+from core.interpret.results import Influence, Word
 from core.jobs.events import Event
 from core.probing.cloze import Cloze
-from core.probing.requests import InfluenceRequest
-from core.probing.results import Influence, Prediction, Word
+from core.probing.results import Prediction
 
 
 class _Method(Card):

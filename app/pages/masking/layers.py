@@ -16,11 +16,12 @@ from app.widgets.plots.plot import Series
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import Table
 from app.widgets.theme import heat
+from core.interpret.requests import LayersRequest
+from core.interpret.results import LayersRead
 from core.jobs.events import Event
 from core.jobs.wording import percent
 from core.probing.cloze import Cloze
-from core.probing.requests import LayersRequest
-from core.probing.results import LayersRead, Prediction
+from core.probing.results import Prediction
 
 _SHOWN = 5
 _HOW = "The head was trained on the last layer, so it reads early ones only roughly."

@@ -2,7 +2,7 @@
 
 from app.widgets.text.token_strip import Chip
 from core.jobs.wording import counted
-from core.tokenizing.requests import Tokenized
+from core.tokenizing.results import Tokenized
 
 MOST_SHOWN = 5000
 

@@ -6,7 +6,7 @@ from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
-from core.tokenizing.requests import TokenizersTrained
+from core.tokenizing.results import TokenizersTrained
 
 
 class GrowthPlots(Card):

@@ -17,7 +17,8 @@ from app.widgets.text.token_strip import TokenStrip
 from core.jobs.events import Event
 from core.models.sources.catalogue import model_title
 from core.text.tokens import Token
-from core.tokenizing.requests import Tokenized, TokenizeRequest
+from core.tokenizing.requests import TokenizeRequest
+from core.tokenizing.results import Tokenized
 
 
 class Pane(LiveView):

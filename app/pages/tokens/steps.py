@@ -20,7 +20,8 @@ from app.widgets.text.token_strip import Chip, Style, TokenStrip
 from core.jobs.events import Event
 from core.models.sources.catalogue import model_title
 from core.text.tokens import Span
-from core.tokenizing.requests import Replayed, ReplayRequest
+from core.tokenizing.requests import ReplayRequest
+from core.tokenizing.results import Replayed
 
 
 class Track(LiveView):

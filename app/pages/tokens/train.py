@@ -37,15 +37,8 @@ from app.widgets.text.token_strip import TokenStrip
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
 from core.text.vocabulary import TRAINABLE, Vocabulary
-from core.tokenizing.requests import (
-    SIZES,
-    SaveTokenizerRequest,
-    Tokenized,
-    TokenizerSaved,
-    TokenizersTrained,
-    TrainTokenizersRequest,
-    TrialRequest,
-)
+from core.tokenizing.requests import SIZES, SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
+from core.tokenizing.results import Tokenized, TokenizerSaved, TokenizersTrained
 
 
 class TrainView(LiveView):

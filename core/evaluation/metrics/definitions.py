@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.jobs.events import Event
+from core.storage.compute import AUTO, Compute
 
 Values: TypeAlias = NDArray[np.float64]
 Total: TypeAlias = Callable[[Values], Values]  # [samples, statistics], summed over items -> [samples]
@@ -98,3 +99,31 @@ class Measured(Event):
     metric: Metric
     by_system: Mapping[str, Measure]
     signature: str = ""  # what another person needs to get the same number
+
+
+DEFAULT_JUDGES = {
+    "bertscore": "distilbert-base-uncased",
+    "similarity": "all-MiniLM-L6-v2",
+    "perplexity": "gpt2",
+}
+
+
+@dataclass(frozen=True)
+class Judges:
+    """The model behind each model-based metric. A metric with none is not measured."""
+
+    bertscore: str = ""
+    similarity: str = ""
+    perplexity: str = ""
+    layer: int | None = None  # BERTScore's; by default, the usual one for the model
+    given_input: bool = False  # whether perplexity reads the input before the output
+    compute: Compute = AUTO
+
+    def only(self, metric: str) -> "Judges":
+        """Without what does not bear on that metric, so that a change to another leaves it equal."""
+        return Judges(
+            layer=self.layer if metric == "bertscore" else None,
+            given_input=self.given_input and metric == "perplexity",
+            compute=self.compute,
+            **{metric: getattr(self, metric)},
+        )

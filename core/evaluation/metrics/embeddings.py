@@ -9,16 +9,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.evaluation.comparison import Comparison
-from core.evaluation.metrics.batching import by_length
-from core.evaluation.metrics.definitions import METRICS, Measure, Measured
-from core.evaluation.requests import Alignment, Judges
+from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured
+from core.evaluation.metrics.explanations import Alignment
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
+from core.models.batching import by_length
 from core.models.config import Kind
 from core.models.model import Model
 from core.models.shared import shared_model
-from core.nn.hooks import Capture
+from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.text.spelling import Scheme
 
 # The layers that the bert-score package uses, which its authors chose on WMT16
@@ -65,9 +65,9 @@ class _Reader:
 
     @torch.inference_mode()
     def _hidden(self, rows: list[list[int]]) -> Tensor:
-        capture = Capture("hidden")
-        self.model.body(*self.model.pad(rows), capture=capture)
-        hidden = capture["encoder", "hidden"][self.layer].float().cpu()
+        recorder = Recorder(*HIDDEN_STATES)
+        self.model.hooked(recorder).body(*self.model.pad(rows))
+        hidden = recorder.hidden_states("encoder")[self.layer].float().cpu()
         if not hidden.isfinite().all():
             raise self.model.damaged()
         return hidden

@@ -1,26 +1,26 @@
-"""The jobs that measure a whole comparison, and that explain a single item."""
+"""Measures a whole comparison, and explains a single item."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from core.evaluation.comparison import Comparison
-from core.evaluation.metrics.definitions import MODEL_BASED, Measured
+from core.evaluation.comparison import Comparison, Item
+from core.evaluation.metrics.definitions import MODEL_BASED, Judges, Measured
 from core.evaluation.metrics.diversity import measure_diversity
+from core.evaluation.metrics.explanations import Alignment, Explained, Explanation
 from core.evaluation.metrics.overlap import measure_overlap
 from core.evaluation.metrics.rouge import matching_spans, rouge, words_of
-from core.evaluation.requests import Alignment, Explained, ExplainRequest, Explanation, MeasureRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, quietly
 
 _MOST_CELLS = 4_000_000
 
 
-def measure(request: MeasureRequest) -> Job:
-    comparison, judges = request.comparison, request.judges
-    if request.overlap:
+def measure(comparison: Comparison, judges: Judges, *, overlap: bool = True, diversity: bool = True) -> Job:
+    if overlap:
         yield from measure_overlap(comparison)
-    if request.diversity:
+    if diversity:
         yield from measure_diversity(comparison)
     # These import torch, which the counted metrics do not wait for.
     if (judges.bertscore or judges.similarity) and any(item.references for item in comparison.items):
@@ -36,12 +36,11 @@ def measure(request: MeasureRequest) -> Job:
         yield from measure_perplexity(comparison, judges)
 
 
-def explain(request: ExplainRequest) -> Job:
-    item, judges = request.item, request.judges
-    comparison = Comparison("", [item], {str(index): [text] for index, text in enumerate(request.outputs)})
-    values: list[dict[str, float]] = [{} for _ in request.outputs]
+def explain(item: Item, outputs: Sequence[str], judges: Judges, size: int = 1) -> Job:
+    comparison = Comparison("", [item], {str(index): [text] for index, text in enumerate(outputs)})
+    values: list[dict[str, float]] = [{} for _ in outputs]
     parts = [quietly(measure_overlap(comparison))]
-    parts += [MeasureRequest(comparison, judges.only(name), False, False).run() for name in MODEL_BASED]
+    parts += [measure(comparison, judges.only(name), overlap=False, diversity=False) for name in MODEL_BASED]
     for part in parts:
         try:
             for event in part:
@@ -55,17 +54,15 @@ def explain(request: ExplainRequest) -> Job:
     if "bertscore" not in values[0]:
         judges = replace(judges, bertscore="")
     explanations = []
-    for text, own in zip(request.outputs, values, strict=True):
+    for text, own in zip(outputs, values, strict=True):
         if judges.bertscore:
             from core.evaluation.metrics.embeddings import align
 
             alignment = yield from align(text, item.references, judges)
         else:
             alignment = _equal_words(text, item.references)
-        spans = [matching_spans(each, [text], request.size) for each in item.references]
-        explanations.append(
-            Explanation(own, matching_spans(text, item.references, request.size), spans, alignment)
-        )
+        spans = [matching_spans(each, [text], size) for each in item.references]
+        explanations.append(Explanation(own, matching_spans(text, item.references, size), spans, alignment))
     yield Explained(tuple(explanations))
 
 

@@ -4,20 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from core.evaluation.comparison import Comparison
-from core.evaluation.metrics.batching import by_length
-from core.evaluation.metrics.definitions import METRICS, Measure, Measured, Values, ratio
-from core.evaluation.requests import Judges
+from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured, Values, ratio
 from core.jobs.events import Job, Notice, Progress
 from core.jobs.wording import counted
 from core.models.config import Head, Kind
-from core.models.model import Model
+from core.models.likelihood import log_likelihood
 from core.models.shared import shared_model
-
-_BATCH_TOKENS = 512
-_CHUNK = 256  # positions whose scores are held at once
 
 
 class _Window(NamedTuple):
@@ -32,24 +26,6 @@ def _windows(text: int, ids: Sequence[int], first_scored: int, context: int) -> 
         start = 0 if first_scored < context else first_scored - context // 2
         yield _Window(text, ids[start : start + context], first_scored - start)
         first_scored = start + context
-
-
-@torch.inference_mode()
-def _losses(model: Model, windows: Sequence[_Window]) -> list[float]:
-    # No token looks ahead, so padding on the right needs no mask.
-    hidden = model.body(model.pad([each.ids for each in windows])[0])
-    states = torch.cat(
-        [hidden[row, each.first_scored - 1 : len(each.ids) - 1] for row, each in enumerate(windows)]
-    )
-    scored = [each.ids[each.first_scored :] for each in windows]
-    targets = torch.tensor([token for ids in scored for token in ids], device=model.device)
-    losses = torch.cat(
-        [
-            -model.log_probabilities(part).gather(1, wanted[:, None])
-            for part, wanted in zip(states.split(_CHUNK), targets.split(_CHUNK), strict=True)
-        ]
-    )
-    return [float(part.sum()) for part in losses.float().cpu().split(list(map(len, scored)))]
 
 
 def _exp_of_mean(sums: Values) -> Values:
@@ -79,12 +55,15 @@ def measure_perplexity(comparison: Comparison, judges: Judges) -> Job:
         own = list(_windows(number, ids, max(1, len(before)), context))
         windows += own
         empty, long = empty + (not own), long + (len(ids) > context)
-    statistics, done = np.zeros((len(texts), 2)), 0
-    for batch in by_length([len(each.ids) for each in windows], _BATCH_TOKENS):
-        yield Progress("Perplexity", done, len(windows))
-        chosen, done = [windows[index] for index in batch], done + len(batch)
-        for window, loss in zip(chosen, _losses(model, chosen), strict=True):
-            statistics[window.text] += loss, len(window.ids) - window.first_scored
+    scored = yield from log_likelihood(
+        model,
+        [each.ids[: each.first_scored] for each in windows],
+        [each.ids[each.first_scored :] for each in windows],
+        "Perplexity",
+    )
+    statistics = np.zeros((len(texts), 2))
+    for window, scores in zip(windows, scored, strict=True):
+        statistics[window.text] += -sum(scores), len(scores)
     statistics[statistics[:, 1] == 0] = np.nan
     if empty:
         yield Notice(f"Perplexity leaves out {counted(empty, 'output')} with no token to score.")

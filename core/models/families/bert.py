@@ -1,76 +1,24 @@
 """BERT: the Transformer's encoder, in which every token attends to every other."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import torch
 from msgspec import Struct
-from torch import Tensor
+from torch import Tensor, nn
 
-from core.models.architecture import Architecture, Body, HeadLayout, Key, layer_keys
-from core.models.config import Head, ModelConfig
+from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
+from core.models.bodies import Encoder
+from core.models.config import Head, Kind, ModelConfig
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
-from core.models.settings import (
-    Share,
-    Size,
-    read_settings,
-    refuse_variants,
-)
-from core.nn.blocks import Blocks, Pass, padding_mask
-from core.nn.hooks import Capture
-from core.nn.layers import Embedding, Norm, drop_out
-from core.nn.unpadding import Grid, shared_rows
+from core.models.settings import Share, Size, read_settings, refuse_variants
+from core.nn.attention import Attention
+from core.nn.blocks import Block, FeedForward
+from core.nn.layers import Embedding, LayerNorm, drop_out
 
 
-class Encoder(Body):
-    def __init__(self, config: ModelConfig) -> None:
-        super().__init__(config)
-        self.positions = Embedding(config.first_position + config.max_tokens, config.width)
-        self.segments = Embedding(config.segments, config.width) if config.segments else None
-        self.embedding_norm = Norm(config)
-        self.blocks = Blocks(config, config.blocks)
-
-    def input_parts(self, ids: Tensor, segments: Tensor | None = None) -> dict[str, Tensor]:
-        parts = super().input_parts(ids)
-        if self.segments:
-            # RoBERTa has a single segment, whatever its tokenizer says.
-            known = segments is not None and self.config.segments > 1
-            parts["segment"] = self.segments(segments if known else torch.zeros_like(ids))
-        first = self.config.first_position
-        parts["position"] = self.positions.weight[None, first : first + ids.shape[1]]
-        return parts
-
-    def forward(
-        self,
-        ids: Tensor,
-        real: Tensor | None = None,
-        segments: Tensor | None = None,
-        capture: Capture | None = None,
-        wanted: Tensor | None = None,
-    ) -> Tensor:
-        """[batch, length] -> [batch, length, width]. `real` is False at padding, which goes on the right."""
-        first, *others = self.input_parts(ids, segments).values()
-        return self.from_vectors(sum(others, first), real, capture, wanted)
-
-    def from_vectors(
-        self,
-        summed: Tensor,
-        real: Tensor | None = None,
-        capture: Capture | None = None,
-        wanted: Tensor | None = None,
-    ) -> Tensor:
-        x = drop_out(self.embedding_norm(summed), self.config.dropout * self.training)
-        # On a GPU, finding the real tokens would make the host wait for the device.
-        grid = Grid.of(real) if real is not None and real.is_cpu else None
-        sharing = shared_rows(real) if real is not None and grid and not capture else None
-        attention_grid, mask = sharing or (grid, padding_mask(real))
-        hidden: Tensor = self.blocks(
-            x, Pass("encoder", mask, capture, grid=grid, attention_grid=attention_grid, wanted=wanted)
-        )
-        return hidden
-
-
-class _Settings(Struct, kw_only=True):
+class BertSettings(Struct, kw_only=True):
     vocab_size: Size
     hidden_size: Size
     num_hidden_layers: Size
@@ -85,87 +33,120 @@ class _Settings(Struct, kw_only=True):
     classifier_dropout: Share | None = None
 
 
-def read_config(stored: Mapping[str, Any]) -> ModelConfig:
-    refuse_variants(stored, position_embedding_type="absolute", is_decoder=False, is_causal=False)
-    given = read_settings(stored, _Settings)
-    dropout = given.hidden_dropout_prob
-    return ModelConfig(
-        stored=stored,
-        vocabulary=given.vocab_size,
-        width=given.hidden_size,
-        blocks=given.num_hidden_layers,
-        heads=given.num_attention_heads,
-        head_width=given.hidden_size // given.num_attention_heads,
-        inner_width=given.intermediate_size,
-        max_tokens=given.max_position_embeddings,
-        segments=max(0, given.type_vocab_size),
-        activation=given.hidden_act,
-        norm_epsilon=given.layer_norm_eps,
-        dropout=dropout,
-        output_dropout=dropout,
-        attention_dropout=given.attention_probs_dropout_prob,
-        head_dropout=dropout if given.classifier_dropout is None else given.classifier_dropout,
-    )
+class BertEncoder(Encoder):
+    """An input vector is the sum of a token's, a segment's and a position's embeddings, then layer norm."""
+
+    def __init__(self, config: ModelConfig, given: BertSettings, blocks: list[Block]) -> None:
+        super().__init__(config)
+        self.positions = Embedding(given.max_position_embeddings, config.width)
+        self.segments = Embedding(given.type_vocab_size, config.width) if given.type_vocab_size > 0 else None
+        self.embedding_norm = LayerNorm(config.width, given.layer_norm_eps)
+        self.blocks = nn.ModuleList(blocks)
+        self.dropout = given.hidden_dropout_prob
+
+    def input_parts(
+        self, ids: Tensor, segments: Tensor | None = None, positions: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        parts = super().input_parts(ids)
+        if self.segments:
+            # RoBERTa has a single segment, whatever its tokenizer says.
+            known = segments is not None and len(self.segments.weight) > 1
+            parts["segment"] = self.segments(segments if known else torch.zeros_like(ids))
+        first = len(self.positions.weight) - self.config.max_tokens  # RoBERTa leaves its first rows unused
+        parts["position"] = self.positions.weight[None, first : first + ids.shape[1]]
+        return parts
+
+    def before_blocks(self, x: Tensor) -> Tensor:
+        return drop_out(self.embedding_norm(x), self.dropout * self.training)
 
 
-_BLOCK = {
-    "attention.query": "attention.self.query",
-    "attention.key": "attention.self.key",
-    "attention.value": "attention.self.value",
-    "attention.output": "attention.output.dense",
-    "attention_norm": "attention.output.LayerNorm",
-    "feed_forward.up": "intermediate.dense",
-    "feed_forward.down": "output.dense",
-    "feed_forward_norm": "output.LayerNorm",
-}
+class Bert(Architecture):
+    prefix = "bert."
+    body_pattern = r"(encoder|transformer)\.|embeddings\.(?!position_ids|token_type_ids)"
+    output_key = "cls.predictions.decoder.weight"
+    aliases: ClassVar[Mapping[str, str]] = {"cls.predictions.decoder.bias": "cls.predictions.bias"}
+    block_prefix = "encoder.layer"
+    block_names: ClassVar[Mapping[str, str]] = {
+        "attention.query": "attention.self.query",
+        "attention.key": "attention.self.key",
+        "attention.value": "attention.self.value",
+        "attention.output": "attention.output.dense",
+        "attention_norm": "attention.output.LayerNorm",
+        "feed_forward.up": "intermediate.dense",
+        "feed_forward.down": "output.dense",
+        "feed_forward_norm": "output.LayerNorm",
+    }
+    drops_attention_output = True
 
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        self.given = given = self.read_settings(stored)
+        self.config = ModelConfig(
+            stored=stored,
+            kind=Kind.ENCODER,
+            vocabulary=given.vocab_size,
+            width=given.hidden_size,
+            blocks=given.num_hidden_layers,
+            heads=given.num_attention_heads,
+            head_width=given.hidden_size // given.num_attention_heads,
+            inner_width=given.intermediate_size,
+            max_tokens=given.max_position_embeddings,
+        )
+        self.norm = partial(LayerNorm, given.hidden_size, given.layer_norm_eps)
+        self.activation, self.dropout = activation(given.hidden_act), given.hidden_dropout_prob
+        self.head_dropout = self.dropout if given.classifier_dropout is None else given.classifier_dropout
 
-def embedding_keys(config: ModelConfig, prefix: str) -> list[Key]:
-    tables = {"tokens": "word_embeddings", "positions": "position_embeddings"}
-    if config.segments:
-        tables["segments"] = "token_type_embeddings"
-    stored = f"{prefix}embeddings."
-    return layer_keys(tables, "", stored, bias=False) + layer_keys(
-        {"embedding_norm": "LayerNorm"}, "", stored
-    )
+    def read_settings(self, stored: Mapping[str, Any]) -> BertSettings:
+        refuse_variants(stored, position_embedding_type="absolute", is_decoder=False, is_causal=False)
+        return read_settings(stored, BertSettings)
 
+    def build_body(self) -> BertEncoder:
+        return BertEncoder(self.config, self.given, [self._block() for _ in range(self.config.blocks)])
 
-def body_keys(config: ModelConfig, prefix: str = "bert.") -> list[Key]:
-    keys = embedding_keys(config, prefix)
-    for index in range(config.blocks):
-        keys += layer_keys(_BLOCK, f"blocks.{index}.", f"{prefix}encoder.layer.{index}.")
-    return keys
+    def _block(self) -> Block:
+        config, given = self.config, self.given
+        return Block(
+            Attention(
+                config.width, config.heads, config.head_width, dropout=given.attention_probs_dropout_prob
+            ),
+            FeedForward(config.width, config.inner_width, self.activation),
+            self.norm,
+            norm_first=False,
+            dropout=self.dropout,
+            attention_dropout=self.dropout * self.drops_attention_output,
+        )
 
+    def body_keys(self) -> list[Key]:
+        tables = {"tokens": "word_embeddings", "positions": "position_embeddings"}
+        if self.given.type_vocab_size > 0:
+            tables["segments"] = "token_type_embeddings"
+        keys = layer_keys(tables, stored=f"{self.prefix}embeddings.", bias=False)
+        keys += layer_keys({"embedding_norm": f"{self.prefix}embeddings.LayerNorm"})
+        for index in range(self.config.blocks):
+            keys += layer_keys(
+                self.block_names, f"blocks.{index}.", f"{self.prefix}{self.block_prefix}.{index}."
+            )
+        return keys
 
-BODY_PATTERN = r"(encoder|transformer)\.|embeddings\.(?!position_ids|token_type_ids)"
-
-BERT = Architecture(
-    read_config,
-    Encoder,
-    body_keys,
-    heads={
-        Head.VOCABULARY: HeadLayout(
-            MaskedWordHead,
-            [
-                *layer_keys({"dense": "dense", "norm": "LayerNorm"}, stored="cls.predictions.transform."),
-                Key("cls.predictions.bias", ("bias",)),
-            ],
-            "BertForMaskedLM",
-        ),
-        Head.NEXT_SENTENCE: HeadLayout(
-            lambda config: FirstTokenHead(config.width, 2, "tanh"),
-            layer_keys({"dense": "bert.pooler.dense", "output": "cls.seq_relationship"}),
-            "BertForPreTraining",
-        ),
-        Head.CLASSIFIER: HeadLayout(
-            lambda config: FirstTokenHead(config.width, len(config.labels), "tanh", config.head_dropout),
-            layer_keys({"dense": "bert.pooler.dense", "output": "classifier"}),
-            "BertForSequenceClassification",
-        ),
-        **token_heads("Bert"),
-    },
-    prefix="bert.",
-    body_pattern=BODY_PATTERN,
-    output_key="cls.predictions.decoder.weight",
-    aliases={"cls.predictions.decoder.bias": "cls.predictions.bias"},
-)
+    @property
+    def heads(self) -> Mapping[Head, HeadLayout]:
+        return {
+            Head.VOCABULARY: HeadLayout(
+                lambda config: MaskedWordHead(config, self.activation, self.norm()),
+                [
+                    *layer_keys({"dense": "dense", "norm": "LayerNorm"}, stored="cls.predictions.transform."),
+                    Key("cls.predictions.bias", ("bias",)),
+                ],
+                "BertForMaskedLM",
+            ),
+            Head.NEXT_SENTENCE: HeadLayout(
+                lambda config: FirstTokenHead(config, 2, torch.tanh),
+                layer_keys({"dense": "bert.pooler.dense", "output": "cls.seq_relationship"}),
+                "BertForPreTraining",
+            ),
+            Head.CLASSIFIER: HeadLayout(
+                lambda config: FirstTokenHead(config, len(config.labels), torch.tanh, self.head_dropout),
+                layer_keys({"dense": "bert.pooler.dense", "output": "classifier"}),
+                "BertForSequenceClassification",
+            ),
+            **token_heads("Bert", self.norm, self.dropout),
+        }

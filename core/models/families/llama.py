@@ -1,17 +1,17 @@
 """Llama and Qwen2: rotary positions, RMS norm, grouped-query attention and a gated feed-forward."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar
 
 import torch
 from msgspec import Struct
-from torch import Tensor
+from torch import Tensor, nn
 
-from core.models.architecture import Architecture, Key, layer_keys
-from core.models.config import ModelConfig
-from core.models.decoder import Decoder
+from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
+from core.models.bodies import Decoder
+from core.models.config import Head, Kind, ModelConfig
 from core.models.heads import decoder_heads
 from core.models.settings import (
     SettingError,
@@ -23,7 +23,10 @@ from core.models.settings import (
     refuse_variants,
     token_ids,
 )
-from core.nn.blocks import Rotation
+from core.nn.attention import Attention
+from core.nn.blocks import Block, FeedForward
+from core.nn.layers import RmsNorm
+from core.nn.positions import Rotary
 
 
 class _Rope(Struct, kw_only=True):
@@ -65,20 +68,17 @@ class _Qwen2Settings(_Settings, kw_only=True):
     eos_token_id: TokenIds = None
 
 
-class RotaryDecoder(Decoder):
-    def __init__(self, config: ModelConfig) -> None:
+class LlamaDecoder(Decoder):
+    def __init__(self, config: ModelConfig, blocks: list[Block], final_norm: RmsNorm) -> None:
         super().__init__(config)
-        self.frequencies: Tensor
-        self.register_buffer("frequencies", _frequencies(config), persistent=False)
+        self.blocks, self.final_norm = nn.ModuleList(blocks), final_norm
 
-    def embed(self, ids: Tensor, positions: Tensor) -> tuple[Tensor, Rotation | None]:
-        angles = positions[:, None, :, None] * self.frequencies
-        return self.tokens(ids), Rotation(angles.cos(), angles.sin())
+    def after_blocks(self, x: Tensor) -> Tensor:
+        return self.final_norm.forward(x)
 
 
-def _frequencies(config: ModelConfig) -> Tensor:
+def _frequencies(config: ModelConfig, given: _Settings) -> Tensor:
     """The angle that each pair of dimensions turns for one step in position."""
-    given = read_settings(config.stored, _Settings)
     rope = given.rope_scaling or given.rope_parameters or _Rope()
     base = rope.rope_theta or given.rope_theta
     frequencies: Tensor = 1 / base ** (torch.arange(0, config.head_width, 2) / config.head_width)
@@ -100,78 +100,100 @@ def _frequencies(config: ModelConfig) -> Tensor:
     return torch.lerp(slowed, frequencies, ((turns - low) / (high - low)).clamp(0, 1))
 
 
-def _read_llama(stored: Mapping[str, Any], kind: type[_Settings] = _Settings) -> ModelConfig:
-    refuse_variants(
-        stored, rope_interleaved=False, partial_rotary_factor=1.0, use_sliding_window=False, is_causal=True
-    )
-    given = read_settings(stored, kind)
-    if other := set(given.layer_types or ()) - {"full_attention"}:
-        raise SettingError(f"layer_types has {min(other)}, which is not supported")
-    heads, shared_heads = given.num_attention_heads, given.num_key_value_heads or given.num_attention_heads
-    if heads % shared_heads:
-        raise SettingError(f"num_key_value_heads = {shared_heads} does not divide its {heads} heads")
-    return ModelConfig(
-        stored=stored,
-        vocabulary=given.vocab_size,
-        width=given.hidden_size,
-        blocks=given.num_hidden_layers,
-        heads=heads,
-        head_group=heads // shared_heads,
-        head_width=given.head_dim or given.hidden_size // heads,
-        inner_width=given.intermediate_size,
-        max_tokens=given.max_position_embeddings,
-        activation=given.hidden_act,
-        norm_epsilon=given.rms_norm_eps,
-        dropout=0.0,
-        output_dropout=0.0,
-        attention_dropout=given.attention_dropout or 0.0,
-        norm_first=True,
-        rms_norm=True,
-        gated=True,
-        bias=given.attention_bias,
-        feed_forward_bias=given.mlp_bias,
-        start_id=given.bos_token_id,
-        end_ids=token_ids(given.eos_token_id),
-    )
+class Llama(Architecture):
+    prefix = "model."
+    body_pattern = r"layers\.(?!.*rotary_emb)"  # old checkpoints also stored the frequencies
+    aliases: ClassVar[Mapping[str, str]] = {"lm_head.weight": "model.embed_tokens.weight"}
+    reference, settings = "Llama", _Settings
+
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        refuse_variants(
+            stored,
+            rope_interleaved=False,
+            partial_rotary_factor=1.0,
+            use_sliding_window=False,
+            is_causal=True,
+        )
+        self.given = given = read_settings(stored, self.settings)
+        if other := set(given.layer_types or ()) - {"full_attention"}:
+            raise SettingError(f"layer_types has {min(other)}, which is not supported")
+        heads, shared_heads = (
+            given.num_attention_heads,
+            given.num_key_value_heads or given.num_attention_heads,
+        )
+        if heads % shared_heads:
+            raise SettingError(f"num_key_value_heads = {shared_heads} does not divide its {heads} heads")
+        self.config = ModelConfig(
+            stored=stored,
+            kind=Kind.DECODER,
+            vocabulary=given.vocab_size,
+            width=given.hidden_size,
+            blocks=given.num_hidden_layers,
+            heads=heads,
+            head_group=heads // shared_heads,
+            head_width=given.head_dim or given.hidden_size // heads,
+            inner_width=given.intermediate_size,
+            max_tokens=given.max_position_embeddings,
+            gated=True,
+            start_id=given.bos_token_id,
+            end_ids=token_ids(given.eos_token_id),
+        )
+        self.norm = partial(RmsNorm, given.hidden_size, given.rms_norm_eps)
+        self.input_bias = self.output_bias = given.attention_bias
+        self.feed_forward_bias = given.mlp_bias
+
+    def build_body(self) -> LlamaDecoder:
+        rotary = Rotary(_frequencies(self.config, self.given))
+        return LlamaDecoder(
+            self.config, [self._block(rotary) for _ in range(self.config.blocks)], self.norm()
+        )
+
+    def _block(self, rotary: Rotary) -> Block:
+        config, given = self.config, self.given
+        attention = Attention(
+            config.width,
+            config.heads,
+            config.head_width,
+            positions=rotary,
+            group=config.head_group,
+            bias=self.input_bias,
+            output_bias=self.output_bias,
+            dropout=given.attention_dropout or 0.0,
+        )
+        feed_forward = FeedForward(
+            config.width,
+            config.inner_width,
+            activation(given.hidden_act),
+            gated=True,
+            bias=self.feed_forward_bias,
+        )
+        return Block(attention, feed_forward, self.norm, norm_first=True)
+
+    def body_keys(self) -> list[Key]:
+        inputs = {f"attention.{part}": f"self_attn.{part[0]}_proj" for part in ("query", "key", "value")}
+        groups = (
+            ({"attention_norm": "input_layernorm", "feed_forward_norm": "post_attention_layernorm"}, False),
+            (inputs, self.input_bias),
+            ({"attention.output": "self_attn.o_proj"}, self.output_bias),
+            (
+                {f"feed_forward.{part}": f"mlp.{part}_proj" for part in ("gate", "up", "down")},
+                self.feed_forward_bias,
+            ),
+        )
+        keys = layer_keys({"tokens": "embed_tokens", "final_norm": "norm"}, stored="model.", bias=False)
+        for index in range(self.config.blocks):
+            for names, bias in groups:
+                keys += layer_keys(names, f"blocks.{index}.", f"model.layers.{index}.", bias=bias)
+        return keys
+
+    @property
+    def heads(self) -> Mapping[Head, HeadLayout]:
+        return decoder_heads(f"{self.reference}ForCausalLM", self.reference)
 
 
-def _read_qwen2(stored: Mapping[str, Any]) -> ModelConfig:
-    config = _read_llama(stored, _Qwen2Settings)
-    return replace(config, bias=False, feed_forward_bias=False, query_key_value_bias=True)
+class Qwen2(Llama):
+    reference, settings = "Qwen2", _Qwen2Settings
 
-
-def _body_keys(config: ModelConfig) -> list[Key]:
-    groups = (
-        ({"attention_norm": "input_layernorm", "feed_forward_norm": "post_attention_layernorm"}, False),
-        (
-            {f"attention.{part}": f"self_attn.{part[0]}_proj" for part in ("query", "key", "value")},
-            config.query_key_value_bias or config.bias,
-        ),
-        ({"attention.output": "self_attn.o_proj"}, config.bias),
-        (
-            {f"feed_forward.{part}": f"mlp.{part}_proj" for part in ("gate", "up", "down")},
-            bool(config.feed_forward_bias),
-        ),
-    )
-    keys = layer_keys({"tokens": "embed_tokens", "final_norm": "norm"}, stored="model.", bias=False)
-    for index in range(config.blocks):
-        for names, bias in groups:
-            keys += layer_keys(names, f"blocks.{index}.", f"model.layers.{index}.", bias=bias)
-    return keys
-
-
-def _architecture(read_config: Callable[[Mapping[str, Any]], ModelConfig], reference: str) -> Architecture:
-    return Architecture(
-        read_config,
-        RotaryDecoder,
-        _body_keys,
-        heads=decoder_heads(f"{reference}ForCausalLM", reference),
-        prefix="model.",
-        body_pattern=r"layers\.(?!.*rotary_emb)",  # old checkpoints also stored the frequencies
-        output_key="lm_head.weight",
-        aliases={"lm_head.weight": "model.embed_tokens.weight"},
-    )
-
-
-LLAMA = _architecture(_read_llama, "Llama")
-QWEN2 = _architecture(_read_qwen2, "Qwen2")
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        super().__init__(stored)
+        self.input_bias, self.output_bias, self.feed_forward_bias = True, False, False

@@ -2,61 +2,53 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
+import torch
 from msgspec import Struct
 
-from core.models.architecture import Architecture, HeadLayout, Key, layer_keys
-from core.models.config import Head, ModelConfig
-from core.models.families import bert
+from core.models.architecture import HeadLayout, Key, activation, layer_keys
+from core.models.config import Head
+from core.models.families.bert import Bert
 from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
-from core.models.settings import (
-    read_settings,
-)
+from core.models.settings import read_settings
 
 
 class _Settings(Struct):
     pad_token_id: int = 1
 
 
-def _read_config(stored: Mapping[str, Any]) -> ModelConfig:
-    config = bert.read_config(stored)
-    first = read_settings(stored, _Settings).pad_token_id + 1
-    return replace(config, first_position=first, max_tokens=config.max_tokens - first)
+class Roberta(Bert):
+    prefix = "roberta."
+    output_key = "lm_head.decoder.weight"
+    aliases: ClassVar[Mapping[str, str]] = {"lm_head.decoder.bias": "lm_head.bias"}
+    reference = "Roberta"
 
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        super().__init__(stored)
+        unused = read_settings(stored, _Settings).pad_token_id + 1
+        self.config = replace(self.config, max_tokens=self.config.max_tokens - unused)
 
-def _classifier(config: ModelConfig) -> FirstTokenHead:
-    return FirstTokenHead(config.width, len(config.labels), "tanh", config.head_dropout, config.head_dropout)
-
-
-def _architecture(reference: str) -> Architecture:
-    return Architecture(
-        _read_config,
-        bert.Encoder,
-        partial(bert.body_keys, prefix="roberta."),
-        heads={
+    @property
+    def heads(self) -> Mapping[Head, HeadLayout]:
+        dropout = self.head_dropout
+        return {
             Head.VOCABULARY: HeadLayout(
-                lambda config: MaskedWordHead(config, "gelu"),
+                lambda config: MaskedWordHead(config, activation("gelu"), self.norm()),
                 [
                     *layer_keys({"dense": "dense", "norm": "layer_norm"}, stored="lm_head."),
                     Key("lm_head.bias", ("bias",)),
                 ],
-                f"{reference}ForMaskedLM",
+                f"{self.reference}ForMaskedLM",
             ),
             Head.CLASSIFIER: HeadLayout(
-                _classifier,
+                lambda config: FirstTokenHead(config, len(config.labels), torch.tanh, dropout, dropout),
                 layer_keys({"dense": "dense", "output": "out_proj"}, stored="classifier."),
-                f"{reference}ForSequenceClassification",
+                f"{self.reference}ForSequenceClassification",
             ),
-            **token_heads(reference),
-        },
-        prefix="roberta.",
-        body_pattern=bert.BODY_PATTERN,
-        output_key="lm_head.decoder.weight",
-        aliases={"lm_head.decoder.bias": "lm_head.bias"},
-    )
+            **token_heads(self.reference, self.norm, self.dropout),
+        }
 
 
-ROBERTA = _architecture("Roberta")
-XLM_ROBERTA = _architecture("XLMRoberta")
+class XlmRoberta(Roberta):
+    reference = "XLMRoberta"

@@ -10,12 +10,13 @@ import math
 import torch
 from torch import Tensor
 
-from core.models.families.bert import Encoder
+from core.models.families.bert import BertEncoder
 from core.models.families.gpt2 import Gpt2Decoder
-from core.models.families.t5 import EncoderDecoder
+from core.models.families.t5 import T5Body
 from core.models.heads import BoundaryHead, MaskedWordHead
 from core.models.model import Model
-from core.nn.blocks import Attention, Block, FeedForward
+from core.nn.attention import Attention
+from core.nn.blocks import Block, FeedForward
 from core.nn.layers import initialise
 
 _TOKEN_SCALE = 0.04
@@ -26,7 +27,7 @@ _WAVES = 8  # pairs of dimensions that hold only the position
 def start_textbook(model: Model, generator: torch.Generator) -> None:
     """Normal with σ = 0.02; for T5, which scales nothing in its layers, σ = 1 / √inputs."""
     initialise(model, generator)
-    if not isinstance(model.body, EncoderDecoder):
+    if not isinstance(model.body, T5Body):
         return
     config = model.config
     model.body.tokens.weight.normal_(0, 1, generator=generator)
@@ -46,7 +47,7 @@ def start_quick(model: Model, generator: torch.Generator, log_frequencies: Tenso
     for head in model.heads.values():
         if isinstance(head, MaskedWordHead | BoundaryHead):
             head.bias.copy_(log_frequencies)
-    if isinstance(body, Encoder | Gpt2Decoder):
+    if isinstance(body, BertEncoder | Gpt2Decoder):
         _look_at_neighbours(body, generator)
     if isinstance(body, Gpt2Decoder):
         # GPT-2's head has no bias, so the first dimension of the embeddings is made to act as one.
@@ -54,7 +55,7 @@ def start_quick(model: Model, generator: torch.Generator, log_frequencies: Tenso
         body.tokens.weight[:, 0] = centred / 20
         body.final_norm.weight[0], body.final_norm.bias[0] = 0, 20
         _forget_own_token(body.final_norm.weight)
-    if isinstance(body, EncoderDecoder):
+    if isinstance(body, T5Body):
         _start_t5(body, generator, centred)
 
 
@@ -68,9 +69,9 @@ def _forget_own_token(final_scales: Tensor) -> None:
     final_scales[1::2] *= -1
 
 
-def _look_at_neighbours(body: Encoder | Gpt2Decoder, generator: torch.Generator) -> None:
+def _look_at_neighbours(body: BertEncoder | Gpt2Decoder, generator: torch.Generator) -> None:
     """Positions are sinusoids. A key copies them, and a query turns them by its head's offset."""
-    config, both_ways = body.config, isinstance(body, Encoder)
+    config, both_ways = body.config, isinstance(body, BertEncoder)
     waves = min(_WAVES, config.head_width // 2, config.width // 4)
     if not waves:
         return
@@ -94,7 +95,7 @@ def _look_at_neighbours(body: Encoder | Gpt2Decoder, generator: torch.Generator)
             attention.output.weight.normal_(0, strength * config.width**-0.5, generator=generator)[own] = 0
 
 
-def _start_t5(body: EncoderDecoder, generator: torch.Generator, centred: Tensor) -> None:
+def _start_t5(body: T5Body, generator: torch.Generator, centred: Tensor) -> None:
     config, scale = body.config, body.config.width**-0.5
     # T5 has no bias at all. A first dimension that is nearly constant takes its place.
     steady, slope = 0.7 / scale, 0.1
@@ -120,8 +121,8 @@ def _start_t5(body: EncoderDecoder, generator: torch.Generator, centred: Tensor)
     for stack in (body.encoder, body.decoder):
         for head in range(config.heads):
             away = (
-                (offsets - _offset(head, both_ways=stack.both_ways) - int(not stack.both_ways))
+                (offsets - _offset(head, both_ways=stack.bias.both_ways) - int(not stack.bias.both_ways))
                 .abs()
                 .clamp(max=4)
             )
-            stack.distances.weight[stack.bucket(offsets), head] = -1.5 * away
+            stack.distances.weight[stack.bias.bucket(offsets), head] = -1.5 * away

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
-from core.models.config import read_stored_config
+from core.models.registry import read_stored_config
 from core.models.sources.catalogue import find_preset, model_title
 from core.storage import hub
 from core.storage.files import read_json

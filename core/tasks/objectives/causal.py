@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from core.models.model import Model
-from core.nn.blocks import causal_mask
+from core.nn.passes import causal_mask
 from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
 from core.tasks.task import hidden_states, places_of
 from core.text.corruption import Shown

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from core.models.families.t5 import EncoderDecoder
+from core.models.likelihood import predicting_states
 from core.models.model import Model
 from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
 from core.text.corruption import Shown
@@ -46,14 +46,8 @@ class SpanCorruption(Objective):
         )
 
     def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
-        body = model.body
-        assert isinstance(body, EncoderDecoder)
-        ids, real = model.pad([each.ids for each in batch])
-        written, _ = model.pad([[model.config.start_id or 0, *each.targets[:-1]] for each in batch])
-        hidden = body.decode(written, body.encode(ids, real), real)
-        return {
-            "spans": target_part(model, batch, model.unpadded(hidden, [len(each.targets) for each in batch]))
-        }
+        states = predicting_states(model, [each.ids for each in batch], [each.targets for each in batch])
+        return {"spans": target_part(model, batch, states)}
 
     def allowed(self, exercise: Exercise) -> Tensor:
         """The encoder's tokens, and then the decoder's, which see those and the earlier of their own."""

@@ -102,6 +102,19 @@ class Tokenizer:
                 rows[-1] += [*unknown, *next(encoded)]
         return rows
 
+    @property
+    def size(self) -> int:
+        return int(self.backend.get_vocab_size())
+
+    @property
+    def algorithm(self) -> str:
+        """Such as Unigram or BPE."""
+        return type(self.backend.model).__name__
+
+    def id_of(self, piece: str) -> int | None:
+        found: int | None = self.backend.token_to_id(piece)
+        return found
+
     def piece(self, token_id: int) -> str:
         """The entry as the vocabulary stores it. A model may have more outputs than there are entries."""
         piece: str | None = self.backend.id_to_token(token_id)

@@ -8,11 +8,11 @@ import torch
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
 from core.jobs.wording import file_size
+from core.models.architecture import architecture_of
 from core.models.config import Kind, ModelConfig
-from core.models.model import ARCHITECTURES
+from core.nn.attention import Attention
 from core.nn.devices import choose_device
 from core.tasks.objectives.specs import OBJECTIVES
-from core.text.corpus_cache import NewTokenizer
 from core.training.pretraining.requests import EstimateRequest, PretrainingCost, PretrainRequest
 from core.training.pretraining.setup import base_config, make_plan, new_config, wanted_tokenizer
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
@@ -27,19 +27,18 @@ def _config(request: PretrainRequest) -> ModelConfig:
     if request.model:
         return base_config(request)
     wanted = wanted_tokenizer(request)
-    return new_config(
-        request, wanted.size if isinstance(wanted, NewTokenizer) else wanted.backend.get_vocab_size()
-    )
+    return new_config(request, wanted.size)
 
 
 def _estimate(request: PretrainRequest, characters: int) -> PretrainingCost:
     config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.compute)
-    architecture = ARCHITECTURES[config.family]
+    architecture = architecture_of(config.stored)
     modules = [
-        architecture.build_body(config),
+        architecture.build_body(),
         *(architecture.heads[head].build(config) for head in spec.heads),
     ]
     parameters = sum(each.numel() for module in modules for each in module.parameters())
+    drops_weights = any(each.dropout for each in modules[0].modules() if isinstance(each, Attention))
     length = min(request.shape.length, config.max_tokens)
     passages = max(1, round(characters / _CHARACTERS_A_TOKEN / (_FILLED * length)))
     plan = make_plan(request, config, device, passages)
@@ -66,11 +65,7 @@ def _estimate(request: PretrainRequest, characters: int) -> PretrainingCost:
     )
 
     # A weight, its gradient and two averages; then what the backward pass needs of the forward one
-    kept = blocks * (
-        12 * config.width
-        + 3 * config.inner_width
-        + 3 * bool(config.attention_dropout) * config.heads * length
-    )
+    kept = blocks * (12 * config.width + 3 * config.inner_width + 3 * drops_weights * config.heads * length)
     memory = round(4 * (4 * parameters + tokens * (kept + 3 * scored * config.vocabulary)))
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
     seconds = min(steps * step_seconds, plan.seconds or math.inf)

@@ -98,7 +98,7 @@ def _prepare(request: PretrainRequest) -> Steps[_Ready]:
     if request.corpus.paths:
         yield Notice(corpus.surveys[0].layout, warning=False)
     tokenizer = corpus.tokenizer
-    entries = tokenizer.backend.get_vocab_size()
+    entries = tokenizer.size
     config = base or new_config(request, entries, special_id(tokenizer, "pad"), special_id(tokenizer, "eos"))
     objective = make_objective(request, config, tokenizer)
     passages = yield from Passages.cut(corpus.training, objective.room)

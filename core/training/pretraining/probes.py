@@ -3,7 +3,8 @@
 import zlib
 from pathlib import Path
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.decoding.strategies import Strategy
 from core.jobs.errors import MAX_SEED
 from core.jobs.events import Job, Progress, Steps, last_of

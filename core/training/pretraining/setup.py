@@ -6,9 +6,9 @@ from dataclasses import replace
 import torch
 
 from core.jobs.errors import ClozelabError
+from core.models.architecture import architecture_of
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
-from core.models.model import ARCHITECTURES
 from core.models.new.shapes import stored_config
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
@@ -34,7 +34,7 @@ def base_config(request: PretrainRequest) -> ModelConfig:
     spec, name = OBJECTIVES[request.objective], model_title(request.model)
     config = read_config(locate(request.model), name)
     config.require(f"The {spec.title} objective", name, spec.kind)
-    if not set(spec.heads) <= set(ARCHITECTURES[config.family].heads):
+    if not set(spec.heads) <= set(architecture_of(config.stored).heads):
         raise ClozelabError(
             f"The architecture of {name} has no next-sentence head. Choose the RoBERTa objective."
         )
@@ -46,7 +46,7 @@ def new_config(
 ) -> ModelConfig:
     kind = OBJECTIVES[request.objective].kind
     stored = stored_config(kind, request.shape, entries, request.dropout, pad_id, end_id)
-    return ARCHITECTURES[stored["model_type"]].read_config(stored)
+    return architecture_of(stored).config
 
 
 def wanted_tokenizer(request: PretrainRequest) -> Tokenizer | NewTokenizer:

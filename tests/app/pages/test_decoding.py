@@ -4,7 +4,8 @@ import shutil
 import pytest
 from PySide6.QtCore import QRect, QSize, Qt
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from tests.support.driver import CONTROL
 from tests.support.jobs import last
 

@@ -11,7 +11,7 @@ import torch
 import transformers as hf
 
 from core.decoding import requests as asking
-from core.decoding.prompts import Opening
+from core.decoding.prompts import EncodedPrompt
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.text.backend.loading import load_tokenizer
@@ -31,7 +31,9 @@ def toy(ids):
 
 
 def search_toy(tiny, strategy, length=LENGTH):
-    search = start_search(strategy, Opening(load_tokenizer(tiny("gpt2")), (), length, end_ids=(3,)), seed=0)
+    search = start_search(
+        strategy, EncodedPrompt(load_tokenizer(tiny("gpt2")), (), length, end_ids=(3,)), seed=0
+    )
     while search.running:
         scores = torch.tensor([toy(each.ids) for each in search.running]).log()
         search.advance(scores, scores)
@@ -80,7 +82,7 @@ def test_the_first_steps_of_a_tree_worked_on_paper(tiny):
 @pytest.mark.parametrize("method", ["greedy", "beam", "sample"])
 def test_a_search_ends_and_says_so_when_every_token_is_banned(tiny, method):
     search = start_search(
-        Strategy(method, no_repeat_ngram=1), Opening(load_tokenizer(tiny("gpt2")), (), 9), seed=0
+        Strategy(method, no_repeat_ngram=1), EncodedPrompt(load_tokenizer(tiny("gpt2")), (), 9), seed=0
     )
     while search.running:
         scores = torch.zeros(len(search.running), 3)

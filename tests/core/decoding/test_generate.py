@@ -7,8 +7,9 @@ import torch
 import transformers as hf
 
 from core.decoding.lockstep import lockstep
-from core.decoding.prompts import Opening, open_prompt
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.prompts import EncodedPrompt, encode_prompt
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
 from core.jobs.errors import ClozelabError
@@ -123,7 +124,9 @@ def test_prompts_of_different_lengths_give_what_they_give_alone(tiny, family):
     def searches():
         return [
             start_search(
-                strategy, Opening(model.tokenizer, tuple(prompt_ids(tiny(family), prompt)), length), seed=1
+                strategy,
+                EncodedPrompt(model.tokenizer, tuple(prompt_ids(tiny(family), prompt)), length),
+                seed=1,
             )
             for prompt, length in (("A", 4), (SENTENCES[1][:40], 12), ("The train was", 9))
             for strategy in DEFAULT_STRATEGIES[:3]
@@ -237,10 +240,11 @@ def test_a_chat_template_cannot_reach_python():
 
 def test_a_long_message_is_cut_inside_its_template(tiny):
     request = GenerateRequest(str(tiny("llama")), "a" + " the" * 200, max_new_tokens=8, chat=True)
-    events, (model, opening) = finish(open_prompt(request, Strategy()))
+    model = value_of(request.open(Strategy()))
+    events, encoded = finish(encode_prompt(model, request.as_prompt(), Strategy()))
     assert "only the last" in notices(events)
-    assert len(opening.ids) == CONTEXT - 8
-    assert re.fullmatch(r"user: ?( the)+\nassistant:", model.tokenizer.decode(opening.ids))
+    assert len(encoded.ids) == CONTEXT - 8
+    assert re.fullmatch(r"user: ?( the)+\nassistant:", model.tokenizer.decode(encoded.ids))
 
 
 def test_a_cache_larger_than_memory_is_refused(tiny, monkeypatch):

@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from core.evaluation.comparison import Comparison, Item
-from core.evaluation.metrics.definitions import Measured
+from core.evaluation.metrics.definitions import Judges, Measured
 from core.evaluation.metrics.diversity import self_bleu
+from core.evaluation.metrics.explanations import Explained
 from core.evaluation.metrics.rouge import matching_spans, rouge
 from core.evaluation.ratings.opening import sample
-from core.evaluation.requests import Explained, ExplainRequest, Judges, MeasureRequest
+from core.evaluation.requests import ExplainRequest, MeasureRequest
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.tiny_models import CONTEXT, SENTENCES
 

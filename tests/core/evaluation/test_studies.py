@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Comparison, Item, Rating, Unit, short_names
 from core.evaluation.exports import write_ratings

@@ -3,7 +3,8 @@ import sys
 import pytest
 import torch
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.jobs.errors import ClozelabError
 from core.nn import devices
 from core.probing.passage import Passage

@@ -1,5 +1,4 @@
 import math
-import os
 import subprocess
 import sys
 from functools import cache
@@ -12,7 +11,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from core.decoding.ranking import best, largest
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head, Kind
@@ -148,8 +148,15 @@ def test_an_unknown_precision_is_refused():
 @pytest.mark.real_models
 def test_the_parity_tests_pass_with_every_layer_packed():
     files = ("models/test_parity.py", "decoding", "probing")
-    command = [sys.executable, "-m", "pytest", "-q", *(f"tests/core/{name}" for name in files)]
-    subprocess.run(command, cwd=ROOT, env=os.environ | {"CLOZELAB_PACKING": "always"}, check=True)
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--pack-everything",
+        *(f"tests/core/{name}" for name in files),
+    ]
+    subprocess.run(command, cwd=ROOT, check=True)
 
 
 def _predictions(model, ids):

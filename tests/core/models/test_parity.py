@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
-from core.nn.hooks import Capture
+from core.nn.hooks import HIDDEN_STATES, Recorder, Site
 from core.nn.unpadding import shared_rows
 from tests.support.tiny_models import DECODERS, ENCODERS, VOCABULARY, edit_json, load_reference, save_tiny
 
@@ -45,12 +45,12 @@ def test_encoders(tiny, family, lengths):
     ids, real = batch(lengths, reference.config.pad_token_id)
     segments = (torch.arange(ids.shape[1]) > 3).long().expand_as(ids)
     expected = reference(ids, real, **SHOW_ALL, **({"token_type_ids": segments} if family == "bert" else {}))
-    capture, mask = Capture("hidden", "attention"), None if real.all() else real
+    recorder, mask = Recorder(*HIDDEN_STATES, Site.WEIGHTS, Site.CROSS_WEIGHTS), None if real.all() else real
 
-    shown, fused = model.body(ids, mask, segments, capture), model.body(ids, mask, segments)
+    shown, fused = model.hooked(recorder).body(ids, mask, segments), model.body(ids, mask, segments)
 
-    assert_same(capture["encoder", "hidden"], expected.hidden_states, real)
-    assert_same(capture["encoder", "attention"], expected.attentions, real)
+    assert_same(recorder.hidden_states("encoder"), expected.hidden_states, real)
+    assert_same(recorder["encoder", Site.WEIGHTS], expected.attentions, real)
     assert_same([model.vocabulary_scores(shown), model.vocabulary_scores(fused)], [expected[0]] * 2, real)
     if family == "bert":
         assert_close(model.head(Head.NEXT_SENTENCE)(fused), expected.seq_relationship_logits)
@@ -82,13 +82,13 @@ def test_decoders(tiny, family, lengths, left):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
     ids, real = batch(lengths, 0, left)
     expected = reference(ids, attention_mask=real, position_ids=(real.cumsum(1) - 1).clamp(min=0), **SHOW_ALL)
-    capture, mask = Capture("hidden", "attention"), None if real.all() else real
+    recorder, mask = Recorder(*HIDDEN_STATES, Site.WEIGHTS, Site.CROSS_WEIGHTS), None if real.all() else real
 
-    shown, fused = model.body(ids, mask, capture=capture), model.body(ids, mask)
+    shown, fused = model.hooked(recorder).body(ids, mask), model.body(ids, mask)
 
     # The reference reports its last state after the final norm.
-    assert_same([*capture["decoder", "hidden"][:-1], shown], expected.hidden_states, real)
-    assert_same(capture["decoder", "attention"], expected.attentions, real)
+    assert_same([*recorder.hidden_states("decoder")[:-1], shown], expected.hidden_states, real)
+    assert_same(recorder["decoder", Site.WEIGHTS], expected.attentions, real)
     assert_same([model.vocabulary_scores(fused)], [expected.logits], real)
 
 
@@ -99,18 +99,20 @@ def test_encoder_decoders(tiny, family, lengths):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
     (ids, real), (written, written_real) = batch(lengths, 0), batch([n - 3 for n in lengths], 0)
     expected = reference(ids, real, written, written_real, **SHOW_ALL)
-    capture, mask = Capture("hidden", "attention", "cross_attention"), None if real.all() else real
+    recorder, mask = Recorder(*HIDDEN_STATES, Site.WEIGHTS, Site.CROSS_WEIGHTS), None if real.all() else real
 
-    memory = model.body.encode(ids, mask, capture)
-    shown = model.body.decode(written, memory, mask, capture=capture)
+    memory = model.hooked(recorder).body.encode(ids, mask)
+    shown = model.hooked(recorder).body.decode(written, memory, mask)
     fused = model.body.decode(written, model.body.encode(ids, mask), mask)
 
     assert model.config.tied == (family == "t5")
-    assert_same([*capture["encoder", "hidden"][:-1], memory], expected.encoder_hidden_states, real)
-    assert_same(capture["encoder", "attention"], expected.encoder_attentions, real)
-    assert_same([*capture["decoder", "hidden"][:-1], shown], expected.decoder_hidden_states, written_real)
-    assert_same(capture["decoder", "attention"], expected.decoder_attentions, written_real)
-    assert_same(capture["decoder", "cross_attention"], expected.cross_attentions, written_real)
+    assert_same([*recorder.hidden_states("encoder")[:-1], memory], expected.encoder_hidden_states, real)
+    assert_same(recorder["encoder", Site.WEIGHTS], expected.encoder_attentions, real)
+    assert_same(
+        [*recorder.hidden_states("decoder")[:-1], shown], expected.decoder_hidden_states, written_real
+    )
+    assert_same(recorder["decoder", Site.WEIGHTS], expected.decoder_attentions, written_real)
+    assert_same(recorder["decoder", Site.CROSS_WEIGHTS], expected.cross_attentions, written_real)
     assert_same([model.vocabulary_scores(fused)], [expected.logits], written_real)
 
 

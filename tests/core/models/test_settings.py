@@ -11,7 +11,8 @@ import transformers as hf
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from core.decoding.requests import Generated, GenerateRequest
+from core.decoding.requests import GenerateRequest
+from core.decoding.results import Generated
 from core.decoding.strategies import Strategy
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint, save_checkpoint

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from core.probing.inside import requests as inside
 
-from core.interpret.requests import Attended, AttentionRequest, Habit
+from core.interpret import requests as inside
+from core.interpret import results
+from core.interpret.requests import AttentionRequest
+from core.interpret.results import Attended, Habit
 from core.jobs.events import Unavailable
 from core.probing.passage import Passage
 from core.text.backend.loading import load_tokenizer
@@ -48,7 +50,7 @@ def test_attention_and_hidden_states_match_the_reference(tiny, family):
         assert np.isnan(ours.matrix(0, 0)[0, 1:]).all() == (ours.title == "Decoder")
 
     senses = last(
-        inside.SensesRequest(str(tiny(family)), "Zebras", f"{TEXT}\nzebras ran").run(), inside.Senses
+        inside.SensesRequest(str(tiny(family)), "Zebras", f"{TEXT}\nzebras ran").run(), results.Senses
     )
     start = len(tokenizer.template.opening) + len(tokenizer.ids("We saw the"))
     spelling = tokenizer.ids(" zebras")
@@ -71,7 +73,7 @@ def test_real_attention_matches_the_reference(real, name, record_property):
     record_property("largest difference", worst)
     assert worst < 1e-4
 
-    senses = last(inside.SensesRequest(name, "The", f"{text}\nThe end").run(), inside.Senses)
+    senses = last(inside.SensesRequest(name, "The", f"{text}\nThe end").run(), results.Senses)
     expected = reference_states(result)[:, len(load_tokenizer(folder).template.opening)]
     np.testing.assert_allclose(senses.vectors[1:, 0], expected, atol=2e-3, rtol=1e-4)
 
@@ -132,7 +134,7 @@ def test_the_input_is_the_sum_that_the_reference_normalises(tiny):
     tokenizer = load_tokenizer(tiny("bert"))
     result = last(
         inside.InputRequest(str(tiny("bert")), Passage("the train\nwas late", pair=True)).run(),
-        inside.InputParts,
+        results.InputParts,
     )
     ids, segments = map(
         torch.tensor, tokenizer.template.wrap(tokenizer.ids("the train"), tokenizer.ids("was late"))
@@ -151,14 +153,14 @@ def test_the_input_is_the_sum_that_the_reference_normalises(tiny):
 )
 def test_a_missing_embedding_is_explained(tiny, family, absent):
     assert (
-        list(last(inside.InputRequest(str(tiny(family)), Passage(TEXT)).run(), inside.InputParts).absent)
+        list(last(inside.InputRequest(str(tiny(family)), Passage(TEXT)).run(), results.InputParts).absent)
         == absent
     )
 
 
 @pytest.mark.parametrize("family", ENCODERS + GENERATORS)
 def test_the_parts_add_up_to_the_references_parameters(tiny, family):
-    shape = last(inside.ShapeRequest(str(tiny(family))).run(), inside.Shape)
+    shape = last(inside.ShapeRequest(str(tiny(family))).run(), results.Shape)
     expected = load_reference(family, tiny(family)).num_parameters()
     assert sum(part.parameters for part in shape.parts) == expected
     assert dict(shape.facts)["Parameters"] == f"{expected:,}"
@@ -168,7 +170,7 @@ def test_the_parts_add_up_to_the_references_parameters(tiny, family):
 def test_two_river_banks_are_closer_than_a_money_bank(real, record_property):
     real("bert-base-uncased")
     text = "We sat on the river bank.\nThe bank of the stream was muddy.\nShe paid her wages into the bank."
-    senses = last(inside.SensesRequest("bert-base-uncased", "bank", text).run(), inside.Senses)
+    senses = last(inside.SensesRequest("bert-base-uncased", "bank", text).run(), results.Senses)
     cosines = senses.similarities[-1]
     record_property(
         "river-river, river-money", [round(float(each), 2) for each in (cosines[0, 1], *cosines[:2, 2])]
@@ -181,7 +183,7 @@ def test_two_river_banks_are_closer_than_a_money_bank(real, record_property):
 def test_the_map_keeps_the_distances_of_three_points_and_lines_without_the_word_are_named(tiny):
     text = "the train left\nno trains here\n\nTrain, the train's end"
     events = list(inside.SensesRequest(str(tiny("bert")), "train", text).run())
-    senses = last(events, inside.Senses)
+    senses = last(events, results.Senses)
     assert "left out: 2." in notices(events)
     for points, cosines in zip(senses.points, senses.similarities, strict=True):
         squares = np.square(points[:, None] - points[None]).sum(-1)

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.interpret.integrated_gradients import integrate
+from core.interpret.requests import InfluenceRequest, LayersRequest
+from core.interpret.results import Influence, LayersRead
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Unavailable
 from core.probing import requests as asking
@@ -182,7 +184,7 @@ def test_integrated_gradients_find_a_sharp_step():
 def test_occlusion_and_gradients_against_the_reference(bert):
     name, tokenizer, reference = bert
     passage, target = hiding("the zebras on a train", "on"), 77
-    result = last(asking.InfluenceRequest(name, passage, target=target).run(), found.Influence)
+    result = last(InfluenceRequest(name, passage, target=target).run(), Influence)
     ids, position = wrapped(tokenizer, passage.text), 1 + len(tokenizer.ids("the zebras"))
     ids[position] = tokenizer.mask_id
     assert [word.text for word in result.words] == ["the", "zebras", "[MASK]", "a", "train"]
@@ -214,9 +216,7 @@ def test_occlusion_and_gradients_against_the_reference(bert):
 @pytest.mark.parametrize("name", ["bert-base-uncased", "roberta-base"])
 def test_gradients_add_up_on_real_models(real, name, record_property):
     folder = real(name)
-    result = last(
-        asking.InfluenceRequest(name, Passage("The capital of France is [MASK].")).run(), found.Influence
-    )
+    result = last(InfluenceRequest(name, Passage("The capital of France is [MASK].")).run(), Influence)
     tokenizer, reference = (
         hf.AutoTokenizer.from_pretrained(folder),
         hf.AutoModelForMaskedLM.from_pretrained(folder),
@@ -232,7 +232,7 @@ def test_gradients_add_up_on_real_models(real, name, record_property):
 
 def test_the_prediction_after_each_layer(bert):
     name, tokenizer, reference = bert
-    result = last(asking.LayersRequest(name, hiding("on the train", "the"), top=3).run(), found.LayersRead)
+    result = last(LayersRequest(name, hiding("on the train", "the"), top=3).run(), LayersRead)
     ids = wrapped(tokenizer, "on the train")
     hidden, ids[2] = ids[2], tokenizer.mask_id
     with torch.no_grad():
@@ -284,8 +284,8 @@ def test_real_bert_tells_a_next_sentence_from_an_unrelated_one(real):
     [
         ("roberta", asking.NextSentenceRequest, "no next-sentence head: it was pre-trained without"),
         ("bert", asking.NextSentenceRequest, "needs two sentences"),
-        ("t5", asking.InfluenceRequest, "sentinels"),
-        ("t5", asking.LayersRequest, "decoder"),
+        ("t5", InfluenceRequest, "sentinels"),
+        ("t5", LayersRequest, "decoder"),
     ],
 )
 def test_a_view_that_cannot_be_offered_says_why(tiny, family, view, why):
@@ -295,8 +295,8 @@ def test_a_view_that_cannot_be_offered_says_why(tiny, family, view, why):
 @pytest.mark.parametrize(
     ("view", "answer"),
     [
-        (asking.InfluenceRequest, lambda events: last(events, found.Influence).gradients),
-        (asking.LayersRequest, lambda events: last(events, found.LayersRead).winner),
+        (InfluenceRequest, lambda events: last(events, Influence).gradients),
+        (LayersRequest, lambda events: last(events, LayersRead).winner),
         (asking.SidesRequest, lambda events: last(events, found.SidesCompared).masks[0].predictions),
     ],
 )

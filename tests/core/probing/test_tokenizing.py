@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 import tokenizers
 import transformers as hf
-from core.probing.tokenizing import requests as asking
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +21,8 @@ from core.text.backend.replay import Replay
 from core.text.backend.settings import TokenizerSettings
 from core.text.spelling import Scheme
 from core.text.vocabulary import TRAINABLE
+from core.tokenizing import requests as asking
+from core.tokenizing import results
 from tests.support.jobs import last, notices
 from tests.support.tiny_models import SAMPLE, SENTENCES
 
@@ -58,7 +59,7 @@ def check_replay(tokenizer, examples):
 
 
 def train(corpus, size, **options):
-    return last(asking.TrainTokenizersRequest(corpus, size, **options).run(), asking.TokenizersTrained)
+    return last(asking.TrainTokenizersRequest(corpus, size, **options).run(), results.TokenizersTrained)
 
 
 @pytest.mark.parametrize("family", ["bert", "gpt2", "roberta", "t5", "xlm-roberta"])
@@ -96,7 +97,7 @@ def test_the_replay_follows_other_kinds_of_bpe(options):
 def test_steps_worked_on_paper(real):
     def steps(name, word):
         real(name)
-        return last(asking.ReplayRequest(name, word).run(), asking.Replayed).steps
+        return last(asking.ReplayRequest(name, word).run(), results.Replayed).steps
 
     assert [each.labels for each in steps("bert-base-uncased", "Giraffe")] == [
         ("giraffe",),
@@ -114,7 +115,7 @@ def test_steps_worked_on_paper(real):
 
 def test_a_word_dictionary_has_only_whole_words(tiny):
     text = "Thé zebras, the 😀"
-    result = last(asking.TokenizeRequest(str(tiny("bert")), text, whole_words=True).run(), asking.Tokenized)
+    result = last(asking.TokenizeRequest(str(tiny("bert")), text, whole_words=True).run(), results.Tokenized)
     assert [(each.label, text[each.start : each.end]) for each in result.tokens] == [
         ("the", "Thé"),
         ("[UNK]", "zebras"),
@@ -171,14 +172,14 @@ def test_bad_corpora(tmp_path):
 def test_a_saved_tokenizer_is_listed_and_loads_in_the_reference(scheme):
     vocabulary, text = train(Corpus(SAMPLE), 600).vocabularies[scheme], "The zebras' Café 日本"
     request = asking.SaveTokenizerRequest(vocabulary, 500, "<mine>/1", "topics")
-    folder, again = (last(request.run(), asking.TokenizerSaved).folder for _ in range(2))
+    folder, again = (last(request.run(), results.TokenizerSaved).folder for _ in range(2))
     assert folder != again
     listed = last(list_models(), ModelsListed)
     assert [entry.title for entry in listed.tokenizers.entries if not entry.repo] == ["<mine>/1"] * 2
     assert str(folder) not in listed.models.on_disk
 
-    tokens = last(asking.TokenizeRequest(str(folder), text).run(), asking.Tokenized).tokens
-    assert tokens == last(asking.TrialRequest(vocabulary, 500, text).run(), asking.Tokenized).tokens
+    tokens = last(asking.TokenizeRequest(str(folder), text).run(), results.Tokenized).tokens
+    assert tokens == last(asking.TrialRequest(vocabulary, 500, text).run(), results.Tokenized).tokens
     reference = hf.AutoTokenizer.from_pretrained(folder)
     assert reference(text).input_ids == [2, *(token.id for token in tokens), 3]
     assert (len(reference), reference.mask_token_id) == (500, 4)
@@ -191,7 +192,7 @@ def test_a_tokenizer_of_format_1_opens():
     assert [each.title for each in last(list_models(), ModelsListed).tokenizers.entries][
         -1
     ] == "A tiny WordPiece"
-    assert last(asking.TokenizeRequest(str(folder), "Lowest").run(), asking.Tokenized).pieces == (
+    assert last(asking.TokenizeRequest(str(folder), "Lowest").run(), results.Tokenized).pieces == (
         "low",
         "##est",
     )

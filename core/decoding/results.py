@@ -1,0 +1,104 @@
+"""What text generation finds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.decoding.trace import BeamTree
+from core.jobs.events import Event
+
+Ending: TypeAlias = Literal["end token", "stop string", "token limit", "every token banned"]
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """What one strategy has written so far."""
+
+    ids: tuple[int, ...]
+    texts: tuple[str, ...]  # what each token adds; empty for a special token or part of a character
+    labels: tuple[str, ...]
+    log_probabilities: tuple[float, ...]
+    ending: Ending | None
+    left_greedy: int | None  # the first token that was not the model's most probable
+    continues_prompt: bool  # False for an answer, which stands alone
+    offers_chat: bool = False
+    tree: BeamTree | None = None
+    problem: str = ""  # why its model could not be used
+
+    @property
+    def text(self) -> str:
+        return "".join(self.texts)
+
+    @property
+    def log_probability(self) -> float:
+        return sum(self.log_probabilities)
+
+    @property
+    def mean_log_probability(self) -> float:
+        return self.log_probability / max(1, len(self.ids))
+
+    @property
+    def perplexity(self) -> float:
+        return math.exp(-self.mean_log_probability)
+
+
+@dataclass(frozen=True)
+class Generated(Event):
+    """Sent after every step. The last one is the result."""
+
+    columns: tuple[Continuation, ...]
+    seconds: float  # spent on decoding, without loading or waiting
+
+
+@dataclass(frozen=True)
+class Scored(Event):
+    model: str
+    continuation: Continuation
+
+
+@dataclass(frozen=True, eq=False)
+class StepScores(Event):
+    logits: NDArray[np.float32]
+    penalised: NDArray[np.float32]
+    order: NDArray[np.int64]  # the token ids, most probable first
+    label: Callable[[int], str]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The whole distribution after one filter."""
+
+    name: str
+    probabilities: NDArray[np.float64]  # in the order of `StepScores.order`; NaN where cut
+    cumulative: NDArray[np.float64]  # over its own tokens, most probable first
+    removed: float  # the mass that this filter cut, of what it was given
+    entropy: float  # in bits
+
+    @property
+    def kept(self) -> int:
+        return len(self.cumulative)
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered(Event):
+    scores: StepScores
+    stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    samples: tuple[Continuation, ...]
+    likelihood: float  # the mean log-probability of all their tokens
+    diversity: float  # distinct-2 over all of them together
+    own_diversity: tuple[float, ...]  # each one's part in that
+
+
+@dataclass(frozen=True)
+class Sampled(Event):
+    """Sent again as each column is done."""
+
+    sets: tuple[SampleSet, ...]

@@ -1,0 +1,142 @@
+"""The three kinds of Transformer. Every family's body is one of them, and all other code uses only these.
+
+embed     token ids -> input vectors
+forward   token ids -> hidden states
+unembed   the residual stream -> a score for each token of the vocabulary
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from core.models.config import ModelConfig
+from core.nn.blocks import Stack
+from core.nn.cache import KeyValueCache
+from core.nn.hooks import Hook, StackName
+from core.nn.layers import Embedding
+from core.nn.passes import Pass, causal_mask, padding_mask
+from core.nn.unpadding import Grid, shared_rows
+
+
+class Body(nn.Module, ABC):
+    """Everything below the heads."""
+
+    hooks: Sequence[Hook] = ()  # only on a request's own view of the model: see `Model.hooked`
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.tokens = Embedding(config.vocabulary, config.width)
+
+    @property
+    @abstractmethod
+    def stacks(self) -> dict[StackName, Stack]:
+        """In the order in which they run."""
+
+    @abstractmethod
+    def forward(self, ids: Tensor, real: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
+        """[batch, length] -> [batch, length, width], from the first stack. `real` is False at padding."""
+
+    def input_parts(
+        self, ids: Tensor, segments: Tensor | None = None, positions: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """The embeddings that add up to each input vector. With no `positions`, they count from 0."""
+        return {"token": self.tokens(ids)}
+
+    def embed(self, ids: Tensor, segments: Tensor | None = None, positions: Tensor | None = None) -> Tensor:
+        first, *others = self.input_parts(ids, segments, positions).values()
+        return sum(others, first)
+
+    def unembed(self, residual: Tensor, head: nn.Module) -> Tensor:
+        """The final norm, then the vocabulary head. On an earlier block's output, it is the logit lens."""
+        *_, last = self.stacks.values()
+        scores: Tensor = head(last.after_blocks(residual), self.tokens.weight)
+        return scores
+
+
+class Encoder(Body, Stack):
+    """Every token attends to every other. Padding goes on the right."""
+
+    @property
+    def stacks(self) -> dict[StackName, Stack]:
+        return {"encoder": self}
+
+    def forward(
+        self,
+        ids: Tensor,
+        real: Tensor | None = None,
+        segments: Tensor | None = None,
+        wanted: Tensor | None = None,
+    ) -> Tensor:
+        return self.from_vectors(self.embed(ids, segments), real, wanted)
+
+    def from_vectors(
+        self, vectors: Tensor, real: Tensor | None = None, wanted: Tensor | None = None
+    ) -> Tensor:
+        # On a GPU, finding the real tokens would make the host wait for the device.
+        grid = Grid.of(real) if real is not None and real.is_cpu else None
+        sharing = shared_rows(real) if real is not None and grid and not self.hooks else None
+        attention_grid, mask = sharing or (grid, padding_mask(real))
+        return self.run(
+            vectors,
+            Pass("encoder", self.hooks, mask, grid=grid, attention_grid=attention_grid, wanted=wanted),
+        )
+
+
+class Decoder(Body, Stack):
+    """A token attends only to those before it."""
+
+    @property
+    def stacks(self) -> dict[StackName, Stack]:
+        return {"decoder": self}
+
+    def forward(
+        self,
+        ids: Tensor,
+        real: Tensor | None = None,
+        segments: Tensor | None = None,
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        """`ids` follow the tokens in the cache, and `real` covers those too."""
+        new = ids.shape[1]
+        total = new + (cache.length if cache else 0)
+        if real is None:
+            positions = torch.arange(total - new, total, device=ids.device)[None]
+        else:
+            positions = (real.cumsum(1)[:, -new:] - 1).clamp(min=0)
+        shared = Pass("decoder", self.hooks, causal_mask(new, total, real, ids.device), cache, positions)
+        return self.run(self.embed(ids, positions=positions), shared)
+
+
+class EncoderDecoder(Body):
+    """An encoder reads the input both ways. A decoder writes the output, and attends to the encoder's."""
+
+    encoder: Stack
+    decoder: Stack
+
+    @property
+    def stacks(self) -> dict[StackName, Stack]:
+        return {"encoder": self.encoder, "decoder": self.decoder}
+
+    def forward(self, ids: Tensor, real: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
+        return self.encode(ids, real)
+
+    def encode(self, ids: Tensor, real: Tensor | None = None) -> Tensor:
+        return self.encoder.run(self.embed(ids), Pass("encoder", self.hooks, padding_mask(real)))
+
+    def decode(
+        self,
+        ids: Tensor,
+        memory: Tensor,
+        memory_real: Tensor | None = None,
+        cache: KeyValueCache | None = None,
+    ) -> Tensor:
+        """[batch, new] -> [batch, new, width]. `memory` is the encoder's output."""
+        new = ids.shape[1]
+        total = new + (cache.length if cache else 0)
+        positions = torch.arange(total - new, total, device=ids.device)[None]
+        mask, memory_mask = causal_mask(new, total, None, ids.device), padding_mask(memory_real)
+        shared = Pass("decoder", self.hooks, mask, cache, positions, memory=memory, memory_mask=memory_mask)
+        return self.decoder.run(self.embed(ids, positions=positions), shared)

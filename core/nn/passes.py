@@ -1,0 +1,58 @@
+"""What the blocks of one forward pass share: its masks, its cache and its hooks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from core.nn.cache import KeyValueCache
+from core.nn.hooks import Hook, Site, StackName
+from core.nn.unpadding import Grid
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A mask is [batch, heads, queries, keys] or broadcasts to it: True where attention may look."""
+
+    stack: StackName
+    hooks: Sequence[Hook]
+    mask: Tensor | None = None
+    cache: KeyValueCache | None = None
+    positions: Tensor | None = None  # [batch or 1, length], if they do not simply count from 0
+    grid: Grid | None = None  # if padding is left out: where the real tokens lie in the batch
+    attention_grid: Grid | None = None  # and where they lie for attention, which `mask` is for
+    memory: Tensor | None = None  # the encoder's output
+    memory_mask: Tensor | None = None
+    wanted: Tensor | None = None  # places in the flattened batch, if only their outputs are needed
+    computed: dict[object, Any] = field(default_factory=dict)  # by a part that several blocks share
+
+    def is_hooked(self, site: Site) -> bool:
+        return any(site in hook.sites for hook in self.hooks)
+
+    def hook(self, site: Site, layer: int, x: Tensor) -> Tensor:
+        """Pass an activation through the hooks. They always see the whole batch, with its padding."""
+        if not (self.hooks and self.is_hooked(site)):
+            return x
+        grid = self.grid if x.ndim == 2 else None
+        x = grid.spread(x) if grid else x
+        for hook in self.hooks:
+            x = hook(self.stack, site, layer, x) if site in hook.sites else x
+        return grid.gather(x) if grid else x
+
+
+def padding_mask(real: Tensor | None) -> Tensor | None:
+    return None if real is None else real[:, None, None, :]
+
+
+def causal_mask(new: int, total: int, real: Tensor | None, device: torch.device) -> Tensor | None:
+    """Each of the last `new` of `total` tokens sees itself and the real tokens before it."""
+    if new == 1:
+        return padding_mask(real)
+    keys = torch.arange(total, device=device)
+    queries = keys[total - new :, None]
+    if real is None:
+        return keys <= queries
+    # Padding sees itself, since a softmax over nothing is NaN.
+    return ((keys <= queries) & real[:, None, None, :]).logical_or(keys == queries)

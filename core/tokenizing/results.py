@@ -1,0 +1,60 @@
+"""What the tokenizer operations find."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.jobs.events import Event
+from core.text.spelling import Scheme
+from core.text.tokens import Token
+from core.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Tokenized(Event):
+    text: str
+    method: str
+    vocabulary_size: int
+    tokens: tuple[Token, ...]
+    pieces: tuple[str, ...]  # as the vocabulary stores them
+    unknown_id: int | None
+    words: int
+
+    @property
+    def unknown(self) -> int:
+        return sum(token.id == self.unknown_id for token in self.tokens)
+
+
+@dataclass(frozen=True)
+class ShownStep:
+    labels: tuple[str, ...]
+    reason: str
+    fresh: int | None
+    waiting: int
+
+
+@dataclass(frozen=True)
+class Replayed(Event):
+    method: str
+    steps: tuple[ShownStep, ...]
+    ids: tuple[int, ...]  # the tokenizer's own
+
+
+@dataclass(frozen=True)
+class Measure:
+    size: int
+    tokens_per_word: float
+    unknown_rate: float  # the share of words that become the unknown token
+
+
+@dataclass(frozen=True)
+class TokenizersTrained(Event):
+    corpus: str
+    vocabularies: dict[Scheme, Vocabulary]
+    curves: dict[Scheme, tuple[Measure, ...]]
+    measured_words: int
+    held_out: bool  # whether those words were kept out of training
+
+
+@dataclass(frozen=True)
+class TokenizerSaved(Event):
+    folder: Path
