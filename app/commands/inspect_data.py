@@ -6,9 +6,8 @@ from pathlib import Path
 
 from app.commands.console import Console, Report, table
 from app.commands.options import add_data_options, reading_of
-from core.data.examples import LabelledData
+from core.data.examples import LabelledData, count_duplicates
 from core.data.reading import FORMS, inspect_data
-from core.data.splits import count_duplicates
 from core.jobs.wording import listed
 from core.tasks.specs import TASKS
 

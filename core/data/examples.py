@@ -1,5 +1,6 @@
 """Examples of any task as plain data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -57,3 +58,18 @@ def describe_reading(layout: str, found: ReadOptions) -> str:
     header = {True: "with a header", False: "no header"}[found.header] if found.header is not None else ""
     facts = (layout, header * bool(found.separator), TEXT_BREAKS.get(found.documents or ""), found.encoding)
     return " · ".join(filter(None, facts))
+
+
+def _content(example: Example) -> tuple[str, str]:
+    return example.text.casefold(), (example.pair or "").casefold()
+
+
+def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
+    """How many examples repeat an earlier text, and how many of those give it a new target."""
+    texts = len(set(map(_content, examples)))
+    return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
+
+
+def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
+    seen = set(map(_content, training))
+    return sum(_content(example) in seen for example in validation)

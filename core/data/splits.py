@@ -4,16 +4,12 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from core.data.examples import Example, Form
+from core.data.examples import Example, Form, count_shared
 from core.data.reading import FORMS
 from core.jobs.events import Job, Notice
 from core.jobs.wording import counted
 
 _MOST_HELD_OUT = 2000  # more would slow every validation and add little certainty
-
-
-def _content(example: Example) -> tuple[str, str]:
-    return example.text.casefold(), (example.pair or "").casefold()
 
 
 def hold_out(
@@ -38,17 +34,6 @@ def hold_out(
         [each for each, group in zip(examples, groups, strict=True) if group not in held],
         [each for each, group in zip(examples, groups, strict=True) if group in held],
     )
-
-
-def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
-    """How many examples repeat an earlier text, and how many of those give it a new target."""
-    texts = len(set(map(_content, examples)))
-    return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
-
-
-def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
-    seen = set(map(_content, training))
-    return sum(_content(example) in seen for example in validation)
 
 
 def check_leakage(training: Sequence[Example], validation: Sequence[Example], name: str) -> Job:

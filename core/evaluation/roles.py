@@ -65,6 +65,13 @@ def holds_numbers(cells: Sequence[str]) -> bool:
 def detect_roles(table: Table) -> tuple[Role, ...]:
     names = list(map(plain_name, table.names))
     roles = list(map(_by_name, names))
+    for index, role in enumerate(roles):  # “system_a” may hold a system's outputs, and not its name
+        if (
+            role in (Role.SYSTEM, Role.AGAINST)
+            and table.profile(index).holds_prose
+            and not table.profile(index).repeats
+        ):
+            roles[index] = Role.NOTHING
     if Role.AGAINST not in roles:
         roles = [Role.OUTPUT if role is Role.OTHER_OUTPUT else role for role in roles]
     if Role.INPUT in roles:  # then a bare id more likely numbers the rows

@@ -9,6 +9,7 @@ from typing import Self
 from core.data.files.sources import RECORD_SUFFIXES, suffix_of
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 
 
@@ -31,7 +32,16 @@ class RecordTexts:
 
     @classmethod
     def open(cls, path: Path, encoding: str | None) -> Steps[Self]:
-        data = yield from read_examples(path, ReadOptions(encoding=encoding), "plain")
+        try:
+            data = yield from read_examples(path, ReadOptions(encoding=encoding), "plain")
+        except ClozelabError as error:
+            if "--text-column" not in str(error):
+                raise
+            # A corpus may be many files, so there is no option for one file's column.
+            cause = re.split(r"\. (?=[A-Z])", str(error))[0]
+            raise ClozelabError(
+                f"{cause}. To pre-train on it, put the text in a column named “text”."
+            ) from error
         return cls(path, data.found.encoding, data.found.text, [each.text for each in data.examples])
 
     def __iter__(self) -> Iterator[str]:

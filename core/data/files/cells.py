@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import warnings
 from contextlib import suppress
@@ -53,7 +54,7 @@ def cell_of(value: object) -> str:
         return cell_of(value.decode(errors="backslashreplace"))
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else str(value)
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
 
 
 def is_number(cell: str) -> bool:
@@ -74,7 +75,7 @@ def structure_of(cell: str) -> list[Any] | dict[str, Any] | None:
     if isinstance(cell, Cell) and is_nested(cell):
         held: list[Any] | dict[str, Any] = cell.value
         return held
-    if cell[:1] + cell[-1:] not in ("[]", "{}"):
+    if cell[:1] + cell[-1:] not in ("[]", "{}", "()"):
         return None
     for parse in (json.loads, _read_printed):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -92,4 +93,4 @@ def _read_printed(cell: str) -> Any:
             parts.append("None" if value == "nan" else value or mark)
             ended = bool(value) or mark in "])}"
     with warnings.catch_warnings(action="ignore"):  # about backslashes in the user's text
-        return json.loads(json.dumps(ast.literal_eval("".join(parts))))  # tuples become lists
+        return json.loads(json.dumps(ast.literal_eval("".join(parts)), default=sorted))  # all become lists

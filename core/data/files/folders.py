@@ -38,6 +38,15 @@ def folder_table(folder: Path, encoding: str | None, *, labelled: bool) -> Steps
             raise ClozelabError(f"In {name}/{path.parent.as_posix()}: {error}") from error
         encodings[read.encoding] += 1
         rows.append(Row(number, [path.as_posix(), read.content.strip(), path.parent.name]))
+    if (
+        labelled
+        and len({row.cells[2] for row in rows}) == len(rows)
+        and any("\n" in row.cells[1] for row in rows)
+    ):
+        yield Notice(
+            f"{name}: each class has one file, and a whole file is one text. If each line is a text, save a "
+            "table with a text and a label in each row."
+        )
     older = [f"{counted(n, 'file')} as {each}" for each, n in encodings.items() if not each.startswith("utf")]
     if older and not encoding:
         yield Notice(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.data.examples import Example, LabelledData
+from core.data.examples import Example, LabelledData, TableRead, count_duplicates
 from core.data.files.table import Row, Table
 from core.data.forms.columns import CLASS_NAMES, Chosen, describes_row, only_one
 from core.data.forms.form import Reading
@@ -32,6 +32,7 @@ class Classes(LabelledText):
 
     def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
         if reading.labelled and (flags := _one_hot_columns(table, reading)):
+            yield TableRead(table)  # if it is refused, the user can choose one of its columns
             table = _with_class_column(table, flags)
         return (yield from super().read_table(table, reading))
 
@@ -105,6 +106,8 @@ class Classes(LabelledText):
                 "cell is the name of one class, say so (--whole-labels).",
             )
         yield from report_doubts(table.name, counts)
+        if conflicts := count_duplicates(examples)[1]:
+            yield Notice(f"{table.name} has {counted(conflicts, 'text')} that come again with another label.")
         return replace(
             data, examples=examples, label_counts={name: counts[name] for name in in_order(counts)}
         )

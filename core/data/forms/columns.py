@@ -21,8 +21,8 @@ TEXT_NAMES = _names("text sentence review reviewtext tweet content message body 
 SOURCE_NAMES = _names("source input src mr instruction question")
 CLASS_NAMES = _names("label labels goldlabel class category sentiment target topic intent intents cats")
 NUMBER_NAMES = _names("label score similarity similarityscore rating target value")
-TARGET_NAMES = _names("target output tgt ref reference summary translation") + CLASS_NAMES
-TARGET_NAMES += _names("response completion answer")
+TARGET_NAMES = _names("target output tgt ref reference summary translation response completion answer")
+TARGET_NAMES += CLASS_NAMES
 _PAIR_NAMES = (
     ("sentence1", "sentence2"),
     ("premise", "hypothesis"),
@@ -56,6 +56,7 @@ class Chosen:
     label: int | None = None
     single: bool = False  # the user has said that there is no second text
     guessed: bool = False  # a column was chosen by its contents
+    rivals: tuple[int, ...] = ()  # columns that could as well hold the label
 
     @classmethod
     def given(cls, table: Table, options: ReadOptions) -> Self:
@@ -166,16 +167,27 @@ def _are_a_pair(table: Table, indices: Sequence[int]) -> bool:
     return all(table.profile(index).holds_prose and table.profile(index).is_full for index in indices)
 
 
-def unused_texts(table: Table, chosen: Chosen) -> list[int]:
-    """Columns of sentences, or of words that do not repeat as categories do."""
+def unused_texts(table: Table, chosen: Chosen, *, categories: bool = False) -> list[int]:
+    """Columns of sentences, of lists of text, or of words. Words that repeat count only as `categories`."""
     profiles = {
         index: table.profile(index) for index in chosen.others(table) if not describes_row(table, index)
     }
     return [
         index
         for index, each in profiles.items()
-        if each.holds_text and not each.holds_codes and (each.words >= 2 or not each.repeats)
+        if any(map(_has_text, each.structures))
+        or (
+            each.holds_text
+            and not each.holds_codes
+            and (each.words >= 2 or not each.repeats or (categories and each.distinct > 1))
+        )
     ]
+
+
+def _has_text(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_text, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and any(map(str.isalpha, value))
 
 
 def only_one(table: Table, role: str, candidates: Sequence[int], advice: str = "") -> int:

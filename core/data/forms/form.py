@@ -46,6 +46,7 @@ class DataForm(ABC):
     task: str  # that takes it, for advice
     captions = Captions("Text", "Second text", "Label")
     known_names: Collection[str] = KNOWN_NAMES
+    label_is_text = False
 
     def read(self, reading: Reading) -> Steps[LabelledData]:
         labelled = reading.labelled and self.captions.label is not None
@@ -114,8 +115,14 @@ class DataForm(ABC):
             chosen = self._choose(table, guessing, reading.labelled)
             yield Notice(f"{table.name} has other columns, so {self._roles(table, chosen)}.")
         else:
+            if chosen.rivals and chosen.label is not None:
+                yield Notice(
+                    f"{table.name}: its {str(self.captions.label).lower()} is taken from "
+                    f"{table.quoted([chosen.label])}, and not from {table.quoted(chosen.rivals)}. Choose the "
+                    "column if that is wrong (--label-column)."
+                )
             # Of two columns, only the direction between two named texts is a real guess.
-            if chosen.guessed and (len(table.names) > 2 or (table.has_header and self.name == "texts")):
+            if chosen.guessed and (len(table.names) > 2 or (table.has_header and self.label_is_text)):
                 yield Notice(
                     f"{table.name}: going by the columns' contents, {self._roles(table, chosen)}.", False
                 )
@@ -154,7 +161,7 @@ class DataForm(ABC):
         )
         # A file to predict for may have its labels too, and all its columns are written out again.
         unused = (
-            tuple(table.names[index] for index in unused_texts(table, chosen))
+            tuple(table.names[index] for index in unused_texts(table, chosen, categories=self.label_is_text))
             if reading.labelled or not self.captions.label
             else ()
         )

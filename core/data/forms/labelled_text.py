@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.data.examples import Example
-from core.data.files.table import Row, Table, text_in
+from core.data.files.table import Row, Table, plain_name, text_in
 from core.data.forms.columns import (
     TEXT_NAMES,
     Chosen,
@@ -29,7 +29,11 @@ class LabelledText(DataForm):
         # In a file to predict for, a column of labels is still no text.
         if chosen.label is None and (named := table.named(self.label_names, chosen.outputs(table))):
             filled = [index for index in named if table.profile(index).cells] or named
-            chosen = replace(chosen, label=filled[0], guessed=labelled and len(filled) > 1)
+            chosen = replace(chosen, label=filled[0])
+            if labelled:
+                chosen = replace(
+                    chosen, rivals=tuple(dict.fromkeys(filled[1:] + self._like_labels(table, chosen)))
+                )
         if chosen.label is None and labelled:
             if len(table.names) == 1:
                 raise self.no_labels(table, "it has only one column")
@@ -41,6 +45,21 @@ class LabelledText(DataForm):
             chosen = self.with_guessed_label(table, replace(chosen, guessed=len(table.answers) != 1), free)
         chosen = with_guessed_text(table, chosen, pairs=pairs)
         return chosen if labelled else replace(chosen, label=None)
+
+    def _like_labels(self, table: Table, chosen: Chosen) -> list[int]:
+        """A name such as “target” or “category” may be on another column than the one that is meant."""
+        assert chosen.label is not None
+        if table.answers:
+            return chosen.outputs(table)
+        if self.label_is_text or "label" in plain_name(table.names[chosen.label]):
+            return []
+        numbers = table.profile(chosen.label).holds_numbers
+        profiles = {at: table.profile(at) for at in chosen.others(table) if not describes_row(table, at)}
+        return [
+            at
+            for at, each in profiles.items()
+            if each.distinct > 1 and each.repeats and each.words < 3 and each.holds_numbers == numbers
+        ]
 
     def no_labels(self, table: Table, why: str) -> ClozelabError:
         separator = " If its columns were not told apart, choose the separator (--separator)." * bool(

@@ -56,6 +56,15 @@ class Plain(DataForm):
             raise ClozelabError(
                 f"{table.name} has no one column with the whole text. Choose one (--text-column)."
             )
+        if (
+            given.text is None
+            and table.named(("completion", "response"))
+            and table.named(["prompt"], [chosen.text or 0])
+        ):
+            raise ClozelabError(
+                f"{table.name} has prompts and their answers, which --task seq2seq takes. To learn from only "
+                "one of its columns, choose it (--text-column)."
+            )
         return replace(with_guessed_text(table, chosen, pairs=False), label=None)
 
     def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:

@@ -240,6 +240,11 @@ def _items(table: Table, row: Row, index: int) -> list[str]:
     """A list; or words with spaces between them."""
     cell = row.cells[index]
     value = structure_of(cell)
+    if value is None and re.fullmatch(r"\[['\"].*['\"]\s+\.\.\.\s+['\"].*['\"]\]", cell, re.DOTALL):
+        raise table.fault(
+            row.line,
+            f"numpy has left out the middle of the list ({cell[:60]}). Save the table as JSON Lines.",
+        )
     if (
         value is None
         and not (table.profile(index).structures and cell.startswith("["))
@@ -279,10 +284,10 @@ def _report_repairs(table: Table, chosen: Chosen, examples: Sequence[Example]) -
         for repair in sorted(_from_spans(table, row, chosen).repairs):
             repaired[repair].append(row.line)
     empty = [each.line for each in examples if set(each.tags) == {"O"}]
-    if len(repaired[CUT]) > max(4, (len(examples) - len(empty)) / 2):
+    if len(repaired[CUT]) > max(0 if table.named(_WORD_NAMES) else 4, (len(examples) - len(empty)) / 2):
         raise ClozelabError(
             f"{table.name}: most spans begin or end inside a word ({table.places(repaired[CUT])}). Offsets "
-            "must count characters from 0, and an end must be just after a span's last character."
+            "must count characters from 0, not words, and an end must be just after a span's last character."
         )
     for repair, lines in repaired.items():
         if lines:

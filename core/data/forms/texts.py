@@ -19,6 +19,7 @@ from core.jobs.events import Notice, Steps
 class Texts(LabelledText):
     name, task, captions = "texts", "seq2seq", Captions("Source", None, "Target")
     text_names, label_names = (*TEXT_NAMES, *SOURCE_NAMES), TARGET_NAMES
+    label_is_text = True
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
         files, sides, encodings = files_of(reading.path), [], []

@@ -13,6 +13,8 @@ from core.jobs.events import Notice, Steps
 
 _LONGEST_LIKELY = 300  # words in a sentence
 _CONLLU_COLUMNS, _UPOS = 10, 3
+_SLASHED = re.compile(r"\S+/[A-Z][A-Z$-]*")
+_LAYOUT = "Write a word and its tag on each line, with a tab between."
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
 
@@ -38,21 +40,43 @@ def conll_columns(table: Table, given: Chosen, *, labelled: bool) -> Steps[tuple
     )
     word = int(numbered) if given.text is None else given.text
     tag = given.label if labelled else None
+    if (
+        given.text is None
+        and tag in (None, 0)
+        and width == 2
+        and _has_entity_tags(table, 0)
+        and any("-" in cell for cell in table.column(0))
+        and not _has_entity_tags(table, 1)
+    ):
+        word, tag = 1, 0 if labelled else None  # as MIT's movie and restaurant sets are written
+        yield Notice(f"{table.name}: the tags are in the first column, and the words in the second.", False)
+    if labelled and sum(bool(_SLASHED.fullmatch(cell)) for cell in table.column(word)) > len(table.rows) / 2:
+        raise ClozelabError(f"{table.name} has words written as word/TAG, which is not read. {_LAYOUT}")
     if labelled and tag is None:
         if word + 1 >= width:
-            raise ClozelabError(
-                f"{table.name} has no tags. Write a word and its tag on each line, with a tab between."
-            )
+            raise ClozelabError(f"{table.name} has no tags. {_LAYOUT}")
         tag = yield from _entity_column(table, range(word + 1, width))
         if tag is None:
             tag = _UPOS if numbered and width == _CONLLU_COLUMNS else width - 1
+            if (
+                width > 2
+                and not numbered
+                and len(set(table.column(tag))) == len(table.rows) == table.rows[-1].line > 2
+            ):
+                raise ClozelabError(
+                    f"{table.name} has no tags: nothing in its last column repeats. {_LAYOUT}"
+                )
     left_out = {row.line for row in table.rows if numbered and _NOT_A_WORD.fullmatch(row.cells[0])}
     return Chosen(word, label=tag), left_out
 
 
+def _has_entity_tags(table: Table, index: int) -> bool:
+    return are_entity_tags(map(tidy_tag, set(table.column(index))))
+
+
 def _entity_column(table: Table, among: range) -> Steps[int | None]:
     """The last with entity tags, unless its few entities only lie inside those of the one before."""
-    found = [at for at in among if are_entity_tags(map(tidy_tag, set(table.column(at))))]
+    found = [at for at in among if _has_entity_tags(table, at)]
     if len(found) < 2:
         return found[0] if found else None
     before, last = (table.column(at) for at in found[-2:])

@@ -50,9 +50,13 @@ def joined_label(labels: Collection[str]) -> str | None:
             # A comma is also punctuation, so there every part must come again in another label.
             if (moves and all(uses[part] > 1 for part in parts)) if joiner == "," else (moves or uneven):
                 return label
-    return None
+    # A space joins labels only if each word is also a label by itself.
+    keys = set(map(label_key, labels))
+    return next(
+        (each for each in labels if " " in each and keys.issuperset(map(label_key, each.split()))), None
+    )
 
 
 def _parts(label: str, joiner: str) -> Sequence[str]:
-    parts = [label_key(part) for part in label.strip("[]").split(joiner)]
+    parts = [label_key(part) for part in label.strip("[]{}()").split(joiner)]
     return parts if all(parts) else [label]  # as in C#

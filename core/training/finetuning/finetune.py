@@ -6,10 +6,9 @@ from typing import Any
 
 from core.data.examples import LabelledData
 from core.data.files.sources import check_source, files_of, source_checksum, source_name
-from core.data.splits import check_leakage, count_duplicates
+from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
-from core.jobs.wording import counted
 from core.models.sources.locating import locate, weight_paths
 from core.nn.devices import trains_in_bfloat16
 from core.storage.compute import Compute
@@ -106,8 +105,6 @@ def prepare(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()
             "for validation.",
             False,
         )
-    if spec.form == "classes" and (conflicts := count_duplicates(everything)[1]):
-        yield Notice(f"{name} has {counted(conflicts, 'text')} that come again with another label.")
 
     options = Options(max_length(recipe, spec, task.model.config), True, recipe.prefix, recipe.stride)
     scoring = (

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import torch
 
-from core.data.examples import Example
-from core.data.splits import count_duplicates, count_shared
+from core.data.examples import Example, count_duplicates, count_shared
 from core.jobs.events import Job, quietly
 from core.models.checkpoints import read_config
 from core.models.config import Head, Kind, ModelConfig

@@ -30,6 +30,79 @@ def table_of(labels):
     return delimited([{"text": f"some text {n}", "label": label} for n, label in enumerate(labels)])
 
 
+def test_a_response_is_the_target_and_not_the_category_beside_it(open_data):
+    rows = [
+        {"instruction": text, "context": "", "response": f"Reply {n}.", "category": label}
+        for n, (text, label) in enumerate(REVIEWS)
+    ]
+    data, said = open_data(jsonl(*rows), "texts")
+    assert labelled(data)[0] == (REVIEWS[0][0], "Reply 0.")
+    assert "from “response”, and not from “category”" in said
+
+
+def test_a_column_that_could_as_well_be_the_label_is_named(open_data):
+    rows = [
+        {"Tweet": text, "Target": "ab"[n // 2], "Stance": label} for n, (text, label) in enumerate(REVIEWS)
+    ]
+    assert "from “Target”, and not from “Stance”" in open_data(delimited(rows))[1]
+    assert open_data(delimited(rows), label="Stance")[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("form", "extra"), [("classes", [["a proof", "another"]] * 4), ("texts", ["Pluralise", "Negate"] * 2)]
+)
+def test_unused_lists_of_text_and_short_instructions_are_named(open_data, form, extra):
+    rows = [
+        {"text": text, "label": label, "more": more}
+        for (text, label), more in zip(REVIEWS, extra, strict=True)
+    ]
+    assert open_data(jsonl(*rows), form)[0].unused == ("more",)
+
+
+def test_an_input_that_pandas_saved_as_nan_is_empty(open_data):
+    row = {"instruction": "Name a fruit.", "input": float("nan"), "output": "A pear."}
+    assert labelled(open_data(jsonl(row, row), "texts")[0])[0] == ("Name a fruit.", "A pear.")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "B-PER\tTom\nO\tvisited\nB-LOC\tLima\n",
+        delimited([{"tokens": ("Tom", "visited", "Lima"), "tags": ("B-PER", "O", "B-LOC")}]),
+    ],
+    ids=["tags first", "tuples"],
+)
+def test_other_ways_to_write_a_tagged_sentence(open_data, content):
+    assert tagged(open_data(content, "tags")[0]) == ["Tom/B-PER visited/O Lima/B-LOC"]
+
+
+@pytest.mark.parametrize(
+    ("form", "content", "cause"),
+    [
+        ("classes", table_of([("a", "b"), ("a",)]), SEVERAL),
+        ("classes", table_of([{"a", "b"}, {"a"}]), SEVERAL),
+        ("classes", table_of(["{price,quality}", "{price}", "{quality}"]), SEVERAL),
+        ("classes", table_of(["python pandas", "python", "pandas"]), SEVERAL),
+        ("tags", "tokens,tags\n['Tom' 'saw' ... 'Lima'],['B-PER' 'O' ... 'B-LOC']\n", "left out the middle"),
+        ("tags", "The/DT cat/NN sat/VBD\nA/DT dog/NN ran/VBD\n", "word/TAG"),
+        ("tags", "Tom visited Lima\nAnn left Rome\nBob saw Oslo\n", "has no tags"),
+        (
+            "tags",
+            jsonl({"text": "I saw Tom", "tokens": ["I", "saw", "Tom"], "entities": [[2, 3, "PER"]]}),
+            "not words",
+        ),
+        ("plain", jsonl(*[{"prompt": "Is it any good?", "completion": " yes"}] * 2), "--task seq2seq"),
+    ],
+)
+def test_what_would_be_misread_is_refused(open_data, form, content, cause):
+    with pytest.raises(ClozelabError, match=cause):
+        open_data(content, form)
+
+
+def test_labels_that_only_share_a_word_are_classes(open_data):
+    assert len(open_data(table_of(["very good", "good", "very bad", "bad"] * 2))[0].label_counts) == 4
+
+
 def test_label_studio_gives_the_choice_and_counts_cancelled_and_conflicting_annotations(open_data):
     good, bad = annotation(choice("good")), annotation(choice("bad"))
     tasks = [

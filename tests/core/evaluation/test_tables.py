@@ -29,6 +29,12 @@ def test_only_columns_of_text_are_systems(tmp_path, write):
     assert "5 columns not used (“ok”, “domain”, “version”, “scores”, “when”)" in notices(events)
 
 
+def test_columns_named_for_systems_may_hold_their_outputs(tmp_path):
+    records = [{"reference": text, "system_a": text[:30], "system_b": text[9:]} for text in SENTENCES[:6]]
+    (tmp_path / "a").write_text(delimited(records))
+    assert last(import_tables([tmp_path / "a"], None), Opened).comparison.systems == ["system_a", "system_b"]
+
+
 def test_a_list_is_several_references_and_never_an_output(tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_text(jsonl(*({"references": ["a b", f"c {n}"], "output": "a"} for n in range(2))))
