@@ -1,14 +1,22 @@
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from app.widgets.plots.curve_plot import CurvePlot
-from app.widgets.training.history import TRAINING_LOSS
+from app.widgets.training.history import TRAINING_LOSS, VALIDATION_LOSS
+from core.storage.paths import runs_folder
 from core.storage.runs import Run, stored_runs
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, StepDone, Trained
 from tests.support.driver import CONTROL, LEFT
 from tests.support.jobs import last
+from tests.support.public_interface import FAMILY_OF_TASK
+
+RELEASED_RUNS = Path(__file__).parents[2] / "fixtures/released/runs"
 
 
 @pytest.fixture
@@ -122,3 +130,36 @@ def test_a_run_that_another_process_trains_is_followed_live(user, train, tmp_pat
     plot = page.comparison.findChild(CurvePlot)
     user.wait(lambda: any(len(plot.points(line)[0]) == 6 for line in plot.series))
     assert page.runs[0].status == "finished"
+
+
+@pytest.mark.parametrize("task", FAMILY_OF_TASK)
+def test_a_released_run_is_listed_with_its_curves_and_settings_and_can_be_run_again(user, task):
+    folder = shutil.copytree(RELEASED_RUNS / task, runs_folder() / task)
+    record = json.loads((folder / "run.json").read_bytes())
+    rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_bytes().splitlines()]
+    page = user.visit("Runs")
+    ((_, name, listed_task, _, status, score, _),) = page.table.rows()
+    assert (name, listed_task, status, bool(score)) == (record["name"], task, "finished", True)
+
+    view = page.comparison
+    user.key(view.tools.smoothing, Qt.Key.Key_Home)
+    for curve, validation in ((TRAINING_LOSS, False), (VALIDATION_LOSS, True)):
+        view.which.setCurrentText(curve)
+        view.which.activated.emit(view.which.currentIndex())
+        losses = [row["loss"] for row in rows if ("validation" in row) == validation]
+        assert list(view.plot.points(view.series[0])[1]) == losses != []
+    shown = dict(view.table.rows())
+    for setting, value in record["settings"].items():
+        assert shown[setting.replace("_", " ")] == ("–" if value in (None, "") else str(value))
+
+    user.press(page, "Run again")
+    user.settle()
+    tuning, asked = user.window.pages.current, record["request"]
+    assert (tuning.data.spec.name, tuning.picker.name) == (task, asked["model"])
+    assert (tuning.data.path, tuning.data.reading.columns) == (
+        Path(asked["train"]),
+        tuple(asked["columns"][role] for role in ("text", "pair", "label")),
+    )
+    assert tuning.settings.validation == tuple(map(Path, asked["validation"]))
+    assert tuning.settings.validation_share == asked["validation_share"]
+    assert tuning.settings.recipe() == Recipe(**asked["recipe"])

@@ -1,0 +1,35 @@
+"""Runs of the release can be repeated, and paused ones resumed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from core.models.checkpoints import read_config
+from core.storage.runs import Run
+from core.training.requests import FinetuneRequest
+from tests.support.public_interface import FAMILY_OF_TASK, PAUSED_RUNS, resume_shapes
+
+RELEASED = Path(__file__).parents[2] / "fixtures/released"
+
+
+@pytest.mark.parametrize("task", FAMILY_OF_TASK)
+def test_a_released_run_gives_back_its_request_and_its_config(task, tiny):
+    folder = RELEASED / "runs" / task
+    asked = json.loads((folder / "run.json").read_bytes())["request"]
+    run = Run.open(folder)
+    asked["model"] = run.record["request"]["model"] = str(tiny(FAMILY_OF_TASK[task]))  # it must exist
+    again = json.loads(json.dumps(FinetuneRequest.of_run(run.record).stored()))
+    for name, value in asked.items():
+        if isinstance(value, dict):  # later versions may add settings
+            assert {key: again[name][key] for key in value} == value
+        else:
+            assert again[name] == value
+    config = read_config(run.checkpoint(), run.name)
+    assert (config.kind.value, config.width) == (run.record["model"]["kind"], 32)
+
+
+@pytest.mark.parametrize("case", PAUSED_RUNS)
+def test_a_paused_run_saves_the_tensors_that_the_release_saved(case, tmp_path, tiny):
+    released = json.loads((RELEASED / "resume-shapes.json").read_bytes())
+    assert resume_shapes(case, tmp_path, tiny) == released[case]
