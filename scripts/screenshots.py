@@ -37,7 +37,7 @@ def main() -> None:
         if datasets := os.environ.get("CLOZELAB_DATASETS"):
             place_public_data(presets()["domain"]["quick"].sources, Path(datasets))
         for entry in PAGES:
-            if arguments.page and entry.folder not in arguments.page:
+            if arguments.page and entry.id not in arguments.page:
                 continue
             window.context.change_settings(Settings(theme=looks[0][0]))
             window.resize(*looks[0][1])
@@ -63,7 +63,7 @@ def main() -> None:
                 window.resize(width, height)
                 rest(window)
                 suffix = f"-{theme}-{width}" if arguments.all else ""
-                window.grab().save(str(arguments.folder / f"{entry.folder}{suffix}.png"))
+                window.grab().save(str(arguments.folder / f"{entry.id}{suffix}.png"))
         if not arguments.page or "lesson" in arguments.page:
             window.guide.begin(window.guide.lessons[2])
             rest(window)

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
-from app.shell.pages import TITLES, PageStack
+from app.shell.pages import PAGE_IDS, PageStack
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, label, row
 from app.widgets.forms.file_dialogs import ask_for_file
@@ -62,9 +62,9 @@ class Guide(QFrame):
     def open(self, path: Path) -> None:
         try:
             lesson = read_lesson(path)
-            if unknown := [step.page for step in lesson.steps if step.page not in TITLES]:
+            if unknown := [step.page for step in lesson.steps if step.page not in PAGE_IDS]:
                 raise ClozelabError(
-                    f"{path.name}: there is no page “{unknown[0]}”. Use one of: {', '.join(TITLES)}."
+                    f"{path.name}: there is no page “{unknown[0]}”. Use one of: {', '.join(PAGE_IDS)}."
                 )
         except (ClozelabError, OSError) as error:
             self.failed.emit(error)
@@ -83,8 +83,8 @@ class Guide(QFrame):
         """The reader may have gone on working with the guide open, and the step would overwrite that."""
         lesson = lesson or self.lesson
         assert lesson
-        title, states = lesson.steps[index].page, self._pages.states()
-        if self.isHidden() or states.get(title) != self._kept.get(title):
+        page_id, states = lesson.steps[index].page, self._pages.states()
+        if self.isHidden() or states.get(page_id) != self._kept.get(page_id):
             name = "Before the last lesson" if self.isHidden() else ""
             self._workspaces.keep_copy(name, partial(self._ask, lesson, index, states))
         else:

@@ -10,59 +10,63 @@ from app.shell.sidebar import PAGES
 from app.widgets.cards import scrolling
 from app.widgets.page import Page
 from app.widgets.state import apply_state, read_state
-from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
 from core.jobs.wording import listed
 from core.storage.workspaces import PageState
 
+PAGE_IDS = [entry.id for entry in PAGES]
 TITLES = [entry.title for entry in PAGES]
 
 
 class PageStack(QStackedWidget):
-    opened = Signal(str)
+    opened = Signal(str)  # the page's id
 
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._context, self.title = context, ""
+        self._context, self.current_id = context, ""
         self._built: dict[str, tuple[Page, QScrollArea]] = {}
         self._usual: dict[str, PageState] = {}
         self._waiting: dict[str, PageState] = {}
 
     @property
     def current(self) -> Page:
-        return self._built[self.title][0]
+        return self._built[self.current_id][0]
 
-    def open(self, title: str) -> Page:
-        if title not in TITLES:
-            raise ClozelabError(f"There is no page “{title}”. The pages are: {', '.join(TITLES)}.")
-        if title not in self._built:
-            page = PAGES[TITLES.index(title)].build(self._context)
+    @property
+    def title(self) -> str:
+        return TITLES[PAGE_IDS.index(self.current_id)]
+
+    def open(self, page_id: str) -> Page:
+        if page_id not in self._built:
+            page = PAGES[PAGE_IDS.index(page_id)].build(self._context)
             # At a large zoom on a small screen, a page scrolls and is not cut off.
-            self._built[title], self._usual[title] = (page, scrolling(page)), read_state(page.fields())
-            self.addWidget(self._built[title][1])
-            self.change(title, self._waiting.pop(title, {}))
-        self.title = title
-        self.setCurrentWidget(self._built[title][1])
-        self.opened.emit(title)
+            self._built[page_id], self._usual[page_id] = (page, scrolling(page)), read_state(page.fields())
+            self.addWidget(self._built[page_id][1])
+            self.change(page_id, self._waiting.pop(page_id, {}))
+        self.current_id = page_id
+        self.setCurrentWidget(self._built[page_id][1])
+        self.opened.emit(page_id)
         return self.current
 
     def states(self) -> dict[str, PageState]:
-        return self._waiting | {title: read_state(page.fields()) for title, (page, _) in self._built.items()}
+        return self._waiting | {
+            page_id: read_state(page.fields()) for page_id, (page, _) in self._built.items()
+        }
 
     def restore(self, states: Mapping[str, PageState]) -> None:
-        self._waiting = {title: state for title, state in states.items() if title not in self._built}
-        for title in self._built:
-            self.set_up(title, states.get(title, {}))
+        self._waiting = {page_id: state for page_id, state in states.items() if page_id not in self._built}
+        for page_id in self._built:
+            self.set_up(page_id, states.get(page_id, {}))
 
-    def set_up(self, title: str, state: PageState) -> None:
+    def set_up(self, page_id: str, state: PageState) -> None:
         """Whatever `state` does not name is as on a new page."""
-        if title in self._built:
-            self.change(title, {**self._usual[title], **state})
+        if page_id in self._built:
+            self.change(page_id, {**self._usual[page_id], **state})
         else:
-            self._waiting[title] = state
+            self._waiting[page_id] = state
 
-    def change(self, title: str, state: PageState) -> None:
-        page = self._built[title][0]
+    def change(self, page_id: str, state: PageState) -> None:
+        page = self._built[page_id][0]
         page.notices.clear(self)
         if refused := apply_state(page.fields(), state):
             settings = listed(f"{name} = {str(value)[:40]}" for name, value in refused.items())

@@ -14,28 +14,28 @@ from app.widgets.theme import theme
 
 @dataclass(frozen=True)
 class PageEntry:
+    id: str  # in workspaces and lessons, and the name of its package
     title: str
     icon: str
-    folder: str
 
     def build(self, context: Context) -> Page:
         """A page is imported when it is first opened, so that the window appears sooner."""
-        module = import_module(f"app.pages.{self.folder}.page")
-        page: Page = getattr(module, f"{self.folder.capitalize()}Page")(context)
+        module = import_module(f"app.pages.{self.id}.page")
+        page: Page = getattr(module, f"{self.id.capitalize()}Page")(context)
         return page
 
 
 # In the order in which the subject is taught.
 PAGES = (
-    PageEntry("Tokens", "puzzle-outline", "tokens"),
-    PageEntry("Masking", "form-textbox", "masking"),
-    PageEntry("Inside", "layers-search-outline", "inside"),
-    PageEntry("Pre-train", "sprout-outline", "pretrain"),
-    PageEntry("Fine-tune", "chart-line", "finetune"),
-    PageEntry("Transfer", "transfer", "transfer"),
-    PageEntry("Decoding", "source-branch", "decoding"),
-    PageEntry("Evaluate", "scale-balance", "evaluate"),
-    PageEntry("Runs", "history", "runs"),
+    PageEntry("tokens", "Tokens", "puzzle-outline"),
+    PageEntry("masking", "Masking", "form-textbox"),
+    PageEntry("inside", "Inside", "layers-search-outline"),
+    PageEntry("pretrain", "Pre-train", "sprout-outline"),
+    PageEntry("finetune", "Fine-tune", "chart-line"),
+    PageEntry("transfer", "Transfer", "transfer"),
+    PageEntry("decoding", "Decoding", "source-branch"),
+    PageEntry("evaluate", "Evaluate", "scale-balance"),
+    PageEntry("runs", "Runs", "history"),
 )
 
 

@@ -16,7 +16,7 @@ from app.engine.lanes import Failure
 from app.shell.downloads_dialog import DownloadsDialog
 from app.shell.exports import Exports
 from app.shell.guide import Guide
-from app.shell.pages import TITLES, PageStack
+from app.shell.pages import PAGE_IDS, TITLES, PageStack
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import Sidebar
 from app.shell.status_bar import StatusBar
@@ -25,6 +25,7 @@ from app.widgets.controls import button, column, holder, menu_button, row
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.page import Page
 from app.widgets.theme import theme
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.nn.device_report import DeviceReport, report_device
 from core.storage.compute import Compute
@@ -94,10 +95,10 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         context = self.context
-        self.sidebar.pages.currentTextChanged.connect(
-            lambda title: title == self.pages.title or self.open_page(title)
+        self.sidebar.pages.currentRowChanged.connect(
+            lambda row: PAGE_IDS[row] == self.pages.current_id or self.pages.open(PAGE_IDS[row])
         )
-        self.pages.opened.connect(lambda title: self.sidebar.pages.setCurrentRow(TITLES.index(title)))
+        self.pages.opened.connect(lambda page_id: self.sidebar.pages.setCurrentRow(PAGE_IDS.index(page_id)))
         self.workspaces.saved.connect(self._on_saved)
         self.workspaces.replaced.connect(lambda: self.notices.clear(self))
         for source in (self.guide, self.workspaces):
@@ -106,12 +107,14 @@ class MainWindow(QMainWindow):
             lambda title, folder, resume: self.open_page(title).take_run(folder, resume=resume)
         )
         context.model_wanted.connect(lambda title, folder: self.open_page(title).picker.choose(str(folder)))
-        context.outputs_sent.connect(lambda outputs: self.open_page("Evaluate").take_outputs(outputs))
+        context.outputs_sent.connect(lambda outputs: self.pages.open("evaluate").take_outputs(outputs))
         context.settings_changed.connect(self._on_settings)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
     def open_page(self, title: str) -> Page:
-        return self.pages.open(title)
+        if title not in TITLES:
+            raise ClozelabError(f"There is no page “{title}”. The pages are: {', '.join(TITLES)}.")
+        return self.pages.open(PAGE_IDS[TITLES.index(title)])
 
     def open_settings(self) -> None:
         SettingsDialog(self.context, self._devices, self).open()
@@ -195,4 +198,4 @@ class MainWindow(QMainWindow):
         elif first.suffix == SUFFIX:
             self.workspaces.open(first)
         elif not page.open_file(first):
-            self.open_page("Fine-tune").open_file(first)
+            self.pages.open("finetune").open_file(first)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QMenu
 
-from app.shell.pages import TITLES, PageStack
+from app.shell.pages import PAGE_IDS, PageStack
 from app.widgets.controls import as_caption, as_tooltip, confirm, empty_menu
 from app.widgets.forms.file_dialogs import ask_for_file, ask_where_to_save
 from core.jobs.errors import ClozelabError
@@ -47,7 +47,7 @@ class Workspaces(QObject):
         self._timer.start()
 
     def keep(self, *, even_if_unchanged: bool = False) -> None:
-        present = Workspace(self._pages.title, self._pages.states(), self._recent)
+        present = Workspace(self._pages.current_id, self._pages.states(), self._recent)
         if even_if_unchanged or present != self._saved:
             self._saved = present  # even if it fails, or a full disk would be reported every second
             self._attempt(lambda: self._present.write(present))
@@ -60,7 +60,7 @@ class Workspaces(QObject):
     def keep_copy(self, name: str, then: Callable[[], object]) -> None:
         """Before `then` overwrites the pages. A copy with a name is listed among the recent ones."""
         try:
-            path = keep_workspace(Workspace(self._pages.title, self._pages.states()), name)
+            path = keep_workspace(Workspace(self._pages.current_id, self._pages.states()), name)
         except OSError as error:
             question = f"No copy of your work could be kept ({error.strerror}). Replace it all the same?"
             confirm(self._pages, question, "Replace", then)
@@ -71,7 +71,7 @@ class Workspaces(QObject):
 
     def save(self, path: Path) -> None:
         def write() -> None:
-            write_workspace(Workspace(self._pages.title, self._pages.states()), path)
+            write_workspace(Workspace(self._pages.current_id, self._pages.states()), path)
             self._note(path)
             self._file = str(path)
             self.saved.emit(self._file)
@@ -115,7 +115,7 @@ class Workspaces(QObject):
 
     def _show(self, workspace: Workspace) -> None:
         self._pages.restore(workspace.pages)
-        self._pages.open(workspace.page if workspace.page in TITLES else "Masking")
+        self._pages.open(workspace.page if workspace.page in PAGE_IDS else "masking")
         self.replaced.emit()
 
     def _note(self, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Builders for plain controls, so that each has an accessible name and shows the user's text as text."""
 
 import html
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -153,6 +153,16 @@ def choice(name: str, options: Iterable[str], tip: str) -> QComboBox:
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
     box.addItems(list(options))
     return box
+
+
+class IdChoice(QComboBox):
+    """A combo box that workspaces can keep. They hold an option's id, so its caption may be reworded."""
+
+    def __init__(self, name: str, captions: Mapping[str, str], tip: str) -> None:
+        super().__init__(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        described(self, name, tip)
+        for option_id, caption in captions.items():
+            self.addItem(caption, option_id)
 
 
 def line_edit(name: str, placeholder: str, text: str = "", tip: str = "") -> QLineEdit:

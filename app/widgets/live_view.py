@@ -130,12 +130,17 @@ class Tabs(QWidget):
     changed = Signal()
 
     def __init__(
-        self, views: Mapping[str, QWidget], *corner: QWidget | QLayout, shared: QWidget | None = None
+        self,
+        views: Mapping[str, tuple[str, QWidget]],
+        *corner: QWidget | QLayout,
+        shared: QWidget | None = None,
     ) -> None:
+        """`views` has each tab's title and view by its id, which is what workspaces hold."""
         super().__init__()
         self._bar = described(QTabBar(drawBase=False, expanding=False, usesScrollButtons=True), "Views")
-        self._stack, self._views = QStackedWidget(), list(views.values())
-        for title, view in views.items():
+        self._stack, self._views = QStackedWidget(), [view for _, view in views.values()]
+        self._ids = list(views)
+        for title, view in views.values():
             self._bar.addTab(title)
             self._stack.addWidget(view)
         between = [shared] if shared else []
@@ -151,10 +156,9 @@ class Tabs(QWidget):
 
     @property
     def field(self) -> Value:
-        titles = [self._bar.tabText(index) for index in range(self._bar.count())]
         return Value(
-            lambda: titles[self._bar.currentIndex()],
-            lambda title: self._bar.setCurrentIndex(titles.index(title)),
+            lambda: self._ids[self._bar.currentIndex()],
+            lambda tab_id: self._bar.setCurrentIndex(self._ids.index(tab_id)),
         )
 
     def tabBar(self) -> QTabBar:

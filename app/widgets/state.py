@@ -1,10 +1,14 @@
-"""A page's inputs as plain values by name, which is what workspaces and lessons hold."""
+"""A page's inputs as plain values by id, which is what workspaces and lessons hold.
+
+Users' files have these ids, so changing one needs a new format and a migration. Captions are free to change.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QSlider, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QLineEdit, QSlider, QSpinBox, QWidget
 
+from app.widgets.controls import IdChoice
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.text.text_box import TextBox
 from core.jobs.errors import ClozelabError
@@ -12,7 +16,7 @@ from core.storage.workspaces import PageState
 
 
 class Value(NamedTuple):
-    """An input that is no single control."""
+    """How to read and set an input that is not a single control."""
 
     get: Callable[[], Any]
     put: Callable[[Any], object]
@@ -21,19 +25,12 @@ class Value(NamedTuple):
 Fields: TypeAlias = dict[str, QWidget | Value]  # in the order in which they must be set
 
 
-def by_name(*controls: QWidget) -> Fields:
-    """Files that users keep have these names, so a control that is renamed must keep its old key."""
-    return {control.accessibleName().lower(): control for control in controls}
-
-
-def _choose(box: QComboBox, text: str) -> None:
-    if box.isEditable():
-        box.setEditText(text)
-    elif box.findText(text) < 0:
-        raise ValueError(text)
-    else:
-        box.setCurrentText(text)
-        box.activated.emit(box.currentIndex())
+def _choose(box: IdChoice, option_id: str) -> None:
+    index = box.findData(option_id)
+    if index < 0:
+        raise ValueError(option_id)
+    box.setCurrentIndex(index)
+    box.activated.emit(index)
 
 
 def _set_number(box: QSpinBox | QDoubleSpinBox | QSlider, value: Any) -> None:
@@ -58,8 +55,8 @@ def _as_value(field: QWidget | Value) -> Value:
         return Value(field.text, lambda text: _type(field, text))
     if isinstance(field, QCheckBox):
         return Value(field.isChecked, field.setChecked)
-    if isinstance(field, QComboBox):
-        return Value(field.currentText, lambda text: _choose(field, text))
+    if isinstance(field, IdChoice):
+        return Value(field.currentData, lambda option_id: _choose(field, option_id))
     assert isinstance(field, QSpinBox | QDoubleSpinBox | QSlider)
     return Value(field.value, lambda value: _set_number(field, value))
 

@@ -9,11 +9,18 @@ from pathlib import Path
 from typing import Self
 
 from core.jobs.errors import ClozelabError
+from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, staged_folder, write_json
 from core.storage.paths import dated_name, tokenizers_folder
 
 FORMAT = 1
 _RECORD = "trained.json"
+
+
+@dataclass(frozen=True)
+class _Record:
+    name: str = ""
+    created: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,9 @@ class SavedTokenizer:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        record = read_versioned_json(folder / _RECORD, FORMAT)
-        created = str(record.get("created", ""))[:16].replace("T", " ")
-        return cls(folder, str(record.get("name", folder.name)), created)
+        path = folder / _RECORD
+        record = from_json(read_versioned_json(path, FORMAT), _Record, f"{path} is damaged")
+        return cls(folder, record.name or folder.name, record.created[:16].replace("T", " "))
 
 
 def saved_tokenizers() -> list[SavedTokenizer]:

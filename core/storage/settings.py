@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.storage.compute import DEVICES, PRECISIONS, Compute
+from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, set_aside, write_json
 from core.storage.paths import data_folder
 
@@ -48,13 +49,11 @@ def load_settings() -> tuple[Settings, str | None]:
 
 
 def _parse(path: Path) -> Settings:
-    stored = read_versioned_json(path, FORMAT)
-    values = asdict(Settings())
-    for name, choices in zip(values, (DEVICES, THEMES, ZOOMS, PRECISIONS, (True, False)), strict=True):
-        values[name] = stored.get(name, values[name])
-        if values[name] not in choices:
-            raise ClozelabError(f"{path} has an unknown {name}: {values[name]!r}.")
-    return Settings(**values)
+    settings = from_json(read_versioned_json(path, FORMAT), Settings, f"{path} is damaged")
+    for name, choices in {"device": DEVICES, "theme": THEMES, "zoom": ZOOMS, "precision": PRECISIONS}.items():
+        if (value := getattr(settings, name)) not in choices:
+            raise ClozelabError(f"{path} has an unknown {name}: {value!r}.")
+    return settings
 
 
 def save_settings(settings: Settings) -> None:

@@ -3,25 +3,27 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from core.jobs.errors import ClozelabError
+from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, set_aside, staged_file, write_json
+from core.storage.format_1 import migrate_page, migrate_state
 from core.storage.paths import data_folder
 
-FORMAT = 1
+FORMAT = 2
 SUFFIX = ".clozelab"
 PageState: TypeAlias = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Workspace:
-    page: str = ""  # the one that is open
-    pages: Mapping[str, PageState] = field(default_factory=dict)  # by title
+    page: str = ""  # the id of the one that is open
+    pages: Mapping[str, PageState] = field(default_factory=dict)  # by id
     recent: tuple[str, ...] = ()  # other workspaces' files; only the present one has them
 
 
@@ -35,15 +37,13 @@ def _copies_folder() -> Path:
 
 def read_workspace(path: Path) -> Workspace:
     stored = read_versioned_json(path, FORMAT)
-    page, pages, recent = stored.get("page", ""), stored.get("pages"), stored.get("recent", [])
-    if not (
-        isinstance(page, str)
-        and isinstance(pages, dict)
-        and all(isinstance(state, dict) for state in pages.values())
-        and isinstance(recent, list)
-    ):
-        raise ClozelabError(f"{path} is damaged, or is not a workspace.")
-    return Workspace(page, pages, tuple(map(str, recent)))
+    if "pages" not in stored:
+        raise ClozelabError(f"{path} is not a workspace: it has no “pages”.")
+    workspace = from_json(stored, Workspace, f"{path} is damaged, or is not a workspace")
+    if stored["format"] < 2:
+        pages = {migrate_page(title): migrate_state(title, state) for title, state in workspace.pages.items()}
+        return replace(workspace, page=migrate_page(workspace.page), pages=pages)
+    return workspace
 
 
 def write_workspace(workspace: Workspace, path: Path) -> None:
@@ -52,7 +52,7 @@ def write_workspace(workspace: Workspace, path: Path) -> None:
 
 
 def keep_workspace(workspace: Workspace, name: str = "") -> Path:
-    """A copy, under `name` or else under the time. One that had the name is not lost: it gets its time."""
+    """Saves a copy under `name`, or else under the time. An older copy of that name gets its date."""
     folder = _copies_folder()
     path = folder / f"{name}{SUFFIX}" if name else _dated(folder, datetime.now())
     if path.exists():
@@ -72,7 +72,7 @@ def _dated(folder: Path, time: datetime) -> Path:
 
 
 class PresentFile:
-    """One window's hold on the present workspace, which a second window may also write."""
+    """Writes the present workspace for one window, without losing what a second window wrote."""
 
     def __init__(self) -> None:
         self._last_seen = self._content()
@@ -94,7 +94,7 @@ class PresentFile:
 
     @staticmethod
     def _work_in(content: bytes) -> object:
-        """Turning to another page is no new work."""
+        """The pages' states alone, so that merely opening another page does not count as a change."""
         try:
             return json.loads(content)["pages"] or content
         except (ValueError, LookupError, TypeError, RecursionError):
@@ -109,7 +109,7 @@ class PresentFile:
 
 
 def load_present_workspace() -> tuple[Workspace, str | None]:
-    """Or an empty one and a message, if the file had to be set aside."""
+    """The stored workspace; or an empty one and a message, if the file had to be set aside."""
     path = present_workspace_path()
     try:
         return read_workspace(path), None

@@ -37,7 +37,7 @@ from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.plots.shade_legend import ShadeLegend
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.state import Fields, Value
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
@@ -114,11 +114,11 @@ class DecodingPage(Page):
 
     def _lay_out(self) -> None:
         views = {
-            "Probabilities": self.probabilities,
-            "Step": self.inspector,
-            "Beam tree": self.beam,
-            "Many samples": self.samples,
-            "Column settings": self.board.editors,
+            "probabilities": ("Probabilities", self.probabilities),
+            "step": ("Step", self.inspector),
+            "beam_tree": ("Beam tree", self.beam),
+            "samples": ("Many samples", self.samples),
+            "column_settings": ("Column settings", self.board.editors),
         }
         self._key = holder(row(label("Bold: leaves greedy", "small"), ShadeLegend("Probability"), spacing=16))
         self.tabs = Tabs(views, row(self.speed, self._key, spacing=16))
@@ -150,16 +150,19 @@ class DecodingPage(Page):
                 raise ValueError(texts)
             self.board.replace_all([(parse_strategy(text), None) for text in texts])
 
-        own = by_name(
-            self.prompt, self.seed, self.length, self.chat, self.system, self.probabilities.own.editor
-        )
-        columns = Value(lambda: [str(each.strategy) for each in self.columns], restore)
-        return (
-            self.model_fields()
-            | own
-            | by_name(self.samples.count, self.probabilities.smoothing)
-            | {"columns": columns, "branches": Value(self._branches, self._branch), "tab": self.tabs.field}
-        )
+        return self.model_fields() | {
+            "prompt": self.prompt,
+            "seed": self.seed,
+            "max_new_tokens": self.length,
+            "chat": self.chat,
+            "system": self.system,
+            "continuation": self.probabilities.own.editor,
+            "samples": self.samples.count,
+            "smoothing": self.probabilities.smoothing,
+            "columns": Value(lambda: [str(each.strategy) for each in self.columns], restore),
+            "branches": Value(self._branches, self._branch),
+            "tab": self.tabs.field,
+        }
 
     def _opening(self) -> tuple[str, bool, str]:
         return self.prompt.text(), self.chat.isChecked(), self.system.text()

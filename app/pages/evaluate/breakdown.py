@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox
 
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, choice, row
+from app.widgets.controls import ElidedLabel, IdChoice, row
 from app.widgets.plots.heat_map import HeatMap, Matrix
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.table_view import TableView
@@ -17,10 +16,10 @@ from core.evaluation.metrics.explanations import Alignment, Explanation
 _FITS_WHOLE = 40  # tokens
 
 
-def gram_choice() -> QComboBox:
-    return choice(
+def gram_choice() -> IdChoice:
+    return IdChoice(
         "Highlight shared",
-        ("words", "2-grams", "3-grams", "4-grams"),
+        {"unigrams": "words", "bigrams": "2-grams", "trigrams": "3-grams", "four_grams": "4-grams"},
         "The runs of words that both texts have. Each counts only as often as the other text has it.",
     )
 

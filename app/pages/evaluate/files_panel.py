@@ -34,10 +34,11 @@ from core.evaluation.roles import Role
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
+# By the id that workspaces hold: a hint, and a pattern for the names of such files.
 _KINDS = {
-    "Outputs": ("One file for each system", ""),
-    "References": ("One file for each reference", r"ref|target|tgt|gold"),
-    "Inputs": ("Optional, for raters to read", r"src|source|input|prompt"),
+    "outputs": ("One file for each system", ""),
+    "references": ("One file for each reference", r"ref|target|tgt|gold"),
+    "inputs": ("Optional, for raters to read", r"src|source|input|prompt"),
 }
 
 
@@ -54,8 +55,10 @@ class FilesPanel(QWidget):
         self.open_button = button("Open", self._open_lines, "Read the files, and score them.", "primary")
         chosen = QFormLayout(verticalSpacing=4)
         for kind, name in self._names.items():
-            forget = IconButton("close", f"Forget the {kind.lower()}", partial(self._set, kind, []))
-            chosen.addRow(button(f"{kind}…", partial(self._ask, kind)), row(name, forget, stretch=name))
+            forget = IconButton("close", f"Forget the {kind}", partial(self._set, kind, []))
+            chosen.addRow(
+                button(f"{kind.capitalize()}…", partial(self._ask, kind)), row(name, forget, stretch=name)
+            )
             self._set(kind, [])
         self.roles: list[QComboBox] = []
         self._roles = form()
@@ -92,9 +95,9 @@ class FilesPanel(QWidget):
     def field(self) -> Value:
         def restore(given: dict[str, list[str]]) -> None:
             for kind in _KINDS:
-                self._set(kind, list(map(Path, given[kind.lower()][: 1 if kind == "Inputs" else None])))
+                self._set(kind, list(map(Path, given[kind][: 1 if kind == "inputs" else None])))
 
-        return Value(lambda: {kind.lower(): list(map(str, own)) for kind, own in self.files.items()}, restore)
+        return Value(lambda: {kind: list(map(str, own)) for kind, own in self.files.items()}, restore)
 
     @property
     def are_open(self) -> bool:
@@ -122,15 +125,17 @@ class FilesPanel(QWidget):
                 for kind, (_, mark) in _KINDS.items()
                 if mark and re.search(rf"(?<![a-z])({mark})", path.name.lower())
             )
-            found.setdefault(next(named, "Outputs"), []).append(path)
-        found["Outputs"] = found.get("Outputs", []) + found.get("Inputs", [])[1:]
+            found.setdefault(next(named, "outputs"), []).append(path)
+        found["outputs"] = found.get("outputs", []) + found.get("inputs", [])[1:]
         for kind, own in found.items():
             if own:
-                self._set(kind, own[:1] if kind == "Inputs" else own)
+                self._set(kind, own[:1] if kind == "inputs" else own)
 
     def _ask(self, kind: str) -> None:
         paths = (
-            list(filter(None, [ask_for_file(self, kind)])) if kind == "Inputs" else ask_for_files(self, kind)
+            list(filter(None, [ask_for_file(self, kind.capitalize())]))
+            if kind == "inputs"
+            else ask_for_files(self, kind.capitalize())
         )
         if paths:
             self._set(kind, paths)
@@ -138,7 +143,7 @@ class FilesPanel(QWidget):
     def _set(self, kind: str, paths: list[Path]) -> None:
         self.files[kind] = paths
         self._names[kind].setText(listed((path.name for path in paths), 20) or _KINDS[kind][0])
-        self.open_button.setEnabled(bool(self.files["Outputs"]))
+        self.open_button.setEnabled(bool(self.files["outputs"]))
 
     def _open_lines(self) -> None:
         outputs, references, inputs = self.files.values()

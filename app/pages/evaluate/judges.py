@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from app.widgets.controls import check_box, column, holder, row, whole_number
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.page import Page
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.state import Fields, Value
 from core.evaluation.metrics.definitions import DEFAULT_JUDGES, METRICS, Judges
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import Need
@@ -68,8 +68,11 @@ class JudgesBar(QWidget):
         def ticked() -> list[str] | None:
             return [name for name, box in self.boxes.items() if box.isChecked()] if self._proposed else None
 
-        return by_name(*self.pickers.values(), self.layer, self.given_input) | {
-            "metrics": Value(ticked, tick)
+        return {
+            **{f"{name}_model": picker for name, picker in self.pickers.items()},
+            "bertscore_layer": self.layer,
+            "given_input": self.given_input,
+            "metrics": Value(ticked, tick),
         }
 
     def chosen(self) -> Judges:

@@ -17,7 +17,7 @@ from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.state import Fields, Value
 from core.data.files.sources import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
@@ -46,12 +46,12 @@ class EvaluatePage(Page):
         self.sentences, self.texts, self.results = SentencesView(desk), TextsView(desk), ResultsView(desk)
         self.examples, self.rate, self.people = ExamplesView(desk), RateView(desk), PeopleView(desk)
         views = {
-            "Two sentences": self.sentences,
-            "Texts": self.texts,
-            "Results": self.results,
-            "Examples": self.examples,
-            "Rate": self.rate,
-            "People": self.people,
+            "sentences": ("Two sentences", self.sentences),
+            "texts": ("Texts", self.texts),
+            "results": ("Results", self.results),
+            "examples": ("Examples", self.examples),
+            "rate": ("Rate", self.rate),
+            "people": ("People", self.people),
         }
         self._name = ElidedLabel(role="muted")
         self.tabs = Tabs(views, self._name, shared=desk.judges)
@@ -95,12 +95,24 @@ class EvaluatePage(Page):
                 )
 
         sentences, prompts = self.sentences, self.texts.prompts
-        own = by_name(sentences.reference, *sentences.outputs, sentences.grams, self.rate.with_reference)
-        own |= by_name(prompts.prefix, prompts.most, prompts.length, prompts.seed, prompts.chat)
-        own["encoding"] = Value(lambda: self.desk.encoding, self.texts.files.set_encoding)
-        own |= {"prompts": prompts.field, "files": self.texts.files.field}
-        own |= {"systems": prompts.systems.field, "texts": Value(opened, reopen), "tab": self.tabs.field}
-        return self.desk.judges.fields() | own
+        return self.desk.judges.fields() | {
+            "reference": sentences.reference,
+            "sentence_a": sentences.outputs[0],
+            "sentence_b": sentences.outputs[1],
+            "highlight": sentences.grams,
+            "show_references": self.rate.with_reference,
+            "prefix": prompts.prefix,
+            "max_prompts": prompts.most,
+            "max_new_tokens": prompts.length,
+            "seed": prompts.seed,
+            "chat": prompts.chat,
+            "encoding": Value(lambda: self.desk.encoding, self.texts.files.set_encoding),
+            "prompts": prompts.field,
+            "files": self.texts.files.field,
+            "systems": prompts.systems.field,
+            "texts": Value(opened, reopen),
+            "tab": self.tabs.field,
+        }
 
     def command(self) -> list[str]:
         outputs, references, inputs = self.texts.files.files.values()

@@ -23,7 +23,9 @@ class TextsView(QWidget):
         self._desk = desk
         self.files, self.prompts = FilesPanel(desk), PromptsPanel(desk)
         self.from_files, self.from_models = scrolling(self.files), scrolling(self.prompts)
-        self.sources = Tabs({"From models": self.from_models, "From files": self.from_files})
+        self.sources = Tabs(
+            {"models": ("From models", self.from_models), "files": ("From files", self.from_files)}
+        )
         self.summary, self.table = ElidedLabel(role="heading"), TableView("The open texts", grows=False)
         self._banners = holder(self.prompts.systems.banners)
         halves = row(self.sources, column(self.summary, self.table, stretch=self.table), spacing=12)

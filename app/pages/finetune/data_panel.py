@@ -14,6 +14,7 @@ from app.pages.finetune.data_preview import DataPreview
 from app.widgets.cards import Card
 from app.widgets.controls import (
     ElidedLabel,
+    IdChoice,
     as_caption,
     as_tooltip,
     ask_for_text,
@@ -26,7 +27,7 @@ from app.widgets.controls import (
 )
 from app.widgets.forms.file_dialogs import ask_for_folder
 from app.widgets.page import Page
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.state import Fields, Value
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.examples import LabelledData, TableRead
 from core.data.files.sources import source_name
@@ -61,9 +62,9 @@ class DataPanel(Card):
         self.reading = ReadOptions()  # what the user settled; the rest is guessed
         self._page, self._job, self._fetch = page, page.slot(Lane.DOWNLOADS), page.slot(Lane.DOWNLOADS)
         self._table: Table | None = None
-        self.task = choice(
+        self.task = IdChoice(
             "Task",
-            [spec.title for spec in TASKS.values()],
+            {name: spec.title for name, spec in TASKS.items()},
             "\n".join(f"{s.title}: {s.about}" for s in TASKS.values()),
         )
         self.file_name, self.summary = ElidedLabel(), label(role="small", wrap=True)
@@ -132,7 +133,7 @@ class DataPanel(Card):
             file = given["file"]
             self.open(SAMPLE if file == "sample" else Path(file), ReadOptions.of_stored(given))
 
-        return by_name(self.task) | {"data": Value(stored, restore)}
+        return {"task": self.task, "data": Value(stored, restore)}
 
     def set_task(self, name: str) -> None:
         with QSignalBlocker(self.task):

@@ -18,7 +18,7 @@ from app.widgets.export.command_lines import finetune_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, by_name
+from app.widgets.state import Fields
 from app.widgets.theme import theme
 from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.trainer import Trainer
@@ -53,10 +53,10 @@ class FinetunePage(Page):
             "Predict a file…", self._predict, "Write the trained model's answers for every row."
         )
         views = {
-            "Data": self.data.preview,
-            "Checks": self.checks,
-            "Mistakes": self.mistakes,
-            "Try it": self.try_it,
+            "data": ("Data", self.data.preview),
+            "checks": ("Checks", self.checks),
+            "mistakes": ("Mistakes", self.mistakes),
+            "try_it": ("Try it", self.try_it),
         }
         self.tabs = Tabs(views, self.trained, self.predict_button, shared=holder(row(self.trained.banner)))
         self._side = scrolling(holder(column(self.data, self.settings, None)))
@@ -92,7 +92,12 @@ class FinetunePage(Page):
         self.data.open(SAMPLE)
 
     def fields(self) -> Fields:
-        own = by_name(self.trained, self.try_it.text, self.try_it.pair) | {"tab": self.tabs.field}
+        own: Fields = {
+            "trained_model": self.trained,
+            "try_text": self.try_it.text,
+            "try_pair": self.try_it.pair,
+            "tab": self.tabs.field,
+        }
         return self.data.fields() | self.model_fields() | self.settings.fields() | own
 
     def command(self) -> list[str]:

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import (
 from app.pages.finetune.data_panel import ask_for_data
 from app.widgets.cards import Card
 from app.widgets.controls import (
+    IdChoice,
     as_caption,
     check_box,
-    choice,
     label,
     line_edit,
     menu_button,
@@ -23,14 +23,20 @@ from app.widgets.controls import (
     whole_number,
 )
 from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.state import Fields, Value
 from core.data.files.sources import source_name
 from core.jobs.errors import MAX_SEED
 from core.tasks.specs import TaskSpec
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
 from core.training.requests import FinetuneRequest
 
-_PARTS = ("everything", "all but the embeddings", "the upper layers", "only the head", "LoRA adapters")
+_PARTS = {
+    "all": "everything",
+    "above_embeddings": "all but the embeddings",
+    "upper_layers": "the upper layers",
+    "head": "only the head",
+    "lora": "LoRA adapters",
+}
 _LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
 
 
@@ -49,7 +55,7 @@ class SettingsPanel(Card):
             1,
         )
         self.epochs.setSpecialValueText("automatic")
-        self.part = choice(
+        self.part = IdChoice(
             "Train",
             _PARTS,
             "What is not trained is frozen. LoRA trains thin matrices beside attention's queries and values.",
@@ -62,9 +68,11 @@ class SettingsPanel(Card):
             "automatic",
             tip="The peak step size, such as 5e-5. Automatic suits the model's size.",
         )
-        self.schedule = choice("Decay", SCHEDULES, "How the learning rate falls after the warm-up.")
+        self.schedule = IdChoice(
+            "Decay", {name: name for name in SCHEDULES}, "How the learning rate falls after the warm-up."
+        )
         self.rank = whole_number("LoRA rank", 1, 1024, 8, "The width of the adapters: W x + 2 B A x.")
-        # By the recipe's field; 0 is "not set" where a box has a word for it.
+        # By the recipe's field, which is also its stored id. 0 is "not set" if a box has a word for it.
         self.numbers: dict[str, QSpinBox | QDoubleSpinBox] = {
             "epochs": self.epochs,
             "freeze_layers": optional_number(
@@ -133,11 +141,19 @@ class SettingsPanel(Card):
         self.set_validation()
 
     def fields(self) -> Fields:
-        own = by_name(self.part, self.prefix, self.rate, self.schedule, self.rank, *self.numbers.values())
         files = Value(
             lambda: list(map(str, self.validation)), lambda names: self.set_validation(*map(Path, names))
         )
-        return own | by_name(*self.switches.values()) | {"validation": files}
+        return {
+            "trained_part": self.part,
+            "prefix": self.prefix,
+            "learning_rate": self.rate,
+            "schedule": self.schedule,
+            "lora_rank": self.rank,
+            **self.numbers,
+            **self.switches,
+            "validation": files,
+        }
 
     def suit(self, spec: TaskSpec) -> None:
         self._form_of_data = spec.form

@@ -13,7 +13,7 @@ from app.widgets.controls import column, menu_button
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, by_name
+from app.widgets.state import Fields
 from core.models.sources.catalogue import Need
 
 _EXAMPLES = {
@@ -34,11 +34,11 @@ class InsidePage(Page):
         self.shape, self.input, self.attention = ShapeView(bench), InputView(bench), AttentionView(bench)
         self.reach, self.senses = ReachView(bench), SensesView(bench)
         views = {
-            "Shape": self.shape,
-            "Input": self.input,
-            "Attention": self.attention,
-            "Encoder and decoder": self.reach,
-            "Word senses": self.senses,
+            "shape": ("Shape", self.shape),
+            "input": ("Input", self.input),
+            "attention": ("Attention", self.attention),
+            "encoder_decoder": ("Encoder and decoder", self.reach),
+            "senses": ("Word senses", self.senses),
         }
         self.tabs = Tabs(views, shared=bench)
         self.examples = menu_button(
@@ -56,10 +56,18 @@ class InsidePage(Page):
         self.tabs.open(self.attention)
 
     def fields(self) -> Fields:
-        bench, attention, senses = self.bench, self.attention, self.senses
-        own = by_name(bench.text, bench.pair, bench.output, self.reach.other, senses.word, senses.sentences)
-        own |= by_name(attention.by_word, attention.whole)
-        return self.model_fields() | own | {"head": attention.head_field, "tab": self.tabs.field}
+        return self.model_fields() | {
+            "text": self.bench.text,
+            "pair": self.bench.pair,
+            "output": self.bench.output,
+            "second_model": self.reach.other,
+            "word": self.senses.word,
+            "sentences": self.senses.sentences,
+            "by_word": self.attention.by_word,
+            "whole_matrix": self.attention.whole,
+            "head": self.attention.head_field,
+            "tab": self.tabs.field,
+        }
 
     def _load(self, text: str) -> None:
         self.bench.text.set_text(text)

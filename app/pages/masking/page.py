@@ -22,7 +22,7 @@ from app.widgets.export.command_lines import command_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, by_name
+from app.widgets.state import Fields
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.models.config import Head, Kind
@@ -46,17 +46,18 @@ class MaskingPage(Page):
         self.desk = desk = Desk(self)
         self.predictions, self.candidates = PredictionsView(desk), CandidatesView(desk)
         self.compare = CompareView(desk, _NEED)
-        self.views: dict[str, DeskView] = {
-            "Predictions": self.predictions,
-            "Candidates": self.candidates,
-            "Models": self.compare,
-            "Left and right": SidesView(desk),
-            "Why": InfluenceView(desk),
-            "Layers": LayersView(desk),
-            "Surprise": SurpriseView(desk),
-            "Next sentence": NextSentenceView(desk),
+        views: dict[str, tuple[str, DeskView]] = {
+            "predictions": ("Predictions", self.predictions),
+            "candidates": ("Candidates", self.candidates),
+            "models": ("Models", self.compare),
+            "sides": ("Left and right", SidesView(desk)),
+            "influence": ("Why", InfluenceView(desk)),
+            "layers": ("Layers", LayersView(desk)),
+            "surprise": ("Surprise", SurpriseView(desk)),
+            "next_sentence": ("Next sentence", NextSentenceView(desk)),
         }
-        self.tabs = Tabs(self.views, self._focus_row)
+        self.views = dict(views.values())  # by title
+        self.tabs = Tabs(views, self._focus_row)
         self.examples = menu_button(
             "Examples", [(name, partial(self.editor.load, each)) for name, each in EXAMPLES.items()]
         )
@@ -88,8 +89,15 @@ class MaskingPage(Page):
         self._on_model()
 
     def fields(self) -> Fields:
-        own = by_name(self.top, self.predictions.mode, self.candidates.words, *self.compare.pickers)
-        return self.model_fields() | self.editor.fields() | own | {"tab": self.tabs.field}
+        own: Fields = {
+            "top": self.top,
+            "fill_mode": self.predictions.mode,
+            "candidates": self.candidates.words,
+            "second_model": self.compare.pickers[0],
+            "third_model": self.compare.pickers[1],
+            "tab": self.tabs.field,
+        }
+        return self.model_fields() | self.editor.fields() | own
 
     def command(self) -> list[str]:
         model, cloze, view = self.chosen_model(), self.desk.cloze, self.tabs.current

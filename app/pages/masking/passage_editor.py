@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
-from app.widgets.controls import button, check_box, choice, column, named, row
-from app.widgets.state import Fields, Value, by_name
+from app.widgets.controls import IdChoice, button, check_box, column, named, row
+from app.widgets.state import Fields, Value
 from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import Chip, TokenStrip
 from core.probing.cloze import Blank, Cloze
@@ -28,9 +28,9 @@ class PassageEditor(QWidget):
         self._before_filling: dict[str, Passage] = {}  # by text, so that undoing brings the masks back
         self.text = TextBox("Text", f"Type a sentence, with {MASK} where the model should predict.")
         self.strip = TokenStrip("Tokens", max_rows=3, draggable=True)
-        self.unit = choice(
+        self.unit = IdChoice(
             "A click masks",
-            ["a piece", "a word"],
+            {"piece": "a piece", "word": "a word"},
             "Drag across tokens, or hold Shift with the arrows, for a span.",
         )
         self.pair = check_box("Pair", "Read the first line as sentence A, and the rest as sentence B.")
@@ -53,9 +53,8 @@ class PassageEditor(QWidget):
         def hide(stored: list[Any]) -> None:
             self._change(self.passage.with_hidden(stored))
 
-        return by_name(self.text, self.pair, self.unit) | {
-            "hidden": Value(lambda: self.passage.stored_hidden(), hide)
-        }
+        hidden = Value(lambda: self.passage.stored_hidden(), hide)
+        return {"text": self.text, "pair": self.pair, "mask_unit": self.unit, "hidden": hidden}
 
     def load(self, passage: Passage) -> None:
         self._change(passage, [((0, len(self.passage.text)), passage.text)])

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget
 from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
 from app.widgets.cards import Card, CardGrid, scrolling, shares
-from app.widgets.controls import ElidedLabel, choice, holder, named, row
+from app.widgets.controls import ElidedLabel, IdChoice, holder, named, row
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
@@ -32,9 +32,9 @@ class PredictionsView(DeskView):
     shows_one_mask = False
 
     def __init__(self, desk: Desk) -> None:
-        self.mode = choice(
+        self.mode = IdChoice(
             "Fill masks",
-            ["independently", "jointly"],
+            {"independent": "independently", "joint": "jointly"},
             "Independent predictions come from one pass, and may not fit together. Joint ones maximise "
             "P(first) × P(second | first) × …",
         )

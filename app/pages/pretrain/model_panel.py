@@ -8,7 +8,17 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
 
 from app.engine.context import Context
 from app.widgets.cards import Card
-from app.widgets.controls import choice, described, holder, label, line_edit, number, row, whole_number
+from app.widgets.controls import (
+    IdChoice,
+    choice,
+    described,
+    holder,
+    label,
+    line_edit,
+    number,
+    row,
+    whole_number,
+)
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
 from core.jobs.errors import MAX_SEED, ClozelabError
@@ -17,7 +27,7 @@ from core.models.new.shapes import SHAPE_RANGES, SIZES, Shape
 from core.models.sources.catalogue import Need
 from core.training.pretraining.requests import DEFAULT_MINUTES, STARTS, PretrainingCost, PretrainRequest
 
-_BEGINNINGS = ("new, quick start", "new, textbook start", "a checkpoint")
+_BEGINNINGS = {"quick": "new, quick start", "textbook": "new, textbook start", "checkpoint": "a checkpoint"}
 _SHAPE_TIPS = {
     "blocks": "How many Transformer blocks. T5 has this many in each half.",
     "width": "The length of each token's vector.",
@@ -31,7 +41,7 @@ class ModelPanel(Card):
     changed = Signal()
 
     def __init__(self, context: Context) -> None:
-        self.beginning = choice(
+        self.beginning = IdChoice(
             "From",
             _BEGINNINGS,
             "The quick start begins with the corpus's token frequencies, and attends to neighbours. "
@@ -50,8 +60,10 @@ class ModelPanel(Card):
         self.size_box = choice("Size", [*SIZES, "custom"], shapes)
         self.limit = number("Limit", 0.01, 10**9, DEFAULT_MINUTES, "When the run ends.", 1)
         self.limit.setMinimumWidth(1)
-        self.unit = choice(
-            "Unit", ("minutes", "steps"), "Only a run of so many steps can be repeated exactly."
+        self.unit = IdChoice(
+            "Unit",
+            {"minutes": "minutes", "steps": "steps"},
+            "Only a run of so many steps can be repeated exactly.",
         )
         self.shape = {
             name: whole_number(name.capitalize(), *SHAPE_RANGES[name], value, _SHAPE_TIPS[name])

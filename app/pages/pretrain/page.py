@@ -17,11 +17,11 @@ from app.pages.pretrain.objectives import ObjectivesView
 from app.pages.pretrain.probes import ProbesView
 from app.pages.pretrain.shares import SharesView
 from app.widgets.cards import Card, scrolling
-from app.widgets.controls import button, choice, column, holder, label, menu_button, row
+from app.widgets.controls import IdChoice, button, column, holder, label, menu_button, row
 from app.widgets.export.command_lines import pretrain_line
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, by_name
+from app.widgets.state import Fields
 from app.widgets.theme import theme
 from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.trainer import Trainer
@@ -52,9 +52,9 @@ class PretrainPage(Page):
         # This draw shows a masked, a random and a kept token, and a SpanBERT span of several words.
         self._draws = 12
         self._run: Path | None = None
-        self.objective = choice(
+        self.objective = IdChoice(
             "Objective",
-            [spec.title for spec in OBJECTIVES.values()],
+            {name: spec.title for name, spec in OBJECTIVES.items()},
             "\n".join(f"{spec.title}: {spec.about}" for spec in OBJECTIVES.values()),
         )
         self.corruption, self.corpus, self.model = CorruptionBar(), CorpusPanel(self), ModelPanel(context)
@@ -91,7 +91,10 @@ class PretrainPage(Page):
         self.corpus.open(Source())
 
     def _lay_out(self) -> None:
-        self.details = Tabs({"Probe sentences": self.probes, "Corpus": self.corpus.preview}, self.open_button)
+        self.details = Tabs(
+            {"probes": ("Probe sentences", self.probes), "corpus": ("Corpus", self.corpus.preview)},
+            self.open_button,
+        )
         first = Card(row(label("1  Objective", "heading"), self.objective, stretch=self.objective))
         self._side = scrolling(holder(column(first, self.corpus, self.model, None, spacing=6)))
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -100,7 +103,11 @@ class PretrainPage(Page):
             halves.addWidget(half)
         halves.setSizes([1100, 1000])
         self.training = holder(row(self._side, halves, stretch=halves, spacing=12))
-        views = {"Objectives": self.objectives, "Shares": self.shares, "Train": self.training}
+        views = {
+            "objectives": ("Objectives", self.objectives),
+            "shares": ("Shares", self.shares),
+            "train": ("Train", self.training),
+        }
         self.tabs = Tabs(views, self.corruption, self.draw_button)
         self._banners = holder(column(self.model.base.banner, self.model.tokenizer.banner, spacing=0))
         self.arrange(
@@ -116,12 +123,25 @@ class PretrainPage(Page):
 
     def fields(self) -> Fields:
         bar, model = self.corruption, self.model
-        own = by_name(self.objective, bar.rate, bar.masked, bar.random, bar.span, self.objectives.passage)
-        own |= by_name(
-            self.probes.text, model.beginning, model.base, model.tokenizer, model.unit, model.limit
-        )
-        own |= by_name(*model.shape.values(), model.rate, *model.numbers.values())
-        return own | {"corpus": self.corpus.field, "tab": self.tabs.field}
+        return {
+            "objective": self.objective,
+            "chosen_percent": bar.rate,
+            "masked_percent": bar.masked,
+            "random_percent": bar.random,
+            "span": bar.span,
+            "passage": self.objectives.passage,
+            "probe_sentences": self.probes.text,
+            "start": model.beginning,
+            "checkpoint": model.base,
+            "tokenizer": model.tokenizer,
+            "unit": model.unit,
+            "limit": model.limit,
+            **model.shape,
+            "learning_rate": model.rate,
+            **model.numbers,
+            "corpus": self.corpus.field,
+            "tab": self.tabs.field,
+        }
 
     def command(self) -> list[str]:
         return pretrain_line(self.request())

@@ -12,7 +12,7 @@ from app.widgets.export.command_lines import command_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
-from app.widgets.state import Fields, by_name
+from app.widgets.state import Fields
 from app.widgets.text.text_box import TextBox
 from core.models.sources.catalogue import Need
 from core.storage.compute import AUTO
@@ -42,7 +42,11 @@ class TokensPage(Page):
         self.train = TrainView(self, self.editor)
         self._choices = holder(row(*self.pickers))
         self._banners = holder(column(*(picker.banner for picker in self.pickers), spacing=4))
-        views = {"Side by side": self.side_by_side, "Step by step": self.steps, "Train your own": self.train}
+        views = {
+            "side_by_side": ("Side by side", self.side_by_side),
+            "steps": ("Step by step", self.steps),
+            "train": ("Train your own", self.train),
+        }
         self.tabs = Tabs(views, self._choices, shared=self._banners)
         self.examples = menu_button(
             "Examples", [(name, partial(self.editor.set_text, text)) for name, text in _EXAMPLES.items()]
@@ -62,11 +66,16 @@ class TokensPage(Page):
 
     def fields(self) -> Fields:
         train = self.train
-        own = by_name(
-            self.editor, *self.pickers, train.limit, train.lowercase, train.scheme, train.vocabulary.search
-        )
-        return own | {
-            "learn from": train.corpus_field,
+        return {
+            "text": self.editor,
+            "first_tokenizer": self.pickers[0],
+            "second_tokenizer": self.pickers[1],
+            "third_tokenizer": self.pickers[2],
+            "max_entries": train.limit,
+            "lowercase": train.lowercase,
+            "scheme": train.scheme,
+            "search": train.vocabulary.search,
+            "corpus": train.corpus_field,
             "encoding": train.encoding_field,
             "tab": self.tabs.field,
         }

@@ -16,11 +16,11 @@ from app.pages.tokens.vocabulary_list import VocabularyList
 from app.widgets.cards import Card, shares
 from app.widgets.controls import (
     ElidedLabel,
+    IdChoice,
     as_caption,
     ask_for_text,
     button,
     check_box,
-    choice,
     menu_button,
     named,
     row,
@@ -36,9 +36,13 @@ from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import TokenStrip
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
-from core.text.vocabulary import TRAINABLE, Vocabulary
+from core.text.vocabulary import TRAINABLE, Scheme, Vocabulary
 from core.tokenizing.requests import SIZES, SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
 from core.tokenizing.results import Tokenized, TokenizerSaved, TokenizersTrained
+
+_SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
+
+_SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
 
 
 class TrainView(LiveView):
@@ -68,9 +72,9 @@ class TrainView(LiveView):
             "Lower-case", "Turn capitals into small letters first, as uncased BERT does."
         )
         self.lowercase.setChecked(True)
-        self.scheme = choice(
+        self.scheme = IdChoice(
             "Show",
-            [scheme.title for scheme in TRAINABLE],
+            {_SCHEME_IDS[scheme]: scheme.title for scheme in TRAINABLE},
             "A dictionary keeps the most frequent words. BPE and WordPiece both merge the most frequent "
             "adjacent pair, again and again; they differ in how they encode.",
         )

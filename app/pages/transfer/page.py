@@ -110,7 +110,12 @@ class TransferPage(Page):
         self.open_button.menu().aboutToShow.connect(
             lambda: list_models(self.open_button.menu(), self, self.findings)
         )
-        views = {"Plan": self.plan, "Curves": self.curves, "Results": self.results, "Map": self.maps}
+        views = {
+            "plan": ("Plan", self.plan),
+            "curves": ("Curves", self.curves),
+            "results": ("Results", self.results),
+            "map": ("Map", self.maps),
+        }
         self.tabs = Tabs(views, self.status, self.open_button)
         self._side = scrolling(self.panel)
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -92,7 +92,7 @@ def saved_table(user, view, path):
 def test_an_attention_map_saves_the_weights_of_transformers(user, tiny, tmp_path):
     page, text = user.open("Inside"), "the train the train"
     user.pick_folder(page.picker, tiny("gpt2"))
-    user.window.pages.change("Inside", {"text": text, "tab": "Attention", "head": [1, 1]})
+    user.window.pages.change("inside", {"text": text, "tab": "attention", "head": [1, 1]})
     user.settle()
     (_, *keys), *rows = saved_table(user, "Attention weights", tmp_path / "a.csv")
     model = hf.AutoModel.from_pretrained(tiny("gpt2"), attn_implementation="eager")
@@ -198,12 +198,12 @@ def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monke
     pages = user.window.pages
     tuning, pretraining = user.visit("Fine-tune"), user.visit("Pre-train")
     pages.change(
-        "Fine-tune",
-        {"model": str(learner), "train": "LoRA adapters", "epochs": 2.5, "weigh rare classes more": True},
+        "finetune",
+        {"model": str(learner), "trained_part": "lora", "epochs": 2.5, "class_weights": True},
     )
     pages.change(
-        "Pre-train",
-        {"objective": "SpanBERT", "masked": 70, "width": 64, "unit": "steps", "limit": 9, "seed": 4},
+        "pretrain",
+        {"objective": "spanbert", "masked_percent": 70, "width": 64, "unit": "steps", "limit": 9, "seed": 4},
     )
     for title in ("Fine-tune", "Pre-train"):
         user.visit(title)
@@ -271,6 +271,6 @@ def test_an_alignment_that_is_gone_is_not_offered(user):
         return sum(view.accessibleName().startswith("Alignment") for view in user.window.exports.views())
 
     assert offered() == 2
-    user.window.pages.change("Evaluate", {"sentence a": ""})
+    user.window.pages.change("evaluate", {"sentence_a": ""})
     user.settle()
     assert offered() == 1

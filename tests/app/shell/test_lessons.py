@@ -44,7 +44,7 @@ def test_every_step_plays_and_what_it_claims_is_so(user, real, number):
     for step in lesson.steps:
         user.settle()
         page = user.window.pages.current
-        assert (guide.text.text(), user.window.pages.title) == (step.ask, step.page)
+        assert (guide.text.text(), user.window.pages.current_id) == (step.ask, step.page)
         assert "cannot take" not in page.notices.text
         user.click(guide.options[(step.right or 1) - 1])
         user.settle()

@@ -35,8 +35,8 @@ def test_a_workspace_of_format_1_opens_whole(user, built):
     user.drop(FIXTURE)
     visit_all(user)
     states = user.window.pages.states()
-    for title, state in read_workspace(FIXTURE).pages.items():
-        assert {name: states[title][name] for name in state} == state
+    for page_id, state in read_workspace(FIXTURE).pages.items():
+        assert {name: states[page_id][name] for name in state} == state
 
 
 def test_saving_starting_afresh_and_opening_a_recent_one(user, tmp_path):
@@ -52,7 +52,7 @@ def test_saving_starting_afresh_and_opening_a_recent_one(user, tmp_path):
 
 
 def earlier_texts():
-    return [read_workspace(path).pages["Masking"]["text"] for path in earlier_copies()]
+    return [read_workspace(path).pages["masking"]["text"] for path in earlier_copies()]
 
 
 def test_replacing_the_workspace_again_and_again_loses_nothing(user):
@@ -82,7 +82,7 @@ def test_turning_pages_in_a_second_window_neither_wins_nor_piles_up_copies(user,
     counts = []
     for title in ("Runs", "Masking") * 3:
         for window in (user.window, other):
-            window.pages.open(title)
+            window.open_page(title)
             window.workspaces.keep()
         counts.append(len(earlier_copies()))
     assert counts[-1] == counts[1]
@@ -147,7 +147,7 @@ def test_the_files_chosen_on_evaluate_come_back(user, tmp_path):
     user.answer_file_dialogs(tmp_path / "mine.txt")
     user.pick(page.texts.prompts.sources, "A file of prompts")
     texts = user.reopen().pages.current.texts
-    assert texts.files.files["Outputs"] == [tmp_path / "mine.txt"]
+    assert texts.files.files["outputs"] == [tmp_path / "mine.txt"]
     assert [item.input for item in texts.prompts.prompts.items] == ["a b", "c d"]
 
 

@@ -1,0 +1,58 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from core.jobs.errors import ClozelabError
+from core.storage.lessons import read_lesson
+from core.storage.saved_tokenizers import SavedTokenizer
+from core.storage.workspaces import Workspace, read_workspace, write_workspace
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+STEP = {"page": "masking", "ask": "Well?"}
+
+
+def stored(folder, name, /, **content):
+    (folder / name).write_text(json.dumps(content))
+    return folder / name
+
+
+def test_the_released_workspace_migrates_to_the_sample_of_format_2():
+    assert read_workspace(FIXTURES / "released/workspace.clozelab") == read_workspace(
+        FIXTURES / "workspace-v2.clozelab"
+    )
+
+
+def test_migration_keeps_texts_and_whatever_it_does_not_know(tmp_path):
+    pages = {"Masking": {"text": "jointly", "fill masks": ["jointly"], "tab": "Gone"}, "Later": {"a b": 1}}
+    workspace = read_workspace(stored(tmp_path, "w", format=1, page="Later", pages=pages, recent=["a"]))
+    masking = {"text": "jointly", "fill_mode": ["jointly"], "tab": "Gone"}
+    assert workspace == Workspace("Later", {"masking": masking, "Later": {"a b": 1}}, ("a",))
+
+
+def test_format_2_is_not_migrated_and_a_file_name_need_not_be_utf_8(tmp_path):
+    workspace = Workspace("masking", {"masking": {"tab": "Why", "text": "\udcff"}}, ("caf\udce9.clozelab",))
+    write_workspace(workspace, tmp_path / "w")
+    assert read_workspace(tmp_path / "w") == workspace
+
+
+@pytest.mark.parametrize(
+    ("read", "content", "cause"),
+    [
+        (read_workspace, {"title": "A lesson"}, "no “pages”"),
+        (read_workspace, {"pages": {"masking": 3}}, r"Expected `object`, got `int` - at `\$.pages"),
+        (read_lesson, {"steps": [STEP]}, "missing required field `title`"),
+        (read_lesson, {"title": "T", "steps": []}, r"length >= 1 - at `\$.steps`"),
+        (
+            read_lesson,
+            {"title": "T", "steps": [STEP], "model": []},
+            "unknown key “model”. It may have: title",
+        ),
+        (read_lesson, {"title": "T", "steps": [STEP, STEP | {"options": [1]}]}, r"steps\[1\].options\[0\]"),
+        (read_lesson, {"title": "T", "steps": [STEP | {"ask": ""}]}, r"steps\[0\].ask"),
+        (lambda path: SavedTokenizer.open(path.parent), {"format": 1, "name": 3}, r"`\$.name`"),
+    ],
+)
+def test_a_faulty_file_is_named_with_the_cause(tmp_path, read, content, cause):
+    with pytest.raises(ClozelabError, match=rf"trained\.json.*{cause}"):
+        read(stored(tmp_path, "trained.json", **{"format": 2} | content))
