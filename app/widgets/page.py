@@ -36,15 +36,23 @@ class Page(QWidget):
         self.notices.follow(slot)
         return slot
 
-    def arrange(self, title: str, hint: str, tools: list[QWidget | QLayout], body: QLayout) -> None:
+    def arrange(
+        self,
+        title: str,
+        hint: str,
+        tools: list[QWidget | QLayout],
+        body: QLayout,
+        *,
+        picker: ModelPicker | None = None,
+    ) -> None:
+        """With a `picker`, its download banner and its snapshot slider go under the header."""
         advice = label(hint, "muted", wrap=True)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
-        pickers = [self.picker] if hasattr(self, "picker") else []
-        banners: list[QWidget] = [
-            each.banner for each in pickers if not each.banner.parent()
-        ]  # unless the page has placed it
-        if pickers:
-            self.snapshots = SnapshotSlider(self.context, self.picker)
+        banners: list[QWidget] = []
+        if picker is not None:
+            if not picker.banner.parent():  # the page may have placed it elsewhere
+                banners.append(picker.banner)
+            self.snapshots = SnapshotSlider(self.context, picker)
             banners.append(self.snapshots)
         layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
@@ -63,10 +71,10 @@ class Page(QWidget):
         return {"model": self.picker, "snapshot": Value(lambda: self.snapshots.step, self.snapshots.move_to)}
 
     def restored(self) -> None:
-        """Its fields have just been set."""
+        """Called after a workspace or a lesson has set the fields."""
 
     def start(self) -> bool:
-        """Whatever the page's main button does. False if it cannot, and then the page says why."""
+        """Do what the page's main button does. Returns False, and shows why, if it cannot."""
         return True
 
     def command(self) -> list[str]:
@@ -86,7 +94,7 @@ class Page(QWidget):
         raise NotImplementedError
 
     def take_outputs(self, comparison: Comparison) -> None:
-        """For the page that evaluates them."""
+        """For the Evaluate page: open texts that another page has generated."""
         raise NotImplementedError
 
     def open_files(self, paths: Sequence[Path]) -> bool:

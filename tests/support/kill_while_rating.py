@@ -15,7 +15,7 @@ window = MainWindow(Engine())
 window.show()
 page = window.open_page("Evaluate")
 page.tabs.open(page.rate)
-while page.desk.opened is None:
+while page.state.opened is None:
     QTest.qWait(20)
 QTest.keyClicks(page.rate, sys.argv[1])
 os.kill(os.getpid(), signal.SIGKILL)

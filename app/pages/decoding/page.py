@@ -138,6 +138,7 @@ class DecodingPage(Page):
             "Click a token to see why it was chosen.",
             [self.picker, self.columns_menu, self.sweep_menu, self.examples, self.send_button],
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
+            picker=self.picker,
         )
 
     @property

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from app.pages.evaluate.breakdown import AlignmentCard, gram_choice, show_values
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, shares
 from app.widgets.controls import choice, column, named, row, set_options
 from app.widgets.forms.parts import form
@@ -22,8 +22,8 @@ _ORDERS = {"as given": 0, "lowest first": 1, "highest first": -1}
 class ExamplesView(LiveView):
     shows = Explained
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, state: EvaluationState) -> None:
+        self._state = state
         self._units: list[Unit] = []
         self._listed: object = None
         self.chosen: Unit | None = None
@@ -43,16 +43,16 @@ class ExamplesView(LiveView):
         below = shares((self.values, 3), (self.alignment, 7))
         listing = column(row(named(self.score), named(self.order), None), self.list, stretch=self.list)
         detail = column(Card(form(*boxes), row(None, named(self.grams))), below, stretch=below)
-        super().__init__(desk.page, shares((listing, 2), (detail, 3)))
+        super().__init__(state.page, shares((listing, 2), (detail, 3)))
         self.list.row_chosen.connect(lambda index: self._choose(self._units[index]))
-        desk.replaced.connect(lambda: self._choose(None))
+        state.replaced.connect(lambda: self._choose(None))
         for signal in (
             self.score.activated,
             self.order.activated,
             self.grams.activated,
-            desk.scored,
-            desk.rated,
-            desk.judges.changed,
+            state.scored,
+            state.rated,
+            state.judges.changed,
         ):
             signal.connect(self.refresh)
 
@@ -65,23 +65,23 @@ class ExamplesView(LiveView):
         self.refresh()
 
     def request(self) -> ExplainRequest | str:
-        if self._desk.opened is None:
+        if self._state.opened is None:
             return "Open some outputs under Texts."
-        self._desk.score()
+        self._state.score()
         self._list()
         if self.chosen is None:
             return "These ratings came with no outputs."
-        comparison = self._desk.opened.comparison
+        comparison = self._state.opened.comparison
         item, text = (
             comparison.items[self.chosen.item],
             comparison.outputs[self.chosen.system][self.chosen.item] or "",
         )
-        return ExplainRequest(item, (text,), self._desk.judges.chosen(), self.grams.currentIndex() + 1)
+        return ExplainRequest(item, (text,), self._state.judges.chosen(), self.grams.currentIndex() + 1)
 
     def _list(self) -> None:
-        assert self._desk.opened
-        comparison = self._desk.opened.comparison
-        options = {each.metric.title: each for each in self._desk.measured if each.metric.direction}
+        assert self._state.opened
+        comparison = self._state.opened.comparison
+        options = {each.metric.title: each for each in self._state.measured if each.metric.direction}
         set_options(self.score, list(options))
         measured, sign = options.get(self.score.currentText()), _ORDERS[self.order.currentText()]
         if self._listed == (comparison, id(measured), sign) and self.chosen:

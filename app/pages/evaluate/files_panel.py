@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card
 from app.widgets.controls import (
     ElidedLabel,
@@ -43,9 +43,9 @@ _KINDS = {
 
 
 class FilesPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: EvaluationState) -> None:
         super().__init__()
-        self._desk = desk
+        self._state = state
         self._table: Table | None = None
         self._earlier: Opened | None = None  # what was open when the table came
         self.files: dict[str, list[Path]] = {kind: [] for kind in _KINDS}
@@ -76,7 +76,7 @@ class FilesPanel(QWidget):
         self.encoding = menu_button(
             "Encoding", tip="Of the files that this page opens. By default it is guessed."
         )
-        offer_encodings(self.encoding.menu(), self, lambda: desk.encoding, self._read_again)
+        offer_encodings(self.encoding.menu(), self, lambda: state.encoding, self._read_again)
         lines = row(label("One text a line", "heading"), None, self.open_button)
         self.setLayout(
             column(
@@ -88,8 +88,8 @@ class FilesPanel(QWidget):
             )
         )
         self.apply_button.hide()
-        desk.files.received.connect(self._on_event)
-        desk.files.started.connect(self._forget_opening)
+        state.files.received.connect(self._on_event)
+        state.files.started.connect(self._forget_opening)
 
     @property
     def field(self) -> Value:
@@ -102,11 +102,11 @@ class FilesPanel(QWidget):
     @property
     def are_open(self) -> bool:
         """Whether the page's texts are those of the chosen files."""
-        return self._desk.opened is not None and self._read == (self.files, self._desk.opened.study)
+        return self._state.opened is not None and self._read == (self.files, self._state.opened.study)
 
     def set_encoding(self, name: str | None) -> None:
         check_encoding(name)
-        self._desk.encoding = name
+        self._state.encoding = name
         self.encoding.setText(f"Encoding: {as_caption(name)}" if name else "Encoding")
 
     def _read_again(self, encoding: str | None) -> None:
@@ -114,10 +114,10 @@ class FilesPanel(QWidget):
         if self.are_open:
             self._open_lines()
         elif self._table:
-            self._desk.files.start(import_tables([self._table.path], None, encoding))
+            self._state.files.start(import_tables([self._table.path], None, encoding))
 
     def sort_in(self, paths: Sequence[Path]) -> None:
-        """By their names. The user can check before opening them."""
+        """Sort files into outputs, references and inputs by their names. They are not opened yet."""
         found: dict[str, list[Path]] = {}
         for path in paths:
             named = (
@@ -147,8 +147,8 @@ class FilesPanel(QWidget):
 
     def _open_lines(self) -> None:
         outputs, references, inputs = self.files.values()
-        self._desk.files.start(
-            open_made(from_line_files(outputs, references, next(iter(inputs), None), self._desk.encoding))
+        self._state.files.start(
+            open_made(from_line_files(outputs, references, next(iter(inputs), None), self._state.encoding))
         )
         self._opening = dict(self.files)
 
@@ -157,14 +157,14 @@ class FilesPanel(QWidget):
 
     def _ask_for_table(self) -> None:
         if path := ask_for_file(self, "A table of outputs or ratings"):
-            self._desk.files.start(import_tables([path], self._desk.opened, self._desk.encoding))
+            self._state.files.start(import_tables([path], self._state.opened, self._state.encoding))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Opened) and self._opening:
             self._read = self._opening, event.study
         if not isinstance(event, RolesChosen) or event.table is self._table:
             return
-        self._table, self._earlier, self.roles = event.table, self._desk.opened, []
+        self._table, self._earlier, self.roles = event.table, self._state.opened, []
         while self._roles.rowCount():
             self._roles.removeRow(0)
         for name, role in zip(event.table.names, event.roles, strict=True):
@@ -179,4 +179,4 @@ class FilesPanel(QWidget):
     def _apply_roles(self) -> None:
         if self._table:
             roles = tuple(Role(box.currentText()) for box in self.roles)
-            self._desk.files.start(reopen_table(self._table, roles, self._earlier))
+            self._state.files.start(reopen_table(self._table, roles, self._earlier))

@@ -57,7 +57,7 @@ class JudgesBar(QWidget):
         self._tick_those_on_disk()
 
     def fields(self) -> Fields:
-        """Until they are stored, the metrics are those whose models are on disk."""
+        """A `metrics` of None means those whose models are on disk."""
 
         def tick(names: list[str] | None) -> None:
             self._proposed = names is not None

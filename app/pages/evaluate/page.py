@@ -5,12 +5,12 @@ from functools import partial
 from pathlib import Path
 
 from app.engine.context import Context
-from app.pages.evaluate.desk import Desk
 from app.pages.evaluate.examples import ExamplesView
 from app.pages.evaluate.people import PeopleView
 from app.pages.evaluate.rate import RateView
 from app.pages.evaluate.results import ResultsView
 from app.pages.evaluate.sentences import SentencesView
+from app.pages.evaluate.state import EvaluationState
 from app.pages.evaluate.texts import TextsView
 from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
 from app.widgets.export.command_lines import command_line
@@ -42,9 +42,9 @@ from core.jobs.wording import counted
 class EvaluatePage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.desk = desk = Desk(self)
-        self.sentences, self.texts, self.results = SentencesView(desk), TextsView(desk), ResultsView(desk)
-        self.examples, self.rate, self.people = ExamplesView(desk), RateView(desk), PeopleView(desk)
+        self.state = state = EvaluationState(self)
+        self.sentences, self.texts, self.results = SentencesView(state), TextsView(state), ResultsView(state)
+        self.examples, self.rate, self.people = ExamplesView(state), RateView(state), PeopleView(state)
         views = {
             "sentences": ("Two sentences", self.sentences),
             "texts": ("Texts", self.texts),
@@ -54,7 +54,7 @@ class EvaluatePage(Page):
             "people": ("People", self.people),
         }
         self._name = ElidedLabel(role="muted")
-        self.tabs = Tabs(views, self._name, shared=desk.judges)
+        self.tabs = Tabs(views, self._name, shared=state.judges)
         self.saved = menu_button("Saved", tip="Texts that were opened before, with their ratings.")
         self.saved.menu().aboutToShow.connect(self._list_saved)
         self.export = menu_button(
@@ -73,29 +73,29 @@ class EvaluatePage(Page):
             column(self.tabs),
         )
         self.tabs.changed.connect(self._on_tab)
-        desk.replaced.connect(self._refresh)
-        desk.files.received.connect(self._on_file)
-        desk.files.failed.connect(self._on_failure)
+        state.replaced.connect(self._refresh)
+        state.files.received.connect(self._on_file)
+        state.files.failed.connect(self._on_failure)
         self._has_roles = False
         self._wanted: str | None = None  # texts that are still being opened
         self.texts.prompts.job.finished.connect(self._on_written)
         self.people.example_wanted.connect(self._explain)
-        desk.files.start(open_latest())
+        state.files.start(open_latest())
         self._refresh()
 
     def fields(self) -> Fields:
         def opened() -> str | None:
-            return str(self.desk.opened.study.path) if self.desk.opened else self._wanted
+            return str(self.state.opened.study.path) if self.state.opened else self._wanted
 
         def reopen(name: str | None) -> None:
             self._wanted = name
             if name:
-                self.desk.files.start(
+                self.state.files.start(
                     open_made(sample()) if name == "sample" else open_study(Study(Path(name)))
                 )
 
         sentences, prompts = self.sentences, self.texts.prompts
-        return self.desk.judges.fields() | {
+        return self.state.judges.fields() | {
             "reference": sentences.reference,
             "sentence_a": sentences.outputs[0],
             "sentence_b": sentences.outputs[1],
@@ -106,7 +106,7 @@ class EvaluatePage(Page):
             "max_new_tokens": prompts.length,
             "seed": prompts.seed,
             "chat": prompts.chat,
-            "encoding": Value(lambda: self.desk.encoding, self.texts.files.set_encoding),
+            "encoding": Value(lambda: self.state.encoding, self.texts.files.set_encoding),
             "prompts": prompts.field,
             "files": self.texts.files.field,
             "systems": prompts.systems.field,
@@ -120,23 +120,23 @@ class EvaluatePage(Page):
             return super().command()
         if not self.texts.files.are_open:
             raise ClozelabError("The command scores files. Export the texts, or open files under Texts.")
-        judges = self.desk.judges.chosen()
+        judges = self.state.judges.chosen()
         options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
         options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
         options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
-        return command_line("score", options | {"encoding": self.desk.encoding}, self.compute)
+        return command_line("score", options | {"encoding": self.state.encoding}, self.compute)
 
     def take_outputs(self, comparison: Comparison) -> None:
-        self.desk.files.start(open_or_extend(comparison, self.desk.opened))
+        self.state.files.start(open_or_extend(comparison, self.state.opened))
         self.tabs.open(self.results)
 
     def open_files(self, paths: Sequence[Path]) -> bool:
         if any(path.is_dir() for path in paths):
             return False
         if [path.suffix for path in paths] == [SUFFIX]:
-            self.desk.files.start(open_study(Study(paths[0])))
+            self.state.files.start(open_study(Study(paths[0])))
         elif all(map(is_table_name, paths)):
-            self.desk.files.start(import_tables(paths, self.desk.opened, self.desk.encoding))
+            self.state.files.start(import_tables(paths, self.state.opened, self.state.encoding))
         else:
             self.texts.files.sort_in(paths)
             self._show_files()
@@ -154,7 +154,7 @@ class EvaluatePage(Page):
         self.texts.sources.open(self.texts.from_files)
 
     def _on_file(self, event: Event) -> None:
-        self._has_roles = isinstance(event, RolesChosen) or (self._has_roles and self.desk.files.busy)
+        self._has_roles = isinstance(event, RolesChosen) or (self._has_roles and self.state.files.busy)
 
     def _on_failure(self) -> None:
         if self._has_roles:
@@ -171,12 +171,12 @@ class EvaluatePage(Page):
 
     def _on_tab(self) -> None:
         if self.tabs.current is self.rate:
-            self.notices.clear(self.desk.files)  # a file's name may be a system's
+            self.notices.clear(self.state.files)  # a file's name may be a system's
         self._refresh()
 
     def _refresh(self) -> None:
-        current, opened = self.tabs.current, self.desk.opened
-        self.desk.judges.setVisible(current not in (self.texts, self.rate))
+        current, opened = self.tabs.current, self.state.opened
+        self.state.judges.setVisible(current not in (self.texts, self.rate))
         # A study's name may be that of its only system.
         named = opened and current in (self.results, self.examples, self.people)
         self._name.setText(opened.comparison.name if opened and named else "")
@@ -185,10 +185,10 @@ class EvaluatePage(Page):
         if current is self.rate:
             self.rate.setFocus()
         self.notices.set_muted(self.texts.prompts.job, current is self.rate)  # they name systems
-        self.desk.mute_scoring(current in (self.sentences, self.rate))
+        self.state.mute_scoring(current in (self.sentences, self.rate))
 
     def _list_saved(self) -> None:
-        menu, opened = self.saved.menu(), self.desk.opened
+        menu, opened = self.saved.menu(), self.state.opened
         menu.clear()
         for study in saved_studies():
             try:
@@ -203,37 +203,37 @@ class EvaluatePage(Page):
             action.setCheckable(True)
             action.setChecked(opened is not None and study == opened.study)
         menu.addSeparator()
-        menu.addAction("Open the sample", lambda: self.desk.files.start(open_made(sample())))
+        menu.addAction("Open the sample", lambda: self.state.files.start(open_made(sample())))
         menu.addAction("Delete the open one…", self._delete).setEnabled(opened is not None)
 
     def _open_saved(self, study: Study) -> None:
-        self.desk.files.start(open_study(study))
+        self.state.files.start(open_study(study))
 
     def _delete(self) -> None:
-        if opened := self.desk.opened:
+        if opened := self.state.opened:
             question = (
-                f"Delete “{opened.comparison.name}” and its {counted(len(self.desk.ratings), 'rating')}? "
+                f"Delete “{opened.comparison.name}” and its {counted(len(self.state.ratings), 'rating')}? "
                 "This cannot be undone."
             )
-            confirm(self, question, "Delete", lambda: self.desk.files.start(delete_study(opened.study)))
+            confirm(self, question, "Delete", lambda: self.state.files.start(delete_study(opened.study)))
 
     def _offer_exports(self) -> None:
-        self.desk.score()
+        self.state.score()
         *scores, texts = self.export.menu().actions()
-        texts.setEnabled(self.desk.opened is not None)
+        texts.setEnabled(self.state.opened is not None)
         for action in scores:
-            waiting = bool(self.desk.pending)
-            action.setEnabled(self.desk.opened is not None and not waiting)
+            waiting = bool(self.state.pending)
+            action.setEnabled(self.state.opened is not None and not waiting)
             action.setText(action.text().partition("\t")[0] + "\tstill scoring" * waiting)
 
     def _export_results(self) -> None:
         if path := ask_where_to_save(self, "Results", "results.csv"):
-            self.desk.export(write_results(self.desk.measured, path))
+            self.state.export(write_results(self.state.measured, path))
 
     def _export_scores(self) -> None:
-        if self.desk.opened and (path := ask_where_to_save(self, "Scores", "scores.csv")):
-            self.desk.export(write_scores(self.desk.opened.comparison, self.desk.measured, path))
+        if self.state.opened and (path := ask_where_to_save(self, "Scores", "scores.csv")):
+            self.state.export(write_scores(self.state.opened.comparison, self.state.measured, path))
 
     def _export_texts(self) -> None:
-        if self.desk.opened and (folder := ask_for_folder(self, "Where to make a folder of texts")):
-            self.desk.export(write_line_files(self.desk.opened.comparison, folder))
+        if self.state.opened and (folder := ask_for_folder(self, "Where to make a folder of texts")):
+            self.state.export(write_line_files(self.state.opened.comparison, folder))

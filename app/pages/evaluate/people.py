@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
 
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, choice, column, described, named, row, set_options
 from app.widgets.live_view import LiveView
@@ -29,11 +29,11 @@ class PeopleView(LiveView):
     shows = Agreement
     example_wanted = Signal(object)
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._metric = desk, ""
+    def __init__(self, state: EvaluationState) -> None:
+        self._state, self._metric = state, ""
         self._found: Agreement | None = None
         self._plotted: dict[Series, list[int]] = {}
-        self._comparison: Comparison | None = None  # of what is shown, which may lag behind the desk
+        self._comparison: Comparison | None = None  # the one shown, which may lag behind the open one
         self._short: dict[str, str] = {}
         self.chosen: Unit | None = None
         self.criterion = choice("Criterion", (), "Whose ratings to show.")
@@ -55,30 +55,30 @@ class PeopleView(LiveView):
         right = column(self._plot_card, self.texts, stretch=self._plot_card)
         right.addStretch(0)  # holds the texts at the top when there is no plot
         halves = shares((left, 1), (right, 1))
-        super().__init__(desk.page, column(top, halves, stretch=halves))
+        super().__init__(state.page, column(top, halves, stretch=halves))
         self.correlations.row_chosen.connect(self._choose_metric)
         self.disputes.row_chosen.connect(self._choose_unit)
         self.plot.clicked.connect(lambda series, index: self._choose_unit(self._plotted[series][index]))
-        for signal in (self.criterion.activated, desk.scored, desk.rated, desk.judges.changed):
+        for signal in (self.criterion.activated, state.scored, state.rated, state.judges.changed):
             signal.connect(self.refresh)
 
     def request(self) -> AgreementRequest | str:
-        criteria = self._desk.rated_criteria
+        criteria = self._state.rated_criteria
         if not criteria:
             return (
                 "Nothing has been rated yet. Rate some texts under Rate, or import sheets or a table of "
                 "ratings there."
             )
-        self._desk.score()
+        self._state.score()
         set_options(self.criterion, [each.name for each in criteria])
         return AgreementRequest(
-            criteria[self.criterion.currentIndex()], self._desk.ratings, self._desk.automatic
+            criteria[self.criterion.currentIndex()], self._state.ratings, self._state.automatic
         )
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Agreement)
-        assert self._desk.opened
-        self._found, self._comparison = event, self._desk.opened.comparison
+        assert self._state.opened
+        self._found, self._comparison = event, self._state.opened.comparison
         self._short = short_names(self._comparison.systems)
         facts = [counted(len(event.units), "rated item"), counted(len(event.raters), "rater")]
         facts += [

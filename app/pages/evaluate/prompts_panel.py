@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from app.engine.lanes import Failure, Lane
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.pages.evaluate.systems_list import SystemsList
 from app.widgets.cards import Card
 from app.widgets.controls import (
@@ -37,9 +37,9 @@ from core.jobs.wording import counted
 
 
 class PromptsPanel(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: EvaluationState) -> None:
         super().__init__()
-        self._desk, page = desk, desk.page
+        self._state, page = state, state.page
         self._own: PromptSet | None = None  # if None, the inputs of the open texts
         self._files: tuple[Path, ...] = ()  # that of the prompts, then those of their references
         self._reading, self._fetching, self.job = (
@@ -84,17 +84,17 @@ class PromptsPanel(QWidget):
         self._fetching.received.connect(self._on_event)
         self._reading.received.connect(self._on_event)
         self.job.received.connect(self._on_event)
-        self.job.received.connect(desk.take)
-        for signal in (self.job.started, self.job.ended, self.systems.changed, desk.replaced):
+        self.job.received.connect(state.take)
+        for signal in (self.job.started, self.job.ended, self.systems.changed, state.replaced):
             signal.connect(self._refresh)
         self._refresh()
 
     @property
     def prompts(self) -> PromptSet | None:
-        if self._own or self._desk.opened is None:
+        if self._own or self._state.opened is None:
             return self._own
-        items = [item for item in self._desk.opened.comparison.items if item.input]
-        return PromptSet(f"the inputs of {self._desk.opened.comparison.name}"[:80], items) if items else None
+        items = [item for item in self._state.opened.comparison.items if item.input]
+        return PromptSet(f"the inputs of {self._state.opened.comparison.name}"[:80], items) if items else None
 
     @property
     def field(self) -> Value:
@@ -105,11 +105,11 @@ class PromptsPanel(QWidget):
 
     def read(self, source: Path, *references: Path) -> None:
         self._files = (source, *references)
-        self._reading.start(read_prompts(source, references, self._desk.encoding))
+        self._reading.start(read_prompts(source, references, self._state.encoding))
 
     def _ask_for_prompts(self) -> None:
         if path := ask_for_file(self, "Prompts: one a line, or a table"):
-            self._desk.page.notices.clear(self._fetching)
+            self._state.page.notices.clear(self._fetching)
             self.read(path)
 
     def _ask_for_references(self) -> None:
@@ -127,7 +127,7 @@ class PromptsPanel(QWidget):
     def _on_event(self, event: Event) -> None:
         if isinstance(event, DataFetched):
             self.prefix.setText(event.prefix)
-            self._desk.page.notices.add(self._fetching, Notice(event.credit, warning=False))
+            self._state.page.notices.add(self._fetching, Notice(event.credit, warning=False))
             self.read(event.validation or event.train)
         elif isinstance(event, PromptSet):
             self._own = event
@@ -150,7 +150,7 @@ class PromptsPanel(QWidget):
         self.status.setVisible(self.job.busy)
 
     def _run_or_stop(self) -> None:
-        page, prompts = self._desk.page, self.prompts
+        page, prompts = self._state.page, self.prompts
         page.notices.clear(self)
         if self.job.busy or prompts is None:
             self.job.cancel()

@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from app.pages.evaluate.criterion_dialog import CriterionDialog
-from app.pages.evaluate.desk import Desk
 from app.pages.evaluate.rating_files import files_menu
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import (
     ElidedLabel,
@@ -42,9 +42,9 @@ _MOST_BUTTONS = 11
 
 
 class RateView(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: EvaluationState) -> None:
         super().__init__()
-        self._desk = desk
+        self._state = state
         self._ordered: tuple[object, list[Prompt]] = (None, [])
         self._skipped: list[Unit] = []
         self._again: Unit | None = None  # was undone, and comes next
@@ -64,7 +64,7 @@ class RateView(QWidget):
         )
         self._bar, self.count, self.question = ProgressBar(), label(role="muted"), ElidedLabel(role="heading")
         self.undo_button = button("Undo", self._undo, "Take back your last rating (Backspace or Ctrl+Z).")
-        self.files = files_menu(desk, self._selection)
+        self.files = files_menu(state, self._selection)
         self.panes = {name: ReadingPane(name) for name in ("Input", "Reference", "A", "B")}
         self._titles = {name: label(name, "muted") for name in self.panes}
         self._cards = {
@@ -84,8 +84,8 @@ class RateView(QWidget):
         for signal in (self.rater.activated, self.criterion.activated, self.with_reference.toggled):
             signal.connect(lambda: self.setFocus())
         self.with_reference.toggled.connect(self.refresh)
-        desk.replaced.connect(self._resume)
-        desk.rated.connect(self.refresh)
+        state.replaced.connect(self._resume)
+        state.rated.connect(self.refresh)
 
     def _lay_out(self) -> None:
         cards = self._cards
@@ -110,13 +110,13 @@ class RateView(QWidget):
         self.setLayout(column(top, self.results, stretch=self.results))
 
     def _selection(self) -> tuple[Criterion, str, bool]:
-        criterion = self._desk.criteria[max(0, self.criterion.currentIndex())]
+        criterion = self._state.criteria[max(0, self.criterion.currentIndex())]
         return criterion, " ".join(self.rater.currentText().split()), self.with_reference.isChecked()
 
     def _resume(self) -> None:
-        """With the person and the criterion that were last at work on these texts."""
-        last = self._desk.opened.last_given if self._desk.opened else None
-        set_options(self.criterion, [each.name for each in self._desk.criteria])
+        """Select the rater and the criterion that were last used on these texts."""
+        last = self._state.opened.last_given if self._state.opened else None
+        set_options(self.criterion, [each.name for each in self._state.criteria])
         if last:
             self.criterion.setCurrentText(last.criterion)
         self.rater.setEditText(last.rater if last else self.rater.currentText() or "Rater 1")
@@ -127,18 +127,20 @@ class RateView(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        desk = self._desk
-        self.setEnabled(desk.opened is not None)
-        if desk.opened is None or not self.isVisible():
+        state = self._state
+        self.setEnabled(state.opened is not None)
+        if state.opened is None or not self.isVisible():
             return
-        set_options(self.criterion, [each.name for each in desk.criteria])
+        set_options(self.criterion, [each.name for each in state.criteria])
         self._list_raters()
         criterion, rater, _ = self._selection()
-        if self._ordered[0] != (desk.opened, criterion, rater):
-            everything = prompts(desk.opened.comparison, desk.opened.salt, criterion)
-            self._ordered = (desk.opened, criterion, rater), in_order_for(rater, everything)
+        if self._ordered[0] != (state.opened, criterion, rater):
+            everything = prompts(state.opened.comparison, state.opened.salt, criterion)
+            self._ordered = (state.opened, criterion, rater), in_order_for(rater, everything)
         ordered = self._ordered[1]
-        done = {each.unit for each in desk.ratings if (each.criterion, each.rater) == (criterion.name, rater)}
+        done = {
+            each.unit for each in state.ratings if (each.criterion, each.rater) == (criterion.name, rater)
+        }
         turns = {unit: turn for turn, unit in enumerate(self._skipped, 1)} | {self._again: -1}
         left = [each for each in ordered if each.unit not in done]
         self._prompt = min(left, key=lambda each: turns.get(each.unit, 0), default=None) if rater else None
@@ -162,14 +164,14 @@ class RateView(QWidget):
             )
 
     def _list_raters(self) -> None:
-        raters, typed = sorted({each.rater for each in self._desk.ratings}), self.rater.currentText()
+        raters, typed = sorted({each.rater for each in self._state.ratings}), self.rater.currentText()
         if raters != [self.rater.itemText(index) for index in range(self.rater.count())]:
             set_options(self.rater, raters)
             self.rater.setEditText(typed)
 
     def _show(self, prompt: Prompt, criterion: Criterion) -> None:
-        assert self._desk.opened
-        comparison = self._desk.opened.comparison
+        assert self._state.opened
+        comparison = self._state.opened.comparison
         item = comparison.items[prompt.unit.item]
         texts = {
             "Input": item.input,
@@ -216,7 +218,7 @@ class RateView(QWidget):
             rating = self._prompt.rating(
                 criterion.name, rater, self._values[index] if self._values else self.value.value()
             )
-            self._desk.change(lambda study: study.add_ratings([rating]))
+            self._state.change(lambda study: study.add_ratings([rating]))
             self.setFocus()
 
     def _skip(self) -> None:
@@ -234,12 +236,12 @@ class RateView(QWidget):
         def undo(study: Study) -> None:
             self._again = study.undo(criterion.name, rater).unit
 
-        self._desk.change(undo)
+        self._state.change(undo)
         self.setFocus()
 
     def _ask_for_criterion(self) -> None:
         def add(criterion: Criterion) -> None:
-            if self._desk.change(lambda study: study.add_criterion(criterion)):
+            if self._state.change(lambda study: study.add_criterion(criterion)):
                 self.criterion.setCurrentText(criterion.name)
                 self._restart()
                 self.setFocus()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QPushButton
 
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.controls import confirm, menu_button
 from app.widgets.forms.file_dialogs import ask_for_files, ask_where_to_save
 from core.evaluation.comparison import Criterion
@@ -14,32 +14,32 @@ from core.evaluation.ratings.sheets import write_sheet
 from core.jobs.wording import counted
 
 
-def files_menu(desk: Desk, selection: Callable[[], tuple[Criterion, str, bool]]) -> QPushButton:
+def files_menu(state: EvaluationState, selection: Callable[[], tuple[Criterion, str, bool]]) -> QPushButton:
     """`selection` gives the criterion, the rater, and whether references are shown."""
-    page = desk.page
+    page = state.page
 
     def export_sheet() -> None:
         criterion, _, references = selection()
-        if desk.opened and (path := ask_where_to_save(page, "Blind sheet", "rating sheet.csv")):
-            desk.export(write_sheet(desk.opened, criterion, path, references=references))
+        if state.opened and (path := ask_where_to_save(page, "Blind sheet", "rating sheet.csv")):
+            state.export(write_sheet(state.opened, criterion, path, references=references))
 
     def bring_in() -> None:
         if paths := ask_for_files(page, "Filled sheets, or any table of ratings"):
-            desk.files.start(import_tables(paths, desk.opened, desk.encoding))
+            state.files.start(import_tables(paths, state.opened, state.encoding))
 
     def export_ratings() -> None:
-        if desk.opened and (path := ask_where_to_save(page, "Ratings", "ratings.csv")):
-            desk.export(write_ratings(desk.opened.comparison, selection()[0], desk.ratings, path))
+        if state.opened and (path := ask_where_to_save(page, "Ratings", "ratings.csv")):
+            state.export(write_ratings(state.opened.comparison, selection()[0], state.ratings, path))
 
     def remove() -> None:
         criterion, rater, _ = selection()
-        count = sum((each.criterion, each.rater) == (criterion.name, rater) for each in desk.ratings)
+        count = sum((each.criterion, each.rater) == (criterion.name, rater) for each in state.ratings)
         confirm(
             page,
             f"Remove the {counted(count, 'rating')} that {rater} gave for “{criterion.name}”? This cannot "
             "be undone.",
             "Remove",
-            lambda: desk.change(lambda study: study.remove_ratings(criterion.name, rater)),
+            lambda: state.change(lambda study: study.remove_ratings(criterion.name, rater)),
         )
 
     return menu_button(

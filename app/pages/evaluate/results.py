@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, column, label
 from app.widgets.live_view import LiveView
@@ -25,8 +25,8 @@ _HOW_TESTED = (
 class ResultsView(LiveView):
     shows = Standings
 
-    def __init__(self, desk: Desk) -> None:
-        self._desk, self._chosen = desk, ""
+    def __init__(self, state: EvaluationState) -> None:
+        self._state, self._chosen = state, ""
         self._shown: Sequence[Measured] = ()
         self.table = TableView("Each system under each metric, with half its 95% interval")
         self.plot, self.duels = IntervalPlot("score", "system"), TableView("Paired tests", grows=False)
@@ -34,9 +34,9 @@ class ResultsView(LiveView):
         self.verdict.setMinimumWidth(1)
         self._upper = shares((self.table, 3), (Card(self.plot), 2))
         lower = Card(self.verdict, self.duels, self.signature, stretch=self.duels)
-        super().__init__(desk.page, column(self._upper, lower, stretch=self._upper))
+        super().__init__(state.page, column(self._upper, lower, stretch=self._upper))
         self.table.row_chosen.connect(self._choose)
-        for signal in (desk.scored, desk.rated, desk.judges.changed):
+        for signal in (state.scored, state.rated, state.judges.changed):
             signal.connect(self.refresh)
 
     def _choose(self, index: int) -> None:
@@ -44,16 +44,16 @@ class ResultsView(LiveView):
         self.refresh()
 
     def request(self) -> StandingsRequest | str:
-        if self._desk.opened is None:
+        if self._state.opened is None:
             return "Open some outputs under Texts."
-        self._desk.score()
-        if "overlap" in self._desk.pending or not self._desk.measured:
+        self._state.score()
+        if "overlap" in self._state.pending or not self._state.measured:
             return (
                 "Scoring…"
-                if self._desk.pending
+                if self._state.pending
                 else "Scoring was cancelled. Open the texts again to restart it."
             )
-        return StandingsRequest(self._desk.measured, self._chosen)
+        return StandingsRequest(self._state.measured, self._chosen)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Standings)
@@ -82,11 +82,11 @@ class ResultsView(LiveView):
         self.duels.show_rows(_DUEL_COLUMNS, len(duels), duels.__getitem__, (0, 1), [_HOW_TESTED] * len(duels))
         self.duels.setVisible(bool(duels))
         self.duels.fit_rows(min(len(duels), 4))
-        has_references = self._desk.opened and any(
-            item.references for item in self._desk.opened.comparison.items
+        has_references = self._state.opened and any(
+            item.references for item in self._state.opened.comparison.items
         )
         notes = [
-            f"Still measuring {listed(self._desk.pending)}." * bool(self._desk.pending),
+            f"Still measuring {listed(self._state.pending)}." * bool(self._state.pending),
             "With no references, overlap and BERTScore cannot be measured." * (not has_references),
             chosen.signature or chosen.metric.about,
         ]

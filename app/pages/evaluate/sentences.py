@@ -3,7 +3,7 @@
 from functools import partial
 
 from app.pages.evaluate.breakdown import AlignmentCard, gram_choice, show_values
-from app.pages.evaluate.desk import Desk
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import shares
 from app.widgets.controls import column, label, menu_button, named, row
 from app.widgets.live_view import LiveView
@@ -43,8 +43,8 @@ EXAMPLES = {
 class SentencesView(LiveView):
     shows = Explained
 
-    def __init__(self, desk: Desk) -> None:
-        self._judges = desk.judges
+    def __init__(self, state: EvaluationState) -> None:
+        self._judges = state.judges
         self.reference = TextBox("Reference", "What a good text would say.", lines=1, max_lines=2)
         self.outputs = [
             TextBox(f"Sentence {name}", "Try to fool the metrics.", lines=2, max_lines=2) for name in "AB"
@@ -60,7 +60,7 @@ class SentencesView(LiveView):
             for name, box in zip("AB", self.outputs, strict=True)
         )
         super().__init__(
-            desk.page,
+            state.page,
             shares((self.alignments[0], 5), (self.table, 4), (self.alignments[1], 5)),
             column(
                 row(
@@ -74,7 +74,7 @@ class SentencesView(LiveView):
             ),
         )
         self.grams.activated.connect(self.refresh)
-        desk.judges.changed.connect(self.refresh)
+        state.judges.changed.connect(self.refresh)
 
     def _on_edit(self) -> None:
         self.refresh()

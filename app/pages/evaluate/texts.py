@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from app.pages.evaluate.desk import Desk
 from app.pages.evaluate.files_panel import FilesPanel
 from app.pages.evaluate.prompts_panel import PromptsPanel
+from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import scrolling
 from app.widgets.controls import ElidedLabel, column, holder, row
 from app.widgets.live_view import Tabs
@@ -18,10 +18,10 @@ _FIT_ACROSS = 6  # columns of text; more are scrolled
 
 
 class TextsView(QWidget):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: EvaluationState) -> None:
         super().__init__()
-        self._desk = desk
-        self.files, self.prompts = FilesPanel(desk), PromptsPanel(desk)
+        self._state = state
+        self.files, self.prompts = FilesPanel(state), PromptsPanel(state)
         self.from_files, self.from_models = scrolling(self.files), scrolling(self.prompts)
         self.sources = Tabs(
             {"models": ("From models", self.from_models), "files": ("From files", self.from_files)}
@@ -34,7 +34,7 @@ class TextsView(QWidget):
         self.sources.changed.connect(
             lambda: self._banners.setVisible(self.sources.current is self.from_models)
         )
-        desk.replaced.connect(self._show)
+        state.replaced.connect(self._show)
         theme().changed.connect(self._restyle)
         self._restyle()
 
@@ -42,8 +42,8 @@ class TextsView(QWidget):
         self.sources.setFixedWidth(theme().px(380))
 
     def _show(self) -> None:
-        assert self._desk.opened
-        comparison = self._desk.opened.comparison
+        assert self._state.opened
+        comparison = self._state.opened.comparison
         items, outputs = comparison.items, comparison.outputs
         self.summary.setText(
             f"{comparison.name}: {counted(len(items), 'item')}, {counted(len(outputs), 'system')}"

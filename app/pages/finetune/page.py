@@ -70,6 +70,7 @@ class FinetunePage(Page):
             "Train on the sample or on your own file, then look at its mistakes.",
             [self.trainer, self.start_button],
             row(self._side, halves, stretch=halves, spacing=12),
+            picker=self.picker,
         )
 
         self._predicting = self.slot(Lane.LONG)

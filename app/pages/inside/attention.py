@@ -5,8 +5,8 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker
 
 from app.pages.inside.arcs import Arcs
-from app.pages.inside.bench import Bench, BenchView
 from app.pages.inside.head_grid import HeadGrid
+from app.pages.inside.text_panel import InsideView, TextPanel
 from app.pages.inside.weights import WeightsCard
 from app.widgets.cards import Card, shares
 from app.widgets.controls import (
@@ -31,8 +31,8 @@ _HABITS = (
 )
 
 
-class AttentionView(BenchView):
-    def __init__(self, bench: Bench) -> None:
+class AttentionView(InsideView):
+    def __init__(self, text_panel: TextPanel) -> None:
         self.part = choice("Attention of", [], "An encoder-decoder has three kinds of attention.")
         self._seq2seq = holder(named(self.part))
         self._seq2seq.hide()
@@ -59,7 +59,7 @@ class AttentionView(BenchView):
         )
         arcs = Card(self.arcs, ElidedLabel("The left looks at the right.", "small"), stretch=self.arcs)
         content = shares((Card(self.grid, self._habits, stretch=self.grid), 7), (arcs, 5), (self.weights, 9))
-        super().__init__(bench, content, tools)
+        super().__init__(text_panel, content, tools)
         self._maps: dict[str, AttentionMap] = {}
         self._model = ""
         self.by_word.toggled.connect(self.refresh)
@@ -87,14 +87,16 @@ class AttentionView(BenchView):
         return Value(lambda: [self.layer.value(), self.head.value()], choose)
 
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
-        return AttentionRequest(**asked, by_word=self.by_word.isChecked(), output=self.bench.output.text())
+        return AttentionRequest(
+            **asked, by_word=self.by_word.isChecked(), output=self.text_panel.output.text()
+        )
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Attended)
         self._maps = {each.title: each for each in event.maps}
         set_options(self.part, list(self._maps))
         self._seq2seq.setVisible(len(self._maps) > 1)
-        self.bench.output.setVisible(len(self._maps) > 1)
+        self.text_panel.output.setVisible(len(self._maps) > 1)
         (self._show_map if event.model == self._model else self._on_sort)()
         self._model = event.model
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.pages.inside.bench import Bench, BenchView
+from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import ElidedLabel, column, label, row
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
@@ -18,8 +18,8 @@ _TITLES = {"token": "Token", "segment": "+ Segment", "position": "+ Position", "
 _HINT = "Point at a cell to see its sum."
 
 
-class InputView(BenchView):
-    def __init__(self, bench: Bench) -> None:
+class InputView(InsideView):
+    def __init__(self, text_panel: TextPanel) -> None:
         self.maps = {name: HeatMap(title) for name, title in _TITLES.items()}
         self.panels = {
             name: Results(Card(label(_TITLES[name], "heading"), heat_map, stretch=heat_map))
@@ -29,7 +29,7 @@ class InputView(BenchView):
         self._legend = ShadeLegend("Value", colour=heat, signed=True)
         panels = shares(*((panel, 13 if name == "token" else 10) for name, panel in self.panels.items()))
         footer = row(self.readout, self._legend, stretch=self.readout)
-        super().__init__(bench, column(panels, footer, stretch=panels))
+        super().__init__(text_panel, column(panels, footer, stretch=panels))
         self._parts: InputParts | None = None
         for heat_map in self.maps.values():
             heat_map.pointed.connect(self._on_point)

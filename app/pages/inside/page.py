@@ -4,11 +4,11 @@ from functools import partial
 
 from app.engine.context import Context
 from app.pages.inside.attention import AttentionView
-from app.pages.inside.bench import Bench
 from app.pages.inside.inputs import InputView
 from app.pages.inside.reach import ReachView
 from app.pages.inside.senses import SensesView
 from app.pages.inside.shape import ShapeView
+from app.pages.inside.text_panel import TextPanel
 from app.widgets.controls import column, menu_button
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
@@ -29,10 +29,15 @@ class InsidePage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picker = ModelPicker(context, Need(), "bert-base-uncased", "BERT-tiny")
-        self.bench = bench = Bench(self)
-        bench.text.setPlainText(next(iter(_EXAMPLES.values())))
-        self.shape, self.input, self.attention = ShapeView(bench), InputView(bench), AttentionView(bench)
-        self.reach, self.senses = ReachView(bench), SensesView(bench)
+        self.text_panel = text_panel = TextPanel(self)
+        self.bench = text_panel  # the name by which benchmarks/long_texts.py reads it
+        text_panel.text.setPlainText(next(iter(_EXAMPLES.values())))
+        self.shape, self.input, self.attention = (
+            ShapeView(text_panel),
+            InputView(text_panel),
+            AttentionView(text_panel),
+        )
+        self.reach, self.senses = ReachView(text_panel), SensesView(text_panel)
         views = {
             "shape": ("Shape", self.shape),
             "input": ("Input", self.input),
@@ -40,7 +45,7 @@ class InsidePage(Page):
             "encoder_decoder": ("Encoder and decoder", self.reach),
             "senses": ("Word senses", self.senses),
         }
-        self.tabs = Tabs(views, shared=bench)
+        self.tabs = Tabs(views, shared=text_panel)
         self.examples = menu_button(
             "Examples", [(name, partial(self._load, text)) for name, text in _EXAMPLES.items()]
         )
@@ -49,17 +54,18 @@ class InsidePage(Page):
             "Sort the heads by what they do, then point at a word to see where it looks.",
             [self.picker, self.examples],
             column(self.tabs),
+            picker=self.picker,
         )
         self.tabs.changed.connect(
-            lambda: bench.setVisible(self.tabs.current not in (self.shape, self.senses))
+            lambda: text_panel.setVisible(self.tabs.current not in (self.shape, self.senses))
         )
         self.tabs.open(self.attention)
 
     def fields(self) -> Fields:
         return self.model_fields() | {
-            "text": self.bench.text,
-            "pair": self.bench.pair,
-            "output": self.bench.output,
+            "text": self.text_panel.text,
+            "pair": self.text_panel.pair,
+            "output": self.text_panel.output,
             "second_model": self.reach.other,
             "word": self.senses.word,
             "sentences": self.senses.sentences,
@@ -70,7 +76,7 @@ class InsidePage(Page):
         }
 
     def _load(self, text: str) -> None:
-        self.bench.text.set_text(text)
-        self.bench.pair.setChecked("\n" in text)
-        if not self.bench.isVisible():
+        self.text_panel.text.set_text(text)
+        self.text_panel.pair.setChecked("\n" in text)
+        if not self.text_panel.isVisible():
             self.tabs.open(self.attention)

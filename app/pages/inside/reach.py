@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QSlider, QWidget
 
-from app.pages.inside.bench import Bench, BenchView
+from app.pages.inside.text_panel import InsideView, TextPanel
 from app.pages.inside.weights import WeightsCard
 from app.widgets.cards import shares
 from app.widgets.controls import column, label, named, row, slider
@@ -18,11 +18,11 @@ from core.models.sources.catalogue import Need, find_preset
 _PARTNERS = ("gpt2", "bert-base-uncased")
 
 
-class _Side(BenchView):
-    def __init__(self, bench: Bench, picker: ModelPicker, layer: QSlider) -> None:
+class _Side(InsideView):
+    def __init__(self, text_panel: TextPanel, picker: ModelPicker, layer: QSlider) -> None:
         self._picker, self._layer = picker, layer
         self.cards = [WeightsCard() for _ in range(3)]
-        super().__init__(bench, shares(*((card, 1) for card in self.cards)))
+        super().__init__(text_panel, shares(*((card, 1) for card in self.cards)))
         self.attended: Attended | None = None
         picker.changed.connect(self.refresh)
         layer.valueChanged.connect(self._show_layer)
@@ -31,7 +31,7 @@ class _Side(BenchView):
         return self._picker.model
 
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
-        return AttentionRequest(**asked, mean_of_heads=True, output=self.bench.output.text())
+        return AttentionRequest(**asked, mean_of_heads=True, output=self.text_panel.output.text())
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Attended)
@@ -52,12 +52,14 @@ class _Side(BenchView):
 
 
 class ReachView(QWidget):
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, text_panel: TextPanel) -> None:
         super().__init__()
-        self.other = ModelPicker(bench.page.context, Need(), _PARTNERS[0])
+        self.other = ModelPicker(text_panel.page.context, Need(), _PARTNERS[0])
         self.other.setAccessibleName("Second model")
         self.layer = slider("Layer", "Each picture is the mean of the layer's heads.")
-        self.sides = [_Side(bench, picker, self.layer) for picker in (bench.page.picker, self.other)]
+        self.sides = [
+            _Side(text_panel, picker, self.layer) for picker in (text_panel.page.picker, self.other)
+        ]
         self._pictures = shares(*((side, 1) for side in self.sides))
         layers = named(self.layer)
         tools = row(
@@ -66,11 +68,11 @@ class ReachView(QWidget):
         self.setLayout(column(tools, self.other.banner, self._pictures, stretch=self._pictures))
         for side in self.sides:
             side.answered.connect(self._on_answer)
-        self._main = bench.page.picker
+        self._main = text_panel.page.picker
         self._main.changed.connect(self._contrast)
 
     def _contrast(self) -> None:
-        """While the partner is one of the two defaults, it is of the other kind."""
+        """While the second model is a default, keep it a decoder beside an encoder, and the reverse."""
         preset = find_preset(self._main.name)
         if preset and self.other.name in _PARTNERS:
             self.other.propose(_PARTNERS[preset.kind is Kind.DECODER])
@@ -78,6 +80,6 @@ class ReachView(QWidget):
     def _on_answer(self) -> None:
         answers = [side.attended.maps if side.attended else () for side in self.sides]
         self.layer.setMaximum(max(len(each.weights) for maps in answers for each in maps) - 1)
-        self.sides[0].bench.output.setVisible(any(len(maps) > 1 for maps in answers))
+        self.sides[0].text_panel.output.setVisible(any(len(maps) > 1 for maps in answers))
         for index, maps in enumerate(answers):
             self._pictures.setStretch(index, max(1, len(maps)))

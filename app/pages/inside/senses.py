@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.pages.inside.bench import Bench, BenchView
+from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import ElidedLabel, column, line_edit, named, row, slider
 from app.widgets.plots.heat_map import HeatMap, Matrix
@@ -28,10 +28,10 @@ _SENTENCES = (
 _USES = Series("", 0)
 
 
-class SensesView(BenchView):
+class SensesView(InsideView):
     reads_text = False
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, text_panel: TextPanel) -> None:
         self.word = line_edit("Word", "a word", "bank", "Every use of it in the sentences is compared.")
         self.sentences = TextBox("Sentences", "One sentence on each line.", lines=3, max_lines=5)
         self.sentences.setPlainText("\n".join(_SENTENCES))
@@ -56,7 +56,7 @@ class SensesView(BenchView):
             ),
         )
         settings = column(named(self.word), named(self.stage), self.stage_name, None)
-        super().__init__(bench, content, shares((self.sentences, 3), (settings, 2)))
+        super().__init__(text_panel, content, shares((self.sentences, 3), (settings, 2)))
         self._senses: Senses | None = None
         self.word.textChanged.connect(self.refresh)
         self.sentences.edited.connect(self.refresh)

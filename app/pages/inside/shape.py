@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from app.pages.inside.bench import Bench, BenchView
 from app.pages.inside.diagram import Diagram
+from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import label
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -14,10 +14,10 @@ from core.jobs.events import Event
 from core.jobs.wording import percent, short_count
 
 
-class ShapeView(BenchView):
+class ShapeView(InsideView):
     reads_text = False
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, text_panel: TextPanel) -> None:
         self.diagram, self.facts = Diagram(), TokenStrip("Sizes", max_rows=None)
         self.parts = ProbabilityBars("Parameters by part")
         right = shares(
@@ -25,7 +25,7 @@ class ShapeView(BenchView):
             (Card(label("Parameters by part", "heading"), scrolling(self.parts)), 3),
             across=False,
         )
-        super().__init__(bench, shares((Card(self.diagram), 1), (right, 1)))
+        super().__init__(text_panel, shares((Card(self.diagram), 1), (right, 1)))
 
     def ask(self, asked: dict[str, Any]) -> ShapeRequest:
         return ShapeRequest(**asked)

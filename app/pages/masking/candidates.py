@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from app.pages.masking.desk import Desk, DeskView
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import ElidedLabel, line_edit, named
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -18,8 +18,8 @@ from core.text.quoting import read_list
 _COLUMNS = ("Candidate", "Pieces", "Probability", "log p", "For each piece")
 
 
-class CandidatesView(DeskView):
-    def __init__(self, desk: Desk) -> None:
+class CandidatesView(MaskingView):
+    def __init__(self, state: MaskingState) -> None:
         self.words = line_edit(
             "Candidates",
             "Words or phrases, with commas between them",
@@ -35,7 +35,7 @@ class CandidatesView(DeskView):
             (Card(self.heading, ranking), 2),
             (Card(self.table, ElidedLabel(note, "small")), 3),
         )
-        super().__init__(desk, content, named(self.words))
+        super().__init__(state, content, named(self.words))
         self._scored: CandidatesScored | None = None
         self.words.textChanged.connect(self.refresh)
         self.bars.activated.connect(self._fill_in)
@@ -71,4 +71,4 @@ class CandidatesView(DeskView):
     def _fill_in(self, index: int) -> None:
         if self._scored:
             scored = self._scored
-            self.desk.fill_in(scored.passage, [(scored.gap.span, scored.scores[index].text)])
+            self.state.fill_in(scored.passage, [(scored.gap.span, scored.scores[index].text)])

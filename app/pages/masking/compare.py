@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import shares
 from app.widgets.controls import ElidedLabel, IconButton, column, label, row
 from app.widgets.forms.model_picker import ModelPicker
@@ -16,22 +16,22 @@ from core.probing.results import Compared
 from core.text.words import shown_text
 
 
-class CompareView(DeskView):
-    def __init__(self, desk: Desk, need: Need) -> None:
-        context = desk.page.context
+class CompareView(MaskingView):
+    def __init__(self, state: MaskingState, need: Need) -> None:
+        context = state.page.context
         self.pickers = ModelPicker(context, need, "roberta-base", "BERT-tiny"), ModelPicker(context, need)
         second, third = self.pickers
         second.setAccessibleName("Second model")
         third.setAccessibleName("Third model")
         self._remove = IconButton("close", "Remove the third model", lambda: third.choose(""))
         self.strip = TokenStrip("Words and their pieces", max_rows=1)
-        self.cards = [MaskCard(desk) for _ in range(3)]
+        self.cards = [MaskCard(state) for _ in range(3)]
         cards = shares(*((card, 1) for card in self.cards))
         key = ElidedLabel("Under each word are its pieces, a line for each model.", "muted")
         tools = row(
             label("Beside", "muted"), second, label("and", "muted"), third, self._remove, key, stretch=key
         )
-        super().__init__(desk, column(self.strip, cards, stretch=cards), tools, second.banner, third.banner)
+        super().__init__(state, column(self.strip, cards, stretch=cards), tools, second.banner, third.banner)
         self._compared: Compared | None = None
         for picker in self.pickers:
             picker.changed.connect(self.refresh)
@@ -65,11 +65,11 @@ class CompareView(DeskView):
                     card.verdict.setText("has no token here" if answered else "working…")
 
     def _choose_word(self, index: int) -> None:
-        cloze = self.desk.cloze
+        cloze = self.state.cloze
         if self._compared and isinstance(cloze, Cloze):
             start, end = self._compared.words[index]
             masks = [
                 number for number, gap in enumerate(cloze.masks) if gap.span[0] < end and start < gap.span[1]
             ]
             if masks:
-                self.desk.mask_chosen.emit(masks[0])
+                self.state.mask_chosen.emit(masks[0])

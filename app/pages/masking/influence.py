@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import PredictionCard
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, as_tooltip, label, row
 from app.widgets.plots.shade_legend import ShadeLegend
@@ -41,8 +41,8 @@ class _Method(Card):
         )
 
 
-class InfluenceView(DeskView):
-    def __init__(self, desk: Desk) -> None:
+class InfluenceView(MaskingView):
+    def __init__(self, state: MaskingState) -> None:
         self.card = PredictionCard()
         self.card.title.setText("Explain")
         self.occlusion = _Method("Occlusion", "log P(prediction) − log P(prediction, with the word masked)")
@@ -52,7 +52,7 @@ class InfluenceView(DeskView):
             "In the baseline every word is masked.",
         )
         methods = shares((self.occlusion, 1), (self.gradients, 1), across=False)
-        super().__init__(desk, shares((self.card, 2), (methods, 5)))
+        super().__init__(state, shares((self.card, 2), (methods, 5)))
         self._target: tuple[dict[str, Any], int] | None = None  # for these arguments only
         self._arguments: dict[str, Any] = {}
         self._answered: dict[str, Any] = {}

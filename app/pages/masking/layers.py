@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.pages.masking.desk import Desk, DeskView
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, row
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
@@ -28,7 +28,7 @@ _HOW = "The head was trained on the last layer, so it reads early ones only roug
 
 
 class _Predictions(HeatMap):
-    """Its cells hold words as well as numbers."""
+    """A heat map whose cells hold words as well as numbers."""
 
     layers: Sequence[Sequence[Prediction]] = ()
 
@@ -40,15 +40,15 @@ class _Predictions(HeatMap):
         ]
 
 
-class LayersView(DeskView):
-    def __init__(self, desk: Desk) -> None:
+class LayersView(MaskingView):
+    def __init__(self, state: MaskingState) -> None:
         self.table, self._readout = _Predictions("Predictions by layer"), ElidedLabel(_HOW, "small")
         self.probability = LinePlot("Layer", "Probability (%)")
         self.rank = LinePlot("Layer", "Rank", (-4.7, 0))
         self.rank.set_decades("left", ("1", "10", "100", "1k", "10k"), falling=True)
         footer = row(self._readout, ShadeLegend("Probability", colour=heat), stretch=self._readout)
         plots = shares((Card(self.probability), 1), (Card(self.rank), 1), across=False)
-        super().__init__(desk, shares((Card(self.table, footer, stretch=self.table), 5), (plots, 3)))
+        super().__init__(state, shares((Card(self.table, footer, stretch=self.table), 5), (plots, 3)))
         self.table.pointed.connect(self._on_point)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> LayersRequest:

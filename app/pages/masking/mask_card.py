@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 
-from app.pages.masking.desk import Desk
+from app.pages.masking.state import MaskingState
 from app.widgets.cards import Card, scrolling
 from app.widgets.controls import ElidedLabel, row
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -53,11 +53,11 @@ class PredictionCard(Card):
 
 
 class MaskCard(PredictionCard):
-    """A click writes the prediction into the text."""
+    """One mask's predictions. A click writes one into the text."""
 
-    def __init__(self, desk: Desk, *, scrolls: bool = True) -> None:
+    def __init__(self, state: MaskingState, *, scrolls: bool = True) -> None:
         super().__init__(scrolls=scrolls)
-        self._desk = desk
+        self._state = state
         self._shown: tuple[Passage, MaskResult] | None = None
         self.chosen.connect(self._fill_in)
 
@@ -74,7 +74,7 @@ class MaskCard(PredictionCard):
     def _fill_in(self, prediction: Prediction) -> None:
         if self._shown and prediction.filling is not None:
             passage, mask = self._shown
-            self._desk.fill_in(passage, [(mask.gap.span, prediction.filling)])
+            self._state.fill_in(passage, [(mask.gap.span, prediction.filling)])
 
 
 def _standing(prediction: Prediction) -> str:

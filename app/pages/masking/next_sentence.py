@@ -4,8 +4,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.examples import FOLLOWS, UNRELATED
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, label, row
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -16,16 +16,16 @@ from core.probing.requests import NextSentenceRequest
 from core.probing.results import NextSentence
 
 
-class NextSentenceView(DeskView):
+class NextSentenceView(MaskingView):
     needs_mask = shows_one_mask = False
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: MaskingState) -> None:
         self.bars, self.swapped = ProbabilityBars("B after A"), ProbabilityBars("A after B")
         self.strip = TokenStrip("Segments", max_rows=None)
         how = ElidedLabel("The head reads the output at [CLS]. It mostly notices a change of topic.", "muted")
         tools = row(
-            button("A pair that follows", lambda: desk.replaced.emit(FOLLOWS)),
-            button("An unrelated pair", lambda: desk.replaced.emit(UNRELATED)),
+            button("A pair that follows", lambda: state.replaced.emit(FOLLOWS)),
+            button("An unrelated pair", lambda: state.replaced.emit(UNRELATED)),
             how,
             stretch=how,
         )
@@ -33,7 +33,7 @@ class NextSentenceView(DeskView):
             (_titled("Does B follow A?", self.bars), 1), (_titled("Does A follow B?", self.swapped), 1)
         )
         segments = _titled("The input, with the segment of each token", self.strip)
-        super().__init__(desk, shares((answers, 1), (segments, 1), across=False), tools)
+        super().__init__(state, shares((answers, 1), (segments, 1), across=False), tools)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> NextSentenceRequest:
         stand_ins = {blank.position: blank.stand_in for blank in cloze.blanks}

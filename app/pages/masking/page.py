@@ -8,7 +8,6 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from app.engine.context import Context
 from app.pages.masking.candidates import CandidatesView
 from app.pages.masking.compare import CompareView
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.examples import EXAMPLES
 from app.pages.masking.influence import InfluenceView
 from app.pages.masking.layers import LayersView
@@ -16,6 +15,7 @@ from app.pages.masking.next_sentence import NextSentenceView
 from app.pages.masking.passage_editor import PassageEditor
 from app.pages.masking.predictions import PredictionsView
 from app.pages.masking.sides import SidesView
+from app.pages.masking.state import MaskingState, MaskingView
 from app.pages.masking.surprise import SurpriseView
 from app.widgets.controls import column, holder, menu_button, named, whole_number
 from app.widgets.export.command_lines import command_line
@@ -43,18 +43,18 @@ class MaskingPage(Page):
         self.focus = whole_number("Mask", 1, 1, 1, "The mask that this view is about.")
         self._focus_row = holder(named(self.focus))
         self.editor = PassageEditor()
-        self.desk = desk = Desk(self)
-        self.predictions, self.candidates = PredictionsView(desk), CandidatesView(desk)
-        self.compare = CompareView(desk, _NEED)
-        views: dict[str, tuple[str, DeskView]] = {
+        self.state = state = MaskingState(self)
+        self.predictions, self.candidates = PredictionsView(state), CandidatesView(state)
+        self.compare = CompareView(state, _NEED)
+        views: dict[str, tuple[str, MaskingView]] = {
             "predictions": ("Predictions", self.predictions),
             "candidates": ("Candidates", self.candidates),
             "models": ("Models", self.compare),
-            "sides": ("Left and right", SidesView(desk)),
-            "influence": ("Why", InfluenceView(desk)),
-            "layers": ("Layers", LayersView(desk)),
-            "surprise": ("Surprise", SurpriseView(desk)),
-            "next_sentence": ("Next sentence", NextSentenceView(desk)),
+            "sides": ("Left and right", SidesView(state)),
+            "influence": ("Why", InfluenceView(state)),
+            "layers": ("Layers", LayersView(state)),
+            "surprise": ("Surprise", SurpriseView(state)),
+            "next_sentence": ("Next sentence", NextSentenceView(state)),
         }
         self.views = dict(views.values())  # by title
         self.tabs = Tabs(views, self._focus_row)
@@ -66,6 +66,7 @@ class MaskingPage(Page):
             "Click a token to mask it, and a prediction to fill it in.",
             [self.picker, named(self.top), self.examples],
             column(self.editor, self.tabs, stretch=self.tabs, spacing=4),
+            picker=self.picker,
         )
 
         self.job = self.slot()
@@ -75,15 +76,15 @@ class MaskingPage(Page):
         self.picker.changed.connect(self._on_model)
         self.editor.changed.connect(self._read)
         for signal in (self.top.valueChanged, self.focus.valueChanged, self.tabs.changed):
-            signal.connect(self._update_desk)
+            signal.connect(self._update_state)
         for keys, action in (
             (QKeySequence.StandardKey.Undo, self.editor.text.undo),
             (QKeySequence.StandardKey.Redo, self.editor.text.redo),
         ):
             QShortcut(keys, self, action)
-        desk.filled.connect(self.editor.fill_in)
-        desk.replaced.connect(self.editor.load)
-        desk.mask_chosen.connect(lambda index: self.focus.setValue(index + 1))
+        state.filled.connect(self.editor.fill_in)
+        state.replaced.connect(self.editor.load)
+        state.mask_chosen.connect(lambda index: self.focus.setValue(index + 1))
         self.editor.load(next(iter(EXAMPLES.values())))
         self.editor.text.document().clearUndoRedoStacks()
         self._on_model()
@@ -100,7 +101,7 @@ class MaskingPage(Page):
         return self.model_fields() | self.editor.fields() | own
 
     def command(self) -> list[str]:
-        model, cloze, view = self.chosen_model(), self.desk.cloze, self.tabs.current
+        model, cloze, view = self.chosen_model(), self.state.cloze, self.tabs.current
         plain = (
             isinstance(cloze, Cloze)
             and cloze.blanks
@@ -137,18 +138,18 @@ class MaskingPage(Page):
             self._show(event)
 
     def _show(self, cloze: Cloze | str) -> None:
-        self.desk.model, self.desk.cloze = self.picker.model or "", cloze
+        self.state.model, self.state.cloze = self.picker.model or "", cloze
         self.editor.show_cloze(None if isinstance(cloze, str) else cloze)
         if isinstance(cloze, Cloze):
             with QSignalBlocker(self.focus):
                 self.focus.setMaximum(max(1, len(cloze.masks)))
             self.focus.setSuffix(f" of {self.focus.maximum()}")
-        self._update_desk()
+        self._update_state()
 
-    def _update_desk(self) -> None:
+    def _update_state(self) -> None:
         view = self.tabs.current
         self._focus_row.setVisible(
-            isinstance(view, DeskView) and view.shows_one_mask and self.focus.maximum() > 1
+            isinstance(view, MaskingView) and view.shows_one_mask and self.focus.maximum() > 1
         )
-        self.desk.top, self.desk.mask = self.top.value(), self.focus.value() - 1
-        self.desk.changed.emit()
+        self.state.top, self.state.mask = self.top.value(), self.focus.value() - 1
+        self.state.changed.emit()

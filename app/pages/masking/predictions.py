@@ -5,8 +5,8 @@ from typing import Any
 
 from PySide6.QtWidgets import QStackedWidget
 
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, CardGrid, scrolling, shares
 from app.widgets.controls import ElidedLabel, IdChoice, holder, named, row
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -28,10 +28,10 @@ _HOW = {
 }
 
 
-class PredictionsView(DeskView):
+class PredictionsView(MaskingView):
     shows_one_mask = False
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: MaskingState) -> None:
         self.mode = IdChoice(
             "Fill masks",
             {"independent": "independently", "joint": "jointly"},
@@ -39,8 +39,8 @@ class PredictionsView(DeskView):
             "P(first) × P(second | first) × …",
         )
         self.how = ElidedLabel(role="muted")
-        self.grid = CardGrid(lambda _: MaskCard(desk, scrolls=False), min_width=260)
-        self.table, self.card, self.tally = TableView("Masks"), MaskCard(desk), ElidedLabel(role="heading")
+        self.grid = CardGrid(lambda _: MaskCard(state, scrolls=False), min_width=260)
+        self.table, self.card, self.tally = TableView("Masks"), MaskCard(state), ElidedLabel(role="heading")
         self.joint, self.joint_title = (
             ProbabilityBars("Joint fillings", clickable=True),
             ElidedLabel(role="heading"),
@@ -51,7 +51,7 @@ class PredictionsView(DeskView):
         self._forms = QStackedWidget()
         for form in (self.grid, self._many, self._together):
             self._forms.addWidget(form)
-        super().__init__(desk, self._forms, row(named(self.mode), self.how, stretch=self.how, spacing=12))
+        super().__init__(state, self._forms, row(named(self.mode), self.how, stretch=self.how, spacing=12))
         self._filled: MasksFilled | None = None
         self._jointly: JointlyFilled | None = None
         self.mode.currentIndexChanged.connect(self.refresh)
@@ -61,7 +61,7 @@ class PredictionsView(DeskView):
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> FillMaskRequest:
         joint = bool(self.mode.currentIndex())
         self.how.setText(_HOW[joint, cloze.fills_spans])
-        return FillMaskRequest(**asked, top=self.desk.top, joint=joint, then_pack=True)
+        return FillMaskRequest(**asked, top=self.state.top, joint=joint, then_pack=True)
 
     def show_result(self, event: Event) -> None:
         if isinstance(event, JointlyFilled):
@@ -130,7 +130,7 @@ class PredictionsView(DeskView):
         if self._jointly:
             parts = self._jointly.fillings[index].parts
             written = [(span, part.filling) for span, part in parts if part.filling is not None]
-            self.desk.fill_in(self._jointly.passage, written)
+            self.state.fill_in(self._jointly.passage, written)
 
 
 def _recovered(mask: MaskResult) -> bool:

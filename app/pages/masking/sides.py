@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from app.pages.masking.desk import Desk, DeskView
 from app.pages.masking.mask_card import MaskCard
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import shares
 from app.widgets.controls import ElidedLabel
 from core.jobs.events import Event
@@ -15,11 +15,11 @@ _TITLES = ("Left only", "Right only", "Both sides")
 _WORDS_SHOWN = 6
 
 
-class SidesView(DeskView):
-    def __init__(self, desk: Desk) -> None:
-        self.cards = [MaskCard(desk) for _ in _TITLES]
+class SidesView(MaskingView):
+    def __init__(self, state: MaskingState) -> None:
+        self.cards = [MaskCard(state) for _ in _TITLES]
         self._how = ElidedLabel(role="muted")
-        super().__init__(desk, shares(*((card, 1) for card in self.cards)), self._how)
+        super().__init__(state, shares(*((card, 1) for card in self.cards)), self._how)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> SidesRequest:
         how = "cut off" if cloze.fills_spans else "masked"

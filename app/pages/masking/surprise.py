@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from app.pages.masking.desk import Desk, DeskView
+from app.pages.masking.state import MaskingState, MaskingView
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, label, row
 from app.widgets.plots.line_plot import LinePlot
@@ -23,10 +23,10 @@ _SURPRISAL = Series("", 0, symbols=True)
 _DARKEST = math.log(1e-4)
 
 
-class SurpriseView(DeskView):
+class SurpriseView(MaskingView):
     needs_mask = shows_one_mask = False
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, state: MaskingState) -> None:
         self.strip, self.table = TokenStrip("Words by surprise", max_rows=None), TableView("Most surprising")
         self.summary = ElidedLabel(role="small")
         self.summary.setAccessibleName("Summary")
@@ -35,7 +35,7 @@ class SurpriseView(DeskView):
         self.plot = LinePlot("Word", "−log p")
         self.plot.set_series([_SURPRISAL])
         left = shares((Card(self.strip, footer, stretch=self.strip), 3), (Card(self.plot), 2), across=False)
-        super().__init__(desk, shares((left, 2), (ranking, 1)))
+        super().__init__(state, shares((left, 2), (ranking, 1)))
         self.strip.pointed.connect(lambda index: self.plot.mark_x(None if index is None else index + 1))
         self._order: list[int] = []
         self.table.row_chosen.connect(lambda index: self.strip.light([self._order[index]]))

@@ -56,6 +56,7 @@ class TokensPage(Page):
             "Point at a token to see the same characters in every tokenizer.",
             [self.examples],
             column(self.editor, self.tabs, stretch=self.tabs, spacing=4),
+            picker=self.picker,
         )
         self.tabs.changed.connect(self._on_tab)
 

@@ -36,11 +36,11 @@ from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import TokenStrip
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
-from core.text.vocabulary import TRAINABLE, Scheme, Vocabulary
+from core.text.spelling import Scheme
+from core.text.vocabulary import TRAINABLE, Vocabulary
 from core.tokenizing.requests import SIZES, SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
 from core.tokenizing.results import Tokenized, TokenizerSaved, TokenizersTrained
 
-_SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
 
 _SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
 

@@ -264,7 +264,7 @@ class TransferPage(Page):
     def _refresh(self) -> None:
         design, found = self.design, self.findings
         queued = design == self._running or any(
-            getattr(each, "design", None) == design for each in self.queue.waiting
+            isinstance(each, ExperimentRequest) and each.design == design for each in self.queue.waiting
         )
         complete = found is not None and found.is_complete
         self.start_button.setEnabled(

@@ -104,8 +104,8 @@ class Plot(QWidget):
         return list(self._items)
 
     def paint(self, painter: QPainter) -> None:
-        """For export. In this mode, symbols are drawn as shapes and not copied from small pictures."""
-        items = [each for each in self._view.scene().items() if hasattr(each, "setExportMode")]
+        """Paint the plot for export, where symbols are drawn as shapes and not copied from small pictures."""
+        items = [each for each in self._view.scene().items() if isinstance(each, pg.GraphicsItem)]
         for each in items:
             each.setExportMode(True, {"antialias": True})
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -70,7 +70,7 @@ def test_it_opens_on_a_negation_that_overlap_prefers_and_follows_typing(user, pa
     user.type(view.outputs[0], "<b>the new</b> medicine")
     user.rest()
     assert highlighted(view.outputs[0]) == ["the", "new", "medicine"]
-    user.pick_folder(page.desk.judges.pickers["bertscore"], tiny("bert"))
+    user.pick_folder(page.state.judges.pickers["bertscore"], tiny("bert"))
     user.type(view.outputs[1], view.reference.text())
     user.rest()
     assert by_first_cell(view.table)["BERTScore"][1] == "1.000 ★"
@@ -103,7 +103,7 @@ def test_dropped_files_are_sorted_by_name_and_a_mismatch_loses_nothing(user, pag
     user.press(page.texts.files, "Open")
     user.rest()
     assert "test.ref has 1 line and mine.txt has 2" in page.notices.text
-    assert page.desk.opened.comparison.name == "A model-written sample"
+    assert page.state.opened.comparison.name == "A model-written sample"
     (tmp_path / "test.ref").write_text("a b\nc e\n")
     user.press(page.texts.files, "Open")
     show(user, page, "Results")
@@ -124,7 +124,7 @@ def test_the_user_says_what_the_columns_of_a_table_hold(user, page, tmp_path):
 def test_rating_is_blind_saved_at_once_and_can_be_undone(user, page):
     show(user, page, "Results")
     show(user, page, "Rate")
-    view, comparison, study = page.rate, page.desk.opened.comparison, page.desk.opened.study
+    view, comparison, study = page.rate, page.state.opened.comparison, page.state.opened.study
     seen = []
     for key in "5142":
         assert not [name for name in comparison.systems if name in everything_in_sight(user.window)]
@@ -142,12 +142,12 @@ def test_rating_is_blind_saved_at_once_and_can_be_undone(user, page):
 
 
 def test_a_wide_scale_takes_typed_numbers_and_never_a_bare_enter(user, page):
-    page.desk.change(lambda study: study.add_criterion(Criterion("Adequacy", "scale", 0, 100)))
+    page.state.change(lambda study: study.add_criterion(Criterion("Adequacy", "scale", 0, 100)))
     show(user, page, "Rate")
     user.key(page.rate.criterion, Qt.Key.Key_End)
     enter = Qt.Key.Key_Return
     press_keys(user, [*"75", enter, enter, *"20", enter, Qt.Key.Key_Backspace, *" 100", enter])
-    assert [each.value for each in page.desk.ratings] == [75, 100]
+    assert [each.value for each in page.state.ratings] == [75, 100]
 
 
 def test_while_rating_an_imports_warnings_stay_and_no_notice_names_a_system(user, page, tmp_path):
@@ -162,7 +162,7 @@ def test_while_rating_an_imports_warnings_stay_and_no_notice_names_a_system(user
 
 
 def test_ratings_whose_columns_the_user_names_join_the_open_texts(user, page, tmp_path):
-    study = page.desk.opened.study
+    study = page.state.opened.study
     (tmp_path / "t.csv").write_text("item,system,wer,note\n1,garbling,Ann,1\n2,garbling,Ann,2\n")
     user.drop(tmp_path / "t.csv")
     for box, role in zip(page.texts.files.roles[2:], ("rater's name", "rating"), strict=True):
@@ -173,7 +173,7 @@ def test_ratings_whose_columns_the_user_names_join_the_open_texts(user, page, tm
 
 
 def test_cancelled_scoring_restarts_when_the_texts_are_opened_again(user, page):
-    page.desk.score()
+    page.state.score()
     for slot in user.window.context.engine.busy_slots():
         slot.cancel()
     show(user, page, "Results")
@@ -184,17 +184,17 @@ def test_cancelled_scoring_restarts_when_the_texts_are_opened_again(user, page):
 
 
 def test_other_texts_opened_in_mid_scoring_keep_their_model_metrics(user, page, tiny):
-    user.pick_folder(page.desk.judges.pickers["bertscore"], tiny("bert"))
+    user.pick_folder(page.state.judges.pickers["bertscore"], tiny("bert"))
     user.tab(page.tabs, "Results")
-    assert len(page.desk.pending) > 1
-    page.desk.take(Study.of(Comparison("other", [Item("", ("the cat",))], {"x": ["the cat"]})).read())
+    assert len(page.state.pending) > 1
+    page.state.take(Study.of(Comparison("other", [Item("", ("the cat",))], {"x": ["the cat"]})).read())
     show(user, page, "Results")
     assert by_first_cell(page.results.table)["BERTScore"] == ["1.000"]
 
 
 def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page):
     show(user, page, "Rate")
-    view, outputs = page.rate, page.desk.opened.comparison.outputs
+    view, outputs = page.rate, page.state.opened.comparison.outputs
     user.press(view, "New")
     (dialog,) = (each for each in view.findChildren(QDialog) if each.isVisible())
     user.qtbot.keyClicks(dialog.name, "<i>Truth")
@@ -216,7 +216,7 @@ def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page)
 
 def test_the_same_rater_goes_on_with_the_texts_that_are_opened_next(user, page):
     show(user, page, "Rate")
-    page.desk.take(Study.of(Comparison("other", [Item("", ())], {"x": ["the cat"]})).read())
+    page.state.take(Study.of(Comparison("other", [Item("", ())], {"x": ["the cat"]})).read())
     assert (page.rate.count.text(), page.rate.panes["A"].toPlainText()) == ("0 of 1", "the cat")
 
 
@@ -227,7 +227,7 @@ def test_killing_the_app_loses_no_rating_and_the_rater_goes_on(user):
     assert killed.returncode == -signal.SIGKILL
     page = user.open("Evaluate")
     show(user, page, "Rate")
-    assert [each.value for each in page.desk.ratings] == [3, 1, 4, 2, 5]
+    assert [each.value for each in page.state.ratings] == [3, 1, 4, 2, 5]
     assert page.rate.count.text() == "5 of 36"
 
 
@@ -243,7 +243,7 @@ def test_columns_sent_from_decoding_gather_prompt_by_prompt(user, tiny):
         user.press(decoding, "Evaluate")
         user.rest()
     page = user.window.open_page("Evaluate")
-    comparison = page.desk.opened.comparison
+    comparison = page.state.opened.comparison
     assert comparison.systems == ["greedy", "beam 4", "top-k 40", "top-p 0.9", "temperature 0.7"]
     assert [item.input for item in comparison.items] == ["One", "Two"]
     assert [own[1] for own in comparison.outputs.values()] == [each.written.text for each in decoding.columns]
@@ -294,7 +294,7 @@ def test_the_tables_bleu_is_sacrebleus_on_the_exported_text(
 ):
     real("t5-small")
     page = user.open("Evaluate")
-    for box in page.desk.judges.boxes.values():
+    for box in page.state.judges.boxes.values():
         box.setChecked(False)
     show(user, page, "Texts")
     user.pick(page.texts.prompts.systems.rows[0].picker, "t5-small")
@@ -303,7 +303,7 @@ def test_the_tables_bleu_is_sacrebleus_on_the_exported_text(
     record_property("BLEU of greedy, beam and top-p", shown)
     assert float(shown[0]) > 15
     assert (
-        page.desk.opened.comparison.items[0].input
+        page.state.opened.comparison.items[0].input
         == gzip.decompress(source.read_bytes()).decode().split("\n")[0]
     )
 
@@ -321,7 +321,7 @@ def test_rankme_in_the_window_and_a_point_opens_its_texts(user, page, datasets):
     series, points = next(iter(view.plot.points.items()))
     index = max(range(len(points)), key=lambda at: points[at].x)
     user.click(view.plot.canvas, QRect(view.plot.place_of(series, index).toPoint(), QSize(1, 1)))
-    output = page.desk.opened.comparison.outputs[view.chosen.system][view.chosen.item]
+    output = page.state.opened.comparison.outputs[view.chosen.system][view.chosen.item]
     assert view.texts.text().startswith(f"{view.chosen.system}: {output}")
     user.press(view, "Explain")
     user.rest()

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 @pytest.fixture
 def page(user, tiny):
     page = user.open("Inside")
-    user.type(page.bench.text, "the <b> zebras")
+    user.type(page.text_panel.text, "the <b> zebras")
     user.pick_folder(page.picker, tiny("bert"))
     return page
 
@@ -44,7 +44,7 @@ def test_choosing_sorting_and_pointing_at_heads(user, page):
 
 def test_t5_shows_cross_attention_for_a_typed_output(user, page, tiny):
     user.pick_folder(page.picker, tiny("t5"))
-    user.type(page.bench.output, "[MASK] the")
+    user.type(page.text_panel.output, "[MASK] the")
     user.qtbot.keyClicks(page.attention.part, "Cross")
     user.rest()
     matrix = page.attention.weights.heat_map.matrix
@@ -96,7 +96,7 @@ def test_the_slider_moves_from_one_static_vector_to_contextual_ones(user, page):
 def test_one_token_and_long_texts_paint(user, page, tiny):
     user.pick_folder(page.picker, tiny("gpt2"))
     for text, count in (("a", 1), ("a" + " the" * 200, 64)):
-        page.bench.text.setPlainText(text)
+        page.text_panel.text.setPlainText(text)
         for title in ("Input", "Encoder and decoder", "Attention"):
             view(user, page, title).grab()
         assert len(page.attention.weights.heat_map.matrix.rows) == count

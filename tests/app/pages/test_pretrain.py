@@ -105,7 +105,7 @@ def test_a_run_shows_its_parts_and_probes_and_its_snapshots_open_on_masking(user
     for key, step in ((Qt.Key.Key_Home, 0), (Qt.Key.Key_End, 6)):
         user.key(masking.snapshots.slider, key)
         user.rest()
-        assert masking.desk.model == str(run.snapshots[step])
+        assert masking.state.model == str(run.snapshots[step])
         seen.append(masking.snapshots.caption.text()[:11])
     assert seen == ["step 0 of 6", "step 6 of 6"]
     assert masking.snapshots.start.isVisible()

@@ -92,10 +92,10 @@ def test_the_other_pages_take_an_encoding_too(user, tmp_path):
     drop(user, path.with_name("out.txt"), RUSSIAN[0].encode("cp1251"))
     user.click(page.texts.files.open_button)
     user.settle()
-    assert page.desk.opened.comparison.outputs["out"] == (RUSSIAN[0],)
+    assert page.state.opened.comparison.outputs["out"] == (RUSSIAN[0],)
     user.pick(page.texts.files.encoding, "Western (Windows)")
     user.settle()
-    assert page.desk.opened.comparison.outputs["out"] == (garbled,)
+    assert page.state.opened.comparison.outputs["out"] == (garbled,)
 
 
 @pytest.mark.parametrize("second", ["mouseClick", "mouseDClick"])

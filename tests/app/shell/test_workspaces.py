@@ -186,7 +186,7 @@ def test_with_no_network_and_no_models_every_page_says_what_it_needs(user, hub):
         user.rest()
         assert "is not on this computer yet" in shown_on(page)
     page = user.open("Evaluate")
-    user.click(page.desk.judges.boxes["bertscore"])
+    user.click(page.state.judges.boxes["bertscore"])
     assert any(each.isVisible() and "distilbert" in each.text.text() for each in page.findChildren(Strip))
     assert hub.requests == []
 
@@ -248,7 +248,7 @@ def test_one_journey_from_an_empty_folder_with_no_network(user, hub, tmp_path):
     window = user.reopen()
     evaluating = window.pages.current
     assert (window.pages.title, evaluating.rate.count.text()) == ("Evaluate", "3 of 5")
-    assert [each.value for each in evaluating.desk.ratings] == [4, 2, 5]
+    assert [each.value for each in evaluating.state.ratings] == [4, 2, 5]
     decoding, inside, pretraining, runs = (
         user.visit(title) for title in ("Decoding", "Inside", "Pre-train", "Runs")
     )

@@ -17,8 +17,8 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job
 
 
-class Desk(QObject):
-    replaced = Signal()  # by other texts
+class EvaluationState(QObject):
+    replaced = Signal()  # other texts were opened
     rated = Signal()
     scored = Signal()
 
@@ -35,7 +35,7 @@ class Desk(QObject):
         self._measured: dict[str, Measured] = {}
         self._people: tuple[Measured, ...] | None = None
         self._asked: dict[str, MeasureRequest] = {}
-        self._was_stopped = False  # the counting of overlap
+        self._was_stopped = False  # whether the user cancelled the overlap metrics
         self._jobs = {"": page.slot()} | {name: page.slot(Lane.LONG) for name in MODEL_BASED}
         for name, job in self._jobs.items():
             job.received.connect(self._on_measured)
@@ -62,7 +62,7 @@ class Desk(QObject):
         self.rated.emit()
 
     def mute_scoring(self, muted: bool) -> None:
-        """Notices such as “greedy has an empty output” would tell a rater who wrote what."""
+        """Hide the metrics' notices: “greedy has an empty output” would tell a rater who wrote what."""
         for job in self._jobs.values():
             self.page.notices.set_muted(job, muted)
 
@@ -70,7 +70,7 @@ class Desk(QObject):
         self._exports.start(job)
 
     def change(self, edit: Callable[[Study], object]) -> bool:
-        """On the window's own thread: a rating is on disk before the next text is shown."""
+        """Edit the study on the window's thread, so a rating is on disk before the next text is shown."""
         self.page.notices.clear(self)
         if self.opened is None:
             return False
@@ -97,7 +97,7 @@ class Desk(QObject):
 
     @property
     def measured(self) -> tuple[Measured, ...]:
-        """People first, since they are what counts."""
+        """Every score: those from people's ratings first, then the automatic metrics."""
         if self._people is None and self.opened:
             comparison = self.opened.comparison
             self._people = tuple(
@@ -131,7 +131,7 @@ class Desk(QObject):
             self._measured[event.metric.key] = event
 
     def _on_cancelled(self, name: str) -> None:
-        """By the status bar's button. Ticking its box, or opening the texts again, starts it afresh."""
+        """Untick a metric that the user cancelled. Ticking it, or reopening the texts, restarts it."""
         self._was_stopped |= not name
         if name and name in self._asked and getattr(self._asked[name].judges, name):
             self.judges.boxes[name].setChecked(False)

@@ -1,4 +1,4 @@
-"""The text that the Inside page's views share."""
+"""The panel where the Inside page's text is typed, and the base of the views that read it."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from app.widgets.text.text_box import TextBox
 from core.probing.passage import Passage
 
 
-class Bench(QWidget):
+class TextPanel(QWidget):
     changed = Signal()
 
     def __init__(self, page: Page) -> None:
@@ -34,13 +34,13 @@ class Bench(QWidget):
             signal.connect(self.changed)
 
 
-class BenchView(LiveView):
+class InsideView(LiveView):
     reads_text = True
 
-    def __init__(self, bench: Bench, content: QWidget | QLayout, *tools: QWidget | QLayout) -> None:
-        super().__init__(bench.page, content, *tools)
-        self.bench = bench
-        bench.changed.connect(self.refresh)
+    def __init__(self, text_panel: TextPanel, content: QWidget | QLayout, *tools: QWidget | QLayout) -> None:
+        super().__init__(text_panel.page, content, *tools)
+        self.text_panel = text_panel
+        text_panel.changed.connect(self.refresh)
 
     def model(self) -> str | None:
         return self.page.picker.model
@@ -50,11 +50,11 @@ class BenchView(LiveView):
             return "This appears once there is a model."
         asked: dict[str, Any] = {"model": self.model(), "compute": self.page.compute}
         if self.reads_text:
-            if not self.bench.text.text().strip():
+            if not self.text_panel.text.text().strip():
                 return "Type a sentence above, or choose an example."
-            asked["passage"] = Passage(self.bench.text.text(), pair=self.bench.pair.isChecked())
+            asked["passage"] = Passage(self.text_panel.text.text(), pair=self.text_panel.pair.isChecked())
         return self.ask(asked)
 
     def ask(self, asked: dict[str, Any]) -> Request | str:
-        """The view's request, given the arguments that all have."""
+        """The view's request, or why there is none. `asked` has the arguments that all views share."""
         raise NotImplementedError

@@ -13,7 +13,7 @@ from core.probing.passage import MASK, Passage
 from core.text.tokens import Span
 
 
-class Desk(QObject):
+class MaskingState(QObject):
     changed = Signal()
     filled = Signal(object, object)  # the passage that was answered, and (span, text) for each mask to fill
     replaced = Signal(object)  # a passage to take the place of the present one
@@ -31,17 +31,17 @@ class Desk(QObject):
         self.filled.emit(passage, parts)
 
 
-class DeskView(LiveView):
+class MaskingView(LiveView):
     needs_mask = True
     shows_one_mask = True
 
-    def __init__(self, desk: Desk, content: QWidget | QLayout, *tools: QWidget | QLayout) -> None:
-        super().__init__(desk.page, content, *tools)
-        self.desk = desk
-        desk.changed.connect(self.refresh)
+    def __init__(self, state: MaskingState, content: QWidget | QLayout, *tools: QWidget | QLayout) -> None:
+        super().__init__(state.page, content, *tools)
+        self.state = state
+        state.changed.connect(self.refresh)
 
     def request(self) -> Request | str:
-        cloze = self.desk.cloze
+        cloze = self.state.cloze
         if isinstance(cloze, str):
             return cloze
         if not cloze.passage.text.strip():
@@ -49,14 +49,14 @@ class DeskView(LiveView):
         if self.needs_mask and not cloze.blanks:
             return f"Nothing is masked. Click a token above, or type {MASK}."
         asked: dict[str, Any] = {
-            "model": self.desk.model,
+            "model": self.state.model,
             "passage": cloze.passage,
             "compute": self.page.compute,
         }
         if self.shows_one_mask:
-            asked |= {"mask": self.desk.mask, "top": self.desk.top}
+            asked |= {"mask": self.state.mask, "top": self.state.top}
         return self.ask(cloze, asked)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> Request | str:
-        """The view's request, given the arguments that all have."""
+        """The view's request, or why there is none. `asked` has the arguments that all views share."""
         raise NotImplementedError
