@@ -55,7 +55,7 @@ def test_settings_take_effect_and_are_kept(user, monkeypatch):
     assert "CPU-only" in user.window.status.advice.text()
 
 
-@pytest.mark.parametrize("entry", PAGES, ids=lambda entry: entry.folder)
+@pytest.mark.parametrize("entry", PAGES, ids=lambda entry: entry.id)
 def test_a_page_fits_and_is_accessible(user, entry):
     page = user.open(entry.title)
     user.rest()
@@ -104,7 +104,7 @@ def test_a_missing_library_gives_the_line_that_installs_it(monkeypatch):
 
 def test_the_window_and_its_pages_need_no_torch():
     modules = ", ".join(
-        ["sys", "app.shell.application", *(f"app.pages.{entry.folder}.page" for entry in PAGES)]
+        ["sys", "app.shell.application", *(f"app.pages.{entry.id}.page" for entry in PAGES)]
     )
     script = f"import {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=False).returncode == 0
