@@ -1,5 +1,5 @@
 from app.widgets.plots.curve_plot import CurvePlot
-from app.widgets.plots.interval_plot import Estimate, IntervalPlot
+from app.widgets.plots.interval_plot import IntervalPlot, Measurement
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.plots.spread_plot import SpreadPlot
@@ -27,7 +27,7 @@ def test_tables_have_whole_names_and_every_value(qtbot):
     long = "long " * 60
     spread.show_values([long, "b"], {Series("arm", 0): [{3: 1, 4: 2}, {}]}, joined=False)
     scatter.set_points({Series("", 0, about="beam"): [Point(1, 2, "one"), Point(3, 4, about="two")]})
-    intervals.show_estimates({long: Estimate(2, 1, 3)}, "chrF")
+    intervals.show_estimates({long: Measurement(2, 1, 3)}, "chrF")
     assert [plot.as_table() for plot in plots] == [
         (("Arm", "Set", "Seed", "F1"), [("arm", long, 3, 1), ("arm", long, 4, 2)]),
         (("Group", "Point", "x", "y"), [("beam", "one", 1, 2), ("beam", "two", 3, 4)]),
