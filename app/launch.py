@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from core.jobs.tuning import tune_torch
+from core.storage.hub import make_downloads_interruptible
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -13,6 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     tune_torch()
+    make_downloads_interruptible()
     if arguments:
         from app.commands.parser import run_command
 

@@ -48,7 +48,7 @@ def main() -> None:
         assert isinstance(tokens, TokensPage)
         assert isinstance(masking, MaskingPage)
         assert isinstance(inside, InsidePage)
-        inside.bench.text.set_text(text)
+        inside.text_panel.text.set_text(text)
         measure("Inside: matrix", inside.attention.weights.heat_map)
         measure("Inside: arcs", inside.attention.arcs)
         measure("Inside: grid of heads", inside.attention.grid)

@@ -14,9 +14,10 @@ from core.jobs.events import Job
 from core.models.sources.locating import locate
 from core.storage.compute import Compute
 from core.text.backend.loading import load_tokenizer
+from core.training.events import StepDone
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, StepDone
+from core.training.requests import FinetuneRequest
 
 _BATCHES = 3
 _Rows: TypeAlias = list[tuple[str, int]]

@@ -18,7 +18,7 @@ from app.shell.application import create_application
 from app.shell.window import MainWindow
 from core.jobs.events import Event
 from core.jobs.tuning import tune_torch
-from core.training.requests import Trained
+from core.training.events import Trained
 
 _SENTENCES = 4000
 

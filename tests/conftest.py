@@ -13,9 +13,11 @@ from hypothesis import settings
 from core.jobs.errors import ClozelabError
 from core.jobs.tuning import tune_torch
 from core.models.sources.locating import fetch_model, locate
+from core.storage.hub import make_downloads_interruptible
 from tests.support.hub_server import HubServer
 
 tune_torch()  # as the app does, before anything imports torch
+make_downloads_interruptible()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

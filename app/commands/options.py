@@ -1,42 +1,43 @@
 """Options that several commands share."""
 
-import sys
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from pathlib import Path
+from argparse import ArgumentParser, BooleanOptionalAction
+from typing import Any
 
-from app.commands.console import Console
-from core.data.files.sources import check_source
-from core.data.files.text import MAX_BYTES, decode_text, too_large
-from core.data.options import SEPARATORS, TEXT_BREAKS, ReadOptions, check_encoding
+from clozelab._judges import metric_key
+from core.data.options import SEPARATORS, TEXT_BREAKS, check_encoding
+from core.evaluation.metrics.definitions import DEFAULT_JUDGES, METRICS
 from core.storage.compute import DEVICES, PRECISIONS
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
+
+UNUSED = "_"  # begins the name of an option that is accepted, and is not passed to the library
 
 
-def add_compute_options(parser: ArgumentParser) -> None:
-    """The parser folds all three into `device`."""
-    parser.add_argument("--device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
-    parser.add_argument(
-        "--precision",
+def add_compute_options(parser: ArgumentParser, *, used: bool = True) -> None:
+    def add(name: str, **settings: Any) -> None:
+        parser.add_argument(f"--{name}", dest=name if used else UNUSED + name, **settings)
+
+    add("device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
+    add(
+        "precision",
         choices=PRECISIONS,
         default="auto",
         help="fast: float16 weights for a CPU's answers, bfloat16 for a GPU's training; auto is exact on a "
         "CPU",
     )
+    add("packing", action=BooleanOptionalAction, default=True, help="a faster second copy of the weights")
+
+
+def add_seed_option(parser: ArgumentParser, *, used: bool = True) -> None:
+    about = "fixes everything random (default 0)" if used else "has no effect on this command"
     parser.add_argument(
-        "--packing", action=BooleanOptionalAction, default=True, help="a faster second copy of the weights"
+        "--seed", dest="seed" if used else f"{UNUSED}seed", type=int, default=0, metavar="N", help=about
     )
 
 
-def add_device_options(
-    parser: ArgumentParser, seed_help: str = "fixes everything random (default 0)"
-) -> None:
-    add_compute_options(parser)
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help=seed_help)
-
-
-def add_model_options(parser: ArgumentParser) -> None:
+def add_model_options(parser: ArgumentParser, *, seeded: bool = False) -> None:
     parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
-    add_device_options(parser)
+    add_compute_options(parser)
+    add_seed_option(parser, used=seeded)
 
 
 def add_data_options(parser: ArgumentParser) -> None:
@@ -56,7 +57,14 @@ def add_data_options(parser: ArgumentParser) -> None:
     add(
         "--documents", choices=TEXT_BREAKS, help="what ends a text in plain text: every line, or an empty one"
     )
-    add("--skip-label", action="append", default=[], metavar="LABEL", help="leave out the rows that have it")
+    add(
+        "--skip-label",
+        dest="skip_labels",
+        action="append",
+        default=[],
+        metavar="LABEL",
+        help="leave out the rows that have it",
+    )
     add("--whole-labels", action="store_true", help="a label such as a|b is one class, and not two")
     add("--allow-skipping", action="store_true", help="go on even if most rows cannot be used")
     add_encoding_option(parser)
@@ -72,38 +80,26 @@ def add_encoding_option(parser: ArgumentParser, of: str = "the files") -> None:
     )
 
 
-def reading_of(arguments: Namespace) -> ReadOptions:
-    return ReadOptions(
-        arguments.text_column,
-        arguments.pair_column,
-        arguments.label_column,
-        arguments.header,
-        arguments.encoding,
-        "tab" if arguments.separator == r"\t" else arguments.separator,
-        arguments.documents,
-        tuple(arguments.skip_label),
-        arguments.whole_labels,
-        arguments.allow_skipping,
-    )
-
-
 def add_text_argument(parser: ArgumentParser, name: str) -> None:
     parser.add_argument(name, metavar=name.upper(), help="or - to read it from standard input")
     add_encoding_option(parser, "standard input")
 
 
-def text_of(given: str, arguments: Namespace, console: Console) -> str:
-    """The one line break that ends a file, or that `echo` adds, is no part of the text."""
-    if given != "-":
-        return given
-    source = Path("Standard input")
-    data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-    if len(data) > MAX_BYTES:
-        raise too_large(source)
-    return console.value(decode_text(source, data, arguments.encoding)).content.removesuffix("\n")
-
-
-def check_files(*sources: Path) -> None:
-    """Before a download that may take minutes."""
-    for source in sources:
-        check_source(source)
+def add_judge_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--metric",
+        dest="metrics",
+        action="append",
+        default=[],
+        type=metric_key,
+        choices=METRICS,
+        metavar="NAME",
+        help=f"besides BLEU, chrF and ROUGE; one of {', '.join(METRICS)}",
+    )
+    for metric, model in DEFAULT_JUDGES.items():
+        parser.add_argument(f"--{metric}-model", metavar="M", help=f"implies the metric; default {model}")
+    parser.add_argument(
+        "--bertscore-layer", type=int, metavar="N", help="default: the usual one for the model"
+    )
+    add_compute_options(parser)
+    add_seed_option(parser, used=False)

@@ -1,48 +1,43 @@
-"""Parses a command line, runs the command, and turns its outcome into output and an exit status."""
+"""Parses a command line, calls the library's function of that name, and prints its result."""
 
 import io
 import json
 import os
 import sys
+import warnings
 from argparse import ArgumentParser
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
 
-from app.commands import (
-    agreement,
-    evaluate,
-    experiment,
-    fill_mask,
-    finetune,
-    generate,
-    inspect_data,
-    predict,
-    pretrain,
-    resume,
-    score,
-    tokenize,
-)
-from app.commands.console import Console
-from app.commands.training import follow, is_distributed, is_follower
+import clozelab
+from app.commands import file_flags, text_flags, torchrun, training_flags
+from app.commands.options import UNUSED
+from clozelab._options import compute_of
+from clozelab._running import Runner
 from core import __version__
+from core.data.files.text import MAX_BYTES, decode_text, too_large
 from core.jobs.errors import ClozelabError, expected_message
-from core.storage.compute import Compute
 from core.storage.crash_log import log_crash, log_path
 
-_COMMANDS = {
-    "fill-mask": fill_mask,
-    "tokenize": tokenize,
-    "generate": generate,
-    "inspect-data": inspect_data,
-    "finetune": finetune,
-    "pretrain": pretrain,
-    "resume": resume,
-    "evaluate": evaluate,
-    "predict": predict,
-    "experiment": experiment,
-    "score": score,
-    "agreement": agreement,
-}
+# Each adds its command's flags, and has the name of the library's function.
+_COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
+    text_flags.fill_mask,
+    text_flags.tokenize,
+    text_flags.generate,
+    file_flags.inspect_data,
+    training_flags.finetune,
+    training_flags.pretrain,
+    training_flags.resume,
+    file_flags.evaluate,
+    file_flags.predict,
+    training_flags.experiment,
+    file_flags.score,
+    file_flags.agreement,
+)
+_TEXTS = {"fill_mask": "text", "tokenize": "text", "generate": "prompt"}  # these may come from standard input
 
 
 class _Parser(ArgumentParser):
@@ -55,30 +50,71 @@ def _build_parser() -> ArgumentParser:
     parser = _Parser(prog="clozelab", description="With no command, opens the window.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"clozelab {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
+    for add_flags in _COMMANDS:
+        about = getattr(clozelab, add_flags.__name__).__doc__
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            add_flags.__name__.replace("_", "-"), help=about, description=about, allow_abbrev=False
         )
-        module.configure(command)
+        add_flags(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
     return parser
+
+
+def parse_call(words: Sequence[str]) -> tuple[str, dict[str, Any]]:
+    """The name of the library's function, and its arguments. `json` is among them."""
+    given = vars(_build_parser().parse_args(words))
+    name = given.pop("command").replace("-", "_")
+    if to := given.pop("save", None):
+        kept = ("file", "thorough", "seeds", "seed", "encoding", "json")
+        return "save_experiment", {option: given[option] for option in kept} | {"to": to}
+    return name, {option: value for option, value in given.items() if not option.startswith(UNUSED)}
+
+
+def default_arguments(command: str) -> dict[str, Any]:
+    parser = ArgumentParser()
+    next(each for each in _COMMANDS if each.__name__ == command.replace("-", "_"))(parser)
+    return {action.dest: action.default for action in parser._actions} | {"json": False}
+
+
+def _call(name: str, arguments: dict[str, Any]) -> clozelab.Result:
+    runner = Runner()
+    if name in _TEXTS:
+        encoding = arguments.pop("encoding")
+        if arguments[_TEXTS[name]] == "-":
+            arguments[_TEXTS[name]] = _standard_input(encoding, runner)
+    try:
+        with torchrun.leading(compute_of(arguments)) if torchrun.is_distributed() else nullcontext():
+            result: clozelab.Result = getattr(clozelab, name)(**arguments)
+    except clozelab.Interrupted as stopped:
+        result = stopped.result
+    return replace(result, notices=runner.finished(result).notices + result.notices)
+
+
+def _standard_input(encoding: str | None, runner: Runner) -> str:
+    """The one line break that ends a file, or that `echo` adds, is no part of the text."""
+    source = Path("Standard input")
+    data = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_BYTES:
+        raise too_large(source)
+    return runner.value(decode_text(source, data, encoding)).content.removesuffix("\n")
 
 
 def run_command(words: Sequence[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a model can write what the terminal cannot
-    console = Console()
     try:
-        arguments = _build_parser().parse_args(words)
-        if "precision" in arguments:
-            arguments.compute = Compute(arguments.device, arguments.precision, arguments.packing)
-        if is_distributed():
-            if arguments.command not in ("finetune", "pretrain", "resume"):
+        name, arguments = parse_call(words)
+        as_json = arguments.pop("json")
+        if torchrun.is_distributed():
+            if name not in ("finetune", "pretrain", "resume"):
                 raise ClozelabError("Only finetune, pretrain and resume run under torchrun.")
-            if is_follower():
-                follow(console, arguments.compute)
+            if torchrun.is_follower():
+                torchrun.follow(compute_of(arguments))
                 return 0
-        report = _COMMANDS[arguments.command].run(arguments, console)
+        with warnings.catch_warnings(
+            action="ignore", category=clozelab.ClozelabWarning
+        ):  # they are printed below
+            result = _call(name, arguments)
     except KeyboardInterrupt:
         print("clozelab: interrupted.", file=sys.stderr)
         return 130
@@ -90,9 +126,7 @@ def run_command(words: Sequence[str]) -> int:
         log_crash(error)
         print(f"clozelab: unexpected error: {error!r}. The details are in {log_path()}.", file=sys.stderr)
         return 1
-    if arguments.json:
-        return _print(json.dumps(report.fields | {"notices": console.notices}, indent=2))
-    return _print(report.text + "".join(f"\nNote: {notice}" for notice in console.notices))
+    return _print(json.dumps(result.to_dict(), indent=2) if as_json else str(result))
 
 
 def _print(text: str) -> int:

@@ -1,4 +1,4 @@
-"""Taking things out of the open page: its figures, its tables, and the command that does the same."""
+"""Taking things out of the open page: its figures, its tables, and the command or code that does the same."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
 from app.shell.pages import PageStack
-from app.widgets.controls import as_caption, empty_menu
+from app.widgets.controls import as_caption, as_tooltip, empty_menu
 from app.widgets.export.command_lines import as_text
 from app.widgets.export.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
 from app.widgets.forms.file_dialogs import ask_where_to_save
@@ -39,7 +39,7 @@ class Exports(QObject):
         for name, view in zip(distinct_names(view.accessibleName() for view in views), views, strict=True):
             self._offer(menu.addMenu(as_caption(name)), view)
         menu.addSeparator()
-        menu.addAction("Copy as command", self._copy_command)
+        self._offer_code(menu)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """A right click, or the menu key, that no view has taken."""
@@ -51,7 +51,7 @@ class Exports(QObject):
         if view := next(under, None):
             self._offer(menu, view)
             menu.addSeparator()
-        menu.addAction("Copy as command", self._copy_command)
+        self._offer_code(menu)
         menu.popup(event.globalPos())
         return True
 
@@ -104,10 +104,26 @@ class Exports(QObject):
             slot.ended.connect(slot.deleteLater)
             slot.start(save_table(path, *view.as_table()))
 
-    def _copy_command(self) -> None:
+    def _offer_code(self, menu: QMenu) -> None:
+        """Where one cannot give what the page shows, it is disabled, and its tooltip says why."""
+        page = self._pages.current
+        menu.setToolTipsVisible(True)
+        for caption, write in (
+            ("Copy as command", lambda: as_text(page.command())),
+            ("Copy as Python", page.python),
+        ):
+            action = menu.addAction(caption)
+            try:
+                action.triggered.connect(partial(self._copy_code, write()))
+            except ClozelabError as error:
+                action.setEnabled(False)
+                action.setToolTip(as_tooltip(str(error)))
+
+    def _copy_code(self, text: str) -> None:
         def copy() -> str:
-            text = as_text(self._pages.current.command())
+            self._pages.current.write_command_files()
             QGuiApplication.clipboard().setText(text)
-            return f"Copied: {text if len(text) < 200 else text[:200] + '…'}"
+            line = " ".join(text.split())
+            return f"Copied: {line if len(line) < 200 else line[:200] + '…'}"
 
         self._say(copy)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLayout, QWidget
 
+from app.commands.as_python import as_python
 from app.engine.context import Context
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
@@ -80,6 +81,13 @@ class Page(QWidget):
     def command(self) -> list[str]:
         """The command line that gives what the page shows."""
         raise ClozelabError("No command gives what this view shows.")
+
+    def python(self) -> str:
+        """The same, as a call of the library."""
+        return as_python(self.command())
+
+    def write_command_files(self) -> None:
+        """Whatever the command reads that is not yet on disk."""
 
     def chosen_model(self) -> str:
         if self.picker.model is None:

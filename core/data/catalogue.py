@@ -2,7 +2,6 @@
 
 import hashlib
 import http.client
-import json
 import re
 import threading
 import urllib.request
@@ -10,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+import msgspec
 
 from core.data.files.text import MAX_BYTES
 from core.jobs.errors import ClozelabError, expected_message
@@ -42,8 +43,8 @@ class PublicSet:
     licence: str
     train: tuple[PublicFile, ...]  # two files are parallel text
     validation: tuple[PublicFile, ...]
-    others: tuple[PublicFile, ...]
-    prefix: str
+    others: tuple[PublicFile, ...] = ()
+    prefix: str = ""
 
     @property
     def files(self) -> tuple[PublicFile, ...]:
@@ -60,20 +61,7 @@ class DataFetched(Event):
 
 @cache
 def public_sets() -> tuple[PublicSet, ...]:
-    return tuple(
-        PublicSet(
-            row["name"],
-            row["title"],
-            tuple(row["tasks"]),
-            row["credit"],
-            row["licence"],
-            tuple(PublicFile(**file) for file in row["train"]),
-            tuple(PublicFile(**file) for file in row["validation"]),
-            tuple(PublicFile(**file) for file in row.get("others", ())),
-            row.get("prefix", ""),
-        )
-        for row in json.loads(resource_path("datasets.json").read_bytes())
-    )
+    return msgspec.json.decode(resource_path("datasets.json").read_bytes(), type=tuple[PublicSet, ...])
 
 
 def fetch_data(name: str) -> Job:

@@ -3,31 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Self
+
+from msgspec import Struct, structs
 
 from core.data.files.table import Table
 from core.data.options import TEXT_BREAKS, ReadOptions
 from core.jobs.events import Event
 
-Form: TypeAlias = Literal["classes", "numbers", "texts", "tags", "answers", "plain"]
 UNKNOWN = "\ue000"  # stands in a text for the model's own unknown token
 
 
-class Example(NamedTuple):
-    text: str  # for question answering, the question
+class Example(Struct, frozen=True, order=True, gc=False):
+    """A form whose label is more than a string adds its own fields, in a subclass."""
+
+    text: str
     label: str = ""  # a class, a number or a target text
-    pair: str | None = None  # a second text, or the question's context
-    words: tuple[str, ...] = ()
-    tags: tuple[str, ...] = ()
-    answers: tuple[tuple[int, int], ...] = ()  # spans of the context; none if it has no answer
+    pair: str | None = None  # a second text
     line: int = 0
 
     @property
     def target(self) -> str:
         """What the model should give, as text."""
-        if self.answers and self.pair:
-            return self.pair[slice(*self.answers[0])]
-        return " ".join(self.tags) or self.label
+        return self.label
+
+    def changed(self, **values: object) -> Self:
+        return structs.replace(self, **values)
+
+    def without(self, side: int, start: int, end: int) -> Self | None:
+        """With these characters of the text (side 0) or the pair (1) left out, if the label then holds."""
+        text = (self.text, self.pair or "")[side]
+        return self.changed(**{("text", "pair")[side]: text[:start].removesuffix(" ") + text[end:]})
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,6 @@ class TableRead(Event):
 @dataclass(frozen=True, eq=False)
 class LabelledData(Event):
     path: Path
-    form: Form
     examples: tuple[Example, ...]
     found: ReadOptions  # with every guess filled in
     layout: str  # in words

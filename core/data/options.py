@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-import msgspec
-
 from core.jobs.errors import ClozelabError
+from core.storage.converting import from_json
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " ", "none": ""}
 TEXT_BREAKS = {"line": "a text on each line", "blank": "an empty line between texts"}
@@ -42,10 +41,7 @@ class ReadOptions:
 
     @classmethod
     def of_stored(cls, stored: object) -> Self:
-        try:
-            return msgspec.convert(stored, cls)
-        except msgspec.ValidationError as error:
-            raise ClozelabError(f"The stored settings for reading the data are damaged ({error}).") from error
+        return from_json(stored, cls, "The stored settings for reading the data are damaged")
 
 
 def check_encoding(name: str | None) -> None:

@@ -3,42 +3,45 @@
 from contextlib import closing
 from pathlib import Path
 
-from core.data.examples import Form, LabelledData, TableRead
+from core.data.examples import LabelledData, TableRead
 from core.data.files.sources import files_of, source_name
 from core.data.files.table import Table
-from core.data.forms.answers import Answers
-from core.data.forms.classes import Classes
+from core.data.forms.answers import ANSWERS
+from core.data.forms.classes import CLASSES
 from core.data.forms.form import DataForm, Reading
-from core.data.forms.numbers import Numbers
-from core.data.forms.plain import Plain
-from core.data.forms.tags import Tags
-from core.data.forms.texts import Texts
+from core.data.forms.numbers import NUMBERS
+from core.data.forms.plain import PLAIN
+from core.data.forms.tags import TAGS
+from core.data.forms.texts import TEXTS
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress, Steps
 
 # A refusal points to the first that recognises the file.
-FORMS: dict[Form, DataForm] = {
-    form.name: form for form in (Answers(), Tags(), Texts(), Classes(), Numbers(), Plain())
-}
+FORMS: dict[str, DataForm] = {form.name: form for form in (ANSWERS, TAGS, TEXTS, CLASSES, NUMBERS, PLAIN)}
 
 
-def inspect_data(path: Path, options: ReadOptions, form: Form, *, for_training: bool = False) -> Job:
+def inspect_data(path: Path, options: ReadOptions, form: DataForm, *, for_training: bool = False) -> Job:
     data = yield from read_examples(path, options, form)
     if for_training:
-        FORMS[form].check(data)
+        form.check(data)
     yield data
 
 
 def read_examples(
-    path: Path, options: ReadOptions, form: Form = "classes", *, labelled: bool = True, borrowed: bool = False
+    path: Path,
+    options: ReadOptions,
+    form: DataForm = CLASSES,
+    *,
+    labelled: bool = True,
+    borrowed: bool = False,
 ) -> Steps[LabelledData]:
     """`borrowed` columns were chosen for another file, so this one may lack them."""
     yield Progress(f"Reading {source_name(path)}")
-    if options.skip_labels and form not in ("classes", "numbers"):
+    if options.skip_labels and "skip_labels" not in form.own_options:
         raise ClozelabError("--skip-label works only with --task classification or regression. Remove it.")
     reading, table = Reading(path, options, labelled, borrowed), None
-    steps = (FORMS[form].read_parallel if len(files_of(path)) > 1 else FORMS[form].read)(reading)
+    steps = (form.read_parallel if len(files_of(path)) > 1 else form.read)(reading)
     try:
         with closing(steps):
             while True:
@@ -54,12 +57,12 @@ def read_examples(
         raise
 
 
-def _task_that_fits(table: Table, refused: Form) -> str | None:
+def _task_that_fits(table: Table, refused: DataForm) -> str | None:
     for form in FORMS.values():
         if holds := form.recognises(table):
             return (
                 None
-                if form.name == refused
+                if form is refused
                 else f"The file seems to hold {holds}, which --task {form.task} takes."
             )
     return None

@@ -4,8 +4,9 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from core.data.examples import Example, Form, count_shared
-from core.data.reading import FORMS
+from core.data.examples import Example, count_shared
+from core.data.forms.classes import CLASSES
+from core.data.forms.form import DataForm
 from core.jobs.events import Job, Notice
 from core.jobs.wording import counted
 
@@ -13,14 +14,14 @@ _MOST_HELD_OUT = 2000  # more would slow every validation and add little certain
 
 
 def hold_out(
-    examples: Sequence[Example], share: float, seed: int, form: Form = "classes"
+    examples: Sequence[Example], share: float, seed: int, form: DataForm = CLASSES
 ) -> tuple[list[Example], list[Example]]:
     """Split into training and validation, with each class in proportion.
 
     Equal texts stay on one side, and so do the questions about one context.
     """
-    groups = list(map(FORMS[form].split_key, examples))
-    class_of = dict(zip(groups, map(FORMS[form].stratum, examples), strict=True))
+    groups = list(map(form.split_key, examples))
+    class_of = dict(zip(groups, map(form.stratum, examples), strict=True))
     by_class: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for group, label in class_of.items():
         by_class[label].append(group)

@@ -1,4 +1,4 @@
-"""What a design comes to: the runs of one seed, how they are tested, and what is compared with what."""
+"""An experiment's plan: the runs of one seed, their test sets, and which results are compared."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,9 @@ class Stage:
     once: bool = False  # for all the seeds
 
 
-class Check(NamedTuple):
+class ArmTest(NamedTuple):
+    """One arm's model, scored on one test set."""
+
     arm: str
     condition: str
     stage: str  # empty for the majority class
@@ -44,9 +46,7 @@ class Contrast(NamedTuple):
     forgetting: bool = False
 
 
-class Step(NamedTuple):
-    """A box in the diagram."""
-
+class DiagramBox(NamedTuple):
     caption: str
     stages: tuple[str, ...] = ()
 
@@ -54,13 +54,13 @@ class Step(NamedTuple):
 class Route(NamedTuple):
     arm: str
     is_control: bool
-    steps: tuple[Step, ...]
+    steps: tuple[DiagramBox, ...]
 
 
 @dataclass(frozen=True)
 class Blueprint:
     stages: Mapping[str, Stage]
-    checks: Sequence[Check]
+    checks: Sequence[ArmTest]
     contrasts: Sequence[Contrast]
     routes: Sequence[Route]
     axis: str = "Test set"
@@ -78,17 +78,17 @@ def _by_key(*stages: Stage) -> dict[str, Stage]:
     return {stage.key: stage for stage in stages}
 
 
-def _tested_on_all(design: Design, arms: Mapping[str, str]) -> list[Check]:
+def _tested_on_all(design: Design, arms: Mapping[str, str]) -> list[ArmTest]:
     stages = dict(arms) | ({MAJORITY: ""} if design.datasets[0].task == "classification" else {})
     return [
-        Check(arm, each.title, stage, index)
+        ArmTest(arm, each.title, stage, index)
         for arm, stage in stages.items()
         for index, each in enumerate(design.datasets)
     ]
 
 
-def _test_step(design: Design) -> Step:
-    return Step(f"Test on {', '.join(each.title for each in design.datasets)}")
+def _test_step(design: Design) -> DiagramBox:
+    return DiagramBox(f"Test on {', '.join(each.title for each in design.datasets)}")
 
 
 def _domain(design: Design) -> Blueprint:
@@ -112,13 +112,17 @@ def _domain(design: Design) -> Blueprint:
                 arm,
                 False,
                 (
-                    Step(model_title(model)),
-                    Step(read, ("mlm",)),
-                    Step(tune, ("adapted",)),
+                    DiagramBox(model_title(model)),
+                    DiagramBox(read, ("mlm",)),
+                    DiagramBox(tune, ("adapted",)),
                     _test_step(design),
                 ),
             ),
-            Route(control, True, (Step(model_title(model)), Step(tune, ("control",)), _test_step(design))),
+            Route(
+                control,
+                True,
+                (DiagramBox(model_title(model)), DiagramBox(tune, ("control",)), _test_step(design)),
+            ),
         ],
     )
 
@@ -138,7 +142,7 @@ def _cross_lingual(design: Design) -> Blueprint:
         _tested_on_all(design, dict(zip(names, keys, strict=True))),
         [Contrast(names[0], names[1], target) for target in targets],
         [
-            Route(name, key == "control", (Step(name), Step(tune, (key,)), _test_step(design)))
+            Route(name, key == "control", (DiagramBox(name), DiagramBox(tune, (key,)), _test_step(design)))
             for key, name in zip(keys, names, strict=True)
         ],
     )
@@ -146,8 +150,8 @@ def _cross_lingual(design: Design) -> Blueprint:
 
 def _multi_task(design: Design) -> Blueprint:
     titles, (model,) = tuple(each.title for each in design.datasets), design.models
-    start, alone = Step(model_title(model)), [f"alone-{number + 1}" for number in range(len(titles))]
-    together = Step(f"Train on {' + '.join(titles)}, with a head each", ("together",))
+    start, alone = DiagramBox(model_title(model)), [f"alone-{number + 1}" for number in range(len(titles))]
+    together = DiagramBox(f"Train on {' + '.join(titles)}, with a head each", ("together",))
     return Blueprint(
         _by_key(
             Stage(
@@ -163,12 +167,16 @@ def _multi_task(design: Design) -> Blueprint:
                 for index, (key, title) in enumerate(zip(alone, titles, strict=True))
             ),
         ),
-        [Check("together", title, "together", index, index) for index, title in enumerate(titles)]
-        + [Check("alone", title, alone[index], index) for index, title in enumerate(titles)],
+        [ArmTest("together", title, "together", index, index) for index, title in enumerate(titles)]
+        + [ArmTest("alone", title, alone[index], index) for index, title in enumerate(titles)],
         [Contrast("together", "alone", title) for title in titles],
         [Route("together", False, (start, together, _test_step(design)))]
         + [
-            Route("alone", True, (start, Step(f"Train on {title}", (key,)), Step(f"Test on {title}")))
+            Route(
+                "alone",
+                True,
+                (start, DiagramBox(f"Train on {title}", (key,)), DiagramBox(f"Test on {title}")),
+            )
             for key, title in zip(alone, titles, strict=True)
         ],
         "Task",
@@ -178,7 +186,7 @@ def _multi_task(design: Design) -> Blueprint:
 def _sequential(design: Design) -> Blueprint:
     (first, second), (model,) = (each.title for each in design.datasets), design.models
     start, on_a, on_b, arm = (
-        Step(model_title(model)),
+        DiagramBox(model_title(model)),
         f"Fine-tune on {first}",
         f"Fine-tune on {second}",
         "A then B",
@@ -190,10 +198,10 @@ def _sequential(design: Design) -> Blueprint:
             Stage("b", f"{second} alone", (on_b,), "alone", data=(1,), model=model),
         ),
         [
-            Check(arm, second, "a-then-b", 1),
-            Check(arm, first, "a-then-b", 0, head_from="a"),
-            Check("alone", second, "b", 1),
-            Check("alone", first, "a", 0),
+            ArmTest(arm, second, "a-then-b", 1),
+            ArmTest(arm, first, "a-then-b", 0, head_from="a"),
+            ArmTest("alone", second, "b", 1),
+            ArmTest("alone", first, "a", 0),
         ],
         [Contrast(arm, "alone", second), Contrast(arm, "alone", first, forgetting=True)],
         [
@@ -202,12 +210,12 @@ def _sequential(design: Design) -> Blueprint:
                 False,
                 (
                     start,
-                    Step(on_a, ("a",)),
-                    Step(on_b, ("a-then-b",)),
-                    Step(f"Test on {second}, and on {first} with its old head"),
+                    DiagramBox(on_a, ("a",)),
+                    DiagramBox(on_b, ("a-then-b",)),
+                    DiagramBox(f"Test on {second}, and on {first} with its old head"),
                 ),
             ),
-            Route("alone", True, (start, Step(on_b, ("b",)), Step(f"Test on {second}"))),
+            Route("alone", True, (start, DiagramBox(on_b, ("b",)), DiagramBox(f"Test on {second}"))),
         ],
         "Task",
     )
@@ -240,17 +248,17 @@ def _worth(design: Design) -> Blueprint:
     amounts, routes = ", ".join(f"{amount:,}" for amount in sizes), []
     for arm, changes in ways.items():
         own = tuple(key for key, stage in stages.items() if stage.line == arm)
-        start = Step("Random weights" if "random_start" in changes else model_title(model))
+        start = DiagramBox("Random weights" if "random_start" in changes else model_title(model))
         routes.append(
             Route(
                 arm,
                 "random_start" in changes,
-                (start, Step(f"Train on {amounts} examples", own), Step(f"Test on {title}")),
+                (start, DiagramBox(f"Train on {amounts} examples", own), DiagramBox(f"Test on {title}")),
             )
         )
     return Blueprint(
         stages,
-        [Check(stage.line, stage.phases[0], key, 0) for key, stage in stages.items()],
+        [ArmTest(stage.line, stage.phases[0], key, 0) for key, stage in stages.items()],
         [Contrast("full fine-tuning", "random start", size) for size in sizes.values()],
         routes,
         "Training data",
@@ -263,7 +271,7 @@ def _objective(design: Design) -> Blueprint:
         {name: OBJECTIVES[name].title for name in ("bert", "roberta", "spanbert")},
         f"Fine-tune on {title}",
     )
-    stages, routes, start = [], [], Step(f"A new {design.size} model")
+    stages, routes, start = [], [], DiagramBox(f"A new {design.size} model")
     for name, arm in arms.items():
         stages += [
             Stage(
@@ -278,9 +286,9 @@ def _objective(design: Design) -> Blueprint:
             ),
             Stage(f"{name}-tuned", f"{arm} on {title}", (tune,), arm, after=name),
         ]
-        pretrain = Step(f"Pre-train as {arm} for {design.text_steps:,} steps", (name,))
+        pretrain = DiagramBox(f"Pre-train as {arm} for {design.text_steps:,} steps", (name,))
         routes.append(
-            Route(arm, False, (start, pretrain, Step(tune, (f"{name}-tuned",)), _test_step(design)))
+            Route(arm, False, (start, pretrain, DiagramBox(tune, (f"{name}-tuned",)), _test_step(design)))
         )
     # It takes only the shape and the tokenizer from the stage before it.
     stages.append(
@@ -296,9 +304,9 @@ def _objective(design: Design) -> Blueprint:
     bert, *others = arms.values()
     return Blueprint(
         _by_key(*stages),
-        [Check(stage.line, title, stage.key, 0) for stage in stages if stage.after],
+        [ArmTest(stage.line, title, stage.key, 0) for stage in stages if stage.after],
         [Contrast(bert, control, title), *(Contrast(arm, bert, title) for arm in others)],
-        [*routes, Route(control, True, (start, Step(tune, ("control",)), _test_step(design)))],
+        [*routes, Route(control, True, (start, DiagramBox(tune, ("control",)), _test_step(design)))],
     )
 
 

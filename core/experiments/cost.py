@@ -6,7 +6,8 @@ from pathlib import Path
 from core.data.catalogue import source_path
 from core.data.examples import Example
 from core.experiments.blueprint import Stage, blueprint_of, runs_of
-from core.experiments.requests import Cost, ExperimentRequest
+from core.experiments.design import Design
+from core.experiments.results import Cost
 from core.experiments.running import check_models
 from core.experiments.splitting import split_data
 from core.experiments.stages import pretraining_of, recipe_of, training_examples
@@ -16,10 +17,12 @@ from core.models.checkpoints import read_config
 from core.models.config import ModelConfig
 from core.models.sources.locating import locate
 from core.nn.devices import choose_device
-from core.tasks.specs import TASKS
+from core.storage.compute import Compute
+from core.tasks.registry import TASKS
 from core.text.backend.loading import load_tokenizer
 from core.training.finetuning.forecast import workload
-from core.training.pretraining.requests import EstimateRequest, PretrainingCost
+from core.training.pretraining.requests import EstimateRequest
+from core.training.pretraining.results import PretrainingCost
 from core.training.pretraining.setup import new_config
 
 _CHARACTERS_A_TOKEN = 3.2  # of a small vocabulary that is yet to be trained
@@ -29,12 +32,11 @@ _SECONDS_TO_START = 1.5
 _Counter = Callable[[Sequence[str]], list[int]]
 
 
-def _model_of(request: ExperimentRequest, stage: Stage) -> tuple[ModelConfig, _Counter]:
-    design = request.design
+def _model_of(design: Design, compute: Compute, stage: Stage) -> tuple[ModelConfig, _Counter]:
     while stage.after:
         stage = blueprint_of(design).stages[stage.after]
     if stage.work == "pretrain":
-        planned = pretraining_of(design, stage, Path(), 0, request.compute)
+        planned = pretraining_of(design, stage, Path(), 0, compute)
         return new_config(planned, planned.shape.vocabulary), lambda texts: [
             round(len(each) / _CHARACTERS_A_TOKEN) for each in texts
         ]
@@ -44,22 +46,22 @@ def _model_of(request: ExperimentRequest, stage: Stage) -> tuple[ModelConfig, _C
     )
 
 
-def cost(request: ExperimentRequest) -> Job:
-    design, blueprint, device = request.design, blueprint_of(request.design), choose_device(request.compute)
-    check_models(request)
+def cost(design: Design, compute: Compute) -> Job:
+    blueprint, device = blueprint_of(design), choose_device(compute)
+    check_models(design)
     splits = yield from split_data(design)
     characters = source_path(design.corpus).stat().st_size if design.corpus else 0
     seconds, sizes, models = dict[str, float](), dict[str, int](), dict[str, tuple[ModelConfig, _Counter]]()
     for key, stage in blueprint.stages.items():
         yield Progress("Estimating")
         if (origin := stage.model or stage.after or key) not in models:
-            models[origin] = _model_of(request, stage)
+            models[origin] = _model_of(design, compute, stage)
         config, count = models[origin]
         body = architecture_of(config.stored).build_body()
         sizes[key] = 4 * sum(each.numel() for each in body.parameters()) * max(1, len(stage.data))
         seconds[key] = _SECONDS_TO_START + sizes[key] / _BYTES_SAVED_A_SECOND
         if stage.work == "pretrain":
-            planned = EstimateRequest(pretraining_of(design, stage, Path(), 0, request.compute), characters)
+            planned = EstimateRequest(pretraining_of(design, stage, Path(), 0, compute), characters)
             seconds[key] += (yield from last_of(planned.run(), PretrainingCost)).seconds
         for index in stage.data:
             spec = TASKS["mlm" if stage.work == "mlm" else design.datasets[index].task]

@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from core.data.catalogue import PUBLIC
 from core.data.options import check_encoding
@@ -17,12 +16,14 @@ from core.experiments.kinds import KINDS, TASK_NAMES, ExperimentKind
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.jobs.wording import counted
 from core.models.new.shapes import SIZES
-from core.storage.files import read_versioned_json, write_json
+from core.storage.converting import from_json
+from core.storage.files import read_json, read_versioned_json, write_json
 from core.training.finetuning.mixing import MIXINGS
 from core.training.recipe import Recipe
 from resources import resource_path
 
 FORMAT = 1
+_MOST_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -168,40 +169,19 @@ class Design:
         return replace(self, datasets=tuple(datasets), corpus=moved(self.corpus))
 
 
-def _typed(value: Any, kind: Any, name: str) -> Any:
-    """A value from JSON, as the field's type."""
-    if isinstance(kind, UnionType):
-        return (
-            None
-            if value is None
-            else _typed(value, next(each for each in get_args(kind) if each is not NoneType), name)
-        )
-    if get_origin(kind) is tuple and isinstance(value, list):
-        return tuple(_typed(each, get_args(kind)[0], name) for each in value)
-    if kind in (Design, Dataset) and isinstance(value, dict):
-        types = {each.name: each.type for each in fields(kind)}
-        if unknown := value.keys() - types.keys():
-            raise ClozelabError(f"There is no setting “{min(unknown)}”.")
-        try:
-            return kind(**{key: _typed(each, types[key], key) for key, each in value.items()})
-        except TypeError as error:
-            raise ClozelabError(f"A setting is missing: {str(error).rpartition(': ')[2]}.") from None
-    if type(value) is kind or (kind is float and type(value) is int):
-        with suppress(OverflowError):
-            return kind(value)
-    raise ClozelabError(f"“{name}” cannot be {json.dumps(value)[:60]}.")
-
-
 def design_of(stored: object) -> Design:
-    design: Design = _typed(stored, Design, "experiment")
+    design = from_json(stored, Design, "A setting is missing or wrong")
+    assert isinstance(stored, dict)
+    for kind, given in ((Design, stored), *((Dataset, each) for each in stored["datasets"])):
+        if unknown := given.keys() - {each.name for each in fields(kind)}:
+            raise ClozelabError(f"There is no setting “{min(unknown)}”.")
     return design
 
 
 def is_design_file(path: Path) -> bool:
-    """As against a file of data, which may be JSON too."""
-    with suppress(OSError), path.open("rb") as file:
-        opening = file.read(2000)
-        return b'"format"' in opening and b'"experiment"' in opening
+    """As against a file of data, which may be JSON too, and far too large to parse here."""
+    with suppress(OSError, ClozelabError):
+        return path.stat().st_size <= _MOST_BYTES and {"format", "experiment"} <= read_json(path).keys()
     return False
 
 
@@ -230,8 +210,7 @@ def presets() -> Mapping[str, Mapping[str, Design]]:
     """By kind, and then "quick" or "thorough", which lists only where it differs."""
     return {
         kind: {
-            depth: _typed({"kind": kind} | own["quick"] | own[depth], Design, kind)
-            for depth in ("quick", "thorough")
+            depth: design_of({"kind": kind} | own["quick"] | own[depth]) for depth in ("quick", "thorough")
         }
         for kind, own in json.loads(resource_path("experiments.json").read_bytes()).items()
     }

@@ -11,9 +11,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.data.examples import Example
+from core.data.forms.word_rows import Sentence
 from core.data.labels.names import usual_spellings
 from core.experiments.blueprint import blueprint_of
-from core.experiments.requests import Mapped, MapRequest, Projection
+from core.experiments.design import Design
+from core.experiments.results import Mapped, Projection
 from core.experiments.splitting import split_data
 from core.experiments.store import Store
 from core.jobs.events import Job, Progress, Steps, Unavailable, quietly
@@ -22,8 +24,9 @@ from core.models.checkpoints import Checkpoint
 from core.models.model import Model
 from core.models.sources.locating import locate
 from core.nn.devices import choose_device
-from core.tasks.encoding import encode_examples
-from core.tasks.specs import TASKS
+from core.storage.compute import Compute
+from core.tasks.registry import TASKS
+from core.tasks.shared.encoding import encode_examples
 from core.tasks.task import Item, hidden_states
 
 _POINTS = 300
@@ -38,7 +41,7 @@ class _Dot(NamedTuple):
 
     @property
     def text(self) -> str:
-        if self.word is None:
+        if self.word is None or not isinstance(self.example, Sentence):
             return f"{self.example.text} {self.example.pair or ''}".strip()
         return " ".join(
             f"[{word}]" if at == self.word else word for at, word in enumerate(self.example.words)
@@ -51,6 +54,7 @@ def _dots(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
         dots = [
             _Dot(each, tag.removeprefix("B-").removeprefix("I-"), at)
             for each in examples
+            if isinstance(each, Sentence)
             for at, tag in enumerate(each.tags[:40])
         ]
     elif task == "regression":
@@ -61,7 +65,7 @@ def _dots(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
         ]
     else:
         dots = [
-            _Dot(each, each.label or ("answerable" if each.answers else "unanswerable")) for each in examples
+            _Dot(each, each.label or ("answerable" if each.target else "unanswerable")) for each in examples
         ]
     by_class = defaultdict[str, list[_Dot]](list)
     for dot in dots:
@@ -91,7 +95,8 @@ def _vectors(model: Model, dots: Sequence[_Dot], label: str) -> Steps[Tensor]:
             hidden = hidden_states(model, [items[index] for index in batch]).float().cpu()
         for index, states in zip(batch, hidden, strict=True):
             own, (example, _, word) = states[: len(items[index])], dots[index]
-            before = len(tokenizer.template.opening) + len(tokenizer.ids(" ".join(example.words[:word])))
+            earlier = example.words[:word] if isinstance(example, Sentence) else ()
+            before = len(tokenizer.template.opening) + len(tokenizer.ids(" ".join(earlier)))
             vectors[index] = own.mean(0) if word is None else own[min(before, len(own) - 1)]
     return torch.stack([vectors[index] for index in range(len(items))])
 
@@ -107,10 +112,10 @@ def _project(vectors: Tensor, classes: Sequence[str], sets: Sequence[str]) -> Pr
     return Projection((centred @ directions.T).numpy(), same_class, same_set)
 
 
-def draw_maps(request: MapRequest) -> Job:
-    design, store, device = request.design, Store(request.design), choose_device(request.compute)
+def draw_maps(design: Design, stage_key: str, data: Sequence[int], compute: Compute) -> Job:
+    store, device = Store(design), choose_device(compute)
     stages = blueprint_of(design).stages
-    first = last = stages[request.stage]
+    first = last = stages[stage_key]
     while first.after:
         first = stages[first.after]
     start, end = (
@@ -121,9 +126,9 @@ def draw_maps(request: MapRequest) -> Job:
         return
     splits = yield from quietly(split_data(design))
     dots, sets = list[_Dot](), list[str]()
-    tests = without_translations([splits[index].test for index in request.data])
-    for index, test in zip(request.data, tests, strict=True):
-        own = _dots(test, design.datasets[index].task, _POINTS // len(request.data))
+    tests = without_translations([splits[index].test for index in data])
+    for index, test in zip(data, tests, strict=True):
+        own = _dots(test, design.datasets[index].task, _POINTS // len(data))
         dots, sets = dots + own, sets + [design.datasets[index].title] * len(own)
     usual = usual_spellings(dot.label for dot in dots)
     classes, projections = [usual[dot.label] for dot in dots], []

@@ -1,22 +1,18 @@
-"""The requests and events of transfer experiments."""
+"""What can be asked of a transfer experiment."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from core.data.catalogue import fetch_source
 from core.experiments.design import Design
 from core.experiments.findings import review
+from core.experiments.results import CurvesRead
 from core.experiments.store import Store
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job
+from core.jobs.events import Job
 from core.storage.compute import AUTO, Compute
 from core.storage.runs import Run
-from core.training.requests import Control
+from core.training.events import Control
 
 
 @dataclass(frozen=True)
@@ -33,24 +29,7 @@ class ExperimentRequest:
     def run(self, control: Control | None = None) -> Job:
         from core.experiments.running import run_experiment
 
-        yield from run_experiment(self, control or Control())
-
-
-@dataclass(frozen=True)
-class StageBegun(Event):
-    """The steps and validations that follow are this run's."""
-
-    stage: str
-    seed: int
-    title: str
-    steps: int
-    history: Sequence[Mapping[str, Any]]
-
-
-@dataclass(frozen=True, eq=False)
-class CurvesRead(Event):
-    design: Design
-    histories: Mapping[tuple[str, int], Sequence[Mapping[str, Any]]]  # by stage and seed
+        yield from run_experiment(self.design, self.compute, control or Control())
 
 
 def look_up(design: Design) -> Job:
@@ -80,14 +59,7 @@ class CostRequest:
     def run(self) -> Job:
         from core.experiments.cost import cost
 
-        yield from cost(self.of)
-
-
-@dataclass(frozen=True)
-class Cost(Event):
-    seconds: Mapping[str, float]  # of one run of each stage, with its tests
-    disk: int
-    sizes: Sequence[tuple[int, int, int]]  # of each data set: training, validation, test
+        yield from cost(self.of.design, self.of.compute)
 
 
 @dataclass(frozen=True)
@@ -102,19 +74,4 @@ class MapRequest:
     def run(self) -> Job:
         from core.experiments.maps import draw_maps
 
-        yield from draw_maps(self)
-
-
-class Projection(NamedTuple):
-    points: NDArray[np.float32]  # [texts, 2]
-    same_class: float  # the share of points whose nearest neighbour has their class
-    same_set: float
-
-
-@dataclass(frozen=True, eq=False)
-class Mapped(Event):
-    texts: Sequence[str]
-    classes: Sequence[str]
-    sets: Sequence[str]
-    before: Projection
-    after: Projection
+        yield from draw_maps(self.design, self.stage, self.data, self.compute)

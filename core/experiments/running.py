@@ -6,9 +6,10 @@ from pathlib import Path
 
 from core.data.catalogue import fetch_source, source_path
 from core.data.files.sources import check_source
-from core.experiments.blueprint import Check, Stage, blueprint_of, runs_of
+from core.experiments.blueprint import ArmTest, Stage, blueprint_of, runs_of
+from core.experiments.design import Design
 from core.experiments.findings import review
-from core.experiments.requests import ExperimentRequest, StageBegun
+from core.experiments.results import StageBegun
 from core.experiments.splitting import Split, split_data
 from core.experiments.stages import request_of
 from core.experiments.store import DESIGN, Store, remove_run
@@ -19,9 +20,12 @@ from core.models.checkpoints import read_config
 from core.models.config import Kind
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
+from core.storage.compute import Compute
 from core.storage.runs import Run
-from core.tasks.specs import TASKS, task_folder
-from core.training.requests import Control, Paused, ResumeRequest, RunStarted, Trained
+from core.tasks.registry import TASKS
+from core.tasks.spec import task_folder
+from core.training.events import Control, Paused, RunStarted, Trained
+from core.training.requests import ResumeRequest
 from core.training.resuming import OVER
 
 
@@ -29,30 +33,30 @@ class _Halted(Exception):
     """The user has paused it."""
 
 
-def run_experiment(request: ExperimentRequest, control: Control) -> Job:
-    design, store = request.design, Store(request.design)
+def run_experiment(design: Design, compute: Compute, control: Control) -> Job:
+    store = Store(design)
     with store.held():
         store.check_data()
         if not review(design).is_complete:
-            check_models(request)
+            check_models(design)
             for source in design.sources:
                 yield from fetch_source(source)
                 check_source(source_path(source))
             splits = yield from split_data(design)
             store.begin()
             try:
-                yield from _without_repeats(_Runner(request, store, splits, control).job())
+                yield from _without_repeats(_Runner(design, compute, store, splits, control).job())
             except _Halted:
                 yield Paused(store.folder, 0)
     yield review(design)
 
 
-def check_models(request: ExperimentRequest) -> None:
-    for model in request.design.models:
+def check_models(design: Design) -> None:
+    for model in design.models:
         config, name = read_config(locate(model), model), model_title(model)
-        for dataset in request.design.datasets:
+        for dataset in design.datasets:
             config.require(TASKS[dataset.task].title, name, *TASKS[dataset.task].kinds)
-        if request.design.kind == "domain":
+        if design.kind == "domain":
             config.require("Domain adaptation by MLM", name, Kind.ENCODER)
 
 
@@ -70,13 +74,11 @@ def _without_repeats(job: Job) -> Job:
 
 class _Runner:
     def __init__(
-        self, request: ExperimentRequest, store: Store, splits: Sequence[Split], control: Control
+        self, design: Design, compute: Compute, store: Store, splits: Sequence[Split], control: Control
     ) -> None:
-        self._design, self._compute, self._store = request.design, request.compute, store
-        self._splits, self._control, self._blueprint = splits, control, blueprint_of(request.design)
-        self._numbers = {
-            (stage.key, seed): number for number, (stage, seed) in enumerate(runs_of(request.design), 1)
-        }
+        self._design, self._compute, self._store = design, compute, store
+        self._splits, self._control, self._blueprint = splits, control, blueprint_of(design)
+        self._numbers = {(stage.key, seed): number for number, (stage, seed) in enumerate(runs_of(design), 1)}
 
     def job(self) -> Job:
         design = self._design
@@ -90,7 +92,7 @@ class _Runner:
                     if not stage.once and (run := self._store.run(stage, seed)):
                         run.discard_models()
 
-    def _test(self, check: Check, seed: int) -> Job:
+    def _test(self, check: ArmTest, seed: int) -> Job:
         examples = self._splits[check.data].test
         if not check.stage:
             self._store.add((yield from score_majority(check, seed, self._splits[0], examples)))

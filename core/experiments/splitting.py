@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.data.catalogue import source_path
-from core.data.examples import Example, Form
+from core.data.examples import Example
 from core.data.files.text import read_text
+from core.data.forms.form import DataForm
 from core.data.labels.names import in_order, match_labels, usual_spellings
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
@@ -18,7 +19,7 @@ from core.experiments.design import Dataset, Design
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
 from core.jobs.wording import counted
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 
 _TEST, _VALIDATION = 0.2, 0.1
 _TARGET_TEST = 0.4  # of a target, whose other part is only unlabelled text
@@ -44,9 +45,9 @@ def words_in(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _content(example: Example, form: Form) -> str:
+def _content(example: Example, form: DataForm) -> str:
     """Equal for texts that differ only in case, spacing or punctuation. Questions go with their context."""
-    text = f"{'' if form == 'answers' else example.text} {example.pair or ''}"
+    text = form.context(example) or f"{example.text} {example.pair or ''}"
     return "".join(words_in(text)) or text.strip()
 
 
@@ -142,7 +143,7 @@ def split_data(design: Design) -> Steps[list[Split]]:
         elif dataset.task == "classification":  # its files may spell a label differently
             usual = usual_spellings(each.label for each in training + validation + test)
             training, validation, test = (
-                [each._replace(label=usual[each.label]) for each in own]
+                [each.changed(label=usual[each.label]) for each in own]
                 for own in (training, validation, test)
             )
         splits.append(Split(training, validation, test))

@@ -1,4 +1,4 @@
-"""The ordinary run that a stage is."""
+"""Turns a stage of an experiment into a request for an ordinary run."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from core.data.corpora.documents import Source
 from core.data.examples import Example
 from core.data.files.sources import is_table_name
 from core.data.files.text import read_text
+from core.data.forms.plain import PLAIN
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.experiments.blueprint import Stage
@@ -66,7 +67,7 @@ def unlabelled_lines(design: Design, splits: Sequence[Split]) -> Steps[list[str]
     lines = [" ".join(each.text.split()) for each in splits[1].training] if design.kind == "domain" else []
     encoding = design.encoding_of(design.corpus)
     if design.corpus and is_table_name(path := source_path(design.corpus)):
-        data = yield from read_examples(path, ReadOptions(encoding=encoding), "plain")
+        data = yield from read_examples(path, ReadOptions(encoding=encoding), PLAIN)
         lines += [" ".join(each.text.split()) for each in data.examples]
     elif design.corpus:
         text = (yield from read_text(path, encoding)).content.split("\n")

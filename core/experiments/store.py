@@ -5,29 +5,30 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from core.data.catalogue import source_path
 from core.data.examples import Example
 from core.data.files.sources import source_checksum
-from core.data.reading import FORMS
-from core.experiments.blueprint import Check, Stage
+from core.experiments.blueprint import ArmTest, Stage
 from core.experiments.design import Design, read_design, write_design
 from core.jobs.errors import ClozelabError
+from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, staged_file, write_json
 from core.storage.paths import experiments_folder, runs_folder
 from core.storage.runs import RECORD, Run
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 
 FORMAT = 1
 DESIGN, _PROGRESS = "experiment.json", "progress.json"
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True)
+class Score:
     arm: str
     condition: str
     seed: int
@@ -82,23 +83,19 @@ class Store:
         return read_versioned_json(path, FORMAT) if path.is_file() else {"format": FORMAT, "scores": []}
 
     def scores(self) -> list[Score]:
-        try:
-            return [
-                Score(**each)
-                for each in self._progress()["scores"]
-                if each["seed"] in self.design.seed_numbers
-            ]
-        except (KeyError, TypeError) as error:
-            raise ClozelabError(
-                f"{self.folder / _PROGRESS} is damaged. Start the experiment over."
-            ) from error
+        problem = f"{self.folder / _PROGRESS} is damaged. Start the experiment over"
+        scores = from_json(self._progress().get("scores"), list[Score], problem)
+        return [each for each in scores if each.seed in self.design.seed_numbers]
 
-    def has(self, check: Check, seed: int) -> bool:
-        return any(score[:3] == (check.arm, check.condition, seed) for score in self.scores())
+    def has(self, check: ArmTest, seed: int) -> bool:
+        return any(
+            (each.arm, each.condition, each.seed) == (check.arm, check.condition, seed)
+            for each in self.scores()
+        )
 
     def add(self, score: Score) -> None:
         stored = self._progress()
-        write_json(self.folder / _PROGRESS, stored | {"scores": [*stored["scores"], score._asdict()]})
+        write_json(self.folder / _PROGRESS, stored | {"scores": [*stored["scores"], asdict(score)]})
 
     def run_folder(self, stage: Stage, seed: int) -> Path:
         return (
@@ -138,7 +135,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> Path:
 
 def as_line(example: Example, task: str) -> str:
     """In the form that the task's reader takes."""
-    return json.dumps(FORMS[TASKS[task].form].write(example), ensure_ascii=False)
+    return json.dumps(TASKS[task].form.write(example), ensure_ascii=False)
 
 
 def begun_designs() -> list[Design]:

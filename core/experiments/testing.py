@@ -8,7 +8,7 @@ from statistics import fmean
 
 from core.data.examples import Example
 from core.data.labels.names import in_order, match_labels
-from core.experiments.blueprint import Check
+from core.experiments.blueprint import ArmTest
 from core.experiments.splitting import Split
 from core.experiments.store import Score
 from core.jobs.events import Progress, Steps, quietly
@@ -17,9 +17,8 @@ from core.models.model import Model
 from core.models.sources.catalogue import model_title
 from core.nn.devices import choose_device
 from core.storage.compute import Compute
-from core.tasks.registry import TASK_CLASSES, scoring_options
-from core.tasks.specs import TASKS
-from core.tasks.task import predict_all
+from core.tasks.registry import TASKS
+from core.tasks.task import predict_all, scoring_options, task_class
 
 PARTS = 20
 
@@ -28,7 +27,7 @@ def _parts(examples: Sequence[Example], task: str) -> list[list[int]]:
     """For each part, the examples outside it. The questions about one context stay together."""
     groups: dict[object, int] = {}
     numbers = [
-        groups.setdefault(each.pair if task == "qa" else index, len(groups))
+        groups.setdefault(TASKS[task].form.context(each) or index, len(groups))
         for index, each in enumerate(examples)
     ]
     count = min(PARTS, len(groups))
@@ -46,9 +45,9 @@ def load_for_test(folder: Path, body_from: Path | None, compute: Compute) -> Mod
 
 
 def score_model(
-    check: Check, seed: int, model: Model, task_name: str, examples: Sequence[Example]
+    check: ArmTest, seed: int, model: Model, task_name: str, examples: Sequence[Example]
 ) -> Steps[Score]:
-    task = TASK_CLASSES[task_name](model)
+    task = task_class(TASKS[task_name])(model)
     items = yield from task.encode(examples, scoring_options(TASKS[task_name], model), check.condition)
     predictions = yield from predict_all(task, items, "Testing")
     metric, value = next(iter((yield from task.judge(examples, items, predictions)).metrics.items()))
@@ -65,7 +64,7 @@ def score_model(
     return Score(check.arm, check.condition, seed, metric, value, len(examples), without)
 
 
-def score_majority(check: Check, seed: int, source: Split, examples: Sequence[Example]) -> Steps[Score]:
+def score_majority(check: ArmTest, seed: int, source: Split, examples: Sequence[Example]) -> Steps[Score]:
     """Always answering with the source's commonest class."""
     counts = Counter(each.label for each in source.training)
     classes = in_order(counts)

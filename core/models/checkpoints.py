@@ -71,6 +71,7 @@ class Checkpoint:
         """
         model = self._build(self.config, self.heads)
         self._fill(model, copy=not mapped)
+        model.folder = self.folder.absolute()
         return model.requires_grad_(False).eval().to(device)
 
     def load_for_training(

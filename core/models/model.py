@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -34,6 +35,7 @@ class Model(nn.Module):
         self.tokenizer = tokenizer
         self.is_packed = False
         self.may_pack = True  # whether it may be given a second, faster copy of its weights
+        self.folder: Path | None = None  # that it was loaded from
         self.architecture = architecture_of(config.stored)
         self.body = self.architecture.build_body()
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})

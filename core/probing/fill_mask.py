@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.jobs.errors import ClozelabError, check_range
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress
 from core.models.model import Model
 from core.probing.passage import Passage
@@ -21,7 +21,6 @@ def read_passage(model: Model, passage: Passage) -> Job:
 def fill_mask(
     model: Model, passage: Passage, top: int = 5, candidates: Sequence[str] = (), *, joint: bool = False
 ) -> Job:
-    check_range("top", top, 1, 1_000_000)
     filler, cloze = yield from read_masks(model, passage)
     if (joint or candidates) and len(cloze.masks) > MOST_MASKS:
         work = "Filling jointly" if joint else "Scoring candidates"

@@ -14,6 +14,7 @@ from core.jobs.wording import file_size
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 256 * 1024
+_owns_process = threading.Event()
 
 
 class CachedRepo(NamedTuple):
@@ -25,6 +26,11 @@ class CachedRepo(NamedTuple):
 
 class _AbandonedError(Exception):
     """Raised inside the Hub client to end a transfer that nobody waits for."""
+
+
+def make_downloads_interruptible() -> None:
+    """It changes the Hub client's settings for the whole process, so the library never calls it."""
+    _owns_process.set()
 
 
 def _cache() -> str | None:
@@ -101,9 +107,10 @@ def download(
         nonlocal done, total
         from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
 
-        # A Xet transfer cannot be interrupted, and 10 MB chunks make progress and Cancel lag.
-        constants.HF_HUB_DISABLE_XET = True
-        constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
+        if _owns_process.is_set():
+            # A Xet transfer cannot be interrupted, and 10 MB chunks make progress and Cancel lag.
+            constants.HF_HUB_DISABLE_XET = True
+            constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_BYTES
 
         def advance(size: int) -> None:
             nonlocal done

@@ -1,66 +1,72 @@
-"""The jobs that run a trained model over a file: to score it, or to write its predictions."""
+"""Runs a trained model over a file: to score it, or to write its predictions."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from core.data.examples import Example, LabelledData
 from core.data.files.sources import files_of, source_checksum, source_name
+from core.data.files.table import Table
 from core.data.files.writing import check_table_target, write_table
+from core.data.forms.form import DataForm, Reading
+from core.data.forms.labelled_text import LabelledText
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
-from core.storage.runs import RECORD, Run
-from core.tasks.registry import open_task
-from core.tasks.requests import Evaluated, EvaluateRequest, Outcome, Predicted, PredictRequest
-from core.tasks.specs import TASKS
-from core.tasks.task import Scores, score_all
+from core.models.model import Model
+from core.models.sources.locating import record_of_run
+from core.tasks.results import Evaluated, Predicted
+from core.tasks.spec import TaskSpec
+from core.tasks.task import trained_task
 
 
-def evaluate(request: EvaluateRequest) -> Job:
-    data = yield from _read(request, labelled=True)
+def evaluate(
+    model: Model,
+    spec: TaskSpec,
+    reading: Reading,
+    prefix: str | None = None,
+    *,
+    most: int | None = None,  # examples, spread evenly over the file
+    unseen_only: bool = False,  # of a run's own training file, only what it held out
+) -> Job:
+    task, options = trained_task(model, spec, prefix)
+    run = record_of_run(model.folder)
+    data = yield from _read(reading, spec.form, run)
     examples, source = (
-        _unseen(request, data) if request.unseen_only else (data.examples, source_name(data.path))
+        _unseen(data, spec.form, run) if unseen_only else (data.examples, source_name(data.path))
     )
-    if request.most and len(examples) > request.most:
-        yield Notice(
-            f"{request.most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False
-        )
-        examples = [examples[index * len(examples) // request.most] for index in range(request.most)]
-    scores = yield from _score(request, examples, "Evaluating")
+    if most and len(examples) > most:
+        yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
+        examples = [examples[index * len(examples) // most] for index in range(most)]
+    scores = yield from task.score(examples, options, source_name(data.path), "Evaluating")
     yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
 
 
-def _record(request: EvaluateRequest) -> dict[str, Any]:
-    folder = Path(request.model)
-    return Run.open(folder).record if (folder / RECORD).is_file() else {}
-
-
-def _read(request: EvaluateRequest, *, labelled: bool) -> Steps[LabelledData]:
+def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[LabelledData]:
     """Unless told otherwise, a run reads the columns that it was trained on, if the file has them."""
-    options, borrowed, form = request.reading, request.borrowed, TASKS[request.task].form
-    for used in _record(request).get("data", ())[:1] if form in ("classes", "numbers", "texts") else ():
+    options, borrowed = reading.options, reading.borrowed
+    for used in run.get("data", ())[:1] if isinstance(form, LabelledText) else ():
         trained = ReadOptions.of_stored(used["columns"])
         if trained.header and (*options.columns, options.pair, options.header) == (None,) * 5:
             text, pair, label = trained.columns
             options, borrowed = replace(options, text=text, pair=pair, label=label), True
         options = replace(options, whole_labels=options.whole_labels or trained.whole_labels)
-    return (yield from read_examples(request.data, options, form, labelled=labelled, borrowed=borrowed))
+    return (
+        yield from read_examples(reading.path, options, form, labelled=reading.labelled, borrowed=borrowed)
+    )
 
 
-def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Example], str]:
-    name, record = source_name(data.path), _record(request)
-    used = record.get("data", ())
+def _unseen(data: LabelledData, form: DataForm, run: Mapping[str, Any]) -> tuple[Sequence[Example], str]:
+    name, used = source_name(data.path), run.get("data", ())
     if not used or used[0].get("sha256") != source_checksum(data.path):
         edited = used and Path(used[0]["file"]).name == data.path.name
         return data.examples, f"{name}, another version of which it was trained on" if edited else name
-    settings = record["settings"]
+    settings = run["settings"]
     held = (
-        hold_out(data.examples, settings["validation_share"], settings["seed"], data.form)[1]
+        hold_out(data.examples, settings["validation_share"], settings["seed"], form)[1]
         if len(used) == 1
         else []
     )
@@ -71,57 +77,44 @@ def _unseen(request: EvaluateRequest, data: LabelledData) -> tuple[Sequence[Exam
     )
 
 
-def _score(request: EvaluateRequest, examples: Sequence[Example], label: str) -> Steps[Scores]:
-    task, options = yield from open_task(request.task, request.model, request.compute, request.prefix)
-    items = yield from task.encode(examples, options, source_name(request.data))
-    scores = yield from score_all(task, examples, items, label)
-    if not math.isfinite(scores.loss):
-        raise task.model.damaged()
-    return scores
+def predict_file(
+    model: Model, spec: TaskSpec, reading: Reading, prefix: str | None = None, out: Path | None = None
+) -> Job:
+    if out and any(out.resolve() == path.resolve() for path in files_of(reading.path)):
+        raise ClozelabError(f"The predictions would overwrite {out.name}. Choose another file for them.")
+    data = yield from _read(replace(reading, labelled=False), spec.form, record_of_run(model.folder))
+    yield from predict(model, spec, data.examples, prefix, out, source_name(data.path), data.table)
 
 
-def predict_file(request: PredictRequest) -> Job:
-    check_table_target(request.out)
-    if any(request.out.resolve() == path.resolve() for path in files_of(request.data)):
-        raise ClozelabError(
-            f"The predictions would overwrite {request.out.name}. Choose another file for them."
-        )
-    form = TASKS[request.task].form
-    data = yield from _read(request, labelled=False)
-    unlabelled = [each._replace(label="") for each in data.examples]
-    if form == "plain":
-        # Each text is scored by itself here, and not run together with its neighbours.
-        outcomes = []
-        for example in unlabelled:
-            scores = yield from _score(request, [example], "Predicting")
-            outcomes.append(Outcome(example, f"{scores.metrics['perplexity']:.6g}"))
+def predict(
+    model: Model,
+    spec: TaskSpec,
+    examples: Sequence[Example],
+    prefix: str | None = None,
+    out: Path | None = None,
+    source: str = "The input",
+    table: Table | None = None,
+) -> Job:
+    """Every row and column of the examples' `table` is kept, so that the two line up."""
+    if out:
+        check_table_target(out)
+    task, options = trained_task(model, spec, prefix)
+    answers = list(map(task.cells, (yield from task.answer(examples, options, source))))
+    added = [name for name in answers[0] if any(each[name] is not None for each in answers)]
+    if table:
+        by_line = {example.line: each for example, each in zip(examples, answers, strict=True)}
+        names, rows = list(table.names), [(row.cells, by_line.get(row.line, {})) for row in table.rows]
     else:
-        outcomes = list((yield from _score(request, unlabelled, "Predicting")).outcomes)
-
-    added = ["prediction", *(["confidence"] if any(each.confidence for each in outcomes) else [])]
-    added += ["entities"] if form == "tags" else ["labels"] * (outcomes[0].labels is not None)
-    if data.table:
-        # Every row and column of the input is kept, so that the two files line up.
-        by_line = {each.example.line: each for each in outcomes}
-        names, rows = list(data.table.names), [(row.cells, by_line.get(row.line)) for row in data.table.rows]
-    else:
-        names, rows = ["text"], [([each.example.text], each) for each in outcomes]
-    headings = [f"{name}_new" if name in names else name for name in added]
-    write_table(
-        request.out,
-        names + headings,
-        ([*cells, *(_cell(each, name) for name in added)] for cells, each in rows),
-    )
-    yield Predicted(len(outcomes), request.out)
-
-
-def _cell(outcome: Outcome | None, name: str) -> str | float:
-    if outcome is None:
-        return ""
-    if name == "entities":
-        return "; ".join(f"{outcome.example.text[start:end]} ({kind})" for start, end, kind in outcome.spans)
-    if name == "labels":
-        return "|".join(outcome.labels or ())
-    if name == "confidence":
-        return "" if outcome.confidence is None else round(outcome.confidence, 6)
-    return outcome.predicted
+        names = ["text", *["pair"] * (examples[0].pair is not None)]
+        rows = [
+            ([example.text, example.pair or ""][: len(names)], each)
+            for example, each in zip(examples, answers, strict=True)
+        ]
+    names += [f"{name}_new" if name in names else name for name in added]
+    cells = [
+        [*given, *("" if (cell := each.get(name)) is None else cell for name in added)]
+        for given, each in rows
+    ]
+    if out:
+        write_table(out, names, cells)
+    yield Predicted(len(examples), out, names, cells)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from core.data.examples import Example
 from core.jobs.events import Steps
-from core.tasks.specs import task_folder
-from core.tasks.task import Item, Scores, Task, Trainable
+from core.tasks.spec import task_folder
+from core.tasks.task import AnyTask, Item, Scores, Trainable
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +30,10 @@ def _task_of(item: Item) -> int:
     return cast("TaskItem", item).task
 
 
-class Mixed(Trainable[Any]):
+class Mixed(Trainable[Any, Any]):
     """A training batch has one task's items, so the other heads get no gradient and do not move."""
 
-    def __init__(self, tasks: Sequence[Task[Any]], validation: Sequence[Sequence[Example]]) -> None:
+    def __init__(self, tasks: Sequence[AnyTask], validation: Sequence[Sequence[Example]]) -> None:
         """The first task's body serves them all. `validation` has each task's examples."""
         first, *others = (task.model for task in tasks)
         for model in others:

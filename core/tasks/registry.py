@@ -1,42 +1,36 @@
-"""Each task by its name, and a trained model opened for one."""
+"""The tasks that a model can be fine-tuned for."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from core.jobs.events import Steps
+from core.jobs.errors import ClozelabError
 from core.models.config import Head
-from core.models.model import Model
-from core.models.shared import shared_model
-from core.storage.compute import Compute
-from core.tasks.answering import Answering
-from core.tasks.classification import Classification, Regression
-from core.tasks.language_models import Causal, MaskedTokens
-from core.tasks.seq2seq import Seq2Seq
-from core.tasks.specs import TASKS, TaskSpec
-from core.tasks.tagging import Tagging
-from core.tasks.task import PREFIX_KEY, Options, Task
+from core.models.sources.locating import record_of_run
+from core.tasks import causal, classification, mlm, qa, regression, seq2seq, tagging
+from core.tasks.spec import TaskSpec
 
-TASK_CLASSES: dict[str, type[Task[Any]]] = {
-    "classification": Classification,
-    "regression": Regression,
-    "tagging": Tagging,
-    "qa": Answering,
-    "seq2seq": Seq2Seq,
-    "mlm": MaskedTokens,
-    "causal": Causal,
+if TYPE_CHECKING:
+    from core.models.model import Model
+
+TASKS: dict[str, TaskSpec] = {
+    each.SPEC.name: each.SPEC for each in (classification, regression, tagging, qa, seq2seq, mlm, causal)
 }
 
 
-def scoring_options(spec: TaskSpec, model: Model, prefix: str | None = None) -> Options:
-    """Scoring keeps no gradients, so a text is read as far as the model can. Windows keep their size."""
-    windowed = spec.head is Head.SPAN or spec.form == "plain"
-    length = min(spec.max_length, model.config.max_tokens) if windowed else model.config.max_tokens
-    return Options(length, prefix=model.config.stored.get(PREFIX_KEY, "") if prefix is None else prefix)
+def task_named(name: str) -> TaskSpec:
+    if name not in TASKS:
+        raise ClozelabError(f"The task must be one of {', '.join(TASKS)}, not “{name}”.")
+    return TASKS[name]
 
 
-def open_task(
-    name: str, model_name: str, compute: Compute, prefix: str | None
-) -> Steps[tuple[Task[Any], Options]]:
-    spec, model = TASKS[name], (yield from shared_model(model_name, compute))
-    model.require(spec.title, *spec.kinds)
-    model.head(spec.head)
-    return TASK_CLASSES[name](model), scoring_options(spec, model, prefix)
+def task_of(model: "Model") -> TaskSpec:
+    """The task of the run that trained it; or else the one that its heads are for."""
+    if (trained := record_of_run(model.folder).get("task")) in TASKS:
+        return TASKS[trained]
+    fitting = [
+        spec for spec in TASKS.values() if spec.head in model.heads and model.config.kind in spec.kinds
+    ]
+    if not fitting:
+        raise ClozelabError(f"{model.name} has no head for any task. Fine-tune it first.")
+    if Head.CLASSIFIER in model.heads and len(model.config.labels) == 1:
+        return regression.SPEC
+    return fitting[0]

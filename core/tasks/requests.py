@@ -1,28 +1,14 @@
-"""The requests and events of using a trained model."""
+"""What can be asked of a trained model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.data.examples import Example
+from core.data.forms.form import Reading
 from core.data.options import ReadOptions
-from core.jobs.events import Event, Job
+from core.jobs.events import Job
+from core.models.requests import on_model
 from core.storage.compute import AUTO, Compute
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a model made of one example."""
-
-    example: Example
-    predicted: str
-    badness: float = 0.0  # the worst mistakes have the most
-    right: bool = True
-    confidence: float | None = None
-    bars: Sequence[tuple[str, float]] = ()  # probabilities, largest first
-    spans: Sequence[tuple[int, int, str]] = ()  # entities in the text, or the answer in the context
-    confusions: Sequence[tuple[str, str]] = ()  # expected and predicted, for the example or for each word
-    labels: Sequence[str] | None = None  # a multi-label model's probable ones, or the tag of each word
+from core.tasks.registry import TASKS
 
 
 @dataclass(frozen=True)
@@ -40,16 +26,16 @@ class EvaluateRequest:
     def run(self) -> Job:
         from core.tasks.applying import evaluate
 
-        yield from evaluate(self)
-
-
-@dataclass(frozen=True)
-class Evaluated(Event):
-    examples: int
-    loss: float
-    metrics: dict[str, float]
-    outcomes: Sequence[Outcome]
-    source: str
+        reading = Reading(self.data, self.reading, borrowed=self.borrowed)
+        yield from on_model(
+            self,
+            evaluate,
+            TASKS[self.task],
+            reading,
+            self.prefix,
+            most=self.most,
+            unseen_only=self.unseen_only,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,13 +45,8 @@ class PredictRequest(EvaluateRequest):
     def run(self) -> Job:
         from core.tasks.applying import predict_file
 
-        yield from predict_file(self)
-
-
-@dataclass(frozen=True)
-class Predicted(Event):
-    examples: int
-    out: Path
+        reading = Reading(self.data, self.reading, borrowed=self.borrowed)
+        yield from on_model(self, predict_file, TASKS[self.task], reading, self.prefix, self.out)
 
 
 @dataclass(frozen=True)
@@ -80,14 +61,4 @@ class TryRequest:
     def run(self) -> Job:
         from core.tasks.trying import try_text
 
-        yield from try_text(self)
-
-
-@dataclass(frozen=True)
-class Tried(Event):
-    """Sent again as more words are weighed."""
-
-    outcome: Outcome
-    # For the text and the pair: each word, and how much the answer loses without it.
-    words: Sequence[Sequence[tuple[int, int]]]
-    support: dict[tuple[int, int], float]  # by the text's and the word's number
+        yield from on_model(self, try_text, TASKS[self.task], self.text, self.pair, self.prefix)

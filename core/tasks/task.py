@@ -1,10 +1,12 @@
 """What the training loop needs from a task, and scoring a data set with one."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -16,7 +18,8 @@ from core.models.batching import by_length
 from core.models.bodies import Encoder
 from core.models.checkpoints import save_checkpoint
 from core.models.model import Model
-from core.tasks.requests import Outcome
+from core.tasks.results import Outcome
+from core.tasks.spec import TaskSpec
 
 _BATCH_TOKENS = 1024
 IGNORED = -100  # a target that is in no loss
@@ -54,9 +57,10 @@ class Scores:
 
 
 Prediction = TypeVar("Prediction")
+E = TypeVar("E", bound=Example)
 
 
-class Trainable(ABC, Generic[Prediction]):
+class Trainable(ABC, Generic[E, Prediction]):
     """All that the training loop knows of a task or an objective. An object serves one model."""
 
     def __init__(self, model: Model) -> None:
@@ -86,33 +90,55 @@ class Trainable(ABC, Generic[Prediction]):
 
     @abstractmethod
     def judge(
-        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[Prediction]
+        self, examples: Sequence[E], items: Sequence[Item], predictions: Sequence[Prediction]
     ) -> Steps[Scores]: ...
 
 
-class Task(Trainable[Prediction]):
+class Task(Trainable[E, Prediction]):
     """A task on examples. One may have no label; its scores then mean nothing."""
 
     class_weights: Tensor | None = None
     _weights: Sequence[float] = ()  # the same, where reading them does not wait for a GPU
 
     @staticmethod
-    def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
+    def output_labels(examples: Sequence[E]) -> tuple[str, ...]:
         """The outputs that a new head needs."""
         return ()
 
-    def set_up(self, examples: Sequence[Example], *, new_head: bool) -> dict[str, object]:
+    def set_up(self, examples: Sequence[E], *, new_head: bool) -> dict[str, object]:
         """Prepare for training on these examples, and return what the model's config should remember."""
         return {}
 
     @abstractmethod
-    def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]: ...
+    def encode(self, examples: Sequence[E], options: Options, source: str) -> Steps[list[Item]]: ...
 
     @abstractmethod
     def loss(self, batch: Sequence[Item]) -> Tensor: ...
 
     def losses(self, batch: Sequence[Item]) -> dict[str, Tensor]:
         return {"loss": self.loss(batch)}
+
+    def score(self, examples: Sequence[E], options: Options, source: str, label: str) -> Steps[Scores]:
+        items = yield from self.encode(examples, options, source)
+        scores = yield from score_all(self, examples, items, label)
+        if not math.isfinite(scores.loss):
+            raise self.model.damaged()
+        return scores
+
+    def answer(self, examples: Sequence[E], options: Options, source: str) -> Steps[Sequence[Outcome]]:
+        """One outcome for each example, whatever its label."""
+        unlabelled = [each.changed(label="") for each in examples]
+        return (yield from self.score(unlabelled, options, source, "Predicting")).outcomes
+
+    def cells(self, outcome: Outcome) -> dict[str, str | float | None]:
+        """The columns that a file of predictions gains. One that is None in every row is left out."""
+        confidence = None if outcome.confidence is None else round(outcome.confidence, 6)
+        labels = None if outcome.labels is None else "|".join(outcome.labels)
+        return {"prediction": outcome.predicted, "confidence": confidence, "labels": labels}
+
+    def shown(self, outcome: Outcome) -> Outcome:
+        """As a person should see it by itself."""
+        return outcome
 
     def as_target(self, outcome: Outcome) -> Example | None:
         """The example with the prediction as its label, if the loss can then weigh its words."""
@@ -160,15 +186,37 @@ def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
 
 
 def score_all(
-    task: Trainable[Prediction], examples: Sequence[Example], items: Sequence[Item], label: str
+    task: Trainable[E, Prediction], examples: Sequence[E], items: Sequence[Item], label: str
 ) -> Steps[Scores]:
     return (yield from task.judge(examples, items, (yield from predict_all(task, items, label))))
 
 
-def predict_all(task: Trainable[Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
+def predict_all(task: Trainable[E, Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
     predictions: dict[int, Prediction] = {}
     for indices in by_length([len(item) for item in items], _BATCH_TOKENS):
         yield Progress(label, len(predictions), len(items))
         with torch.inference_mode():
             predictions |= zip(indices, task.predict([items[index] for index in indices]), strict=True)
     return [predictions[index] for index in range(len(items))]
+
+
+AnyTask: TypeAlias = Task[Any, Any]
+
+
+def task_class(spec: TaskSpec) -> type[AnyTask]:
+    found: type[AnyTask] = resolve_name(spec.implementation)
+    return found
+
+
+def trained_task(model: Model, spec: TaskSpec, prefix: str | None = None) -> tuple[AnyTask, Options]:
+    """For a model that has been trained for it. `prefix` is by default the one that it was trained with."""
+    model.require(spec.title, *spec.kinds)
+    model.head(spec.head)
+    return task_class(spec)(model), scoring_options(spec, model, prefix)
+
+
+def scoring_options(spec: TaskSpec, model: Model, prefix: str | None = None) -> Options:
+    """Scoring keeps no gradients, so a text is read as far as the model can. Windows keep their size."""
+    windowed = spec.long_texts in ("windows", "stream")
+    length = min(spec.max_length, model.config.max_tokens) if windowed else model.config.max_tokens
+    return Options(length, prefix=model.config.stored.get(PREFIX_KEY, "") if prefix is None else prefix)

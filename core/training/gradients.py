@@ -13,7 +13,7 @@ from core.training import distributed
 
 
 class _Losses(nn.Module):
-    def __init__(self, task: Trainable[Any]) -> None:
+    def __init__(self, task: Trainable[Any, Any]) -> None:
         super().__init__()
         self.model, self._task = task.model, task
 
@@ -22,7 +22,7 @@ class _Losses(nn.Module):
 
 
 class Gradients:
-    def __init__(self, task: Trainable[Any], *, bfloat16: bool) -> None:
+    def __init__(self, task: Trainable[Any, Any], *, bfloat16: bool) -> None:
         self._task, self._bfloat16 = task, bfloat16
         self._losses: nn.Module = _Losses(task)
         # A few rows are then added to a tied head's gradient, and not a second table of the whole vocabulary.

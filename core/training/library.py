@@ -12,7 +12,7 @@ from core.jobs.events import Event, Job, Notice, Progress
 from core.models.sources.catalogue import model_title
 from core.storage.files import staged_folder
 from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
-from core.tasks.specs import metric_text
+from core.tasks.spec import metric_text
 from core.training.model_card import model_card
 
 _RESUMABLE = ("paused", "stopped", "cancelled", "interrupted", "failed")

@@ -20,8 +20,7 @@ from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
 from core.training import distributed
-from core.training.recipe import Plan
-from core.training.requests import (
+from core.training.events import (
     Control,
     Ending,
     Paused,
@@ -32,6 +31,7 @@ from core.training.requests import (
     Validated,
     Validation,
 )
+from core.training.recipe import Plan
 from core.training.stepping import Launched, Stepper
 
 _SPEED_WINDOW = 30  # steps
@@ -75,7 +75,7 @@ class Training:
 
     def __init__(
         self,
-        task: Trainable[Any],
+        task: Trainable[Any, Any],
         batches: Callable[[int], list[Item]],
         validation: Sequence[ValidationSet],
         plan: Plan,

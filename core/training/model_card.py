@@ -5,22 +5,13 @@ import re
 from pathlib import Path
 
 from core.data.catalogue import public_sets
-from core.models.config import Kind
+from core.models.config import Head, Kind
 from core.models.sources.catalogue import find_preset, model_title
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
-from core.tasks.specs import TASKS, metric_text
+from core.tasks.registry import TASKS
+from core.tasks.spec import metric_text
 
-# The Hub's name for each task, and the class that loads its model
-_USE = {
-    "classification": ("text-classification", "AutoModelForSequenceClassification"),
-    "regression": ("text-classification", "AutoModelForSequenceClassification"),
-    "tagging": ("token-classification", "AutoModelForTokenClassification"),
-    "qa": ("question-answering", "AutoModelForQuestionAnswering"),
-    "seq2seq": ("text-generation", "AutoModelForSeq2SeqLM"),
-    "mlm": ("fill-mask", "AutoModelForMaskedLM"),
-    "causal": ("text-generation", "AutoModelForCausalLM"),
-}
 _LIKE = {Kind.ENCODER: "mlm", Kind.DECODER: "causal", Kind.ENCODER_DECODER: "seq2seq"}
 
 
@@ -36,8 +27,9 @@ def model_card(run: Run) -> str:
         record["model"]["base"],
         record["settings"],
     )
-    tag, loader = _USE[_LIKE[objective.kind] if objective else record["task"]]
-    title = f"The {objective.title} objective" if objective else TASKS[record["task"]].title
+    spec = TASKS[_LIKE[objective.kind] if objective else record["task"]]
+    tag, loader = spec.pipeline, spec.loader
+    title = f"The {objective.title} objective" if objective else spec.title
     unit, held = ("documents", "passages") if objective else ("examples", "examples")
     preset = find_preset(base)
     hub_name = preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
@@ -49,7 +41,7 @@ def model_card(run: Run) -> str:
     lines += [f"{title}, trained with Clozelab from {origin}."]
     lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
     lines += ["```python", f"from transformers import {loader}, AutoTokenizer", ""]
-    spaced = ", add_prefix_space=True" if record["task"] == "tagging" else ""
+    spaced = ", add_prefix_space=True" if spec.head is Head.TAGGER else ""
     lines += [
         f"tokenizer = AutoTokenizer.from_pretrained(FOLDER{spaced})",
         f"model = {loader}.from_pretrained(FOLDER)",

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.models.config import ModelConfig
-from core.tasks.specs import TaskSpec
+from core.tasks.spec import TaskSpec
 
 FREEZES = ("none", "embeddings", "lower", "body")
 SCHEDULES = ("linear", "cosine", "constant")

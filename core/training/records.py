@@ -1,10 +1,15 @@
 """What every kind of run writes about itself."""
 
 import platform
+from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from core import __version__
+from core.storage.compute import Compute
+from core.storage.converting import from_json
 
 _SAYS_NOTHING = ("train", "training", "data", "input", "dev", "test", "val", "valid", "validation")
 
@@ -18,3 +23,18 @@ def versions() -> dict[str, str]:
 def data_name(path: Path) -> str:
     stem = path.absolute().name.partition(".")[0]
     return f"{path.absolute().parent.name}/{stem}" if stem.lower() in _SAYS_NOTHING else stem
+
+
+def as_stored(request: dict[str, Any]) -> dict[str, Any]:
+    """run.json keeps a request's `Compute` as one string, under "device"."""
+    compute = Compute(**request.pop("compute"))
+    return request | {"device": str(compute)}
+
+
+def stored_request(record: Mapping[str, Any]) -> dict[str, Any]:
+    stored = from_json(record.get("request"), dict[str, Any], unrepeatable(record))
+    return stored | {"compute": asdict(Compute.parse(str(stored.get("device", "auto"))))}
+
+
+def unrepeatable(record: Mapping[str, Any]) -> str:
+    return f"The run “{record.get('name')}” does not record how to repeat it"

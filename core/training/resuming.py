@@ -1,22 +1,24 @@
 """The job that takes up a run again, of whatever kind."""
 
+from pathlib import Path
+
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.training import distributed
+from core.training.events import Control
 from core.training.finetuning.finetune import resume_finetuning
 from core.training.finetuning.multitask import resume_multitask
 from core.training.loop import result_of
 from core.training.pretraining.pretrain import resume_pretraining
-from core.training.requests import Control, ResumeRequest
 
 OVER = ("finished", "stopped early", "diverged")
 
 
-def resume(request: ResumeRequest, control: Control) -> Job:
-    with Run.open(request.folder).held():
-        run = Run.open(request.folder)
+def resume(folder: Path, compute: Compute, control: Control) -> Job:
+    with Run.open(folder).held():
+        run = Run.open(folder)
         if run.record.get("status") in OVER:
             run.tidy()  # it may have been cut off just before it did so
             if run.checkpoint() is None:
@@ -24,7 +26,7 @@ def resume(request: ResumeRequest, control: Control) -> Job:
             yield Notice("This run had already ended, so nothing more was trained.", warning=False)
             yield result_of(run)
         else:
-            yield from _take_up(run, request.compute, control)
+            yield from _take_up(run, compute, control)
 
 
 def follow_run(compute: Compute) -> Job:

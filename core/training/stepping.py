@@ -74,7 +74,7 @@ class Epochs:
 
 
 class Stepper:
-    def __init__(self, task: Trainable[Any], batches: Callable[[int], list[Item]], plan: Plan) -> None:
+    def __init__(self, task: Trainable[Any, Any], batches: Callable[[int], list[Item]], plan: Plan) -> None:
         self._model, self._task, self._batches, self._plan = task.model, task, batches, plan
         self._gradients, self._modules = Gradients(task, bfloat16=plan.bfloat16), list(task.model.modules())
         self.at_once = math.ceil(plan.recipe.batch_size / distributed.size())  # examples in one pass

@@ -13,8 +13,9 @@ from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.runs import RECORD, Run
 from core.training import finetune  # noqa: F401 - loaded once, before the forks
+from core.training.events import Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, ResumeRequest, Trained
+from core.training.requests import FinetuneRequest, ResumeRequest
 
 model, data, folder, stride = sys.argv[1:]
 torch.set_num_threads(1)  # a thread pool does not survive a fork

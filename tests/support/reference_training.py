@@ -5,6 +5,8 @@ import random
 import torch
 import transformers as hf
 
+from core.data.forms.word_rows import Sentence
+
 AUTO = {
     "classification": hf.AutoModelForSequenceClassification,
     "regression": hf.AutoModelForSequenceClassification,
@@ -81,7 +83,9 @@ def _features(task, tokenizer, examples, labels, recipe):
 
 def train_reference(task, base, examples, recipe, out):
     hf.set_seed(recipe.seed)
-    labels = sorted({tag for each in examples for tag in each.tags or [each.label]})
+    labels = sorted(
+        {tag for each in examples for tag in (each.tags if isinstance(each, Sentence) else [each.label])}
+    )
     head = {"num_labels": 1} if task == "regression" else {"id2label": dict(enumerate(labels))}
     tokenizer = hf.AutoTokenizer.from_pretrained(base)
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token

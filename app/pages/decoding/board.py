@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from app.pages.decoding.column import Column
-from app.pages.decoding.options import SETTINGS, with_setting
+from app.pages.decoding.options import with_setting
 from app.widgets.controls import column, row
 from app.widgets.page import Page
-from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
+from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, Strategy
 from core.jobs.events import Notice
 
 MAX_COLUMNS = 8
@@ -70,7 +70,7 @@ class Board(QWidget):
 
     def sweep(self, name: str) -> None:
         base = replace(self.current.strategy, branch=())
-        self.replace_all([(with_setting(base, name, value), name) for value in SETTINGS[name].sweep])
+        self.replace_all([(with_setting(base, name, value), name) for value in OPTIONS[name].sweep])
 
     def replace_all(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
         self.remember()

@@ -11,7 +11,6 @@ from app.pages.decoding.editor import StrategyEditor
 from app.pages.decoding.figures import Figures
 from app.pages.decoding.options import (
     ABOUT,
-    SETTINGS,
     Box,
     details,
     main_setting,
@@ -116,10 +115,10 @@ class Column(Card):
             self.control.setFixedWidth(theme().px(76))
             self.control.setVisible(roomy)
         self.heading.setText(
-            f"{self._number}. {SETTINGS[self._main].short}" if roomy and self._main else self.name
+            f"{self._number}. {OPTIONS[self._main].short}" if roomy and self._main else self.name
         )
         self.heading.setMinimumHeight(theme().px(34))
-        self.heading.setToolTip(as_tooltip(SETTINGS[self._main].tip if self._main else ABOUT["greedy"]))
+        self.heading.setToolTip(as_tooltip(OPTIONS[self._main].tip if self._main else ABOUT["greedy"]))
         self.details.setText(details(self.strategy, self._main))
         self.details.setVisible(bool(self.details.text()))
         self.editor.title.setText(f"Column {self._number}")

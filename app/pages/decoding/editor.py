@@ -8,7 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from app.engine.context import Context
-from app.pages.decoding.options import ABOUT, SETTINGS, setting_box, value_of, with_setting
+from app.pages.decoding.options import ABOUT, setting_box, value_of, with_setting
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, IconButton, button, choice, holder, label, line_edit, row
 from app.widgets.forms.model_picker import ModelPicker
@@ -17,12 +17,6 @@ from core.decoding.strategies import METHODS, OPTIONS, Strategy
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import Need, find_preset
 from core.text.quoting import quoted, read_list
-
-_GROUPS = (
-    ("temperature", "top-k", "top-p", "min-p"),
-    ("width", "length-penalty", "masks"),
-    ("repetition-penalty", "no-repeat-ngram"),
-)
 
 
 class StrategyEditor(Card):
@@ -34,7 +28,7 @@ class StrategyEditor(Card):
         self.method = choice("Method", ["Greedy", "Beam search", "Sampling"], "How the next token is chosen.")
         self.picker = ModelPicker(context, Need(head=Head.VOCABULARY), unset="The page's model")
         self._own_model = IconButton("close", "Use the page's model", lambda: self._edit(model="", branch=()))
-        self.boxes = {name: setting_box(name) for name in SETTINGS}
+        self.boxes = {name: setting_box(name) for name in OPTIONS}
         self.stop = line_edit(
             "Stop strings",
             r'such as  . , \n, ","',
@@ -45,7 +39,10 @@ class StrategyEditor(Card):
             "Undo the branch", lambda: self._edit(branch=()), "Let it choose every token."
         )
         self._text_form = ElidedLabel(role="small")
-        groups: list[list[QWidget]] = [[self.boxes[name] for name in group] for group in _GROUPS]
+        groups: list[list[QWidget]] = [
+            [self.boxes[name] for name, option in OPTIONS.items() if option.methods == methods]
+            for methods in (("sample",), ("beam",), METHODS)
+        ]
         groups[-1].append(self.stop)
         self._helps: list[QWidget] = []
         form = holder(shares(*((self._group(group), 1) for group in groups)))

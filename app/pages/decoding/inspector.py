@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from app.engine.lanes import Lane
 from app.pages.decoding.board import Board
-from app.pages.decoding.options import FILTERS, SETTINGS, setting_box, value_of, with_setting
+from app.pages.decoding.options import FILTERS, setting_box, value_of, with_setting
 from app.pages.decoding.stage_table import StageTable
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, button, label, row, slider, whole_number
@@ -18,7 +18,7 @@ from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from core.decoding.requests import FilterRequest, GenerateRequest, StepRequest
 from core.decoding.results import Continuation, Filtered, StepScores
-from core.decoding.strategies import Strategy
+from core.decoding.strategies import OPTIONS, Strategy
 from core.jobs.events import Event
 
 _MODEL, _FINAL = Series("model", 0), Series("filtered", 1, symbols=True)
@@ -34,9 +34,7 @@ class _Dial(QWidget):
         super().__init__()
         self._counts = name == "top-k"
         self.box = setting_box(name)
-        self.slider = slider(
-            SETTINGS[name].caption, SETTINGS[name].tip, 300 if name == "temperature" else 100
-        )
+        self.slider = slider(OPTIONS[name].caption, OPTIONS[name].tip, 300 if name == "temperature" else 100)
         self.slider.setPageStep(10)
         self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setLayout(shares((self.slider, 5), (self.box, 4)))
@@ -83,7 +81,7 @@ class Inspector(LiveView):
         grid = QGridLayout()
         grid.setVerticalSpacing(2)
         for index, (name, dial) in enumerate(self.dials.items()):
-            grid.addWidget(label(SETTINGS[name].short, "muted"), index, 0)
+            grid.addWidget(label(OPTIONS[name].short, "muted"), index, 0)
             grid.addWidget(dial, index, 1)
             dial.moved.connect(self._filter)
         use = button("Use in the column", self._use, "Make the column a sampler with these settings.")

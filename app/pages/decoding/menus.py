@@ -5,9 +5,8 @@ from functools import partial
 from PySide6.QtWidgets import QPushButton
 
 from app.pages.decoding.board import Board
-from app.pages.decoding.options import SETTINGS
 from app.widgets.controls import menu_button
-from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
+from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, Strategy
 
 STORY = "The old lighthouse keeper opened the door and saw"
 TRANSLATION = "translate English to German: The old lighthouse keeper opened the door and saw a ship."
@@ -53,7 +52,7 @@ def sweep_menu(board: Board) -> QPushButton:
             f"{setting.caption}: {', '.join(f'{value:g}' for value in setting.sweep)}",
             partial(board.sweep, name),
         )
-        for name, setting in SETTINGS.items()
+        for name, setting in OPTIONS.items()
         if setting.sweep
     ]
     return menu_button(

@@ -1,6 +1,6 @@
-"""How the window names, explains and edits a strategy's settings."""
+"""How the window names and edits a strategy's settings."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox
@@ -19,96 +19,13 @@ ABOUT: dict[Method, str] = {
 }
 
 
-@dataclass(frozen=True)
-class Setting:
-    caption: str
-    short: str
-    lowest: float
-    highest: float
-    step: float
-    tip: str
-    sweep: tuple[float, ...] = ()
-    off: str = ""  # what the lowest value is called
-
-
-SETTINGS = {
-    "width": Setting("Beam width", "Beam", 1, 16, 1, "How many partial texts are kept.", (1, 2, 4, 8)),
-    "length-penalty": Setting(
-        "Length penalty",
-        "Length",
-        -10,
-        10,
-        0.5,
-        "A finished text scores its summed log-probability ÷ length^penalty. Higher favours longer texts.",
-        (0, 0.5, 1, 2),
-    ),
-    "temperature": Setting(
-        "Temperature",
-        "τ",
-        0,
-        10,
-        0.1,
-        "P(w) ∝ exp(score / τ). Below 1 it is safer, and above 1 wilder. 0 is greedy.",
-        (0.3, 0.7, 1, 1.3, 1.8),
-    ),
-    "top-k": Setting(
-        "Top-k",
-        "Top-k",
-        0,
-        999_999,
-        5,
-        "Keep only the k most probable tokens. A larger k is more diverse and riskier.",
-        (2, 5, 20, 100, 1000),
-        "off",
-    ),
-    "top-p": Setting(
-        "Top-p",
-        "Top-p",
-        0,
-        1,
-        0.05,
-        "Keep the smallest set of most probable tokens whose mass reaches p.",
-        (0.3, 0.6, 0.8, 0.9, 0.99),
-    ),
-    "min-p": Setting(
-        "Min-p",
-        "Min-p",
-        0,
-        1,
-        0.01,
-        "Keep the tokens whose probability is at least this share of the best one's.",
-        (0.5, 0.2, 0.1, 0.05, 0.01),
-        "off",
-    ),
-    "repetition-penalty": Setting(
-        "Repetition penalty",
-        "Penalty",
-        0.1,
-        10,
-        0.1,
-        "The score of a token that is already there is divided by this, or multiplied if it is negative.",
-        (1, 1.1, 1.3, 1.6, 2),
-    ),
-    "no-repeat-ngram": Setting(
-        "N-gram ban", "Ban", 0, 100, 1, "No run of this many tokens may occur twice.", (0, 4, 3, 2, 1), "off"
-    ),
-    "masks": Setting(
-        "Appended masks",
-        "Masks",
-        1,
-        32,
-        1,
-        "For an encoder: how many masks stand between the text and [SEP]. The first of them is filled. "
-        "With one, the model knows that the text is about to end.",
-    ),
-}
-FILTERS = ("temperature", "top-k", "top-p", "min-p")
+FILTERS = tuple(name for name, option in OPTIONS.items() if option.methods == ("sample",))
 
 
 def setting_box(name: str) -> Box:
-    setting = SETTINGS[name]
+    setting = OPTIONS[name]
     box: Box
-    if OPTIONS[name].whole:
+    if setting.whole:
         box = whole_number(setting.caption, int(setting.lowest), int(setting.highest), 0, setting.tip)
         box.setSingleStep(int(setting.step))
     else:
@@ -139,7 +56,7 @@ def main_setting(strategy: Strategy) -> str | None:
 def title(strategy: Strategy, main: str | None) -> str:
     if main is None:
         return "Greedy"
-    setting, value = SETTINGS[main], value_of(strategy, main)
+    setting, value = OPTIONS[main], value_of(strategy, main)
     return f"{setting.short} {setting.off if setting.off and not value else format(value, 'g')}"
 
 

@@ -22,7 +22,7 @@ from core.data.files.sources import is_table_name
 from core.evaluation.comparison import Comparison, Unit
 from core.evaluation.exports import write_results, write_scores
 from core.evaluation.line_files import write_line_files
-from core.evaluation.metrics.definitions import MODEL_BASED
+from core.evaluation.metrics.definitions import DIVERSITY, MODEL_BASED
 from core.evaluation.ratings.opening import (
     RolesChosen,
     delete_study,
@@ -124,6 +124,7 @@ class EvaluatePage(Page):
         options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
         options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
         options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
+        options["metric"] = [] if references else list(DIVERSITY)
         return command_line("score", options | {"encoding": self.state.encoding}, self.compute)
 
     def take_outputs(self, comparison: Comparison) -> None:

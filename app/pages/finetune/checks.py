@@ -14,7 +14,8 @@ from app.widgets.plots.plot import Series
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from core.jobs.events import Event
 from core.jobs.wording import counted, duration
-from core.training.requests import FinetuneRequest, Forecast, ForecastRequest
+from core.training.events import Forecast
+from core.training.requests import FinetuneRequest, ForecastRequest
 
 _LENGTHS = Series("", 0)
 _MOST_BARS = 100
@@ -43,7 +44,7 @@ class ChecksView(LiveView):
         if data is None:
             return
         lengths = np.array(event.lengths)
-        over, divided = float((lengths > event.max_length).mean()), data.form in ("answers", "tags", "plain")
+        over, divided = float((lengths > event.max_length).mean()), self._data.spec.long_texts != "cut"
         lost = float((lengths - event.max_length).clip(0).sum() / max(1, lengths.sum()))
         skipped = len(data.table.rows) - len(data.examples) if data.table else 0
         lines = [

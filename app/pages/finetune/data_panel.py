@@ -33,14 +33,14 @@ from core.data.examples import LabelledData, TableRead
 from core.data.files.sources import source_name
 from core.data.files.table import Table
 from core.data.options import ReadOptions
-from core.data.reading import FORMS, inspect_data
+from core.data.reading import inspect_data
 from core.jobs.events import Event
 from core.jobs.wording import counted, file_size, listed
-from core.tasks.specs import TASKS, TaskSpec
+from core.tasks.registry import TASKS
+from core.tasks.spec import TaskSpec
 from resources import resource_path
 
 SAMPLE = resource_path("samples/topics.tsv")
-_SAMPLE_FORMS = ("classes", "texts", "plain")
 _COLUMNS = ("text", "pair", "label")
 
 
@@ -147,7 +147,7 @@ class DataPanel(Card):
     def _fill_menu(self) -> None:
         menu = self.sources.menu()
         menu.clear()
-        if self.spec.form in _SAMPLE_FORMS:
+        if "sample" in self.spec.form.sources:
             menu.addAction(
                 "Starter sample\t360 model-written, model-labelled sentences", partial(self.open, SAMPLE)
             )
@@ -162,9 +162,9 @@ class DataPanel(Card):
         menu.addAction(
             "Hub data set by name…", lambda: ask_for_text(self, "Hub data set", question, self._download)
         )
-        if self.spec.form == "classes":
+        if "folder" in self.spec.form.sources:
             menu.addAction("A folder for each class…", self._ask_for_folder)
-        if self.spec.form == "texts":
+        if "parallel" in self.spec.form.sources:
             menu.addAction("Two parallel files…", self._ask_for_parallel)
 
     def _download(self, name: str) -> None:
@@ -197,7 +197,7 @@ class DataPanel(Card):
 
     def _read(self, reading: ReadOptions) -> None:
         self.reading, self.data, self._table = reading, None, None
-        if self.path == SAMPLE and self.spec.form not in _SAMPLE_FORMS:
+        if self.path == SAMPLE and "sample" not in self.spec.form.sources:
             self._job.cancel()
             self._page.notices.clear(self._job)
             self._on_end()
@@ -217,7 +217,7 @@ class DataPanel(Card):
             self.data = event
 
     def _on_end(self) -> None:
-        table, data, form = self._table, self.data, FORMS[self.spec.form]
+        table, data, form = self._table, self.data, self.spec.form
         names, found = table.names if table else (), data.found if data else self.reading
         for (role, box), caption in zip(self.boxes.items(), form.captions, strict=True):
             box.clear()

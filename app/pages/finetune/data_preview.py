@@ -74,7 +74,7 @@ class DataPreview(QWidget):
 
         headings = [f"{table.names[at]} (not used)" for at in others] if table else []
         wide = [
-            at for at, name in enumerate(parts, 1) if name not in ("label", "answers") or form.name == "texts"
+            at for at, name in enumerate(parts, 1) if name not in ("label", "answers") or form.label_is_text
         ]
         self.table.show_rows((table.unit if table else "line", *parts, *headings), len(examples), cells, wide)
 
@@ -86,14 +86,14 @@ class DataPreview(QWidget):
         self.overruled.emit(list((columns | {name: value}).items()))
 
     def _fill_menu(self) -> None:
-        menu, options, form = self.change.menu(), self._options, self._form.name
+        menu, options, own = self.change.menu(), self._options, self._form.own_options
         empty_menu(menu)
         fill_encodings(menu.addMenu("Encoding"), self, options.encoding, partial(self._overrule, "encoding"))
         choices: dict[str, tuple[str, dict[Any, str]]] = {
             "separator": ("Separator", {name: name.capitalize() for name in SEPARATORS}),
             "header": ("First row", {True: "Names the columns", False: "Is an example"}),
         }
-        if form == "plain":
+        if "documents" in own:
             choices["documents"] = "Texts", {name: text.capitalize() for name, text in TEXT_BREAKS.items()}
         for name, (title, captions) in choices.items():
             fill_choices(
@@ -103,8 +103,9 @@ class DataPreview(QWidget):
                 partial(self._overrule, name),
             )
         menu.addSeparator()
-        if form == "classes":
+        if "skip_labels" in own:
             self._offer_labels(menu.addMenu("Leave out a label"))
+        if "whole_labels" in own:
             self._add_switch(menu, "whole_labels", "A label such as a|b is one class")
         self._add_switch(menu, "allow_skipping", "Go on even if most rows are skipped")
 

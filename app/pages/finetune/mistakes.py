@@ -14,8 +14,9 @@ from app.widgets.table_view import TableView
 from core.data.labels.names import in_order
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent
-from core.tasks.requests import Evaluated, EvaluateRequest, Outcome
-from core.tasks.specs import metric_text
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated, Outcome
+from core.tasks.spec import metric_text
 
 _MOST_CLASSES = 300
 
@@ -91,13 +92,7 @@ class MistakesView(LiveView):
 
 
 def _cells(outcome: Outcome) -> tuple[str, ...]:
-    example, expected, predicted = outcome.example, outcome.example.target, outcome.predicted
-    if example.tags:
-        differing = [
-            each
-            for each in zip(example.words, example.tags, outcome.labels or (), strict=False)
-            if each[1] != each[2]
-        ]
-        expected, predicted = (" ".join(f"{each[0]}/{each[side]}" for each in differing) for side in (1, 2))
+    example = outcome.example
+    expected, predicted = outcome.differences or (example.target, outcome.predicted)
     text = example.text if example.pair is None else f"{example.text}  ‖  {example.pair}"
     return text, expected, predicted, "" if outcome.confidence is None else percent(outcome.confidence)

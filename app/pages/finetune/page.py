@@ -29,7 +29,8 @@ from core.jobs.events import Event, Notice
 from core.jobs.wording import counted
 from core.models.sources.locating import is_model_folder
 from core.storage.runs import Run
-from core.tasks.requests import EvaluateRequest, Predicted, PredictRequest
+from core.tasks.requests import EvaluateRequest, PredictRequest
+from core.tasks.results import Predicted
 from core.training.requests import FinetuneRequest, ResumeRequest
 
 _MOST_REVIEWED = 2000  # examples
@@ -102,6 +103,8 @@ class FinetunePage(Page):
         return self.data.fields() | self.model_fields() | self.settings.fields() | own
 
     def command(self) -> list[str]:
+        if self.data.unusable:
+            raise ClozelabError("Open data that can be used first.")
         return finetune_line(self._request())
 
     def open_model(self, folder: Path) -> None:
@@ -186,7 +189,7 @@ class FinetunePage(Page):
         )
 
     def _prefix(self) -> str | None:
-        return self.settings.prefix.text() or None if self.data.spec.form == "texts" else None
+        return self.settings.prefix.text() or None if "prefix" in self.data.spec.settings else None
 
     def _refresh(self) -> None:
         self.start_button.setText("Add to queue" if self.trainer.job.busy else "Start")

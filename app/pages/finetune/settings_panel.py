@@ -26,7 +26,7 @@ from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, 
 from app.widgets.state import Fields, Value
 from core.data.files.sources import source_name
 from core.jobs.errors import MAX_SEED
-from core.tasks.specs import TaskSpec
+from core.tasks.spec import TaskSpec
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
 from core.training.requests import FinetuneRequest
 
@@ -135,7 +135,7 @@ class SettingsPanel(Card):
         advanced = Folded(self._forms[1])
         self.fold = advanced.button
         super().__init__(label("3  Model and training", "heading"), picker, self._forms[0], advanced)
-        self._form_of_data = ""
+        self._own_settings: tuple[str, ...] = ()
         self.part.currentIndexChanged.connect(self._show_what_applies)
         on_any_change(self, self.changed.emit)
         self.set_validation()
@@ -156,16 +156,16 @@ class SettingsPanel(Card):
         }
 
     def suit(self, spec: TaskSpec) -> None:
-        self._form_of_data = spec.form
+        self._own_settings = spec.settings
         self._show_what_applies()
 
     def _applies(self) -> dict[QWidget, bool]:
         return {
             self.numbers["freeze_layers"]: self.part.currentIndex() == _LOWER,
             self.rank: self.part.currentIndex() == _LORA,
-            self.prefix: self._form_of_data == "texts",
-            self.numbers["stride"]: self._form_of_data == "answers",
-            self.switches["class_weights"]: self._form_of_data in ("classes", "tags"),
+            self.prefix: "prefix" in self._own_settings,
+            self.numbers["stride"]: "stride" in self._own_settings,
+            self.switches["class_weights"]: "class_weights" in self._own_settings,
         }
 
     def _show_what_applies(self) -> None:
@@ -182,7 +182,7 @@ class SettingsPanel(Card):
         values |= {name: box.isChecked() and applies.get(box, True) for name, box in self.switches.items()}
         return Recipe(
             learning_rate=learning_rate(self.rate),
-            schedule=self.schedule.currentText(),
+            schedule=self.schedule.currentData(),
             prefix=self.prefix.text() if applies[self.prefix] else "",
             freeze="none" if part == _LORA else FREEZES[part],
             lora_rank=self.rank.value() if part == _LORA else 0,

@@ -13,18 +13,11 @@ from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import Chip, TokenStrip
 from core.jobs.events import Event
 from core.jobs.wording import percent
-from core.tasks.requests import Outcome, Tried, TryRequest
-from core.tasks.specs import TASKS, TaskSpec
-
-_PLAIN = "We missed the last ferry and had to find a hostel by the harbour.", ""
-_EXAMPLES = {
-    "regression": ("A man is playing a guitar.", "Someone plays an instrument."),
-    "tagging": ("Ada Lovelace met Charles Babbage in London.", ""),
-    "qa": (
-        "Where did they stay?",
-        "They missed the last ferry, and stayed in a hostel by the harbour until dawn.",
-    ),
-}
+from core.models.config import Head
+from core.tasks.registry import TASKS
+from core.tasks.requests import TryRequest
+from core.tasks.results import Outcome, Tried
+from core.tasks.spec import TaskSpec
 
 
 class TryIt(LiveView):
@@ -45,19 +38,19 @@ class TryIt(LiveView):
 
     def suit(self, spec: TaskSpec) -> None:
         """The user's own text is never replaced."""
-        untouched = (self.text.text(), self.pair.text()) in (("", ""), _EXAMPLES.get(self._spec.name, _PLAIN))
+        untouched = (self.text.text(), self.pair.text()) in (("", ""), self._spec.sample)
         self._spec = spec
         if untouched:
-            for box, text in zip((self.text, self.pair), _EXAMPLES.get(spec.name, _PLAIN), strict=True):
+            for box, text in zip((self.text, self.pair), spec.sample, strict=True):
                 box.setPlainText(text)
         self.pair.setPlaceholderText(
-            "The context." if spec.form == "answers" else "A second text, for a model of pairs."
+            "The context." if spec.form.needs_pair else "A second text, for a model of pairs."
         )
         self.pair.setVisible(self._takes_pair())
         self.refresh()
 
     def _takes_pair(self) -> bool:
-        return self._spec.form in ("classes", "numbers", "answers")
+        return self._spec.form.captions.pair is not None
 
     def request(self) -> TryRequest | str:
         text, pair = (
@@ -66,21 +59,21 @@ class TryIt(LiveView):
         )
         if self._picker.model is None:
             return "Train a model, or choose a trained one beside the tabs."
-        if not text.strip() or (self._spec.form == "answers" and pair is None):
-            return "Type a question and a context." if self._spec.form == "answers" else "Type a text."
+        if not text.strip() or (self._spec.form.needs_pair and pair is None):
+            return "Type a question and a context." if self._spec.form.needs_pair else "Type a text."
         return TryRequest(self._picker.model, text, pair, self.page.compute, self._spec.name)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Tried)
-        outcome, form = event.outcome, self._spec.form
+        outcome, spec = event.outcome, self._spec
         self.bars.set_bars([Bar(*each) for each in outcome.bars])
         sure = "" if outcome.confidence is None else f" ({percent(outcome.confidence)})"
         self.answer.setText(outcome.predicted + sure if outcome.predicted else "No answer")
         self._bar_list.setVisible(bool(outcome.bars))
         self._answer_box.setVisible(not outcome.bars)
-        self._verdict.setVisible(form != "tags")
+        self._verdict.setVisible(spec.head is not Head.TAGGER)
         self._legend.setVisible(bool(event.support))
-        self.strip.set_chips(_chips(event, outcome, spans_in_pair=form == "answers"))
+        self.strip.set_chips(_chips(event, outcome, spans_in_pair=spec.head is Head.SPAN))
 
 
 def _chips(tried: Tried, outcome: Outcome, *, spans_in_pair: bool) -> Sequence[Chip]:

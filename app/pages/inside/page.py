@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from app.commands.as_python import python_call
 from app.engine.context import Context
 from app.pages.inside.attention import AttentionView
 from app.pages.inside.inputs import InputView
@@ -10,10 +11,12 @@ from app.pages.inside.senses import SensesView
 from app.pages.inside.shape import ShapeView
 from app.pages.inside.text_panel import TextPanel
 from app.widgets.controls import column, menu_button
+from app.widgets.export.command_lines import compute_options
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
+from core.jobs.errors import ClozelabError
 from core.models.sources.catalogue import Need
 
 _EXAMPLES = {
@@ -30,7 +33,6 @@ class InsidePage(Page):
         super().__init__(context)
         self.picker = ModelPicker(context, Need(), "bert-base-uncased", "BERT-tiny")
         self.text_panel = text_panel = TextPanel(self)
-        self.bench = text_panel  # the name by which benchmarks/long_texts.py reads it
         text_panel.text.setPlainText(next(iter(_EXAMPLES.values())))
         self.shape, self.input, self.attention = (
             ShapeView(text_panel),
@@ -74,6 +76,23 @@ class InsidePage(Page):
             "head": self.attention.head_field,
             "tab": self.tabs.field,
         }
+
+    def python(self) -> str:
+        panel, view = self.text_panel, self.tabs.current
+        if view not in (self.attention, self.reach):
+            raise ClozelabError("The library gives the Attention view's weights, and hidden states.")
+        text, _, pair = (
+            panel.text.text().partition("\n") if panel.pair.isChecked() else (panel.text.text(), "", "")
+        )
+        if not text.strip():
+            raise ClozelabError("Type a sentence first.")
+        options = {
+            "pair": pair,
+            "output": panel.output.text(),
+            "by_word": view is self.attention and self.attention.by_word.isChecked(),
+        }
+        given = {name: value for name, value in options.items() if value} | compute_options(self.compute)
+        return python_call("attention", self.chosen_model(), text, **given)
 
     def _load(self, text: str) -> None:
         self.text_panel.text.set_text(text)

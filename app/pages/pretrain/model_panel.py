@@ -25,7 +25,9 @@ from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.wording import duration, file_size, short_count
 from core.models.new.shapes import SHAPE_RANGES, SIZES, Shape
 from core.models.sources.catalogue import Need
-from core.training.pretraining.requests import DEFAULT_MINUTES, STARTS, PretrainingCost, PretrainRequest
+from core.training.pretraining.requests import PretrainRequest
+from core.training.pretraining.results import PretrainingCost
+from core.training.pretraining.settings import DEFAULT_MINUTES, STARTS
 
 _BEGINNINGS = {"quick": "new, quick start", "textbook": "new, textbook start", "checkpoint": "a checkpoint"}
 _SHAPE_TIPS = {
@@ -141,7 +143,7 @@ class ModelPanel(Card):
         if picker.model is None and (self.continues or picker.name):
             raise ClozelabError(f"Choose or download the {picker.accessibleName().lower()} first.")
         sizes = {name: box.value() for name, box in self.shape.items()}
-        by_steps = self.unit.currentText() == "steps"
+        by_steps = self.unit.currentData() == "steps"
         return {name: box.value() for name, box in self.numbers.items()} | {
             "batch_size": self.numbers["batch_size"].value() or None,
             "shape": Shape(

@@ -20,7 +20,8 @@ from app.widgets.vector import draw_cells
 from core.jobs.events import Event
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec
 from core.text.corruption import Shown
-from core.training.pretraining.requests import PASSAGE, Previewed, PreviewRequest, Seen, Sketch
+from core.training.pretraining.requests import PreviewRequest
+from core.training.pretraining.results import PASSAGE, Previewed, Seen, Sketch
 
 _LOOKS: dict[Shown, tuple[Style, str, str]] = {
     Shown.MASK: ("mask", "→", "Hidden"),

@@ -31,13 +31,10 @@ from core.jobs.events import Event
 from core.models.config import Kind
 from core.storage.runs import RECORD, Run
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec
-from core.training.pretraining.requests import (
-    EstimateRequest,
-    PretrainingCost,
-    PretrainRequest,
-    PreviewRequest,
-)
-from core.training.requests import ResumeRequest, RunStarted, SnapshotKept
+from core.training.events import RunStarted, SnapshotKept
+from core.training.pretraining.requests import EstimateRequest, PretrainRequest, PreviewRequest
+from core.training.pretraining.results import PretrainingCost
+from core.training.requests import ResumeRequest
 
 _PAGES = {
     Kind.ENCODER: ("Masking", "Inside", "Fine-tune"),

@@ -9,7 +9,8 @@ from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from core.jobs.events import Event
 from core.probing.passage import MASK
-from core.training.pretraining.requests import Probed, ProbeRequest
+from core.training.pretraining.requests import ProbeRequest
+from core.training.pretraining.results import Probed
 
 _PROBES = f"It is one {MASK} the most common.\nThis can {MASK} used in the same way."
 
@@ -42,9 +43,9 @@ class ProbesView(LiveView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Probed)
-        self._known, sentences = event.answers, event.request.sentences
+        self._known, sentences = event.answers, event.sentences
         rows = [
             (f"{step:,}", *(event.answers.get((folder, sentence), "") for sentence in sentences))
-            for step, folder in reversed(event.request.snapshots)
+            for step, folder in reversed(event.snapshots)
         ]
         self.table.show_rows(("Step", *sentences), len(rows), rows.__getitem__, range(1, 1 + len(sentences)))

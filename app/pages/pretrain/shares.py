@@ -12,7 +12,8 @@ from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
 from core.tasks.objectives.specs import OBJECTIVES
-from core.training.pretraining.requests import PreviewRequest, SharesMeasured, SharesRequest
+from core.training.pretraining.requests import PreviewRequest, SharesRequest
+from core.training.pretraining.results import SharesMeasured
 
 _LENGTH = "span length"
 _MEASURES = ("chosen", "masked", "random", "kept", "IsNext", _LENGTH)

@@ -41,7 +41,6 @@ from core.text.vocabulary import TRAINABLE, Vocabulary
 from core.tokenizing.requests import SIZES, SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
 from core.tokenizing.results import Tokenized, TokenizerSaved, TokenizersTrained
 
-
 _SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
 
 

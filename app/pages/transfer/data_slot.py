@@ -25,7 +25,7 @@ from core.data.catalogue import PUBLIC
 from core.experiments.design import Dataset
 from core.experiments.kinds import TASK_NAMES
 from core.experiments.public import public_datasets
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 from core.training.records import data_name
 
 _TAGGED = (".conll", ".conllu", ".iob", ".iob2", ".bio")

@@ -14,7 +14,7 @@ from core.experiments.findings import Findings
 from core.experiments.store import begun_designs
 from core.jobs.wording import counted
 from core.models.sources.catalogue import model_title
-from core.tasks.specs import task_folder
+from core.tasks.spec import task_folder
 
 _MOST_LISTED = 12
 

@@ -11,9 +11,10 @@ from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
-from core.experiments.blueprint import Check, blueprint_of
+from core.experiments.blueprint import ArmTest, blueprint_of
 from core.experiments.findings import Findings
-from core.experiments.requests import Mapped, MapRequest, Projection
+from core.experiments.requests import MapRequest
+from core.experiments.results import Mapped, Projection
 from core.jobs.events import Event
 
 _HINT = "Test texts' vectors, along their two main directions. Click a point to read it."
@@ -70,9 +71,9 @@ class MapsView(LiveView):
         waits = self._training and wanted != self.asked
         return "The map is drawn once the training ends or is paused." if waits else wanted
 
-    def _options(self) -> dict[str, list[Check]]:
+    def _options(self) -> dict[str, list[ArmTest]]:
         """Sets of the same task share a map."""
-        options, found = dict[str, list[Check]](), self._findings
+        options, found = dict[str, list[ArmTest]](), self._findings
         blueprint = blueprint_of(found.design) if found else None
         for check in blueprint.checks if blueprint else ():
             assert found

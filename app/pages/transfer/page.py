@@ -32,22 +32,14 @@ from app.widgets.training.run_queue import RunQueue
 from core.data.catalogue import public_file, source_path
 from core.experiments.design import Design, design_of, is_design_file, presets, read_design, write_design
 from core.experiments.findings import Findings
-from core.experiments.requests import (
-    Cost,
-    CostRequest,
-    CurvesRead,
-    ExperimentRequest,
-    StageBegun,
-    fetch_sources,
-    look_up,
-    start_over,
-)
+from core.experiments.requests import CostRequest, ExperimentRequest, fetch_sources, look_up, start_over
+from core.experiments.results import Cost, CurvesRead, StageBegun
 from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import file_size, listed
 from core.storage.runs import Run
-from core.training.requests import Paused, StepDone, Validated
+from core.training.events import Paused, StepDone, Validated
 
 _DEPTHS = {"Quick": "quick", "Thorough": "thorough"}
 
@@ -150,8 +142,12 @@ class TransferPage(Page):
                 return command_line(
                     "experiment", {"thorough": depth == "thorough" or None}, self.compute, design.kind
                 )
-        write_design(design, file := Store(design).folder / DESIGN)
-        return command_line("experiment", {}, self.compute, str(file))
+        return command_line("experiment", {}, self.compute, str(Store(design).folder / DESIGN))
+
+    def write_command_files(self) -> None:
+        design = self.panel.design()
+        if design not in presets()[design.kind].values():
+            write_design(design, Store(design).folder / DESIGN)
 
     def open_file(self, path: Path) -> bool:
         if is_design_file(path):

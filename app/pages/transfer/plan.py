@@ -6,7 +6,7 @@ from app.widgets.controls import label
 from core.experiments.blueprint import blueprint_of, runs_of
 from core.experiments.design import Design
 from core.experiments.findings import Findings
-from core.experiments.requests import Cost
+from core.experiments.results import Cost
 from core.jobs.wording import counted, duration, file_size
 
 

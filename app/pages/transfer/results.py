@@ -12,7 +12,7 @@ from app.widgets.theme import theme
 from core.experiments.blueprint import blueprint_of
 from core.experiments.findings import Findings, Result
 from core.jobs.wording import counted
-from core.tasks.specs import metric_title
+from core.tasks.spec import metric_title
 
 
 class ResultsView(QWidget):

@@ -33,10 +33,13 @@ def _changed(values: Mapping[str, object], usual: Mapping[str, object]) -> dict[
     return {name: value for name, value in values.items() if value != usual[name]}
 
 
+def compute_options(compute: Compute) -> dict[str, object]:
+    return _changed(asdict(compute), asdict(Compute()))
+
+
 def command_line(name: str, options: Mapping[str, object], compute: Compute, *texts: str) -> list[str]:
-    chosen = _changed(asdict(compute), asdict(Compute()))
     guard = ["--"] * any(text.startswith("-") for text in texts)
-    return ["clozelab", name, *_flags({**options, **chosen}), *guard, *texts]
+    return ["clozelab", name, *_flags({**options, **compute_options(compute)}), *guard, *texts]
 
 
 def as_text(words: Sequence[str]) -> str:

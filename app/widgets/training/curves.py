@@ -17,9 +17,9 @@ from app.widgets.training.history import (
 )
 from core.jobs.events import Event
 from core.jobs.wording import duration
-from core.tasks.specs import metric_scale
+from core.tasks.spec import metric_scale
+from core.training.events import RunStarted, StepDone, Validated
 from core.training.recipe import Plan
-from core.training.requests import RunStarted, StepDone, Validated
 
 TRAINING = Series("each step", 0, faint=True)
 SMOOTHED = Series("training", 0)

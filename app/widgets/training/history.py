@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QWidget
 from app.widgets.controls import IconButton, check_box, named, row, slider
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.theme import theme
-from core.tasks.specs import metric_scale, metric_title
-from core.training.requests import StepDone, Validated
+from core.tasks.spec import metric_scale, metric_title
+from core.training.events import StepDone, Validated
 
 TRAINING_LOSS, VALIDATION_LOSS = "Training loss", "Validation loss"
 _OF_A_STEP = {"loss": TRAINING_LOSS, "learning_rate": "Learning rate", "gradient_norm": "Gradient norm"}

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from app.engine.lanes import Lane
 from app.widgets.controls import as_caption, button, menu_button, row
 from app.widgets.page import Page
-from core.training.requests import Control, TrainingRequest
+from core.training.events import Control
+from core.training.requests import TrainingRequest
 
 
 class RunQueue(QWidget):

@@ -12,13 +12,9 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.wording import duration
 from core.storage.runs import Run
-from core.tasks.specs import metric_text
-from core.training.requests import (
-    Paused,
-    ResumeRequest,
-    RunStarted,
-    Trained,
-)
+from core.tasks.spec import metric_text
+from core.training.events import Paused, RunStarted, Trained
+from core.training.requests import ResumeRequest
 
 
 class Trainer(RunQueue):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from core.data.files.sources import RECORD_SUFFIXES, suffix_of
+from core.data.forms.plain import PLAIN
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
@@ -33,7 +34,7 @@ class RecordTexts:
     @classmethod
     def open(cls, path: Path, encoding: str | None) -> Steps[Self]:
         try:
-            data = yield from read_examples(path, ReadOptions(encoding=encoding), "plain")
+            data = yield from read_examples(path, ReadOptions(encoding=encoding), PLAIN)
         except ClozelabError as error:
             if "--text-column" not in str(error):
                 raise

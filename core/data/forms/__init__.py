@@ -1,1 +1,1 @@
-"""From rows to examples. Each form of data is one object, listed in `reading.FORMS`."""
+"""From rows to examples. Each form of data is one object, which a task names."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, Self
 
 from core.data.examples import Example, LabelledData
 from core.data.files.cells import is_nested, structure_of
@@ -23,9 +23,30 @@ _NAMES = {
 }
 
 
+class Question(Example, frozen=True, kw_only=True):
+    """`pair` is its context."""
+
+    answers: tuple[tuple[int, int], ...] = ()  # spans of the context; none if it has no answer
+
+    @property
+    def target(self) -> str:
+        return (self.pair or "")[slice(*self.answers[0])] if self.answers else ""
+
+    def without(self, side: int, start: int, end: int) -> Self | None:
+        if side and any(first < end and start < last for first, last in self.answers):
+            return None
+        shorter = super().without(side, start, end)
+        assert shorter
+        lost = len(self.pair or "") - len(shorter.pair or "")
+        moved = (
+            (first - lost, last - lost) if first >= end else (first, last) for first, last in self.answers
+        )
+        return shorter.changed(answers=tuple(moved))
+
+
 class Answers(DataForm):
     name, task, captions = "answers", "qa", Captions("Question", "Context", "Answer")
-    known_names = frozenset(chain(*_NAMES.values()))
+    known_names, needs_pair = frozenset(chain(*_NAMES.values())), True
 
     def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
         def find(role: str, wanted: int | None, option: str, among: Sequence[int]) -> int:
@@ -57,11 +78,11 @@ class Answers(DataForm):
         spans = tuple(filter(None, (nearest(context, words, start) for words, start in given)))
         if given and not spans:
             return "whose answer is not in its context"
-        return Example(question, pair=context, answers=spans, line=row.line)
+        return Question(question, pair=context, answers=spans, line=row.line)
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
         yield from ()
-        answerable = sum(bool(each.answers) for each in data.examples)
+        answerable = sum(bool(each.target) for each in data.examples)
         return replace(
             data, label_counts={"answerable": answerable, "unanswerable": len(data.examples) - answerable}
         )
@@ -78,17 +99,22 @@ class Answers(DataForm):
         if not data.label_counts["answerable"]:
             raise ClozelabError(f"No question in {data.path.name} has an answer. Check the answer's column.")
 
+    def unlabelled(self, text: str, pair: str | None = None) -> Question:
+        return Question(text, pair=pair)
+
     def preview(self, example: Example) -> dict[str, Any]:
+        assert isinstance(example, Question)
         answers = [(example.pair or "")[slice(*span)] for span in example.answers]
         return {"question": example.text, "context": example.pair, "answers": answers}
 
     def write(self, example: Example) -> dict[str, Any]:
+        assert isinstance(example, Question)
         context = example.pair or ""
         answers = [{"text": context[start:end], "answer_start": start} for start, end in example.answers]
         return {"question": example.text, "context": context, "answers": answers}
 
-    def split_key(self, example: Example) -> tuple[str, str]:
-        return super().split_key(example._replace(text=""))
+    def context(self, example: Example) -> str:
+        return example.pair or ""
 
 
 def _answers(value: Any) -> list[tuple[str, int]] | None:
@@ -122,3 +148,6 @@ def _answers(value: Any) -> list[tuple[str, int]] | None:
 def _offset(value: object) -> int:
     digits = re.match(r"\d{1,9}", str(value))
     return int(digits[0]) if digits else 0
+
+
+ANSWERS = Answers()

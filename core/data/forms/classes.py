@@ -29,6 +29,7 @@ _ONES = ("1", "1.0", "true")
 
 class Classes(LabelledText):
     name, task, label_names = "classes", "classification", CLASS_NAMES
+    own_options, sources = ("skip_labels", "whole_labels"), ("sample", "folder")
 
     def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
         if reading.labelled and (flags := _one_hot_columns(table, reading)):
@@ -83,7 +84,7 @@ class Classes(LabelledText):
             )
         kept = {label: usual for label, usual in spelling.items() if label_key(label) not in unwanted}
         examples = tuple(
-            each if kept[each.label] == each.label else each._replace(label=kept[each.label])
+            each if kept[each.label] == each.label else each.changed(label=kept[each.label])
             for each in data.examples
             if each.label in kept
         )
@@ -195,3 +196,6 @@ def _with_class_column(table: Table, flags: Sequence[int]) -> Table:
     if 0 in counts:
         raise table.fault(rows[counts.index(0)].line, f"none of {table.quoted(flags)} is set. {_ONE_HOT}")
     return replace(table, names=(*table.names, _SET_COLUMN), rows=rows, answers=(len(table.names),))
+
+
+CLASSES = Classes()

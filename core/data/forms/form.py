@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from core.data.examples import Example, Form, LabelledData, TableRead
+from core.data.examples import Example, LabelledData, TableRead
 from core.data.files.cells import Unlabelled, is_nested
 from core.data.files.delimited import delimited_table
 from core.data.files.opening import open_file
@@ -42,11 +42,14 @@ class Reading:
 
 
 class DataForm(ABC):
-    name: Form
+    name: str
     task: str  # that takes it, for advice
     captions = Captions("Text", "Second text", "Label")
     known_names: Collection[str] = KNOWN_NAMES
     label_is_text = False
+    needs_pair = False
+    own_options: Collection[str] = ()  # the fields of ReadOptions that only some forms use
+    sources: Collection[str] = ()  # what it reads besides a file: "sample", "folder" or "parallel"
 
     def read(self, reading: Reading) -> Steps[LabelledData]:
         labelled = reading.labelled and self.captions.label is not None
@@ -165,9 +168,7 @@ class DataForm(ABC):
             if reading.labelled or not self.captions.label
             else ()
         )
-        return LabelledData(
-            reading.path, self.name, tuple(examples), found, table.format, table=table, unused=unused
-        )
+        return LabelledData(reading.path, tuple(examples), found, table.format, table=table, unused=unused)
 
     def check_text_column(self, table: Table, index: int | None) -> None:
         """For a column that was guessed. The user may choose one whose texts only look like lists."""
@@ -198,6 +199,10 @@ class DataForm(ABC):
     def check(self, data: LabelledData) -> None:  # noqa: B027 - most forms need no check
         """Refuse data that nothing can be learned from."""
 
+    def unlabelled(self, text: str, pair: str | None = None) -> Example:
+        """An example to predict for."""
+        return Example(text, pair=pair)
+
     def preview(self, example: Example) -> dict[str, Any]:
         """An example's parts, by the names that `inspect-data` gives them."""
         pair = {} if example.pair is None else {"pair": example.pair}
@@ -212,7 +217,16 @@ class DataForm(ABC):
 
     def split_key(self, example: Example) -> tuple[str, str]:
         """Examples with one key stay on one side of a split."""
-        return example.text.casefold(), (example.pair or "").casefold()
+        shared = self.context(example)
+        return (
+            (example.text.casefold(), (example.pair or "").casefold())
+            if shared is None
+            else ("", shared.casefold())
+        )
+
+    def context(self, example: Example) -> str | None:
+        """A text that several examples share, so that they are not independent."""
+        return None
 
     def stratum(self, example: Example) -> str:
         """A split has each of these in proportion."""

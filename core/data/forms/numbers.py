@@ -19,6 +19,7 @@ _SUMMARY_ROWS = ("total", "totals", "grandtotal", "sum", "average", "mean")
 
 class Numbers(LabelledText):
     name, task, label_names = "numbers", "regression", NUMBER_NAMES
+    own_options = ("skip_labels",)
 
     def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen:
         found = [at for at in candidates if table.profile(at).holds_numbers or len(table.answers) == 1]
@@ -47,7 +48,7 @@ class Numbers(LabelledText):
         numbers = read_numbers(table, [(each.line, each.label) for each in examples])
         unwanted = _numbers_to_skip(data.found.skip_labels)
         kept = [
-            each._replace(label=f"{n:.15g}")
+            each.changed(label=f"{n:.15g}")
             for each, n in zip(examples, numbers, strict=True)
             if n not in unwanted
         ]
@@ -74,3 +75,6 @@ def _numbers_to_skip(labels: Sequence[str]) -> set[float]:
         return set(map(float, labels))
     except ValueError:
         raise ClozelabError("For regression, a label to leave out must be a number.") from None
+
+
+NUMBERS = Numbers()

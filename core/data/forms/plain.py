@@ -25,6 +25,7 @@ def from_wikitext(text: str) -> str:
 
 class Plain(DataForm):
     name, task, captions = "plain", "causal", Captions("Text", None, None)
+    own_options, sources = ("documents",), ("sample",)
 
     def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
         path, options = reading.path, reading.options
@@ -45,7 +46,7 @@ class Plain(DataForm):
         if not examples:
             raise ClozelabError(f"{path.name} is empty.")
         guessed = replace(options, encoding=text.encoding, documents=breaks)
-        return LabelledData(path, self.name, tuple(examples), guessed, "plain text")
+        return LabelledData(path, tuple(examples), guessed, "plain text")
 
     def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
         label = next(
@@ -93,3 +94,6 @@ def _guess_breaks(name: str, text: str) -> Steps[str]:
         warning=False,
     )
     return "line"
+
+
+PLAIN = Plain()

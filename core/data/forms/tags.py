@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from core.data.examples import Example, LabelledData, TableRead
 from core.data.files.cells import cell_of, structure_of, untrimmed
@@ -16,7 +16,14 @@ from core.data.forms.classes import check_classes
 from core.data.forms.columns import TEXT_NAMES, Chosen, is_note, with_guessed_text, with_named_text
 from core.data.forms.form import Captions, DataForm, Reading
 from core.data.forms.spans import CUT, Span, Tagged, spans_of, tag_words
-from core.data.forms.word_rows import conll_columns, has_word_rows, sentence, sentences_of, starts_of
+from core.data.forms.word_rows import (
+    Sentence,
+    conll_columns,
+    has_word_rows,
+    sentence,
+    sentences_of,
+    starts_of,
+)
 from core.data.labels.doubts import report_near_matches
 from core.data.labels.entities import are_entity_tags, as_iob2, tidy_tag
 from core.data.labels.names import in_order
@@ -45,12 +52,12 @@ class Tags(DataForm):
         if reading.labelled or _is_in_columns(text.content):
             return (yield from self._read_conll(text, reading))
         examples = [
-            Example(line.strip(), line=number) for number, line in enumerate(text.lines, 1) if line.strip()
+            Sentence(line.strip(), line=number) for number, line in enumerate(text.lines, 1) if line.strip()
         ]
         if not examples:
             raise ClozelabError(f"{reading.path.name} has no sentences.")
         found = replace(reading.options, encoding=text.encoding)
-        return LabelledData(reading.path, self.name, tuple(examples), found, "a sentence on each line")
+        return LabelledData(reading.path, tuple(examples), found, "a sentence on each line")
 
     def _read_conll(self, text: Text, reading: Reading) -> Steps[LabelledData]:
         table, starts = conll_table(reading.path, text)
@@ -127,7 +134,7 @@ class Tags(DataForm):
             and not table.profile(chosen.text).structures
             and not table.named(_WORD_NAMES, [chosen.text])
         ):
-            return Example(text_in(table, row, chosen.text), line=row.line)
+            return Sentence(text_in(table, row, chosen.text), line=row.line)
         words = _items(table, row, chosen.text)
         tags = [] if chosen.label is None else [tag.strip() for tag in _items(table, row, chosen.label)]
         if chosen.label is not None and len(tags) != len(words):
@@ -137,13 +144,13 @@ class Tags(DataForm):
         return sentence(words, tags, row.line) if words else "with no text"
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
-        name, examples = data.path.name, data.examples
+        name, examples = data.path.name, cast("tuple[Sentence, ...]", data.examples)
         if data.table and chosen.label is not None and _holds_spans(data.table, chosen.label):
             yield from _report_repairs(data.table, chosen, examples)
         spelling = {tag: tidy_tag(tag) for tag in {tag for each in examples for tag in each.tags}}
         if are_entity_tags(spelling.values()):
             tidied = tuple(
-                each._replace(tags=as_iob2([spelling[tag] for tag in each.tags])) for each in examples
+                each.changed(tags=as_iob2([spelling[tag] for tag in each.tags])) for each in examples
             )
             if tidied != examples:
                 yield Notice(
@@ -180,10 +187,15 @@ class Tags(DataForm):
     def check(self, data: LabelledData) -> None:
         check_classes(data)
 
+    def unlabelled(self, text: str, pair: str | None = None) -> Sentence:
+        return Sentence(text)
+
     def preview(self, example: Example) -> dict[str, Any]:
+        assert isinstance(example, Sentence)
         return {"words": example.words, "tags": example.tags}
 
     def write(self, example: Example) -> dict[str, Any]:
+        assert isinstance(example, Sentence)
         return {"tokens": example.words, "tags": example.tags}
 
 
@@ -278,7 +290,7 @@ def _from_spans(table: Table, row: Row, chosen: Chosen) -> Tagged:
     return tagged
 
 
-def _report_repairs(table: Table, chosen: Chosen, examples: Sequence[Example]) -> Steps[None]:
+def _report_repairs(table: Table, chosen: Chosen, examples: Sequence[Sentence]) -> Steps[None]:
     used, repaired = {each.line for each in examples}, defaultdict[str, list[int]](list)
     for row in (row for row in table.rows if row.line in used):
         for repair in sorted(_from_spans(table, row, chosen).repairs):
@@ -297,3 +309,6 @@ def _report_repairs(table: Table, chosen: Chosen, examples: Sequence[Example]) -
             f"{table.name}: {len(empty):,} of {len(examples):,} texts have no span, and are learned as "
             "having no entity. If they were never annotated, remove them."
         )
+
+
+TAGS = Tags()

@@ -19,7 +19,7 @@ from core.jobs.events import Notice, Steps
 class Texts(LabelledText):
     name, task, captions = "texts", "seq2seq", Captions("Source", None, "Target")
     text_names, label_names = (*TEXT_NAMES, *SOURCE_NAMES), TARGET_NAMES
-    label_is_text = True
+    label_is_text, sources = True, ("sample", "parallel")
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
         files, sides, encodings = files_of(reading.path), [], []
@@ -44,7 +44,7 @@ class Texts(LabelledText):
             allowed=reading.options.allow_skipping,
         )
         found = replace(reading.options, encoding=encodings[0] if len(set(encodings)) == 1 else None)
-        return LabelledData(reading.path, self.name, examples, found, "two files that match line by line")
+        return LabelledData(reading.path, examples, found, "two files that match line by line")
 
     def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen:
         needed = 2 if chosen.text is None and not table.answers else 1
@@ -75,3 +75,6 @@ class Texts(LabelledText):
 
     def recognises(self, table: Table) -> str | None:
         return "instructions and answers" if table.named(["instruction"]) else None
+
+
+TEXTS = Texts()

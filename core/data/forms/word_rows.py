@@ -18,8 +18,19 @@ _LAYOUT = "Write a word and its tag on each line, with a tab between."
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 
 
-def sentence(words: Sequence[str], tags: Sequence[str], line: int) -> Example:
-    return Example(" ".join(words), words=tuple(map(str, words)), tags=tuple(map(str, tags)), line=line)
+class Sentence(Example, frozen=True, kw_only=True):
+    """With no `words`, its text is yet to be split."""
+
+    words: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+    @property
+    def target(self) -> str:
+        return " ".join(self.tags)
+
+
+def sentence(words: Sequence[str], tags: Sequence[str], line: int) -> Sentence:
+    return Sentence(" ".join(words), words=tuple(map(str, words)), tags=tuple(map(str, tags)), line=line)
 
 
 def has_word_rows(table: Table, words: int) -> bool:
@@ -100,7 +111,7 @@ def starts_of(table: Table, chosen: Chosen) -> set[int]:
     return {row.line for before, row in pairwise(named) if row.cells[ids[0]] != before.cells[ids[0]]}
 
 
-def sentences_of(table: Table, chosen: Chosen, starts: set[int], left_out: set[int]) -> Steps[list[Example]]:
+def sentences_of(table: Table, chosen: Chosen, starts: set[int], left_out: set[int]) -> Steps[list[Sentence]]:
     word, tag = chosen.text, chosen.label
     assert word is not None
     if sum(" " in row.cells[word] for row in table.rows) > len(table.rows) / 2:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from core.data.examples import Form
 from core.data.files.cells import Unlabelled, is_nested
 from core.data.files.table import Row, Table
 from core.data.layouts import label_studio
@@ -17,7 +16,7 @@ class Layout(NamedTuple):
     title: str
     fits: Callable[[Table], bool]
     arrange: Callable[[Table, bool], Steps[Table]]  # told whether labels are wanted
-    form: Form | None = None  # if it matters to only one
+    form: str | None = None  # the name of the only form that it matters to
 
 
 def _is_doccano(table: Table) -> bool:
@@ -93,7 +92,7 @@ LAYOUTS = (
 )
 
 
-def apply_layouts(table: Table, form: Form, *, labelled: bool) -> Steps[Table]:
+def apply_layouts(table: Table, form: str, *, labelled: bool) -> Steps[Table]:
     for layout in LAYOUTS:
         if layout.form in (None, form) and layout.fits(table):
             table = yield from layout.arrange(table, labelled)

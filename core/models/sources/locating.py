@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
@@ -43,6 +44,12 @@ def local_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
     if folder.is_absolute() or name.startswith((".", "~")):
         raise ClozelabError(f"The folder {folder} does not exist.")
     return None
+
+
+def record_of_run(checkpoint: Path | None) -> dict[str, Any]:
+    """Of the run whose checkpoint this is; or nothing."""
+    run = checkpoint and checkpoint.parent.parent
+    return Run.open(run).record if run and (run / RECORD).is_file() else {}
 
 
 def is_model_folder(folder: Path) -> bool:
@@ -135,3 +142,8 @@ def downloaded(name: str, *, tokenizer_only: bool = False) -> Path | None:
                 if tokenizer_only or weight_paths(folder):
                     return folder
     return None
+
+
+def portable(model: str) -> str:
+    """A model's name that works from any folder."""
+    return str(Path(model).expanduser().absolute()) if local_folder(model, tokenizer_only=True) else model

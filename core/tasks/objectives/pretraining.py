@@ -12,7 +12,7 @@ from torch.nn import functional
 from core.data.examples import Example
 from core.jobs.events import Steps
 from core.models.model import Model
-from core.tasks.losses import summed_cross_entropy
+from core.tasks.objectives.losses import summed_cross_entropy
 from core.tasks.objectives.objective import Exercise, Objective, Part
 from core.tasks.task import Item, Scores, Trainable
 from core.text.token_store import Passages
@@ -42,7 +42,7 @@ def _mean_loss(part: Part) -> Tensor:
     return summed_cross_entropy(part.scores, part.targets) / max(1, len(part.targets))
 
 
-class Pretraining(Trainable[_Sums]):
+class Pretraining(Trainable[Example, _Sums]):
     def __init__(self, model: Model, objective: Objective, passages: Passages) -> None:
         super().__init__(model)
         self._objective, self._passages = objective, passages

@@ -14,21 +14,21 @@ from core.nn.devices import trains_in_bfloat16
 from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
-from core.tasks.registry import scoring_options
-from core.tasks.specs import TASKS
-from core.tasks.task import Item, Options, Task
+from core.tasks.registry import TASKS
+from core.tasks.task import AnyTask, Item, Options, scoring_options
+from core.training.events import Control
 from core.training.finetuning.preparation import Splits, prepare_task, read_splits
+from core.training.finetuning.settings import Finetuning
 from core.training.loop import Training, ValidationSet
 from core.training.recipe import Plan, make_plan, max_length
 from core.training.records import data_name, versions
-from core.training.requests import Control, FinetuneRequest
 from core.training.stepping import Epochs
 
 
 @dataclass(frozen=True)
 class Prepared:
     splits: Splits
-    task: Task[Any]
+    task: AnyTask
     items: list[Item]
     validation: list[ValidationSet]
     plan: Plan
@@ -39,7 +39,7 @@ class Prepared:
         )
 
 
-def finetune(request: FinetuneRequest, control: Control) -> Job:
+def finetune(request: Finetuning, control: Control) -> Job:
     if request.out:
         check_run_target(request.out)
     ready = yield from prepare(request)
@@ -48,7 +48,7 @@ def finetune(request: FinetuneRequest, control: Control) -> Job:
         yield from ready.train(run, control)
 
 
-def describe_run(request: FinetuneRequest, ready: Prepared) -> dict[str, Any]:
+def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
     model = ready.task.model
     length = max_length(request.recipe, TASKS[request.task], model.config)
     return {
@@ -72,12 +72,12 @@ def describe_run(request: FinetuneRequest, ready: Prepared) -> dict[str, Any]:
 
 
 def resume_finetuning(run: Run, compute: Compute, control: Control) -> Job:
-    original = replace(FinetuneRequest.of_run(run.record), compute=compute)
+    original = replace(Finetuning.of_run(run.record), compute=compute)
     check_unchanged(original, run.record)
     yield from (yield from prepare(original, run.record["data"])).train(run, control)
 
 
-def check_unchanged(original: FinetuneRequest, record: dict[str, Any]) -> None:
+def check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
     for source, used in zip((original.train, *original.validation), record["data"], strict=True):
         check_source(source)
         if source_checksum(source) != used["sha256"]:
@@ -90,10 +90,13 @@ def check_unchanged(original: FinetuneRequest, record: dict[str, Any]) -> None:
         )
 
 
-def prepare(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Prepared]:
+def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Prepared]:
     spec, recipe, name = TASKS[request.task], request.recipe, source_name(request.train)
-    if recipe.prefix and spec.form != "texts":
-        raise ClozelabError("--prefix works only with --task seq2seq. Remove it, or change the task.")
+    for setting in ("prefix", "class_weights"):
+        if getattr(recipe, setting) and setting not in spec.settings:
+            users = " or ".join(each.name for each in TASKS.values() if setting in each.settings)
+            flag = setting.replace("_", "-")
+            raise ClozelabError(f"--{flag} works only with --task {users}. Remove it, or change the task.")
     splits = yield from read_splits(request, recorded)
     everything = splits.files[0].examples
     task = yield from prepare_task(request, everything)
@@ -108,7 +111,9 @@ def prepare(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()
 
     options = Options(max_length(recipe, spec, task.model.config), True, recipe.prefix, recipe.stride)
     scoring = (
-        scoring_options(spec, task.model) if spec.form != "answers" else replace(options, training=False)
+        scoring_options(spec, task.model)
+        if spec.long_texts != "windows"
+        else replace(options, training=False)
     )
     items, validation = (yield from task.encode(splits.training, options, name)), []
     for each in splits.validation:
@@ -125,7 +130,7 @@ def prepare(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()
     )
 
 
-def _base_checksum(request: FinetuneRequest) -> str | None:
+def _base_checksum(request: Finetuning) -> str | None:
     """The saved state has only the weights that are trained. The others are read from the base again."""
     recipe = request.recipe
     frozen = (recipe.freeze != "none" or recipe.lora_rank) and not recipe.random_start

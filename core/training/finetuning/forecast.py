@@ -10,15 +10,17 @@ import torch
 from core.data.examples import Example, count_duplicates, count_shared
 from core.jobs.events import Job, quietly
 from core.models.checkpoints import read_config
-from core.models.config import Head, Kind, ModelConfig
+from core.models.config import Kind, ModelConfig
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.nn.devices import choose_device
-from core.tasks.specs import TASKS, TaskSpec
+from core.tasks.registry import TASKS
+from core.tasks.spec import TaskSpec
 from core.text.backend.loading import load_tokenizer
+from core.training.events import Forecast
 from core.training.finetuning.preparation import read_splits
+from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Plan, Recipe, make_plan, max_length
-from core.training.requests import FinetuneRequest, Forecast
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
 _SAMPLE = 2000
@@ -27,7 +29,7 @@ _OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
 _OPERATIONS_TO_CALL_A_BLOCK = 4e8  # the time in Python, which is most of a tiny model's step
 
 
-def forecast(request: FinetuneRequest) -> Job:
+def forecast(request: Finetuning) -> Job:
     spec, recipe, folder = TASKS[request.task], request.recipe, locate(request.model)
     config, tokenizer = read_config(folder, request.model), load_tokenizer(folder)
     config.require(spec.title, model_title(request.model), *spec.kinds)
@@ -78,14 +80,14 @@ def workload(
     texts, pairs, targets = map(count_tokens, parts)
     lengths = [overhead + text + pair for text, pair in zip(texts, pairs, strict=True)]
     mean, items_each = fmean(min(length, limit) for length in lengths), 1.0
-    if spec.form == "plain":
+    if spec.long_texts == "stream":
         items_each, mean = fmean(texts) / limit, limit
-    elif spec.form == "answers":
+    elif spec.long_texts == "windows":
         items_each = fmean(1 + math.ceil(max(0, length - limit) / (limit * 0.6)) for length in lengths)
     items, checked = (math.ceil(count * items_each) for count in (len(training), held))
     plan = make_plan(recipe, spec, config, max(1, items), checked)
     whole, forward = _operations(
-        plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form == "texts" else 0
+        plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form.label_is_text else 0
     )
     speed = operations_a_second(device)
     return Workload(lengths, plan.steps, whole / speed, items * forward / speed)
@@ -97,10 +99,8 @@ def _operations(
     """Of the run, and of one forward pass: two for each weight and token. Training takes thrice that."""
     recipe, width = plan.recipe, config.width
     block = 4 * width * width + (2 + config.gated) * width * config.inner_width
-    padding = 1.0 if config.kind is Kind.ENCODER or spec.form == "plain" else 1.7
-    predicted = (
-        {"mlm": 0.15 * read, "causal": read}.get(spec.name, written) if spec.head is Head.VOCABULARY else 0
-    )
+    padding = 1.0 if config.kind is Kind.ENCODER or spec.long_texts == "stream" else 1.7
+    predicted = spec.predicted_share * read + written
     forward = 2 * padding * block * (config.blocks * read + 1.3 * config.decoder_blocks * written)
     forward += 2 * predicted * width * config.vocabulary
     forward += _OPERATIONS_FOR_AN_ATTENTION_WEIGHT * config.blocks * config.heads * read * read

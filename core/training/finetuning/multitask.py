@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
@@ -9,12 +10,13 @@ from core.jobs.wording import listed
 from core.storage.compute import Compute
 from core.storage.runs import Run, check_run_target
 from core.tasks.mixed import Mixed, for_task
+from core.training.events import Control
 from core.training.finetuning.finetune import Prepared, check_unchanged, describe_run, prepare
 from core.training.finetuning.mixing import Mixture
+from core.training.finetuning.settings import Finetuning
 from core.training.loop import Training, ValidationSet
 from core.training.recipe import Plan
 from core.training.records import data_name
-from core.training.requests import Control, FinetuneRequest, MultitaskRequest
 
 
 @dataclass(frozen=True)
@@ -49,35 +51,33 @@ class _Together:
         return Training(task, mixture.batch, [validation], self.plan, run).job(control)
 
 
-def _prepare(request: MultitaskRequest) -> Steps[_Together]:
+def _prepare(asked: Sequence[Finetuning], mixing: str) -> Steps[_Together]:
     parts: list[Prepared] = []
-    for each in request.parts:
+    for each in asked:
         parts.append((yield from prepare(each)))
         parts[-1].task.model.body = parts[0].task.model.body  # one copy in memory is enough
         if not parts[-1].validation:
             raise ClozelabError("Every task of a multi-task run needs something to validate on.")
-    return _Together(parts, request.mixing)
+    return _Together(parts, mixing)
 
 
-def multitask(request: MultitaskRequest, control: Control) -> Job:
-    if request.out:
-        check_run_target(request.out)
-    together = yield from _prepare(request)
-    tasks = [describe_run(*part) for part in zip(request.parts, together.parts, strict=True)]
+def multitask(parts: Sequence[Finetuning], mixing: str, out: Path | None, control: Control) -> Job:
+    if out:
+        check_run_target(out)
+    together = yield from _prepare(parts, mixing)
+    tasks = [describe_run(*part) for part in zip(parts, together.parts, strict=True)]
     description = tasks[0] | {
         "tasks": tasks,
-        "settings": tasks[0]["settings"] | together.plan.settings() | {"mixing": request.mixing},
+        "settings": tasks[0]["settings"] | together.plan.settings() | {"mixing": mixing},
         "data": [each for task in tasks for each in task["data"]],
     }
-    names = " and ".join(data_name(each.train) for each in request.parts)
-    with Run.create(f"{together.parts[0].task.model.name} on {names}", description, request.out) as run:
+    names = " and ".join(data_name(each.train) for each in parts)
+    with Run.create(f"{together.parts[0].task.model.name} on {names}", description, out) as run:
         yield from together.train(run, control)
 
 
 def resume_multitask(run: Run, compute: Compute, control: Control) -> Job:
-    parts = tuple(replace(FinetuneRequest.of_run(each), compute=compute) for each in run.record["tasks"])
+    parts = tuple(replace(Finetuning.of_run(each), compute=compute) for each in run.record["tasks"])
     for part, record in zip(parts, run.record["tasks"], strict=True):
         check_unchanged(part, record)
-    yield from (yield from _prepare(MultitaskRequest(parts, run.record["settings"]["mixing"]))).train(
-        run, control
-    )
+    yield from (yield from _prepare(parts, run.record["settings"]["mixing"])).train(run, control)

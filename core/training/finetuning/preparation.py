@@ -12,7 +12,7 @@ from core.data.examples import Example, LabelledData
 from core.data.files.sources import source_name
 from core.data.labels.names import label_key
 from core.data.options import ReadOptions
-from core.data.reading import FORMS, read_examples
+from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
@@ -24,11 +24,10 @@ from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.nn.adapters import add_lora, freeze_from_below
 from core.nn.devices import choose_device
-from core.tasks.registry import TASK_CLASSES
-from core.tasks.specs import TASKS
-from core.tasks.task import NO_ANSWER_KEY, PAIRS_KEY, PREFIX_KEY, Task
+from core.tasks.registry import TASKS
+from core.tasks.task import NO_ANSWER_KEY, PAIRS_KEY, PREFIX_KEY, AnyTask, task_class
+from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Splits:
     validation: Sequence[LabelledData]
 
 
-def read_splits(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Splits]:
+def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Splits]:
     """`recorded` is what a run that is being resumed wrote about its files."""
     form, files = TASKS[request.task].form, list[LabelledData]()
     for index, path in enumerate((request.train, *request.validation)):
@@ -47,7 +46,7 @@ def read_splits(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] 
         else:
             files.append((yield from read_examples(path, request.reading, form, borrowed=index > 0)))
         if not index:
-            FORMS[form].check(files[0])
+            form.check(files[0])
         elif bool(files[-1].found.pair) != bool(files[0].found.pair):
             raise ClozelabError(
                 f"One of {source_name(request.train)} and {source_name(path)} has pairs of texts, and the "
@@ -60,12 +59,12 @@ def read_splits(request: FinetuneRequest, recorded: Sequence[Mapping[str, Any]] 
     return Splits([data], training, [replace(data, examples=tuple(held))] if held else [])
 
 
-def _read_as_before(path: Path, request: FinetuneRequest, recorded: Mapping[str, Any]) -> Steps[LabelledData]:
+def _read_as_before(path: Path, request: Finetuning, recorded: Mapping[str, Any]) -> Steps[LabelledData]:
     """A later release may guess otherwise, and a run must go on with the examples that it began with."""
     form, before = TASKS[request.task].form, ReadOptions.of_stored(recorded["columns"])
     for options in (
         request.reading,
-        replace(before, documents="blank") if form == "plain" and not before.text else before,
+        replace(before, documents="blank") if "documents" in form.own_options and not before.text else before,
     ):
         lenient = replace(options, whole_labels=True, allow_skipping=True)
         with suppress(ClozelabError):
@@ -79,14 +78,12 @@ def _read_as_before(path: Path, request: FinetuneRequest, recorded: Mapping[str,
     )
 
 
-def prepare_task(request: FinetuneRequest, examples: Sequence[Example]) -> Steps[Task[Any]]:
-    spec, kind, recipe = TASKS[request.task], TASK_CLASSES[request.task], request.recipe
+def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyTask]:
+    spec, kind, recipe = TASKS[request.task], task_class(TASKS[request.task]), request.recipe
     device, name = choose_device(request.compute), model_title(request.model)
     yield Progress(f"Loading {name}")
     checkpoint = Checkpoint(locate(request.model), name)
     checkpoint.config.require(spec.title, name, *spec.kinds)
-    if recipe.class_weights and spec.form not in ("classes", "tags"):
-        raise ClozelabError("Class weights need classes: they go with classification and tagging.")
     labels = kind.output_labels(examples)
     known = checkpoint.config.labels if spec.head in checkpoint.heads and labels else ()
     same = sorted(map(label_key, known)) == sorted(map(label_key, labels)) or len(known) == len(labels) == 1

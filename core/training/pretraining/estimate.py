@@ -6,14 +6,15 @@ import psutil
 import torch
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Steps
+from core.jobs.events import Steps
 from core.jobs.wording import file_size
 from core.models.architecture import architecture_of
 from core.models.config import Kind, ModelConfig
 from core.nn.attention import Attention
 from core.nn.devices import choose_device
 from core.tasks.objectives.specs import OBJECTIVES
-from core.training.pretraining.requests import EstimateRequest, PretrainingCost, PretrainRequest
+from core.training.pretraining.results import PretrainingCost
+from core.training.pretraining.settings import PretrainSettings
 from core.training.pretraining.setup import base_config, make_plan, new_config, wanted_tokenizer
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
@@ -23,14 +24,14 @@ _FILLED = 0.75  # whole sentences leave some of a passage's room
 _OPERATIONS_AROUND_A_BLOCK = 2e9  # the time outside its matrix products, which is half of a tiny model's step
 
 
-def _config(request: PretrainRequest) -> ModelConfig:
+def _config(request: PretrainSettings) -> ModelConfig:
     if request.model:
         return base_config(request)
     wanted = wanted_tokenizer(request)
     return new_config(request, wanted.size)
 
 
-def _estimate(request: PretrainRequest, characters: int) -> PretrainingCost:
+def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
     config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.compute)
     architecture = architecture_of(config.stored)
     modules = [
@@ -72,14 +73,10 @@ def _estimate(request: PretrainRequest, characters: int) -> PretrainingCost:
     return PretrainingCost(parameters, memory, memory <= free, steps, seconds, steps / plan.steps_per_epoch)
 
 
-def estimate(request: EstimateRequest) -> Job:
-    yield _estimate(request.of, request.characters)
-
-
-def check_fits(request: PretrainRequest) -> Steps[None]:
+def check_fits(request: PretrainSettings) -> Steps[None]:
     """Without this check the system might kill the process."""
     yield from ()
-    cost = _estimate(request, 10**9)
+    cost = estimate(request, 10**9)
     if not cost.fits:
         raise ClozelabError(
             f"This run needs about {file_size(cost.memory)} of memory, and that is not free. "

@@ -30,9 +30,10 @@ from core.text.backend.roles import special_id
 from core.text.corpus_cache import TokenizedCorpus, fingerprint, tokenize_corpus
 from core.text.corruption import Corruption
 from core.text.token_store import Numbers, Passages, TokenStore
+from core.training.events import Baselines, Control
 from core.training.loop import Training, ValidationSet
 from core.training.pretraining.estimate import check_fits
-from core.training.pretraining.requests import PretrainRequest
+from core.training.pretraining.settings import PretrainSettings
 from core.training.pretraining.setup import (
     base_config,
     make_objective,
@@ -42,7 +43,6 @@ from core.training.pretraining.setup import (
 )
 from core.training.recipe import Plan
 from core.training.records import data_name, versions
-from core.training.requests import Baselines, Control
 from core.training.stepping import Epochs
 
 _VALIDATION_TOKENS = 24_000  # for a tiny model that predicts few of them; where each costs more, fewer
@@ -63,7 +63,7 @@ class _Ready:
         return Training(self.task, batches, self.validation, self.plan, run).job(control)
 
 
-def pretrain(request: PretrainRequest, control: Control) -> Job:
+def pretrain(request: PretrainSettings, control: Control) -> Job:
     if request.out:
         check_run_target(request.out)
     ready = yield from _prepare(request)
@@ -74,7 +74,7 @@ def pretrain(request: PretrainRequest, control: Control) -> Job:
 
 
 def resume_pretraining(run: Run, compute: Compute, control: Control) -> Job:
-    request = replace(PretrainRequest.of_run(run.record), compute=compute)
+    request = replace(PretrainSettings.of_run(run.record), compute=compute)
     # The usual batch depends on the device, which may be another now.
     ready = yield from _prepare(replace(request, batch_size=run.record["settings"]["batch_size"]))
     for survey, used in zip(ready.corpus.surveys, run.record["data"], strict=True):
@@ -87,7 +87,7 @@ def resume_pretraining(run: Run, compute: Compute, control: Control) -> Job:
     yield from ready.train(run, control)
 
 
-def _prepare(request: PretrainRequest) -> Steps[_Ready]:
+def _prepare(request: PretrainSettings) -> Steps[_Ready]:
     device = choose_device(request.compute)
     base, wanted = base_config(request) if request.model else None, wanted_tokenizer(request)
     yield from check_fits(request)
@@ -126,7 +126,11 @@ def _prepare(request: PretrainRequest) -> Steps[_Ready]:
 
 
 def _model(
-    request: PretrainRequest, config: ModelConfig, objective: Objective, counts: Numbers, device: torch.device
+    request: PretrainSettings,
+    config: ModelConfig,
+    objective: Objective,
+    counts: Numbers,
+    device: torch.device,
 ) -> Steps[Model]:
     spec = OBJECTIVES[request.objective]
     yield Progress("Building the model")
@@ -205,7 +209,7 @@ def _validation_exercises(
     return exercises
 
 
-def _description(request: PretrainRequest, ready: _Ready) -> dict[str, Any]:
+def _description(request: PretrainSettings, ready: _Ready) -> dict[str, Any]:
     model, spec = ready.task.model, OBJECTIVES[request.objective]
     config, plan = model.config, ready.plan.settings()
     kept = (

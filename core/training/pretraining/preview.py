@@ -16,19 +16,11 @@ from core.tasks.objectives.t5 import MEAN_SPAN
 from core.text.backend.roles import for_role, special_id
 from core.text.backend.tokenizer import Tokenizer
 from core.text.corpus_cache import NewTokenizer
-from core.text.corruption import Shown
+from core.text.corruption import Corruption, Shown
 from core.text.masking import MOST_WORDS, word_count_odds
 from core.text.token_store import Passages, TokenStore
 from core.text.tokens import well_formed
-from core.training.pretraining.requests import (
-    PASSAGE,
-    Previewed,
-    PreviewRequest,
-    Seen,
-    SharesMeasured,
-    SharesRequest,
-    Sketch,
-)
+from core.training.pretraining.results import PASSAGE, Previewed, Seen, SharesMeasured, Sketch
 
 _MOST_SHOWN = 128  # tokens
 _MEASURED_LENGTH = 512
@@ -47,16 +39,16 @@ def _store(corpus: tuple[Paragraph, ...]) -> TokenStore:
     return TokenStore.in_memory(_tokenizers(corpus)["bert"], corpus)
 
 
-def _objective(request: PreviewRequest, name: str, length: int) -> Objective:
-    tokenizer = _tokenizers(request.corpus)[name]
-    return OBJECTIVE_CLASSES[name](
-        tokenizer, length, request.corruption, request.draw, special_id(tokenizer, "eos")
-    )
+def _objective(
+    opening: tuple[Paragraph, ...], corruption: Corruption, draw: int, name: str, length: int
+) -> Objective:
+    tokenizer = _tokenizers(opening)[name]
+    return OBJECTIVE_CLASSES[name](tokenizer, length, corruption, draw, special_id(tokenizer, "eos"))
 
 
-def preview(request: PreviewRequest) -> Job:
-    text, corpus = " ".join(well_formed(request.text).split()), _store(request.corpus)
-    own = TokenStore.in_memory(_tokenizers(request.corpus)["bert"], [Paragraph(text, True)])
+def preview(opening: tuple[Paragraph, ...], corruption: Corruption, draw: int, text: str = "") -> Job:
+    text, corpus = " ".join(well_formed(text).split()), _store(opening)
+    own = TokenStore.in_memory(_tokenizers(opening)["bert"], [Paragraph(text, True)])
     if not len(own):
         yield Unavailable("Type two sentences above.")
         return
@@ -74,10 +66,10 @@ def preview(request: PreviewRequest) -> Job:
     )
     sketches = {}
     for number, name in enumerate(OBJECTIVES):
-        overhead = _MOST_SHOWN - _objective(request, name, _MOST_SHOWN).room
-        objective = _objective(request, name, max(8, min(len(own), _MOST_SHOWN)) + overhead)
+        overhead = _MOST_SHOWN - _objective(opening, corruption, draw, name, _MOST_SHOWN).room
+        objective = _objective(opening, corruption, draw, name, max(8, min(len(own), _MOST_SHOWN)) + overhead)
         passages = yield from Passages.cut(store, objective.room)
-        generator = np.random.default_rng([request.draw, number])
+        generator = np.random.default_rng([draw, number])
         sketches[name] = _sketch(objective, objective.draw(passages, 0, 0, generator), name)
     yield Previewed(sketches)
 
@@ -152,14 +144,14 @@ def _cut_for(objectives: dict[str, Objective], store: TokenStore) -> Steps[dict[
     return passages
 
 
-def measure_shares(request: SharesRequest) -> Job:
-    if not len(_store(request.corpus)):
+def measure_shares(opening: tuple[Paragraph, ...], corruption: Corruption, draw: int) -> Job:
+    if not len(_store(opening)):
         yield Unavailable("The corpus has no tokens.")
         return
-    objectives = {name: _objective(request, name, _MEASURED_LENGTH) for name in OBJECTIVES}
-    passages = yield from _cut_for(objectives, _store(request.corpus))
+    objectives = {name: _objective(opening, corruption, draw, name, _MEASURED_LENGTH) for name in OBJECTIVES}
+    passages = yield from _cut_for(objectives, _store(opening))
     asked = {name: asked_shares(objective, name) for name, objective in objectives.items()}
-    tallies, generator = defaultdict[str, Tally](Tally), np.random.default_rng(request.draw)
+    tallies, generator = defaultdict[str, Tally](Tally), np.random.default_rng(draw)
     measured: dict[str, dict[str, tuple[float, ...]]] = {
         name: dict.fromkeys(asked[name], ()) for name in asked
     }

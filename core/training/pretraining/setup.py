@@ -19,7 +19,7 @@ from core.text.backend.loading import load_tokenizer
 from core.text.backend.roles import for_role
 from core.text.backend.tokenizer import Tokenizer
 from core.text.corpus_cache import NewTokenizer
-from core.training.pretraining.requests import PretrainRequest
+from core.training.pretraining.settings import PretrainSettings
 from core.training.recipe import Plan
 
 _NO_LIMIT = 10**9  # steps
@@ -29,7 +29,7 @@ _BATCH_TOKENS = {"cpu": 1024}
 _BATCH_TOKENS_ON_A_GPU = 8192
 
 
-def base_config(request: PretrainRequest) -> ModelConfig:
+def base_config(request: PretrainSettings) -> ModelConfig:
     """Of the model to go on from, if it suits the objective."""
     spec, name = OBJECTIVES[request.objective], model_title(request.model)
     config = read_config(locate(request.model), name)
@@ -42,14 +42,14 @@ def base_config(request: PretrainRequest) -> ModelConfig:
 
 
 def new_config(
-    request: PretrainRequest, entries: int, pad_id: int | None = 0, end_id: int | None = 1
+    request: PretrainSettings, entries: int, pad_id: int | None = 0, end_id: int | None = 1
 ) -> ModelConfig:
     kind = OBJECTIVES[request.objective].kind
     stored = stored_config(kind, request.shape, entries, request.dropout, pad_id, end_id)
     return architecture_of(stored).config
 
 
-def wanted_tokenizer(request: PretrainRequest) -> Tokenizer | NewTokenizer:
+def wanted_tokenizer(request: PretrainSettings) -> Tokenizer | NewTokenizer:
     role = OBJECTIVES[request.objective].kind.value
     if request.model:
         return load_tokenizer(locate(request.model))
@@ -58,7 +58,7 @@ def wanted_tokenizer(request: PretrainRequest) -> Tokenizer | NewTokenizer:
     return NewTokenizer(request.shape.vocabulary, role)
 
 
-def make_objective(request: PretrainRequest, config: ModelConfig, tokenizer: Tokenizer) -> Objective:
+def make_objective(request: PretrainSettings, config: ModelConfig, tokenizer: Tokenizer) -> Objective:
     needs = {
         Kind.ENCODER: ("mask token", tokenizer.mask_id is not None and tokenizer.template.closing),
         Kind.DECODER: ("end token", config.end_ids),
@@ -76,7 +76,7 @@ def make_objective(request: PretrainRequest, config: ModelConfig, tokenizer: Tok
     )
 
 
-def make_plan(request: PretrainRequest, config: ModelConfig, device: torch.device, passages: int) -> Plan:
+def make_plan(request: PretrainSettings, config: ModelConfig, device: torch.device, passages: int) -> Plan:
     length = min(request.shape.length, config.max_tokens)
     recipe = request.recipe(max(1, _BATCH_TOKENS.get(device.type, _BATCH_TOKENS_ON_A_GPU) // length))
     steps = request.max_steps or _NO_LIMIT

@@ -6,7 +6,7 @@ import pytest
 from app.widgets.training.curves import TRAINING, VALIDATION
 from core.data import catalogue
 from core.storage.runs import stored_runs
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 from tests.support.task_files import task_file
 
 

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from core.storage.runs import stored_runs
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 from tests.support.layouts import annotation, choice, delimited, jsonl, studio_task
 
 RUSSIAN = ["Это очень хороший фильм", "Ужасное обслуживание и холодная еда"]
@@ -49,6 +49,18 @@ def test_other_tools_files_are_previewed_as_examples_or_refused(user, page, tmp_
     assert not page.start_button.isEnabled()
 
 
+def test_one_column_of_a_refused_one_hot_file_can_be_chosen(user, page, tmp_path):
+    drop(
+        user,
+        tmp_path / "a.csv",
+        "text,price,speed\nCheap and quick,1,1\nDear and slow,0,0\nCheap but slow,1,0\n",
+    )
+    assert "several labels to a text" in page.notices.text
+    user.qtbot.keyClicks(page.data.boxes["label"], "p")
+    user.rest()
+    assert page.data.summary.text() == "3 examples: “0” (1), “1” (2)"
+
+
 def test_a_dropped_folder_of_classes_is_data(user, page, tmp_path):
     for name in ("good", "bad"):
         (tmp_path / "reviews" / name).mkdir(parents=True)
@@ -63,6 +75,8 @@ def test_guesses_are_overruled_from_the_menu_and_kept(user, page, learner, tmp_p
     preview = page.data.preview
     assert preview.how_read.text() == "comma-separated · with a header · cp1251"
     assert "-1 is read as a class" in page.notices.text
+    assert "Read as › Leave out a label" in page.notices.text
+    assert "--" not in page.notices.text
     for submenu, caption in (("Leave out a label", "-1"), ("Encoding", "Western (Windows)")):
         user.pick_within(preview.change, submenu, caption)
         user.rest()

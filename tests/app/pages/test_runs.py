@@ -10,8 +10,9 @@ from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.training.history import TRAINING_LOSS, VALIDATION_LOSS
 from core.storage.paths import runs_folder
 from core.storage.runs import Run, stored_runs
+from core.training.events import StepDone, Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, StepDone, Trained
+from core.training.requests import FinetuneRequest
 from tests.support.driver import CONTROL, LEFT
 from tests.support.jobs import last
 from tests.support.public_interface import FAMILY_OF_TASK

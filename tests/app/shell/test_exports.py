@@ -12,11 +12,10 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
-from app.commands import finetune, pretrain
-from app.commands.console import Report
 from app.launch import main
 from app.widgets.export.figures import as_bytes, figures_in, frame_of
 from app.widgets.text.token_strip import TokenStrip
+from core.jobs.errors import ClozelabError
 
 
 def pixels(image, size):
@@ -149,12 +148,41 @@ def copied_command(user):
     return words
 
 
+def copied_python(user):
+    """Runs the copied code, and gives its result."""
+    user.pick(user.window.export_button, "Copy as Python")
+    names = {}
+    exec(QGuiApplication.clipboard().text(), names)
+    return names["result"]
+
+
+def why_not_offered(user):
+    user.menu_items(user.window.export_button)
+    command, python = user.window.export_button.menu().actions()[-2:]
+    assert (command.text(), python.text()) == ("Copy as command", "Copy as Python")
+    assert not command.isEnabled()
+    assert not python.isEnabled()
+    return command.toolTip()
+
+
+def test_the_copied_python_gives_the_attention_that_inside_shows(user, tiny):
+    page = user.open("Inside")
+    user.pick_folder(page.picker, tiny("bert"))
+    user.pick(page.examples, "A pair of sentences")
+    user.settle()
+    assert copied_python(user).weights == pytest.approx(page.attention._maps["Encoder"].weights, abs=1e-6)
+    user.tab(page.tabs, "Shape")
+    assert "No command" in why_not_offered(user)
+
+
 def test_the_copied_commands_give_what_the_pages_show(user, tiny, capsys):
     def run():
         name, *words = copied_command(user)
         capsys.readouterr()
         assert main([name, "--json", *words]) == 0
-        return json.loads(capsys.readouterr().out)
+        printed = json.loads(capsys.readouterr().out)
+        assert copied_python(user).to_dict() | {"seconds": 0} == printed | {"seconds": 0}
+        return printed
 
     page = user.open("Masking")
     user.pick_folder(page.picker, tiny("bert"))
@@ -171,8 +199,7 @@ def test_the_copied_commands_give_what_the_pages_show(user, tiny, capsys):
     user.settle()
     assert [each["text"] for each in run()["results"]] == [each.written.text for each in page.columns]
     user.open("Runs")
-    user.pick(user.window.export_button, "Copy as command")
-    assert "No command" in user.window.pages.current.notices.text
+    assert "No command" in why_not_offered(user)
 
 
 def test_evaluate_gives_a_command_only_for_the_texts_that_it_shows(user, tmp_path, capsys):
@@ -180,21 +207,24 @@ def test_evaluate_gives_a_command_only_for_the_texts_that_it_shows(user, tmp_pat
     for name, text in {"mine.txt": "a b\nc d\n", "test.ref": "a b\nc e\n"}.items():
         (tmp_path / name).write_text(text)
         user.drop(tmp_path / name)
-    user.pick(user.window.export_button, "Copy as command")
-    assert "The command scores files" in page.notices.text
+    assert "The command scores files" in why_not_offered(user)
     user.press(page.texts.files, "Open")
     user.settle()
     assert main([*copied_command(user), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["metrics"]["rouge1"] == 0.75
+    assert copied_python(user).metrics["rouge1"] == 0.75
     user.tab(page.tabs, "Two sentences")
-    user.pick(user.window.export_button, "Copy as command")
-    assert "No command" in page.notices.text
+    assert "No command" in why_not_offered(user)
 
 
 def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monkeypatch):
     asked = []
-    for module in (finetune, pretrain):
-        monkeypatch.setattr(module, "train", lambda request, *_: asked.append(request) or Report({}, ""))
+
+    def train(request, _runner):
+        asked.append(request)
+        raise ClozelabError("Enough.")
+
+    monkeypatch.setattr("clozelab._train._train", train)
     pages = user.window.pages
     tuning, pretraining = user.visit("Fine-tune"), user.visit("Pre-train")
     pages.change(
@@ -207,8 +237,10 @@ def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monke
     )
     for title in ("Fine-tune", "Pre-train"):
         user.visit(title)
-        assert main(copied_command(user)) == 0
-    assert asked == [tuning._request(), pretraining.request()]
+        assert main(copied_command(user)) == 2
+        with pytest.raises(ClozelabError, match="Enough"):
+            copied_python(user)
+    assert asked == [tuning._request()] * 2 + [pretraining.request()] * 2
 
 
 def test_the_window_goes_on_while_tables_are_saved_and_loses_none(user, tiny, tmp_path, monkeypatch):

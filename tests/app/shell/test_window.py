@@ -103,9 +103,7 @@ def test_a_missing_library_gives_the_line_that_installs_it(monkeypatch):
 
 
 def test_the_window_and_its_pages_need_no_torch():
-    modules = ", ".join(
-        ["sys", "app.shell.application", *(f"app.pages.{entry.id}.page" for entry in PAGES)]
-    )
+    modules = ", ".join(["sys", "app.shell.application", *(f"app.pages.{entry.id}.page" for entry in PAGES)])
     script = f"import {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=False).returncode == 0
 

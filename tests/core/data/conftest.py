@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from core.data.options import ReadOptions
-from core.data.reading import read_examples
+from core.data.reading import FORMS, read_examples
 from tests.support.jobs import finish, notices
 
 
@@ -23,7 +23,7 @@ def open_data(tmp_path_factory):
         for file, text in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(text if isinstance(text, bytes) else text.encode())
-        events, data = finish(read_examples(path, ReadOptions(**options), form, labelled=labelled))
+        events, data = finish(read_examples(path, ReadOptions(**options), FORMS[form], labelled=labelled))
         return data, notices(events)
 
     return open_data

@@ -16,9 +16,9 @@ from pyarrow import parquet
 from core.data import catalogue
 from core.data.examples import UNKNOWN
 from core.data.options import ReadOptions
-from core.data.reading import read_examples
+from core.data.reading import FORMS, read_examples
 from core.jobs.errors import ClozelabError
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 from tests.support.jobs import finish, last, notices, value_of
 from tests.support.layouts import as_parquet, workbook
 
@@ -145,12 +145,12 @@ def test_prose_wikitext_and_parallel_files(read, tmp_path):
     (tmp_path / "a,b.en").write_text("one\n\nthree\n")
     (tmp_path / "de.gz").write_bytes(gzip.compress(b"eins\nzwei\ndrei"))
     source = Path(f"{tmp_path / 'a,b.en'},{tmp_path / 'de.gz'}")
-    events, data = finish(read_examples(source, ReadOptions(), "texts"))
+    events, data = finish(read_examples(source, ReadOptions(), FORMS["texts"]))
     assert [each[:2] for each in data.examples] == [("one", "eins"), ("three", "drei")]
     assert "one side empty (line 2)" in notices(events)
     (tmp_path / "a,b.en").write_text("one\n")
     with pytest.raises(ClozelabError, match=r"has 1 lines and de\.gz has 3"):
-        value_of(read_examples(source, ReadOptions(), "texts"))
+        value_of(read_examples(source, ReadOptions(), FORMS["texts"]))
 
 
 @pytest.mark.parametrize(

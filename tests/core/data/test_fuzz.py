@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from core.data.corpora.documents import Source, survey_corpus
 from core.data.options import ReadOptions
-from core.data.reading import read_examples
+from core.data.reading import FORMS, read_examples
 from core.evaluation.line_files import from_line_files
 from core.evaluation.prompt_sets import read_prompts
 from core.evaluation.ratings.opening import import_tables
@@ -75,7 +75,7 @@ def test_a_damaged_data_file(tmp_path, name, edits):
         content = content[:start] + splice + content[start + length :]
     path.write_bytes(content)
     jobs = [
-        read_examples(path, ReadOptions(), form)
+        read_examples(path, ReadOptions(), FORMS[form])
         for form in ("classes", "numbers", "texts", "tags", "answers", "plain")
     ]
     jobs += [

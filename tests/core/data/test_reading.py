@@ -42,7 +42,7 @@ def read(tmp_path_factory):
     def read(content, **columns):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         events, data = finish(read_examples(path, ReadOptions(**columns)))
-        return replace(data, examples=tuple(each._replace(line=0) for each in data.examples)), notices(events)
+        return replace(data, examples=tuple(each.changed(line=0) for each in data.examples)), notices(events)
 
     return read
 

@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.data.examples import Example
+from core.data.forms.answers import Question
+from core.data.forms.word_rows import Sentence
 from core.data.reading import FORMS
 from core.jobs.errors import ClozelabError
 from tests.support.layouts import (
@@ -169,7 +171,7 @@ def tags(chance, count):
     for _ in range(count):
         words, at = chance.choices(WORDS, k=chance.randint(3, 7)), chance.randint(0, 1)
         marks = ["O"] * at + ["B-PER", "I-PER"] + ["O"] * (len(words) - at - 2)
-        examples.append(Example(" ".join(words), words=tuple(words), tags=tuple(marks)))
+        examples.append(Sentence(" ".join(words), words=tuple(words), tags=tuple(marks)))
         start, quote = len(words[0] + " ") * at, " ".join(words[at : at + 2])
         spans.append((start, start + len(quote), "PER", quote))
     both, key = list(zip(examples, spans, strict=True)), chance.choice(["label", "entities", "spans"])
@@ -213,7 +215,7 @@ def tags(chance, count):
 def answers(chance, count):
     contexts = [f"{prose(chance)} Lima {prose(chance)}" for _ in range(count)]
     examples = [
-        Example(prose(chance), pair=each, answers=((each.index("Lima"), each.index("Lima") + 4),))
+        Question(prose(chance), pair=each, answers=((each.index("Lima"), each.index("Lima") + 4),))
         for each in contexts
     ]
     return examples, as_table(chance, [FORMS["answers"].write(each) for each in examples])
@@ -238,7 +240,7 @@ def test_examples_come_back_or_are_refused_and_never_become_others(open_data, ma
             outcomes["refused"] += 1
         else:
             outcomes["read"] += 1
-            assert sorted(each._replace(line=0) for each in found) == sorted(examples), (name, content)
+            assert sorted(each.changed(line=0) for each in found) == sorted(examples), (name, content)
 
     check()
     record_property("outcomes", dict(outcomes))
@@ -251,4 +253,4 @@ def test_examples_come_back_or_are_refused_and_never_become_others(open_data, ma
 def test_a_form_reads_what_it_writes(open_data, make, chance):
     form, (examples, _) = FORMS[make.__name__.replace("pairs", "classes")], make(chance, 5)
     found = open_data(jsonl(*map(form.write, examples)), form.name)[0].examples
-    assert [each._replace(line=0) for each in found] == examples
+    assert [each.changed(line=0) for each in found] == examples

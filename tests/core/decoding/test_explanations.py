@@ -12,6 +12,7 @@ import transformers as hf
 
 from core.decoding import requests as asking
 from core.decoding.prompts import EncodedPrompt
+from core.decoding.results import Filtered, Scored
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
 from core.text.backend.loading import load_tokenizer
@@ -113,7 +114,7 @@ def test_the_inspector_shows_the_distribution_that_the_reference_samples_from(ti
     request = asking.GenerateRequest(str(tiny(family)), "The train", (Strategy("sample", **settings),), 8, 8)
     column = written(request)
     scores = last(asking.StepRequest(request, column.ids[:6]).run(), asking.StepScores)
-    stages = last(asking.FilterRequest(scores, request.strategies[0]).run(), asking.Filtered).stages
+    stages = last(asking.FilterRequest(scores, request.strategies[0]).run(), Filtered).stages
 
     tokenizer = load_tokenizer(tiny(family))
     prompt = tokenizer.template.wrap(tokenizer.ids("The train"))[0]
@@ -146,9 +147,7 @@ def test_stages_worked_on_paper():
     scores = asking.StepScores(logits, logits, np.array([1, 3, 0, 2]), str)
     stages = {
         each.name: each
-        for each in last(
-            asking.FilterRequest(scores, Strategy("sample", top_p=0.75)).run(), asking.Filtered
-        ).stages
+        for each in last(asking.FilterRequest(scores, Strategy("sample", top_p=0.75)).run(), Filtered).stages
     }
     assert stages["Model"].entropy == pytest.approx(1.75)
     assert stages["Model"].cumulative == pytest.approx([0.5, 0.75, 0.875, 1])
@@ -162,7 +161,7 @@ def test_stages_worked_on_paper():
 def test_a_persons_continuation_gets_the_references_loss(tiny, family):
     tokenizer, reference = load_tokenizer(tiny(family)), load_reference(family, tiny(family))
     column = asking.GenerateRequest(str(tiny(family)), "The train", (Strategy(),))
-    scored = last(asking.ScoreRequest(column, "was late").run(), asking.Scored).continuation
+    scored = last(asking.ScoreRequest(column, "was late").run(), Scored).continuation
     prompt, rest = tokenizer.template.wrap(tokenizer.ids("The train"))[0], tokenizer.ids(" was late")
     ids, labels = (prompt, rest) if family == "t5" else (prompt + rest, [-100] * len(prompt) + rest)
     loss = reference(torch.tensor([ids]), labels=torch.tensor([labels])).loss.item()

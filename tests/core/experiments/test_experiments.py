@@ -19,16 +19,8 @@ from core.experiments.design import Dataset, presets, read_design, write_design
 from core.experiments.findings import Findings, Gap, gap_between, review, sentence_of
 from core.experiments.kinds import KINDS
 from core.experiments.maps import without_translations
-from core.experiments.requests import (
-    Cost,
-    CostRequest,
-    ExperimentRequest,
-    Mapped,
-    MapRequest,
-    StageBegun,
-    look_up,
-    start_over,
-)
+from core.experiments.requests import CostRequest, ExperimentRequest, MapRequest, look_up, start_over
+from core.experiments.results import Cost, Mapped, StageBegun
 from core.experiments.splitting import Split, some_of, split_data, without_test_text, words_in
 from core.experiments.store import DESIGN, Score, Store, begun_designs
 from core.jobs.errors import ClozelabError
@@ -37,12 +29,14 @@ from core.storage.files import write_json
 from core.storage.paths import experiments_folder
 from core.storage.runs import RECORD, Run, stored_runs
 from core.tasks.mixed import Mixed, for_task
-from core.tasks.requests import Evaluated, EvaluateRequest
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated
+from core.training.events import Control, StepDone
 from core.training.finetuning.finetune import prepare
 from core.training.finetuning.mixing import Mixture
 from core.training.library import export_run
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, StepDone
+from core.training.requests import FinetuneRequest
 from core.training.stepping import Stepper
 from tests.support.experiments import ROWS, classes, small_design
 from tests.support.jobs import last, of_kind, value_of

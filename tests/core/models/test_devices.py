@@ -11,8 +11,9 @@ from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
 from core.storage.compute import Compute
+from core.training.events import Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Trained
+from core.training.requests import FinetuneRequest
 from tests.support.jobs import last
 from tests.support.tiny_models import GENERATORS
 

@@ -22,7 +22,7 @@ from core.models.sources.catalogue import presets
 from core.nn import kernels
 from core.nn.layers import Packable, drop_out
 from core.storage.compute import Compute
-from core.tasks.losses import summed_cross_entropy
+from core.tasks.objectives.losses import summed_cross_entropy
 from tests.support.jobs import last, value_of
 from tests.support.tiny_models import ENCODERS, GENERATORS
 

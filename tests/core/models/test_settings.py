@@ -16,9 +16,11 @@ from core.decoding.results import Generated
 from core.decoding.strategies import Strategy
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint, save_checkpoint
-from core.tasks.requests import PredictRequest, Tried, TryRequest
+from core.tasks.requests import PredictRequest, TryRequest
+from core.tasks.results import Tried
+from core.training.events import Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Trained
+from core.training.requests import FinetuneRequest
 from tests.support.jobs import last, notices
 from tests.support.task_files import task_file
 from tests.support.tiny_models import ENCODERS, GENERATORS, edit_json, load_reference, save_tiny

@@ -16,7 +16,8 @@ from core.models.sources.listing import ModelsListed, list_models
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings
-from core.tasks.requests import Tried, TryRequest
+from core.tasks.requests import TryRequest
+from core.tasks.results import Tried
 from core.training.pretraining.requests import PretrainRequest
 from tests.support.jobs import last
 from tests.support.tiny_models import edit_json, save_tiny

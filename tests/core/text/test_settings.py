@@ -9,7 +9,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 
 from core.data.examples import Example
 from core.jobs.errors import ClozelabError
-from core.tasks.encoding import encode_examples
+from core.tasks.shared.encoding import encode_examples
 from core.text.backend.loading import load_tokenizer
 from tests.support.jobs import value_of
 from tests.support.tiny_models import SENTENCES, edit_json, tokenizer_for

@@ -17,16 +17,17 @@ from core.decoding.batch import Row, open_batch
 from core.models.checkpoints import Checkpoint
 from core.storage.compute import Compute
 from core.storage.runs import Run
-from core.tasks.classification import Classification
+from core.tasks.classification.task import Classification
 from core.tasks.objectives.pretraining import PassageItems
 from core.tasks.objectives.specs import OBJECTIVES
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
 from core.training import stepping
+from core.training.events import Control, RunStarted, StepDone, Trained
 from core.training.finetuning import finetune
 from core.training.pretraining import pretrain
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, ResumeRequest, RunStarted, StepDone, Trained
+from core.training.requests import FinetuneRequest, ResumeRequest
 from core.training.stepping import Epochs, Stepper
 from tests.support.corpora import SMALL, write_corpus
 from tests.support.jobs import last, notices, of_kind, value_of

@@ -1,8 +1,10 @@
 import pytest
 
-from core.tasks.requests import Evaluated, EvaluateRequest
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated
+from core.training.events import Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Trained
+from core.training.requests import FinetuneRequest
 from tests.support.jobs import last, notices
 from tests.support.layouts import jsonl
 from tests.support.task_files import task_file

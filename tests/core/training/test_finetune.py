@@ -14,12 +14,14 @@ from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
-from core.tasks.classification import Classification
-from core.tasks.encoding import encode_examples
-from core.tasks.requests import Evaluated, EvaluateRequest, Tried, TryRequest
+from core.tasks.classification.task import Classification
+from core.tasks.requests import EvaluateRequest, TryRequest
+from core.tasks.results import Evaluated, Tried
+from core.tasks.shared.encoding import encode_examples
 from core.text.backend.loading import load_tokenizer
+from core.training.events import Control, StepDone, Trained, Validated
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, StepDone, Trained, Validated
+from core.training.requests import FinetuneRequest
 from tests.support.jobs import finish, last, notices, of_kind, value_of
 from tests.support.tiny_models import ENCODERS, edit_json, save_tiny
 

@@ -18,11 +18,13 @@ from core.storage.paths import corpora_folder
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer, tokenize_corpus
+from core.training.events import Control, StepDone, Trained
 from core.training.library import RunsListed, export_run, list_runs
 from core.training.muon import orthogonalised
-from core.training.pretraining.requests import EstimateRequest, PretrainingCost, PretrainRequest
+from core.training.pretraining.requests import EstimateRequest, PretrainRequest
+from core.training.pretraining.results import PretrainingCost
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, ResumeRequest, StepDone, Trained
+from core.training.requests import FinetuneRequest, ResumeRequest
 from tests.support.corpora import DOCUMENTS, SMALL, write_corpus
 from tests.support.jobs import finish, last, notices, of_kind, value_of
 from tests.support.tiny_models import SENTENCES

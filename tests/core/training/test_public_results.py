@@ -14,10 +14,12 @@ from torchmetrics.functional.text import squad
 from core.data.examples import UNKNOWN
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
-from core.tasks.requests import Evaluated, EvaluateRequest
-from core.tasks.specs import TASKS
+from core.tasks.registry import TASKS
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated
+from core.training.events import Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Trained
+from core.training.requests import FinetuneRequest
 from tests.support.jobs import last, notices, value_of
 from tests.support.reference_training import first_pieces, question_windows, train_reference
 

@@ -12,11 +12,13 @@ from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, expected_message
 from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
-from core.tasks.classification import Classification
-from core.tasks.requests import Evaluated, EvaluateRequest
+from core.tasks.classification.task import Classification
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated
 from core.training import library
+from core.training.events import Control, Paused, StepDone, Trained
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, Paused, ResumeRequest, StepDone, Trained
+from core.training.requests import FinetuneRequest, ResumeRequest
 from tests.support.jobs import last, notices
 from tests.support.tiny_models import SENTENCES
 

@@ -11,20 +11,23 @@ import transformers as hf
 from sklearn.utils.class_weight import compute_class_weight
 
 from core.data.examples import Example
+from core.data.forms.answers import Question
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
+from core.models.shared import shared_model
 from core.storage.compute import Compute
 from core.storage.runs import Run
-from core.tasks.answering import Answering
-from core.tasks.registry import open_task
-from core.tasks.requests import Evaluated, EvaluateRequest, PredictRequest, Tried, TryRequest
-from core.tasks.specs import TASKS
-from core.tasks.task import Options
+from core.tasks.qa.task import Answering
+from core.tasks.registry import TASKS
+from core.tasks.requests import EvaluateRequest, PredictRequest, TryRequest
+from core.tasks.results import Evaluated, Tried
+from core.tasks.task import Options, trained_task
 from core.training import library
+from core.training.events import Forecast, StepDone, Trained
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, Forecast, ForecastRequest, StepDone, Trained
+from core.training.requests import FinetuneRequest, ForecastRequest
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.reference_training import AUTO, question_windows
 from tests.support.task_files import task_file
@@ -49,7 +52,7 @@ def train(model, path, task="classification", **recipe):
 
 
 def opened(task, model):
-    return value_of(open_task(task, str(model), Compute("cpu"), None))
+    return trained_task(value_of(shared_model(str(model), Compute("cpu"))), TASKS[task])
 
 
 def reference_loss(reference, task, item):
@@ -260,7 +263,7 @@ def test_early_stopping(learner, colours, tmp_path):
 def test_a_long_context_gets_the_references_windows_and_a_wide_stride_is_refused(learner):
     task, example = (
         opened("mlm", learner)[0],
-        Example("who was it?", pair="the train " * 40 + "zzz" + " a" * 30, answers=((400, 403),)),
+        Question("who was it?", pair="the train " * 40 + "zzz" + " a" * 30, answers=((400, 403),)),
     )
     items = value_of(Answering(task.model).encode([example], Options(32, stride=6), ""))
     expected = list(question_windows(hf.AutoTokenizer.from_pretrained(learner), example, 32, 6))

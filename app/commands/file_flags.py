@@ -1,0 +1,58 @@
+"""The flags of the commands that read files and train nothing."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from app.commands.options import (
+    add_data_options,
+    add_encoding_option,
+    add_judge_options,
+    add_model_options,
+)
+
+
+def inspect_data(parser: ArgumentParser) -> None:
+    add_data_options(parser)
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="or a folder of classes, or SOURCE,TARGET for parallel text"
+    )
+
+
+def evaluate(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    add_data_options(parser)
+    parser.add_argument("--data", required=True, type=Path, metavar="FILE")
+    parser.add_argument(
+        "--prefix", metavar="TEXT", help="for seq2seq; by default, the one it was trained with"
+    )
+
+
+def predict(parser: ArgumentParser) -> None:
+    evaluate(parser)
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv or .jsonl")
+
+
+def score(parser: ArgumentParser) -> None:
+    files: dict[str, Any] = {"type": Path, "nargs": "+", "action": "extend", "metavar": "FILE"}
+    parser.add_argument("--outputs", required=True, help="one text a line; one file for each system", **files)
+    parser.add_argument(
+        "--references", default=[], help="one text a line; one file for each reference", **files
+    )
+    parser.add_argument("--inputs", type=Path, metavar="FILE", help="perplexity reads each before its output")
+    add_encoding_option(parser)
+    add_judge_options(parser)
+
+
+def agreement(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ratings", required=True, type=Path, metavar="FILE", help="a table with a row a rating"
+    )
+    parser.add_argument("--criterion", required=True, metavar="COLUMN", help="the column of ratings")
+    for name in ("rater", "output", "reference", "item"):
+        about = "what is rated; by default, an input and a system" if name == "item" else f"the {name}"
+        parser.add_argument(
+            f"--{name}-column", nargs="+", action="extend", default=[], metavar="COLUMN", help=about
+        )
+    add_encoding_option(parser)
+    add_judge_options(parser)

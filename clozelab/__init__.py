@@ -1,0 +1,44 @@
+"""Clozelab as a library. Each function has its command's name and options: see docs/library.md.
+
+Importing it loads neither torch nor Qt. Only the names here are public.
+"""
+
+from clozelab._agreement import agreement
+from clozelab._data import inspect_data
+from clozelab._experiment import experiment, save_experiment
+from clozelab._fill_mask import fill_mask
+from clozelab._generate import generate
+from clozelab._inside import attention, hidden_states, tokenize
+from clozelab._model import Model, load
+from clozelab._predict import evaluate, predict
+from clozelab._result import Result
+from clozelab._running import ClozelabWarning, Interrupted
+from clozelab._score import score
+from clozelab._train import finetune, pretrain, resume
+from core import __version__
+from core.jobs.errors import ClozelabError
+
+__all__ = [
+    "ClozelabError",
+    "ClozelabWarning",
+    "Interrupted",
+    "Model",
+    "Result",
+    "__version__",
+    "agreement",
+    "attention",
+    "evaluate",
+    "experiment",
+    "fill_mask",
+    "finetune",
+    "generate",
+    "hidden_states",
+    "inspect_data",
+    "load",
+    "predict",
+    "pretrain",
+    "resume",
+    "save_experiment",
+    "score",
+    "tokenize",
+]

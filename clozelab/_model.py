@@ -1,0 +1,60 @@
+"""A model in hand."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, TypeAlias, Unpack
+
+from clozelab._options import ComputeOptions, File, check_options, compute_of, only
+from clozelab._running import Runner, explained
+from core.jobs.errors import ClozelabError
+from core.models.requests import open_model
+from core.models.sources.locating import local_folder
+from core.storage.compute import Compute
+
+if TYPE_CHECKING:
+    from core.models.model import Model as Loaded
+
+
+class Model:
+    """Made by `load`. Nothing changes it, so several threads may use it."""
+
+    def __init__(self, source: str, compute: Compute, loaded: "Loaded") -> None:
+        self._source, self._compute, self._loaded = source, compute, loaded
+        self.name: str = loaded.name
+        self.kind: str = loaded.config.kind.value
+        self.device: str = loaded.device.type
+        self.parameters: int = sum(each.numel() for each in loaded.parameters())
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.kind}, {self.parameters:,} parameters, on {self.device}>"
+
+
+ModelOrName: TypeAlias = Model | File
+
+
+@explained
+def load(model: File, **options: Unpack[ComputeOptions]) -> Model:
+    """Open a Hub name, a model folder or a run folder. A model that is not here is downloaded."""
+    check_options(options, ComputeOptions)
+    name, compute = named(model, options)
+    loaded = opened(model, options, Runner())
+    return Model(
+        name if loaded.folder is None or not local_folder(name) else str(loaded.folder), compute, loaded
+    )
+
+
+def named(model: ModelOrName, options: Mapping[str, object]) -> tuple[str, Compute]:
+    """A model's name, and where it runs."""
+    if not isinstance(model, Model):
+        return str(model), compute_of(options)
+    if compute_of(asdict(model._compute) | only(options, ComputeOptions)) != model._compute:
+        raise ClozelabError(f"{model.name} is already loaded. Give its device and precision to `load`.")
+    return model._source, model._compute
+
+
+def opened(model: ModelOrName, options: Mapping[str, object], runner: Runner) -> "Loaded":
+    name, compute = named(model, options)
+    if isinstance(model, Model):
+        return model._loaded
+    runner.fetch(name)
+    return runner.value(open_model(name, compute))

@@ -1,0 +1,74 @@
+"""The options that several functions share. Their names are those of the commands' flags."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict
+
+from core.data.files.sources import check_source
+from core.data.options import ReadOptions
+from core.storage.compute import Compute
+
+File: TypeAlias = str | os.PathLike[str]
+Files: TypeAlias = File | Sequence[File]
+
+
+class ComputeOptions(TypedDict, total=False):
+    device: str
+    precision: str
+    packing: bool
+
+
+class DataOptions(TypedDict, total=False):
+    text_column: str | None
+    pair_column: str | None
+    label_column: str | None
+    header: bool | None
+    encoding: str | None
+    separator: str | None
+    documents: str | None
+    skip_labels: Sequence[str]
+    whole_labels: bool
+    allow_skipping: bool
+
+
+def check_options(options: Mapping[str, object], known: type) -> None:
+    """Python does not check keywords against a TypedDict."""
+    if unknown := options.keys() - known.__annotations__.keys():
+        raise TypeError(f"There is no option “{min(unknown)}”. The options are in docs/library.md.")
+
+
+def only(options: Mapping[str, object], known: type) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in known.__annotations__}
+
+
+def compute_of(options: Mapping[str, object]) -> Compute:
+    return Compute(**only(options, ComputeOptions))
+
+
+def reading_of(options: Mapping[str, object]) -> ReadOptions:
+    given = only(options, DataOptions)
+    for role in ("text", "pair", "label"):
+        column = given.pop(f"{role}_column", None)
+        given[role] = None if column is None else str(column)  # a column may be given by its number
+    if given.get("separator") == r"\t":
+        given["separator"] = "tab"
+    given["skip_labels"] = several(given.get("skip_labels", ()))
+    return ReadOptions(**given)
+
+
+def several(given: object) -> tuple[str, ...]:
+    """One by itself is a list of one, and not a list of its letters."""
+    return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
+
+
+def path_of(file: File) -> Path:
+    return Path(os.path.expanduser(file))  # noqa: PTH111 - pathlib raises on an unknown user
+
+
+def existing(files: Files) -> tuple[Path, ...]:
+    """Checked at once, since a download may come next and take minutes."""
+    paths = tuple(map(path_of, several(files)))
+    for path in paths:
+        check_source(path)
+    return paths

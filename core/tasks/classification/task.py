@@ -1,0 +1,113 @@
+"""A score for each class, trained by cross-entropy."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from torch import Tensor
+from torch.nn import functional
+
+from core.data.examples import Example
+from core.data.labels.names import in_order, label_key, match_labels
+from core.evaluation.metrics.classification import accuracy, macro_f1
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Steps
+from core.tasks.results import Outcome
+from core.tasks.shared.whole_text import WholeText
+from core.tasks.task import Item, Options, Scores
+
+_MOST_BARS = 30
+
+
+class _Ranked(NamedTuple):
+    """Only the best classes are kept, since a file may have thousands."""
+
+    classes: list[int]
+    probabilities: list[float]
+    loss: float  # NaN if the scores are
+
+
+class Classification(WholeText[_Ranked]):
+    @staticmethod
+    def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
+        return in_order(each.label for each in examples)
+
+    def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]:
+        config = self.model.config
+        if config.problem_type == "regression" and len(config.labels) > 1:
+            raise ClozelabError(
+                f"{self.model.name} gives {len(config.labels)} numbers for a text (its problem_type is "
+                "regression), and no task takes that."
+            )
+        if len(config.labels) < 2 and not config.is_multi_label:
+            raise ClozelabError(
+                f"{self.model.name} gives one score, not class probabilities. Choose regression."
+            )
+        labels = in_order(each.label for each in examples if each.label)
+        classes = (yield from match_labels(labels, config.labels)) if labels else {}
+        if config.is_multi_label:
+            yield Notice(
+                f"{self.model.name} is a multi-label model, so each label has a probability of its own, from "
+                "a sigmoid. The prediction is the most probable one.",
+                warning=False,
+            )
+        # A label that the model has no class for gets a negative number of its own.
+        targets = {label: -number for number, label in enumerate(("", *labels), 1)} | classes
+        return (yield from self.items(examples, [targets[each.label] for each in examples], options, source))
+
+    def weight(self, batch: Sequence[Item]) -> float:
+        return self.weight_of_classes(batch)
+
+    def loss(self, batch: Sequence[Item]) -> Tensor:
+        targets = self.tensor([item.targets[0] for item in batch])
+        return functional.cross_entropy(self.outputs(batch), targets, self.class_weights)
+
+    def predict(self, batch: Sequence[Item]) -> list[_Ranked]:
+        scores, targets = self.outputs(batch), self.tensor([max(0, item.targets[0]) for item in batch])
+        if self.model.config.is_multi_label:
+            wanted = functional.one_hot(targets, scores.shape[1]).float()
+            losses = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none").mean(1)
+            probabilities = scores.sigmoid()
+        else:
+            losses, probabilities = (
+                functional.cross_entropy(scores, targets, reduction="none"),
+                scores.softmax(1),
+            )
+        best = scores.topk(min(_MOST_BARS, scores.shape[1])).indices
+        return list(map(_Ranked, best.tolist(), probabilities.gather(1, best).tolist(), losses.tolist()))
+
+    def judge(
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[_Ranked]
+    ) -> Steps[Scores]:
+        yield from ()
+        classes, truth = self.model.config.labels, [item.targets[0] for item in items]
+        outcomes = []
+        for example, target, ranked in zip(examples, truth, predictions, strict=True):
+            bars = [(classes[index], chance) for index, chance in zip(*ranked[:2], strict=True)]
+            pair = classes[target] if target >= 0 else example.label, bars[0][0]
+            badness, right = ranked.loss if target >= 0 else math.inf, target == ranked.classes[0]
+            labels = (
+                [name for name, chance in bars if chance >= 0.5] if self.model.config.is_multi_label else None
+            )
+            outcomes.append(
+                Outcome(
+                    example, bars[0][0], badness, right, bars[0][1], bars, confusions=[pair], labels=labels
+                )
+            )
+        losses = [each.loss for each, target in zip(predictions, truth, strict=True) if target >= 0]
+        chosen, loss = [each.classes[0] for each in predictions], fmean(losses or [0 * predictions[0].loss])
+        return Scores(loss, {"accuracy": accuracy(truth, chosen), "f1": macro_f1(truth, chosen)}, outcomes)
+
+    def as_target(self, outcome: Outcome) -> Example | None:
+        distinct = len(set(map(label_key, self.model.config.labels))) == len(self.model.config.labels)
+        return outcome.example.changed(label=outcome.predicted) if distinct else None
+
+    def support(self, items: Sequence[Item]) -> float:
+        """The log-odds of the class, which still moves when its probability is near 1."""
+        scores, target = self.outputs(items)[0], items[0].targets[0]
+        if self.model.config.is_multi_label:
+            return float(scores[target])
+        return float(
+            scores[target] - scores[[index for index in range(len(scores)) if index != target]].logsumexp(0)
+        )

@@ -1,0 +1,51 @@
+"""What using a trained model finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.data.examples import Example
+from core.jobs.events import Event
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a model made of one example."""
+
+    example: Example
+    predicted: str
+    badness: float = 0.0  # the worst mistakes have the most
+    right: bool = True
+    confidence: float | None = None
+    bars: Sequence[tuple[str, float]] = ()  # probabilities, largest first
+    spans: Sequence[tuple[int, int, str]] = ()  # entities in the text, or the answer in the context
+    confusions: Sequence[tuple[str, str]] = ()  # expected and predicted, for the example or for each word
+    labels: Sequence[str] | None = None  # a multi-label model's probable ones, or the tag of each word
+    differences: tuple[str, str] | None = None  # expected and predicted, where the whole would be too long
+
+
+@dataclass(frozen=True)
+class Evaluated(Event):
+    examples: int
+    loss: float
+    metrics: dict[str, float]
+    outcomes: Sequence[Outcome]
+    source: str
+
+
+@dataclass(frozen=True)
+class Predicted(Event):
+    examples: int
+    out: Path | None
+    names: Sequence[str]  # the input's columns, and then the predictions'
+    rows: Sequence[Sequence[str | float]]
+
+
+@dataclass(frozen=True)
+class Tried(Event):
+    """Sent again as more words are weighed."""
+
+    outcome: Outcome
+    # For the text and the pair: each word, and how much the answer loses without it.
+    words: Sequence[Sequence[tuple[int, int]]]
+    support: dict[tuple[int, int], float]  # by the text's and the word's number

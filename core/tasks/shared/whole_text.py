@@ -1,0 +1,41 @@
+"""One answer for a text or a pair: from an encoder's `[CLS]`, or a decoder's last token."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from core.data.examples import Example
+from core.jobs.events import Notice, Steps
+from core.models.config import Head, Kind
+from core.tasks.shared.encoding import encode_examples
+from core.tasks.task import PAIRS_KEY, Item, Options, Prediction, Task, hidden_states
+
+
+class WholeText(Task[Example, Prediction]):
+    def set_up(self, examples: Sequence[Example], *, new_head: bool) -> dict[str, object]:
+        return {PAIRS_KEY: examples[0].pair is not None}
+
+    def items(
+        self, examples: Sequence[Example], targets: Sequence[float], options: Options, source: str
+    ) -> Steps[list[Item]]:
+        model, pairs = self.model, examples[0].pair is not None
+        if model.config.stored.get(PAIRS_KEY, pairs) != pairs:
+            trained, given = ("single texts", "pairs") if pairs else ("pairs of texts", "single ones")
+            yield Notice(f"{model.name} was trained on {trained}, so its answers for {given} mean little.")
+        inputs = yield from encode_examples(model.tokenizer, examples, options.max_length, source)
+        encoder = model.config.kind is Kind.ENCODER
+        return [
+            Item(index, ids or [model.config.start_id or 0], segments if encoder else (), (target,))
+            for index, ((ids, segments), target) in enumerate(zip(inputs, targets, strict=True))
+        ]
+
+    def _last_token(self, item: Item) -> int:
+        """As in `transformers`, a closing token that is also the padding does not count."""
+        return len(item) - 1 - (len(item) > 1 and item.ids[-1] == self.model.config.padding_id)
+
+    def outputs(self, batch: Sequence[Item]) -> Tensor:
+        is_decoder = self.model.config.kind is Kind.DECODER
+        places = [(row, self._last_token(item) if is_decoder else 0) for row, item in enumerate(batch)]
+        hidden = hidden_states(self.model, batch, places)
+        outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden if is_decoder else hidden[:, None])
+        return outputs

@@ -1,0 +1,98 @@
+"""The events of any run, and how another thread stops one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from core.jobs.events import Event
+from core.training.recipe import Plan
+
+Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
+# For the validation loss and each metric, what simple ways of guessing score
+Baselines: TypeAlias = Mapping[str, Mapping[str, float]]
+
+
+@dataclass
+class Control:
+    """How another thread ends a run after its present step. Either way it can be resumed."""
+
+    stop: bool = False  # validate, and keep the best model so far
+    pause: bool = False
+
+
+@dataclass(frozen=True)
+class Forecast(Event):
+    training: int
+    validation: int
+    duplicates: int
+    conflicts: int  # duplicates with another target
+    leaked: int
+    lengths: Sequence[int]  # in tokens, of a sample spread over the file
+    max_length: int
+    steps: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    folder: Path
+    name: str
+    plan: Plan
+    history: Sequence[Mapping[str, Any]]  # of a resumed run: the rows of metrics.jsonl
+    baselines: Baselines = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StepDone(Event):
+    step: int
+    loss: float
+    learning_rate: float
+    gradient_norm: float
+    examples_per_second: float
+    seconds_left: float
+    tokens_per_second: float
+    steps_left: int  # an estimate, if the limit is on time
+    parts: Mapping[str, float]  # of a loss that has several
+    tokens: int = 0
+
+
+@dataclass(frozen=True)
+class SnapshotKept(Event):
+    run: Path
+    step: int
+
+
+@dataclass(frozen=True)
+class Validation:
+    file: str
+    held_out: bool  # a part of the training file
+    examples: int
+    loss: float
+    metrics: dict[str, float]  # the first picks the best checkpoint
+
+
+@dataclass(frozen=True)
+class Validated(Event):
+    step: int
+    results: tuple[Validation, ...]
+
+
+@dataclass(frozen=True)
+class Paused(Event):
+    run: Path
+    step: int
+
+
+@dataclass(frozen=True)
+class Trained(Event):
+    run: Path
+    checkpoint: Path
+    ending: Ending
+    steps: int
+    final_loss: float
+    seconds: float  # in training steps alone
+    best_step: int
+    validation: tuple[Validation, ...]  # of the best checkpoint
+    tokens: int = 0
+    baselines: Baselines = field(default_factory=dict)
