@@ -17,6 +17,19 @@ from pathlib import Path
 from typing import Any
 
 _ROOT = Path(__file__).parents[1]
+_USE_THE_LIBRARY = """
+import json, pathlib, clozelab
+
+assert pathlib.Path(clozelab.__file__).with_name("py.typed").is_file()
+filled = clozelab.fill_mask(clozelab.load("distilbert-base-uncased"), "Thank you very [MASK].")
+gpt2 = clozelab.load("distilgpt2")
+written = clozelab.generate(gpt2, "The President of the", strategies=["greedy"], max_new_tokens=2)
+rows = [f"A fine film {n}.,good\\nA dull film {n}.,bad\\n" for n in range(20)]
+pathlib.Path("reviews.csv").write_text("text,label\\n" + "".join(rows))
+run = clozelab.finetune("BERT-tiny", task="classification", train="reviews.csv")
+answer = clozelab.predict(clozelab.load(run.checkpoint), ["A fine film."]).rows[0]["prediction"]
+print(json.dumps([filled.to_dict(), written.to_dict()["results"], answer]))
+"""
 _OPEN_THE_WINDOW = """
 import sys
 import app, resources
@@ -80,12 +93,16 @@ def _use(installed: Installation) -> None:
     run = installed.command("pretrain", "--objective", "bert", "--vocabulary", 1000, "--max-steps", 1)
     tokens = installed.command("tokenize", "--model", run["checkpoint"], "the function")["tokens"]
     _expect("Training a tokenizer", [each["token"] for each in tokens], ["the", "function"])
+    by_library = json.loads(installed.run("python", "-c", _USE_THE_LIBRARY))
+    _expect(
+        "The library's mask and ids are the commands'", by_library[:2] == [filled, written["results"]], True
+    )
+    _expect("The library's trained model", by_library[2], "good")
     installed.run("python", "-c", _OPEN_THE_WINDOW, len(list((_ROOT / "resources/lessons").glob("*.json"))))
     print("The window opens every page.")
 
 
 def _train_in_the_window(installed: Installation) -> None:
-    installed.command("fill-mask", "--model", "BERT-tiny", "[MASK]")  # downloads it
     sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
     export, table = json.loads(installed.run("python", _ROOT / "scripts/train_in_window.py", sentences))
     _expect("The export's layout", export["layout"], "Label Studio, JSON")

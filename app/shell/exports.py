@@ -108,10 +108,11 @@ class Exports(QObject):
         """Where one cannot give what the page shows, it is disabled, and its tooltip says why."""
         page = self._pages.current
         menu.setToolTipsVisible(True)
-        for caption, write in (
-            ("Copy as command", lambda: as_text(page.command())),
-            ("Copy as Python", page.python),
-        ):
+        writers: dict[str, Callable[[], str]] = {
+            "Copy as command": lambda: as_text(page.command()),
+            "Copy as Python": page.python,
+        }
+        for caption, write in writers.items():
             action = menu.addAction(caption)
             try:
                 action.triggered.connect(partial(self._copy_code, write()))

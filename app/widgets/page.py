@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QLayout, QWidget
 
-from app.commands.as_python import as_python
 from app.engine.context import Context
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
@@ -84,6 +83,8 @@ class Page(QWidget):
 
     def python(self) -> str:
         """The same, as a call of the library."""
+        from app.commands.as_python import as_python  # the whole library would slow the window's start
+
         return as_python(self.command())
 
     def write_command_files(self) -> None:

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from app.commands.as_python import python_call
 from app.engine.context import Context
 from app.pages.inside.attention import AttentionView
 from app.pages.inside.inputs import InputView
@@ -78,6 +77,8 @@ class InsidePage(Page):
         }
 
     def python(self) -> str:
+        from app.commands.as_python import python_call
+
         panel, view = self.text_panel, self.tabs.current
         if view not in (self.attention, self.reach):
             raise ClozelabError("The library gives the Attention view's weights, and hidden states.")

@@ -1,0 +1,200 @@
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import clozelab
+from app.commands.parser import run_command
+from clozelab._train import _RecipeOptions
+from core.tasks.classification.task import Classification
+from core.training.recipe import Recipe
+from tests.support.task_files import task_file
+from tests.support.tiny_models import load_reference
+
+ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
+
+
+@pytest.fixture
+def command(capsys):
+    def run(*words):
+        capsys.readouterr()
+        assert run_command([*map(str, words), "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+def test_importing_it_loads_neither_torch_nor_qt_and_changes_nothing():
+    script = """
+import csv, os, signal, sys
+def state():
+    return dict(os.environ), csv.field_size_limit(), signal.getsignal(signal.SIGINT), sys.getrecursionlimit()
+before = state()
+import clozelab
+assert state() == before
+assert not {"torch", "PySide6", "huggingface_hub", "app"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+@pytest.mark.real_models
+def test_the_manuals_examples_run(real, tmp_path, monkeypatch):
+    for name in ("bert-base-uncased", "gpt2", "BERT-tiny"):
+        real(name)
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert len(examples) == 4
+    exec("\n".join(examples), {})
+
+
+def test_the_manual_names_every_public_name():
+    manual = (ROOT / "docs/library.md").read_text(encoding="utf-8")
+    assert {name for name in clozelab.__all__ if not re.search(rf"`(clozelab\.)?{name}\b", manual)} == {
+        "__version__"
+    }
+
+
+def test_a_model_in_hand_gives_the_commands_json(tiny, command):
+    filled = clozelab.fill_mask(
+        clozelab.load(tiny("bert")), "The [MASK] was late.", top=3, candidates="train"
+    )
+    assert filled.to_dict() == command(
+        "fill-mask", "--model", tiny("bert"), "--top", 3, "--candidate", "train", "The [MASK] was late."
+    )
+    written = clozelab.generate(clozelab.load(tiny("gpt2")), "The", max_new_tokens=5, seed=3).to_dict()
+    assert (
+        written["results"]
+        == command("generate", "--model", tiny("gpt2"), "--max-new-tokens", 5, "--seed", 3, "The")["results"]
+    )
+
+
+def test_a_model_in_hand_stays_what_it_was_when_its_folder_is_gone(tiny, tmp_path):
+    folder = Path(shutil.copytree(tiny("bert"), tmp_path / "copy"))
+    model = clozelab.load(folder)
+    shutil.rmtree(folder)
+    assert clozelab.fill_mask(model, "A [MASK].").masks == clozelab.fill_mask(tiny("bert"), "A [MASK].").masks
+    assert clozelab.tokenize(model, "the").tokens[0].token == "the"
+
+
+@pytest.mark.parametrize("family", ["bert", "gpt2", "llama"])
+@torch.no_grad()
+def test_attention_and_hidden_states_are_those_of_transformers(tiny, family):
+    model, text = clozelab.load(tiny(family)), "the train was late"
+    ids = model._loaded.tokenizer.template.wrap([each.id for each in clozelab.tokenize(model, text).tokens])[
+        0
+    ]
+    expected = load_reference(family, tiny(family))(
+        torch.tensor([ids]), output_attentions=True, output_hidden_states=True
+    )
+    np.testing.assert_allclose(
+        clozelab.attention(model, text).weights, torch.cat(expected.attentions), atol=1e-5
+    )
+    np.testing.assert_allclose(
+        clozelab.hidden_states(model, text).states, torch.cat(expected.hidden_states), atol=1e-4
+    )
+
+
+def test_an_encoder_decoder_has_three_kinds_of_attention(tiny):
+    found = clozelab.attention(tiny("t5"), "the train was late", output="the")
+    sizes = len(found.output_tokens), len(found.tokens)
+    assert (found.cross_weights.shape[2:], found.decoder_weights.shape[2:]) == (sizes, sizes[:1] * 2)
+
+
+def test_a_trained_model_predicts_for_texts_and_its_results_are_tables(learner, colours):
+    before = torch.get_rng_state(), signal.getsignal(signal.SIGINT)
+    with torch.no_grad():  # as a notebook may have left it
+        run = clozelab.finetune(
+            clozelab.load(learner), task="classification", train=colours, max_steps=40, learning_rate=5e-3
+        )
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert signal.getsignal(signal.SIGINT) is before[1]
+    assert [row["step"] for row in run.rows] == list(range(1, 41))
+
+    model = clozelab.load(run.checkpoint)
+    found = clozelab.predict(model, ["the train zzz zzz", "the train the the"])
+    assert [row["prediction"] for row in found.rows] == ["rare", "<b>common</b>"]
+    assert "&lt;b&gt;common" in found._repr_html_()
+    assert "<b>" not in found._repr_html_()
+    whole = clozelab.predict(model, colours)
+    assert (len(whole.rows), repr(whole).splitlines()[-1]) == (80, "… and 50 more in .rows")
+    scored = clozelab.evaluate(model, colours)
+    assert scored.metrics["accuracy"] == np.mean([row["label"] == row["prediction"] for row in whole.rows])
+
+
+@pytest.mark.parametrize(
+    ("task", "family"), [("regression", "bert"), ("tagging", "bert"), ("qa", "bert"), ("seq2seq", "t5")]
+)
+def test_an_exported_model_knows_its_task(tiny, tmp_path, task, family):
+    data = task_file(tmp_path, task)
+    run = clozelab.finetune(tiny(family), task=task, train=data, max_steps=1, validation_share=0)
+    alone = shutil.copytree(run.checkpoint, tmp_path / "alone")
+    texts = [("who?", "the train was late")] if task == "qa" else ["the train was late"]
+    assert clozelab.predict(alone, texts).rows == clozelab.predict(run.run, texts, task=task).rows
+
+
+def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_end(learner, colours, monkeypatch):
+    def train():
+        return clozelab.finetune(learner, task="classification", train=colours, max_steps=8)
+
+    unbroken, loss, calls = train(), Classification.loss, []
+
+    def interrupted(task, batch):
+        calls.append(batch)
+        if len(calls) == 3:
+            os.kill(os.getpid(), signal.SIGINT)
+        return loss(task, batch)
+
+    monkeypatch.setattr(Classification, "loss", interrupted)
+    with pytest.raises(clozelab.Interrupted, match=r"clozelab\.resume") as stopped:
+        train()
+    assert stopped.value.result.steps == 3
+    assert clozelab.resume(stopped.value.result.run).rows == unbroken.rows
+
+
+def test_it_trains_on_any_thread(learner, colours):
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(
+            clozelab.finetune, learner, task="classification", train=colours, max_steps=1
+        ).result()
+    assert run.steps == 1
+
+
+def test_a_text_that_is_cut_is_a_warning_at_the_callers_line(tiny):
+    with pytest.warns(clozelab.ClozelabWarning, match="Only the first") as caught:
+        found = clozelab.hidden_states(tiny("bert"), "the " * 600)
+    assert (caught[0].filename, [str(caught[0].message)]) == (__file__, found.notices)
+
+
+def test_finetune_offers_the_whole_recipe():
+    assert _RecipeOptions.__annotations__.keys() == {each.name for each in fields(Recipe)}
+
+
+def test_bad_input_names_its_cause(tiny, colours):
+    bert = clozelab.load(tiny("bert"))
+    for call, cause in (
+        (lambda: clozelab.load(tiny("bert"), precision="bf16"), "precision must be one of"),
+        (lambda: clozelab.fill_mask(bert, "[MASK]", device="cpu"), "already loaded"),
+        (lambda: clozelab.finetune(bert, task="classify", train=colours), "task must be one of"),
+        (lambda: clozelab.finetune(bert, task="mlm", train="nowhere.csv"), "does not exist"),
+        (lambda: clozelab.predict(bert, ["a", None]), "Item 2"),
+        (lambda: clozelab.predict(bert, {"text": ["a"]}), "not the whole table"),
+        (lambda: clozelab.predict(bert, [("a", "b")]), "not pairs"),
+        (lambda: clozelab.score(outputs=colours, metrics="blue"), "no metric “blue”"),
+    ):
+        with pytest.raises(clozelab.ClozelabError, match=cause):
+            call()
+    with pytest.raises(TypeError, match="no option “epoch”"):
+        clozelab.finetune(bert, task="mlm", train=colours, epoch=1)
