@@ -9,9 +9,7 @@ from torch import Tensor
 from core.jobs.events import Notice, Steps
 from core.models.config import Kind
 from core.models.model import Model
-from core.nn.blocks import Block, Stack
 from core.nn.hooks import HIDDEN_STATES, Recorder
-from core.nn.positions import Positions
 from core.probing.cloze import Cloze, read_cloze
 from core.probing.passage import MASK, Passage
 from core.text.backend.tokenizer import Tokenizer
@@ -65,13 +63,3 @@ def hidden_states(model: Model, cloze: Cloze) -> Tensor:
     recorder = Recorder(*HIDDEN_STATES)
     output = run_first_stack(model.hooked(recorder), cloze)
     return torch.cat([*recorder.hidden_states(next(iter(model.body.stacks)))[:-1], output]).cpu()
-
-
-def first_block(stack: Stack) -> Block:
-    block = stack.blocks[0]
-    assert isinstance(block, Block)
-    return block
-
-
-def positions_of(model: Model) -> Positions:
-    return first_block(next(iter(model.body.stacks.values()))).attention.positions

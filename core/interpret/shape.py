@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from torch import nn
 
-from core.interpret.reading import first_block, positions_of
 from core.interpret.results import Part, Shape, StackShape
 from core.jobs.events import Job
 from core.models.config import Head
@@ -62,7 +61,7 @@ def describe_shape(model: Model) -> Job:
         **({"Key and value heads": str(config.heads // config.head_group)} if config.head_group > 1 else {}),
         "Feed-forward width": f"{config.inner_width:,}",
         "Norm": "RMS" if any(isinstance(each, RmsNorm) for each in model.body.modules()) else "Layer",
-        "Positions": positions_of(model).name,
+        "Positions": model.body.first_block.attention.positions.name,
         "Vocabulary": f"{config.vocabulary:,}",
         "Longest input": f"{config.max_tokens:,} tokens",
     }
@@ -77,7 +76,7 @@ def _count(module: nn.Module) -> int:
 def _stacks(model: Model) -> Iterator[StackShape]:
     config = model.config
     for title, stack in model.body.stacks.items():
-        block, decoder = first_block(stack), title == "decoder"
+        block, decoder = stack.first_block, title == "decoder"
         layers = dict(block.named_children())
         details = {
             "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}",

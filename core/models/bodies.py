@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from core.models.config import ModelConfig
-from core.nn.blocks import Stack
+from core.nn.blocks import Block, Stack
 from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, StackName
 from core.nn.layers import Embedding
@@ -35,6 +35,10 @@ class Body(nn.Module, ABC):
     def stacks(self) -> dict[StackName, Stack]:
         """In the order in which they run."""
 
+    @property
+    def first_block(self) -> Block:
+        return next(iter(self.stacks.values())).first_block
+
     @abstractmethod
     def forward(self, ids: Tensor, real: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
         """[batch, length] -> [batch, length, width], from the first stack. `real` is False at padding."""
@@ -56,7 +60,7 @@ class Body(nn.Module, ABC):
         return scores
 
 
-class Encoder(Body, Stack):
+class Encoder(Stack, Body):
     """Every token attends to every other. Padding goes on the right."""
 
     @property
@@ -85,7 +89,7 @@ class Encoder(Body, Stack):
         )
 
 
-class Decoder(Body, Stack):
+class Decoder(Stack, Body):
     """A token attends only to those before it."""
 
     @property

@@ -80,6 +80,12 @@ class Stack(nn.Module):
 
     blocks: nn.ModuleList
 
+    @property
+    def first_block(self) -> Block:
+        block = self.blocks[0]
+        assert isinstance(block, Block)
+        return block
+
     def before_blocks(self, x: Tensor) -> Tensor:
         return x
 

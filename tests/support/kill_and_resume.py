@@ -12,8 +12,8 @@ import torch
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.runs import RECORD, Run
-from core.training import finetune  # noqa: F401 - loaded once, before the forks
 from core.training.events import Trained
+from core.training.finetuning import finetune  # noqa: F401 - loaded once, before the forks
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ResumeRequest
 

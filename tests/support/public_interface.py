@@ -8,8 +8,9 @@ from contextlib import redirect_stdout
 from safetensors import safe_open
 
 from app.commands.parser import _build_parser, run_command
+from core.training.events import Control, StepDone
 from core.training.recipe import Recipe
-from core.training.requests import Control, FinetuneRequest, StepDone
+from core.training.requests import FinetuneRequest
 from tests.support.task_files import task_file
 from tests.support.tiny_models import SAMPLE, SENTENCES
 

@@ -11,7 +11,9 @@ from core.models.new.shapes import SIZES
 from core.storage.compute import Compute
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corruption import Corruption
+from core.training.finetuning.settings import Finetuning
 from core.training.pretraining.requests import PretrainRequest
+from core.training.pretraining.settings import PretrainSettings
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
 
@@ -56,7 +58,7 @@ def finetune_line(request: FinetuneRequest) -> list[str]:
         "model": request.model,
         "train": request.train,
         "validation": list(request.validation),
-        **_changed({"validation_share": request.validation_share}, vars(FinetuneRequest)),
+        **_changed({"validation_share": request.validation_share}, vars(Finetuning)),
         **columns,
         **reading,
     }
@@ -96,6 +98,6 @@ def pretrain_line(request: PretrainRequest) -> list[str]:
         "encoding": request.corpus.encoding,
         **shape,
         **_changed(corruption, asdict(Corruption())),
-        **_changed({name: getattr(request, name) for name in names}, vars(PretrainRequest)),
+        **_changed({name: getattr(request, name) for name in names}, vars(PretrainSettings)),
     }
     return command_line("pretrain", options, request.compute)

@@ -10,7 +10,6 @@ from core.jobs.events import Steps
 from core.jobs.wording import file_size
 from core.models.architecture import architecture_of
 from core.models.config import Kind, ModelConfig
-from core.nn.attention import Attention
 from core.nn.devices import choose_device
 from core.tasks.objectives.specs import OBJECTIVES
 from core.training.pretraining.results import PretrainingCost
@@ -34,12 +33,12 @@ def _config(request: PretrainSettings) -> ModelConfig:
 def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
     config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.compute)
     architecture = architecture_of(config.stored)
+    body = architecture.build_body()
     modules = [
-        architecture.build_body(),
+        body,
         *(architecture.heads[head].build(config) for head in spec.heads),
     ]
     parameters = sum(each.numel() for module in modules for each in module.parameters())
-    drops_weights = any(each.dropout for each in modules[0].modules() if isinstance(each, Attention))
     length = min(request.shape.length, config.max_tokens)
     passages = max(1, round(characters / _CHARACTERS_A_TOKEN / (_FILLED * length)))
     plan = make_plan(request, config, device, passages)
@@ -66,7 +65,11 @@ def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
     )
 
     # A weight, its gradient and two averages; then what the backward pass needs of the forward one
-    kept = blocks * (12 * config.width + 3 * config.inner_width + 3 * drops_weights * config.heads * length)
+    kept = blocks * (
+        12 * config.width
+        + 3 * config.inner_width
+        + 3 * bool(body.first_block.attention.dropout) * config.heads * length
+    )
     memory = round(4 * (4 * parameters + tokens * (kept + 3 * scored * config.vocabulary)))
     free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
     seconds = min(steps * step_seconds, plan.seconds or math.inf)

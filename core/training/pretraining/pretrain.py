@@ -225,7 +225,8 @@ def _description(request: PretrainSettings, ready: _Ready) -> dict[str, Any]:
     )
     settings = {
         "objective": spec.name,
-        **{name: getattr(config, name) for name in ("blocks", "width", "heads", "vocabulary", "dropout")},
+        **{name: getattr(config, name) for name in ("blocks", "width", "heads", "vocabulary")},
+        "dropout": model.body.first_block.dropout,
         "tokenizer": model_title(request.model or request.tokenizer) or "trained on the corpus",
         "start": "checkpoint" if request.model else request.start,
         "minutes": request.seconds and request.seconds / 60,

@@ -1,9 +1,8 @@
-from argparse import ArgumentParser
-
 import pytest
 from PySide6.QtCore import Qt
 
-from app.commands import pretrain
+import clozelab
+from app.commands.parser import parse_call
 from core.jobs.errors import ClozelabError
 from core.storage.runs import stored_runs
 from core.training.pretraining.requests import PretrainRequest
@@ -142,7 +141,7 @@ def test_a_bad_corpus_or_shape_says_why(user, page, tmp_path):
 
 @pytest.mark.parametrize("words", ["bert --span 4", "causal --rate 0.3", "bert --dropout 0.1 --model old"])
 def test_the_command_refuses_the_settings_that_the_page_withholds(words):
-    parser = ArgumentParser()
-    pretrain.configure(parser)
+    name, arguments = parse_call(["pretrain", "--objective", *words.split()])
+    del arguments["json"]
     with pytest.raises(ClozelabError, match=words.split()[1]):
-        pretrain.run(parser.parse_args(["--objective", *words.split()]), None)
+        getattr(clozelab, name)(**arguments)

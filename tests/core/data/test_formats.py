@@ -146,7 +146,7 @@ def test_prose_wikitext_and_parallel_files(read, tmp_path):
     (tmp_path / "de.gz").write_bytes(gzip.compress(b"eins\nzwei\ndrei"))
     source = Path(f"{tmp_path / 'a,b.en'},{tmp_path / 'de.gz'}")
     events, data = finish(read_examples(source, ReadOptions(), FORMS["texts"]))
-    assert [each[:2] for each in data.examples] == [("one", "eins"), ("three", "drei")]
+    assert [(each.text, each.label) for each in data.examples] == [("one", "eins"), ("three", "drei")]
     assert "one side empty (line 2)" in notices(events)
     (tmp_path / "a,b.en").write_text("one\n")
     with pytest.raises(ClozelabError, match=r"has 1 lines and de\.gz has 3"):
@@ -192,7 +192,7 @@ VALUES = st.recursive(
 )
 
 
-@pytest.mark.parametrize("form", sorted({spec.form for spec in TASKS.values()}))
+@pytest.mark.parametrize("form", sorted({spec.form.name for spec in TASKS.values()}))
 @given(VALUES.map(json.dumps) | st.text('aO1-#,\t \n"{[', max_size=40))
 def test_any_file_gives_examples_or_a_message(read, form, content):
     try:
@@ -320,7 +320,7 @@ def test_a_hub_data_set_loads_by_name(hub):
     ],
 )
 def test_tags_in_a_table(read, content):
-    assert [each[3:5] for each in read(content, "tags")[0]] == [
+    assert [(each.words, each.tags) for each in read(content, "tags")[0]] == [
         (("Ada", "King", "left"), ("B-PER", "I-PER", "O"))
     ]
 

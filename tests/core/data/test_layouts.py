@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from core.data.examples import Example
 from core.data.reading import FORMS
 from core.jobs.errors import ClozelabError
 from tests.support.layouts import annotation, choice, delimited, jsonl, region, studio_row, studio_task
@@ -146,7 +147,9 @@ def test_label_studio_has_ratings_written_answers_and_pairs(open_data):
     assert labelled(open_data(tasks("Fine", {"rating": 4}), "numbers")[0]) == [("Fine", "4")]
     assert labelled(open_data(tasks("Dog", {"text": ["Hund"]}), "texts")[0]) == [("Dog", "Hund")]
     pair = {"premise": "It rains", "hypothesis": "It is wet"}
-    assert open_data(tasks(pair, {"choices": ["yes"]}))[0].examples[0][:3] == ("It rains", "yes", "It is wet")
+    assert open_data(tasks(pair, {"choices": ["yes"]}))[0].examples[0].changed(line=0) == Example(
+        "It rains", "yes", "It is wet"
+    )
 
 
 @pytest.mark.parametrize("write", [json.dumps, delimited])
@@ -256,7 +259,7 @@ def test_pairs_under_any_names(open_data, names):
         for n, (text, _) in enumerate(REVIEWS)
     ]
     content = delimited([dict(zip(names, row, strict=True)) for row in rows], "\t")
-    assert [each[:3] for each in open_data(content)[0].examples] == [
+    assert [(each.text, each.label, each.pair) for each in open_data(content)[0].examples] == [
         (row[2], str(row[4]), row[3]) for row in rows
     ]
     data, said = open_data(content, text=names[2])

@@ -204,7 +204,7 @@ def tags(chance, count):
             lambda: (
                 "a.conll",
                 "\n".join(
-                    "".join(f"{word} -X- _ {tag}\n" for word, tag in zip(*each[3:5], strict=True))
+                    "".join(f"{word} -X- _ {tag}\n" for word, tag in zip(each.words, each.tags, strict=True))
                     for each in examples
                 ),
             ),

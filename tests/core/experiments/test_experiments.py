@@ -155,7 +155,7 @@ def test_every_head_of_a_multi_task_model_is_a_model_that_scores_as_reported(des
     chosen = design("multi-task", epochs=2.0, learning_rate=3e-3)
     found, test = run(chosen), value_of(split_data(chosen))[2].test
     list(export_run(found.runs["together", 0].folder, tmp_path / "export"))
-    file = Path(classes(tmp_path, "test", [each[:2] for each in test]).train[0])
+    file = Path(classes(tmp_path, "test", [(each.text, each.label) for each in test]).train[0])
     scored = last(EvaluateRequest(str(tmp_path / "export/task-3"), file).run(), Evaluated)
     assert scored.metrics["accuracy"] == found.results["together", "first"].mean
     first, second = (
@@ -370,7 +370,7 @@ def test_a_shared_folder_runs_from_anywhere_and_a_faulty_file_says_why(design, t
     stored = json.loads((moved / "e.json").read_text(encoding="utf-8"))["experiment"]
     for changes, cause in (
         ({"sedes": 2}, "no setting “sedes”"),
-        ({"seeds": "2"}, "“seeds” cannot be"),
+        ({"seeds": "2"}, "Expected `int`, got `str` - at `\\$.seeds`"),
         ({"datasets": [{}]}, "missing"),
         ({"epochs": 10**400}, "“epochs” cannot be"),
         ({"corpus": "text.txt"}, "takes no “corpus”"),

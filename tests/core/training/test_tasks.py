@@ -301,7 +301,7 @@ def test_one_token_is_always_masked_and_the_end_token_is_learned_though_it_pads(
     [
         ("tagging", "gpt2", {}, "needs an encoder"),
         ("causal", "gpt2", {"freeze": "body"}, "nothing to train"),
-        ("regression", "bert", {"class_weights": True}, "need classes"),
+        ("regression", "bert", {"class_weights": True}, "works only with --task classification or tagging"),
         ("classification", "bert", {"freeze": "lower", "freeze_layers": 9}, "has 2 layers"),
         ("classification", "bert", {"freeze": "body", "lora_rank": 2}, "either LoRA"),
     ],
