@@ -8,7 +8,7 @@ run: .venv/.installed
 
 test: .venv/.installed
 	@QT_QPA_PLATFORM=offscreen $(BIN)/python -m app.shell.preflight
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 3 --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

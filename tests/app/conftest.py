@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from app.engine.collector import GarbageCollector
 from app.engine.engine import Engine
+from core.storage.workspaces import Workspace, present_workspace_path, write_workspace
 from tests.support.driver import Driver, close_window, open_window
 
 
@@ -24,8 +25,10 @@ def engine(qapp):
 
 
 @pytest.fixture
-def window(qapp, qtbot, engine):
-    """It may leak no widget."""
+def window(request, qapp, qtbot, engine):
+    """It may leak no widget. It opens on the module's FIRST_PAGE, or on the quickest page to build."""
+    if first := getattr(request.module, "FIRST_PAGE", "runs"):
+        write_workspace(Workspace(first), present_workspace_path())
     before = set(qapp.topLevelWidgets())
     window = open_window(qtbot, engine)
     yield window

@@ -1,7 +1,7 @@
 """Uses the window as a person does: by clicks and keys."""
 
 import shiboken6
-from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInputDialog
 
@@ -39,16 +39,25 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def rest(self):
-        self.qtbot.wait(1)
-        self.wait(lambda: not self.window.context.engine.busy_slots())
-        self.qtbot.wait(1)
+        """Until no job runs, and no event is left that could start one."""
+        engine = self.window.context.engine
+
+        def is_idle():
+            for _ in range(3):  # an event may post another, as a resize does
+                QApplication.processEvents()
+            return not engine.busy_slots()
+
+        self.wait(is_idle)
 
     def settle(self):
-        """As `rest`, for a page on which one job's end starts another."""
-        for _ in range(3):
-            self.rest()
-        self.qtbot.wait(100)
+        """As `rest`, and what a view has put off for a moment, such as a redraw, is done too."""
         self.rest()
+        while due := [
+            each for each in self.window.findChildren(QTimer) if each.isSingleShot() and each.isActive()
+        ]:
+            due[0].stop()
+            due[0].timeout.emit()
+            self.rest()
 
     def reopen(self, *, wait=True):
         """Quit, and start the app again."""

@@ -79,7 +79,9 @@ def test_text_streams_and_stop_keeps_it(user, page):
     user.wait(lambda: page.columns[0].written and len(page.columns[0].written.ids) > 10)
     user.press(page, "Stop")
     stopped = texts(page)
-    user.qtbot.wait(150)
+    user.settle()
+    user.wait(lambda: all(lane.wait_until_idle(0) for lane in user.window.context.engine._workers.values()))
+    user.settle()
     assert texts(page) == stopped
     assert page.run_button.text() == "Run"
 

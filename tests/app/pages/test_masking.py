@@ -3,6 +3,7 @@ from PySide6.QtCore import Qt
 
 from tests.support.driver import CONTROL
 
+FIRST_PAGE = None  # as at a first launch
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 

@@ -17,6 +17,7 @@ from tests.support.driver import CONTROL, LEFT
 from tests.support.jobs import last
 from tests.support.public_interface import FAMILY_OF_TASK
 
+FIRST_PAGE = None  # as at a first launch
 RELEASED_RUNS = Path(__file__).parents[2] / "fixtures/released/runs"
 
 

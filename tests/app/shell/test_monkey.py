@@ -11,6 +11,8 @@ from resources import resource_path
 from tests.support.corpora import write_corpus
 from tests.support.monkey import Monkey
 
+FIRST_PAGE = None  # as at a first launch
+
 
 @pytest.mark.parametrize("actions", [300, pytest.param(5000, marks=pytest.mark.acceptance)])
 def test_random_use_breaks_nothing(

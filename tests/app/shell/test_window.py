@@ -29,6 +29,7 @@ from core.storage.runs import stored_runs
 from core.storage.settings import Settings, load_settings
 from tests.support.driver import CONTROL
 
+FIRST_PAGE = None  # as at a first launch
 ROOT = Path(__file__).parents[3]
 
 

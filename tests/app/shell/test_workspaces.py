@@ -17,6 +17,7 @@ from core.storage.workspaces import earlier_copies, present_workspace_path, read
 from tests.support.driver import CONTROL, close_window, open_window
 from tests.support.reading import shown_on
 
+FIRST_PAGE = None  # as at a first launch
 ROOT = Path(__file__).parents[3]
 FIXTURE = ROOT / "tests/fixtures/workspace-v1.clozelab"
 

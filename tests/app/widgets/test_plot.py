@@ -12,7 +12,7 @@ def test_a_plot_with_a_long_legend_shrinks_with_its_window(qtbot):
     plot.show()
     for width in (900, 380):
         plot.resize(width, 300)
-        qtbot.wait(20)
+        qtbot.waitUntil(lambda width=width: plot._view.width() == width)
     assert plot._view.ci.width() <= 380
 
 
