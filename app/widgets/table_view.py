@@ -109,7 +109,7 @@ class TableView(QTableView):
         self.setWordWrap(lines > 1)
 
     def fit_rows(self, count: int) -> None:
-        """Be just high enough for so many."""
+        """Set the table's height to that of its header and `count` rows."""
         self._rows_in_sight = count
         self._restyle()
 

@@ -83,7 +83,7 @@ def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:
 
 
 def draw(scores: Tensor, generator: torch.Generator) -> int:
-    """Sample a token: each runs a race in exponential time at the speed of its probability.
+    """Sample a token by the Gumbel-max trick: the argmax of p / Exp(1) is a draw from p.
 
     Each token has its own noise, so rounding that differs between batch sizes almost never changes the
     winner, as it does when one number is laid along a cumulative sum.
@@ -93,5 +93,5 @@ def draw(scores: Tensor, generator: torch.Generator) -> int:
         uniform = torch.from_numpy(source.random(len(scores), np.float32))
     else:
         uniform = torch.rand(len(scores), generator=generator, device=scores.device)
-    times = -uniform.clamp_(min=torch.finfo(uniform.dtype).tiny).log_()
-    return best(scores.softmax(0) / times)
+    noise = -uniform.clamp_(min=torch.finfo(uniform.dtype).tiny).log_()
+    return best(scores.softmax(0) / noise)

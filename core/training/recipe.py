@@ -54,7 +54,9 @@ class Recipe:
                 "LoRA already freezes the whole body. Choose either LoRA or a part to freeze."
             )
         if self.freeze_layers is not None and self.freeze != "lower":
-            raise ClozelabError("A number of layers to freeze goes with freezing the lower layers.")
+            raise ClozelabError(
+                "--freeze-layers works only with --freeze lower. Remove it, or change --freeze."
+            )
 
 
 _RANGES = {

@@ -24,7 +24,8 @@ from core.training.recipe import Plan
 _ORDER, _DROPOUT, _MASKS = 0, 1, 2  # separate streams of one seed
 QUEUES_WORK = ("cuda",)  # devices on which a call returns before its work is done
 _STATE = "state.safetensors"
-_FEW_OUTPUTS = 4  # a matrix of so few is no work for Muon
+# Muon evens out the directions of a matrix's update. A classifier's has too few, so AdamW trains it.
+_FEW_OUTPUTS = 4
 
 
 class StepResult(NamedTuple):

@@ -81,7 +81,7 @@ def test_other_ways_to_write_a_tagged_sentence(open_data, content):
     ("form", "content", "cause"),
     [
         ("classes", table_of([("a", "b"), ("a",)]), SEVERAL),
-        ("classes", table_of([{"a", "b"}, {"a"}]), SEVERAL),
+        ("classes", table_of(["{'a', 'b'}", "{'a'}"]), SEVERAL),
         ("classes", table_of(["{price,quality}", "{price}", "{quality}"]), SEVERAL),
         ("classes", table_of(["python pandas", "python", "pandas"]), SEVERAL),
         ("tags", "tokens,tags\n['Tom' 'saw' ... 'Lima'],['B-PER' 'O' ... 'B-LOC']\n", "left out the middle"),
