@@ -59,7 +59,7 @@ def test_every_step_plays_and_what_it_claims_is_so(user, real, number):
 
 def test_a_lecturers_lesson_downloads_nothing_unasked_and_keeps_the_readers_work(user, hub, tiny, tmp_path):
     hub.offer("me/bert", tiny("bert"))
-    page = user.window.pages.current
+    page = user.open("Masking")
     user.type(page.editor.text, "My own text")
     open_lesson(user, tmp_path, OWN)
     assert (page.editor.text.text(), hub.requests) == ("a cat", [])

@@ -372,7 +372,7 @@ def test_a_shared_folder_runs_from_anywhere_and_a_faulty_file_says_why(design, t
         ({"sedes": 2}, "no setting “sedes”"),
         ({"seeds": "2"}, "Expected `int`, got `str` - at `\\$.seeds`"),
         ({"datasets": [{}]}, "missing"),
-        ({"epochs": 10**400}, "“epochs” cannot be"),
+        ({"epochs": 10**400}, "Number out of range - at `\\$.epochs`"),
         ({"corpus": "text.txt"}, "takes no “corpus”"),
         ({"datasets": [each | {"train": [""]} for each in stored["datasets"]]}, "a title and a file"),
     ):
