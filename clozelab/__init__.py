@@ -8,7 +8,8 @@ from clozelab._data import inspect_data
 from clozelab._experiment import experiment, save_experiment
 from clozelab._fill_mask import fill_mask
 from clozelab._generate import generate
-from clozelab._inside import attention, hidden_states, tokenize
+from clozelab._inside import attention, hidden_states, sentence_vectors, tokenize
+from clozelab._inspect_model import inspect_model
 from clozelab._model import Model, load
 from clozelab._predict import evaluate, predict
 from clozelab._result import Result
@@ -34,11 +35,13 @@ __all__ = [
     "generate",
     "hidden_states",
     "inspect_data",
+    "inspect_model",
     "load",
     "predict",
     "pretrain",
     "resume",
     "save_experiment",
     "score",
+    "sentence_vectors",
     "tokenize",
 ]

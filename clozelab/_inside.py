@@ -1,5 +1,6 @@
 """What a model makes of a text: its tokens, its attention and its hidden states."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Unpack
 
@@ -9,6 +10,7 @@ from clozelab._model import Model, ModelOrName, opened
 from clozelab._options import (
     ComputeOptions,
     check_options,
+    several,
 )
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
@@ -132,6 +134,31 @@ def hidden_states(
         for token, norms in zip(tokens, np.linalg.norm(states, axis=2).T, strict=True)
     ]
     return runner.finished(HiddenStates(tokens=tokens, states=states, rows=rows))
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SentenceVectors(Result):
+    vectors: Floats  # [texts, width]
+    pooling: str
+
+
+@explained
+def sentence_vectors(
+    model: ModelOrName, texts: Sequence[str], **options: Unpack[ComputeOptions]
+) -> SentenceVectors:
+    """One vector for each text, pooled and normalised as the model's own settings say, or else the mean."""
+    check_options(options, ComputeOptions)
+    runner, texts = Runner(), several(texts)
+    if not texts:
+        raise ClozelabError("There are no texts.")
+    loaded = opened(model, options, runner)
+    from core.evaluation.metrics import embeddings
+
+    vectors, pooling = runner.value(embeddings.sentence_vectors(loaded, texts))
+    rows = [
+        {"text": text, "norm": norm} for text, norm in zip(texts, vectors.norm(dim=1).tolist(), strict=True)
+    ]
+    return runner.finished(SentenceVectors(vectors=vectors.numpy(), pooling=pooling, rows=rows))
 
 
 def _passage(text: str, pair: str | None) -> Passage:

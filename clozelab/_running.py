@@ -15,7 +15,7 @@ from tqdm import tqdm
 from clozelab._result import Result
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
-from core.models.sources.locating import fetch_model
+from core.models.inspection import fetch_if_it_fits
 from core.training.events import Control
 
 Options = ParamSpec("Options")
@@ -66,7 +66,7 @@ class Runner:
         return replace(result, notices=list(self._notices))
 
     def fetch(self, model: str, *, tokenizer_only: bool = False) -> None:
-        self.value(fetch_model(model, tokenizer_only=tokenizer_only))
+        self.value(fetch_if_it_fits(model, tokenizer_only=tokenizer_only))
 
     def last(self, job: Job, kind: type[Found]) -> Found:
         found: dict[bool, Any] = {}

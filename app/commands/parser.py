@@ -27,6 +27,7 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     text_flags.fill_mask,
     text_flags.tokenize,
     text_flags.generate,
+    text_flags.inspect_model,
     file_flags.inspect_data,
     training_flags.finetune,
     training_flags.pretrain,

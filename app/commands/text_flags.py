@@ -1,4 +1,4 @@
-"""The flags of the commands that take one text."""
+"""The flags of the commands that take a model, and at most one text."""
 
 from argparse import ArgumentParser
 
@@ -34,6 +34,10 @@ def tokenize(parser: ArgumentParser) -> None:
     add_text_argument(parser, "text")
 
 
+def inspect_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
+
+
 def generate(parser: ArgumentParser) -> None:
     takes = "; ".join(
         f"{method}: {', '.join(name for name, option in OPTIONS.items() if method in option.methods)}"
@@ -45,7 +49,8 @@ def generate(parser: ArgumentParser) -> None:
         dest="strategies",
         action="append",
         metavar="S",
-        help=f"such as sample:top-p=0.9,temperature=0.7. Each also takes stop=TEXT and model=M. {takes}",
+        help="such as sample:top-p=0.9,temperature=0.7; or own, for the model's own settings. "
+        f"Each also takes stop=TEXT, model=M and rules=own. {takes}",
     )
     parser.add_argument("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
     parser.add_argument(

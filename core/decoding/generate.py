@@ -8,6 +8,7 @@ from functools import cache
 from itertools import zip_longest
 
 from core.decoding.lockstep import lockstep
+from core.decoding.own_settings import resolved
 from core.decoding.prompts import EncodedPrompt, encode_prompt
 from core.decoding.results import Continuation, Generated
 from core.decoding.searches import Beam, Hypothesis, Search, start_search
@@ -77,13 +78,17 @@ def generate(
     check_range("The seed", seed, 0, MAX_SEED)
     columns: list[_Column] = []
     by_model: defaultdict[Model, list[Search]] = defaultdict(list)
-    for model, strategy in zip(models, strategies, strict=True):
+    for model, given in zip(models, strategies, strict=True):
+        strategy = resolved(given, model.config.decoding, model.name)
         encoded = yield from encode_prompt(model, prompt, strategy)
         column = _Column(start_search(strategy, encoded, seed), tree=trees)
         columns.append(column)
-        if model not in by_model:
-            yield from model.report_own_decoding()
         by_model[model] += column.searches
+    for model, searches in by_model.items():
+        if not any(search.strategy.own_rules for search in searches):
+            yield from model.report_own_decoding(
+                " To use them, add the model's own settings (--strategy own)."
+            )
     limit = max((search.prompt.max_new_tokens for group in by_model.values() for search in group), default=0)
 
     yield Progress("Generating", 0, limit)

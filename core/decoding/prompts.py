@@ -1,7 +1,8 @@
 """Fits a prompt and its continuation into a model's context."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from core.decoding.own_settings import Rules, read_own_settings, rules_of
 from core.decoding.strategies import Prompt, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
@@ -23,6 +24,7 @@ class EncodedPrompt:
     end_ids: tuple[int, ...] = ()
     seen: tuple[int, ...] = ()  # what penalties count as written already
     continues: bool = False  # whether the output carries on from the prompt, and does not answer it
+    rules: Rules = Rules()  # noqa: RUF009 - it is frozen
 
     def stream(self) -> TextStream:
         return self.tokenizer.stream(continues_text=self.continues)
@@ -67,7 +69,7 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
     end_ids = tokenizer.template.closing if config.kind is Kind.ENCODER else config.end_ids
     seen = {Kind.DECODER: whole, Kind.ENCODER: tuple(ids), Kind.ENCODER_DECODER: (config.start_id or 0,)}
     answers = config.kind is Kind.ENCODER_DECODER or _chats(model, prompt)
-    return EncodedPrompt(
+    encoded = EncodedPrompt(
         tokenizer,
         whole,
         min(prompt.max_new_tokens, room),
@@ -76,6 +78,29 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
         seen[config.kind],
         continues=bool(prompt.text) and not answers,
     )
+    return (yield from _with_own_rules(model, encoded, strategy)) if strategy.own_rules else encoded
+
+
+def _with_own_rules(model: Model, encoded: EncodedPrompt, strategy: Strategy) -> Steps[EncodedPrompt]:
+    own, read = read_own_settings(model.config.decoding, model.name), len(encoded.seen)
+    rules = rules_of(own, encoded.end_ids, read)
+    named = (
+        *rules.first,
+        *rules.last,
+        *rules.banned_at_start,
+        *(each for run in rules.banned for each in run),
+    )
+    if any(token not in range(model.config.vocabulary) for token in named):
+        raise ClozelabError(f"The decoding settings of {model.name} name a token that it does not have.")
+    most = own.max_new_tokens or (own.max_length or 0) - read
+    if strategy.own and most > 0 and most != encoded.max_new_tokens:
+        yield Notice(
+            f"By its own settings {model.name} writes up to {most:,} tokens. Here the limit is "
+            f"{encoded.max_new_tokens:,}.",
+            warning=False,
+        )
+    least = own.min_length - read if own.min_new_tokens is None else own.min_new_tokens
+    return replace(encoded, min_new_tokens=max(least, encoded.min_new_tokens), rules=rules)
 
 
 def _chats(model: Model, prompt: Prompt) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
+from core.decoding.own_settings import resolved
 from core.decoding.results import Continuation, Generated, Sampled, SampleSet, StepScores
 from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
@@ -45,7 +46,8 @@ class GenerateRequest:
 
     def open_column(self) -> Steps[tuple["Model", Prompt, Strategy]]:
         """Of a request with one strategy."""
-        return (yield from self.open(self.strategies[0])), self.as_prompt(), self.strategies[0]
+        model = yield from self.open(self.strategies[0])
+        return model, self.as_prompt(), resolved(self.strategies[0], model.config.decoding, model.name)
 
     def run(self) -> Job:
         from core.decoding.generate import generate

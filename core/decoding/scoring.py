@@ -20,7 +20,9 @@ def score_text(model: Model, prompt: Prompt, strategy: Strategy, text: str) -> J
     # The other schemes put a space before every text themselves.
     if encoded.continues and model.tokenizer.scheme is Scheme.BYTE_LEVEL and not prompt.text[-1].isspace():
         text = " " * text[:1].isalnum() + text
-    ids = model.tokenizer.ids(text)
+    ids = model.tokenizer.for_output.ids(text)
+    if model.config.kind is Kind.ENCODER_DECODER:
+        ids = [*model.tokenizer.template.opening, *ids]  # BART writes <s> first
     room = model.config.max_tokens - (len(encoded.ids) if model.config.kind is Kind.DECODER else 0)
     if len(ids) > room:
         yield Notice(

@@ -51,7 +51,8 @@ class Search(ABC):
     def _ending(self, ids: tuple[int, ...]) -> Ending | None:
         prompt = self.prompt
         if ids[-1] in prompt.end_ids:
-            return "end token"
+            is_forced = ids[-1] in prompt.rules.last and len(ids) == prompt.max_new_tokens
+            return "token limit" if is_forced else "end token"
         if self._stops:
             # A stop string must end within the last token, which may go on beyond it.
             *earlier, last = map(prompt.tokenizer.spell, ids[-max(map(len, self._stops)) :])
@@ -62,11 +63,17 @@ class Search(ABC):
 
 
 def penalised(scores: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt) -> Tensor:
-    scores = scores.clone()
-    filters.penalise(scores, prompt.seen + written, strategy)
-    if len(written) < prompt.min_new_tokens:
-        scores[list(prompt.end_ids)] = -torch.inf
-    return scores
+    scores, seen, rules = scores.clone(), prompt.seen + written, prompt.rules
+    filters.penalise(scores, seen, strategy)
+    banned = [run[-1] for run in rules.banned if len(run) == 1 or seen[1 - len(run) :] == run[:-1]]
+    banned += prompt.end_ids if len(written) < prompt.min_new_tokens else ()
+    banned += rules.banned_at_start if len(written) == len(rules.first) else ()
+    if banned:
+        scores[banned] = -torch.inf
+    at_limit = len(written) == prompt.max_new_tokens - 1
+    if forced := (rules.last if at_limit else ()) or (() if written else rules.first):
+        scores.fill_(-torch.inf)[list(forced)] = 0
+    return scores.log_softmax(0) if rules.renormalise and scores.isfinite().any() else scores
 
 
 class SinglePath(Search):
@@ -159,8 +166,15 @@ class Beam(Search):
         return float(hypothesis.score / max(1, len(hypothesis.ids)) ** self.strategy.length_penalty)
 
     def _is_settled(self) -> bool:
-        full = len(self._finished) == self.strategy.width
-        return full and self._normalised(self.running[0]) <= self._normalised(self._finished[-1])
+        if len(self._finished) < self.strategy.width:
+            return False
+        early, leader, penalty = (
+            self.prompt.rules.early_stopping,
+            self.running[0],
+            self.strategy.length_penalty,
+        )
+        length = self.prompt.max_new_tokens if early == "never" and penalty > 0 else len(leader.ids)
+        return early is True or bool(leader.score / length**penalty <= self._normalised(self._finished[-1]))
 
 
 def start_search(strategy: Strategy, prompt: EncodedPrompt, seed: int) -> Search:

@@ -85,6 +85,8 @@ class Strategy:
     stop: tuple[str, ...] = ()
     model: str = ""  # in place of the request's
     branch: tuple[int, ...] = ()  # the first tokens, chosen by the user
+    own: bool = False  # the method and the numbers are the model's: see `own_settings.resolved`
+    own_rules: bool = False  # with the model's forced and banned tokens, and its least length
 
     def __post_init__(self) -> None:
         for option in OPTIONS.values():
@@ -108,9 +110,10 @@ class Strategy:
 
     def __str__(self) -> str:
         shown = [f"{name}={value:.10g}" for name, value in self.settings().items()]
-        shown += [f"stop={quoted(text)}" for text in self.stop]
+        shown += [f"stop={quoted(text)}" for text in self.stop] + ["rules=own"] * self.own_rules
+        method, shown = ("own", []) if self.own else (self.method, shown)
         shown += [f"model={quoted(self.model)}"] if self.model else []
-        return f"{self.method}:{','.join(shown)}" if shown else self.method
+        return f"{method}:{','.join(shown)}" if shown else method
 
 
 OPTIONS: dict[str, Option] = {
@@ -118,6 +121,7 @@ OPTIONS: dict[str, Option] = {
     for name, hint in Strategy.__annotations__.items()
     if isinstance(next(reversed(get_args(hint)), None), Option)
 }
+OWN = Strategy(own=True, own_rules=True)
 DEFAULT_STRATEGIES = (
     Strategy("greedy"),
     Strategy("beam", width=4),
@@ -144,10 +148,13 @@ class Prompt:
 
 def parse_strategy(text: str) -> Strategy:
     method, _, settings = (part.strip() for part in text.partition(":"))
-    if method not in METHODS:
-        raise ClozelabError(f"Unknown strategy “{method}”. Use greedy, beam:width=4 or sample:top-p=0.9.")
-    allowed = [*(option.name for option in OPTIONS.values() if method in option.methods), "stop", "model"]
-    values: dict[str, Any] = {"method": method, "stop": ()}
+    if method not in (*METHODS, "own"):
+        raise ClozelabError(
+            f"Unknown strategy “{method}”. Use greedy, beam:width=4, sample:top-p=0.9 or own."
+        )
+    allowed = [option.name for option in OPTIONS.values() if method in option.methods]
+    allowed += ["model"] if method == "own" else ["stop", "model", "rules"]
+    values: dict[str, Any] = {"own": True, "own_rules": True} if method == "own" else {"method": method}
     for setting in split_at_commas(settings):
         name, _, value = (part.strip() for part in setting.partition("="))
         field = name.replace("-", "_")
@@ -156,7 +163,11 @@ def parse_strategy(text: str) -> Strategy:
                 f"The strategy {method} has no setting “{name}”. It takes: {', '.join(allowed)}."
             )
         if name == "stop":
-            values["stop"] += (unquoted(value),)
+            values["stop"] = (*values.get("stop", ()), unquoted(value))
+        elif name == "rules":
+            if value != "own":
+                raise ClozelabError(f"rules can only be own, not “{value}”.")
+            values["own_rules"] = True
         elif field in values:
             raise ClozelabError(f"{name} is given twice in “{text}”.")
         elif name == "model":

@@ -86,11 +86,14 @@ def system_names(strategies: Sequence[Strategy]) -> list[str]:
     names, several = [], len({strategy.model for strategy in strategies}) > 1
     for strategy in strategies:
         parts = [f"{name} {value:g}" for name, value in strategy.settings().items()]
-        if strategy.method == "beam":
+        if strategy.own:
+            parts = ["own settings"]
+        elif strategy.method == "beam":
             parts[0] = f"beam {strategy.width}"
         elif strategy.method == "greedy" or not parts:
             parts.insert(0, strategy.method)
         parts += ["stop strings"] * bool(strategy.stop) + ["branched"] * bool(strategy.branch)
+        parts += ["own rules"] * (strategy.own_rules and not strategy.own)
         names.append((f"{model_title(strategy.model)}: " if several else "") + ", ".join(parts))
     return distinct_names(names)
 
@@ -118,8 +121,8 @@ class WriteRequest:
         prefix += " " * prefix.endswith(":")
         names = system_names(strategies)
         outputs, done = {name: [""] * len(items) for name in names}, 0
-        for name, strategy in zip(names, strategies, strict=True):
-            model = yield from self.settings.open(strategy)
+        for name, given in zip(names, strategies, strict=True):
+            model, _, strategy = yield from replace(self.settings, strategies=(given,)).open_column()
             searches, said = [], defaultdict[str, list[int]](list)
             for index, item in enumerate(items):
                 encoding = encode_prompt(
@@ -129,7 +132,8 @@ class WriteRequest:
                 searches.append(
                     start_search(strategy, encoded, (self.settings.seed + index) % (MAX_SEED + 1))
                 )
-            yield from model.report_own_decoding()
+            if not strategy.own_rules:
+                yield from model.report_own_decoding(" The strategy “own” uses them.")
             yield from speed_up(model)
             for batch in batches_of(searches, _MOST_ROWS):
                 running = [searches[index] for index in batch]

@@ -62,17 +62,15 @@ def attend(
 
 
 def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, list[Token]]]:
-    tokenizer = model.tokenizer
+    tokenizer, limit = model.tokenizer, min(MAX_TOKENS, model.config.max_tokens)
     text, tokens = "", [tokenizer.special_token(model.config.start_id or 0)]
     if output.strip():
-        typed = with_sentinels(tokenizer, output)
+        typed = with_sentinels(tokenizer.for_output, output)
         text = typed.passage.text
-        tokens += typed.tokens[
-            len(tokenizer.template.opening) : len(typed.tokens) - len(tokenizer.template.closing)
-        ]
+        tokens += typed.tokens[: len(typed.tokens) - len(tokenizer.template.closing)]
     else:
         encoded = EncodedPrompt(
-            tokenizer, tuple(cloze.input_ids), _ANSWER_TOKENS, end_ids=model.config.end_ids
+            tokenizer, tuple(cloze.input_ids), min(_ANSWER_TOKENS, limit), end_ids=model.config.end_ids
         )
         search = start_search(Strategy(), encoded, 0)
         for _ in lockstep(model, [search]):
@@ -84,11 +82,9 @@ def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, 
             text += added
             special = token_id in tokenizer.special_ids
             tokens.append(Token(token_id, tokenizer.label(token_id), start, len(text), special))
-    if len(tokens) > MAX_TOKENS:
-        yield Notice(
-            f"The output has {len(tokens):,} tokens. Only the first {MAX_TOKENS} are read and shown."
-        )
-    return text, tokens[:MAX_TOKENS]
+    if len(tokens) > limit:
+        yield Notice(f"The output has {len(tokens):,} tokens. Only the first {limit} are read and shown.")
+    return text, tokens[:limit]
 
 
 def _units(text: str, tokens: Sequence[Token], by_word: bool) -> _Units:
@@ -106,7 +102,7 @@ def _units(text: str, tokens: Sequence[Token], by_word: bool) -> _Units:
     separators = [
         unit
         for unit, (group, _) in enumerate(named)
-        if unit and tokens[group[0]].special and not tokens[group[0]].label.startswith("<extra_id")
+        if unit and tokens[group[0]].special and "<extra_id" not in tokens[group[0]].label
     ]
     return _Units(tuple(label for _, label in named), members, separators)
 

@@ -37,11 +37,13 @@ def read_within_limit(model: Model, passage: Passage) -> Steps[Cloze]:
 
 def with_sentinels(tokenizer: Tokenizer, text: str) -> Cloze:
     """For T5, each typed mask or sentinel is the next sentinel in turn."""
-    first = tokenizer.id_of("<extra_id_0>")
-    cloze = read_cloze(tokenizer, first, Passage(re.sub(r"<extra_id_\d+>", MASK, text)))
+    sentinels = tokenizer.sentinels
+    if not sentinels:
+        return read_cloze(tokenizer, tokenizer.mask_id, Passage(text))
+    cloze = read_cloze(tokenizer, sentinels[0], Passage(re.sub(r"<extra_id_\d+>", MASK, text)))
     tokens = list(cloze.tokens)
     for number, blank in enumerate(cloze.blanks):
-        sentinel = tokenizer.id_of(f"<extra_id_{number}>") or blank.stand_in.id
+        sentinel = sentinels[number if number < len(sentinels) else 0]
         tokens[blank.position] = tokenizer.special_token(sentinel)
     return replace(cloze, tokens=tuple(tokens), blanks=())
 

@@ -34,6 +34,7 @@ class Shape(Event):
     embeddings: tuple[Part, ...]
     stacks: tuple[StackShape, ...]
     heads: tuple[Part, ...]
+    about: str  # how it differs from BERT or GPT-2
 
 
 @dataclass(frozen=True, eq=False)

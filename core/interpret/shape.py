@@ -9,6 +9,8 @@ from core.interpret.results import Part, Shape, StackShape
 from core.jobs.events import Job
 from core.models.config import Head
 from core.models.model import Model
+from core.nn.attention import LocalAttention
+from core.nn.blocks import ParallelBlock
 from core.nn.layers import Embedding, Norm, RmsNorm
 
 _EMBEDDINGS = {
@@ -16,6 +18,8 @@ _EMBEDDINGS = {
     "segments": "Segment embeddings",
     "positions": "Position embeddings",
     "distances": "Position biases",
+    "relative": "Relative position embeddings",
+    "projection": "Embedding projection",
 }
 _LAYERS = {
     "attention": "Self-attention",
@@ -29,14 +33,18 @@ _HEADS = {
     Head.TAGGER: "Tagging head",
     Head.SPAN: "Answer-span head",
     Head.BOUNDARY: "Span-boundary head",
+    Head.DISCRIMINATOR: "Replaced-token head",
 }
 
 
 def describe_shape(model: Model) -> Job:
     config = model.config
+    # BART's encoder has a table of its own.
+    first = next(iter(model.body.stacks.values()))
+    tables = dict(model.body.named_children()) | dict(first.named_children())
     embeddings = tuple(
         Part(_EMBEDDINGS[name], _count(table), " × ".join(f"{size:,}" for size in table.weight.shape))
-        for name, table in model.body.named_children()
+        for name, table in tables.items()
         if isinstance(table, Embedding)
     )
     heads = tuple(
@@ -48,7 +56,7 @@ def describe_shape(model: Model) -> Job:
     for path, layer in model.body.named_modules():
         name = path.rpartition(".")[2]
         part = "Norms" if isinstance(layer, Norm) else (_EMBEDDINGS | _LAYERS).get(name)
-        if part:
+        if part and ".attention." not in path:  # Qwen3's attention has norms of its own
             totals[part] += _count(layer)
     parts = [*(Part(*total) for total in totals.items()), *(head for head in heads if head.parameters)]
     stacks = tuple(_stacks(model))
@@ -66,7 +74,7 @@ def describe_shape(model: Model) -> Job:
         "Longest input": f"{config.max_tokens:,} tokens",
     }
     parts.sort(key=lambda part: -part.parameters)
-    yield Shape(tuple(facts.items()), tuple(parts), embeddings, stacks, heads)
+    yield Shape(tuple(facts.items()), tuple(parts), embeddings, stacks, heads, model.architecture.about)
 
 
 def _count(module: nn.Module) -> int:
@@ -78,8 +86,10 @@ def _stacks(model: Model) -> Iterator[StackShape]:
     for title, stack in model.body.stacks.items():
         block, decoder = stack.first_block, title == "decoder"
         layers = dict(block.named_children())
+        local = [each for each in stack.modules() if isinstance(each, LocalAttention)]
+        reach = f"; in {len(local)} blocks only {local[0].reach} tokens each way" if local else ""
         details = {
-            "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}",
+            "attention": f"{config.heads} heads, {'backwards only' if decoder else 'both ways'}{reach}",
             "cross_attention": f"{config.heads} heads, to the encoder",
             "feed_forward": f"{config.width:,} → "
             f"{'gate × ' * config.gated}{config.inner_width:,} → {config.width:,}",
@@ -88,7 +98,15 @@ def _stacks(model: Model) -> Iterator[StackShape]:
         for name in (name for name in _LAYERS if name in layers):
             layer = Part(_LAYERS[name], _count(layers[name]), details[name])
             norm = _count(layers[f"{name}_norm"])
-            if block.norm_first:
+            if isinstance(block, ParallelBlock) and name == "feed_forward":
+                parts.append(
+                    Part(
+                        "Norm, feed-forward, add",
+                        layer.parameters + norm,
+                        f"{layer.detail}, beside attention",
+                    )
+                )
+            elif block.norm_first:
                 parts.append(Part(f"Norm, {layer.name.lower()}, add", layer.parameters + norm, layer.detail))
             else:
                 parts.append(Part(f"{layer.name}, add, norm", layer.parameters + norm, layer.detail))

@@ -25,10 +25,14 @@ class Body(nn.Module, ABC):
 
     hooks: Sequence[Hook] = ()  # only on a request's own view of the model: see `Model.hooked`
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, embedding_width: int | None = None) -> None:
         super().__init__()
         self.config = config
-        self.tokens = Embedding(config.vocabulary, config.width)
+        self.tokens = Embedding(config.vocabulary, embedding_width or config.width)
+
+    def token_vectors(self) -> Tensor:
+        """[vocabulary, width]: each token's own vector, whatever its context."""
+        return self.tokens.weight
 
     @property
     @abstractmethod
@@ -143,4 +147,8 @@ class EncoderDecoder(Body):
         positions = torch.arange(total - new, total, device=ids.device)[None]
         mask, memory_mask = causal_mask(new, total, None, ids.device), padding_mask(memory_real)
         shared = Pass("decoder", self.hooks, mask, cache, positions, memory=memory, memory_mask=memory_mask)
-        return self.decoder.run(self.embed(ids, positions=positions), shared)
+        return self.decoder.run(self.embed_output(ids, positions), shared)
+
+    def embed_output(self, ids: Tensor, positions: Tensor) -> Tensor:
+        """The decoder's input vectors."""
+        return self.embed(ids, positions=positions)

@@ -16,9 +16,18 @@ from torch import Tensor
 from core.jobs.errors import ClozelabError
 from core.models.architecture import architecture_of
 from core.models.config import Head, Kind, ModelConfig
-from core.models.model import Model
+from core.models.model import HEAD_NAMES, Model
+from core.models.nearest import suggestion
 from core.models.registry import read_stored_config
-from core.models.settings import Generation, SettingError, labels_of, read_common, read_settings, token_ids
+from core.models.settings import (
+    Generation,
+    SettingError,
+    UnsupportedError,
+    labels_of,
+    read_common,
+    read_settings,
+    token_ids,
+)
 from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
 from core.nn.layers import initialise
@@ -41,23 +50,33 @@ class Checkpoint:
         embeddings = next(self._tensors[key.stored] for key in body_keys if key.ours == ("tokens.weight",))
         output = self._tensors.get(self._architecture.output_key)
         if output is None:
-            tied = config.stored.get("tie_word_embeddings") is not False
+            tied = config.stored.get("tie_word_embeddings", self._architecture.tied_by_default) is not False
         else:
             tied = torch.equal(output, embeddings)
         self.config = replace(config, tied=tied)
         self.heads = tuple(filter(self._has_head, self._architecture.heads))
         self.tokenizer = load_tokenizer(folder)
         entries = self.tokenizer.size
+        if self.tokenizer.mask_id == config.vocabulary == entries - 1:  # BART for summaries left it out
+            self.tokenizer, entries = replace(self.tokenizer, mask_id=None), entries - 1
         if entries > config.vocabulary:
             raise ClozelabError(
                 f"The tokenizer in {folder} has {entries:,} entries, and the model {config.vocabulary:,}."
             )
 
     def _has_head(self, head: Head) -> bool:
-        # A tagger stores its head under the same name as a classifier does.
-        classes = self.config.stored.get("architectures")
-        if head is Head.TAGGER or (head is Head.CLASSIFIER and classes):
-            task = "ForTokenClassification" if head is Head.TAGGER else "ForSequenceClassification"
+        if self._architecture.untrained(head):
+            return False
+        # Heads may store their tensors under one name. Then only the class in config.json tells them apart.
+        layouts, classes = self._architecture.heads, self.config.stored.get("architectures")
+        names = {key.stored for key in layouts[head].keys}
+        shares_names = any(
+            names <= {key.stored for key in layouts[other].keys} for other in layouts if other is not head
+        )
+        if head is Head.TAGGER or (
+            classes and (head is Head.CLASSIFIER or (head is Head.SPAN and shares_names))
+        ):
+            task = "For" + layouts[head].reference_class.partition("For")[2]
             if not classes or not str(classes[0]).endswith(task):
                 return False
         return all(
@@ -98,7 +117,11 @@ class Checkpoint:
         return model.to(device)
 
     def _build(self, config: ModelConfig, heads: Sequence[Head]) -> Model:
-        with _blaming(self.folder / "config.json"):
+        for head in set(heads) - self._architecture.heads.keys():
+            raise ClozelabError(
+                f"The architecture of {self.name} has no {HEAD_NAMES[head]} head. Choose another model."
+            )
+        with _blaming(self.folder / "config.json", config.stored):
             return Model(self.name, config, self.tokenizer, heads)
 
     def _fill(self, model: Model, *, copy: bool, skip: str | None = None) -> None:
@@ -120,10 +143,19 @@ class Checkpoint:
         model.load_state_dict(values, strict=False, assign=True)
 
 
+def count_parameters(folder: Path, config: ModelConfig) -> int:
+    """Of the body, and of a vocabulary head that has a matrix of its own. No weights are read."""
+    architecture = architecture_of(config.stored)
+    with _blaming(folder / "config.json", config.stored):
+        body = architecture.build_body()
+    tied = config.stored.get("tie_word_embeddings", architecture.tied_by_default) is not False
+    return sum(each.numel() for each in body.parameters()) + (0 if tied else body.tokens.weight.numel())
+
+
 def read_config(folder: Path, name: str) -> ModelConfig:
     stored, path = read_stored_config(folder, name), folder / _GENERATION
     generation = read_json(path) if path.is_file() else {}
-    with _blaming(folder / "config.json"):
+    with _blaming(folder / "config.json", stored):
         common, config = read_common(stored), architecture_of(stored).config
     with _blaming(path):
         tokens = read_settings(generation, Generation)
@@ -142,11 +174,12 @@ def read_config(folder: Path, name: str) -> ModelConfig:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _blaming(path: Path, stored: Mapping[str, Any] | None = None) -> Iterator[None]:
     try:
         yield
     except SettingError as error:
-        raise ClozelabError(f"{path} cannot be used: {error}.") from error
+        advice = f" {suggestion(stored)}" if stored and isinstance(error, UnsupportedError) else ""
+        raise ClozelabError(f"{path} cannot be used: {error}.{advice}") from error
 
 
 def save_checkpoint(model: Model, folder: Path) -> None:

@@ -25,6 +25,7 @@ class Head(StrEnum):
     TAGGER = "tagger"
     SPAN = "span"  # scores the start and the end of an answer
     BOUNDARY = "boundary"  # SpanBERT's: predicts a span's tokens from its two neighbours
+    DISCRIMINATOR = "discriminator"  # ELECTRA's: says whether each token was replaced
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +60,11 @@ class ModelConfig:
         """A decoder that has no padding token uses its end token."""
         stored = self.stored.get("pad_token_id")
         return stored if isinstance(stored, int) else next(iter(self.end_ids), None)
+
+    @property
+    def decoding(self) -> Mapping[str, Any]:
+        """Where its own decoding settings are. Older checkpoints have them in config.json."""
+        return self.generation or self.stored
 
     @property
     def family(self) -> str:

@@ -15,9 +15,9 @@ from core.nn.layers import Activation, Embedding, Linear, Norm, Packable, blank
 class VocabularyHead(Packable):
     """Scores every token by its dot product with the hidden state."""
 
-    def __init__(self, config: ModelConfig, scale: float = 1.0) -> None:
+    def __init__(self, config: ModelConfig, scale: float = 1.0, width: int | None = None) -> None:
         super().__init__()
-        self.weight = None if config.tied else blank(config.vocabulary, config.width)
+        self.weight = None if config.tied else blank(config.vocabulary, width or config.width)
         self.scale = scale
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
@@ -29,9 +29,11 @@ class VocabularyHead(Packable):
 class MaskedWordHead(VocabularyHead):
     """BERT passes the hidden state through one more layer first, and gives each token a bias."""
 
-    def __init__(self, config: ModelConfig, activation: Activation, norm: Norm) -> None:
-        super().__init__(config)
-        self.dense = Linear(config.width, config.width)
+    def __init__(
+        self, config: ModelConfig, activation: Activation, norm: Norm, *, dense_bias: bool = True
+    ) -> None:
+        super().__init__(config, width=len(norm.weight))
+        self.dense = Linear(config.width, len(norm.weight), bias=dense_bias)
         self.activation = activation
         self.norm = norm
         self.bias = blank(config.vocabulary)
@@ -61,8 +63,8 @@ class BoundaryHead(nn.Module):
         return linear(self.second_norm(functional.gelu(self.second(inner))), embeddings, self.bias)
 
 
-class FirstTokenHead(nn.Module):
-    """Classifies a whole input from the hidden state of `[CLS]`."""
+class PoolerHead(nn.Module):
+    """Classifies a whole input from one hidden state, such as that of `[CLS]`."""
 
     def __init__(
         self,
@@ -80,10 +82,39 @@ class FirstTokenHead(nn.Module):
         self.input_dropout = input_dropout
 
     def forward(self, hidden: Tensor) -> Tensor:
-        """[batch, length, width] -> [batch, classes]"""
-        first = functional.dropout(hidden[:, 0], self.input_dropout, self.training)
+        """[batch, width] -> [batch, classes]"""
+        first = functional.dropout(hidden, self.input_dropout, self.training)
         pooled = functional.dropout(self.activation(self.dense(first)), self.dropout, self.training)
         scores: Tensor = self.output(pooled)
+        return scores
+
+
+class TwoLayerHead(nn.Module):
+    """Scores each hidden state that it is given, through one more layer."""
+
+    def __init__(
+        self,
+        width: int,
+        outputs: int,
+        activation: Activation,
+        norm: Norm | None = None,
+        dropout: float = 0.0,
+        *,
+        dense_bias: bool = True,
+    ) -> None:
+        super().__init__()
+        self.dense, self.norm, self.output = (
+            Linear(width, width, bias=dense_bias),
+            norm,
+            Linear(width, outputs),
+        )
+        self.activation, self.dropout = activation, dropout
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        inner = self.activation(self.dense(hidden))
+        scores: Tensor = self.output(
+            functional.dropout(self.norm(inner) if self.norm else inner, self.dropout, self.training)
+        )
         return scores
 
 

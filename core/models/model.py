@@ -17,13 +17,14 @@ from core.models.settings import decoding_settings
 from core.nn.hooks import Hook
 from core.text.backend.tokenizer import Tokenizer
 
-_HEAD_NAMES = {
+HEAD_NAMES = {
     Head.VOCABULARY: "word-prediction",
     Head.NEXT_SENTENCE: "next-sentence",
     Head.CLASSIFIER: "classification",
     Head.TAGGER: "tagging",
     Head.SPAN: "question-answering",
     Head.BOUNDARY: "span-boundary",
+    Head.DISCRIMINATOR: "replaced-token",
 }
 
 
@@ -53,11 +54,11 @@ class Model(nn.Module):
 
     def head(self, head: Head) -> nn.Module:
         if head not in self.heads:
-            why = (
+            why = self.architecture.untrained(head) or (
                 "its checkpoint has none" if head in self.architecture.heads else "its architecture has none"
             )
             raise ClozelabError(
-                f"{self.name} has no {_HEAD_NAMES[head]} head ({why}), so its answers would be random. "
+                f"{self.name} has no {HEAD_NAMES[head]} head ({why}), so its answers would be random. "
                 "Choose another model."
             )
         return self.heads[head]
@@ -65,12 +66,12 @@ class Model(nn.Module):
     def require(self, purpose: str, *kinds: Kind) -> None:
         self.config.require(purpose, self.name, *kinds)
 
-    def report_own_decoding(self) -> Job:
-        """For a job that writes text. Older checkpoints have these settings in config.json."""
-        if settings := decoding_settings(self.config.generation or self.config.stored):
+    def report_own_decoding(self, advice: str = "") -> Job:
+        """For a job that writes text without them."""
+        if settings := decoding_settings(self.config.decoding):
             yield Notice(
                 f"{self.name} comes with decoding settings of its own, which transformers would apply and "
-                f"Clozelab does not: {listed(settings, 12)}. Only the strategy's settings count."
+                f"which are not applied here: {listed(settings, 12)}.{advice}"
             )
 
     def damaged(self) -> ClozelabError:

@@ -41,6 +41,10 @@ class SettingError(Exception):
     """A setting that is missing, of the wrong type, or not supported. The caller knows in which file."""
 
 
+class UnsupportedError(SettingError):
+    """The file is sound, and asks for something that Clozelab does not have."""
+
+
 class Common(msgspec.Struct, kw_only=True):
     """What any architecture's config.json may have."""
 
@@ -79,14 +83,14 @@ def refuse_variants(stored: Mapping[str, Any], **supported: object) -> None:
     """Options that change the maths must not be ignored."""
     for option, value in supported.items():
         if stored.get(option, value) not in (value, None):
-            raise SettingError(f"{option} = {str(stored[option])[:60]} is not supported")
+            raise UnsupportedError(f"{option} = {str(stored[option])[:60]} is not supported")
 
 
 def read_common(stored: Mapping[str, Any]) -> Common:
     common = read_settings(stored, Common)
     refuse_variants(stored, quantization_config={}, pruned_heads={}, add_cross_attention=False)
     if own_code := [name for name in common.auto_map or () if name.startswith("AutoModel")]:
-        raise SettingError(
+        raise UnsupportedError(
             f"its auto_map gives {own_code[0]} code of its own, which Clozelab does not run. If the usual "
             "architecture is right for it, remove auto_map"
         )

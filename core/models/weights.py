@@ -19,17 +19,19 @@ _OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
 _DAMAGE = (SafetensorError, UnpicklingError, RuntimeError, EOFError, OSError, IndexError, struct.error)
 
 
+def read_tensors(folder: Path) -> dict[str, Tensor]:
+    return {name: tensor for path in weight_paths(folder) for name, tensor in _read_file(path).items()}
+
+
 def read_weights(folder: Path, architecture: Architecture, body_keys: list[Key]) -> dict[str, Tensor]:
-    stored: dict[str, Tensor] = {}
-    for path in weight_paths(folder):
-        stored |= _read_file(path)
-    prefix = architecture.prefix
+    stored, prefix = read_tensors(folder), architecture.prefix
     body_alone = not any(name.startswith(prefix) for name in stored)
     tensors = {}
     for name, tensor in stored.items():
         layer, dot, part = name.rpartition(".")
         added = prefix if body_alone and name != architecture.output_key else ""
         tensors[f"{added}{layer}{dot}{_OLD_NORM_NAMES.get(part, part)}"] = tensor
+    tensors = architecture.implied_tensors() | tensors
     for alias, name in architecture.aliases.items():
         # An untied head uses the bias stored beside its matrix, even if the other name is there too.
         if alias in tensors and (name not in tensors or name.endswith("bias")):

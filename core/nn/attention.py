@@ -1,11 +1,13 @@
 """Attention: each token takes a weighted mean of the others' values."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from core.nn.hooks import Site
-from core.nn.layers import Linear, Packable, drop_out
+from core.nn.layers import Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
 from core.nn.positions import Positions
 
@@ -27,6 +29,7 @@ class Attention(Packable):
         output_bias: bool = True,
         scaled: bool = True,
         dropout: float = 0.0,
+        head_norm: Callable[[], Norm] | None = None,  # for each head's query and key
     ) -> None:
         super().__init__()
         inner = heads * head_width
@@ -34,6 +37,8 @@ class Attention(Packable):
         self.key = Linear(width, inner // group, bias=bias)
         self.value = Linear(width, inner // group, bias=bias)
         self.output = Linear(inner, width, bias=output_bias)
+        self.query_norm: Norm | None = head_norm() if head_norm else None
+        self.key_norm: Norm | None = head_norm() if head_norm else None
         self.positions = positions or Positions()
         self.group, self.head_width, self.dropout = group, head_width, dropout
         self.scale: float = head_width**-0.5 if scaled else 1.0
@@ -46,23 +51,33 @@ class Attention(Packable):
             queries, keys, values = (
                 self._heads(part(x), shared) for part in (self.query, self.key, self.value)
             )
+        if self.query_norm and self.key_norm:
+            queries, keys = self.query_norm(queries), self.key_norm(keys)
         queries, keys = self.positions.rotate(queries, keys, shared)
         if shared.cache:
             keys, values = shared.cache.extend(layer, keys, values)
-        mask = self.positions.mask(queries.shape[2], keys.shape[2], shared)
-        return self._attend(queries, keys, values, mask, shared, layer)
+        return self._attend(queries, keys, values, shared, layer)
+
+    def mask(self, queries: Tensor, keys: Tensor, shared: Pass) -> Tensor | None:
+        """Where each query may look, or a bias to add to its scores."""
+        return self.positions.mask(queries.shape[2], keys.shape[2], shared)
+
+    def fused(self, queries: Tensor, keys: Tensor, values: Tensor, shared: Pass, dropout: float) -> Tensor:
+        mask = self.mask(queries, keys, shared)
+        return functional.scaled_dot_product_attention(
+            queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
+        )
 
     def _heads(self, x: Tensor, shared: Pass) -> Tensor:
         """-> [batch, heads, length, head_width]"""
         padded = shared.attention_grid.spread(x) if shared.attention_grid else x
         return padded.view(*padded.shape[:2], -1, self.head_width).transpose(1, 2)
 
-    def _attend(
-        self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, shared: Pass, layer: int
-    ) -> Tensor:
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, shared: Pass, layer: int) -> Tensor:
         dropout = self.dropout if self.training else 0.0
         # The fused kernel never forms the weights, and on a CPU it has no dropout.
         if (shared.hooks and shared.is_hooked(self.weights_site)) or (dropout and queries.is_cpu):
+            mask = self.mask(queries, keys, shared)
             if self.group > 1:
                 keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))
             scores = queries @ keys.transpose(-1, -2) * self.scale
@@ -71,9 +86,7 @@ class Attention(Packable):
             weights = shared.hook(self.weights_site, layer, scores.softmax(-1))
             mixed = drop_out(weights, dropout) @ values
         else:
-            mixed = functional.scaled_dot_product_attention(
-                queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
-            )
+            mixed = self.fused(queries, keys, values, shared, dropout)
         joined = shared.hook(self.heads_site, layer, mixed).transpose(1, 2).flatten(2)
         result: Tensor = self.output(
             shared.attention_grid.gather(joined) if shared.attention_grid else joined
@@ -94,4 +107,45 @@ class CrossAttention(Attention):
         # Rows that continue the same prompt share one copy.
         keys, values = (part.expand(x.shape[0], -1, -1, -1) for part in known[layer])
         queries = self._heads(self.query(x), shared)
-        return self._attend(queries, keys, values, shared.memory_mask, shared, layer)
+        return self._attend(queries, keys, values, shared, layer)
+
+    def mask(self, queries: Tensor, keys: Tensor, shared: Pass) -> Tensor | None:
+        return shared.memory_mask
+
+
+class LocalAttention(Attention):
+    """A token looks only `reach` tokens to each side, so a long text costs no more for each token."""
+
+    reach: int
+    _STRIP = 128  # queries
+
+    def mask(self, queries: Tensor, keys: Tensor, shared: Pass) -> Tensor | None:
+        length = queries.shape[2]
+        if length <= self.reach + 1:
+            return shared.mask
+        return self._near(slice(0, length), slice(0, length), shared.mask, queries.device)
+
+    def fused(self, queries: Tensor, keys: Tensor, values: Tensor, shared: Pass, dropout: float) -> Tensor:
+        """A strip of queries at a time, with only the keys that it can reach."""
+        length, strips = queries.shape[2], []
+        if length <= 2 * (self._STRIP + self.reach):
+            return super().fused(queries, keys, values, shared, dropout)
+        for start in range(0, length, self._STRIP):
+            own = slice(start, min(length, start + self._STRIP))
+            seen = slice(max(0, start - self.reach), min(length, own.stop + self.reach))
+            mask = self._near(own, seen, shared.mask, queries.device)
+            strips.append(
+                functional.scaled_dot_product_attention(
+                    queries[:, :, own], keys[:, :, seen], values[:, :, seen], mask, dropout, scale=self.scale
+                )
+            )
+        return torch.cat(strips, 2)
+
+    def _near(self, own: slice, seen: slice, allowed: Tensor | None, device: torch.device) -> Tensor:
+        queries, keys = (torch.arange(each.start, each.stop, device=device) for each in (own, seen))
+        distance = (queries[:, None] - keys).abs()
+        if allowed is None:
+            return distance <= self.reach
+        allowed = allowed[:, :, own if allowed.shape[2] > 1 else slice(None), seen]
+        # Padding sees itself, since a softmax over nothing is NaN.
+        return ((distance <= self.reach) & allowed) | (distance == 0)

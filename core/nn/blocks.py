@@ -50,13 +50,14 @@ class Block(nn.Module):
         attention_dropout: float = 0.0,  # on attention's output
     ) -> None:
         super().__init__()
-        self.attention, self.attention_norm = attention, norm()
+        self.attention = attention
+        self.attention_norm: nn.Module = norm()
         self.cross_attention, self.cross_attention_norm = cross_attention, norm() if cross_attention else None
         self.feed_forward, self.feed_forward_norm = feed_forward, norm()
         self.norm_first, self.dropout, self.attention_dropout = norm_first, dropout, attention_dropout
 
     def forward(self, x: Tensor, shared: Pass, layer: int, wanted: Tensor | None = None) -> Tensor:
-        norm = self.attention_norm
+        norm: nn.Module = self.attention_norm
         change = self.attention(norm(x) if self.norm_first else x, shared, layer)
         x = self._add(x, shared.hook(Site.ATTENTION, layer, change), norm, self.attention_dropout)
         if self.cross_attention and self.cross_attention_norm:
@@ -73,6 +74,21 @@ class Block(nn.Module):
     def _add(self, x: Tensor, change: Tensor, norm: Callable[[Tensor], Tensor], dropout: float) -> Tensor:
         total = x + (drop_out(change, dropout) if self.training else change)
         return total if self.norm_first else norm(total)
+
+
+class ParallelBlock(Block):
+    """x + attention(norm(x)) + feed_forward(norm(x)): both read the block's input."""
+
+    def forward(self, x: Tensor, shared: Pass, layer: int, wanted: Tensor | None = None) -> Tensor:
+        attended = shared.hook(Site.ATTENTION, layer, self.attention(self.attention_norm(x), shared, layer))
+        fed = shared.hook(Site.FEED_FORWARD, layer, self.feed_forward(self.feed_forward_norm(x)))
+        x = (
+            x
+            + drop_out(attended, self.attention_dropout * self.training)
+            + drop_out(fed, self.dropout * self.training)
+        )
+        x = shared.hook(Site.RESIDUAL, layer, x)
+        return x if wanted is None else x.flatten(0, -2).index_select(0, wanted)
 
 
 class Stack(nn.Module):

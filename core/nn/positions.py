@@ -31,7 +31,7 @@ class Rotary(Positions):
     name, explanation = "Rotary", "it rotates each query and key by an angle that grows with the position"
 
     def __init__(self, frequencies: Tensor) -> None:
-        """The angle that each pair turns for one step in position."""
+        """The angle that each pair turns for one step in position. Any further dimensions do not turn."""
         self._frequencies = frequencies
 
     def rotate(self, queries: Tensor, keys: Tensor, shared: Pass) -> tuple[Tensor, Tensor]:
@@ -46,9 +46,15 @@ class Rotary(Positions):
         return _rotated(queries, cosines, sines), _rotated(keys, cosines, sines)
 
 
+def rotary_frequencies(base: float, dimensions: int) -> Tensor:
+    frequencies: Tensor = 1 / base ** (torch.arange(0, dimensions, 2) / dimensions)
+    return frequencies
+
+
 def _rotated(x: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
-    first, second = x.chunk(2, -1)
-    return torch.cat([first * cosines - second * sines, second * cosines + first * sines], -1)
+    pairs = cosines.shape[-1]
+    first, second, unturned = x.split_with_sizes([pairs, pairs, x.shape[-1] - 2 * pairs], -1)
+    return torch.cat([first * cosines - second * sines, second * cosines + first * sines, unturned], -1)
 
 
 class RelativeBias(Positions):

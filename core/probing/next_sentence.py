@@ -46,4 +46,4 @@ def next_sentence(model: Model, passage: Passage) -> Job:
 @torch.inference_mode()
 def _is_next(model: Model, first: Sequence[int], second: Sequence[int]) -> float:
     ids, segments = (model.pad([row])[0] for row in model.tokenizer.template.wrap(first, second))
-    return float(model.head(Head.NEXT_SENTENCE)(model.body(ids, None, segments)).softmax(-1)[0, 0])
+    return float(model.head(Head.NEXT_SENTENCE)(model.body(ids, None, segments)[:, 0]).softmax(-1)[0, 0])

@@ -5,6 +5,7 @@ from core.jobs.events import Notice, Steps
 from core.models.config import Head, Kind
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap
+from core.probing.denoising_filler import DenoisingFiller
 from core.probing.filler import Filler
 from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
@@ -14,17 +15,19 @@ from core.probing.span_filler import SpanFiller
 def filler_of(model: Model) -> Steps[Filler]:
     model.require("Filling masks", Kind.ENCODER, Kind.ENCODER_DECODER)
     model.head(Head.VOCABULARY)
-    if model.config.kind is Kind.ENCODER_DECODER:
-        filler = SpanFiller(model)
+    is_encoder, tokenizer = model.config.kind is Kind.ENCODER, model.tokenizer
+    if tokenizer.sentinels and not is_encoder:
+        filler = SpanFiller(model, tokenizer.sentinels)
         if not filler.answers_with_sentinel():
             yield Notice(
                 f"{model.name} does not answer a sentinel with one, so it fills spans poorly. Tuning on "
                 "instructions or on a task makes a model forget how, as it did FLAN-T5."
             )
         return filler
-    if model.tokenizer.mask_id is None:
-        raise ClozelabError(f"The tokenizer of {model.name} has no mask token. Choose another model.")
-    return MaskFiller(model, model.tokenizer.mask_id)
+    if tokenizer.mask_id is None:
+        wanted = "mask token" if is_encoder else "mask token, and no <extra_id_0> to mark a span with"
+        raise ClozelabError(f"{model.name} has no {wanted}. Choose another model.")
+    return (MaskFiller if is_encoder else DenoisingFiller)(model, tokenizer.mask_id)
 
 
 def mention_window(model: Model, cloze: Cloze) -> Steps[None]:

@@ -34,12 +34,12 @@ _ANSWERS_WITH_SENTINEL: WeakKeyDictionary[Model, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class _Input:
+class Source:
     ids: tuple[int, ...]
     gaps: tuple[Gap, ...]  # in the order of their sentinels
 
 
-class _Writing(NamedTuple):
+class Writing(NamedTuple):
     score: float
     spans: tuple[tuple[int, ...], ...]  # the last one is being written
 
@@ -47,16 +47,14 @@ class _Writing(NamedTuple):
 class SpanFiller(Filler):
     fills_spans = True
 
-    def __init__(self, model: Model) -> None:
-        self._sentinels = model.tokenizer.sentinels
-        if not self._sentinels:
-            raise ClozelabError(f"The tokenizer of {model.name} has no <extra_id_0> to mark a span with.")
-        super().__init__(model, self._sentinels[0])
-        self._stops = [*self._sentinels, *model.config.end_ids]
+    def __init__(self, model: Model, sentinels: Sequence[int]) -> None:
+        """`sentinels` stand for the gaps in turn."""
+        super().__init__(model, sentinels[0])
+        self._sentinels = sentinels
         # Spare outputs beyond the tokenizer's entries are no text either.
         spare = range(self.tokenizer.size, model.config.vocabulary)
-        self._not_text = sorted({*self.tokenizer.special_ids, *self._stops, *spare})
-        self._best: dict[tuple[_Input, int], tuple[int, ...]] = {}
+        self._not_text = {*self.tokenizer.special_ids, *sentinels, *model.config.end_ids, *spare}
+        self._best: dict[tuple[Source, int], tuple[int, ...]] = {}
 
     def answers_with_sentinel(self) -> bool:
         """A model that was pre-trained to fill spans begins by repeating the input's first sentinel."""
@@ -102,7 +100,7 @@ class SpanFiller(Filler):
                 ),
                 score,
             )
-            for score, spans in (yield from self._search(source, (), len(gaps), top))
+            for score, spans in (yield from self._search_all(source, top))
         )
         hidden, original = [original_ids(cloze, gap) for gap in gaps], None
         if not any(gap.typed for gap in gaps):
@@ -120,7 +118,7 @@ class SpanFiller(Filler):
         source = self._input(cloze, cloze.masks, gap)
         return self._score(source, (yield from self._earlier(source, gap)), placed.pieces)[0]
 
-    def _input(self, cloze: Cloze, gaps: Sequence[Gap], around: Gap, side: Side = "both") -> _Input:
+    def _input(self, cloze: Cloze, gaps: Sequence[Gap], around: Gap, side: Side = "both") -> Source:
         first, last = around.positions[0], around.positions[-1]
         ids: list[int] = []
         included: list[Gap] = []
@@ -143,9 +141,9 @@ class SpanFiller(Filler):
                     )
                 ids.append(self._sentinels[len(included)])
                 included.append(gap)
-        return _Input(tuple(ids), tuple(included))
+        return Source(tuple(ids), tuple(included))
 
-    def _earlier(self, source: _Input, gap: Gap) -> Steps[list[tuple[int, ...]]]:
+    def _earlier(self, source: Source, gap: Gap) -> Steps[list[tuple[int, ...]]]:
         spans: list[tuple[int, ...]] = []
         for index in range(source.gaps.index(gap)):
             if (source, index) not in self._best:
@@ -155,35 +153,45 @@ class SpanFiller(Filler):
             spans.append(self._best[source, index])
         return spans
 
-    def _target(self, spans: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    def _stops(self, source: Source, index: int) -> list[int]:
+        """The tokens that end the span of that gap."""
+        return [*self._sentinels, *self.model.config.end_ids]
+
+    def _search_all(self, source: Source, top: int) -> Steps[list[Writing]]:
+        return self._search(source, (), len(source.gaps), top)
+
+    def _target(self, source: Source, spans: Sequence[Sequence[int]]) -> tuple[int, ...]:
+        """What the decoder writes, up to the end of the last of these spans."""
         return tuple(token for index, span in enumerate(spans) for token in (self._sentinels[index], *span))
 
     def _search(
-        self, source: _Input, earlier: Sequence[tuple[int, ...]], spans: int, top: int
-    ) -> Steps[list[_Writing]]:
+        self, source: Source, earlier: Sequence[tuple[int, ...]], spans: int, top: int
+    ) -> Steps[list[Writing]]:
         """The best ways to go on from `earlier` until there are that many spans."""
         width = min(max(top, _LEAST_WIDTH), _MOST_WIDTH)
-        running, finished = [_Writing(0.0, (*earlier, ()))], list[_Writing]()
-        lead = self._target(running[0].spans)
+        running, finished = [Writing(0.0, (*earlier, ()))], list[Writing]()
+        lead = self._target(source, running[0].spans)
+        ends = self._stops(source, len(earlier))
+        not_text, longest = sorted(self._not_text.union(ends)), min(MAX_SPAN_TOKENS, self._room(lead, 1))
         batch = Batch(
             self.model, [source.ids], width, len(lead) + (MAX_SPAN_TOKENS + 1) * (spans - len(earlier))
         )
         rows, cut = self.model.normalised(batch.prefill(lead)), -torch.inf
         while True:
             yield Progress("Writing spans", len(running[0].spans) - 1, len(source.gaps))
-            stops = rows[:, self._stops].logsumexp(1).tolist()
-            grown: list[_Writing] = []
+            stops = rows[:, ends].logsumexp(1).tolist()
+            grown: list[Writing] = []
             for (score, written), stop, options in zip(
-                running, stops, self._next_tokens(rows, width), strict=True
+                running, stops, _next_tokens(rows, not_text, width), strict=True
             ):
                 *closed, span = written
                 if span:
                     done = len(written) == spans
                     (finished if done else grown).append(
-                        _Writing(score + stop, written if done else (*written, ()))
+                        Writing(score + stop, written if done else (*written, ()))
                     )
-                if len(span) < MAX_SPAN_TOKENS:
-                    grown += [_Writing(score + value, (*closed, (*span, token))) for value, token in options]
+                if len(span) < longest:
+                    grown += [Writing(score + value, (*closed, (*span, token))) for value, token in options]
                 else:
                     cut = max(cut, score)
             finished = sorted(finished, reverse=True)[:top]
@@ -192,24 +200,38 @@ class SpanFiller(Filler):
             running = [each for each in sorted(grown, reverse=True)[:width] if each.score > floor]
             if not running:
                 break
-            rows = self.model.normalised(batch.step([Row(0, self._target(each.spans)) for each in running]))
+            rows = self.model.normalised(
+                batch.step([Row(0, self._target(source, each.spans)) for each in running])
+            )
         if cut > floor:
-            yield Notice(f"Spans of more than {MAX_SPAN_TOKENS} tokens were not searched.")
+            yield Notice(f"Spans of more than {longest} tokens were not searched.")
         return finished
 
-    def _next_tokens(self, rows: Tensor, width: int) -> list[list[tuple[float, int]]]:
-        text_only = rows.index_fill(1, rows.new_tensor(self._not_text, dtype=torch.long), -torch.inf)
-        values, tokens = text_only.topk(min(width, rows.shape[1] - len(self._not_text)))
-        return [list(zip(*row, strict=True)) for row in zip(values.tolist(), tokens.tolist(), strict=True)]
+    def _room(self, written: Sequence[int], needed: int) -> int:
+        """How many more tokens the decoder can read, after its start token and these."""
+        room = self.model.config.max_tokens - 1 - len(written)
+        if room < needed:
+            raise ClozelabError(
+                f"The filled text is longer than {self.model.name} can write. Use a part of it."
+            )
+        return room
 
     @torch.inference_mode()
     def _score(
-        self, source: _Input, earlier: Sequence[Sequence[int]], span: Sequence[int]
+        self, source: Source, earlier: Sequence[Sequence[int]], span: Sequence[int]
     ) -> tuple[float, int]:
         """The span's log-probability, and the token that the model would begin it with."""
-        target = (*self._target([*earlier, span]), self._stops[0])
+        ends, written = self._stops(source, len(earlier)), self._target(source, [*earlier, span])
+        self._room(written, 0)
+        target = (*written, ends[0])
         rows = self.model.log_probabilities(
             predicting_states(self.model, [source.ids], [target])[-len(span) - 1 :]
         )
-        score = rows[range(len(span)), list(span)].sum() + rows[-1, self._stops].logsumexp(0)
+        score = rows[range(len(span)), list(span)].sum() + rows[-1, ends].logsumexp(0)
         return float(score), int(rows[0].argmax())
+
+
+def _next_tokens(rows: Tensor, not_text: list[int], width: int) -> list[list[tuple[float, int]]]:
+    text_only = rows.index_fill(1, rows.new_tensor(not_text, dtype=torch.long), -torch.inf)
+    values, tokens = text_only.topk(min(width, rows.shape[1] - len(not_text)))
+    return [list(zip(*row, strict=True)) for row in zip(values.tolist(), tokens.tolist(), strict=True)]

@@ -41,12 +41,19 @@ def _endpoint() -> str | None:
     return os.environ.get("HF_ENDPOINT")
 
 
+def _split(address: str) -> tuple[str, str | None]:
+    """Every repository here may be given as `name@revision`: a branch, a tag or a commit."""
+    repo, _, revision = address.partition("@")
+    return repo, revision or None
+
+
 def cached_folder(repo: str) -> Path | None:
     """The folder with what has been downloaded of a model. Makes no network request."""
     from huggingface_hub import try_to_load_from_cache
 
+    name, revision = _split(repo)
     try:
-        config = try_to_load_from_cache(repo, "config.json", cache_dir=_cache())
+        config = try_to_load_from_cache(name, "config.json", cache_dir=_cache(), revision=revision)
     except ValueError:  # not a possible Hub name
         return None
     return Path(config).parent if isinstance(config, str) else None
@@ -90,9 +97,28 @@ def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
         from huggingface_hub import HfApi
 
         with _explained(repo, kind):
-            api = HfApi(endpoint=_endpoint())
-            info = (api.model_info if kind == "model" else api.dataset_info)(repo, timeout=_TIMEOUT_SECONDS)
+            api, (name, revision) = HfApi(endpoint=_endpoint()), _split(repo)
+            look_up = api.model_info if kind == "model" else api.dataset_info
+            info = look_up(name, revision=revision, timeout=_TIMEOUT_SECONDS)
         return [file.rfilename for file in info.siblings or ()]
+
+    return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
+
+
+def _sizes(repo: str, names: Sequence[str], kind: str) -> list[int]:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    own, revision = _split(repo)
+    urls = (hf_hub_url(own, name, repo_type=kind, revision=revision, endpoint=_endpoint()) for name in names)
+    return [
+        get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint()).size or 0 for url in urls
+    ]
+
+
+def total_size(repo: str, names: Sequence[str]) -> Steps[int]:
+    def ask(_abandoned: threading.Event) -> int:
+        with _explained(repo, "model"):
+            return sum(_sizes(repo, names, "model"))
 
     return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
 
@@ -105,7 +131,7 @@ def download(
 
     def transfer(abandoned: threading.Event) -> Path:
         nonlocal done, total
-        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
+        from huggingface_hub import constants, hf_hub_download
 
         if _owns_process.is_set():
             # A Xet transfer cannot be interrupted, and 10 MB chunks make progress and Cancel lag.
@@ -119,19 +145,16 @@ def download(
             done += size
 
         with _explained(repo, kind):
-            urls = [hf_hub_url(repo, name, repo_type=kind, endpoint=_endpoint()) for name in names]
-            sizes = [
-                get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint()).size or 0
-                for url in urls
-            ]
+            sizes = _sizes(repo, names, kind)
             total = sum(sizes)
             if most_bytes and total > most_bytes:
                 raise ClozelabError(f"{repo} holds more than {file_size(most_bytes)}. Use a part of it.")
             for index, name in enumerate(names):
                 advance(sum(sizes[:index]) - done)
                 path = hf_hub_download(
-                    repo,
+                    _split(repo)[0],
                     name,
+                    revision=_split(repo)[1],
                     repo_type=kind,
                     cache_dir=_cache(),
                     endpoint=_endpoint(),
@@ -172,8 +195,15 @@ def _explained(repo: str, kind: str) -> Iterator[None]:
         raise ClozelabError(
             f"{repo} is gated. Accept its terms on the Hub, and set HF_TOKEN to your access token."
         ) from error
+    except errors.RevisionNotFoundError as error:
+        name, revision = _split(repo)
+        raise ClozelabError(f"{name} has no revision “{revision}”. Check its branches on the Hub.") from error
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
+        if status == 404 and _split(repo)[1]:
+            raise ClozelabError(
+                f"The Hub offers no {repo} (HTTP 404). Check the name and the revision."
+            ) from error
         if status in (401, 403, 404):
             raise ClozelabError(
                 f"There is no folder named {repo}, and the Hub offers no such {kind} (HTTP {status}). "

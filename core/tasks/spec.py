@@ -32,7 +32,7 @@ class TaskSpec:
 
     @property
     def base_need(self) -> Need:
-        return Need(self.kinds, self.head if self.head is Head.VOCABULARY else None)
+        return Need(self.kinds, self.head, trainable=self.head is not Head.VOCABULARY)
 
     @property
     def trained_need(self) -> Need:

@@ -11,11 +11,12 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
 from core.models.batching import by_length
-from core.models.bodies import Encoder
+from core.models.bodies import Encoder, EncoderDecoder
 from core.models.checkpoints import save_checkpoint
 from core.models.model import Model
 from core.tasks.results import Outcome
@@ -170,15 +171,17 @@ def hidden_states(
     ids, real = model.pad([item.ids for item in batch])
     paired = any(any(item.segments) for item in batch)
     extra = [model.pad([item.segments for item in batch])[0]] if paired else []
-    if places is None:
-        hidden: Tensor = model.body(ids, real, *extra)
-    else:
-        wanted = model.tensor([row * ids.shape[1] + place for row, place in places])
-        if isinstance(model.body, Encoder):
-            hidden = model.body(ids, real, *extra, wanted=wanted)
-        else:  # padding comes after the text, where a causal mask already hides it
-            hidden = model.body(ids).flatten(0, 1).index_select(0, wanted)
-    return hidden
+    body = model.body
+    wanted = None if places is None else model.tensor([row * ids.shape[1] + place for row, place in places])
+    if isinstance(body, Encoder):
+        hidden: Tensor = body(ids, real, *extra, wanted=wanted)
+        return hidden
+    if isinstance(body, EncoderDecoder):  # its decoder reads the same text, one step behind
+        behind = functional.pad(ids[:, :-1], (1, 0), value=model.config.start_id or 0)
+        hidden = body.decode(behind, body.encode(ids, real), real)
+    else:  # padding comes after the text, where a causal mask already hides it
+        hidden = body(ids)
+    return hidden if wanted is None else hidden.flatten(0, 1).index_select(0, wanted)
 
 
 def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:

@@ -11,7 +11,7 @@ from core.text.backend.loading import load_tokenizer
 from core.text.backend.replay import replay_of
 from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import Scheme, piece_label
-from core.text.tokenizer_files import TOKENIZER_FILES
+from core.text.tokenizer_files import files_in
 from core.tokenizing.results import Replayed, ShownStep, Tokenized
 
 
@@ -51,7 +51,7 @@ def _method(tokenizer: Tokenizer) -> str:
 
 def shared_tokenizer(name: str) -> Tokenizer:
     folder = locate(name, tokenizer_only=True)
-    paths = [folder / file for file in TOKENIZER_FILES]
+    paths = [folder / file for file in files_in(folder)]
     return _load(folder, tuple(path.stat().st_mtime_ns for path in paths if path.exists()))
 
 

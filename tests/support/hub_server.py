@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 COMMIT = "c" * 40
+_ADDRESS = re.compile(r"(?:/api/models|/api)?/(.*?)(?:/(?:resolve|revision)/([^/]+)(?:/(.*))?)?")
 
 
 class HubServer(ThreadingHTTPServer):
@@ -22,7 +24,9 @@ class HubServer(ThreadingHTTPServer):
         self._thread.start()
 
     def offer(self, repo, folder):
-        self.repos[repo] = {path.name: path.read_bytes() for path in folder.iterdir()}
+        """`repo` may be name@revision."""
+        paths = (path for path in folder.rglob("*") if path.is_file())
+        self.repos[repo] = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
     def stop(self):
         self.flowing.set()
@@ -37,17 +41,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append((self.command, self.path))
-        path = self.path.partition("?")[0]
-        repo, _, name = (
-            path.removeprefix("/api/models").removeprefix("/api").lstrip("/").partition("/resolve/main/")
-        )
+        repo, revision, name = _ADDRESS.fullmatch(self.path.partition("?")[0]).groups()
+        self.commit, self.lacks_revision = COMMIT, False
+        if revision not in (None, "main"):
+            self.commit = hashlib.sha256(revision.encode()).hexdigest()[:40]
+            self.lacks_revision = repo in self.server.repos and f"{repo}@{revision}" not in self.server.repos
+            repo += f"@{revision}"
         files = self.server.repos.get(repo)
         if self.server.status or files is None or (name and name not in files):
             self._reply(self.server.status or 404, b"{}")
         elif name:
             self._reply(200, files[name], stalls=name.endswith(".safetensors"))
         else:
-            listing = {"id": repo, "sha": COMMIT, "siblings": [{"rfilename": each} for each in files]}
+            listing = {"id": repo, "sha": self.commit, "siblings": [{"rfilename": each} for each in files]}
             self._reply(200, json.dumps(listing).encode())
 
     do_HEAD = do_GET
@@ -56,7 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
-        self.send_header("X-Repo-Commit", COMMIT)
+        self.send_header("X-Repo-Commit", self.commit)
+        if self.lacks_revision:
+            self.send_header("X-Error-Code", "RevisionNotFound")
         self.end_headers()
         if self.command == "GET":
             with suppress(ConnectionError):

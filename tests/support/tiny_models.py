@@ -15,6 +15,10 @@ CONTEXT = 64
 ENCODERS = ("bert", "distilbert", "roberta", "xlm-roberta")
 DECODERS = ("gpt2", "llama", "qwen2")
 GENERATORS = (*DECODERS, "t5", "flan-t5")
+# Only the tests of the families themselves go through these too.
+MORE_ENCODERS = ("modernbert", "mpnet", "deberta-v2", "electra", "camembert")
+MORE_DECODERS = ("gpt_neox", "qwen3")
+ENCODER_DECODERS = ("t5", "flan-t5", "mt5", "bart", "marian")
 CHAT_TEMPLATE = """{{ bos_token }}
 {%- for message in messages %}
     {% if message.role == 'system' and not message.content.endswith('.') %}
@@ -84,16 +88,18 @@ def _unigram(specials, single, pair):
 
 def tokenizer_for(family):
     roberta_specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    if family in ("bert", "distilbert"):
+    if family in ("bert", "distilbert", "electra", "deberta-v2"):
         return _wordpiece()
-    if family == "xlm-roberta":
+    if family in ("xlm-roberta", "camembert"):
         return _unigram(roberta_specials, "<s> $A </s>", "<s> $A </s> </s> $B </s>")
-    if family in ("t5", "flan-t5"):
+    if family in ("t5", "flan-t5", "mt5", "marian"):
         sentinels = [f"<extra_id_{index}>" for index in range(8)]
         return _unigram(["<pad>", "</s>", "<unk>", *sentinels], "$A </s>", "$A </s> $B </s>")
-    if family in ("llama", "qwen2"):
+    if family in ("llama", "qwen2", "qwen3"):
         return _byte_level(["<|endoftext|>", "<|turn|>"])
-    return _byte_level(roberta_specials if family == "roberta" else ["<|endoftext|>"])
+    return _byte_level(
+        roberta_specials if family in ("roberta", "bart", "mpnet", "modernbert") else ["<|endoftext|>"]
+    )
 
 
 def reference_config(family, **extra):
@@ -107,7 +113,30 @@ def reference_config(family, **extra):
         "bos_token_id": 0,
         "eos_token_id": 0,
     }
+    bart = {"d_model": 32, "encoder_layers": 3, "decoder_layers": 2, "max_position_embeddings": CONTEXT}
+    bart |= {"encoder_attention_heads": 4, "decoder_attention_heads": 4}
+    bart |= {"encoder_ffn_dim": 48, "decoder_ffn_dim": 40}
+    marian = {"pad_token_id": 0, "decoder_start_token_id": 0, "eos_token_id": 1, "forced_eos_token_id": None}
+    modern = {"num_hidden_layers": 4, "local_attention": 8, "max_position_embeddings": 16 * CONTEXT}
+    modern |= {"pad_token_id": 1, "bos_token_id": 0, "cls_token_id": 0, "eos_token_id": 2, "sep_token_id": 2}
+    deberta = {"relative_attention": True, "share_att_key": True, "position_biased_input": False}
+    deberta |= {"norm_rel_ebd": "layer_norm", "pos_att_type": ["p2c", "c2p"], "position_buckets": 16}
+    deberta |= {"max_position_embeddings": CONTEXT, "pooler_hidden_size": 32}
+    neox = {"max_position_embeddings": CONTEXT, "rotary_pct": 0.5, "bos_token_id": 0, "eos_token_id": 0}
     kind, settings = {
+        "modernbert": (hf.ModernBertConfig, bert | modern),
+        "mpnet": (hf.MPNetConfig, bert | {"max_position_embeddings": CONTEXT + 2}),
+        "deberta-v2": (hf.DebertaV2Config, bert | deberta),
+        "electra": (hf.ElectraConfig, bert | {"embedding_size": 20, "max_position_embeddings": CONTEXT}),
+        "camembert": (hf.CamembertConfig, roberta),
+        "gpt_neox": (hf.GPTNeoXConfig, bert | neox),
+        "qwen3": (hf.Qwen3Config, llama | {"head_dim": 12, "tie_word_embeddings": True}),
+        "mt5": (hf.MT5Config, t5 | {"num_decoder_layers": 2}),
+        "bart": (hf.BartConfig, bart | {"forced_eos_token_id": None}),
+        "marian": (
+            hf.MarianConfig,
+            bart | marian | {"scale_embedding": True, "activation_function": "swish"},
+        ),
         "bert": (hf.BertConfig, bert | {"max_position_embeddings": CONTEXT}),
         "distilbert": (
             hf.DistilBertConfig,
@@ -146,9 +175,9 @@ def reference_config(family, **extra):
 def reference_class(family):
     if family == "bert":
         return hf.AutoModelForPreTraining
-    if family in ENCODERS:
+    if family in ENCODERS + MORE_ENCODERS:
         return hf.AutoModelForMaskedLM
-    return hf.AutoModelForSeq2SeqLM if "t5" in family else hf.AutoModelForCausalLM
+    return hf.AutoModelForSeq2SeqLM if family in ENCODER_DECODERS else hf.AutoModelForCausalLM
 
 
 def save_tiny(family, folder, auto_class=None, *, scrambled=True, **extra):
@@ -156,10 +185,13 @@ def save_tiny(family, folder, auto_class=None, *, scrambled=True, **extra):
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(7)
         model = (auto_class or reference_class(family)).from_config(reference_config(family, **extra))
-        if family == "flan-t5":
+        if family in ("flan-t5", "mt5"):
             model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.shared.weight) * 0.2)
         for parameter in model.parameters() if scrambled else ():
-            parameter += torch.randn_like(parameter) * 0.15
+            if parameter.requires_grad:  # Marian's waves are fixed
+                parameter += torch.randn_like(parameter) * 0.15
+        if hasattr(model, "final_logits_bias"):
+            model.final_logits_bias.normal_()
     model.save_pretrained(folder)
     tokenizer_for(family).save(str(folder / "tokenizer.json"))
     if family == "llama":

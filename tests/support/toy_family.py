@@ -9,7 +9,7 @@ from torch import nn
 from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
 from core.models.bodies import Encoder
 from core.models.config import Head, Kind, ModelConfig
-from core.models.heads import FirstTokenHead, VocabularyHead
+from core.models.heads import PoolerHead, VocabularyHead
 from core.models.settings import Size, read_settings
 from core.nn.attention import Attention
 from core.nn.blocks import Block, FeedForward
@@ -72,7 +72,7 @@ class Toy(Architecture):
         return {
             Head.VOCABULARY: HeadLayout(VocabularyHead, [], "ToyForMaskedLM"),
             Head.CLASSIFIER: HeadLayout(
-                lambda config: FirstTokenHead(config, len(config.labels), torch.tanh),
+                lambda config: PoolerHead(config, len(config.labels), torch.tanh),
                 layer_keys({"dense": "pooler", "output": "classifier"}),
                 "ToyForSequenceClassification",
             ),

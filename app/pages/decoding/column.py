@@ -11,6 +11,7 @@ from app.pages.decoding.editor import StrategyEditor
 from app.pages.decoding.figures import Figures
 from app.pages.decoding.options import (
     ABOUT,
+    ABOUT_OWN,
     Box,
     details,
     main_setting,
@@ -83,7 +84,7 @@ class Column(Card):
 
     def set_strategy(self, strategy: Strategy, main: str | None = None) -> None:
         """`main` is the setting to show beside the title."""
-        self.strategy, main = strategy, main or main_setting(strategy)
+        self.strategy, main = strategy, None if strategy.own else main or main_setting(strategy)
         if main != self._main:
             self._main = main
             if self.control:
@@ -118,7 +119,8 @@ class Column(Card):
             f"{self._number}. {OPTIONS[self._main].short}" if roomy and self._main else self.name
         )
         self.heading.setMinimumHeight(theme().px(34))
-        self.heading.setToolTip(as_tooltip(OPTIONS[self._main].tip if self._main else ABOUT["greedy"]))
+        about = ABOUT_OWN if self.strategy.own else ABOUT["greedy"]
+        self.heading.setToolTip(as_tooltip(OPTIONS[self._main].tip if self._main else about))
         self.details.setText(details(self.strategy, self._main))
         self.details.setVisible(bool(self.details.text()))
         self.editor.title.setText(f"Column {self._number}")

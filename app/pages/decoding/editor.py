@@ -8,9 +8,19 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from app.engine.context import Context
-from app.pages.decoding.options import ABOUT, setting_box, value_of, with_setting
+from app.pages.decoding.options import ABOUT, ABOUT_OWN, setting_box, value_of, with_setting
 from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, IconButton, button, choice, holder, label, line_edit, row
+from app.widgets.controls import (
+    ElidedLabel,
+    IconButton,
+    button,
+    check_box,
+    choice,
+    holder,
+    label,
+    line_edit,
+    row,
+)
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.theme import theme
 from core.decoding.strategies import METHODS, OPTIONS, Strategy
@@ -35,6 +45,10 @@ class StrategyEditor(Card):
             tip="The column ends with the token that completes one of these. Put commas between them, and "
             r"quotes around one with a comma or an outer space. \n is a line break.",
         )
+        self.rules = check_box(
+            "The model's own rules",
+            "Also keep to its generation_config.json's forced and banned tokens, and its least length.",
+        )
         self._unbranch = button(
             "Undo the branch", lambda: self._edit(branch=()), "Let it choose every token."
         )
@@ -45,7 +59,9 @@ class StrategyEditor(Card):
         ]
         groups[-1].append(self.stop)
         self._helps: list[QWidget] = []
-        form = holder(shares(*((self._group(group), 1) for group in groups)))
+        forms = list(map(self._group, groups))
+        forms[1].addRow(self.rules)
+        form = holder(shares(*((each, 1) for each in forms)))
         heading = row(
             self.title,
             self.method,
@@ -56,8 +72,9 @@ class StrategyEditor(Card):
             stretch=self._about,
         )
         super().__init__(heading, form, self._text_form, stretch=form)
-        self.method.currentIndexChanged.connect(lambda index: self._edit(method=METHODS[index]))
-        self.stop.textEdited.connect(lambda text: self._edit(stop=read_list(text)))
+        self.method.currentIndexChanged.connect(lambda index: self._edit(method=METHODS[index], own=False))
+        self.rules.clicked.connect(lambda ticked: self._edit(own_rules=ticked, own=False))
+        self.stop.textEdited.connect(lambda text: self._edit(stop=read_list(text), own=False))
         self.picker.chosen.connect(
             lambda name: self._edit(model=name, branch=()) if name != self._strategy.model else None
         )
@@ -95,7 +112,8 @@ class StrategyEditor(Card):
             self.picker.propose(strategy.model)
         self._own_model.setVisible(bool(strategy.model))
         self._unbranch.setVisible(bool(strategy.branch))
-        self._about.setText(ABOUT[strategy.method])
+        self.rules.setChecked(strategy.own_rules)
+        self._about.setText(ABOUT_OWN if strategy.own else ABOUT[strategy.method])
         self._text_form.setText(
             f"As a command's --strategy{', without the branch' * bool(strategy.branch)}:  {strategy}"
         )

@@ -6,15 +6,23 @@ from PySide6.QtWidgets import QPushButton
 
 from app.pages.decoding.board import Board
 from app.widgets.controls import menu_button
-from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, Strategy
+from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, OWN, Strategy
 
 STORY = "The old lighthouse keeper opened the door and saw"
 TRANSLATION = "translate English to German: The old lighthouse keeper opened the door and saw a ship."
+ARTICLE = (
+    "The lighthouse on Gannet Point went dark on Monday after 140 years, as the harbour board switched to "
+    "satellite beacons. Its last keeper, Ines Marlow, 67, had tended the lamp since 1994. Fishermen objected "
+    "that small boats still steer by it, and handed in a petition with 2,300 names. The board said that the "
+    "lamp cost 90,000 pounds a year to run. The tower will open as a museum next spring, and Ms Marlow has "
+    "agreed to stay on as its guide."
+)
 EXAMPLES = {
     "A story": STORY,
     "A news report": "Scientists announced on Monday that",
     "A fact": "The three largest cities in Europe are",
     "A translation (for T5)": TRANSLATION,
+    "An article to summarise (for BART)": ARTICLE,
     "An instruction (for FLAN-T5 or SmolLM2)": "Write a sentence about a dog that is afraid of the sea.",
 }
 _BERT = "bert-base-uncased"
@@ -36,12 +44,13 @@ def columns_menu(board: Board) -> QPushButton:
             ("Add a beam search", partial(board.add, Strategy("beam"))),
             ("Add a sampler", partial(board.add, Strategy("sample"))),
             ("Add a min-p sampler", partial(board.add, Strategy("sample", min_p=0.1))),
+            ("Add the model's own settings", partial(board.add, OWN)),
             ("The usual five", partial(board.replace_all, usual)),
             ("BERT beside this model", partial(board.replace_all, _ENCODER_BESIDE_DECODER)),
             ("Undo the last change of columns", board.undo),
         ],
     )
-    for index in (6, 4):
+    for index in (7, 5):
         button.menu().insertSeparator(button.menu().actions()[index])
     return button
 

@@ -17,7 +17,7 @@ ABOUT: dict[Method, str] = {
     "beam": "Keeps the best few partial texts by summed log-probability, and returns the best finished one.",
     "sample": "Applies penalties, temperature, top-k, top-p and min-p in that order, and then draws.",
 }
-
+ABOUT_OWN = "The strategy and the rules in the model's generation_config.json, which transformers would use."
 
 FILTERS = tuple(name for name, option in OPTIONS.items() if option.methods == ("sample",))
 
@@ -43,11 +43,13 @@ def with_setting(strategy: Strategy, name: str, value: float) -> Strategy:
     option = OPTIONS[name]
     method = strategy.method if strategy.method in option.methods else option.methods[0]
     changes: dict[str, Any] = {option.field: int(value) if option.whole else value}
-    return replace(strategy, method=method, **changes)
+    return replace(strategy, method=method, own=False, **changes)
 
 
 def main_setting(strategy: Strategy) -> str | None:
     """The one that a column shows beside its title."""
+    if strategy.own:
+        return None
     if strategy.method != "sample":
         return "width" if strategy.method == "beam" else None
     return next((name for name in (*FILTERS[1:], FILTERS[0]) if name in strategy.settings()), FILTERS[0])
@@ -55,7 +57,7 @@ def main_setting(strategy: Strategy) -> str | None:
 
 def title(strategy: Strategy, main: str | None) -> str:
     if main is None:
-        return "Greedy"
+        return "Own settings" if strategy.own else "Greedy"
     setting, value = OPTIONS[main], value_of(strategy, main)
     return f"{setting.short} {setting.off if setting.off and not value else format(value, 'g')}"
 
@@ -63,9 +65,10 @@ def title(strategy: Strategy, main: str | None) -> str:
 def details(strategy: Strategy, main: str | None) -> str:
     """Whatever the title leaves out."""
     parts = [model_title(strategy.model)] if strategy.model else []
-    if main and len(OPTIONS[main].methods) > 1 and strategy.method != "beam":
+    if strategy.method != "beam" and (strategy.own or (main and len(OPTIONS[main].methods) > 1)):
         parts.append(strategy.method)
     parts += [title(strategy, name) for name in strategy.settings() if name != main]
     parts += [counted(len(strategy.stop), "stop string")] if strategy.stop else []
+    parts += ["own rules"] * (strategy.own_rules and not strategy.own)
     parts += [f"branch at {len(strategy.branch)}"] if strategy.branch else []
     return " · ".join(parts)

@@ -15,7 +15,7 @@ from app.pages.decoding.beam_view import BeamView
 from app.pages.decoding.board import MAX_COLUMNS, Board
 from app.pages.decoding.column import Column
 from app.pages.decoding.inspector import Inspector
-from app.pages.decoding.menus import EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
+from app.pages.decoding.menus import ARTICLE, EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
 from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
 from app.pages.decoding.sending import as_comparison
@@ -40,11 +40,12 @@ from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.state import Fields, Value
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
+from core.decoding.own_settings import resolved
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.models.config import Head, Kind
-from core.models.registry import read_stored_config
+from core.models.registry import read_decoding_settings, read_stored_config
 from core.models.sources.catalogue import Need, find_preset
 from core.models.sources.locating import locate
 
@@ -229,7 +230,16 @@ class DecodingPage(Page):
         if self._opening() != self._branched_from:
             self._branched_from = self._opening()
             self.board.forget_branches(of_own_models=True)
+        self._follow_own_settings()
         self.writer.write(self._due(only_changed=only_changed))
+
+    def _follow_own_settings(self) -> None:
+        """Such a column shows the numbers of whichever model it has now. The job reports any fault."""
+        for each in self.columns:
+            if each.strategy.own and (request := self._request(each)):
+                with suppress(ClozelabError, OSError):
+                    stored = read_decoding_settings(locate(request.model))
+                    each.set_strategy(resolved(each.strategy, stored, request.model))
 
     def _stops(self) -> bool:
         return self.writer.busy and not self._due(only_changed=True)
@@ -268,8 +278,9 @@ class DecodingPage(Page):
     def _on_model(self) -> None:
         # The opening example suits only one kind of model. A prompt of the user's own is never replaced.
         preset = find_preset(self.picker.name)
-        if preset and self.prompt.text() in (STORY, TRANSLATION):
-            self.prompt.setPlainText(STORY if preset.kind is Kind.DECODER else TRANSLATION)
+        if preset and self.prompt.text() in (STORY, TRANSLATION, ARTICLE):
+            task = TRANSLATION if "t5" in preset.name else ARTICLE
+            self.prompt.setPlainText(STORY if preset.kind is Kind.DECODER else task)
         if self.picker.name != self._branched_by:
             self._branched_by = self.picker.name
             self.board.forget_branches(of_own_models=False)

@@ -20,8 +20,10 @@ class ShapeView(InsideView):
     def __init__(self, text_panel: TextPanel) -> None:
         self.diagram, self.facts = Diagram(), TokenStrip("Sizes", max_rows=None)
         self.parts = ProbabilityBars("Parameters by part")
+        self.about = label(wrap=True)
+        self.about.setMinimumWidth(1)
         right = shares(
-            (Card(self.facts), 2),
+            (Card(self.about, self.facts, stretch=self.facts), 3),
             (Card(label("Parameters by part", "heading"), scrolling(self.parts)), 3),
             across=False,
         )
@@ -33,6 +35,7 @@ class ShapeView(InsideView):
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Shape)
         self.diagram.show_shape(event)
+        self.about.setText(event.about)
         self.facts.set_chips([Chip(value, notes=(name,)) for name, value in event.facts])
         total = sum(part.parameters for part in event.parts)
         self.parts.set_bars(

@@ -32,7 +32,7 @@ from core.probing.passage import MASK
 from core.probing.requests import PassageRequest
 from core.text.corruption import Shown
 
-_NEED = Need((Kind.ENCODER, Kind.ENCODER_DECODER), Head.VOCABULARY)
+_NEED = Need((Kind.ENCODER, Kind.ENCODER_DECODER), Head.VOCABULARY, mask=True)
 
 
 class MaskingPage(Page):

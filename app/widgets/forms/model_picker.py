@@ -20,9 +20,10 @@ from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
+from core.models.inspection import ModelFacts, look_up_model
 from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
-from core.models.sources.locating import fetch_model, find_model
+from core.models.sources.locating import downloaded, fetch_model, find_model
 
 _RUNS_LISTED = 8
 
@@ -52,6 +53,8 @@ class ModelPicker(QPushButton):
         self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
         self._failure: Failure | None = None
+        self._facts: ModelFacts | None = None  # of a Hub model that waits for a click on Download
+        self._revisions: set[str] = set()  # snapshots on the Hub that are known to be here
         self._fetch = context.slot(self, Lane.DOWNLOADS)
         self._fetch.received.connect(self._on_event)
         self._fetch.finished.connect(self._on_fetched)
@@ -59,7 +62,7 @@ class ModelPicker(QPushButton):
         self._fetch.cancelled.connect(self._refresh)
 
         self._progress = ProgressBar()
-        self._download = button("Download", lambda: self.choose(self.name), role="primary")
+        self._download = button("Download", self._on_download, role="primary")
         self._try_quick = button("Try a small model", lambda: self.choose(quick or ""))
         self._cancel = button("Cancel", self._fetch.cancel)
         self.banner = Strip(self._progress, self._download, self._try_quick, self._cancel)
@@ -80,18 +83,40 @@ class ModelPicker(QPushButton):
     def choose(self, name: str) -> None:
         preset = find_preset(name)
         self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
+        self._facts, alone = None, self._need.tokenizer_only
         if not self.name or self.name in self._shelf.on_disk:
             self._fetch.cancel()
         else:
             self._own.pop(self.name, None)
-            self._fetch.start(fetch_model(self.name, tokenizer_only=self._need.tokenizer_only))
+            # A preset's size was in the menu. Of any other model, the user first sees what it would cost.
+            fetch = fetch_model(self.name, tokenizer_only=alone) if preset or alone else look_up_model(name)
+            self._fetch.start(fetch)
         self.chosen.emit(self.name)
         self._refresh()
 
-    def use_snapshot(self, folder: str) -> None:
-        """Of the chosen run, in place of its best checkpoint."""
-        self._snapshot = self.name, folder
+    def use_snapshot(self, snapshot: str) -> None:
+        """A folder of the chosen run, or a Hub revision, in its place. Nothing is downloaded unasked."""
+        if self._snapshot != (self.name, snapshot):
+            if self._revision:
+                self._fetch.cancel()
+                self._failure = None
+            self._snapshot = self.name, snapshot
+            if self._revision and downloaded(snapshot):
+                self._revisions.add(snapshot)
         self._refresh()
+
+    @property
+    def _revision(self) -> str:
+        name, snapshot = self._snapshot
+        return snapshot if name == self.name and snapshot.startswith(f"{name}@") else ""
+
+    def _on_download(self) -> None:
+        if self._revision or self._facts:
+            self._failure = self._facts = None
+            self._fetch.start(fetch_model(self._revision or self.name))
+            self._refresh()
+        else:
+            self.choose(self.name)
 
     def set_need(self, need: Need, default: str = "") -> None:
         """A listed model that no longer suits gives way to the default."""
@@ -105,6 +130,7 @@ class ModelPicker(QPushButton):
         """As `choose`, but nothing is downloaded unasked."""
         preset = find_preset(name)
         self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
+        self._facts = None
         self._fetch.cancel()
         if name and not preset and name not in self._shelf.on_disk:
             self._fetch.start(find_model(name, tokenizer_only=self._need.tokenizer_only))
@@ -112,14 +138,20 @@ class ModelPicker(QPushButton):
 
     def _on_removal(self) -> None:
         self._own.clear()
+        self._revisions.clear()
         self.propose(self.name)
 
     def _on_event(self, event: Event) -> None:
-        if isinstance(event, Progress):
+        if isinstance(event, ModelFacts):
+            self._facts = event
+        elif isinstance(event, Progress):
             self._refresh()
 
     def _on_fetched(self) -> None:
-        self._own[self.name] = None
+        if self._revision and downloaded(self._revision):
+            self._revisions.add(self._revision)
+        elif not self._facts:
+            self._own[self.name] = None
         self._refresh()
         self._context.refresh_models()
 
@@ -129,6 +161,7 @@ class ModelPicker(QPushButton):
 
     def _refresh(self) -> None:
         ready = self.name in self._shelf.on_disk or self.name in self._own
+        ready = self._revision in self._revisions if self._revision else ready
         title = model_title(self.name) if self.name else self._unset
         self.setText(as_caption(shortened(self, title, self._widest)))
         progress, preset = self._fetch.progress, find_preset(self.name)
@@ -138,9 +171,18 @@ class ModelPicker(QPushButton):
         elif self._failure:
             self.banner.say("error", self._failure.message)
             self._download.setText("Retry")
+        elif self._facts and not self._revision:
+            self.banner.say("info" if self._facts.fits else "warning", str(self._facts))
+            self._download.setText(f"Download ({file_size(self._facts.download_bytes)})")
         else:
             alone = self._need.tokenizer_only
-            wanted = f"The tokenizer of {title}" if alone else title
+            wanted = (
+                f"The tokenizer of {title}"
+                if alone
+                else model_title(self._revision)
+                if self._revision
+                else title
+            )
             self.banner.say(
                 "info", f"{wanted} is not on this computer yet. Once downloaded, it works offline."
             )
@@ -199,7 +241,7 @@ class ModelPicker(QPushButton):
         action.setChecked(name == self.name)
 
     def _ask_for_name(self) -> None:
-        question = "Its name on the Hugging Face Hub, such as google-bert/bert-base-cased:"
+        question = "Its name on the Hugging Face Hub, such as google-bert/bert-base-cased, or name@revision:"
         ask_for_text(
             self, "Hub model", question, lambda name: self.choose(name.strip()) if name.strip() else None
         )

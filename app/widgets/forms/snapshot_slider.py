@@ -1,4 +1,4 @@
-"""Moves a page's model through the snapshots of its run. It shows only for a run that has some."""
+"""Moves a page's model through the snapshots of its pre-training. It shows only if there are some."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +10,7 @@ from app.engine.context import Context
 from app.widgets.controls import as_tooltip, label, named, row, slider
 from app.widgets.forms.model_picker import ModelPicker
 from core.jobs.errors import ClozelabError
+from core.models.sources.catalogue import hub_snapshots
 from core.storage.runs import Run
 
 _QUICK = (
@@ -22,7 +23,7 @@ class SnapshotSlider(QWidget):
     def __init__(self, context: Context, picker: ModelPicker) -> None:
         super().__init__()
         self._picker = picker
-        self._snapshots: dict[int, Path] = {}
+        self._snapshots: dict[int, str] = {}
         self._best: int | None = None
         self._moved_to: int | None = None  # until then, the best step
         self.slider = slider("Snapshot", "The model as it was at this step of its pre-training.")
@@ -50,11 +51,16 @@ class SnapshotSlider(QWidget):
         self._read()
 
     def _read(self) -> None:
-        self._snapshots = {}
+        self._snapshots = hub_snapshots(self._picker.name)
+        if self._snapshots:  # the last is the model itself
+            self._best = max(self._snapshots)
+            self._snapshots[self._best] = self._picker.name
+        self.start.hide()
         with suppress(ClozelabError, OSError, LookupError, TypeError):
             if Path(self._picker.name).is_absolute():
                 run = Run.open(Path(self._picker.name))
-                self._snapshots, self._best = run.snapshots, run.record["best"]["step"]
+                self._best = run.record["best"]["step"]
+                self._snapshots = {step: str(folder) for step, folder in run.snapshots.items()}
                 self.start.setVisible(run.record["settings"].get("start") == "quick")
         steps = list(self._snapshots)
         self.setVisible(len(steps) > 1)
@@ -75,5 +81,6 @@ class SnapshotSlider(QWidget):
         step = steps[index]
         if by_hand:
             self._moved_to = step
-        self.caption.setText(f"step {step:,} of {steps[-1]:,}" + " (best)" * (step == self._best))
-        self._picker.use_snapshot(str(self._snapshots[step]))
+        is_best = step == self._best and self._snapshots[step] != self._picker.name
+        self.caption.setText(f"step {step:,} of {steps[-1]:,}" + " (best)" * is_best)
+        self._picker.use_snapshot(self._snapshots[step])

@@ -37,7 +37,7 @@ METRICS = {
         Metric(
             "bertscore", "BERTScore", "Each token's cosine with its nearest in the other text, as an F-score."
         ),
-        Metric("similarity", "Similarity", "The cosine between the two texts' mean token vectors."),
+        Metric("similarity", "Similarity", "The cosine between the two texts' sentence vectors."),
         Metric(
             "perplexity",
             "Perplexity",

@@ -1,6 +1,6 @@
 """Metrics that compare an encoder's vectors: BERTScore, and the cosine of sentence embeddings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from core.jobs.wording import counted
 from core.models.batching import by_length
 from core.models.config import Kind
 from core.models.model import Model
+from core.models.pooling import Pooling, read_pooling
 from core.models.shared import shared_model
 from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.text.spelling import Scheme
@@ -32,6 +33,7 @@ _USUAL_LAYERS = {
     "BERT-tiny": 1,
 }
 _CHUNK = 32  # items
+_SORTED = 256  # texts that are sorted by length together
 _BATCH_TOKENS = 768
 
 
@@ -42,15 +44,20 @@ class _Read(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, model: Model, layer: int, label: str, *, space_first: bool) -> None:
+    def __init__(self, model: Model, layer: int, label: str, pooling: Pooling | None = None) -> None:
+        """With a `pooling`, texts are read as its settings say. Without, as bert-score reads them."""
         self.model, self.layer, self.label = model, layer, label
-        self._lead = " " * (space_first and model.tokenizer.scheme is Scheme.BYTE_LEVEL)
-        self._room = model.config.max_tokens - model.tokenizer.template.overhead(pair=False)
+        self._lead = pooling.prompt if pooling else " " * (model.tokenizer.scheme is Scheme.BYTE_LEVEL)
+        self._case: Callable[[str], str] = str.lower if pooling and pooling.lowercase else str
+        longest = min(model.config.max_tokens, (pooling and pooling.max_tokens) or model.config.max_tokens)
+        self._room = longest - model.tokenizer.template.overhead(pair=False)
         self._cut: set[str] = set()
 
     def read(self, texts: Iterable[str], progress: Progress) -> Steps[dict[str, _Read]]:
         texts, tokenizer, found = list(dict.fromkeys(texts)), self.model.tokenizer, {}
-        whole = tokenizer.ids_of_many([self._lead + text.strip() if text.strip() else "" for text in texts])
+        whole = tokenizer.ids_of_many(
+            [self._case(self._lead + text.strip()) if text.strip() else "" for text in texts]
+        )
         self._cut |= {text for text, ids in zip(texts, whole, strict=True) if len(ids) > self._room}
         kept = [ids[: self._room] for ids in whole]
         # An empty text under a template that adds nothing still needs one position.
@@ -65,9 +72,12 @@ class _Reader:
 
     @torch.inference_mode()
     def _hidden(self, rows: list[list[int]]) -> Tensor:
-        recorder = Recorder(*HIDDEN_STATES)
-        self.model.hooked(recorder).body(*self.model.pad(rows))
-        hidden = recorder.hidden_states("encoder")[self.layer].float().cpu()
+        if self.layer == self.model.config.blocks:  # as in `transformers`, it comes after any final norm
+            hidden: Tensor = self.model.body(*self.model.pad(rows)).float().cpu()
+        else:
+            recorder = Recorder(*HIDDEN_STATES)
+            self.model.hooked(recorder).body(*self.model.pad(rows))
+            hidden = recorder.hidden_states("encoder")[self.layer].float().cpu()
         if not hidden.isfinite().all():
             raise self.model.damaged()
         return hidden
@@ -87,7 +97,7 @@ def _token_reader(judges: Judges) -> Steps[_Reader]:
     layer = _USUAL_LAYERS.get(model.name, -(-3 * blocks // 4)) if judges.layer is None else judges.layer
     if not 0 <= layer <= blocks:
         raise ClozelabError(f"{model.name} has layers 0 to {blocks}, so BERTScore cannot use layer {layer}.")
-    return _Reader(model, layer, "BERTScore", space_first=True)
+    return _Reader(model, layer, "BERTScore")
 
 
 def _cosines(output: _Read, reference: _Read) -> Tensor:
@@ -105,8 +115,22 @@ def _bertscore(output: _Read, reference: _Read) -> float:
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
 
-def _similarity(output: _Read, reference: _Read) -> float:
-    return float(functional.cosine_similarity(output.vectors.mean(0), reference.vectors.mean(0), dim=0))
+def _sentence_reader(model: Model, purpose: str) -> tuple[_Reader, Pooling]:
+    pooling = read_pooling(model.folder)
+    if not pooling.is_own:  # a decoder can be a sentence encoder only if it was trained as one
+        model.require(purpose, Kind.ENCODER)
+    return _Reader(model, model.config.blocks, purpose, pooling), pooling
+
+
+def sentence_vectors(model: Model, texts: Sequence[str]) -> Steps[tuple[Tensor, str]]:
+    """[texts, width], and how they were pooled."""
+    (reader, pooling), vectors = _sentence_reader(model, "A sentence vector"), list[Tensor]()
+    for start in range(0, len(texts), _SORTED):
+        chunk = texts[start : start + _SORTED]
+        read = yield from reader.read(chunk, Progress("Encoding texts", start, len(texts)))
+        vectors += [pooling(read[text].vectors) for text in chunk]
+    yield from reader.report_cuts()
+    return torch.stack(vectors), pooling.described(model.name)
 
 
 def _measure(
@@ -138,11 +162,13 @@ def measure_bertscore(comparison: Comparison, judges: Judges) -> Job:
 
 def measure_similarity(comparison: Comparison, judges: Judges) -> Job:
     model = yield from shared_model(judges.similarity, judges.compute)
-    model.require("Similarity", Kind.ENCODER)
-    measures = yield from _measure(
-        comparison, _Reader(model, -1, "Similarity", space_first=False), _similarity
-    )
-    yield Measured(METRICS["similarity"], measures, f"The mean of the last layer of {model.name}")
+    reader, pooling = _sentence_reader(model, "Similarity")
+
+    def cosine(output: _Read, reference: _Read) -> float:
+        return float(functional.cosine_similarity(pooling(output.vectors), pooling(reference.vectors), dim=0))
+
+    measures = yield from _measure(comparison, reader, cosine)
+    yield Measured(METRICS["similarity"], measures, pooling.described(model.name))
 
 
 def align(output: str, references: Iterable[str], judges: Judges) -> Steps[Alignment | None]:

@@ -1,6 +1,6 @@
 """BERT: the Transformer's encoder, in which every token attends to every other."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
 from core.models.bodies import Encoder
 from core.models.config import Head, Kind, ModelConfig
-from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
+from core.models.heads import MaskedWordHead, PoolerHead, token_heads
 from core.models.settings import Share, Size, read_settings, refuse_variants
 from core.nn.attention import Attention
 from core.nn.blocks import Block, FeedForward
@@ -36,11 +36,14 @@ class BertSettings(Struct, kw_only=True):
 class BertEncoder(Encoder):
     """An input vector is the sum of a token's, a segment's and a position's embeddings, then layer norm."""
 
-    def __init__(self, config: ModelConfig, given: BertSettings, blocks: list[Block]) -> None:
-        super().__init__(config)
-        self.positions = Embedding(given.max_position_embeddings, config.width)
-        self.segments = Embedding(given.type_vocab_size, config.width) if given.type_vocab_size > 0 else None
-        self.embedding_norm = LayerNorm(config.width, given.layer_norm_eps)
+    def __init__(
+        self, config: ModelConfig, given: BertSettings, blocks: list[Block], width: int | None = None
+    ) -> None:
+        """`width` is that of the embeddings, if it is not the model's."""
+        super().__init__(config, width := width or config.width)
+        self.positions = Embedding(given.max_position_embeddings, width)
+        self.segments = Embedding(given.type_vocab_size, width) if given.type_vocab_size > 0 else None
+        self.embedding_norm = LayerNorm(width, given.layer_norm_eps)
         self.blocks = nn.ModuleList(blocks)
         self.dropout = given.hidden_dropout_prob
 
@@ -61,6 +64,7 @@ class BertEncoder(Encoder):
 
 
 class Bert(Architecture):
+    about = "BERT is the Transformer's encoder: every token attends to every other, both ways, in one pass."
     prefix = "bert."
     body_pattern = r"(encoder|transformer)\.|embeddings\.(?!position_ids|token_type_ids)"
     output_key = "cls.predictions.decoder.weight"
@@ -76,7 +80,7 @@ class Bert(Architecture):
         "feed_forward.down": "output.dense",
         "feed_forward_norm": "output.LayerNorm",
     }
-    drops_attention_output = True
+    drops_attention_output = embeds_positions = True
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
         self.given = given = self.read_settings(stored)
@@ -99,13 +103,16 @@ class Bert(Architecture):
         refuse_variants(stored, position_embedding_type="absolute", is_decoder=False, is_causal=False)
         return read_settings(stored, BertSettings)
 
-    def build_body(self) -> BertEncoder:
-        return BertEncoder(self.config, self.given, [self._block() for _ in range(self.config.blocks)])
+    def build_body(self) -> Encoder:
+        return BertEncoder(self.config, self.given, self.build_blocks())
 
-    def _block(self) -> Block:
+    def build_blocks(self, attention: Callable[..., Attention] = Attention) -> list[Block]:
+        return [self._block(attention) for _ in range(self.config.blocks)]
+
+    def _block(self, attention: Callable[..., Attention]) -> Block:
         config, given = self.config, self.given
         return Block(
-            Attention(
+            attention(
                 config.width, config.heads, config.head_width, dropout=given.attention_probs_dropout_prob
             ),
             FeedForward(config.width, config.inner_width, self.activation),
@@ -116,7 +123,9 @@ class Bert(Architecture):
         )
 
     def body_keys(self) -> list[Key]:
-        tables = {"tokens": "word_embeddings", "positions": "position_embeddings"}
+        tables = {"tokens": "word_embeddings"}
+        if self.embeds_positions:
+            tables["positions"] = "position_embeddings"
         if self.given.type_vocab_size > 0:
             tables["segments"] = "token_type_embeddings"
         keys = layer_keys(tables, stored=f"{self.prefix}embeddings.", bias=False)
@@ -139,12 +148,12 @@ class Bert(Architecture):
                 "BertForMaskedLM",
             ),
             Head.NEXT_SENTENCE: HeadLayout(
-                lambda config: FirstTokenHead(config, 2, torch.tanh),
+                lambda config: PoolerHead(config, 2, torch.tanh),
                 layer_keys({"dense": "bert.pooler.dense", "output": "cls.seq_relationship"}),
                 "BertForPreTraining",
             ),
             Head.CLASSIFIER: HeadLayout(
-                lambda config: FirstTokenHead(config, len(config.labels), torch.tanh, self.head_dropout),
+                lambda config: PoolerHead(config, len(config.labels), torch.tanh, self.head_dropout),
                 layer_keys({"dense": "bert.pooler.dense", "output": "classifier"}),
                 "BertForSequenceClassification",
             ),

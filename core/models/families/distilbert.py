@@ -9,7 +9,7 @@ from msgspec import Struct
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head
 from core.models.families.bert import Bert, BertSettings
-from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
+from core.models.heads import MaskedWordHead, PoolerHead, token_heads
 from core.models.settings import Share, Size, read_settings
 
 
@@ -27,6 +27,7 @@ class _Settings(Struct, kw_only=True):
 
 
 class DistilBert(Bert):
+    about = "It is BERT with fewer blocks and no segment embeddings, trained to imitate BERT's predictions."
     prefix = "distilbert."
     output_key = "vocab_projector.weight"
     aliases: ClassVar[Mapping[str, str]] = {}
@@ -71,7 +72,7 @@ class DistilBert(Bert):
                 "DistilBertForMaskedLM",
             ),
             Head.CLASSIFIER: HeadLayout(
-                lambda config: FirstTokenHead(config, len(config.labels), torch.relu, self.head_dropout),
+                lambda config: PoolerHead(config, len(config.labels), torch.relu, self.head_dropout),
                 layer_keys({"dense": "pre_classifier", "output": "classifier"}),
                 "DistilBertForSequenceClassification",
             ),

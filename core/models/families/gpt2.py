@@ -92,6 +92,7 @@ _MATRICES = {
 
 
 class Gpt2(Architecture):
+    about = "Unlike BERT, it lets a token attend only to those before it, and normalises before each layer."
     prefix = "transformer."
     body_pattern = r"h\.\d+\.(?!attn\.(masked_)?bias)"  # attn.bias is only a stored causal mask
     aliases: ClassVar[Mapping[str, str]] = {"lm_head.weight": "transformer.wte.weight"}

@@ -1,4 +1,4 @@
-"""Llama and Qwen2: rotary positions, RMS norm, grouped-query attention and a gated feed-forward."""
+"""Llama, Qwen2 and Qwen3: rotary positions, RMS norm, grouped-query attention and a gated feed-forward."""
 
 import math
 from collections.abc import Mapping
@@ -19,6 +19,7 @@ from core.models.settings import (
     Size,
     TokenId,
     TokenIds,
+    UnsupportedError,
     read_settings,
     refuse_variants,
     token_ids,
@@ -26,7 +27,7 @@ from core.models.settings import (
 from core.nn.attention import Attention
 from core.nn.blocks import Block, FeedForward
 from core.nn.layers import RmsNorm
-from core.nn.positions import Rotary
+from core.nn.positions import Rotary, rotary_frequencies
 
 
 class _Rope(Struct, kw_only=True):
@@ -68,6 +69,10 @@ class _Qwen2Settings(_Settings, kw_only=True):
     eos_token_id: TokenIds = None
 
 
+class _Qwen3Settings(_Qwen2Settings, kw_only=True):
+    head_dim: Size | None = 128
+
+
 class LlamaDecoder(Decoder):
     def __init__(self, config: ModelConfig, blocks: list[Block], final_norm: RmsNorm) -> None:
         super().__init__(config)
@@ -81,14 +86,14 @@ def _frequencies(config: ModelConfig, given: _Settings) -> Tensor:
     """The angle that each pair of dimensions turns for one step in position."""
     rope = given.rope_scaling or given.rope_parameters or _Rope()
     base = rope.rope_theta or given.rope_theta
-    frequencies: Tensor = 1 / base ** (torch.arange(0, config.head_width, 2) / config.head_width)
+    frequencies = rotary_frequencies(base, config.head_width)
     scaling = rope.rope_type or rope.type or "default"
     if rope.partial_rotary_factor not in (None, 1):
-        raise SettingError(f"partial_rotary_factor = {rope.partial_rotary_factor} is not supported")
+        raise UnsupportedError(f"partial_rotary_factor = {rope.partial_rotary_factor} is not supported")
     if scaling == "default":
         return frequencies
     if scaling not in ("linear", "llama3"):
-        raise SettingError(f"the rotary scaling {scaling!r} is not supported")
+        raise UnsupportedError(f"the rotary scaling {scaling!r} is not supported")
     low, high = rope.low_freq_factor, rope.high_freq_factor
     if not rope.factor or (scaling == "llama3" and not low < high):
         raise SettingError(f"the rotary scaling {scaling!r} lacks its factors")
@@ -105,6 +110,8 @@ class Llama(Architecture):
     body_pattern = r"layers\.(?!.*rotary_emb)"  # old checkpoints also stored the frequencies
     aliases: ClassVar[Mapping[str, str]] = {"lm_head.weight": "model.embed_tokens.weight"}
     reference, settings = "Llama", _Settings
+    about = "Unlike GPT-2, it has rotary positions, RMS norm and a gated feed-forward."
+    tied_by_default = norms_heads = False
 
     def __init__(self, stored: Mapping[str, Any]) -> None:
         refuse_variants(
@@ -116,7 +123,7 @@ class Llama(Architecture):
         )
         self.given = given = read_settings(stored, self.settings)
         if other := set(given.layer_types or ()) - {"full_attention"}:
-            raise SettingError(f"layer_types has {min(other)}, which is not supported")
+            raise UnsupportedError(f"layer_types has {min(other)}, which is not supported")
         heads, shared_heads = (
             given.num_attention_heads,
             given.num_key_value_heads or given.num_attention_heads,
@@ -159,6 +166,7 @@ class Llama(Architecture):
             bias=self.input_bias,
             output_bias=self.output_bias,
             dropout=given.attention_dropout or 0.0,
+            head_norm=partial(RmsNorm, config.head_width, given.rms_norm_eps) if self.norms_heads else None,
         )
         feed_forward = FeedForward(
             config.width,
@@ -180,9 +188,10 @@ class Llama(Architecture):
                 self.feed_forward_bias,
             ),
         )
+        head_norms = {f"attention.{part}_norm": f"self_attn.{part[0]}_norm" for part in ("query", "key")}
         keys = layer_keys({"tokens": "embed_tokens", "final_norm": "norm"}, stored="model.", bias=False)
         for index in range(self.config.blocks):
-            for names, bias in groups:
+            for names, bias in (*groups, *[(head_norms, False)] * self.norms_heads):
                 keys += layer_keys(names, f"blocks.{index}.", f"model.layers.{index}.", bias=bias)
         return keys
 
@@ -197,3 +206,12 @@ class Qwen2(Llama):
     def __init__(self, stored: Mapping[str, Any]) -> None:
         super().__init__(stored)
         self.input_bias, self.output_bias, self.feed_forward_bias = True, False, False
+
+
+class Qwen3(Llama):
+    reference, settings, norms_heads = "Qwen3", _Qwen3Settings, True
+    about = "Unlike GPT-2, it has rotary positions and a gated feed-forward, and normalises queries and keys."
+
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        super().__init__(stored)
+        self.feed_forward_bias = False

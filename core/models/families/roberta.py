@@ -1,4 +1,4 @@
-"""RoBERTa and XLM-R: BERT's encoder, with positions counted from after the padding id."""
+"""RoBERTa, XLM-R and CamemBERT: BERT's encoder, with positions counted from after the padding id."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from msgspec import Struct
 from core.models.architecture import HeadLayout, Key, activation, layer_keys
 from core.models.config import Head
 from core.models.families.bert import Bert
-from core.models.heads import FirstTokenHead, MaskedWordHead, token_heads
+from core.models.heads import MaskedWordHead, PoolerHead, token_heads
 from core.models.settings import read_settings
 
 
@@ -19,6 +19,7 @@ class _Settings(Struct):
 
 
 class Roberta(Bert):
+    about = "It has BERT's layers, and was pre-trained for longer, with fresh masks and no sentence pairs."
     prefix = "roberta."
     output_key = "lm_head.decoder.weight"
     aliases: ClassVar[Mapping[str, str]] = {"lm_head.decoder.bias": "lm_head.bias"}
@@ -42,7 +43,7 @@ class Roberta(Bert):
                 f"{self.reference}ForMaskedLM",
             ),
             Head.CLASSIFIER: HeadLayout(
-                lambda config: FirstTokenHead(config, len(config.labels), torch.tanh, dropout, dropout),
+                lambda config: PoolerHead(config, len(config.labels), torch.tanh, dropout, dropout),
                 layer_keys({"dense": "dense", "output": "out_proj"}, stored="classifier."),
                 f"{self.reference}ForSequenceClassification",
             ),
@@ -52,3 +53,7 @@ class Roberta(Bert):
 
 class XlmRoberta(Roberta):
     reference = "XLMRoberta"
+
+
+class Camembert(Roberta):
+    reference = "Camembert"

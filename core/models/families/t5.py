@@ -1,6 +1,7 @@
-"""T5 and FLAN-T5: an encoder reads the input both ways, and a decoder writes the output."""
+"""T5, FLAN-T5 and mT5: an encoder reads the input both ways, and a decoder writes the output."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -106,6 +107,10 @@ class T5Body(EncoderDecoder):
 
 
 class T5(Architecture):
+    about = (
+        "It joins an encoder like BERT to a decoder like GPT-2, and learns position as a bias on attention."
+    )
+    reference = "T5"
     # Early checkpoints hold a position bias for cross-attention that was never used.
     body_pattern = r"(en|de)coder\.block\.(?!.*EncDecAttention\.relative)"
     aliases: ClassVar[Mapping[str, str]] = {"encoder.embed_tokens.weight": "shared.weight"}
@@ -169,4 +174,12 @@ class T5(Architecture):
         scaled = self.given.scale_decoder_outputs
         scaled = self.given.tie_word_embeddings is not False if scaled is None else scaled
         head = partial(VocabularyHead, scale=self.config.width**-0.5 if scaled else 1.0)
-        return {Head.VOCABULARY: HeadLayout(head, [], "T5ForConditionalGeneration")}
+        return {Head.VOCABULARY: HeadLayout(head, [], f"{self.reference}ForConditionalGeneration")}
+
+
+class MultilingualT5(T5):
+    reference = "MT5"
+
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        super().__init__({"feed_forward_proj": "gated-gelu", **stored, "scale_decoder_outputs": False})
+        self.config = replace(self.config, stored=stored)

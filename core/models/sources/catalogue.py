@@ -1,6 +1,7 @@
 """The models that pickers offer: the presets, and the user's own runs."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +12,9 @@ from core.models.config import Head, Kind
 from core.storage.runs import RECORD, Run, snapshot_of
 from core.storage.saved_tokenizers import SavedTokenizer
 from resources import resource_path
+
+_PYTHIA = re.compile(r"(EleutherAI/)?pythia-[\d.]+[mb](-deduped)?", re.IGNORECASE)
+_PYTHIA_STEPS = (0, *(2**power for power in range(10)), *range(1000, 143_001, 1000))
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class ModelEntry:
     repo: str = ""
     download_bytes: int = 0
     tokenizer_bytes: int = 0
+    has_mask: bool = True
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,13 @@ class Need:
     kinds: tuple[Kind, ...] = tuple(Kind)
     head: Head | None = None
     tokenizer_only: bool = False
+    mask: bool = False
+    trainable: bool = False  # the head may be a new one, which not every encoder-decoder can have
 
     def met_by(self, entry: ModelEntry) -> bool:
-        has_head = self.head is None or self.head in entry.heads
-        return self.tokenizer_only or (entry.kind in self.kinds and has_head)
+        may_get_one = self.trainable and entry.kind is not Kind.ENCODER_DECODER
+        has_head = self.head is None or self.head in entry.heads or may_get_one
+        return self.tokenizer_only or (entry.kind in self.kinds and has_head and entry.has_mask >= self.mask)
 
 
 @cache
@@ -50,6 +58,7 @@ def presets() -> tuple[ModelEntry, ...]:
             row["repo"],
             row["megabytes"] * 1_000_000,
             row["tokenizer_megabytes"] * 1_000_000,
+            row.get("has_mask", True),
         )
         for row in json.loads(resource_path("models.json").read_bytes())
     )
@@ -60,6 +69,11 @@ def find_preset(name: str) -> ModelEntry | None:
     return next(
         (entry for entry in presets() if wanted in (entry.name.casefold(), entry.repo.casefold())), None
     )
+
+
+def hub_snapshots(name: str) -> dict[int, str]:
+    """By step, the revisions in which a model's makers kept its pre-training."""
+    return {step: f"{name}@step{step}" for step in _PYTHIA_STEPS} if _PYTHIA.fullmatch(name) else {}
 
 
 def run_entry(run: Run) -> ModelEntry | None:
@@ -85,8 +99,9 @@ def model_title(name: str) -> str:
     """A short name for messages and labels."""
     folder = Path(name)
     if not folder.is_absolute():
-        preset = find_preset(name)
-        return preset.title if preset else name
+        short, at, revision = name.partition("@")
+        preset = find_preset(short)
+        return preset.title + at + revision if preset else name
     with suppress(ClozelabError, OSError):
         if snapshot := snapshot_of(folder.parent):
             return f"{Run.open(snapshot[0]).name}, {folder.name.replace('-', ' ')}"

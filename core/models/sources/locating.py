@@ -11,12 +11,13 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
 from core.models.registry import read_stored_config
 from core.models.sources.catalogue import find_preset, model_title
+from core.models.sources.sentence_modules import MODULES, module_files
 from core.storage import hub
 from core.storage.files import read_json
 from core.storage.runs import RECORD, Run
-from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
+from core.text.tokenizer_files import NEEDED, files_in, tokenizer_files, vocabulary_files
 
-_HUB_PAGE = re.compile(r"^https://huggingface\.co/([^/?#]+(?:/[^/?#]+)?).*")
+_HUB_PAGE = re.compile(r"^https://huggingface\.co/([^/?#]+(?:/[^/?#]+)?)(?:/tree/(?!main\b)([^/?#]+))?.*")
 # In order of preference. An index lists the shards of a large model.
 _WEIGHT_FILES = (
     "model.safetensors",
@@ -58,7 +59,7 @@ def is_model_folder(folder: Path) -> bool:
 
 def locate(name: str, *, tokenizer_only: bool = False) -> Path:
     """The folder of a model that is on this computer. Makes no network request."""
-    folder = _find(name, tokenizer_only)
+    folder = find_folder(name, tokenizer_only=tokenizer_only)
     if folder is None:
         raise ClozelabError(f"{name} has not been downloaded. Download it from the model list.")
     return folder
@@ -67,28 +68,35 @@ def locate(name: str, *, tokenizer_only: bool = False) -> Path:
 def find_model(name: str, *, tokenizer_only: bool = False) -> Job:
     """As `fetch_model`, for a name that the user did not give just now: it fails in place of downloading."""
     yield from ()
-    if _find(name, tokenizer_only) is None:
+    if find_folder(name, tokenizer_only=tokenizer_only) is None:
         raise ClozelabError(f"{name} is not on this computer. Retry downloads it.")
 
 
 def fetch_model(name: str, *, tokenizer_only: bool = False) -> Job:
     """Download a model unless it is here already. A tokenizer alone may be of any architecture."""
-    if _find(name, tokenizer_only):
+    if find_folder(name, tokenizer_only=tokenizer_only):
         return
-    repo, label = _repo(name), f"Downloading {model_title(name)}"
+    _, files, _ = yield from plan_download(name, tokenizer_only=tokenizer_only)
+    yield from hub.download(_repo(name), files, f"Downloading {model_title(name)}")
+
+
+def plan_download(name: str, *, tokenizer_only: bool = False) -> Steps[tuple[Path, list[str], int]]:
+    """Fetch only the configuration. Returns its folder, the files still needed, and their size."""
+    repo, label = _repo(name), f"Looking up {model_title(name)}"
     offered = yield from hub.list_files(repo)
     if "config.json" not in offered:
         raise ClozelabError(f"{name} has no config.json, so it is not a model that Clozelab can load.")
-    # The architecture is checked before anything large is fetched.
-    folder = yield from hub.download(repo, ["config.json"], label)
+    first = [file for file in ("config.json", MODULES) if file in offered]
+    folder = yield from hub.download(repo, first, label)
     if not tokenizer_only:
         read_stored_config(folder, name)
-    if not has_tokenizer(offered):
-        raise ClozelabError(f"{name} has no tokenizer.json, vocab.txt, or vocab.json with merges.txt.")
-    weights = [] if tokenizer_only else (yield from _weights_to_fetch(repo, offered, label))
-    # Weights come last, so that a model with all its weights is known to be whole.
-    small = [file for file in (*TOKENIZER_FILES, "generation_config.json") if file in offered]
-    yield from hub.download(repo, small + weights, label)
+    if not vocabulary_files(offered):
+        raise ClozelabError(f"{name} has no tokenizer: it needs {NEEDED}.")
+    files = tokenizer_files(offered) + [file for file in ("generation_config.json",) if file in offered]
+    if not tokenizer_only:
+        # Weights come last, so that a model with all its weights is known to be whole.
+        files += module_files(folder, offered) + (yield from _weights_to_fetch(repo, offered, label))
+    return folder, files, (yield from hub.total_size(repo, files))
 
 
 def weight_paths(folder: Path) -> list[Path]:
@@ -120,15 +128,19 @@ def _weights_to_fetch(repo: str, offered: Collection[str], label: str) -> Steps[
 
 
 def _repo(name: str) -> str:
-    preset = find_preset(name)
-    return preset.repo if preset else _HUB_PAGE.sub(r"\1", name)
+    if page := _HUB_PAGE.match(name):
+        return "@".join(filter(None, page.groups()))
+    short, at, revision = name.partition("@")
+    preset = find_preset(short)
+    return (preset.repo if preset else short) + at + revision
 
 
 def _holds_tokenizer(folder: Path) -> bool:
-    return has_tokenizer([name for name in TOKENIZER_FILES if (folder / name).is_file()])
+    return bool(vocabulary_files(files_in(folder)))
 
 
-def _find(name: str, tokenizer_only: bool) -> Path | None:
+def find_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
+    """None for a Hub model that has not been downloaded."""
     local = local_folder(name, tokenizer_only=tokenizer_only)
     return local or downloaded(name, tokenizer_only=tokenizer_only)
 

@@ -53,7 +53,7 @@ class Bert(Roberta):
         hidden = hidden_states(model, batch, [*((row, 0) for row in range(len(batch))), *places_of(batch)])
         paired = [each.is_next is not None for each in batch]
         labels = model.tensor([int(not each.is_next) for each in batch])  # IsNext is 0
-        scores = model.head(Head.NEXT_SENTENCE)(hidden[: len(batch), None])
+        scores = model.head(Head.NEXT_SENTENCE)(hidden[: len(batch)])
         if not all(paired):
             rows = model.tensor([row for row, is_pair in enumerate(paired) if is_pair]).long()
             scores, labels = scores[rows], labels[rows]

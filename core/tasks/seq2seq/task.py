@@ -37,6 +37,7 @@ class Seq2Seq(Task[Example, _Written]):
         prefixed = [each.changed(text=prefix + each.text) for each in examples]
         inputs = yield from encode_examples(tokenizer, prefixed, options.max_length, source)
         wanted = [Example(each.label) for each in examples]
+        tokenizer = tokenizer.for_output
         targets = yield from encode_examples(
             tokenizer, wanted, options.max_length, f"The targets of {source}"
         )
@@ -82,7 +83,10 @@ class Seq2Seq(Task[Example, _Written]):
             start_search(
                 Strategy(),
                 EncodedPrompt(
-                    model.tokenizer, tuple(item.ids), _most_tokens(item), end_ids=model.config.end_ids
+                    model.tokenizer,
+                    tuple(item.ids),
+                    min(_most_tokens(item), model.config.max_tokens),
+                    end_ids=model.config.end_ids,
                 ),
                 0,
             )

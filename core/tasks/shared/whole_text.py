@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from core.data.examples import Example
@@ -34,8 +35,16 @@ class WholeText(Task[Example, Prediction]):
         return len(item) - 1 - (len(item) > 1 and item.ids[-1] == self.model.config.padding_id)
 
     def outputs(self, batch: Sequence[Item]) -> Tensor:
-        is_decoder = self.model.config.kind is Kind.DECODER
-        places = [(row, self._last_token(item) if is_decoder else 0) for row, item in enumerate(batch)]
-        hidden = hidden_states(self.model, batch, places)
-        outputs: Tensor = self.model.head(Head.CLASSIFIER)(hidden if is_decoder else hidden[:, None])
+        model = self.model
+        pooling = model.architecture.pooling or ("first" if model.config.kind is Kind.ENCODER else "last")
+        if pooling == "mean":
+            hidden, lengths = hidden_states(model, batch), self.tensor([[len(item)] for item in batch])
+            real = torch.arange(hidden.shape[1], device=hidden.device) < lengths
+            pooled = (hidden * real[:, :, None]).sum(1) / lengths
+        else:
+            places = [
+                (row, self._last_token(item) if pooling == "last" else 0) for row, item in enumerate(batch)
+            ]
+            pooled = hidden_states(model, batch, places)
+        outputs: Tensor = model.head(Head.CLASSIFIER)(pooled)
         return outputs

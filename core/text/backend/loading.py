@@ -11,34 +11,37 @@ from tokenizers import decoders, models, pre_tokenizers
 
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
+from core.text.backend.sentencepiece_models import one_language, single_model
 from core.text.backend.settings import Named, TokenizerSettings, style_of, tokenizer_settings
 from core.text.backend.styles import apply_style, byte_level, wordpiece
-from core.text.backend.tokenizer import Template, Tokenizer
+from core.text.backend.tokenizer import Template, Tokenizer, TranslationTokenizer
 from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme
-from core.text.tokenizer_files import TOKENIZER_FILES, has_tokenizer
+from core.text.tokenizer_files import NEEDED, files_in, vocabulary_files
 
 _ADDED = "added_tokens.json"
 _ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
-    files = {name: (folder / name).read_bytes() for name in TOKENIZER_FILES if (folder / name).is_file()}
+    files = {name: (folder / name).read_bytes() for name in files_in(folder)}
     stored: dict[str, Any] = {}
     for name in ("special_tokens_map.json", "tokenizer_config.json"):
         stored |= read_json(folder / name) if name in files else {}
     settings = tokenizer_settings(stored, folder / "tokenizer_config.json")
     config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
     style = style_of(settings, config, has_json="tokenizer.json" in files, folder=folder)
-    if not has_tokenizer(files):
-        raise ClozelabError(
-            f"{folder} has no tokenizer: it needs tokenizer.json, vocab.txt, or vocab.json with merges.txt."
-        )
-    source = next(name for name in ("tokenizer.json", "vocab.txt", "vocab.json") if name in files)
+    if not vocabulary_files(files):
+        raise ClozelabError(f"{folder} has no tokenizer: it needs {NEEDED}.")
+    source = vocabulary_files(files)[0]
     try:
+        if source == "source.spm":
+            return _for_translation(folder, settings, files)
         if source == "tokenizer.json":
             backend = tokenizers.Tokenizer.from_buffer(files[source])
             apply_style(backend, style, settings)
+        elif source.endswith(".model"):
+            backend = single_model(files[source], settings, style)
         else:
             backend = (
                 wordpiece(folder, settings) if source == "vocab.txt" else byte_level(folder, settings, style)
@@ -54,6 +57,20 @@ def load_tokenizer(folder: Path) -> Tokenizer:
         if type(error) not in (Exception, ValueError):
             raise
         raise ClozelabError(f"{folder / source} is damaged: {error}.") from error
+
+
+def _for_translation(folder: Path, settings: TokenizerSettings, files: Mapping[str, bytes]) -> Tokenizer:
+    if settings.separate_vocabs:
+        raise ClozelabError(
+            f"The tokenizer in {folder} has separate_vocabs, which Clozelab does not support."
+        )
+    vocabulary = read_json(folder / "vocab.json")
+    source, target = (
+        vars(prepare(one_language(files[name], vocabulary), settings, files))
+        for name in ("source.spm", "target.spm")
+    )
+    size = len(vocabulary)
+    return TranslationTokenizer(**source, entries=size, target=TranslationTokenizer(**target, entries=size))
 
 
 def _add_tokens(

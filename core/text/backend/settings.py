@@ -7,7 +7,9 @@ import msgspec
 
 from core.jobs.errors import ClozelabError
 
-Style: TypeAlias = Literal["bert", "gpt2", "roberta", "qwen2", "xlm-roberta", "t5", "llama"]
+Style: TypeAlias = Literal[
+    "bert", "gpt2", "roberta", "qwen2", "xlm-roberta", "t5", "llama", "deberta", "marian"
+]
 # By the class's name, without “Tokenizer” and “Fast”
 _STYLES: dict[str, Style] = {
     **dict.fromkeys(
@@ -15,15 +17,20 @@ _STYLES: dict[str, Style] = {
     ),
     **dict.fromkeys(("LayoutLM", "Lxmert", "DPRContextEncoder", "DPRQuestionEncoder", "DPRReader"), "bert"),
     **dict.fromkeys(("Roberta", "Bart", "Longformer", "LED"), "roberta"),
-    "GPT2": "gpt2",
+    **dict.fromkeys(("GPT2", "GPTNeoX"), "gpt2"),
     "Qwen2": "qwen2",
-    "XLMRoberta": "xlm-roberta",
-    "T5": "t5",
+    **dict.fromkeys(("XLMRoberta", "Camembert"), "xlm-roberta"),
+    **dict.fromkeys(("T5", "MT5"), "t5"),
+    "DebertaV2": "deberta",
+    "Marian": "marian",
     "Llama": "llama",
 }
 _BY_MODEL_TYPE: dict[str, Style] = {
     **{name.lower(): style for name, style in _STYLES.items()},
     "xlm-roberta": "xlm-roberta",
+    "deberta-v2": "deberta",
+    "qwen3": "qwen2",
+    "gpt_neox": "gpt2",
     "gpt_neo": "gpt2",
     "gptj": "gpt2",
     "opt": "gpt2",
@@ -50,7 +57,10 @@ class TokenizerSettings(msgspec.Struct, kw_only=True):
     """The defaults are those of `transformers`."""
 
     tokenizer_class: str | None = None
-    do_lower_case: bool = True
+    do_lower_case: bool | None = None  # by default BERT's does, and DeBERTa's does not
+    split_by_punct: bool = False
+    extra_ids: int = 100
+    separate_vocabs: bool = False
     strip_accents: bool | None = None
     tokenize_chinese_chars: bool = True
     add_prefix_space: bool | None = None

@@ -9,20 +9,22 @@ from core.jobs.errors import ClozelabError
 from core.text.backend.settings import Style, TokenizerSettings
 
 _BERT_SPECIALS = {"unk": "[UNK]", "cls": "[CLS]", "sep": "[SEP]", "pad": "[PAD]", "mask": "[MASK]"}
+_MPNET_SPECIALS = {"unk": "[UNK]", "cls": "<s>", "sep": "</s>", "pad": "<pad>", "mask": "<mask>"}
 _BPE_SPECIALS = ("<s>", "</s>", "<pad>", "<unk>", "<mask>", "<|endoftext|>")
 _SPACE = "▁"
 
 
 def wordpiece(folder: Path, settings: TokenizerSettings) -> tokenizers.Tokenizer:
-    names = {role: settings.token(role, default) for role, default in _BERT_SPECIALS.items()}
     vocabulary = models.WordPiece.read_file(str(folder / "vocab.txt"))
+    usual = _BERT_SPECIALS if "[CLS]" in vocabulary or "<s>" not in vocabulary else _MPNET_SPECIALS
+    names = {role: settings.token(role, default) for role, default in usual.items()}
     for role in ("unk", "cls", "sep"):
         if names[role] not in vocabulary:
             raise ClozelabError(f"{folder / 'vocab.txt'} is damaged: it lacks {names[role]}.")
     backend = tokenizers.Tokenizer(models.WordPiece(vocabulary, unk_token=names["unk"]))
-    backend.post_processor = processors.BertProcessing(
-        (names["sep"], vocabulary[names["sep"]]), (names["cls"], vocabulary[names["cls"]])
-    )
+    backend.post_processor = (
+        processors.BertProcessing if usual is _BERT_SPECIALS else processors.RobertaProcessing
+    )((names["sep"], vocabulary[names["sep"]]), (names["cls"], vocabulary[names["cls"]]))
     backend.add_special_tokens([name for name in names.values() if name in vocabulary])
     apply_style(backend, "bert", settings)
     return backend
@@ -62,7 +64,7 @@ def apply_style(backend: tokenizers.Tokenizer, style: Style | None, settings: To
         backend.normalizer = normalizers.BertNormalizer(
             handle_chinese_chars=settings.tokenize_chinese_chars,
             strip_accents=settings.strip_accents,
-            lowercase=settings.do_lower_case,
+            lowercase=settings.do_lower_case is not False,
         )
         backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     elif style in ("gpt2", "roberta") and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):

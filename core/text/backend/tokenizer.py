@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
@@ -103,6 +103,11 @@ class Tokenizer:
         return rows
 
     @property
+    def for_output(self) -> "Tokenizer":
+        """The tokenizer of what the model writes."""
+        return self
+
+    @property
     def size(self) -> int:
         return int(self.backend.get_vocab_size())
 
@@ -142,10 +147,11 @@ class Tokenizer:
     @cached_property
     def ordinary_ids(self) -> Sequence[int]:
         """The entries that text can give: neither special, nor among BERT's spare `[unused…]` ones."""
+        size = self.size
         return sorted(
             token_id
             for piece, token_id in self.backend.get_vocab().items()
-            if token_id not in self.special_ids and not piece.startswith("[unused")
+            if token_id not in self.special_ids and not piece.startswith("[unused") and token_id < size
         )
 
     @cached_property
@@ -156,8 +162,9 @@ class Tokenizer:
 
     @cached_property
     def sentinels(self) -> Sequence[int]:
-        """T5's `<extra_id_0>` and those after it."""
-        found = (self.backend.token_to_id(f"<extra_id_{number}>") for number in count())
+        """T5's `<extra_id_0>` and those after it. mT5's begin with a space."""
+        space = "▁" * (self.id_of("<extra_id_0>") is None)
+        found = (self.id_of(f"{space}<extra_id_{number}>") for number in count())
         return [each or 0 for each in takewhile(lambda token_id: token_id is not None, found)]
 
     @property
@@ -168,3 +175,32 @@ class Tokenizer:
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
             (folder / name).write_bytes(content)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TranslationTokenizer(Tokenizer):
+    """Marian's. Each language is split in its own way, and a piece past the shared `entries` is unknown."""
+
+    entries: int
+    target: Tokenizer | None = None
+
+    @property
+    def for_output(self) -> Tokenizer:
+        return self.target or self
+
+    @property
+    def size(self) -> int:
+        return self.entries
+
+    def _known(self, token_id: int) -> int:
+        return token_id if token_id < self.entries else self.unknown_id or 0
+
+    def encode(self, text: str, offset: int = 0) -> list[Token]:
+        tokens = [(each, self._known(each.id)) for each in super().encode(text, offset)]
+        return [replace(each, id=known, label=self.label(known)) for each, known in tokens]
+
+    def ids(self, text: str) -> list[int]:
+        return list(map(self._known, super().ids(text)))
+
+    def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
+        return [list(map(self._known, ids)) for ids in super().ids_of_many(texts)]

@@ -9,6 +9,7 @@ from core.jobs.errors import ClozelabError
 from core.models.architecture import architecture_of
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
+from core.models.model import HEAD_NAMES
 from core.models.new.shapes import stored_config
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
@@ -34,9 +35,9 @@ def base_config(request: PretrainSettings) -> ModelConfig:
     spec, name = OBJECTIVES[request.objective], model_title(request.model)
     config = read_config(locate(request.model), name)
     config.require(f"The {spec.title} objective", name, spec.kind)
-    if not set(spec.heads) <= set(architecture_of(config.stored).heads):
+    for head in set(spec.heads) - architecture_of(config.stored).heads.keys():
         raise ClozelabError(
-            f"The architecture of {name} has no next-sentence head. Choose the RoBERTa objective."
+            f"The architecture of {name} has no {HEAD_NAMES[head]} head. Choose the RoBERTa objective."
         )
     return config
 

@@ -4,10 +4,12 @@ import shutil
 import pytest
 from PySide6.QtCore import QRect, QSize, Qt
 
+import clozelab
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import Generated
 from tests.support.driver import CONTROL
 from tests.support.jobs import last
+from tests.support.tiny_models import edit_json
 
 
 def texts(page):
@@ -305,3 +307,30 @@ def test_another_prompt_drops_a_branch_and_a_broken_model_spares_the_other_colum
     assert page.columns[1].written.ids == page.columns[0].written.ids
     assert [column.stale.isVisible() for column in page.columns] == [False] * 5 + [True]
     assert "damaged" in page.columns[5].stale.text()
+
+
+def test_the_models_own_settings_are_a_column_that_follows_the_model(user, page, tiny, tmp_path):
+    folder = shutil.copytree(tiny("bart"), tmp_path / "bart")
+    settings = {"num_beams": 3, "no_repeat_ngram_size": 2, "forced_bos_token_id": 0, "forced_eos_token_id": 2}
+    edit_json(folder / "generation_config.json", **settings)
+    user.pick(page.columns_menu, "Add the model's own settings")
+    user.rest()
+    own = page.columns[-1]
+    assert (own.name, own.details.text(), own.written.ids) == (
+        "6. Own settings",
+        "greedy",
+        page.columns[0].written.ids,
+    )
+
+    user.pick_folder(page.picker, folder)
+    user.settle()
+    expected = clozelab.generate(folder, page.prompt.text(), strategies=["own"], max_new_tokens=12)
+    assert (own.details.text(), list(own.written.ids)) == ("Beam 3 · Ban 2", expected.results[0].ids)
+    assert (own.written.ids[0], own.written.tree is not None, "own" in page.command()) == (0, True, True)
+
+    user.tab(page.tabs, "Column settings")
+    user.type(own.editor.boxes["width"], "2")
+    user.key(own.editor.boxes["width"], Qt.Key.Key_Tab)
+    assert str(own.strategy) == "beam:width=2,no-repeat-ngram=2,rules=own"
+    user.click(own.editor.rules)
+    assert str(own.strategy) == "beam:width=2,no-repeat-ngram=2"

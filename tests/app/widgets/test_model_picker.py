@@ -1,5 +1,9 @@
 import shutil
 
+from PySide6.QtCore import Qt
+
+from tests.support.tiny_models import save_tiny
+
 BASE = "google-bert/bert-base-uncased"
 
 
@@ -39,6 +43,11 @@ def test_a_download_shows_progress_and_can_be_cancelled(user, hub, tiny):
     hub.repos["me/large"]["model.safetensors"] = bytes(4_200_000)
     hub.flowing.clear()
     user.pick_name(page.picker, "me/large")
+    user.rest()
+    assert "me/large is supported: an encoder (bert) of" in page.picker.banner.text.text()
+    assert "and fits in the" in page.picker.banner.text.text()
+    assert not any(verb == "GET" and "safetensors" in path for verb, path in hub.requests)
+    user.press(page.picker.banner, "Download (4 MB)")
     user.wait(lambda: "2 MB of 4 MB" in page.picker.banner.text.text())
     user.wait(lambda: "me/large" in user.window.status.other_work.text.text())
 
@@ -61,3 +70,32 @@ def test_a_folders_name_is_shown_as_typed(user, tiny, tmp_path):
     user.pick_folder(page.picker, shutil.copytree(tiny("gpt2"), tmp_path / "R&D"))
     assert page.picker.text() == "R&&D"
     assert "R&D is a decoder" in page.notices.text
+
+
+def test_pythias_steps_are_on_the_slider_and_each_is_downloaded_on_request(user, hub, tiny, tmp_path):
+    hub.offer("EleutherAI/pythia-70m", tiny("gpt_neox"))
+    hub.offer("EleutherAI/pythia-70m@step1", save_tiny("gpt_neox", tmp_path / "1", scrambled=False))
+    page = user.open("Decoding")
+    user.pick(page.picker, "pythia-70m")
+    user.settle()
+    trained, slider = page.columns[0].written.ids, page.snapshots.slider
+    assert (slider.maximum(), page.snapshots.caption.text()) == (153, "step 143,000 of 143,000")
+
+    hub.requests.clear()
+    for key in (Qt.Key.Key_Home, Qt.Key.Key_Right):
+        user.key(slider, key)
+    user.settle()
+    assert "pythia-70m@step1 is not on this computer" in page.picker.banner.text.text()
+    assert (hub.requests, page.picker.model) == ([], None)
+
+    user.press(page.picker.banner, "Download")
+    user.settle()
+    assert page.columns[0].written.ids != trained
+    assert "pythia-70m@step1" in page.command()
+
+    hub.requests.clear()
+    page = user.reopen().open_page("Decoding")
+    assert page.picker.model == "pythia-70m@step1"
+    user.key(page.snapshots.slider, Qt.Key.Key_End)
+    user.settle()
+    assert (hub.requests, page.columns[0].written.ids) == ([], trained)

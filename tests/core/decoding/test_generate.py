@@ -85,6 +85,7 @@ def test_searches_match_the_reference_when_some_end_early(tiny, tmp_path, family
     [
         ("gpt2", ["The best thing about", "Thanks for reading, and see you next time."]),
         ("distilgpt2", ["In 1969, people first", "def add(a, b):"]),
+        ("pythia-70m", ["In 1969, people first", "def add(a, b):\n    "]),
         ("t5-small", ["translate English to German: The house is wonderful.", f"summarize: {SENTENCES[3]}"]),
         ("flan-t5-small", ["Answer the question: why is the sky blue?", "Write a sentence about a dog. "]),
     ],

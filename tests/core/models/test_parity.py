@@ -12,7 +12,17 @@ from core.models.checkpoints import Checkpoint
 from core.models.config import Head
 from core.nn.hooks import HIDDEN_STATES, Recorder, Site
 from core.nn.unpadding import shared_rows
-from tests.support.tiny_models import DECODERS, ENCODERS, VOCABULARY, edit_json, load_reference, save_tiny
+from tests.support.tiny_models import (
+    DECODERS,
+    ENCODER_DECODERS,
+    ENCODERS,
+    MORE_DECODERS,
+    MORE_ENCODERS,
+    VOCABULARY,
+    edit_json,
+    load_reference,
+    save_tiny,
+)
 
 CPU = torch.device("cpu")
 SHOW_ALL = {"output_hidden_states": True, "output_attentions": True}
@@ -38,22 +48,23 @@ def assert_same(ours, theirs, real):
 
 
 @LENGTHS
-@pytest.mark.parametrize("family", ENCODERS)
+@pytest.mark.parametrize("family", ENCODERS + MORE_ENCODERS)
 @torch.no_grad()
 def test_encoders(tiny, family, lengths):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
     ids, real = batch(lengths, reference.config.pad_token_id)
     segments = (torch.arange(ids.shape[1]) > 3).long().expand_as(ids)
-    expected = reference(ids, real, **SHOW_ALL, **({"token_type_ids": segments} if family == "bert" else {}))
+    paired = {"token_type_ids": segments} if family in ("bert", "electra") else {}
+    expected = reference(ids, real.long(), **SHOW_ALL, **paired)
     recorder, mask = Recorder(*HIDDEN_STATES, Site.WEIGHTS, Site.CROSS_WEIGHTS), None if real.all() else real
 
     shown, fused = model.hooked(recorder).body(ids, mask, segments), model.body(ids, mask, segments)
 
-    assert_same(recorder.hidden_states("encoder"), expected.hidden_states, real)
+    assert_same([*recorder.hidden_states("encoder")[:-1], shown], expected.hidden_states, real)
     assert_same(recorder["encoder", Site.WEIGHTS], expected.attentions, real)
     assert_same([model.vocabulary_scores(shown), model.vocabulary_scores(fused)], [expected[0]] * 2, real)
     if family == "bert":
-        assert_close(model.head(Head.NEXT_SENTENCE)(fused), expected.seq_relationship_logits)
+        assert_close(model.head(Head.NEXT_SENTENCE)(fused[:, 0]), expected.seq_relationship_logits)
 
 
 @pytest.mark.parametrize("family", ENCODERS)
@@ -63,7 +74,7 @@ def test_classifiers_and_their_gradients(tmp_path, family):
     model = Checkpoint(tmp_path, family).load(CPU).requires_grad_()
     ids, real = batch((9, 4, 7), reference.config.pad_token_id)
 
-    ours, theirs = model.head(Head.CLASSIFIER)(model.body(ids, real)), reference(ids, real).logits
+    ours, theirs = model.head(Head.CLASSIFIER)(model.body(ids, real)[:, 0]), reference(ids, real).logits
     ours.square().sum().backward()
     theirs.square().sum().backward()
 
@@ -76,7 +87,7 @@ def test_classifiers_and_their_gradients(tmp_path, family):
 
 @LENGTHS
 @pytest.mark.parametrize("left", [False, True], ids=["right", "left"])
-@pytest.mark.parametrize("family", DECODERS)
+@pytest.mark.parametrize("family", DECODERS + MORE_DECODERS)
 @torch.no_grad()
 def test_decoders(tiny, family, lengths, left):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
@@ -93,7 +104,7 @@ def test_decoders(tiny, family, lengths, left):
 
 
 @LENGTHS
-@pytest.mark.parametrize("family", ["t5", "flan-t5"])
+@pytest.mark.parametrize("family", ENCODER_DECODERS)
 @torch.no_grad()
 def test_encoder_decoders(tiny, family, lengths):
     reference, model = load_reference(family, tiny(family)), Checkpoint(tiny(family), family).load(CPU)
@@ -105,7 +116,7 @@ def test_encoder_decoders(tiny, family, lengths):
     shown = model.hooked(recorder).body.decode(written, memory, mask)
     fused = model.body.decode(written, model.body.encode(ids, mask), mask)
 
-    assert model.config.tied == (family == "t5")
+    assert model.config.tied == (family not in ("flan-t5", "mt5"))
     assert_same([*recorder.hidden_states("encoder")[:-1], memory], expected.encoder_hidden_states, real)
     assert_same(recorder["encoder", Site.WEIGHTS], expected.encoder_attentions, real)
     assert_same(

@@ -36,6 +36,7 @@ def reference_log_probabilities(reference, ids, position):
         "BERT-tiny",
         "distilbert-base-uncased",
         "roberta-base",
+        "ModernBERT-base",
         *(
             pytest.param(name, marks=pytest.mark.acceptance)
             for name in ("bert-large-uncased", "bert-base-multilingual-cased", "xlm-roberta-base")
@@ -57,7 +58,7 @@ def test_real_models_give_the_references_probabilities(real, name, record_proper
         positions = [index for index, each in enumerate(ids) if each == tokenizer.mask_token_id]
         for mask, position in zip(masks(name, text, top=2000), positions, strict=True):
             expected = reference_log_probabilities(reference, ids, position).exp()
-            assert mask.predictions[0].ids[0] == expected.argmax()
+            assert [each.ids[0] for each in mask.predictions[:10]] == expected.topk(10).indices.tolist()
             worst = max(
                 worst, *(abs(each.probability - float(expected[each.ids[0]])) for each in mask.predictions)
             )

@@ -1,0 +1,36 @@
+"""The list of steps that a sentence-transformers checkpoint keeps beside its model."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import msgspec
+
+from core.jobs.errors import ClozelabError
+
+MODULES, SETTINGS, PROMPTS = "modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"
+
+
+class Module(msgspec.Struct):
+    type: str
+    path: str = ""
+
+    @property
+    def kind(self) -> str:
+        return self.type.rpartition(".")[2]
+
+
+def read_modules(folder: Path) -> list[Module]:
+    path = folder / MODULES
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=list[Module]) if path.is_file() else []
+    except msgspec.DecodeError as error:
+        raise ClozelabError(f"{path} is damaged: {error}.") from error
+
+
+def module_files(folder: Path, offered: Collection[str]) -> list[str]:
+    """Those of a repository's files that the steps need. `folder` has its modules.json."""
+    wanted = [SETTINGS, PROMPTS]
+    for module in (each for each in read_modules(folder) if each.path):
+        weights = [f"{module.path}/{name}" for name in ("model.safetensors", "pytorch_model.bin")]
+        wanted += [f"{module.path}/config.json", *[name for name in weights if name in offered][:1]]
+    return [name for name in wanted if name in offered]
