@@ -15,6 +15,7 @@ _MODULES = {
     "five_strategies": "inference",
     "one_strategy": "inference",
     "fill_mask": "inference",
+    "long_mask": "processes",
     "finetune": "training",
     "pretrain": "training",
     "launch": "processes",
@@ -23,6 +24,7 @@ _MODULES = {
     "growth": "growth",
     "window": "window",
 }
+_REAL_ONLY = ("window", "long_mask")
 
 
 def main() -> None:
@@ -40,7 +42,9 @@ def main() -> None:
     scratch()
     options = Options(arguments.rounds, arguments.device, arguments.random)
     print("| Work | Clozelab | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")
-    for name in arguments.names or [each for each in _MODULES if each != "window" or not options.random]:
+    for name in arguments.names or [
+        each for each in _MODULES if each not in _REAL_ONLY or not options.random
+    ]:
         try:
             getattr(import_module(f"benchmarks.{_MODULES[name]}"), name)(options)
         except ClozelabError as error:

@@ -5,14 +5,19 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 
-from benchmarks.apart import PLAIN_ENVIRONMENT
+from benchmarks.apart import PLAIN_ENVIRONMENT, peer
 from benchmarks.inputs import MASKED, PROMPT, corpus, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.corpora.documents import Source
 from core.decoding.requests import GenerateRequest
+from core.models.sources.locating import locate
+from core.probing.passage import Passage
+from core.probing.requests import FillMaskRequest
 from core.storage.compute import Compute
+from core.text.backend.loading import load_tokenizer
 from core.training.pretraining.requests import PretrainRequest
 
 _OURS, _PEER = (sys.executable, "main.py"), (sys.executable, "-m", "benchmarks.peers")
@@ -108,6 +113,26 @@ def memory(options: Options) -> None:
             report(
                 f"Peak memory, `{work}`, packed, {precision}", "transformers", packed, theirs, 1 / 1.5, " GB"
             )
+
+
+def long_mask(options: Options) -> None:
+    folder = model_name("ModernBERT-base", options)
+    tokenizer, prose = load_tokenizer(locate(folder)), corpus(options).read_text(encoding="utf-8")[:60_000]
+    text, work = (
+        f"{tokenizer.decode(tokenizer.ids(prose)[:7986])} {MASKED}",
+        "A mask in 8,000 tokens, ModernBERT",
+    )
+    request, pipeline = (
+        FillMaskRequest(folder, Passage(text), Compute(options.device)),
+        peer("mask_filler", folder, options.device),
+    )
+    deque(replace(request, passage=Passage(MASKED), then_pack=True).run(), 0)
+    pipeline(MASKED)
+    seconds = race({"ours": lambda: deque(request.run(), 0), "peer": lambda: pipeline(text)}, options)
+    report(work, "transformers' pipeline", seconds["ours"], seconds["peer"], 1)
+    ours = _peak("main", ("fill-mask", "--device", options.device, "--model", folder, text))
+    theirs = _peak("benchmarks.peers", ("fill-mask", folder, options.device, text))
+    report(f"{work}: peak memory", "transformers' pipeline", ours, theirs, 1, " GB")
 
 
 def neighbour(options: Options) -> None:

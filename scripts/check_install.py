@@ -105,7 +105,7 @@ def _use(installed: Installation) -> None:
 def _train_in_the_window(installed: Installation) -> None:
     sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
     export, table = json.loads(installed.run("python", _ROOT / "scripts/train_in_window.py", sentences))
-    _expect("The export's layout", export["layout"], "Label Studio, JSON")
+    _expect("The export's layout", export["layout"].partition(" · ")[0], "Label Studio, JSON")
     _expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
     _expect("The export's scores beside the TSV's", export["scores"], table["scores"])
 
