@@ -25,6 +25,7 @@ class Page(QWidget):
         super().__init__()
         self.context = context
         self.notices = NoticeBar()
+        self._model_picker: ModelPicker | None = None
 
     @property
     def compute(self) -> Compute:
@@ -49,11 +50,12 @@ class Page(QWidget):
         advice = label(hint, "muted", wrap=True)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
         banners: list[QWidget] = []
+        self._model_picker = picker
         if picker is not None:
+            self.snapshots = SnapshotSlider(self.context, picker)
+            banners.append(self.snapshots)  # first, so that a banner never moves it under the pointer
             if not picker.banner.parent():  # the page may have placed it elsewhere
                 banners.append(picker.banner)
-            self.snapshots = SnapshotSlider(self.context, picker)
-            banners.append(self.snapshots)
         layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
         self.setLayout(layout)
@@ -89,6 +91,10 @@ class Page(QWidget):
 
     def write_command_files(self) -> None:
         """Whatever the command reads that is not yet on disk."""
+
+    def model_in_use(self) -> str | None:
+        """None for a page with no one model, or whose model is not here yet."""
+        return self._model_picker.model if self._model_picker else None
 
     def chosen_model(self) -> str:
         if self.picker.model is None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from core.decoding.strategies import Strategy
+from core.decoding.strategies import OPTIONS, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 from core.models.settings import SettingError, TokenIds, decoding_settings, read_settings, token_ids
@@ -16,7 +16,7 @@ class OwnSettings(Struct, kw_only=True):
     """The names and the defaults are those of `transformers`. A length counts the decoder's prompt."""
 
     do_sample: bool = False
-    num_beams: int = 1
+    num_beams: Annotated[int, Meta(ge=1, le=int(OPTIONS["width"].highest))] = 1
     length_penalty: float = 1.0
     temperature: float = 1.0
     top_k: int = 50

@@ -25,6 +25,7 @@ class StackShape:
     title: str
     blocks: int
     block: tuple[Part, ...]  # the layers of one block, in the order in which they run
+    side_by_side: bool  # whether those layers all read the block's input
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Says what a model is made of."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from torch import nn
@@ -39,13 +39,19 @@ _HEADS = {
 
 def describe_shape(model: Model) -> Job:
     config = model.config
-    # BART's encoder has a table of its own.
-    first = next(iter(model.body.stacks.values()))
-    tables = dict(model.body.named_children()) | dict(first.named_children())
+    tables: defaultdict[str, list[Embedding]] = defaultdict(
+        list
+    )  # each of BART's stacks has its own positions
+    for path, table in model.body.named_modules():
+        if isinstance(table, Embedding) and (path.count(".") == 0 or path.endswith(".positions")):
+            tables[path.rpartition(".")[2]].append(table)
     embeddings = tuple(
-        Part(_EMBEDDINGS[name], _count(table), " × ".join(f"{size:,}" for size in table.weight.shape))
-        for name, table in tables.items()
-        if isinstance(table, Embedding)
+        Part(
+            _EMBEDDINGS[name],
+            sum(map(_count, own)),
+            " × ".join(f"{size:,}" for size in own[0].weight.shape) + ", for each stack" * (len(own) > 1),
+        )
+        for name, own in tables.items()
     )
     heads = tuple(
         Part(_HEADS[Head(name)], _count(head), "reuses the token embeddings" if tied else "")
@@ -98,16 +104,10 @@ def _stacks(model: Model) -> Iterator[StackShape]:
         for name in (name for name in _LAYERS if name in layers):
             layer = Part(_LAYERS[name], _count(layers[name]), details[name])
             norm = _count(layers[f"{name}_norm"])
-            if isinstance(block, ParallelBlock) and name == "feed_forward":
-                parts.append(
-                    Part(
-                        "Norm, feed-forward, add",
-                        layer.parameters + norm,
-                        f"{layer.detail}, beside attention",
-                    )
-                )
-            elif block.norm_first:
+            if block.norm_first:
                 parts.append(Part(f"Norm, {layer.name.lower()}, add", layer.parameters + norm, layer.detail))
             else:
                 parts.append(Part(f"{layer.name}, add, norm", layer.parameters + norm, layer.detail))
-        yield StackShape(title.capitalize(), len(stack.blocks), tuple(parts))
+        yield StackShape(
+            title.capitalize(), len(stack.blocks), tuple(parts), isinstance(block, ParallelBlock)
+        )

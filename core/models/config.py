@@ -45,6 +45,7 @@ class ModelConfig:
     head_group: int = 1  # how many query heads share one key and value head
     gated: bool = False  # whether the feed-forward has a third matrix
     tied: bool = True  # whether the vocabulary head reuses the token embeddings
+    rate_factor: float = 1.0  # its usual learning rate in fine-tuning, over that of a BERT of its size
     start_id: int | None = None
     end_ids: tuple[int, ...] = ()
     labels: tuple[str, ...] = ()

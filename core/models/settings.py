@@ -33,7 +33,9 @@ _DECODING_SETTINGS: dict[str, object] = {
     "top_k": 50,
     "top_p": 1,
     "typical_p": 1,
-    **dict.fromkeys(("min_p", "epsilon_cutoff", "eta_cutoff", "penalty_alpha"), 0),
+    **dict.fromkeys(("min_p", "epsilon_cutoff", "eta_cutoff", "penalty_alpha", "diversity_penalty"), 0),
+    "num_beam_groups": 1,
+    **dict.fromkeys(("top_h", "dola_layers", "constraints")),
 }
 
 

@@ -10,6 +10,8 @@ from core.nn.blocks import Stack
 from core.nn.kernels import linear
 from core.nn.layers import Embedding, Linear
 
+_WITH_EMBEDDINGS = ("embedding_norm", "projection", "relative_norm")
+
 
 class _Wrapped(nn.Module):
     def __init__(self, plain: Linear) -> None:
@@ -65,7 +67,7 @@ def add_lora(body: nn.Module, rank: int, seed: int) -> None:
 def freeze_from_below(body: nn.Module, blocks: int) -> None:
     """Freeze the embeddings, and this many blocks of each stack."""
     for name, layer in body.named_modules():
-        if isinstance(layer, Embedding) or name == "embedding_norm":
+        if isinstance(layer, Embedding) or name.rpartition(".")[2] in _WITH_EMBEDDINGS:
             layer.requires_grad_(False)
         elif isinstance(layer, Stack):
             for block in list(layer.blocks)[:blocks]:

@@ -162,5 +162,8 @@ def _default_learning_rate(recipe: Recipe, spec: TaskSpec, config: ModelConfig) 
     if config.width <= 512:
         return round(1e-4 * spec.rate_factor, 9)
     return round(
-        spec.rate_factor * (5e-5 if config.blocks <= 6 else 3e-5 if config.blocks <= 12 else 2e-5), 9
+        spec.rate_factor
+        * config.rate_factor
+        * (5e-5 if config.blocks <= 6 else 3e-5 if config.blocks <= 12 else 2e-5),
+        9,
     )

@@ -30,24 +30,31 @@ class Diagram(PaintedView):
         self._boxes, self._frames, self._arrows = [], [], []
         if shape is None:
             return QSize()
-        layers = max(len(stack.block) for stack in shape.stacks)
+        layers = max(1 if stack.side_by_side else len(stack.block) for stack in shape.stacks)
         # In rows: the embeddings, the block's layers, its frame, and the heads
         pitch = max(theme().px(62), int(self.viewport().height() / (layers + 2.4)))
         gap, height = pitch // 4, pitch * 3 // 4
         self._size = max(theme().px(12), min(pitch // 6, width // 42))
         bottom = round((layers + 2.4) * pitch) - 1
-        self._row(shape.embeddings, QRect(1, bottom - height, width, height), inside=False)
+        feet = shape.embeddings
+        if len(shape.stacks) > 1 and len(feet) > 1:  # side by side, each would seem to belong to one stack
+            detail = "; ".join(part.detail for part in feet)
+            feet = (Part("Token and position embeddings", sum(part.parameters for part in feet), detail),)
+        self._row(feet, QRect(1, bottom - height, width, height), inside=False)
         self._row(shape.heads, QRect(1, 1, width, height), inside=False)
         across = (width + gap) // len(shape.stacks)
         for index, stack in enumerate(shape.stacks):
             frame = QRect(1 + index * across, pitch, across - gap, bottom - 2 * pitch)
             self._frames.append((frame, f"{stack.title} block × {stack.blocks}"))
             middle, below = frame.center().x(), bottom - height
-            for level, part in enumerate(stack.block):
+            levels = [stack.block] if stack.side_by_side else [(part,) for part in stack.block]
+            for level, parts in enumerate(levels):
                 top = frame.bottom() - (level + 1) * pitch + gap // 2
                 box = QRect(frame.left() + gap // 2, top, frame.width() - gap, height)
-                self._row([part], box, inside=True)
-                self._arrows.append((QPoint(middle, below), QPoint(middle, box.bottom())))
+                self._row(parts, box, inside=True)
+                for own, *_ in self._boxes[-len(parts) :]:
+                    at = own.center().x() if len(parts) > 1 else middle
+                    self._arrows.append((QPoint(at, below), QPoint(at, box.bottom())))
                 below = box.top()
             if stack is not shape.stacks[-1]:
                 level = below + height // 2

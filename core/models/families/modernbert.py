@@ -137,6 +137,7 @@ class ModernBert(Architecture):
             inner_width=given.intermediate_size,
             max_tokens=given.max_position_embeddings,
             gated=True,
+            rate_factor=4.0,
         )
 
     def build_body(self) -> ModernBertEncoder:

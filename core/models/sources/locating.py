@@ -15,6 +15,7 @@ from core.models.sources.sentence_modules import MODULES, module_files
 from core.storage import hub
 from core.storage.files import read_json
 from core.storage.runs import RECORD, Run
+from core.text.backend.settings import read_tokenizer_settings
 from core.text.tokenizer_files import NEEDED, files_in, tokenizer_files, vocabulary_files
 
 _HUB_PAGE = re.compile(r"^https://huggingface\.co/([^/?#]+(?:/[^/?#]+)?)(?:/tree/(?!main\b)([^/?#]+))?.*")
@@ -86,12 +87,13 @@ def plan_download(name: str, *, tokenizer_only: bool = False) -> Steps[tuple[Pat
     offered = yield from hub.list_files(repo)
     if "config.json" not in offered:
         raise ClozelabError(f"{name} has no config.json, so it is not a model that Clozelab can load.")
-    first = [file for file in ("config.json", MODULES) if file in offered]
+    first = [file for file in ("tokenizer_config.json", MODULES, "config.json") if file in offered]
     folder = yield from hub.download(repo, first, label)
     if not tokenizer_only:
         read_stored_config(folder, name)
     if not vocabulary_files(offered):
         raise ClozelabError(f"{name} has no tokenizer: it needs {NEEDED}.")
+    read_tokenizer_settings(folder, has_json="tokenizer.json" in offered)
     files = tokenizer_files(offered) + [file for file in ("generation_config.json",) if file in offered]
     if not tokenizer_only:
         # Weights come last, so that a model with all its weights is known to be whole.

@@ -12,7 +12,7 @@ from tokenizers import decoders, models, pre_tokenizers
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
 from core.text.backend.sentencepiece_models import one_language, single_model
-from core.text.backend.settings import Named, TokenizerSettings, style_of, tokenizer_settings
+from core.text.backend.settings import Named, TokenizerSettings, read_tokenizer_settings
 from core.text.backend.styles import apply_style, byte_level, wordpiece
 from core.text.backend.tokenizer import Template, Tokenizer, TranslationTokenizer
 from core.text.chat import ChatTemplate
@@ -20,20 +20,20 @@ from core.text.spelling import Scheme
 from core.text.tokenizer_files import NEEDED, files_in, vocabulary_files
 
 _ADDED = "added_tokens.json"
+_STYLE_OF_FILE = {"spm.model": "deberta", "spiece.model": "t5"}
 _ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
     files = {name: (folder / name).read_bytes() for name in files_in(folder)}
-    stored: dict[str, Any] = {}
-    for name in ("special_tokens_map.json", "tokenizer_config.json"):
-        stored |= read_json(folder / name) if name in files else {}
-    settings = tokenizer_settings(stored, folder / "tokenizer_config.json")
-    config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
-    style = style_of(settings, config, has_json="tokenizer.json" in files, folder=folder)
+    settings, style = read_tokenizer_settings(folder, has_json="tokenizer.json" in files)
     if not vocabulary_files(files):
         raise ClozelabError(f"{folder} has no tokenizer: it needs {NEEDED}.")
     source = vocabulary_files(files)[0]
+    if style and _STYLE_OF_FILE.get(source, style) != style:
+        raise ClozelabError(
+            f"{folder} needs tokenizer.json: its kind of tokenizer is not read from {source}."
+        )
     try:
         if source == "source.spm":
             return _for_translation(folder, settings, files)
@@ -41,7 +41,7 @@ def load_tokenizer(folder: Path) -> Tokenizer:
             backend = tokenizers.Tokenizer.from_buffer(files[source])
             apply_style(backend, style, settings)
         elif source.endswith(".model"):
-            backend = single_model(files[source], settings, style)
+            backend = single_model(source, files[source], settings)
         else:
             backend = (
                 wordpiece(folder, settings) if source == "vocab.txt" else byte_level(folder, settings, style)
@@ -60,10 +60,6 @@ def load_tokenizer(folder: Path) -> Tokenizer:
 
 
 def _for_translation(folder: Path, settings: TokenizerSettings, files: Mapping[str, bytes]) -> Tokenizer:
-    if settings.separate_vocabs:
-        raise ClozelabError(
-            f"The tokenizer in {folder} has separate_vocabs, which Clozelab does not support."
-        )
     vocabulary = read_json(folder / "vocab.json")
     source, target = (
         vars(prepare(one_language(files[name], vocabulary), settings, files))

@@ -7,7 +7,7 @@ from typing import Any
 import tokenizers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
 
-from core.text.backend.settings import Style, TokenizerSettings
+from core.text.backend.settings import TokenizerSettings
 
 _UNIGRAM, _UNKNOWN, _CONTROL = 1, 2, 3  # the numbers of a model's type, and of two types of piece
 _NEVER = -1e4  # the score, for each of its characters, of a piece that only the other language has
@@ -44,12 +44,12 @@ def _set_template(backend: tokenizers.Tokenizer, single: str, pair: str, *specia
     backend.post_processor = processors.TemplateProcessing(single=single, pair=pair, special_tokens=named)
 
 
-def single_model(content: bytes, settings: TokenizerSettings, style: Style | None) -> tokenizers.Tokenizer:
+def single_model(name: str, content: bytes, settings: TokenizerSettings) -> tokenizers.Tokenizer:
     """DeBERTa's `spm.model`, or T5's `spiece.model`."""
     model = _parsed(content)
     pieces = [(each.piece, each.score) for each in model.pieces]
     specials = [each.piece for each in model.pieces if each.type in (_UNKNOWN, _CONTROL)]
-    if style == "deberta":
+    if name == "spm.model":
         backend = _unigram(model, pieces, model.trainer_spec.unk_id, lowercase=bool(settings.do_lower_case))
         backend.add_special_tokens([*specials, "[MASK]"])
         _set_template(backend, "[CLS] $A [SEP]", "[CLS] $A [SEP] $B:1 [SEP]:1", "[CLS]", "[SEP]")
@@ -57,13 +57,11 @@ def single_model(content: bytes, settings: TokenizerSettings, style: Style | Non
             steps = [pre_tokenizers.Punctuation(), pre_tokenizers.Metaspace()]
             backend.pre_tokenizer = pre_tokenizers.Sequence(steps)
         return backend
-    if style != "t5":
-        raise ValueError("only the tokenizers of T5 and DeBERTa are read from such a file")
     # mT5's sentinels are among its pieces. T5's follow them, the last first.
-    sentinels = [name for name, _ in pieces if name.startswith("▁<extra_id_")]
+    sentinels = [piece for piece, _ in pieces if piece.startswith("▁<extra_id_")]
     if not sentinels:
         sentinels = [f"<extra_id_{number}>" for number in reversed(range(settings.extra_ids))]
-        pieces += [(name, 0.0) for name in sentinels]
+        pieces += [(piece, 0.0) for piece in sentinels]
     backend = _unigram(model, pieces, model.trainer_spec.unk_id)
     backend.add_special_tokens(specials + sentinels)
     _set_template(backend, "$A </s>", "$A </s> $B </s>", "</s>")

@@ -1,11 +1,13 @@
 """What tokenizer_config.json says, and which of `transformers`' tokenizer classes it stands for."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import msgspec
 
 from core.jobs.errors import ClozelabError
+from core.storage.files import read_json
 
 Style: TypeAlias = Literal[
     "bert", "gpt2", "roberta", "qwen2", "xlm-roberta", "t5", "llama", "deberta", "marian"
@@ -92,6 +94,17 @@ def tokenizer_settings(
         raise ClozelabError(
             f"{source} cannot be used: a setting has the wrong kind of value ({error})."
         ) from error
+
+
+def read_tokenizer_settings(folder: Path, *, has_json: bool) -> tuple[TokenizerSettings, Style | None]:
+    special, own, config = (
+        read_json(folder / name) if (folder / name).is_file() else {}
+        for name in ("special_tokens_map.json", "tokenizer_config.json", "config.json")
+    )
+    settings = tokenizer_settings(special | own, folder / "tokenizer_config.json")
+    if settings.separate_vocabs:
+        raise ClozelabError(f"The tokenizer in {folder} has separate_vocabs, which is not supported.")
+    return settings, style_of(settings, config, has_json=has_json, folder=folder)
 
 
 def style_of(

@@ -67,7 +67,9 @@ def make_objective(request: PretrainSettings, config: ModelConfig, tokenizer: To
     }
     what, present = needs[config.kind]
     if not present:
-        raise ClozelabError(f"{model_title(request.model)} has no {what}, which this objective needs.")
+        raise ClozelabError(
+            f"{model_title(request.model)} has no {what}, which this objective needs. Fine-tune it instead."
+        )
     return OBJECTIVE_CLASSES[request.objective](
         tokenizer,
         min(request.shape.length, config.max_tokens),

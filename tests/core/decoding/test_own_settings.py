@@ -77,6 +77,8 @@ def test_the_rules_go_with_any_strategy_and_older_checkpoints_have_them_in_the_c
     [
         ({"guidance_scale": 2}, "include guidance_scale = 2"),
         ({"do_sample": True, "num_beams": 2}, "do_sample with num_beams"),
+        ({"do_sample": True, "top_h": 0.2}, "include top_h"),
+        ({"num_beams": 4, "num_beam_groups": 2}, "include num_beam_groups"),
         ({"num_beams": "many"}, "wrong kind of value"),
         ({"suppress_tokens": [600]}, "name a token that it does not have"),
     ],

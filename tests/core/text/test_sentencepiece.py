@@ -111,3 +111,8 @@ def test_t5s_own_file_gives_the_ids_of_its_tokenizer_json(real, tmp_path):
     shutil.copy(real("t5-small") / "config.json", tmp_path)
     ours, texts = load_tokenizer(tmp_path), [*SENTENCES, *GERMAN, *WORDS]
     assert (ours.ids_of_many(texts), ours.sentinels) == (whole.ids_of_many(texts), whole.sentinels)
+
+
+def test_it_opens_again_when_saved_without_its_model(pair, tmp_path):
+    pair[0].save(tmp_path)
+    assert load_tokenizer(tmp_path).ids(SENTENCES[0]) == pair[0].ids(SENTENCES[0])
