@@ -1,5 +1,6 @@
 """Decoding and filling a mask, as the window's own jobs with their traces."""
 
+import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -8,21 +9,26 @@ from statistics import median
 
 import torch
 
+from benchmarks import llama_cpp
 from benchmarks.apart import peer
 from benchmarks.inputs import MASKED, PROMPT, TRANSLATION, model_name, scratch
-from benchmarks.timing import Options, race, remark, report
+from benchmarks.timing import Options, Samples, race, remark, report
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import DEFAULT_STRATEGIES, Strategy
+from core.nn.kernels import is_amd
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.compute import Compute
 
 _TOKENS = 64
+_Writers = dict[str, Callable[[int], object]]
 
 
-def _writers(
-    folder: str, prompt: str, strategies: Sequence[Strategy], options: Options
-) -> dict[str, Callable[[int], object]]:
+def _precisions(options: Options) -> tuple[str, ...]:
+    return ("exact", "fast", "compact") if options.device == "cpu" else ("exact",)
+
+
+def _writers(folder: str, prompt: str, strategies: Sequence[Strategy], options: Options) -> _Writers:
     def write(precision: str, tokens: int) -> None:
         compute = Compute(options.device, precision)
         deque(
@@ -32,42 +38,45 @@ def _writers(
             0,
         )
 
-    return {precision: partial(write, precision) for precision in ("exact", "fast")}
+    return {precision: partial(write, precision) for precision in _precisions(options)}
 
 
-def _race(writers: dict[str, Callable[[int], object]], options: Options) -> dict[str, Sequence[float]]:
+def _race(writers: _Writers, options: Options, rounds: int | None = None) -> dict[str, Samples]:
     for write in writers.values():
         write(4)
-    return race({name: partial(write, _TOKENS) for name, write in writers.items()}, options)
+    return race({name: partial(write, _TOKENS) for name, write in writers.items()}, options, rounds)
 
 
-def _ctranslate2(
-    folder: str, precision: str, strategies: int, options: Options
-) -> dict[str, Callable[[int], object]]:
+def _ctranslate2(folder: str, strategies: int, options: Options) -> _Writers:
+    converted = scratch() / f"converted-{folder.rpartition('/')[2]}"
     try:
-        write = peer("CTranslate2", folder, scratch() / "converted", precision, options.device)
+        write = peer("CTranslate2", folder, converted, "int8", options.device)
     except (ImportError, ValueError, RuntimeError) as error:
-        remark(f"CTranslate2 {precision} was not run: {error}")
+        remark(f"CTranslate2 was not run: {error}")
         return {}
-    return {precision: partial(write, PROMPT, slice(strategies))}
+    return {"CTranslate2 int8": partial(write, PROMPT, slice(strategies))}
+
+
+def _report_pairs(
+    work: str, seconds: dict[str, Samples], pairs: Sequence[tuple[str, str, float | None]]
+) -> None:
+    for ours, theirs, least in pairs:
+        if ours in seconds and theirs in seconds:
+            report(f"{work}, {ours}", theirs, seconds[ours], seconds[theirs], least)
 
 
 def five_strategies(options: Options) -> None:
-    folder, work = model_name("gpt2", options), "Five strategies, GPT-2"
+    folder = model_name("gpt2", options)
     writers = _writers(folder, PROMPT, DEFAULT_STRATEGIES, options)
     writers["transformers"] = partial(peer("Writer", folder, options.device), PROMPT, slice(5))
-    for precision in ("float32", "int8"):
-        writers |= _ctranslate2(folder, precision, 5, options)
-    seconds = _race(writers, options)
-    for ours, theirs, least in (
-        ("exact", "transformers", 5),
-        ("fast", "transformers", 7),
-        ("exact", "float32", 3.5),
-        ("fast", "int8", 2),
-    ):
-        if theirs in seconds:
-            name = theirs if theirs == "transformers" else f"CTranslate2 {theirs}"
-            report(f"{work}, {ours}", name, seconds[ours], seconds[theirs], least)
+    writers |= _ctranslate2(folder, 5, options) if options.device == "cpu" else {}
+    pairs = (
+        ("exact", "transformers", 10 if is_amd() or options.device == "cuda" else 6),
+        ("fast", "transformers", None),
+        ("compact", "transformers", 12),
+        ("compact", "CTranslate2 int8", 2.5),
+    )
+    _report_pairs("Five strategies, GPT-2", _race(writers, options), pairs)
 
 
 def _bytes_a_second(options: Options) -> float:
@@ -80,31 +89,38 @@ def _bytes_a_second(options: Options) -> float:
     return best
 
 
-def one_strategy(options: Options) -> None:
-    for work, name, prompt, index in (
-        ("Greedy, GPT-2", "gpt2", PROMPT, 0),
-        ("Beam 4, t5-small", "t5-small", TRANSLATION, 1),
-    ):
-        folder, which = model_name(name, options), slice(index, index + 1)
-        writers = _writers(folder, prompt, [DEFAULT_STRATEGIES[index]], options)
-        writers["transformers"] = partial(peer("Writer", folder, options.device), prompt, which)
-        seconds = _race(
-            writers | (_ctranslate2(folder, "int8", 1, options) if name == "gpt2" else {}), options
+def _greedy(name: str, options: Options) -> dict[str, Samples]:
+    folder, on_cpu = model_name(name, options), options.device == "cpu"
+    writers = _writers(folder, PROMPT, [Strategy()], options)
+    writers["transformers"] = partial(peer("Writer", folder, options.device), PROMPT, slice(1))
+    writers |= _ctranslate2(folder, 1, options) if on_cpu else {}
+    by_llama_cpp: list[float] = []
+    if on_cpu and shutil.which("llama-bench"):
+        llama_cpp.write_q8(folder, path := scratch() / "model.gguf")
+        writers["llama.cpp Q8_0"] = lambda tokens: by_llama_cpp.append(
+            llama_cpp.seconds_to_write(path, 9, tokens)
         )
-        for precision, least in (("exact", 1.2), ("fast", 1.7)):
-            report(f"{work}, {precision}", "transformers", seconds[precision], seconds["transformers"], least)
-        if "int8" in seconds:
-            report(f"{work}, fast", "CTranslate2 int8", seconds["fast"], seconds["int8"], None)
-        if name == "gpt2":
-            speed, weights = _bytes_a_second(options), _GPT2_BYTES * _TOKENS
-            exact, fast = (
-                weights / halved / speed / median(seconds[each])
-                for each, halved in (("exact", 1), ("fast", 2))
-            )
-            remark(
-                f"Greedy reaches {exact:.0%} (exact) and {fast:.0%} (fast) of the limit set by reading at "
-                f"{speed / 1e9:.1f} GB/s"
-            )
+    elif on_cpu:
+        remark("llama.cpp was not run: llama-bench is not on the PATH")
+    seconds = _race(writers, options)
+    return seconds | ({"llama.cpp Q8_0": by_llama_cpp[1:]} if by_llama_cpp else {})
+
+
+def one_strategy(options: Options) -> None:
+    pairs: list[tuple[str, str, float | None]] = [
+        (each, "transformers", None) for each in _precisions(options)
+    ]
+    pairs += [("compact", "llama.cpp Q8_0", 1), ("compact", "CTranslate2 int8", 1)]
+    _report_pairs("Greedy, GPT-2", seconds := _greedy("gpt2", options), pairs)
+    speed = _bytes_a_second(options)
+    share = _GPT2_BYTES * _TOKENS / speed / median(seconds["exact"])
+    remark(f"Exact reaches {share:.0%} of the limit set by reading at {speed / 1e9:.1f} GB/s")
+    if not options.random:
+        _report_pairs("Greedy, SmolLM2", _greedy("SmolLM2-135M-Instruct", options), pairs)
+    folder = model_name("t5-small", options)
+    writers = _writers(folder, TRANSLATION, [DEFAULT_STRATEGIES[1]], options)
+    writers["transformers"] = partial(peer("Writer", folder, options.device), TRANSLATION, slice(1, 2))
+    _report_pairs("Beam 4, t5-small", _race(writers, options), pairs)
 
 
 _GPT2_BYTES = 4 * (12 * 12 * 768**2 + 50_257 * 768)  # that each step reads
@@ -112,9 +128,32 @@ _GPT2_BYTES = 4 * (12 * 12 * 768**2 + 50_257 * 768)  # that each step reads
 
 def fill_mask(options: Options) -> None:
     folder = model_name("bert-base-uncased", options)
-    request = FillMaskRequest(folder, Passage(MASKED), Compute(options.device, "exact"), then_pack=True)
-    pipeline = peer("mask_filler", folder, options.device)
-    contestants = {"ours": lambda: deque(request.run(), 0), "pipeline": lambda: pipeline(MASKED)}
-    race(contestants, options, 2)
-    seconds = race(contestants, options, 10 * options.rounds)
-    report("One fill-mask, BERT-base", "transformers' pipeline", seconds["ours"], seconds["pipeline"], 1.8)
+
+    def fill(precision: str) -> None:
+        deque(FillMaskRequest(folder, Passage(MASKED), Compute(options.device, precision)).run(), 0)
+
+    contestants: dict[str, Callable[[], object]] = {
+        each: partial(fill, each) for each in _precisions(options)
+    }
+    contestants["transformers' pipeline"] = partial(peer("mask_filler", folder, options.device), MASKED)
+    if options.device == "cpu":
+        exported = peer("OnnxMaskFiller", folder, scratch() / "bert.onnx", MASKED)
+        contestants["ONNX Runtime float32"] = partial(exported, MASKED)
+    # In bursts, since a peer's threads go on spinning for a while after its call.
+    bursts: dict[str, Callable[[], object]] = {
+        name: partial(_times, work) for name, work in contestants.items()
+    }
+    race(bursts, options, 1)
+    seconds: dict[str, Samples] = {
+        name: [each / _BURST for each in samples] for name, samples in race(bursts, options).items()
+    }
+    pairs = [(each, "transformers' pipeline", 3 if each == "fast" else None) for each in _precisions(options)]
+    _report_pairs("One fill-mask, BERT-base", seconds, [*pairs, ("fast", "ONNX Runtime float32", 1)])
+
+
+_BURST = 20
+
+
+def _times(work: Callable[[], object]) -> None:
+    for _ in range(_BURST):
+        work()

@@ -1,9 +1,10 @@
-"""The same work as a user of `transformers` or CTranslate2 would write it.
+"""The same work as a user of `transformers`, CTranslate2 or ONNX Runtime would write it.
 
 `python -m benchmarks.peers WORK MODEL DEVICE [FILE]` does one piece of work in a process of its own.
 """
 
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -36,7 +37,9 @@ class Writer:
         seq2seq = hf.AutoConfig.from_pretrained(folder).is_encoder_decoder
         loader = hf.AutoModelForSeq2SeqLM if seq2seq else hf.AutoModelForCausalLM
         self._model, self._tokenizer = (
-            loader.from_pretrained(folder).to(device),
+            loader.from_pretrained(folder, dtype=torch.bfloat16 if device == "cuda" else torch.float32).to(
+                device
+            ),
             hf.AutoTokenizer.from_pretrained(folder),
         )
 
@@ -72,6 +75,27 @@ class CTranslate2:
 def mask_filler(folder: str, device: str) -> Callable[[str], object]:
     pipeline: Callable[[str], object] = hf.pipeline("fill-mask", folder, device=device)
     return pipeline
+
+
+class OnnxMaskFiller:
+    """The model of `transformers`, exported for texts as long as `example`."""
+
+    def __init__(self, folder: str, path: Path, example: str) -> None:
+        self._tokenizer, model = (
+            hf.AutoTokenizer.from_pretrained(folder),
+            hf.AutoModelForMaskedLM.from_pretrained(folder),
+        )
+        ids = self._tokenizer(example, return_tensors="pt").input_ids
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(model, (ids,), path, input_names=["ids"], dynamo=False)
+        self._session = import_module("onnxruntime").InferenceSession(path)
+
+    def __call__(self, text: str) -> list[str]:
+        ids = self._tokenizer(text, return_tensors="np").input_ids
+        scores = torch.from_numpy(
+            self._session.run(None, {"ids": ids})[0][ids == self._tokenizer.mask_token_id]
+        )
+        return [self._tokenizer.decode(each) for each in scores[0].softmax(0).topk(5).indices]
 
 
 class Learner:

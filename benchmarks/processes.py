@@ -27,11 +27,6 @@ _MEASURED = (
     "atexit.register(lambda: print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])); "
     "runpy.run_module(sys.argv[0], run_name='__main__')"
 )
-_PACKING_AT_ONCE = (
-    "from core.jobs.tuning import tune_torch; tune_torch(); "
-    "from core.models import checkpoints, packing; kind = checkpoints.Checkpoint; load = kind.load; "
-    "kind.load = lambda *given, **named: [model := load(*given, **named), *packing.pack(model)][0]; "
-)
 
 
 def _environment() -> dict[str, str]:
@@ -67,14 +62,14 @@ def launch(options: Options) -> None:
         )
 
 
-def _peak(module: str, words: Sequence[object], *, pack_at_once: bool = False) -> list[float]:
-    command = [sys.executable, "-c", _PACKING_AT_ONCE * pack_at_once + _MEASURED, module, *map(str, words)]
+def _peak(module: str, words: Sequence[object]) -> list[float]:
+    command = [sys.executable, "-c", _MEASURED, module, *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, check=True, env=_environment())
     return [int(done.stdout.split()[-1]) * 1024 / 1e9]
 
 
 def memory(options: Options) -> None:
-    """Linux only. Packing is forced on, since one short command would not reach it."""
+    """Linux only."""
     bert, gpt2 = (model_name(name, options) for name in ("bert-base-uncased", "gpt2"))
     rows = reviews_file(reviews(64, options), "few")
     finetuning = (
@@ -100,19 +95,14 @@ def memory(options: Options) -> None:
             _peak("benchmarks.peers", (work, folder, options.device, given)),
             (work, "--device", options.device, *words),
         )
-        report(
-            f"Peak memory, `{work}`, unpacked",
-            "transformers",
-            _peak("main", (*ours, "--no-packing")),
-            theirs,
-            1,
-            " GB",
+        most = (
+            {"exact": 1.0, "fast": 0.8, "compact": 0.65}
+            if work in ("fill-mask", "generate")
+            else {"exact": 1.0}
         )
-        for precision in ("exact", "fast") if work in ("fill-mask", "generate") else ():
-            packed = _peak("main", (*ours, "--precision", precision), pack_at_once=work == "fill-mask")
-            report(
-                f"Peak memory, `{work}`, packed, {precision}", "transformers", packed, theirs, 1 / 1.5, " GB"
-            )
+        for precision, share in most.items():
+            peak = _peak("main", (*ours, "--precision", precision))
+            report(f"Peak memory, `{work}`, {precision}", "transformers", peak, theirs, 1 / share, " GB")
 
 
 def long_mask(options: Options) -> None:
@@ -126,7 +116,7 @@ def long_mask(options: Options) -> None:
         FillMaskRequest(folder, Passage(text), Compute(options.device)),
         peer("mask_filler", folder, options.device),
     )
-    deque(replace(request, passage=Passage(MASKED), then_pack=True).run(), 0)
+    deque(replace(request, passage=Passage(MASKED)).run(), 0)
     pipeline(MASKED)
     seconds = race({"ours": lambda: deque(request.run(), 0), "peer": lambda: pipeline(text)}, options)
     report(work, "transformers' pipeline", seconds["ours"], seconds["peer"], 1)

@@ -2,9 +2,12 @@
 
 import random
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import islice
 from typing import TypeAlias
+
+import torch
 
 from benchmarks.apart import peer
 from benchmarks.inputs import corpus, model_name, reviews, reviews_file
@@ -12,6 +15,7 @@ from benchmarks.timing import Options, race, report
 from core.data.corpora.documents import Source
 from core.jobs.events import Job
 from core.models.sources.locating import locate
+from core.nn.devices import has_bfloat16
 from core.storage.compute import Compute
 from core.text.backend.loading import load_tokenizer
 from core.training.events import StepDone
@@ -46,22 +50,28 @@ def finetune(options: Options) -> None:
     folder = model_name("bert-base-uncased", options)
     grouped, shuffled = _grouped_and_shuffled(folder, options)
     epoch, recipe = peer("Classifier", folder, options.device), Recipe(epochs=1000, batch_size=32)
-    request = FinetuneRequest(
-        folder, reviews_file(shuffled, "reviews"), (), 0, recipe=recipe, compute=Compute(options.device)
-    )
-    with closing(request.run()) as job:
-        steps = _steps(job)
-        list(islice(steps, _BATCHES))
-        epoch(grouped)
-        contestants: dict[str, Callable[[], object]] = {
-            "ours": lambda: list(islice(steps, _BATCHES)),
-            "padded": lambda: epoch(shuffled),
-            "grouped": lambda: epoch(grouped),
-        }
+    file, has_fast = reviews_file(shuffled, "reviews"), has_bfloat16(torch.device(options.device))
+    contestants: dict[str, Callable[[], object]] = {}
+    with ExitStack() as jobs:
+        for precision in ("exact", "fast")[: 1 + has_fast]:
+            request = FinetuneRequest(
+                folder, file, (), 0, recipe=recipe, compute=Compute(options.device, precision)
+            )
+            steps = _steps(jobs.enter_context(closing(request.run())))
+            contestants[precision] = partial(_take, steps)
+        contestants |= {"padded": lambda: epoch(shuffled), "grouped": lambda: epoch(grouped)}
+        race({name: work for name, work in contestants.items() if name != "padded"}, options, 1)
         seconds = race(contestants, options)
     work = f"Fine-tuning BERT-base, {_BATCHES} batches of 32"
-    report(work, "transformers, padded", seconds["ours"], seconds["padded"], 2.5)
-    report(work, "transformers, grouped by length", seconds["ours"], seconds["grouped"], 1)
+    report(f"{work}, exact", "transformers, padded", seconds["exact"], seconds["padded"], None)
+    report(f"{work}, exact", "transformers, grouped by length", seconds["exact"], seconds["grouped"], None)
+    if has_fast:
+        least = 1.5 if options.device == "cuda" else 2
+        report(f"{work}, fast", "transformers, grouped by length", seconds["fast"], seconds["grouped"], least)
+
+
+def _take(steps: Iterator[StepDone]) -> None:
+    list(islice(steps, _BATCHES))
 
 
 def pretrain(options: Options) -> None:

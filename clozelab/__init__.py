@@ -5,6 +5,7 @@ Importing it loads neither torch nor Qt. Only the names here are public.
 
 from clozelab._agreement import agreement
 from clozelab._data import inspect_data
+from clozelab._doctor import check_precision, doctor
 from clozelab._experiment import experiment, save_experiment
 from clozelab._fill_mask import fill_mask
 from clozelab._generate import generate
@@ -28,6 +29,8 @@ __all__ = [
     "__version__",
     "agreement",
     "attention",
+    "check_precision",
+    "doctor",
     "evaluate",
     "experiment",
     "fill_mask",

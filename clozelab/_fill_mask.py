@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Unpack
 
-from clozelab._model import Model, ModelOrName, opened
+from clozelab._model import ModelOrName, opened
 from clozelab._options import (
     ComputeOptions,
     check_options,
@@ -62,14 +62,11 @@ def fill_mask(
     check_range("top", top, 1, 1_000_000)
     runner, passage = Runner(), Passage(text)
     loaded = opened(model, options, runner)
-    from core.models.shared import speed_up
     from core.probing import fill_mask as filling
 
     found = runner.last(filling.fill_mask(loaded, passage, top, several(candidates)), MasksFilled).masks
     if not found:
         raise ClozelabError(f"The text has no mask. Write {MASK} where the model should predict a word.")
-    if isinstance(model, Model):  # it will be asked again
-        runner.value(speed_up(loaded))
     masks = [
         Mask(
             [

@@ -7,6 +7,7 @@ from clozelab._result import Result
 from clozelab._running import Runner, explained
 from core.jobs.wording import file_size
 from core.models import inspection
+from core.storage.compute import Compute
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -21,10 +22,10 @@ class ModelFacts(Result):
 
 
 @explained
-def inspect_model(model: File) -> ModelFacts:
+def inspect_model(model: File, *, precision: str = "exact") -> ModelFacts:
     """Say whether a model is supported, its size, and whether it fits in memory. No weights are fetched."""
     runner = Runner()
-    facts = runner.value(inspection.inspect_model(str(model)))
+    facts = runner.value(inspection.inspect_model(str(model), Compute(precision=precision).precision))
     where = f"The download is {file_size(facts.download_bytes)}." if facts.download_bytes else "It is here."
     return runner.finished(
         ModelFacts(

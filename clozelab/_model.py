@@ -56,5 +56,5 @@ def opened(model: ModelOrName, options: Mapping[str, object], runner: Runner) ->
     name, compute = named(model, options)
     if isinstance(model, Model):
         return model._loaded
-    runner.fetch(name)
+    runner.fetch(name, compute.precision)
     return runner.value(open_model(name, compute))

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from clozelab._result import Result
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
+from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
 from core.training.events import Control
 
@@ -65,8 +66,8 @@ class Runner:
             warnings.warn(text, ClozelabWarning, stacklevel=4)
         return replace(result, notices=list(self._notices))
 
-    def fetch(self, model: str, *, tokenizer_only: bool = False) -> None:
-        self.value(fetch_if_it_fits(model, tokenizer_only=tokenizer_only))
+    def fetch(self, model: str, precision: str = "compact", *, tokenizer_only: bool = False) -> None:
+        self.value(fetch_if_it_fits(model, precision, tokenizer_only=tokenizer_only))
 
     def last(self, job: Job, kind: type[Found]) -> Found:
         found: dict[bool, Any] = {}
@@ -84,7 +85,9 @@ class Runner:
         try:
             with closing(steps):
                 while True:
-                    watch(event := next(steps))
+                    with turn():
+                        event = next(steps)
+                    watch(event)
                     if isinstance(event, Notice):
                         self.say(event.text, warning=event.warning)
                     elif isinstance(event, Progress) and event.total:
@@ -117,7 +120,7 @@ def _show(progress: Progress, bars: "dict[str, tqdm[Any]]") -> None:
 
 
 @contextmanager
-def training() -> Iterator[Control]:
+def training(*, stops: bool = True) -> Iterator[Control]:
     """The first Ctrl+C stops and keeps the model; a second one aborts.
 
     Dropout draws from torch's global generator, so the caller's state of it is put back afterwards.
@@ -132,7 +135,7 @@ def training() -> Iterator[Control]:
         control.stop = True
         print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
 
-    gets_signals = threading.current_thread() is threading.main_thread()
+    gets_signals = stops and threading.current_thread() is threading.main_thread()
     previous = signal.signal(signal.SIGINT, request_stop) if gets_signals else None
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     try:

@@ -35,15 +35,28 @@ def pytest_addoption(parser):
 @pytest.fixture(autouse=True)
 def _packing(request, monkeypatch):
     if request.config.getoption("--pack-everything"):
+        from core.models import packing
         from core.models.checkpoints import Checkpoint
-        from core.models.packing import pack
 
-        def load(*arguments, plain=Checkpoint.load, **options):
-            model = plain(*arguments, **options)
-            list(pack(model, fewest_weights=0))
+        def load(*arguments, plain=Checkpoint.load):
+            model = plain(*arguments)  # it keeps its plain weights too, for the tests of gradients
+            list(packing.pack(model, "exact", model.get_parameter))
             return model
 
+        monkeypatch.setattr(packing, "FEWEST_WEIGHTS", 0)
         monkeypatch.setattr(Checkpoint, "load", load)
+
+
+@pytest.fixture
+def pack_all(monkeypatch):
+    """Even a tiny model's layers are packed. Loaded models and checks of kernels are the test's own."""
+    from core.models import packing, shared
+    from core.nn import fast_paths
+
+    monkeypatch.setattr(packing, "FEWEST_WEIGHTS", 0)
+    monkeypatch.setattr(shared, "_loaded", type(shared._loaded)())
+    monkeypatch.setattr(fast_paths, "_verdicts", {})
+    monkeypatch.setattr(fast_paths, "_problems", {})
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -21,10 +21,10 @@ def add_compute_options(parser: ArgumentParser, *, used: bool = True) -> None:
         "precision",
         choices=PRECISIONS,
         default="auto",
-        help="fast: float16 weights for a CPU's answers, bfloat16 for a GPU's training; auto is exact on a "
-        "CPU",
+        help="fast: 16-bit weights on a CPU, and bfloat16 in training; compact: 8-bit weights; auto is exact "
+        "on a CPU",
     )
-    add("packing", action=BooleanOptionalAction, default=True, help="a faster second copy of the weights")
+    add("packing", action=BooleanOptionalAction, default=True, help="lay the weights out for the CPU")
 
 
 def add_seed_option(parser: ArgumentParser, *, used: bool = True) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import clozelab
-from app.commands import file_flags, text_flags, torchrun, training_flags
+from app.commands import checking_flags, file_flags, text_flags, torchrun, training_flags
 from app.commands.options import UNUSED
 from clozelab._options import compute_of
 from clozelab._running import Runner
@@ -37,6 +37,8 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     training_flags.experiment,
     file_flags.score,
     file_flags.agreement,
+    checking_flags.check_precision,
+    checking_flags.doctor,
 )
 _TEXTS = {"fill_mask": "text", "tokenize": "text", "generate": "prompt"}  # these may come from standard input
 
@@ -127,7 +129,8 @@ def run_command(words: Sequence[str]) -> int:
         log_crash(error)
         print(f"clozelab: unexpected error: {error!r}. The details are in {log_path()}.", file=sys.stderr)
         return 1
-    return _print(json.dumps(result.to_dict(), indent=2) if as_json else str(result))
+    status = _print(json.dumps(result.to_dict(), indent=2) if as_json else str(result))
+    return status or int(name == "doctor" and not result.to_dict()["passed"])
 
 
 def _print(text: str) -> int:

@@ -9,6 +9,7 @@ from app.commands.options import (
     add_text_argument,
 )
 from core.decoding.strategies import METHODS, OPTIONS
+from core.storage.compute import PRECISIONS
 
 
 def fill_mask(parser: ArgumentParser) -> None:
@@ -36,6 +37,9 @@ def tokenize(parser: ArgumentParser) -> None:
 
 def inspect_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
+    parser.add_argument(
+        "--precision", choices=PRECISIONS, default="exact", help="for the memory that it needs"
+    )
 
 
 def generate(parser: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -11,6 +12,7 @@ from typing import TypeAlias
 from core.jobs.errors import expected_message
 from core.jobs.events import Event, Job
 from core.jobs.memory import release_freed_memory
+from core.jobs.turns import turn
 from core.storage.crash_log import log_crash
 
 _WAIT_SECONDS = 0.05
@@ -59,7 +61,7 @@ class Worker:
     def __init__(
         self, lane: Lane, post: Callable[[Ticket, Message], None], gives_way_to: "Worker | None" = None
     ) -> None:
-        self._post = post
+        self._post, self._turn = post, nullcontext if lane is Lane.DOWNLOADS else turn
         self._gives_way_to = gives_way_to
         self._tickets: deque[Ticket] = deque()
         self._changed = threading.Condition()
@@ -96,7 +98,8 @@ class Worker:
                 and not self._gives_way_to.wait_until_idle(_WAIT_SECONDS)
             ):
                 continue
-            goes_on = self._advance(ticket)
+            with self._turn():
+                goes_on = self._advance(ticket)
             with self._changed:
                 if not goes_on:
                     self._tickets.remove(ticket)

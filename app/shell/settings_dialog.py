@@ -7,16 +7,25 @@ from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from app.engine.context import Context
-from app.widgets.controls import button, check_box, choice, label, row
+from app.widgets.controls import button, check_box, choice, column, label, row
+from app.widgets.notice_bar import NoticeBar
+from app.widgets.progress import describe
+from app.widgets.theme import theme
+from core.evaluation.requests import PrecisionRequest
+from core.models.sources.catalogue import cost_key, model_title
 from core.storage.compute import DEVICES, PRECISIONS
 from core.storage.paths import data_folder
+from core.storage.precision_costs import stored_costs
 from core.storage.settings import THEMES, ZOOMS, Settings
 
 _DEVICE_NAMES = ("Automatic: a GPU if there is one", "CPU", "NVIDIA GPU (CUDA)", "Apple GPU (MPS)")
 
 
 class SettingsDialog(QDialog):
-    def __init__(self, context: Context, available_devices: Sequence[str], parent: QWidget) -> None:
+    def __init__(
+        self, context: Context, available_devices: Sequence[str], model: str | None, parent: QWidget
+    ) -> None:
+        """`model` is the open page's."""
         super().__init__(parent)
         self.setWindowTitle("Settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -28,12 +37,29 @@ class SettingsDialog(QDialog):
         self.zoom = choice("Zoom", (f"{zoom}%" for zoom in ZOOMS), "For a projector. Also Ctrl + and Ctrl −.")
         self.precision = choice(
             "Precision",
-            ("Automatic: exact on a CPU", "Exact: float32", "Fast"),
-            "Fast gives a CPU float16 weights to answer with, and lets a GPU train in bfloat16.",
+            (
+                "Automatic: exact on a CPU",
+                "Exact: 32-bit weights",
+                "Fast: 16-bit",
+                "Compact: 8-bit, on a CPU",
+            ),
+            "Fewer bits need less memory and answer sooner, and change the answers a little. Fast and "
+            "compact also train in bfloat16, where the hardware has it.",
         )
+        self.notices, self.cost = NoticeBar(), label(role="muted", wrap=True)
+        self.cost.setFixedSize(theme().px(400), theme().px(66))
+        self.cost.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.measure = button(
+            "Measure the cost", self._measure, "Compare this page's model with its exact self."
+        )
+        self._model, self._measuring, self._stored_as = model, context.slot(self), model and cost_key(model)
+        self.notices.follow(self._measuring)
+        self._measuring.received.connect(self._show_cost)
+        self._measuring.ended.connect(self._show_cost)
+        self.finished.connect(self._measuring.cancel)
         self.packing = check_box(
             "Pack weights for speed",
-            "On a CPU, a second copy of a model's weights is laid out for the processor.",
+            "On a CPU, a model's weights are laid out for the processor as it loads.",
         )
         self.packing.setChecked(settings.packing)
         self.packing.toggled.connect(self._apply)
@@ -54,11 +80,37 @@ class SettingsDialog(QDialog):
             box.setCurrentIndex(index)
             box.currentIndexChanged.connect(self._apply)
             form.addRow(box.accessibleName(), box)
-        form.insertRow(2, "", self.packing)
+        form.insertRow(0, self.notices)
+        form.insertRow(3, "", row(self.cost, column(self.measure, None)))
+        form.insertRow(4, "", self.packing)
+        self._show_cost()
         folder = label(str(data_folder()), "muted")
         folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         form.addRow("Data folder", folder)
         form.addRow(row(None, button("Close", self.reject)))
+
+    def _measure(self) -> None:
+        self._measuring.start(PrecisionRequest(self._model or "", self._context.settings.precision).run())
+        self._show_cost()
+
+    def _show_cost(self) -> None:
+        precision, model = self._context.settings.precision, self._model
+        has_cost, progress = precision in ("fast", "compact"), self._measuring.progress
+        if self._measuring.busy:
+            text = describe(progress) if progress else "Measuring…"
+        elif not has_cost:
+            text = "The answers are those of transformers."
+        elif not model:
+            text = "Open a page that has a model, to measure what this costs it."
+        else:
+            known = (
+                each
+                for each in stored_costs()
+                if (each.model, each.precision) == (self._stored_as, precision)
+            )
+            text = str(next(known, f"What this costs {model_title(model)} has not been measured."))
+        self.cost.setText(text)
+        self.measure.setEnabled(has_cost and bool(model) and not self._measuring.busy)
 
     def _apply(self) -> None:
         self._context.change_settings(
@@ -70,3 +122,4 @@ class SettingsDialog(QDialog):
                 self.packing.isChecked(),
             )
         )
+        self._show_cost()

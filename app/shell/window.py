@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 from app.engine.context import Context
 from app.engine.engine import Engine
 from app.engine.lanes import Failure
+from app.shell.doctor_dialog import DoctorDialog
 from app.shell.downloads_dialog import DownloadsDialog
 from app.shell.exports import Exports
 from app.shell.guide import Guide
@@ -81,12 +82,16 @@ class MainWindow(QMainWindow):
         self.workspace_button = _menu(
             "Workspace", self.workspaces.fill_menu, "Every page's inputs, as one file."
         )
+        self.help_button = menu_button(
+            "Help", [("Check this computer…", lambda: DoctorDialog(self.context, self).open())]
+        )
         self.sidebar = Sidebar(
             self.lessons_button,
             self.export_button,
             self.workspace_button,
             button("Downloads", self.open_downloads, "The models and data sets on this computer."),
             button("Settings", self.open_settings, "Device, precision, theme and zoom (Ctrl+,)."),
+            self.help_button,
         )
         self.status = StatusBar(self.context.engine, uncancellable=self._device_job)
         self.setStatusBar(self.status)
@@ -117,7 +122,7 @@ class MainWindow(QMainWindow):
         return self.pages.open(PAGE_IDS[TITLES.index(title)])
 
     def open_settings(self) -> None:
-        SettingsDialog(self.context, self._devices, self).open()
+        SettingsDialog(self.context, self._devices, self.pages.current.model_in_use(), self).open()
 
     def open_downloads(self) -> None:
         self._downloads = self._downloads or DownloadsDialog(self.context, lambda: self.guide.lessons, self)

@@ -1,4 +1,8 @@
-"""The model's side of decoding: the sequences being continued, as rows of one cached batch."""
+"""The model's side of decoding: the sequences being continued, as rows of one cached batch.
+
+The scores come back on the CPU. That is the one time in a step that the host waits for a GPU, and it lets a
+seed give the same text on every device.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,11 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from core.decoding.step_graph import StepGraph, can_record
 from core.models.bodies import EncoderDecoder
 from core.models.config import Kind
 from core.models.model import Model
 from core.nn.cache import KeyValueCache
 from core.text.tokens import common_prefix
+
+_FEWEST_REPLAYS = 8
 
 
 class Row(NamedTuple):
@@ -35,8 +42,11 @@ class Batch:
             config.heads // config.head_group,
             self._prefix + max_new,
             config.head_width,
-            like=model.body.tokens.weight,
+            like=torch.empty(0, device=model.device),
         )
+        # Padded prompts would need a mask that changes with the rows.
+        is_worth_it = len(prompts) == 1 and max_new >= _FEWEST_REPLAYS and can_record(model)
+        self._graph = StepGraph(model, self._cache, self._read) if is_worth_it else None
         self.rows = [Row(index) for index in range(len(prompts))]
 
     @torch.inference_mode()
@@ -47,14 +57,17 @@ class Batch:
         if self._seq2seq:
             self._memory = self._seq2seq.encode(self._prompts, self._real)
             first = first.new_full((len(first), 1), self._model.config.start_id or 0)
-        return self._read(torch.cat([first, first.new_tensor([written] * len(first))], 1))
+        if written:
+            first = torch.cat([first, self._model.tensor([written] * len(first))], 1)
+        return self._read(first).cpu()
 
     @torch.inference_mode()
     def step(self, rows: Sequence[Row]) -> Tensor:
         """The scores for `rows`, each of which is one token longer than some row of the last step."""
         self._rearrange([Row(row.prompt, row.ids[:-1]) for row in rows])
         self.rows = list(rows)
-        return self._read(self._prompts.new_tensor([[row.ids[-1]] for row in rows]))
+        tokens = [row.ids[-1] for row in rows]
+        return (self._graph(tokens) if self._graph else self._read(self._model.tensor(tokens)[:, None])).cpu()
 
     def _rearrange(self, parents: Sequence[Row]) -> None:
         """Put each new row's past in its place in the cache, copying only what differs."""
@@ -65,7 +78,7 @@ class Batch:
             start = min(self._agreement(target, parents[target]) for target in moved)
             self._cache.copy_rows([sources[target] for target in moved], moved, start)
         if len(self._prompts) > 1 and [row.prompt for row in parents] != [row.prompt for row in self.rows]:
-            self._cache.select_memory(sources)
+            self._cache.select_memory(self._model.tensor(sources))
 
     def _agreement(self, target: int, parent: Row) -> int:
         """How many cached positions of the row at `target` are already those of `parent`."""
@@ -74,7 +87,9 @@ class Batch:
         return self._prefix + common_prefix(self.rows[target].ids, parent.ids)
 
     def _read(self, ids: Tensor) -> Tensor:
-        real = None if self._real is None else self._real[[row.prompt for row in self.rows]]
+        real = (
+            None if self._real is None else self._real[self._model.tensor([row.prompt for row in self.rows])]
+        )
         if self._seq2seq:
             hidden = self._seq2seq.decode(ids, self._memory, real, self._cache)
         else:
@@ -107,7 +122,7 @@ class MaskBatch:
             inputs.append([*prompt[:masks], *row.ids, *prompt[masks:]])
             places.append(masks + len(row.ids))
         hidden = self._model.body(*self._model.pad(inputs))
-        return self._model.vocabulary_scores(hidden[range(len(rows)), places])
+        return self._model.vocabulary_scores(hidden[range(len(rows)), places]).cpu()
 
 
 def open_batch(

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from core.decoding.ranking import best, largest
 from core.decoding.strategies import Strategy
+from core.nn.ranking import best, largest
 from core.text.ngrams import ngrams
 
 _FROZEN = 1e-6  # below this temperature the division would overflow, and only the best token has a chance
@@ -21,8 +22,8 @@ def _only(scores: Tensor, kept: Tensor) -> Tensor:
 
 
 def _only_best(scores: Tensor) -> Tensor:
-    # Unlike topk, argmax breaks a tie as greedy does.
-    return _only(scores, scores.argmax()[None])
+    # This breaks a tie as greedy does.
+    return _only(scores, torch.tensor([best(scores)]))
 
 
 def apply_temperature(scores: Tensor, temperature: float) -> Tensor:
@@ -72,7 +73,7 @@ def reshape(scores: Tensor, strategy: Strategy) -> Tensor:
 def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:
     """Discourage, in place, repeating what has been seen."""
     if strategy.repetition_penalty != 1 and seen:
-        places = torch.tensor(list(set(seen)), device=scores.device)
+        places = torch.tensor(list(set(seen)))
         repeated, penalty = scores[places], strategy.repetition_penalty
         scores[places] = torch.where(repeated < 0, repeated * penalty, repeated / penalty)
     if 0 < strategy.no_repeat_ngram <= len(seen):
@@ -83,15 +84,15 @@ def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:
 
 
 def draw(scores: Tensor, generator: torch.Generator) -> int:
-    """Sample a token by the Gumbel-max trick: the argmax of p / Exp(1) is a draw from p.
+    """Sample a token by the Gumbel-max trick: the argmax of log p - log Exp(1) is a draw from p.
 
     Each token has its own noise, so rounding that differs between batch sizes almost never changes the
     winner, as it does when one number is laid along a cumulative sum.
     """
-    if scores.is_cpu:  # numpy's numbers come several times faster
-        source = np.random.default_rng(int(torch.randint(2**62, (), generator=generator)))
-        uniform = torch.from_numpy(source.random(len(scores), np.float32))
-    else:
-        uniform = torch.rand(len(scores), generator=generator, device=scores.device)
-    noise = -uniform.clamp_(min=torch.finfo(uniform.dtype).tiny).log_()
-    return best(scores.softmax(0) / noise)
+    return best(scores + _gumbel_noise(int(torch.randint(2**62, (), generator=generator)), len(scores)))
+
+
+@lru_cache(1)  # samplers with one seed ask for the same noise in turn
+def _gumbel_noise(seed: int, count: int) -> Tensor:
+    uniform = np.random.default_rng(seed).random(count, np.float32).clip(np.finfo(np.float32).tiny)
+    return torch.from_numpy(-np.log(-np.log(uniform)))

@@ -17,7 +17,7 @@ from core.decoding.trace import BeamTree
 from core.jobs.errors import MAX_SEED, check_range
 from core.jobs.events import Job, Progress
 from core.models.model import Model
-from core.models.shared import speed_up
+from core.nn.fast_paths import report_fallbacks
 
 
 class Writer:
@@ -97,7 +97,6 @@ def generate(
         written = tuple(column.so_far() for column in columns)
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
-        for model in by_model if step == 1 < limit else ():
-            yield from speed_up(model)
         yield Progress("Generating", step, limit)
         resumed = time.perf_counter()
+    yield from report_fallbacks()

@@ -18,7 +18,7 @@ from core.models.model import Model
 def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[int, ...]) -> Job:
     """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
     encoded = yield from encode_prompt(model, prompt, strategy)
-    logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0].cpu()
+    logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
     log_probabilities = model.normalised(logits)
     # A beam's penalties act on log-probabilities, and the others' on logits.
     after = penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, encoded)

@@ -1,11 +1,14 @@
 """Advances any number of searches together, with one forward pass for each step."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 from core.decoding.batch import Row, open_batch
 from core.decoding.searches import Search
 from core.models.batching import by_length
+from core.models.config import Kind
 from core.models.model import Model
+from core.nn.eight_bits import sparing_threads
 
 _MOST_CACHED_TOKENS = 8192
 
@@ -31,15 +34,20 @@ def lockstep(model: Model, searches: Sequence[Search]) -> Iterator[None]:
         model, list(prompts), max_rows, max(search.prompt.max_new_tokens for search in searches)
     )
     logits = batch.prefill()
+    alone = (
+        sparing_threads if model.width == "compact" and model.config.kind is not Kind.ENCODER else nullcontext
+    )
     while True:
-        log_probabilities = model.normalised(logits)
-        place = {row: index for index, row in enumerate(batch.rows)}
-        for search in searches:
-            if own := [place[row] for row in rows_of(search)]:
-                search.advance([logits[row] for row in own], [log_probabilities[row] for row in own])
+        with alone():
+            rows, place = logits.unbind(), {row: index for index, row in enumerate(batch.rows)}
+            log_probabilities = model.normalised(logits).unbind()
+            for search in searches:
+                if own := [place[row] for row in rows_of(search)]:
+                    search.advance([rows[row] for row in own], [log_probabilities[row] for row in own])
         yield
         # Searches that have written the same text so far share a row.
-        rows = list(dict.fromkeys(row for search in searches for row in rows_of(search)))
-        if not rows:
+        running = list(dict.fromkeys(row for search in searches for row in rows_of(search)))
+        if not running:
             return
-        logits = batch.step(rows)
+        with alone():
+            logits = batch.step(running)

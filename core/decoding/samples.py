@@ -12,7 +12,6 @@ from core.decoding.searches import start_search
 from core.decoding.strategies import Prompt, Strategy
 from core.jobs.events import Progress, Steps
 from core.models.model import Model
-from core.models.shared import speed_up
 from core.text.ngrams import distinct, ngrams
 
 _MOST_ROWS = 32
@@ -23,7 +22,6 @@ def draw_samples(
 ) -> Steps[SampleSet]:
     """Sample i is what the strategy writes with the seed raised by i. `progress` is where the work stands."""
     encoded = yield from encode_prompt(model, prompt, strategy)
-    yield from speed_up(model)
     # Greedy and beam write the same text every time, so once is enough.
     draws = count if strategy.method == "sample" else 1
     searches = [start_search(strategy, encoded, seed + draw) for draw in range(draws)]

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from core.decoding import filters
 from core.decoding.prompts import EncodedPrompt
-from core.decoding.ranking import best, largest
 from core.decoding.results import Ending
 from core.decoding.strategies import Strategy
 from core.decoding.trace import Fate, Node
+from core.nn.ranking import best, largest
 from core.text.tokens import well_formed
 
 
@@ -81,8 +81,7 @@ class SinglePath(Search):
 
     def __init__(self, strategy: Strategy, prompt: EncodedPrompt, seed: int) -> None:
         super().__init__(strategy, prompt)
-        self._seed = seed
-        self._generator: torch.Generator | None = None
+        self._generator = torch.Generator().manual_seed(seed)
 
     def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
         scores, forced = (
@@ -94,7 +93,6 @@ class SinglePath(Search):
             self.best, self.running = replace(self.best, ending="every token banned"), []
             return
         if self.strategy.method == "sample":
-            self._generator = self._generator or torch.Generator(scores.device).manual_seed(self._seed)
             # A branch draws too, so that the later steps meet the noise that they would have met.
             token = filters.draw(filters.reshape(scores, self.strategy), self._generator)
         token = token if forced is None else forced

@@ -111,7 +111,6 @@ class WriteRequest:
         from core.decoding.lockstep import batches_of, lockstep
         from core.decoding.prompts import encode_prompt
         from core.decoding.searches import start_search
-        from core.models.shared import speed_up
 
         items, strategies, prefix = (
             self.prompts.items[: self.most],
@@ -134,7 +133,6 @@ class WriteRequest:
                 )
             if not strategy.own_rules:
                 yield from model.report_own_decoding(" The strategy “own” uses them.")
-            yield from speed_up(model)
             for batch in batches_of(searches, _MOST_ROWS):
                 running = [searches[index] for index in batch]
                 for _ in lockstep(model, running):

@@ -1,10 +1,13 @@
-"""What can be asked about generated text."""
+"""What can be asked about generated text, and about a model's precision."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from core.evaluation.comparison import Comparison, Item
 from core.evaluation.metrics.definitions import Judges
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Job
+from core.storage.compute import Width
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,21 @@ class ExplainRequest:
         from core.evaluation.metrics.measuring import explain
 
         yield from explain(self.item, self.outputs, self.judges, self.size)
+
+
+@dataclass(frozen=True)
+class PrecisionRequest:
+    model: str
+    precision: str
+    data: Path | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.precision not in ("fast", "compact"):
+            raise ClozelabError(f"The precision to check must be fast or compact, not “{self.precision}”.")
+
+    def run(self) -> Job:
+        from core.evaluation.precision import measure_precision
+
+        width: Width = "fast" if self.precision == "fast" else "compact"
+        yield from measure_precision(self.model, width, self.data, self.encoding)

@@ -10,6 +10,7 @@ from core.interpret.results import Influence, Word
 from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
 from core.models.bodies import Encoder
 from core.models.model import Model
+from core.models.shared import with_plain_weights
 from core.probing.cloze import Cloze
 from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
@@ -22,8 +23,8 @@ def influence(model: Model, passage: Passage, mask: int = 0, top: int = 5, targe
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
     if not isinstance(filler, MaskFiller):
         yield Unavailable(
-            f"Both methods take a word away by putting [MASK] in its place. {model.name} has no such token: "
-            "each of its sentinels asks for another span. Choose an encoder, such as BERT."
+            f"Both methods take a word away by putting [MASK] in its place. To {model.name}, each mask asks "
+            "for another span. Choose an encoder, such as BERT."
         )
         return
     kept = window_around(model, len(cloze.tokens), gap.positions[0], gap.positions[0])
@@ -79,7 +80,8 @@ def _occlude(filler: MaskFiller, query: Query, result: Influence) -> Steps[Influ
 
 
 def _follow_gradients(filler: MaskFiller, query: Query, bare: Query, result: Influence) -> Job:
-    model, body = filler.model, filler.model.body
+    model = yield from with_plain_weights(filler.model)
+    body = model.body
     assert isinstance(body, Encoder)
 
     def vectors(of: Query) -> Tensor:

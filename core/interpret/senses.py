@@ -100,7 +100,7 @@ def _context(line: str, span: Span) -> str:
 @torch.inference_mode()
 def _stages(model: Model, cloze: Cloze) -> Tensor:
     """[stages, tokens, width]. The last is the model's output, after any final norm."""
-    static = model.body.token_vectors()[model.pad([cloze.input_ids])[0]].cpu()
+    static = model.body.token_vectors(model.pad([cloze.input_ids])[0]).cpu()
     return torch.cat([static, hidden_states(model, cloze)])
 
 
@@ -119,7 +119,7 @@ def _flatten(vectors: Tensor) -> tuple[Tensor, Tensor]:
 
 def _neighbours(model: Model, vector: Tensor, own: Sequence[int]) -> tuple[tuple[str, float], ...]:
     # The direction of the table's mean tells only how rare a token is, and would swamp the rest.
-    table = model.body.token_vectors()
+    table = model.body.token_vectors(torch.arange(model.config.vocabulary, device=model.device))
     common, vector = functional.normalize(table.mean(0), dim=0), vector.to(table.device)
     target = functional.normalize(vector - (vector @ common) * common, dim=0)
     lengths = (table.norm(dim=1).square() - (table @ common).square()).clamp(min=1e-12).sqrt()

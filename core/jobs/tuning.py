@@ -2,10 +2,11 @@
 
 import os
 import sys
+import threading
 
 # A thread that spins for long keeps its core from the window, or from the thread that it waits for.
 # One that sleeps at once is slow to wake between the small products of decoding.
-_WAITING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "1"}
+_WAITING = {"GOMP_SPINCOUNT": "20000", "KMP_BLOCKTIME": "1"}
 if sys.platform == "linux":  # or GNU OpenMP hardly spins at all, once two lanes have had threads of their own
     _WAITING["OMP_WAIT_POLICY"] = "ACTIVE"
 _MEMORY = {
@@ -16,6 +17,15 @@ _MEMORY = {
 }
 
 
+_tuned = threading.Event()
+
+
+def owns_process() -> bool:
+    """True in the window and the commands. The library leaves its caller's process as it is."""
+    return _tuned.is_set()
+
+
 def tune_torch() -> None:
+    _tuned.set()
     for name, value in (_MEMORY if "OMP_WAIT_POLICY" in os.environ else _MEMORY | _WAITING).items():
         os.environ.setdefault(name, value)

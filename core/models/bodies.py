@@ -8,7 +8,6 @@ unembed   the residual stream -> a score for each token of the vocabulary
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
 from core.models.config import ModelConfig
@@ -16,7 +15,7 @@ from core.nn.blocks import Block, Stack
 from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, StackName
 from core.nn.layers import Embedding
-from core.nn.passes import Pass, causal_mask, padding_mask
+from core.nn.passes import Pass, causal_places, padding_mask
 from core.nn.unpadding import Grid, shared_rows
 
 
@@ -30,9 +29,9 @@ class Body(nn.Module, ABC):
         self.config = config
         self.tokens = Embedding(config.vocabulary, embedding_width or config.width)
 
-    def token_vectors(self) -> Tensor:
-        """[vocabulary, width]: each token's own vector, whatever its context."""
-        return self.tokens.weight
+    def token_vectors(self, ids: Tensor) -> Tensor:
+        """Each token's own vector, whatever its context."""
+        return self.tokens.forward(ids)
 
     @property
     @abstractmethod
@@ -108,13 +107,8 @@ class Decoder(Stack, Body):
         cache: KeyValueCache | None = None,
     ) -> Tensor:
         """`ids` follow the tokens in the cache, and `real` covers those too."""
-        new = ids.shape[1]
-        total = new + (cache.length if cache else 0)
-        if real is None:
-            positions = torch.arange(total - new, total, device=ids.device)[None]
-        else:
-            positions = (real.cumsum(1)[:, -new:] - 1).clamp(min=0)
-        shared = Pass("decoder", self.hooks, causal_mask(new, total, real, ids.device), cache, positions)
+        positions, mask = causal_places(ids, real, cache)
+        shared = Pass("decoder", self.hooks, mask, cache, positions)
         return self.run(self.embed(ids, positions=positions), shared)
 
 
@@ -142,10 +136,7 @@ class EncoderDecoder(Body):
         cache: KeyValueCache | None = None,
     ) -> Tensor:
         """[batch, new] -> [batch, new, width]. `memory` is the encoder's output."""
-        new = ids.shape[1]
-        total = new + (cache.length if cache else 0)
-        positions = torch.arange(total - new, total, device=ids.device)[None]
-        mask, memory_mask = causal_mask(new, total, None, ids.device), padding_mask(memory_real)
+        (positions, mask), memory_mask = causal_places(ids, None, cache), padding_mask(memory_real)
         shared = Pass("decoder", self.hooks, mask, cache, positions, memory=memory, memory_mask=memory_mask)
         return self.decoder.run(self.embed_output(ids, positions), shared)
 

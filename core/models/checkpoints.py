@@ -2,9 +2,10 @@
 
 import errno
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -14,10 +15,12 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Steps
 from core.models.architecture import architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.model import HEAD_NAMES, Model
 from core.models.nearest import suggestion
+from core.models.packing import TABLE, layers_to_pack, pack, width_on_offer
 from core.models.registry import read_stored_config
 from core.models.settings import (
     Generation,
@@ -28,9 +31,12 @@ from core.models.settings import (
     read_settings,
     token_ids,
 )
+from core.models.sources.locating import weight_paths
 from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
+from core.nn.kernels import fits_in_half
 from core.nn.layers import initialise
+from core.storage.compute import Width
 from core.storage.files import read_json, write_json
 from core.text.backend.loading import load_tokenizer
 
@@ -41,18 +47,20 @@ _GENERATION = "generation_config.json"
 class Checkpoint:
     """A model's folder, read and checked."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self.folder, self.name = folder, name
+    def __init__(self, folder: Path, name: str, *, mapped: bool = False) -> None:
+        """`mapped` uses the file's pages as they are: quick, but only for a file that never changes."""
+        self.folder, self.name, self._mapped = folder, name, mapped
         config = read_config(folder, name)
         self._architecture = architecture_of(config.stored)
         body_keys = self._architecture.body_keys()
-        self._tensors = read_weights(folder, self._architecture, body_keys)
+        self._saved_at = time_stamps(folder)
+        self._tensors = read_weights(folder, self._architecture, body_keys, mapped=mapped)
         embeddings = next(self._tensors[key.stored] for key in body_keys if key.ours == ("tokens.weight",))
         output = self._tensors.get(self._architecture.output_key)
         if output is None:
             tied = config.stored.get("tie_word_embeddings", self._architecture.tied_by_default) is not False
         else:
-            tied = torch.equal(output, embeddings)
+            tied = output is embeddings or torch.equal(output(), embeddings())
         self.config = replace(config, tied=tied)
         self.heads = tuple(filter(self._has_head, self._architecture.heads))
         self.tokenizer = load_tokenizer(folder)
@@ -83,15 +91,29 @@ class Checkpoint:
             key.stored in self._tensors for key in self._architecture.head_keys(head, tied=self.config.tied)
         )
 
-    def load(self, device: torch.device, *, mapped: bool = False) -> Model:
-        """The model with every head that it was saved with, for inference.
+    def load(self, device: torch.device) -> Model:
+        """The model with every head that it was saved with, for inference."""
+        model = self._for_inference()
+        self._fill(model, device=device)
+        return model.to(device)
 
-        `mapped` uses the file's pages as they are: quick to load, but only for a file that never changes.
-        """
+    def load_packed(self, wanted: Width) -> Steps[Model]:
+        """The same on a CPU, with one copy of each large matrix, in the layout of its kernel."""
+        if (width := width_on_offer(wanted)) is None:
+            return self.load(torch.device("cpu"))
+        model = self._for_inference()
+        layers = layers_to_pack(model)
+        self._fill(model, left_out={name for layer in layers for name in layer.weights} - {TABLE})
+        table = model.body.tokens.weight
+        if width != "exact" and layers and fits_in_half(table):
+            table.data = table.data.half()
+        yield from pack(model, width, self._reader(model))
+        return model
+
+    def _for_inference(self) -> Model:
         model = self._build(self.config, self.heads)
-        self._fill(model, copy=not mapped)
-        model.folder = self.folder.absolute()
-        return model.requires_grad_(False).eval().to(device)
+        model.folder, model.saved_at = self.folder.absolute(), self._saved_at
+        return model.requires_grad_(False).eval()
 
     def load_for_training(
         self, device: torch.device, head: Head, labels: Sequence[str], seed: int, *, keep: Keep
@@ -105,14 +127,14 @@ class Checkpoint:
         model = self._build(replace(self.config, labels=tuple(labels), problem_type=problem), [head])
         if keep != "nothing":
             skipped = {"body": f"heads.{head}.output.", "body alone": "heads."}
-            self._fill(model, copy=True, skip=skipped.get(keep))
+            self._fill(model, skip=skipped.get(keep))
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 
     def load_to_continue(self, device: torch.device, heads: Sequence[Head], seed: int) -> Model:
         """A private copy with these heads. Those that the checkpoint lacks are drawn from the seed."""
         model = self._build(self.config, heads)
-        self._fill(model, copy=True)
+        self._fill(model)
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 
@@ -124,23 +146,49 @@ class Checkpoint:
         with _blaming(self.folder / "config.json", config.stored):
             return Model(self.name, config, self.tokenizer, heads)
 
-    def _fill(self, model: Model, *, copy: bool, skip: str | None = None) -> None:
-        shapes = {name: parameter.shape for name, parameter in model.named_parameters()}
-        values: dict[str, Tensor] = {}
+    def _fill(
+        self,
+        model: Model,
+        *,
+        skip: str | None = None,
+        left_out: Collection[str] = (),
+        device: torch.device | None = None,
+    ) -> None:
+        read, values = self._reader(model), dict[str, Tensor]()
         for prefix, key in model.key_table():
-            if key.stored not in self._tensors or (skip and (prefix + key.ours[0]).startswith(skip)):
-                continue
-            stored = self._tensors[key.stored]
-            for name, tensor in key.read(stored).items():
-                if tensor.shape != shapes[prefix + name]:
-                    raise ClozelabError(
-                        f"The weights in {self.folder} do not fit its config.json: "
-                        f"{key.stored} has the shape {list(stored.shape)}."
-                    )
-                # A mapped matrix that is stored transposed stays so: turning it would copy it.
-                value = tensor.to(torch.float32)
-                values[prefix + name] = value.clone(memory_format=torch.contiguous_format) if copy else value
+            for name in (prefix + each for each in key.ours if key.stored in self._tensors):
+                if name not in left_out and not (skip and name.startswith(skip)):
+                    # A mapped matrix that is stored transposed stays so: turning it would copy it.
+                    values[name] = (read(name) if self._mapped else read(name).contiguous()).to(device)
         model.load_state_dict(values, strict=False, assign=True)
+
+    def _reader(self, model: Model) -> Callable[[str], Tensor]:
+        """Gives a parameter by its name in the model, as float32."""
+        shapes = {name: parameter.shape for name, parameter in model.named_parameters()}
+        places = {prefix + name: (key, name) for prefix, key in model.key_table() for name in key.ours}
+
+        @lru_cache(1)  # one stored tensor may hold the next parameter too
+        def stored(name: str) -> Tensor:
+            return self._tensors[name]()
+
+        def read(name: str) -> Tensor:
+            key, own = places[name]
+            tensor = key.read(whole := stored(key.stored))[own]
+            if len(key.ours) == 1:
+                stored.cache_clear()
+            if tensor.shape != shapes[name]:
+                raise ClozelabError(
+                    f"The weights in {self.folder} do not fit its config.json: "
+                    f"{key.stored} has the shape {list(whole.shape)}."
+                )
+            return tensor.to(torch.float32, copy=len(key.ours) > 1 and not self._mapped)
+
+        return read
+
+
+def time_stamps(folder: Path) -> tuple[int, ...]:
+    """They show that a folder was saved over."""
+    return tuple(path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json"))
 
 
 def count_parameters(folder: Path, config: ModelConfig) -> int:

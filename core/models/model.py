@@ -15,6 +15,7 @@ from core.models.architecture import Key, architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.settings import decoding_settings
 from core.nn.hooks import Hook
+from core.storage.compute import Width
 from core.text.backend.tokenizer import Tokenizer
 
 HEAD_NAMES = {
@@ -34,8 +35,8 @@ class Model(nn.Module):
         self.name = name
         self.config = config
         self.tokenizer = tokenizer
-        self.is_packed = False
-        self.may_pack = True  # whether it may be given a second, faster copy of its weights
+        self.width: Width | None = None  # of its large matrices, if they are packed
+        self.saved_at: tuple[int, ...] = ()  # the time stamps of its files
         self.folder: Path | None = None  # that it was loaded from
         self.architecture = architecture_of(config.stored)
         self.body = self.architecture.build_body()
@@ -44,6 +45,11 @@ class Model(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.body.tokens.weight.device
+
+    @property
+    def pooling(self) -> str:
+        """The hidden state that its classifier reads."""
+        return self.architecture.pooling or ("first" if self.config.kind is Kind.ENCODER else "last")
 
     def hooked(self, *hooks: Hook) -> Self:
         """A view of this model whose every pass runs these hooks too. The weights are shared."""

@@ -1,67 +1,134 @@
-"""Gives a loaded model's large layers packed copies of their weights. The plain ones stay, for gradients."""
+"""Gives a model's large layers their weights in the form that a CPU multiplies fastest, one at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
-import psutil
 import torch
 from torch import Tensor, nn
 
 from core.jobs.events import Progress, Steps
+from core.models.bodies import EncoderDecoder
+from core.models.config import Head
 from core.models.heads import VocabularyHead
 from core.models.model import Model
+from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
-from core.nn.kernels import Product, best_kernel
+from core.nn.blocks import FeedForward
 from core.nn.layers import Linear, Packable
+from core.storage.compute import Width
 
-_FEWEST_WEIGHTS = 100_000  # a smaller matrix stays in the processor's cache, and gains nothing
-_SLAB = 8192  # rows of the vocabulary that are packed at once, between yields
+FEWEST_WEIGHTS = 100_000  # a smaller matrix stays in the processor's cache, and gains nothing
+TABLE = "body.tokens.weight"
+# Read once, to see how large each input of each layer usually is.
+_CALIBRATION = (
+    'The old keeper opened the door, and saw 3 ships. "Who is there?" he asked in 1969; Maria (a French '
+    "engineer) said that prices would rise by 12% next year.\nIt was raining in London, so we stayed in. "
+    "Das Haus ist schön. def add(a, b): return a + b"
+)
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
     module: Packable
-    weights: Sequence[Tensor]  # several are multiplied as one
-    biases: Sequence[Tensor | None]
+    weights: Sequence[str]  # the names of parameters; several are multiplied as one
+    biases: Sequence[str]
 
 
-def _layers(module: nn.Module, embeddings: Tensor) -> Iterator[_Layer]:
-    joined: Sequence[nn.Module] = ()
-    if isinstance(module, Attention) and not isinstance(module, CrossAttention):
-        joined = parts = module.query, module.key, module.value
-        yield _Layer(module, [each.weight for each in parts], [each.bias for each in parts])
-    elif isinstance(module, Linear):
-        yield _Layer(module, [module.weight], [module.bias])
-    elif isinstance(module, VocabularyHead):
-        yield _Layer(module, [embeddings if module.weight is None else module.weight], [None])
-    for child in module.children():
-        if child not in joined:
-            yield from _layers(child, embeddings)
-
-
-def pack(model: Model, *, float16: bool = False, fewest_weights: int = _FEWEST_WEIGHTS) -> Steps[None]:
-    """The model can be used between the yields, and a job that was cancelled can be taken up by another."""
-    if model.is_packed or model.device.type != "cpu":
-        return
-    layers = [
-        layer
-        for layer in _layers(model, model.body.tokens.weight)
-        if layer.module.packed is None and sum(each.numel() for each in layer.weights) >= fewest_weights
+def layers_to_pack(model: Model) -> list[Layer]:
+    sizes = {name: each.numel() for name, each in model.named_parameters()}
+    return [
+        layer for layer in _layers(model, "") if sum(map(sizes.__getitem__, layer.weights)) >= FEWEST_WEIGHTS
     ]
-    needed = sum(each.nbytes for layer in layers for each in layer.weights)
-    kernel = best_kernel(float16=float16) if 0 < 2 * needed < psutil.virtual_memory().available else None
-    for done, (module, weights, biases) in enumerate(layers if kernel else ()):
-        assert kernel
-        weight = weights[0] if len(weights) == 1 else torch.cat(list(weights))
-        bias = (
-            None if biases[0] is None else torch.cat([each for each in biases if each is not None]).detach()
-        )
-        products = []
-        for slab in weight.detach().split(_SLAB if bias is None else len(weight)):
-            yield Progress(f"Preparing {model.name}", done, len(layers))
-            products.append(kernel(slab.contiguous(), bias))
-        module.packed = products[0] if len(products) == 1 else _side_by_side(products)
-    model.is_packed = True
 
 
-def _side_by_side(products: Sequence[Product]) -> Product:
-    return lambda x: torch.cat([product(x) for product in products], -1)
+def _layers(module: nn.Module, path: str) -> Iterator[Layer]:
+    joined: Sequence[str] = ()
+    if isinstance(module, Attention) and not isinstance(module, CrossAttention):
+        joined = "query", "key", "value"
+    elif isinstance(module, FeedForward) and module.gate:
+        joined = "gate", "up"
+    if joined and isinstance(module, Packable):
+        biases = [f"{path}{part}.bias" for part in joined if getattr(module, part).bias is not None]
+        yield Layer(module, [f"{path}{part}.weight" for part in joined], biases)
+    elif isinstance(module, Linear):
+        yield Layer(module, [f"{path}weight"], [] if module.bias is None else [f"{path}bias"])
+    elif isinstance(module, VocabularyHead):
+        yield Layer(module, [TABLE if module.weight is None else f"{path}weight"], [])
+    for name, child in module.named_children():
+        if name not in joined:
+            yield from _layers(child, f"{path}{name}.")
+
+
+def width_on_offer(wanted: Width) -> Width | None:
+    """That width, or the nearest above it for which this computer has a kernel."""
+    if wanted == "compact" and eight_bits.works():
+        return "compact"
+    if wanted != "exact" and kernels.half_kernel():
+        return "fast"
+    return "exact" if kernels.exact_kernel() else None
+
+
+def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[None]:
+    """`read` gives a parameter by its name. Every parameter but those of `layers_to_pack` is in place."""
+    layers, label = layers_to_pack(model), f"Loading {model.name}"
+
+    def joined(names: Sequence[str]) -> Tensor | None:
+        return (read(names[0]) if len(names) == 1 else torch.cat(list(map(read, names)))) if names else None
+
+    def parts(layer: Layer) -> tuple[Tensor, Tensor | None]:
+        weight = model.body.tokens.weight if layer.weights == [TABLE] else joined(layer.weights)
+        assert weight is not None
+        return weight.detach().contiguous(), joined(layer.biases)
+
+    sizes = _calibrate(model, layers, parts) if width == "compact" else {}
+    encoder = model.body.stacks.get("encoder")
+    reads_whole_texts = set(encoder.modules()) if encoder else set()
+    for done, layer in enumerate(layers):
+        yield Progress(label, done, len(layers))
+        (weight, bias), inputs = parts(layer), sizes.pop(layer.module, None)
+        is_head, is_table = isinstance(layer.module, VocabularyHead), layer.weights == [TABLE]
+        if inputs is not None and is_head:
+            product = eight_bits.vocabulary_product(weight, inputs, is_kept=is_table)
+        elif inputs is not None:
+            product = eight_bits.smoothed_product(weight, bias, inputs)
+        elif width == "exact" and is_table:
+            product = kernels.plain_product(weight)  # the embeddings need it as it is
+        else:
+            wide = width == "fast" and layer.module in reads_whole_texts
+            kernel = (wide and kernels.bfloat16_kernel()) or (width != "exact" and kernels.half_kernel())
+            product = kernels.in_slabs(
+                kernel or kernels.exact_kernel() or kernels.plain_product, weight, bias
+            )
+        layer.module.packed = product
+    model.width = width
+
+
+def _calibrate(
+    model: Model, layers: Sequence[Layer], parts: Callable[[Layer], tuple[Tensor, Tensor | None]]
+) -> dict[Packable, Tensor]:
+    """One exact pass, in which each layer reads its weights and lets go of them again."""
+    seen: defaultdict[Packable, list[Tensor]] = defaultdict(list)
+
+    def watch(layer: Layer, x: Tensor) -> Tensor:
+        seen[layer.module].append(x.reshape(-1, x.shape[-1]))
+        return x[..., :1] if isinstance(layer.module, VocabularyHead) else kernels.linear(x, *parts(layer))
+
+    for layer in layers:
+        layer.module.packed = partial(watch, layer)
+    tokenizer, body = model.tokenizer, model.body
+    own = tokenizer.ids(_CALIBRATION)[: min(96, model.config.max_tokens - 2)]
+    if tokenizer.mask_id is not None:
+        own[3::8] = [tokenizer.mask_id] * len(own[3::8])
+    ids = torch.tensor([tokenizer.template.wrap(own)[0]])
+    with torch.inference_mode():
+        if isinstance(body, EncoderDecoder):
+            written = ids.roll(1).index_fill(1, torch.tensor([0]), model.config.start_id or 0)
+            hidden = body.decode(written, body.encode(ids))
+        else:
+            hidden = body(ids)
+        if Head.VOCABULARY in model.heads and any(
+            layer.module is model.head(Head.VOCABULARY) for layer in layers
+        ):
+            model.vocabulary_scores(hidden)
+    return {module: eight_bits.input_sizes(torch.cat(rows)) for module, rows in seen.items()}

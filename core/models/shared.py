@@ -6,14 +6,17 @@ from collections import OrderedDict
 import psutil
 import torch
 
-from core.jobs.events import Progress, Steps
-from core.models.checkpoints import Checkpoint
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Progress, Steps
+from core.jobs.memory import release_freed_memory
+from core.models.checkpoints import Checkpoint, count_parameters, time_stamps
+from core.models.inspection import check_fits
 from core.models.model import Model
-from core.models.packing import pack
-from core.models.sources.catalogue import model_title
-from core.models.sources.locating import local_folder, locate, weight_paths
-from core.nn.devices import choose_device, uses_float16_weights
-from core.storage.compute import Compute
+from core.models.sources.catalogue import find_preset, model_title
+from core.models.sources.locating import local_folder, locate
+from core.nn.devices import choose_device, packed_width
+from core.nn.fast_paths import report_fallbacks
+from core.storage.compute import BYTES_A_WEIGHT, Compute
 
 _SHARE_OF_MEMORY = 0.3
 
@@ -22,33 +25,51 @@ _loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
 
 
 def shared_model(name: str, compute: Compute) -> Steps[Model]:
-    folder, device = locate(name), choose_device(compute)
-    # The time stamps notice a folder that was saved over.
-    stamps = [path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json")]
-    float16 = uses_float16_weights(compute)
-    key = (folder.resolve(), device, float16, compute.packing, *stamps)
-    if key not in _loaded:
-        yield Progress(f"Loading {model_title(name)}")
-    with _lock:
-        if key not in _loaded:
-            # Files in the Hub's cache are never rewritten, so they are safe to map.
-            _loaded[key] = Checkpoint(folder, model_title(name)).load(
-                device, mapped=local_folder(name) is None
+    folder, device, width, title = (
+        locate(name),
+        choose_device(compute),
+        packed_width(compute),
+        model_title(name),
+    )
+    preset = find_preset(name.partition("@")[0])
+    if width == "compact" and preset and preset.not_compact:
+        yield Notice(f"{title} runs as fast, not compact: {preset.not_compact}.")
+        width = "fast"
+    key = (folder.resolve(), device, width, *time_stamps(folder))
+    if (model := _loaded.get(key)) is None:
+        yield Progress(f"Loading {title}")
+        # Files in the Hub's cache are never rewritten, so they are safe to map.
+        checkpoint = Checkpoint(folder, title, mapped=not width and local_folder(name) is None)
+        if device.type == "cpu":
+            check_fits(
+                title, checkpoint.config, count_parameters(folder, checkpoint.config), width or "exact"
             )
-            _loaded[key].may_pack = compute.packing
-            while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
-                _loaded.popitem(last=False)
+        model = (yield from checkpoint.load_packed(width)) if width else checkpoint.load(device)
+        del checkpoint
+        release_freed_memory()
+    with _lock:
+        model = _loaded.setdefault(key, model)  # another job may have loaded it meanwhile
         _loaded.move_to_end(key)
-        model = _loaded[key]
-    if float16:  # this changes the answers a little, so it cannot wait until after the first
-        yield from pack(model, float16=True)
+        while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
+            _loaded.popitem(last=False)
+    yield from report_fallbacks()
+    if compute.precision == "compact" and not width:
+        yield Notice(f"Compact weights are for a CPU. On {device.type}, {title} keeps its exact ones.")
+    elif width in ("fast", "compact") and model.width != width:
+        yield Notice(
+            f"This computer has no kernel for {width} weights, so {title} is {model.width or 'exact'}."
+        )
     return model
 
 
-def speed_up(model: Model) -> Steps[None]:
-    """For a job that has given its first answer, or that has many to give."""
-    if model.may_pack:
-        yield from pack(model)
+def with_plain_weights(model: Model) -> Steps[Model]:
+    """For gradients, which packed weights do not give. It is the caller's own, and is freed with it."""
+    if model.width is None or model.folder is None:
+        return model
+    yield Progress(f"Loading {model.name} for gradients")
+    if not model.folder.is_dir() or time_stamps(model.folder) != model.saved_at:
+        raise ClozelabError(f"{model.folder} has changed since {model.name} was loaded. Load it again.")
+    return Checkpoint(model.folder, model.name).load(model.device).hooked(*model.body.hooks)
 
 
 def memory_budget(device: torch.device) -> float:
@@ -57,5 +78,6 @@ def memory_budget(device: torch.device) -> float:
     return _SHARE_OF_MEMORY * psutil.virtual_memory().total
 
 
-def _size(model: Model) -> int:
-    return sum(parameter.nbytes for parameter in model.parameters()) * (1 + model.is_packed)
+def _size(model: Model) -> float:
+    packed = BYTES_A_WEIGHT[model.width or "exact"]
+    return sum(each.numel() * packed if each.is_meta else each.nbytes for each in model.parameters())

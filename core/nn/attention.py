@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from core.nn.fast_paths import fused_attention, has_failed
 from core.nn.hooks import Site
+from core.nn.kernels import attention
 from core.nn.layers import Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
 from core.nn.positions import Positions
@@ -64,9 +66,14 @@ class Attention(Packable):
 
     def fused(self, queries: Tensor, keys: Tensor, values: Tensor, shared: Pass, dropout: float) -> Tensor:
         mask = self.mask(queries, keys, shared)
-        return functional.scaled_dot_product_attention(
-            queries, keys, values, mask, dropout, scale=self.scale, enable_gqa=self.group > 1
-        )
+        if self.group == 1:
+            return attention(queries, keys, values, mask, dropout, self.scale)
+        # The heads that share a key become more queries of one head. CUDA does not fuse groups under a mask.
+        shape = queries.shape
+        if mask is not None and mask.shape[-2] > 1:
+            mask = mask.tile(self.group, 1)
+        queries = queries.reshape(shape[0], keys.shape[1], -1, shape[3])
+        return attention(queries, keys, values, mask, dropout, self.scale).reshape(shape)
 
     def _heads(self, x: Tensor, shared: Pass) -> Tensor:
         """-> [batch, heads, length, head_width]"""
@@ -75,8 +82,12 @@ class Attention(Packable):
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, shared: Pass, layer: int) -> Tensor:
         dropout = self.dropout if self.training else 0.0
-        # The fused kernel never forms the weights, and on a CPU it has no dropout.
-        if (shared.hooks and shared.is_hooked(self.weights_site)) or (dropout and queries.is_cpu):
+        # The fused kernel never forms the weights, and only CUDA's has a dropout that always works.
+        if (
+            (shared.hooks and shared.is_hooked(self.weights_site))
+            or (dropout and not queries.is_cuda)
+            or (not queries.is_cpu and has_failed(fused_attention(queries.device.type)))
+        ):
             mask = self.mask(queries, keys, shared)
             if self.group > 1:
                 keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))

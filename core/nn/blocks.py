@@ -6,12 +6,12 @@ from torch import Tensor, nn
 
 from core.nn.attention import Attention, CrossAttention
 from core.nn.hooks import Site
-from core.nn.layers import Activation, Linear, Norm, drop_out
+from core.nn.layers import Activation, Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
 
 
-class FeedForward(nn.Module):
-    """down(activation(up(x))); or, gated, down(activation(gate(x)) × up(x))."""
+class FeedForward(Packable):
+    """down(activation(up(x))); or, gated, down(activation(gate(x)) × up(x)). Packed, those two are one."""
 
     def __init__(
         self,
@@ -30,7 +30,11 @@ class FeedForward(nn.Module):
         self.activation, self.dropout = activation, dropout
 
     def forward(self, x: Tensor) -> Tensor:
-        inner = self.activation(self.gate(x)) * self.up(x) if self.gate else self.activation(self.up(x))
+        if self.packed and not x.requires_grad:
+            gate, up = self.packed(x).chunk(2, -1)
+            inner = self.activation(gate) * up
+        else:
+            inner = self.activation(self.gate(x)) * self.up(x) if self.gate else self.activation(self.up(x))
         result: Tensor = self.down(drop_out(inner, self.dropout) if self.training else inner)
         return result
 

@@ -21,9 +21,10 @@ def report_device(compute: Compute) -> Job:
     available = devices.available_devices()
     usable = compute.device in ("auto", *available)
     name = devices.device_name(devices.choose_device(compute)) if usable else None
-    precision = "exact"
-    if usable and devices.trains_in_bfloat16(compute):
+    width = devices.packed_width(compute) if usable else None
+    precision = {"fast": "fast (16-bit weights)", "compact": "compact (8-bit weights)"}.get(
+        width or "", "exact"
+    )
+    if precision == "exact" and usable and devices.trains_in_bfloat16(compute):
         precision = "fast (bfloat16 in training)"
-    elif usable and devices.uses_float16_weights(compute):
-        precision = "fast (float16 weights)"
     yield DeviceReport(name, available, devices.idle_gpu_advice(), precision)

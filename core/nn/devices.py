@@ -3,10 +3,16 @@
 import shutil
 import subprocess
 
+import psutil
 import torch
 
 from core.jobs.errors import ClozelabError
-from core.storage.compute import Compute
+from core.jobs.tuning import owns_process
+from core.nn.fast_paths import bfloat16_works, check_fused_attention
+from core.nn.kernels import processor_has_bfloat16
+from core.storage.compute import Compute, Width
+
+_THREADS = torch.get_num_threads()
 
 
 def available_devices() -> tuple[str, ...]:
@@ -16,25 +22,52 @@ def available_devices() -> tuple[str, ...]:
 
 
 def choose_device(compute: Compute) -> torch.device:
+    if owns_process() and torch.get_num_threads() != _THREADS:  # it began during another's `sparing_threads`
+        torch.set_num_threads(_THREADS)
     available, choice = available_devices(), compute.device
-    if choice == "auto":
-        return torch.device(available[0])
-    if choice not in available:
+    if choice not in ("auto", *available):
         reason = (
             idle_gpu_advice() if choice == "cuda" else None
         ) or f"Choose from: auto, {', '.join(available)}."
         raise ClozelabError(f"The device {choice} is not available. {reason}")
-    return torch.device(choice)
+    device = torch.device(available[0] if choice == "auto" else choice)
+    if device.type != "cpu":
+        check_fused_attention(device)
+    return device
 
 
-def uses_float16_weights(compute: Compute) -> bool:
-    return compute.precision == "fast" and compute.packing and choose_device(compute).type == "cpu"
+def free_memory(device: torch.device) -> int:
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    # The driver counts as taken what torch has freed and keeps for its next tensor.
+    kept = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + kept
+
+
+def packed_width(compute: Compute) -> Width | None:
+    """How a model that answers keeps its large matrices; or None, if as plain float32."""
+    if choose_device(compute).type != "cpu":
+        return None
+    if compute.precision == "compact":
+        return "compact"
+    return ("fast" if compute.precision == "fast" else "exact") if compute.packing else None
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Not if the hardware only imitates it, which is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and processor_has_bfloat16()
+    return native and bfloat16_works(device)
 
 
 def trains_in_bfloat16(compute: Compute) -> bool:
-    """Not on a card that only imitates it, where it is slower."""
-    wanted = compute.precision != "exact" and choose_device(compute).type == "cuda"
-    return wanted and torch.cuda.is_bf16_supported(including_emulation=False)
+    device = choose_device(compute)
+    wanted = (
+        compute.precision != "exact" if device.type == "cuda" else compute.precision in ("fast", "compact")
+    )
+    return wanted and has_bfloat16(device)
 
 
 def device_name(device: torch.device) -> str:

@@ -4,31 +4,47 @@ The operators are private to torch and absent on some processors. So each is tri
 before it is used, and where none passes, the plain product stays.
 """
 
-import warnings
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from core.nn import fast_paths
 
 Product: TypeAlias = Callable[[Tensor], Tensor]
 Kernel: TypeAlias = Callable[[Tensor, Tensor | None], Product]
 
 _USUAL_ROWS = 64  # MKL picks a layout by this. The one for 64 is as quick for 1 to 8, and not the reverse.
-_LARGEST_HALF = 65504.0
+SLAB = 16_384  # rows that are converted at once
+_STEP_QUERIES, _STEP_KEYS = 8, 1_000_000  # past these, torch's threads are worth waking
+LARGEST_HALF = 65504.0
 _WORTH_COMPILING = 50_000_000  # multiplications; oneDNN takes half a millisecond to prepare for a new shape
 
 
+def _processor() -> dict[str, Any]:
+    known: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch may lack it
+    return known
+
+
+def processor_name() -> str:
+    return str(_processor().get("cpu_name", ""))
+
+
+def processor_has_bfloat16() -> bool:
+    return bool(_processor().get("avx512_bf16") or _processor().get("amx_bf16"))
+
+
 @cache
-def _mkl_is_slow() -> bool:
+def is_amd() -> bool:
     """torch's usual library runs at half oneDNN's speed on AMD.
 
     The maker decides, and not a timed trial, so that a computer always rounds in the same way.
     """
-    known: dict[str, str] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch may lack it
-    return "AMD" in known.get("cpu_name", "")
+    return "AMD" in processor_name()
 
 
 def _onednn_product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -91,9 +107,21 @@ def _onednn_unpacked(weight: Tensor, bias: Tensor | None) -> Product:
     return lambda x: _onednn_product(x, columns.T, bias)
 
 
+def fits_in_half(weight: Tensor) -> bool:
+    lowest, highest = weight.aminmax()
+    return bool(max(-lowest, highest) <= LARGEST_HALF)
+
+
+def _bfloat16(weight: Tensor, bias: Tensor | None) -> Product:
+    """The inputs are bfloat16 too. With many rows, the arithmetic is what takes the time."""
+    packed = torch.ops.mkldnn._reorder_linear_weight(weight.bfloat16(), _USUAL_ROWS)
+    added = torch.zeros(len(weight)) if bias is None else bias  # adding it makes the sums float32 again
+    return lambda x: _onednn_product(x.bfloat16(), packed) + added
+
+
 def _half_weights(weight: Tensor, bias: Tensor | None) -> Product:
     """Only the weights are float16. With few rows, reading them is what takes the time."""
-    if weight.abs().max() > _LARGEST_HALF:
+    if not fits_in_half(weight):
         return lambda x: functional.linear(x, weight, bias)
     packed, product = (
         torch.ops.quantized.linear_prepack_fp16(weight, bias),
@@ -102,27 +130,62 @@ def _half_weights(weight: Tensor, bias: Tensor | None) -> Product:
     return lambda x: product(x, packed) if x.ndim > 1 else product(x[None], packed)[0]
 
 
-def _works(kernel: Kernel, tolerance: float) -> bool:
+def _small_attention(queries: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+    scores = queries.numpy() @ keys.numpy().swapaxes(-1, -2)
+    weights = np.exp((scores - scores.max(-1, keepdims=True)) * np.float32(scale))
+    return torch.from_numpy((weights / weights.sum(-1, keepdims=True)) @ values.numpy())
+
+
+def attention(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float, scale: float
+) -> Tensor:
+    """As `scaled_dot_product_attention`. A decoding step's many tiny products are quicker in numpy."""
+    is_step = mask is None and len(queries) > 1 and queries.shape[2] <= _STEP_QUERIES < keys.shape[2]
+    if is_step and queries.is_cpu and queries.is_inference() and keys.numel() <= _STEP_KEYS:
+        with np.errstate(all="ignore"):  # damaged weights are reported later
+            return _small_attention(queries, keys, values, scale)
+    return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
+
+
+def plain_product(weight: Tensor, bias: Tensor | None = None) -> Product:
+    """It reads the matrix where it lies."""
+    return partial(_onednn_product if _prefers_onednn() else functional.linear, weight=weight, bias=bias)
+
+
+def side_by_side(products: Sequence[Product]) -> Product:
+    return products[0] if len(products) == 1 else lambda x: torch.cat([each(x) for each in products], -1)
+
+
+def in_slabs(kernel: Kernel, weight: Tensor, bias: Tensor | None) -> Product:
+    """So that a vocabulary's matrix is never there twice in float32."""
+    slabs = weight.split(SLAB) if bias is None else [weight]
+    return side_by_side([kernel(slab.float(), bias) for slab in slabs])
+
+
+def agrees(kernel: Kernel, tolerance: float) -> bool:
     generator = torch.Generator().manual_seed(0)
-    weight, bias = torch.randn(521, 384, generator=generator) / 20, torch.randn(521, generator=generator)
-    inputs = [torch.randn(*rows, 384, generator=generator) for rows in ((), (1, 1), (5, 1), (3, 47))]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            product = kernel(weight, bias)
-            return all(
-                torch.allclose(product(x), functional.linear(x, weight, bias), 0, tolerance) for x in inputs
-            )
-    except (AttributeError, RuntimeError, NotImplementedError):
-        return False
+    weight, bias = torch.randn(521, 400, generator=generator) / 20, torch.randn(521, generator=generator)
+    inputs = [torch.randn(*rows, 400, generator=generator) for rows in ((), (1, 1), (5, 1), (3, 47))]
+    product = kernel(weight, bias)
+    return all(torch.allclose(product(x), functional.linear(x, weight, bias), 0, tolerance) for x in inputs)
 
 
-@cache
+def _checked(name: str, kernel: Kernel, tolerance: float) -> Kernel | None:
+    return kernel if fast_paths.passes(name, partial(agrees, kernel, tolerance), optional=True) else None
+
+
 def _prefers_onednn() -> bool:
-    return _mkl_is_slow() and _works(_onednn_unpacked, 1e-4)
+    return is_amd() and _checked("oneDNN's product", _onednn_unpacked, 1e-4) is not None
 
 
-@cache
-def best_kernel(*, float16: bool) -> Kernel | None:
-    exact = (_onednn, _mkl) if _mkl_is_slow() else (_mkl, _onednn)
-    options = [(_half_weights, 5e-3)] * float16 + [(kernel, 1e-4) for kernel in exact]
-    return next((kernel for kernel, tolerance in options if _works(kernel, tolerance)), None)
+def exact_kernel() -> Kernel | None:
+    options = [("MKL's packed product", _mkl), ("oneDNN's packed product", _onednn)]
+    return next(filter(None, (_checked(*each, 1e-4) for each in options[:: -1 if is_amd() else 1])), None)
+
+
+def half_kernel() -> Kernel | None:
+    return _checked("The float16 product", _half_weights, 5e-3)
+
+
+def bfloat16_kernel() -> Kernel | None:
+    return _checked("The bfloat16 product", _bfloat16, 0.05) if processor_has_bfloat16() else None

@@ -48,7 +48,7 @@ def blank(*shape: int) -> nn.Parameter:
 class Packable(nn.Module):
     """A layer that may be given a faster form of its matrix product. That form has no gradient."""
 
-    packed: Callable[[Tensor], Tensor] | None = None
+    packed: Callable[[Tensor], Tensor] | None = None  # the plain weights then have a shape, and no values
 
 
 class Linear(Packable):
@@ -60,6 +60,7 @@ class Linear(Packable):
     def forward(self, x: Tensor) -> Tensor:
         if self.packed and not x.requires_grad:
             return self.packed(x)
+        assert x.is_meta or not self.weight.is_meta, "gradients need the model from `with_plain_weights`"
         return linear(x, self.weight, self.bias)
 
 
@@ -71,7 +72,8 @@ class Embedding(nn.Module):
         self.weight = blank(entries, width)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids, self.weight, sparse=self.sparse)
+        vectors = functional.embedding(ids, self.weight, sparse=self.sparse)
+        return vectors.float() if vectors.dtype == torch.float16 else vectors
 
 
 class Norm(nn.Module):

@@ -56,3 +56,18 @@ def causal_mask(new: int, total: int, real: Tensor | None, device: torch.device)
         return keys <= queries
     # Padding sees itself, since a softmax over nothing is NaN.
     return ((keys <= queries) & real[:, None, None, :]).logical_or(keys == queries)
+
+
+def causal_places(
+    ids: Tensor, real: Tensor | None, cache: KeyValueCache | None
+) -> tuple[Tensor, Tensor | None]:
+    """The positions and the mask of tokens that follow those in the cache. `real` covers those too."""
+    if cache and cache.position is not None:
+        return cache.position[None], (torch.arange(cache.capacity, device=ids.device) <= cache.position)[None]
+    new = ids.shape[1]
+    total = new + (cache.length if cache else 0)
+    if real is None:
+        positions = torch.arange(total - new, total, device=ids.device)[None]
+    else:
+        positions = (real.cumsum(1)[:, -new:] - 1).clamp(min=0)
+    return positions, causal_mask(new, total, real, ids.device)

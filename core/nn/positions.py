@@ -41,7 +41,8 @@ class Rotary(Positions):
             if positions is None:
                 positions = torch.arange(queries.shape[2], device=queries.device)[None]
             angles = positions[:, None, :, None] * self._frequencies
-            shared.computed[self] = angles.cos(), angles.sin()
+            cosines, sines = angles.cos(), angles.sin()
+            shared.computed[self] = torch.cat([cosines, cosines], -1), torch.cat([-sines, sines], -1)
         cosines, sines = shared.computed[self]
         return _rotated(queries, cosines, sines), _rotated(keys, cosines, sines)
 
@@ -52,9 +53,11 @@ def rotary_frequencies(base: float, dimensions: int) -> Tensor:
 
 
 def _rotated(x: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
-    pairs = cosines.shape[-1]
-    first, second, unturned = x.split_with_sizes([pairs, pairs, x.shape[-1] - 2 * pairs], -1)
-    return torch.cat([first * cosines - second * sines, second * cosines + first * sines, unturned], -1)
+    """Dimension i is paired with the one half-way along: (a, b) -> (a cos - b sin, b cos + a sin)."""
+    turned = cosines.shape[-1]
+    if turned < x.shape[-1]:
+        return torch.cat([_rotated(x[..., :turned], cosines, sines), x[..., turned:]], -1)
+    return torch.addcmul(x * cosines, x.roll(turned // 2, -1), sines)
 
 
 class RelativeBias(Positions):
@@ -69,11 +72,11 @@ class RelativeBias(Positions):
     def mask(self, new: int, total: int, shared: Pass) -> Tensor:
         if self not in shared.computed:
             keys = torch.arange(total, device=self.table.weight.device)
-            bias = self.table(self.bucket(keys - keys[total - new :, None])).permute(2, 0, 1)[None]
-            allowed = shared.mask
-            shared.computed[self] = (
-                bias.contiguous() if allowed is None else torch.where(allowed, bias, -torch.inf)
-            )
+            queries = keys[total - new :] if shared.positions is None else shared.positions[0]
+            bias = self.table(self.bucket(keys - queries[:, None])).permute(2, 0, 1)[None]
+            bias = bias if shared.mask is None else torch.where(shared.mask, bias, -torch.inf)
+            # CUDA fuses attention only if each row of the bias is contiguous. Only a clone makes sure.
+            shared.computed[self] = bias.clone(memory_format=torch.contiguous_format)
         result: Tensor = shared.computed[self]
         return result
 

@@ -27,16 +27,11 @@ class FillMaskRequest(PassageRequest):
     top: int = 5
     candidates: tuple[str, ...] = ()
     joint: bool = False
-    then_pack: bool = False  # after the answer, make the next ones faster
 
     def run(self) -> Job:
-        from core.models.shared import speed_up
         from core.probing.fill_mask import fill_mask
 
-        model = yield from open_model(self.model, self.compute)
-        yield from fill_mask(model, self.passage, self.top, self.candidates, joint=self.joint)
-        if self.then_pack:
-            yield from speed_up(model)
+        yield from on_model(self, fill_mask, self.passage, self.top, self.candidates, joint=self.joint)
 
 
 @dataclass(frozen=True, kw_only=True)

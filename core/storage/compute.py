@@ -1,19 +1,21 @@
 """Where and how models run."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 from core.jobs.errors import ClozelabError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-PRECISIONS = ("auto", "exact", "fast")
+PRECISIONS = ("auto", "exact", "fast", "compact")
+Width: TypeAlias = Literal["exact", "fast", "compact"]
+BYTES_A_WEIGHT = {"exact": 4.0, "fast": 2.0, "compact": 1.25}  # compact has scales, and 16-bit embeddings
 
 
 @dataclass(frozen=True)
 class Compute:
     device: str = "auto"
     precision: str = "auto"
-    packing: bool = True  # whether a CPU may keep a second, faster copy of the weights
+    packing: bool = True  # whether a CPU lays the weights out for its kernels
 
     def __post_init__(self) -> None:
         for name, choices in (("device", DEVICES), ("precision", PRECISIONS)):

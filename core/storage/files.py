@@ -5,14 +5,28 @@ import hashlib
 import json
 import os
 import shutil
+import sys
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from core.jobs.errors import ClozelabError
+
+T = TypeVar("T")
+LOCKS_OPEN_FILES = sys.platform == "win32"
+
+
+def _patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
+    for attempt in range(9 * LOCKS_OPEN_FILES):  # five seconds in all
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.01 * 2**attempt)
+    return action()
 
 
 def _beside(target: Path) -> Path:
@@ -46,7 +60,7 @@ def staged_file(target: Path) -> Iterator[Path]:
         with naming_failures(target):
             yield staged
             _flush_to_disk(staged)
-            staged.replace(target)
+            _patiently(lambda: staged.replace(target))
     finally:
         staged.unlink(missing_ok=True)
 
@@ -76,7 +90,7 @@ def checksum(*paths: Path) -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        value = json.loads(path.read_bytes())
+        value = json.loads(_patiently(path.read_bytes))
     except (ValueError, RecursionError) as error:
         raise ClozelabError(f"{path} is damaged: it is not valid JSON ({error}).") from error
     if not isinstance(value, dict):
@@ -104,6 +118,6 @@ def staged_folder(target: Path) -> Iterator[Path]:
             yield staged
             for path in filter(Path.is_file, staged.rglob("*")):
                 _flush_to_disk(path)
-            staged.rename(target)
+            _patiently(lambda: staged.rename(target))
     finally:
         shutil.rmtree(staged, ignore_errors=True)

@@ -61,7 +61,7 @@ class PredictionsView(MaskingView):
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> FillMaskRequest:
         joint = bool(self.mode.currentIndex())
         self.how.setText(_HOW[joint, cloze.fills_spans])
-        return FillMaskRequest(**asked, top=self.state.top, joint=joint, then_pack=True)
+        return FillMaskRequest(**asked, top=self.state.top, joint=joint)
 
     def show_result(self, event: Event) -> None:
         if isinstance(event, JointlyFilled):

@@ -20,7 +20,7 @@ from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
-from core.models.inspection import ModelFacts, look_up_model
+from core.models.inspection import ModelFacts, fetch_if_it_fits, look_up_model
 from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
 from core.models.sources.locating import downloaded, fetch_model, find_model
@@ -83,13 +83,17 @@ class ModelPicker(QPushButton):
     def choose(self, name: str) -> None:
         preset = find_preset(name)
         self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
-        self._facts, alone = None, self._need.tokenizer_only
+        self._facts, alone, precision = None, self._need.tokenizer_only, self._context.settings.precision
         if not self.name or self.name in self._shelf.on_disk:
             self._fetch.cancel()
         else:
             self._own.pop(self.name, None)
             # A preset's size was in the menu. Of any other model, the user first sees what it would cost.
-            fetch = fetch_model(self.name, tokenizer_only=alone) if preset or alone else look_up_model(name)
+            fetch = (
+                fetch_model(self.name, tokenizer_only=alone)
+                if preset or alone
+                else look_up_model(name, precision)
+            )
             self._fetch.start(fetch)
         self.chosen.emit(self.name)
         self._refresh()
@@ -113,7 +117,7 @@ class ModelPicker(QPushButton):
     def _on_download(self) -> None:
         if self._revision or self._facts:
             self._failure = self._facts = None
-            self._fetch.start(fetch_model(self._revision or self.name))
+            self._fetch.start(fetch_if_it_fits(self._revision or self.name, self._context.settings.precision))
             self._refresh()
         else:
             self.choose(self.name)

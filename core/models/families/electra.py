@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+import torch
 from msgspec import Struct
 from torch import Tensor
 
@@ -35,8 +36,9 @@ class ElectraEncoder(BertEncoder):
         super().__init__(config, given, blocks, width)
         self.projection = Linear(width, config.width)
 
-    def token_vectors(self) -> Tensor:
-        return self.tokens.weight @ self.projection.weight.T
+    def token_vectors(self, ids: Tensor) -> Tensor:
+        narrow = super().token_vectors(ids)
+        return self.projection.forward(narrow) - self.projection.forward(torch.zeros_like(narrow[:1]))
 
     def before_blocks(self, x: Tensor) -> Tensor:
         return self.projection.forward(super().before_blocks(x))

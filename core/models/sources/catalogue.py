@@ -28,6 +28,7 @@ class ModelEntry:
     download_bytes: int = 0
     tokenizer_bytes: int = 0
     has_mask: bool = True
+    not_compact: str = ""  # why 8-bit weights are withheld
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ def presets() -> tuple[ModelEntry, ...]:
             row["megabytes"] * 1_000_000,
             row["tokenizer_megabytes"] * 1_000_000,
             row.get("has_mask", True),
+            row.get("not_compact", ""),
         )
         for row in json.loads(resource_path("models.json").read_bytes())
     )
@@ -109,3 +111,9 @@ def model_title(name: str) -> str:
             return f"{Run.open(snapshot[0]).name}, step {snapshot[1]:,}"
         return Run.open(folder).name if (folder / RECORD).is_file() else SavedTokenizer.open(folder).name
     return folder.name
+
+
+def cost_key(name: str) -> str:
+    """One name for a model, however it was given."""
+    folder = Path(name).expanduser()
+    return model_title(name) if find_preset(name) or not folder.is_dir() else str(folder.resolve())

@@ -35,8 +35,7 @@ class WholeText(Task[Example, Prediction]):
         return len(item) - 1 - (len(item) > 1 and item.ids[-1] == self.model.config.padding_id)
 
     def outputs(self, batch: Sequence[Item]) -> Tensor:
-        model = self.model
-        pooling = model.architecture.pooling or ("first" if model.config.kind is Kind.ENCODER else "last")
+        model, pooling = self.model, self.model.pooling
         if pooling == "mean":
             hidden, lengths = hidden_states(model, batch), self.tensor([[len(item)] for item in batch])
             real = torch.arange(hidden.shape[1], device=hidden.device) < lengths

@@ -2,15 +2,12 @@
 
 import math
 
-import psutil
-import torch
-
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 from core.jobs.wording import file_size
 from core.models.architecture import architecture_of
 from core.models.config import Kind, ModelConfig
-from core.nn.devices import choose_device
+from core.nn.devices import choose_device, free_memory
 from core.tasks.objectives.specs import OBJECTIVES
 from core.training.pretraining.results import PretrainingCost
 from core.training.pretraining.settings import PretrainSettings
@@ -71,9 +68,10 @@ def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
         + 3 * bool(body.first_block.attention.dropout) * config.heads * length
     )
     memory = round(4 * (4 * parameters + tokens * (kept + 3 * scored * config.vocabulary)))
-    free = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
     seconds = min(steps * step_seconds, plan.seconds or math.inf)
-    return PretrainingCost(parameters, memory, memory <= free, steps, seconds, steps / plan.steps_per_epoch)
+    return PretrainingCost(
+        parameters, memory, memory <= free_memory(device), steps, seconds, steps / plan.steps_per_epoch
+    )
 
 
 def check_fits(request: PretrainSettings) -> Steps[None]:

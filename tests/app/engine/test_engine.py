@@ -1,9 +1,11 @@
 import threading
 
 import pytest
+from PySide6.QtCore import QObject
 
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
+from core.jobs import turns
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
 from core.storage.crash_log import log_path
@@ -125,3 +127,25 @@ def test_a_lane_gives_memory_back_when_it_rests_and_then_works_again(qtbot, watc
             slot.start(says(text, log=log))
         qtbot.waitUntil(lambda text=text: "clozelab-interactive" in log[log.index(text) :])
     assert seen == ["first", "finished", "second", "finished"]
+
+
+@pytest.mark.parametrize("takes_turns", [True, False])
+def test_on_a_mac_the_two_lanes_never_work_at_once(engine, qtbot, monkeypatch, takes_turns):
+    monkeypatch.setattr(turns, "TAKES_TURNS", takes_turns)
+    began, other_ran, overlapped = threading.Event(), threading.Event(), []
+
+    def long_step():
+        began.set()
+        overlapped.append(other_ran.wait(0.3 if takes_turns else 30))
+        yield from ()
+
+    def quick():
+        other_ran.set()
+        yield from ()
+
+    owner = QObject()
+    JobSlot(engine, Lane.LONG, owner).start(long_step())
+    assert began.wait(30)
+    JobSlot(engine, Lane.INTERACTIVE, owner).start(quick())
+    qtbot.waitUntil(lambda: not engine.busy_slots())
+    assert (overlapped, other_ran.is_set()) == ([not takes_turns], True)

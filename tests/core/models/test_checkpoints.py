@@ -169,7 +169,7 @@ def test_models_are_shared_until_the_budget_evicts_them(tiny, copy_of, monkeypat
     assert get(tiny("bert")) is not first
 
 
-@pytest.mark.parametrize("call", ["tokenizers.Tokenizer", "core.models.weights.load_file"])
+@pytest.mark.parametrize("call", ["tokenizers.Tokenizer", "core.models.weights.safe_open"])
 def test_a_library_with_another_interface_is_not_blamed_on_the_files(tiny, monkeypatch, call):
     folder = tiny("bert")
     monkeypatch.setattr(call, None)

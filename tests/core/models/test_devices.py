@@ -1,12 +1,18 @@
+import json
 import sys
 
 import pytest
 import torch
+from torch.nn import functional
 
+import clozelab
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import Generated
-from core.jobs.errors import ClozelabError
-from core.nn import devices
+from core.doctor import examination
+from core.doctor.trials import trials
+from core.jobs.errors import ClozelabError, expected_message
+from core.models.checkpoints import Checkpoint
+from core.nn import devices, kernels
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
@@ -21,7 +27,7 @@ needs_gpu = pytest.mark.skipif(devices.available_devices() == ("cpu",), reason="
 
 
 @pytest.mark.parametrize(("cuda", "mps", "chosen"), [(1, 1, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
-def test_auto_takes_the_best_device(monkeypatch, cuda, mps, chosen):
+def test_auto_takes_the_best_device(monkeypatch, pack_all, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert devices.choose_device(Compute("auto")).type == chosen
@@ -53,8 +59,7 @@ def test_a_gpu_writes_what_the_cpu_writes(tiny, family):
         )
         for device in ("cpu", "auto")
     )
-    # Greedy and beam. A sampler draws its noise on its own device.
-    assert [column.ids for column in on_gpu.columns[:2]] == [column.ids for column in on_cpu.columns[:2]]
+    assert [column.ids for column in on_gpu.columns] == [column.ids for column in on_cpu.columns]
 
 
 @pytest.mark.gpu
@@ -72,3 +77,61 @@ def test_a_gpu_fills_masks_and_trains(tiny, learner, colours):
     assert on_gpu.probability == pytest.approx(on_cpu.probability, abs=1e-4)
     request = FinetuneRequest(str(learner), colours, recipe=Recipe(max_steps=60, learning_rate=5e-3))
     assert last(request.run(), Trained).validation[0].metrics["accuracy"] == 1
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_the_doctor_passes_on_a_gpu():
+    found = clozelab.doctor()
+    assert found.device != "cpu"
+    assert found.passed, str(found)
+
+
+def test_the_doctor_fails_where_a_kernel_goes_wrong_after_its_check(monkeypatch, pack_all, capsys):
+    from app.launch import main
+
+    kernels.exact_kernel()
+    for name in ("_mkl", "_onednn"):
+        monkeypatch.setattr(kernels, name, lambda weight, bias: lambda x: 1.5 * x @ weight.T)
+    monkeypatch.setattr(examination, "trials", lambda *given: list(trials(*given))[:4:3])
+    assert main(["doctor", "--device", "cpu", "--json"]) == 1
+    found = json.loads(capsys.readouterr().out)
+    assert (found["device"], found["passed"]) == ("cpu", False)
+    assert [each["passed"] for each in found["checks"]] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    "wording",
+    ["Invalid buffer size: 12.00 GB", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`"],
+)
+def test_each_devices_way_of_running_out_of_memory_is_known(wording):
+    assert "not enough memory" in expected_message(RuntimeError(wording))
+
+
+def test_memory_that_torch_has_cached_counts_as_free(monkeypatch):
+    for name, value in {"mem_get_info": (1, 80), "memory_reserved": 70, "memory_allocated": 30}.items():
+        monkeypatch.setattr(torch.cuda, name, lambda _, value=value: value)
+    assert devices.free_memory(torch.device("cuda")) == 41
+
+
+@pytest.mark.parametrize("family", ["llama", "t5", "deberta-v2", "mpnet"])
+def test_attention_is_given_what_cuda_can_fuse(tiny, monkeypatch, family):
+    model, fused, calls = (
+        Checkpoint(tiny(family), family).load(torch.device("cpu")),
+        functional.scaled_dot_product_attention,
+        [],
+    )
+
+    def checked(queries, keys, values, mask, *given, **named):
+        calls.append(queries.shape[1] == keys.shape[1] and mask.stride(-1) == 1)
+        return fused(queries, keys, values, mask, *given, **named)
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", checked)
+    model.body(*model.pad([[5, 6, 7, 8], [9, 10]]))
+    assert calls == [True, True]
+
+
+def test_only_cuda_drops_out_inside_fused_attention(tiny, monkeypatch):
+    model = Checkpoint(tiny("bert"), "m").load(torch.device("meta")).train()
+    monkeypatch.delattr(functional, "scaled_dot_product_attention")
+    assert model.body(*model.pad([[5, 6, 7]])).shape == (1, 3, 32)

@@ -13,8 +13,8 @@ from core.interpret.shape import describe_shape
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint, save_checkpoint
 from core.models.config import Head
-from core.models.packing import pack
 from core.models.registry import FAMILIES
+from core.nn.adapters import freeze_from_below
 from core.probing.fill_mask import fill_mask
 from core.probing.passage import Passage
 from core.tasks.classification import SPEC
@@ -110,9 +110,8 @@ def test_transformers_loads_a_saved_language_model(tiny, tmp_path, family):
 
 
 @pytest.mark.parametrize("family", WRITERS)
-def test_greedy_and_beam_give_the_ids_of_transformers(tiny, family):
+def test_greedy_and_beam_give_the_ids_of_transformers(tiny, family, pack_all):
     reference, model = load_reference(family, tiny(family)), clozelab.load(tiny(family))
-    list(pack(model._loaded, fewest_weights=0))
     tokenizer = model._loaded.tokenizer
     ids = torch.tensor([tokenizer.template.wrap(tokenizer.ids(SENTENCES[0]))[0]])
     found = clozelab.generate(model, SENTENCES[0], strategies=["greedy", "beam:width=3"], max_new_tokens=12)
@@ -236,3 +235,15 @@ def test_bart_fills_a_span_as_its_decoder_would_write_it(tiny):
     assert best.log_probability == pytest.approx(score(before, best.ids, right[0]), abs=1e-3)
     joint = list(fill_mask(model._loaded, passage, 3, joint=True))[-1].fillings[0]
     assert joint.log_probability >= first.predictions[0].log_probability + best.log_probability - 1e-3
+
+
+def test_a_bart_whose_stacks_have_other_embeddings_is_refused(tmp_path):
+    with pytest.raises(ClozelabError, match=r"embed_tokens\.weight is not the same as"):
+        clozelab.load(save_tiny("bart", tmp_path, tie_word_embeddings=False))
+
+
+@pytest.mark.parametrize("family", ["bart", "electra", "deberta-v2", "modernbert"])
+def test_freezing_every_block_leaves_only_a_final_norm_in_the_body(tiny, family):
+    body = Checkpoint(tiny(family), family).load(CPU).body.requires_grad_()
+    freeze_from_below(body, 4)
+    assert {name for name, each in body.named_parameters() if each.requires_grad} <= {"final_norm.weight"}

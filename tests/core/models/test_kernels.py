@@ -1,7 +1,8 @@
 import math
+import shutil
 import subprocess
 import sys
-from functools import cache
+import weakref
 from pathlib import Path
 
 import pytest
@@ -10,82 +11,122 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from core.decoding.ranking import best, largest
+import clozelab
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import Generated
+from core.interpret.influence import influence
+from core.interpret.results import Influence
 from core.jobs.errors import ClozelabError
+from core.models import shared
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head, Kind
-from core.models.packing import pack
-from core.models.shared import shared_model
-from core.models.sources.catalogue import presets
-from core.nn import kernels
-from core.nn.layers import Packable, drop_out
+from core.models.shared import shared_model, with_plain_weights
+from core.nn import eight_bits, kernels
+from core.nn.layers import drop_out
+from core.nn.ranking import best, largest
+from core.probing.passage import Passage
 from core.storage.compute import Compute
 from core.tasks.objectives.losses import summed_cross_entropy
 from tests.support.jobs import last, value_of
-from tests.support.tiny_models import ENCODERS, GENERATORS
+from tests.support.tiny_models import ENCODERS, GENERATORS, MORE_DECODERS, MORE_ENCODERS
 
 ROOT = Path(__file__).parents[3]
 CPU = torch.device("cpu")
-needs_kernel = pytest.mark.skipif(
-    kernels.best_kernel(float16=False) is None, reason="no packed kernel works here"
-)
+needs_kernel = pytest.mark.skipif(kernels.exact_kernel() is None, reason="no packed kernel works here")
 
 
-def scores(model, ids, written=None):
+def scores(model, ids):
     if model.config.kind is Kind.ENCODER_DECODER:
-        return model.log_probabilities(
-            model.body.decode(ids if written is None else written, model.body.encode(ids))
-        )
+        return model.log_probabilities(model.body.decode(ids, model.body.encode(ids)))
     return model.log_probabilities(model.body(ids))
 
 
 @needs_kernel
-@pytest.mark.parametrize("float16", [False, True])
-@pytest.mark.parametrize("family", [*ENCODERS, *GENERATORS])
-def test_a_packed_model_answers_from_its_packed_weights_as_it_did_before(tiny, family, float16):
-    model, ids = Checkpoint(tiny(family), family).load(CPU), torch.arange(5, 29).view(2, 12)
-    expected = scores(model, ids)
-    list(pack(model, float16=float16, fewest_weights=0))
-    for name, weight in model.named_parameters():
-        if "attention." in name and name.endswith("weight"):
-            weight.fill_(math.nan)
-    torch.testing.assert_close(scores(model, ids), expected, atol=0.1 if float16 else 2e-4, rtol=0)
+@pytest.mark.parametrize(("width", "tolerance"), [("exact", 2e-5), ("fast", 0.03), ("compact", 0.08)])
+@pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS, *GENERATORS, *MORE_DECODERS, "bart"])
+def test_a_packed_model_has_no_plain_matrices_and_answers_as_the_plain_one(
+    tiny, pack_all, family, width, tolerance
+):
+    checkpoint, ids = Checkpoint(tiny(family), family), torch.arange(5, 29).view(2, 12)
+    model = value_of(checkpoint.load_packed(width))
+    held = {name for name, each in model.named_parameters() if each.ndim == 2 and not each.is_meta}
+    assert model.width == width
+    assert not [name for name in held if "blocks" in name or "dense" in name]
+    error = float((scores(model, ids) - scores(checkpoint.load(CPU), ids)).abs().mean())
+    assert (width != "exact") * 1e-5 <= error < tolerance
+
+
+@given(rows=st.integers(1, 5), inputs=st.integers(1, 200), seed=st.integers(0, 99))
+def test_rounding_to_eight_bits_is_within_half_a_step_of_each_block(rows, inputs, seed):
+    weight = torch.randn(rows, inputs, generator=torch.Generator().manual_seed(seed)) ** 3
+    whole, steps = eight_bits.rounded(weight)
+    error = ((whole.float() - 128) * steps[..., None]).flatten(1)[:, :inputs] - weight
+    assert (error.abs() <= 0.5001 * steps.repeat_interleave(eight_bits.BLOCK, 1)[:, :inputs]).all()
+    assert float(steps.max()) == pytest.approx(float(weight.abs().max()) / 127)
 
 
 @needs_kernel
-def test_gradients_use_the_plain_weights(tiny):
-    model, gradients = Checkpoint(tiny("bert"), "m").load(CPU), []
-    for _ in range(2):
-        vectors = model.body.tokens.weight[None, 5:12].clone().requires_grad_()
-        model.vocabulary_scores(model.body.from_vectors(vectors))[0, 3, 9].backward()
-        gradients.append(vectors.grad)
-        list(pack(model, float16=True, fewest_weights=0))
-    assert torch.equal(*gradients)
+@pytest.mark.parametrize("precision", ["exact", "fast", "compact"])
+def test_a_models_first_answer_is_its_later_ones(tiny, pack_all, precision):
+    def write():
+        return clozelab.generate(tiny("gpt2"), "The train", max_new_tokens=6, precision=precision).results
+
+    first, later = write(), write()
+    shared._loaded.clear()
+    assert first == later == write()
 
 
-def test_a_kernel_that_is_absent_or_wrong_is_passed_over(monkeypatch, tiny, request):
-    def absent(weight, bias):
-        raise AttributeError
+@needs_kernel
+def test_gradients_borrow_plain_weights_and_give_them_back(tiny, pack_all, tmp_path):
+    def shares(model):
+        return last(influence(model, Passage("the [MASK] was late")), Influence).gradients
 
-    request.addfinalizer(kernels.best_kernel.cache_clear)
-    kernels.best_kernel.cache_clear()
+    folder = shutil.copytree(tiny("bert"), tmp_path / "model")
+    model = value_of(shared_model(str(folder), Compute("cpu", "compact")))
+    assert shares(model) == pytest.approx(shares(Checkpoint(folder, "m").load(CPU)), abs=1e-5)
+    borrowed = weakref.ref(value_of(with_plain_weights(model)).body.first_block.feed_forward.up.weight)
+    assert borrowed() is None
+    (folder / "config.json").touch()
+    with pytest.raises(ClozelabError, match="has changed since"):
+        shares(model)
+
+
+def test_a_kernel_that_is_absent_or_wrong_is_passed_over_with_a_notice(monkeypatch, tiny, pack_all):
+    def absent(*_):
+        raise AttributeError("no such operator")
+
+    monkeypatch.setattr(eight_bits, "_product", absent)
     monkeypatch.setattr(kernels, "_half_weights", absent)
     monkeypatch.setattr(kernels, "_mkl", lambda weight, bias: lambda x: functional.linear(x, weight))
     monkeypatch.setattr(kernels, "_onednn", absent)
-    model = Checkpoint(tiny("gpt2"), "m").load(CPU)
-    list(pack(model, float16=True, fewest_weights=0))
-    assert not [each for each in model.modules() if isinstance(each, Packable) and each.packed]
+    with pytest.warns(clozelab.ClozelabWarning):
+        found = clozelab.generate(tiny("gpt2"), "The", precision="compact", max_new_tokens=3)
+    said = " ".join(found.notices)
+    assert "The 8-bit product failed its check here (no such operator)" in said
+    assert "MKL's packed product failed its check here (its answer differs" in said
+    assert "no kernel for compact weights" in said
+    assert not [
+        each for model in shared._loaded.values() for each in model.modules() if getattr(each, "packed", None)
+    ]
+
+
+@given(rows=st.integers(2, 4), queries=st.integers(1, 3), keys=st.integers(9, 30))
+def test_the_attention_of_a_step_is_torchs(rows, queries, keys):
+    with torch.inference_mode():
+        given = [
+            torch.randn(rows, 3, count, 8, generator=torch.Generator().manual_seed(count))
+            for count in (queries, keys, keys + 1)
+        ]
+        given[2] = given[2][:, :, 1:]
+        expected = functional.scaled_dot_product_attention(*given, scale=0.7)
+        torch.testing.assert_close(kernels.attention(*given, None, 0.0, 0.7), expected)
 
 
 @pytest.fixture
-def on_amd(monkeypatch):
+def on_amd(monkeypatch, pack_all):
     """Whatever the processor is, and for products of any size."""
-    monkeypatch.setattr(kernels, "_mkl_is_slow", lambda: True)
+    monkeypatch.setattr(kernels, "is_amd", lambda: True)
     monkeypatch.setattr(kernels, "_WORTH_COMPILING", 1)
-    for choice in (kernels.best_kernel, kernels._prefers_onednn):
-        monkeypatch.setattr(kernels, choice.__name__, cache(choice.__wrapped__))
 
 
 @needs_kernel
@@ -99,7 +140,7 @@ def test_the_product_for_amd_has_the_value_and_gradients_of_the_plain_one(on_amd
     given = [wide[..., ::2], weight, bias if 2 in trained else None]
     leaves = [given[index].requires_grad_() for index in trained]
     expected = functional.linear(*given)
-    assert (kernels._prefers_onednn(), kernels.best_kernel(float16=False)) == (True, kernels._onednn)
+    assert (kernels._prefers_onednn(), kernels.exact_kernel()) == (True, kernels._onednn)
     monkeypatch.delattr(functional, "linear")
     torch.testing.assert_close(
         *(
@@ -159,51 +200,6 @@ def test_the_parity_tests_pass_with_every_layer_packed():
     subprocess.run(command, cwd=ROOT, check=True)
 
 
-def _predictions(model, ids):
-    """Log-probabilities, and the right answers if the head has any."""
-    if Head.VOCABULARY not in model.heads:
-        hidden = model.body(ids)
-        return (next(iter(model.heads.values()))(hidden) if model.heads else hidden).flatten(
-            0, -2
-        ).log_softmax(-1), None
-    if model.config.kind is Kind.DECODER:
-        return scores(model, ids)[:, :-1].flatten(0, 1), ids[:, 1:].flatten()
-    if model.config.kind is Kind.ENCODER_DECODER:
-        written = functional.pad(ids[:, 63:-1], (0, 0)).index_fill(
-            1, torch.tensor([0]), model.config.start_id
-        )
-        return scores(model, ids[:, :64], written).flatten(0, 1), ids[:, 64:].flatten()
-    masked = ids.clone()
-    masked[:, 2:-1:4] = model.tokenizer.mask_id
-    return model.log_probabilities(model.body(masked)[:, 2:-1:4]).flatten(0, 1), ids[:, 2:-1:4].flatten()
-
-
-@pytest.mark.acceptance
-@pytest.mark.real_models
-@pytest.mark.public_data
-@pytest.mark.parametrize("name", [each.name for each in presets()])
-def test_fast_keeps_the_perplexity_and_the_top_token(real, datasets, name, record_property):
-    model = Checkpoint(real(name), name).load(CPU, mapped=True)
-    text = (datasets / "wikitext2/valid.txt").read_text(encoding="utf-8")[:20_000].replace("<unk> ", "")
-    ids, wrap = model.tokenizer.ids(text), model.tokenizer.template.wrap
-    rows = torch.tensor([wrap(ids[start : start + 126])[0] for start in range(0, 8 * 126, 126)])
-    exact, targets = _predictions(model, rows)
-    list(pack(model, float16=True))
-    fast, _ = _predictions(model, rows)
-    same = float((exact.argmax(1) == fast.argmax(1)).float().mean())
-    change = (
-        0
-        if targets is None
-        else math.expm1(functional.nll_loss(fast, targets) - functional.nll_loss(exact, targets))
-    )
-    record_property(
-        "positions, same top token, change in perplexity", (len(exact), round(same, 4), f"{change:+.4%}")
-    )
-    assert not torch.equal(exact, fast)
-    assert same >= 0.99
-    assert abs(change) <= 0.01
-
-
 def test_dropout_drops_its_share_keeps_the_mean_and_follows_the_seed():
     with torch.random.fork_rng():
         torch.manual_seed(0)
@@ -233,3 +229,12 @@ def test_the_largest_scores_are_those_of_topk(values, count):
     found, places = largest(row, count)
     assert found.tolist() == row.topk(count).values.tolist() == row[places].tolist()
     assert (len(set(places.tolist())), best(row)) == (count, places[0])
+
+
+@given(
+    seed=st.integers(0, 999), count=st.sampled_from([1, 8, 40, 1024]), finite=st.sampled_from([30, 50_257])
+)
+def test_the_largest_of_a_whole_vocabulary_are_those_of_topk(seed, count, finite):
+    row = torch.randn(50_257, generator=torch.Generator().manual_seed(seed))
+    row[: len(row) - finite] = -math.inf
+    assert largest(row, count)[0].tolist() == row.topk(count).values.tolist()

@@ -13,6 +13,7 @@ from core.models.checkpoints import read_config
 from core.models.config import Kind
 from core.models.new.shapes import Shape
 from core.models.sources.listing import ModelsListed, list_models
+from core.storage import files
 from core.storage.paths import data_folder, runs_folder
 from core.storage.runs import Run
 from core.storage.settings import Settings, load_settings, save_settings
@@ -104,3 +105,23 @@ def test_damaged_settings_are_set_aside(content):
     assert settings == Settings()
     assert "settings.unreadable.json" in message
     assert (data_folder() / "settings.unreadable.json").read_text() == content
+
+
+def test_on_windows_a_file_in_use_is_waited_for(tmp_path, monkeypatch):
+    def busy_twice(name):
+        real, left = getattr(Path, name), [PermissionError(), PermissionError()]
+
+        def attempt(*given):
+            if left:
+                raise left.pop()
+            return real(*given)
+
+        monkeypatch.setattr(Path, name, attempt)
+
+    busy_twice("replace")
+    with pytest.raises(PermissionError):
+        files.write_json(tmp_path / "run.json", {"step": 1})
+    monkeypatch.setattr(files, "LOCKS_OPEN_FILES", True)
+    files.write_json(tmp_path / "run.json", {"step": 2})
+    busy_twice("read_bytes")
+    assert files.read_json(tmp_path / "run.json") == {"step": 2}

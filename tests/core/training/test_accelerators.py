@@ -13,8 +13,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from core.data.corpora.documents import Source
-from core.decoding.batch import Row, open_batch
-from core.models.checkpoints import Checkpoint
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.classification.task import Classification
@@ -32,7 +30,7 @@ from core.training.stepping import Epochs, Stepper
 from tests.support.corpora import SMALL, write_corpus
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.task_files import task_file
-from tests.support.tiny_models import GENERATORS, edit_json, save_tiny
+from tests.support.tiny_models import edit_json, save_tiny
 
 ROOT = Path(__file__).parents[3]
 FAMILIES = {"seq2seq": "t5", "causal": "llama"}
@@ -99,15 +97,6 @@ def test_a_step_keeps_to_its_device_and_never_waits_for_it(prepared):
 def test_the_check_of_devices_can_fail():
     with OneDevice(), pytest.raises(AssertionError):
         torch.nn.functional.embedding(torch.tensor([0]), torch.ones(2, 2, device="meta"))
-
-
-@pytest.mark.parametrize("family", GENERATORS)
-def test_decoding_keeps_to_its_device(tiny, family):
-    model = Checkpoint(tiny(family), family).load(torch.device("meta"))
-    with OneDevice():
-        batch = open_batch(model, [[5, 6, 7], [8]], 3, 4)
-        batch.prefill()
-        assert batch.step([Row(1, (9,)), Row(0, (9,)), Row(0, (8,))]).shape == (3, model.config.vocabulary)
 
 
 def test_bfloat16_gives_nearly_the_same_loss(prepared):

@@ -1,0 +1,89 @@
+"""On a GPU, a decoding step is recorded once and then replayed.
+
+A step launches hundreds of small kernels, and the launches take longer than the work. A CUDA graph launches
+them all at once. It always reads and writes the same memory, so the step must have one shape: it has every
+row, and attends to the whole cache under a mask.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from core.jobs.errors import is_out_of_memory
+from core.models.model import Model
+from core.nn import fast_paths
+from core.nn.cache import KeyValueCache
+
+Recorded = tuple[Callable[[], None], Tensor]  # a replay, and the tensor that it fills
+_TOLERANCE = 5e-3  # in log-probability
+
+
+def _record_on_cuda(work: Callable[[], Tensor]) -> Recorded:
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        work()  # libraries set themselves up on a stream's first use, which cannot be recorded
+        stream.synchronize()
+        graph.capture_begin(capture_error_mode="thread_local")  # training may be using the GPU too
+        try:
+            result = work()
+        finally:
+            graph.capture_end()
+    torch.cuda.current_stream().wait_stream(stream)
+    return graph.replay, result
+
+
+RECORDERS: dict[str, Callable[[Callable[[], Tensor]], Recorded]] = {"cuda": _record_on_cuda}
+
+
+def _name(model: Model) -> str:
+    return f"The CUDA graph of a {model.config.family} model's step"
+
+
+def can_record(model: Model) -> bool:
+    return model.device.type in RECORDERS and not model.body.hooks and not fast_paths.has_failed(_name(model))
+
+
+class StepGraph:
+    def __init__(self, model: Model, cache: KeyValueCache, read: Callable[[Tensor], Tensor]) -> None:
+        """`read` gives the scores for a token in each row, and adds those tokens to the cache."""
+        self._model, self._cache, self._read = model, cache, read
+        self._ids, self._position = model.tensor([[0]] * cache.rows), model.tensor([0])
+        self._recorded: Recorded | None = None
+
+    def __call__(self, tokens: Sequence[int]) -> Tensor:
+        if not self._recorded and not can_record(self._model):
+            return self._read(self._model.tensor([[token] for token in tokens]))
+        self._ids.copy_(
+            self._model.tensor([[token] for token in (*tokens, *[0] * self._cache.rows)][: len(self._ids)])
+        )
+        self._position.fill_(self._cache.length)
+        if not self._recorded:
+            return self._first_step(len(tokens))
+        replay, scores = self._recorded
+        replay()
+        self._cache.length += 1
+        return scores[: len(tokens)].clone()
+
+    def _first_step(self, rows: int) -> Tensor:
+        """It is taken both ways, and the graph is kept only if they agree."""
+        length, replayed = self._cache.length, None
+        try:
+            self._cache.position = self._position
+            recorded = RECORDERS[self._model.device.type](lambda: self._read(self._ids))
+            recorded[0]()
+            replayed = recorded[1][:rows].cpu()
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise
+            fast_paths.give_up(_name(self._model), str(error).partition("\n")[0][:120])
+        finally:
+            self._cache.position, self._cache.length = None, length
+        plain = self._read(self._ids[:rows])
+        if replayed is not None:
+            if torch.allclose(replayed.log_softmax(1), self._model.normalised(plain.cpu()), 1e-4, _TOLERANCE):
+                self._recorded = recorded
+            else:
+                fast_paths.give_up(_name(self._model), "its answer differs from the plain one")
+        return plain

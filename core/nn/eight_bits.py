@@ -1,0 +1,152 @@
+"""Matrices in 8 bits, multiplied by ONNX Runtime.
+
+Each block of a row's weights is kept as whole numbers from -127 to 127, with one scale. The input is rounded
+in the same way, so the products are of integers.
+
+A few of a Transformer's inputs are hundreds of times as large as the rest, and would set the scale of their
+whole block. So each input is first scaled down, and its weights are scaled the other way (as in
+SmoothQuant, Xiao et al. 2023).
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.jobs.tuning import owns_process
+from core.nn import fast_paths
+from core.nn.kernels import Product, agrees, side_by_side
+from core.nn.ranking import largest
+
+BLOCK = 64
+_SLAB = 8192  # rows of the vocabulary that are rounded at once
+_INTEGERS = 4  # the operator's `accuracy_level`
+_MOST_OWN_THREADS = 4
+_DOMAIN = "com.microsoft"
+_EXACT_INPUTS = 15  # of the vocabulary's matrix: those that vary most
+_FEW_ROWS = 64
+_EXACT_SCORES = 8  # the best tokens, which are scored again
+
+
+def input_sizes(inputs: Tensor) -> Tensor:
+    """[rows, inputs] -> how large each input usually is. One that is quiet here may not always be."""
+    sizes = inputs.square().mean(0).sqrt()
+    return sizes.clamp(min=float(sizes.mean()) + 1e-6)
+
+
+@cache
+def _options() -> Any:
+    runtime: Any = import_module("onnxruntime")
+    options = runtime.SessionOptions()
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each matrix would keep its own
+    options.log_severity_level = 4
+    if owns_process():  # shared threads are faster, but every later session in the process must use them
+        with suppress(RuntimeError):
+            runtime.set_global_thread_pool_sizes(torch.get_num_threads(), 1)
+            options.use_per_session_threads = False
+            return options
+    options.intra_op_num_threads = min(torch.get_num_threads(), _MOST_OWN_THREADS)
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
+def rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """[outputs, blocks, BLOCK] bytes, in which 128 stands for 0; and [outputs, blocks] scales."""
+    blocks = functional.pad(weight, (0, -weight.shape[1] % BLOCK)).reshape(len(weight), -1, BLOCK)
+    scales = blocks.abs().amax(2) / 127
+    return (blocks / scales.clamp(min=1e-30)[..., None]).round_().add_(128).byte(), scales
+
+
+def _product(weight: Tensor, bias: Tensor | None, factor: Tensor) -> Product:
+    """x -> weight @ (x × factor) + bias"""
+    from onnx import TensorProto, helper, numpy_helper
+
+    (outputs, inputs), (whole, scales) = weight.shape, rounded(weight)
+    constants = {"whole": whole, "scales": scales, "factor": factor} | (
+        {} if bias is None else {"bias": bias}
+    )
+    given = ["even", "whole", "scales", *([] if bias is None else ["", "", "bias"])]
+    sizes: dict[str, Any] = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK}
+    nodes = [
+        helper.make_node("Mul", ["x", "factor"], ["even"]),
+        helper.make_node("MatMulNBits", given, ["y"], domain=_DOMAIN, accuracy_level=_INTEGERS, **sizes),
+    ]
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
+    values = [numpy_helper.from_array(value.numpy(), name) for name, value in constants.items()]
+    operators = [helper.make_opsetid("", 21), helper.make_opsetid(_DOMAIN, 1)]
+    graph = helper.make_graph(nodes, "product", [x], [y], values)
+    content = helper.make_model(graph, opset_imports=operators, ir_version=10).SerializeToString()
+    # The public object keeps the graph's bytes, which would be a second copy.
+    run = import_module("onnxruntime").InferenceSession(content, _options())._sess.run
+
+    def product(x: Tensor) -> Tensor:
+        return torch.from_numpy(run(["y"], {"x": x.numpy()}, None)[0]) if x.ndim > 1 else product(x[None])[0]
+
+    return product
+
+
+def _smoothing(weight: Tensor, sizes: Tensor) -> Tensor:
+    """Half of an input's size is moved into its weights."""
+    return (sizes / weight.square().mean(0).sqrt().clamp(min=1e-6)).sqrt()
+
+
+def smoothed_product(weight: Tensor, bias: Tensor | None, sizes: Tensor) -> Product:
+    moved = _smoothing(weight, sizes)
+    return _product(weight * moved, bias, 1 / moved)
+
+
+def vocabulary_product(table: Tensor, sizes: Tensor, *, is_kept: bool) -> Product:
+    """Scores differ by far less than their size, so rounding hurts this matrix most.
+
+    The part that all its rows share, and its weights for the largest inputs, stay exact. If the table
+    `is_kept` for the embeddings anyway, the best tokens are scored again from it.
+    """
+    sample = table[:: -(-len(table) // _SLAB)].float()
+    common, large = sample.mean(0), sizes.topk(min(_EXACT_INPUTS, table.shape[1] // 2)).indices
+    moved = _smoothing(sample - common, sizes)
+    factor, products, columns = (1 / moved).index_fill(0, large, 0), [], []
+    for slab in table.split(_SLAB):
+        own = slab.float() - common
+        columns.append(functional.pad(own[:, large], (0, 1), value=1))
+        products.append(_product(own.mul_(moved).index_fill_(1, large, 0), None, factor))
+    roughly, exact = side_by_side(products), torch.cat(columns).T.contiguous()
+    kept = table if is_kept else None
+
+    def product(x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        scores = roughly(rows).addmm_(torch.cat([rows[:, large], rows @ common[:, None]], 1), exact)
+        if kept is not None:
+            best = _best_of_each(scores)
+            scores.scatter_(1, best, (kept[best] * rows[:, None]).sum(2))
+        return scores.view(*x.shape[:-1], -1)
+
+    return product
+
+
+def _best_of_each(scores: Tensor) -> Tensor:
+    if not 0 < len(scores) <= _FEW_ROWS or scores[:, 0].isnan().any():
+        return scores.topk(_EXACT_SCORES, sorted=False).indices
+    return torch.stack([largest(row, _EXACT_SCORES)[1] for row in scores])
+
+
+@contextmanager
+def sparing_threads() -> Iterator[None]:
+    """For a step of few rows. ONNX Runtime's threads spin between products, and would hold up torch's."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1 if owns_process() else usual)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
+
+
+def works() -> bool:
+    def kernel(weight: Tensor, bias: Tensor | None) -> Product:
+        return smoothed_product(weight, bias, torch.ones(weight.shape[1]))
+
+    return fast_paths.passes("The 8-bit product", lambda: agrees(kernel, 0.06))
