@@ -102,6 +102,8 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
             )
         layer.module.packed = product
     model.width = width
+    for stack in model.body.stacks.values():
+        stack.is_compact = width == "compact"
 
 
 def _calibrate(

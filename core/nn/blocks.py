@@ -1,13 +1,17 @@
 """The Transformer block, and a stack of them. A family of models hands a block its parts."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from torch import Tensor, nn
 
 from core.nn.attention import Attention, CrossAttention
+from core.nn.eight_bits import sparing_threads
 from core.nn.hooks import Site
 from core.nn.layers import Activation, Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
+
+_FEW_TOKENS = 256
 
 
 class FeedForward(Packable):
@@ -99,6 +103,7 @@ class Stack(nn.Module):
     """Blocks that run one after another: an encoder, or a decoder."""
 
     blocks: nn.ModuleList
+    is_compact = False
 
     @property
     def first_block(self) -> Block:
@@ -121,8 +126,10 @@ class Stack(nn.Module):
         if wanted is not None and grid:
             wanted = grid.find(wanted)
         last = -1 if shared.hooks else len(self.blocks) - 1  # hooks see every position
-        for layer, block in enumerate(self.blocks):
-            x = block(x, shared, layer, wanted if layer == last else None)
+        is_narrow = self.is_compact and x.numel() <= _FEW_TOKENS * x.shape[-1]
+        with sparing_threads() if is_narrow else nullcontext():
+            for layer, block in enumerate(self.blocks):
+                x = block(x, shared, layer, wanted if layer == last else None)
         if shared.cache:
             shared.cache.length += vectors.shape[1]
         if wanted is None:

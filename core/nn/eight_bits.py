@@ -136,9 +136,12 @@ def _best_of_each(scores: Tensor) -> Tensor:
 
 @contextmanager
 def sparing_threads() -> Iterator[None]:
-    """For a step of few rows. ONNX Runtime's threads spin between products, and would hold up torch's."""
+    """ONNX Runtime's threads spin between products, so torch is quicker with one thread than with theirs."""
     usual = torch.get_num_threads()
-    torch.set_num_threads(1 if owns_process() else usual)
+    if usual == 1 or not owns_process():
+        yield
+        return
+    torch.set_num_threads(1)
     try:
         yield
     finally:

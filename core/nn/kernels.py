@@ -136,12 +136,27 @@ def _small_attention(queries: Tensor, keys: Tensor, values: Tensor, scale: float
     return torch.from_numpy((weights / weights.sum(-1, keepdims=True)) @ values.numpy())
 
 
+def _small_attention_works() -> bool:
+    def check() -> bool:
+        queries, keys, values = torch.randn(3, 2, 3, 9, 16, generator=torch.Generator().manual_seed(0))
+        plain = functional.scaled_dot_product_attention(queries, keys, values, scale=0.3)
+        return torch.allclose(_small_attention(queries, keys, values, 0.3), plain, atol=1e-5)
+
+    return fast_paths.passes("Attention in numpy", check)
+
+
 def attention(
     queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float, scale: float
 ) -> Tensor:
     """As `scaled_dot_product_attention`. A decoding step's many tiny products are quicker in numpy."""
     is_step = mask is None and len(queries) > 1 and queries.shape[2] <= _STEP_QUERIES < keys.shape[2]
-    if is_step and queries.is_cpu and queries.is_inference() and keys.numel() <= _STEP_KEYS:
+    if (
+        is_step
+        and queries.is_cpu
+        and queries.is_inference()
+        and keys.numel() <= _STEP_KEYS
+        and _small_attention_works()
+    ):
         with np.errstate(all="ignore"):  # damaged weights are reported later
             return _small_attention(queries, keys, values, scale)
     return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
