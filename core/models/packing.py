@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from core.jobs.events import Progress, Steps
+from core.jobs.memory import release_freed_memory
 from core.models.bodies import EncoderDecoder
 from core.models.config import Head
 from core.models.heads import VocabularyHead
@@ -84,8 +85,10 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
     sizes = _calibrate(model, layers, parts) if width == "compact" else {}
     encoder = model.body.stacks.get("encoder")
     reads_whole_texts = set(encoder.modules()) if encoder else set()
-    for done, layer in enumerate(layers):
+    # The vocabulary comes last in the model, and needs the most room to convert, so it goes first.
+    for done, layer in enumerate(reversed(layers)):
         yield Progress(label, done, len(layers))
+        release_freed_memory()
         (weight, bias), inputs = parts(layer), sizes.pop(layer.module, None)
         is_head, is_table = isinstance(layer.module, VocabularyHead), layer.weights == [TABLE]
         if inputs is not None and is_head:
