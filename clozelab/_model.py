@@ -37,7 +37,8 @@ def load(model: File, **options: Unpack[ComputeOptions]) -> Model:
     """Open a Hub name, a model folder or a run folder. A model that is not here is downloaded."""
     check_options(options, ComputeOptions)
     name, compute = named(model, options)
-    loaded = opened(model, options, Runner())
+    loaded = opened(model, options, runner := Runner())
+    runner.warn(3)
     return Model(
         name if loaded.folder is None or not local_folder(name) else str(loaded.folder), compute, loaded
     )

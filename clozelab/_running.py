@@ -43,7 +43,9 @@ def explained(function: Callable[Options, T]) -> Callable[Options, T]:
     def call(*given: Options.args, **named: Options.kwargs) -> T:
         try:
             return function(*given, **named)
-        except (OSError, MemoryError, RuntimeError) as error:
+        except ClozelabError:
+            raise
+        except Exception as error:
             if message := expected_message(error):
                 raise ClozelabError(message) from error
             raise
@@ -61,10 +63,13 @@ class Runner:
         self._notices.setdefault(text, warning)
 
     def finished(self, result: Made) -> Made:
+        self.warn(4)
+        return replace(result, notices=list(self._notices))
+
+    def warn(self, depth: int) -> None:
         """A script may never look at the notices, so those that matter are also Python warnings."""
         for text in (text for text, warning in self._notices.items() if warning):
-            warnings.warn(text, ClozelabWarning, stacklevel=4)
-        return replace(result, notices=list(self._notices))
+            warnings.warn(text, ClozelabWarning, stacklevel=depth + 1)
 
     def fetch(self, model: str, precision: str = "compact", *, tokenizer_only: bool = False) -> None:
         self.value(fetch_if_it_fits(model, precision, tokenizer_only=tokenizer_only))

@@ -26,7 +26,7 @@ class DoctorDialog(QDialog):
         self.notices, self.status = NoticeBar(), ElidedLabel("Waiting for other work to end…", "muted")
         self.report = described(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Report")
         family = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
-        self.report.setStyleSheet(f"font-family: '{family}'")
+        self.report.setStyleSheet(f"font-family: '{family}'; font-size: {theme().px(13)}px")
         copy = button(
             "Copy the report", lambda: QGuiApplication.clipboard().setText(self.report.toPlainText())
         )

@@ -46,7 +46,7 @@ class Batch:
         )
         # Padded prompts would need a mask that changes with the rows.
         is_worth_it = len(prompts) == 1 and max_new >= _FEWEST_REPLAYS and can_record(model)
-        self._graph = StepGraph(model, self._cache, self._read) if is_worth_it else None
+        self._graph = StepGraph(model, self._cache) if is_worth_it else None
         self.rows = [Row(index) for index in range(len(prompts))]
 
     @torch.inference_mode()
@@ -67,7 +67,11 @@ class Batch:
         self._rearrange([Row(row.prompt, row.ids[:-1]) for row in rows])
         self.rows = list(rows)
         tokens = [row.ids[-1] for row in rows]
-        return (self._graph(tokens) if self._graph else self._read(self._model.tensor(tokens)[:, None])).cpu()
+        return (
+            self._graph(tokens, self._read)
+            if self._graph
+            else self._read(self._model.tensor(tokens)[:, None])
+        ).cpu()
 
     def _rearrange(self, parents: Sequence[Row]) -> None:
         """Put each new row's past in its place in the cache, copying only what differs."""

@@ -5,7 +5,9 @@ them all at once. It always reads and writes the same memory, so the step must h
 row, and attends to the whole cache under a mask.
 """
 
+import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -16,25 +18,38 @@ from core.nn import fast_paths
 from core.nn.cache import KeyValueCache
 
 Recorded = tuple[Callable[[], None], Tensor]  # a replay, and the tensor that it fills
+Read = Callable[[Tensor], Tensor]
 _TOLERANCE = 5e-3  # in log-probability
+_one_recording = threading.Lock()
+
+
+@cache
+def _recording_stream() -> torch.cuda.Stream:
+    """Always the same, since each stream keeps memory of its own."""
+    return torch.cuda.Stream()
 
 
 def _record_on_cuda(work: Callable[[], Tensor]) -> Recorded:
-    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        work()  # libraries set themselves up on a stream's first use, which cannot be recorded
-        stream.synchronize()
-        graph.capture_begin(capture_error_mode="thread_local")  # training may be using the GPU too
-        try:
-            result = work()
-        finally:
-            graph.capture_end()
-    torch.cuda.current_stream().wait_stream(stream)
+    graph, stream = torch.cuda.CUDAGraph(), _recording_stream()
+    with _one_recording:
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            work()  # libraries set themselves up on a stream's first use, which cannot be recorded
+            stream.synchronize()
+            torch.cuda.empty_cache()  # cached memory cannot be freed during a recording
+            graph.capture_begin(capture_error_mode="thread_local")  # training may be using the GPU too
+            try:
+                result = work()
+            finally:
+                graph.capture_end()
+        torch.cuda.current_stream().wait_stream(stream)
     return graph.replay, result
 
 
-RECORDERS: dict[str, Callable[[Callable[[], Tensor]], Recorded]] = {"cuda": _record_on_cuda}
+# The recording was written against torch 2.13, in which it leaves another thread's dropout alone.
+RECORDERS: dict[str, Callable[[Callable[[], Tensor]], Recorded]] = (
+    {"cuda": _record_on_cuda} if torch.__version__ >= "2.13" else {}
+)
 
 
 def _name(model: Model) -> str:
@@ -46,41 +61,41 @@ def can_record(model: Model) -> bool:
 
 
 class StepGraph:
-    def __init__(self, model: Model, cache: KeyValueCache, read: Callable[[Tensor], Tensor]) -> None:
-        """`read` gives the scores for a token in each row, and adds those tokens to the cache."""
-        self._model, self._cache, self._read = model, cache, read
+    def __init__(self, model: Model, cache: KeyValueCache) -> None:
+        self._model, self._cache = model, cache
         self._ids, self._position = model.tensor([[0]] * cache.rows), model.tensor([0])
         self._recorded: Recorded | None = None
+        self._was_tried = False
 
-    def __call__(self, tokens: Sequence[int]) -> Tensor:
-        if not self._recorded and not can_record(self._model):
-            return self._read(self._model.tensor([[token] for token in tokens]))
-        self._ids.copy_(
-            self._model.tensor([[token] for token in (*tokens, *[0] * self._cache.rows)][: len(self._ids)])
-        )
+    def __call__(self, tokens: Sequence[int], read: Read) -> Tensor:
+        """`read` gives the scores for a token in each row, and adds those tokens to the cache."""
+        spare = [0] * (self._cache.rows - len(tokens))
+        self._ids.copy_(self._model.tensor([*tokens, *spare])[:, None])
         self._position.fill_(self._cache.length)
+        if not self._was_tried:
+            self._was_tried = True
+            return self._first_step(len(tokens), read)
         if not self._recorded:
-            return self._first_step(len(tokens))
+            return read(self._ids[: len(tokens)])
         replay, scores = self._recorded
         replay()
         self._cache.length += 1
-        return scores[: len(tokens)].clone()
+        return scores[: len(tokens)]
 
-    def _first_step(self, rows: int) -> Tensor:
+    def _first_step(self, rows: int, read: Read) -> Tensor:
         """It is taken both ways, and the graph is kept only if they agree."""
         length, replayed = self._cache.length, None
         try:
             self._cache.position = self._position
-            recorded = RECORDERS[self._model.device.type](lambda: self._read(self._ids))
+            recorded = RECORDERS[self._model.device.type](lambda: read(self._ids))
             recorded[0]()
             replayed = recorded[1][:rows].cpu()
         except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise
-            fast_paths.give_up(_name(self._model), str(error).partition("\n")[0][:120])
+            if not is_out_of_memory(error):  # the plain step may still fit, and so may a later graph
+                fast_paths.give_up(_name(self._model), str(error).partition("\n")[0][:120])
         finally:
             self._cache.position, self._cache.length = None, length
-        plain = self._read(self._ids[:rows])
+        plain = read(self._ids[:rows])
         if replayed is not None:
             if torch.allclose(replayed.log_softmax(1), self._model.normalised(plain.cpu()), 1e-4, _TOLERANCE):
                 self._recorded = recorded

@@ -4,7 +4,7 @@ import platform
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -54,7 +54,7 @@ def compare(trial: Trial, device: str, progress: Progress) -> Steps[Check]:
     if len(found) != len(expected) or not len(found):
         return Check(trial.name, False, f"{len(found):,} numbers, where the CPU gave {len(expected):,}")
     worst = float((abs(found - expected) / abs(expected).clip(1)).max())
-    detail = f"{len(found):,} numbers differ by up to {worst:.1e} ({trial.tolerance:g} is allowed)"
+    detail = f"{len(found):,} numbers, off by {worst:.1e} (limit {trial.tolerance:g})"
     return Check(trial.name, worst <= trial.tolerance, f"{detail}, {time.perf_counter() - started:.1f} s")
 
 
@@ -84,13 +84,20 @@ def _floats(value: object) -> Iterator[float]:
                 yield from _floats(getattr(value, field.name))
 
 
+def _version(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return "not found"
+
+
 def _describe(device: torch.device) -> dict[str, str]:
     processor = processor_name() or platform.processor()
     instructions = torch.backends.cpu.get_cpu_capability()
     system = {
         "Clozelab": __version__,
         "Python": f"{platform.python_version()} on {platform.platform()}",
-        "Libraries": ", ".join(f"{name} {version(name)}" for name in ("torch", "tokenizers", "onnxruntime")),
+        "Libraries": ", ".join(f"{name} {_version(name)}" for name in ("torch", "tokenizers", "onnxruntime")),
         "Processor": f"{processor}, {instructions}, {torch.get_num_threads()} threads",
         "Memory": file_size(psutil.virtual_memory().total),
         "Device": f"{devices.device_name(device)}, {file_size(devices.free_memory(device))} free",

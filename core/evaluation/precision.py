@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,7 +12,7 @@ from torch.nn import functional
 from core.data.files.text import read_text
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress, Steps
-from core.models.checkpoints import Checkpoint
+from core.models.checkpoints import Checkpoint, count_parameters
 from core.models.config import Head, Kind
 from core.models.likelihood import predicting_states
 from core.models.model import Model
@@ -23,6 +24,7 @@ from resources import resource_path
 
 _LENGTH, _ROWS = 126, 4
 _MOST_TOKENS, _MOST_ANSWERS = 4000, 2000  # it ends at either
+_FEWEST_ANSWERS = 100
 _SHORT = 24  # tokens, for a model that gives one answer for a whole text
 _STRIDE = 4  # an encoder predicts every fourth token
 _ANSWERS = {
@@ -42,7 +44,10 @@ def measure_precision(name: str, precision: Width, data: Path | None, encoding: 
     found, title = [], model_title(name)
     widths: tuple[Width, ...] = ("exact", precision)
     for width in widths:  # one at a time, for a model that only just fits
-        model = yield from Checkpoint(locate(name), title).load_packed(width)
+        checkpoint = Checkpoint(locate(name), title)
+        if 4 * count_parameters(checkpoint.folder, checkpoint.config) > psutil.virtual_memory().available:
+            raise ClozelabError(f"The exact weights of {title} do not fit in the memory that is free.")
+        model = yield from checkpoint.load_packed(width)
         if model.width != width and width != "exact":
             raise ClozelabError(f"{title} cannot be made {width} on this computer.")
         head = next((each for each in _ANSWERS if each in model.heads), None)
@@ -74,10 +79,15 @@ def _answers(
             break
         yield Progress(label, int(100 * done), 100)
         scores, targets = _read(model, head, rows[start : start + _ROWS])
+        if not scores.isfinite().all():
+            raise model.damaged()
         answers.append(scores.argmax(1) if head else scores)
         if targets:
             losses.append(functional.cross_entropy(scores, torch.tensor(targets), reduction="none"))
-    joined = torch.cat(answers)
+    if len(joined := torch.cat(answers)) < _FEWEST_ANSWERS:
+        raise ClozelabError(
+            f"The text gives only {len(joined)} cases, which is too few to measure on. Give a longer one."
+        )
     if head is None:
         joined = (joined @ joined.T).fill_diagonal_(-1).argmax(1)
     return joined, float(torch.cat(losses).mean()) if losses else None

@@ -31,8 +31,10 @@ def is_out_of_memory(error: BaseException) -> bool:
     # torch reports it as a RuntimeError, worded differently for each device.
     wordings: tuple[str, ...] = ("out of memory", "can't allocate memory", "not enough memory")
     wordings += ("Invalid buffer size", "_STATUS_ALLOC_FAILED")  # from Metal; from cuBLAS and cuDNN
-    return isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and any(wording in str(error) for wording in wordings)
+    return (
+        isinstance(error, MemoryError)
+        or (isinstance(error, RuntimeError) and any(wording in str(error) for wording in wordings))
+        or (type(error).__module__.startswith("onnxruntime") and "bad_alloc" in str(error))
     )
 
 

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
+from core.models import packing
 from core.models.architecture import architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.model import HEAD_NAMES, Model
@@ -105,7 +106,8 @@ class Checkpoint:
         layers = layers_to_pack(model)
         self._fill(model, left_out={name for layer in layers for name in layer.weights} - {TABLE})
         table = model.body.tokens.weight
-        if width != "exact" and layers and fits_in_half(table):
+        # A head that is too small to pack multiplies by the table as it is.
+        if width != "exact" and table.numel() >= packing.FEWEST_WEIGHTS and fits_in_half(table):
             table.data = table.data.half()
         yield from pack(model, width, self._reader(model))
         return model

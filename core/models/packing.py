@@ -104,6 +104,7 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
                 kernel or kernels.exact_kernel() or kernels.plain_product, weight, bias
             )
         layer.module.packed = product
+        del weight
     model.width = width
     for stack in model.body.stacks.values():
         stack.is_compact = width == "compact"

@@ -24,7 +24,7 @@ from core.nn.kernels import Product, agrees, side_by_side
 from core.nn.ranking import largest
 
 BLOCK = 64
-_SLAB = 8192  # rows of the vocabulary that are rounded at once
+_SLAB, _ROUNDED_AT_ONCE = 8192, 512  # rows: of the vocabulary in one product; of any matrix
 _INTEGERS = 4  # the operator's `accuracy_level`
 _MOST_OWN_THREADS = 4
 _DOMAIN = "com.microsoft"
@@ -62,11 +62,13 @@ def rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (blocks / scales.clamp(min=1e-30)[..., None]).round_().add_(128).byte(), scales
 
 
-def _product(weight: Tensor, bias: Tensor | None, factor: Tensor) -> Product:
-    """x -> weight @ (x × factor) + bias"""
+def _product(weight: Tensor, bias: Tensor | None, moved: Tensor) -> Product:
+    """x -> (weight × moved) @ (x ÷ moved) + bias. An input whose `moved` is 0 is left out."""
     from onnx import TensorProto, helper, numpy_helper
 
-    (outputs, inputs), (whole, scales) = weight.shape, rounded(weight)
+    (outputs, inputs), factor = weight.shape, torch.where(moved > 0, 1 / moved, 0)
+    slabs = (rounded(slab * moved) for slab in weight.split(_ROUNDED_AT_ONCE))
+    whole, scales = map(torch.cat, zip(*slabs, strict=True))
     constants = {"whole": whole, "scales": scales, "factor": factor} | (
         {} if bias is None else {"bias": bias}
     )
@@ -92,12 +94,12 @@ def _product(weight: Tensor, bias: Tensor | None, factor: Tensor) -> Product:
 
 def _smoothing(weight: Tensor, sizes: Tensor) -> Tensor:
     """Half of an input's size is moved into its weights."""
-    return (sizes / weight.square().mean(0).sqrt().clamp(min=1e-6)).sqrt()
+    smoothing: Tensor = (sizes / (weight.norm(dim=0) / len(weight) ** 0.5).clamp(min=1e-6)).sqrt()
+    return smoothing
 
 
 def smoothed_product(weight: Tensor, bias: Tensor | None, sizes: Tensor) -> Product:
-    moved = _smoothing(weight, sizes)
-    return _product(weight * moved, bias, 1 / moved)
+    return _product(weight, bias, _smoothing(weight, sizes))
 
 
 def vocabulary_product(table: Tensor, sizes: Tensor, *, is_kept: bool) -> Product:
@@ -108,12 +110,11 @@ def vocabulary_product(table: Tensor, sizes: Tensor, *, is_kept: bool) -> Produc
     """
     sample = table[:: -(-len(table) // _SLAB)].float()
     common, large = sample.mean(0), sizes.topk(min(_EXACT_INPUTS, table.shape[1] // 2)).indices
-    moved = _smoothing(sample - common, sizes)
-    factor, products, columns = (1 / moved).index_fill(0, large, 0), [], []
+    moved, products, columns = _smoothing(sample - common, sizes).index_fill(0, large, 0), [], []
     for slab in table.split(_SLAB):
         own = slab.float() - common
         columns.append(functional.pad(own[:, large], (0, 1), value=1))
-        products.append(_product(own.mul_(moved).index_fill_(1, large, 0), None, factor))
+        products.append(_product(own, None, moved))
     roughly, exact = side_by_side(products), torch.cat(columns).T.contiguous()
     kept = table if is_kept else None
 
@@ -123,7 +124,7 @@ def vocabulary_product(table: Tensor, sizes: Tensor, *, is_kept: bool) -> Produc
         if kept is not None:
             best = _best_of_each(scores)
             scores.scatter_(1, best, (kept[best] * rows[:, None]).sum(2))
-        return scores.view(*x.shape[:-1], -1)
+        return scores.view(*x.shape[:-1], exact.shape[1])
 
     return product
 

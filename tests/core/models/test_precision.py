@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 import torch
 import transformers as hf
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 import clozelab
 from core.jobs.errors import ClozelabError
+from core.models import packing
 from core.models.sources.catalogue import presets
 from core.storage.precision_costs import stored_costs
 from tests.support.tiny_models import SENTENCES, load_reference, save_tiny, tokenizer_for
@@ -114,3 +115,25 @@ def test_a_llama_of_1_7_billion_decodes_in_under_3_gb(tmp_path, record_property)
     assert sum(shape.numel() for shape in shapes.values()) > 1.7e9
     assert [len(each["ids"]) for each in json.loads(done.stdout)["results"]] == [16] * 5
     assert peak < 3e9
+
+
+def test_a_head_too_small_to_pack_keeps_its_float32_table(tmp_path, pack_all, monkeypatch):
+    monkeypatch.setattr(packing, "FEWEST_WEIGHTS", 20_000)  # over the table's size, and under a wide layer's
+    folder = save_tiny("gpt2", tmp_path, n_inner=1000)
+    exact, fast = (
+        clozelab.generate(folder, "The", max_new_tokens=3, precision=each) for each in ("exact", "fast")
+    )
+    assert fast.results[0].log_probability == pytest.approx(exact.results[0].log_probability, abs=0.05)
+
+
+def test_damaged_weights_are_not_measured(tmp_path):
+    weights = load_file(save_tiny("mpnet", tmp_path, hf.AutoModel) / "model.safetensors")
+    save_file({name: each * math.nan for name, each in weights.items()}, tmp_path / "model.safetensors")
+    with pytest.raises(ClozelabError, match="weights are damaged"):
+        clozelab.check_precision(tmp_path)
+
+
+def test_a_preset_that_suffers_is_not_made_compact_and_says_why(hub, tiny, pack_all):
+    hub.offer("EleutherAI/pythia-70m", tiny("gpt_neox"))
+    with pytest.warns(clozelab.ClozelabWarning, match="runs as fast, not compact: in 8 bits"):
+        assert clozelab.load("pythia-70m", precision="compact")._loaded.width == "fast"
