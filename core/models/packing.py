@@ -37,10 +37,14 @@ class Layer(NamedTuple):
 
 
 def layers_to_pack(model: Model) -> list[Layer]:
+    """The largest first: they need the most room to convert, and memory is emptiest at the start."""
     sizes = {name: each.numel() for name, each in model.named_parameters()}
-    return [
-        layer for layer in _layers(model, "") if sum(map(sizes.__getitem__, layer.weights)) >= FEWEST_WEIGHTS
-    ]
+
+    def size(layer: Layer) -> int:
+        return sum(sizes[name] for name in layer.weights)
+
+    large = [layer for layer in _layers(model, "") if size(layer) >= FEWEST_WEIGHTS]
+    return sorted(large, key=size, reverse=True)
 
 
 def _layers(module: nn.Module, path: str) -> Iterator[Layer]:
@@ -85,8 +89,7 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
     sizes = _calibrate(model, layers, parts) if width == "compact" else {}
     encoder = model.body.stacks.get("encoder")
     reads_whole_texts = set(encoder.modules()) if encoder else set()
-    # The vocabulary comes last in the model, and needs the most room to convert, so it goes first.
-    for done, layer in enumerate(reversed(layers)):
+    for done, layer in enumerate(layers):
         yield Progress(label, done, len(layers))
         release_freed_memory()
         (weight, bias), inputs = parts(layer), sizes.pop(layer.module, None)
@@ -105,6 +108,7 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
             )
         layer.module.packed = product
         del weight
+    release_freed_memory()
     model.width = width
     for stack in model.body.stacks.values():
         stack.is_compact = width == "compact"

@@ -3,6 +3,7 @@
 import sys
 
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QPushButton
 
 from app.launch import main
 from app.shell.window import MainWindow
@@ -23,7 +24,11 @@ def script(window):
     """Yields until the job is under way."""
     label = {"start": "Starting", "download": "Downloading", "decoding": "Generating", "training": "Training"}
     if during == "download":
-        window.open_page("Masking").picker.choose("me/stalled")
+        picker = window.open_page("Masking").picker
+        picker.choose("me/stalled")
+        while "is supported" not in picker.banner.text.text():
+            yield
+        next(each for each in picker.banner.findChildren(QPushButton) if "Download (" in each.text()).click()
     elif during == "decoding":
         page = window.open_page("Decoding")
         page.length.setValue(2000)

@@ -155,7 +155,7 @@ def test_bad_input_gives_one_message(capsys, tiny, colours, words, cause):
 
 
 def test_a_bug_is_logged(capsys, monkeypatch):
-    monkeypatch.setattr("clozelab._running.fetch_model", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("clozelab._running.fetch_if_it_fits", lambda *_, **__: 1 / 0)
     assert main(["generate", "--model", "gpt2", "a"]) == 1
     assert str(log_path()) in capsys.readouterr().err
     assert "ZeroDivisionError" in log_path().read_text()

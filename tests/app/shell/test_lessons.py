@@ -89,6 +89,8 @@ def test_a_step_that_cannot_train_keeps_its_answer_until_it_can(user, hub, learn
     assert (guide.onward.isVisible(), guide.onward.text()) == (True, "Skip")
     hub.offer("me/bert", learner)
     user.press(page, "Retry")
+    user.rest()
+    user.press(page, "Download (")
     (tmp_path / "empty.csv").touch()
     user.drop(tmp_path / "empty.csv")
     user.settle()

@@ -126,7 +126,7 @@ def test_any_other_is_refused_by_name(edited, family, changes):
 def test_a_models_own_decoding_settings_are_named(edited, tiny):
     folder = edited("gpt2", "generation_config.json", repetition_penalty=1.1, suppress_tokens=[5], top_k=50)
     said = notices(list(GenerateRequest(str(folder), TEXT, (Strategy(),), 2).run()))
-    assert "does not: repetition_penalty = 1.1, suppress_tokens = [5]. Only" in said
+    assert "not applied here: repetition_penalty = 1.1, suppress_tokens = [5]. To use them" in said
     assert not notices(list(GenerateRequest(str(tiny("gpt2")), TEXT, (Strategy(),), 2).run()))
 
 

@@ -284,7 +284,7 @@ def test_real_bert_tells_a_next_sentence_from_an_unrelated_one(real):
     [
         ("roberta", asking.NextSentenceRequest, "no next-sentence head: it was pre-trained without"),
         ("bert", asking.NextSentenceRequest, "needs two sentences"),
-        ("t5", InfluenceRequest, "sentinels"),
+        ("t5", InfluenceRequest, "each mask asks for another span"),
         ("t5", LayersRequest, "decoder"),
     ],
 )
