@@ -43,7 +43,7 @@ def report(
 ) -> None:
     """One row of a Markdown table. The ratio is the peer's time over ours, round by round."""
     ratios = [other / own for own, other in zip(ours, theirs, strict=True)]
-    verdict = "" if least is None else f"{least:.2g}×" + ", missed" * (median(ratios) < least)
+    verdict = "" if least is None else f"{least:.3g}×" + ", missed" * (median(ratios) < least)
     print(
         f"| {work} | {_spread(ours, unit)} | {peer} | {_spread(theirs, unit)} | {_spread(ratios, '×')} | "
         f"{verdict} |",

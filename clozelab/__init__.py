@@ -4,15 +4,18 @@ Importing it loads neither torch nor Qt. Only the names here are public.
 """
 
 from clozelab._agreement import agreement
+from clozelab._causes import patch, rank_heads
 from clozelab._data import inspect_data
 from clozelab._doctor import check_precision, doctor
 from clozelab._experiment import experiment, save_experiment
+from clozelab._explain import explain, lens
 from clozelab._fill_mask import fill_mask
 from clozelab._generate import generate
 from clozelab._inside import attention, hidden_states, sentence_vectors, tokenize
 from clozelab._inspect_model import inspect_model
 from clozelab._model import Model, load
 from clozelab._predict import evaluate, predict
+from clozelab._probe import probe, probe_snapshots
 from clozelab._result import Result
 from clozelab._running import ClozelabWarning, Interrupted
 from clozelab._score import score
@@ -33,15 +36,21 @@ __all__ = [
     "doctor",
     "evaluate",
     "experiment",
+    "explain",
     "fill_mask",
     "finetune",
     "generate",
     "hidden_states",
     "inspect_data",
     "inspect_model",
+    "lens",
     "load",
+    "patch",
     "predict",
     "pretrain",
+    "probe",
+    "probe_snapshots",
+    "rank_heads",
     "resume",
     "save_experiment",
     "score",

@@ -15,6 +15,7 @@ from clozelab._result import Result, table
 from clozelab._running import Runner, explained
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.wording import percent
+from core.models.config import Kind
 from core.probing.passage import MASK, Passage
 from core.probing.results import MaskResult, MasksFilled
 
@@ -53,6 +54,7 @@ def fill_mask(
     *,
     top: int = 5,
     candidates: Sequence[str] = (),
+    ablate: Sequence[str] = (),
     **options: Unpack[ComputeOptions],
 ) -> Filled:
     """Predict the tokens behind each [MASK] of a text."""
@@ -61,7 +63,9 @@ def fill_mask(
         raise ClozelabError(f"The text is empty. Give a sentence with {MASK} in it.")
     check_range("top", top, 1, 1_000_000)
     runner, passage = Runner(), Passage(text)
-    loaded = opened(model, options, runner)
+    loaded = opened(model, options, runner, ablate)
+    if not candidates:  # for a decoder's own next words there is `generate`
+        loaded.require("Filling masks", Kind.ENCODER, Kind.ENCODER_DECODER)
     from core.probing import fill_mask as filling
 
     found = runner.last(filling.fill_mask(loaded, passage, top, several(candidates)), MasksFilled).masks

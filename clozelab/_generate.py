@@ -1,7 +1,7 @@
 """Generating text."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Unpack
 
 from clozelab._model import ModelOrName, named, opened
@@ -9,6 +9,7 @@ from clozelab._options import (
     ComputeOptions,
     check_options,
     several,
+    units_of,
 )
 from clozelab._result import Result
 from clozelab._running import Runner, explained
@@ -16,6 +17,7 @@ from core.decoding.results import Generated
 from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, parse_strategy
 from core.jobs.errors import MAX_SEED, check_range
 from core.jobs.wording import counted
+from core.models.units import in_order
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,15 @@ def generate(
     chat: bool = False,
     system: str = "",
     seed: int = 0,
+    ablate: Sequence[str] = (),
     **options: Unpack[ComputeOptions],
 ) -> Continuations:
     """Continue a prompt under several decoding strategies at once."""
     check_options(options, ComputeOptions)
     check_range("The seed", seed, 0, MAX_SEED)
     names, runner = several(strategies or DEFAULT_STRATEGIES), Runner()
-    parsed = list(map(parse_strategy, names))
+    units = units_of(ablate)
+    parsed = [replace(each, ablate=in_order(each.ablate + units)) for each in map(parse_strategy, names)]
     asked = Prompt(prompt, max_new_tokens, min_new_tokens, chat or bool(system), system)
     compute = asdict(named(model, options)[1])
     models = [opened(strategy.model or model, compute, runner) for strategy in parsed]

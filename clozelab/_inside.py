@@ -79,12 +79,13 @@ def attention(
     pair: str | None = None,
     output: str = "",
     by_word: bool = False,
+    ablate: Sequence[str] = (),
     **options: Unpack[ComputeOptions],
 ) -> Attention:
     """Every head's attention weights. T5's decoder reads `output`, or else its own greedy answer."""
     check_options(options, ComputeOptions)
     runner, passage = Runner(), _passage(text, pair)
-    loaded = opened(model, options, runner)
+    loaded = opened(model, options, runner, ablate)
     from core.interpret.attention import attend
 
     found = runner.every(attend(loaded, passage, output, by_word=by_word), Attended)
@@ -117,12 +118,17 @@ class HiddenStates(Result):
 
 @explained
 def hidden_states(
-    model: ModelOrName, text: str, *, pair: str | None = None, **options: Unpack[ComputeOptions]
+    model: ModelOrName,
+    text: str,
+    *,
+    pair: str | None = None,
+    ablate: Sequence[str] = (),
+    **options: Unpack[ComputeOptions],
 ) -> HiddenStates:
     """Each token's vector before the first block, and after every block. For T5, they are its encoder's."""
     check_options(options, ComputeOptions)
     runner, passage = Runner(), _passage(text, pair)
-    loaded = opened(model, options, runner)
+    loaded = opened(model, options, runner, ablate)
     from core.interpret import reading
 
     cloze = runner.value(reading.read_within_limit(loaded, passage))

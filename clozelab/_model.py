@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, TypeAlias, Unpack
 
-from clozelab._options import ComputeOptions, File, check_options, compute_of, only
+from clozelab._options import ComputeOptions, File, check_options, compute_of, only, units_of
 from clozelab._running import Runner, explained
 from core.jobs.errors import ClozelabError
 from core.models.requests import open_model
@@ -53,9 +53,13 @@ def named(model: ModelOrName, options: Mapping[str, object]) -> tuple[str, Compu
     return model._source, model._compute
 
 
-def opened(model: ModelOrName, options: Mapping[str, object], runner: Runner) -> "Loaded":
-    name, compute = named(model, options)
+def opened(
+    model: ModelOrName, options: Mapping[str, object], runner: Runner, ablate: object = ()
+) -> "Loaded":
+    (name, compute), units = named(model, options), units_of(ablate)
     if isinstance(model, Model):
-        return model._loaded
+        from core.models.ablation import ablated
+
+        return ablated(model._loaded, units)
     runner.fetch(name, compute.precision)
-    return runner.value(open_model(name, compute))
+    return runner.value(open_model(name, compute, units))

@@ -7,6 +7,9 @@ from typing import Any, TypeAlias, TypedDict
 
 from core.data.files.sources import check_source
 from core.data.options import ReadOptions
+from core.jobs.errors import ClozelabError
+from core.jobs.events import T
+from core.models.units import Units, parse_units
 from core.storage.compute import Compute
 
 File: TypeAlias = str | os.PathLike[str]
@@ -60,6 +63,16 @@ def reading_of(options: Mapping[str, object]) -> ReadOptions:
 def several(given: object) -> tuple[str, ...]:
     """One by itself is a list of one, and not a list of its letters."""
     return tuple(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
+
+
+def one_of(name: str, given: str, choices: Sequence[T]) -> T:
+    if given not in choices:
+        raise ClozelabError(f"{name} must be one of {', '.join(map(str, choices))}, not “{given}”.")
+    return choices[choices.index(given)]
+
+
+def units_of(given: object) -> Units:
+    return parse_units(given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
 
 
 def path_of(file: File) -> Path:

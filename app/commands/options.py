@@ -40,6 +40,16 @@ def add_model_options(parser: ArgumentParser, *, seeded: bool = False) -> None:
     add_seed_option(parser, used=seeded)
 
 
+def add_ablate_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ablate",
+        action="append",
+        default=[],
+        metavar="L.H",
+        help="switch off layer L's head H, or with L alone the whole layer; both count from 1",
+    )
+
+
 def add_data_options(parser: ArgumentParser) -> None:
     parser.add_argument("--task", required=True, choices=TASKS)
     roles = {

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import clozelab
-from app.commands import checking_flags, file_flags, text_flags, torchrun, training_flags
+from app.commands import checking_flags, file_flags, probing_flags, text_flags, torchrun, training_flags
 from app.commands.options import UNUSED
 from clozelab._options import compute_of
 from clozelab._running import Runner
@@ -28,6 +28,12 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     text_flags.tokenize,
     text_flags.generate,
     text_flags.inspect_model,
+    probing_flags.probe,
+    probing_flags.probe_snapshots,
+    probing_flags.rank_heads,
+    probing_flags.patch,
+    probing_flags.explain,
+    probing_flags.lens,
     file_flags.inspect_data,
     training_flags.finetune,
     training_flags.pretrain,
@@ -40,7 +46,8 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     checking_flags.check_precision,
     checking_flags.doctor,
 )
-_TEXTS = {"fill_mask": "text", "tokenize": "text", "generate": "prompt"}  # these may come from standard input
+# These may come from standard input.
+_TEXTS = dict.fromkeys(("fill_mask", "tokenize", "explain", "lens"), "text") | {"generate": "prompt"}
 
 
 class _Parser(ArgumentParser):

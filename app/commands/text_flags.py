@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 
 from app.commands.options import (
+    add_ablate_option,
     add_compute_options,
     add_model_options,
     add_seed_option,
@@ -25,6 +26,7 @@ def fill_mask(parser: ArgumentParser) -> None:
         metavar="WORD",
         help="also score this word",
     )
+    add_ablate_option(parser)
     add_text_argument(parser, "text")
 
 
@@ -54,7 +56,7 @@ def generate(parser: ArgumentParser) -> None:
         action="append",
         metavar="S",
         help="such as sample:top-p=0.9,temperature=0.7; or own, for the model's own settings. "
-        f"Each also takes stop=TEXT, model=M and rules=own. {takes}",
+        f"Each also takes stop=TEXT, model=M, ablate=L.H and rules=own. {takes}",
     )
     parser.add_argument("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
     parser.add_argument(
@@ -62,4 +64,5 @@ def generate(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--chat", action="store_true", help="put the prompt in the model's chat template")
     parser.add_argument("--system", default="", metavar="TEXT", help="a system message; implies --chat")
+    add_ablate_option(parser)
     add_text_argument(parser, "prompt")

@@ -16,6 +16,7 @@ from core.decoding.strategies import Prompt, Strategy
 from core.decoding.trace import BeamTree
 from core.jobs.errors import MAX_SEED, check_range
 from core.jobs.events import Job, Progress
+from core.models.ablation import ablated
 from core.models.model import Model
 from core.nn.fast_paths import report_fallbacks
 
@@ -78,12 +79,13 @@ def generate(
     check_range("The seed", seed, 0, MAX_SEED)
     columns: list[_Column] = []
     by_model: defaultdict[Model, list[Search]] = defaultdict(list)
+    view_of = cache(ablated)  # columns with the same units off share a batch
     for model, given in zip(models, strategies, strict=True):
         strategy = resolved(given, model.config.decoding, model.name)
         encoded = yield from encode_prompt(model, prompt, strategy)
         column = _Column(start_search(strategy, encoded, seed), tree=trees)
         columns.append(column)
-        by_model[model] += column.searches
+        by_model[view_of(model, strategy.ablate)] += column.searches
     for model, searches in by_model.items():
         if not any(search.strategy.own_rules for search in searches):
             yield from model.report_own_decoding(

@@ -78,6 +78,7 @@ def resolved(strategy: Strategy, stored: Mapping[str, Any], name: str) -> Strate
         no_repeat_ngram=own.no_repeat_ngram_size,
         stop=(own.stop_strings,) if isinstance(own.stop_strings, str) else tuple(own.stop_strings),
         model=strategy.model,
+        ablate=strategy.ablate,
         branch=strategy.branch,
         own=True,
         own_rules=True,

@@ -46,19 +46,25 @@ class GenerateRequest:
 
     def open_column(self) -> Steps[tuple["Model", Prompt, Strategy]]:
         """Of a request with one strategy."""
-        model = yield from self.open(self.strategies[0])
-        return model, self.as_prompt(), resolved(self.strategies[0], model.config.decoding, model.name)
+        (strategy, *_) = self.strategies
+        model = yield from open_model(strategy.model or self.model, self.compute, strategy.ablate)
+        return model, self.as_prompt(), resolved(strategy, model.config.decoding, model.name)
 
     def run(self) -> Job:
         from core.decoding.generate import generate
         from core.decoding.prompts import encode_prompt
+        from core.models.ablation import ablated
 
-        prompt, lenient = self.as_prompt(), self.lenient and len(self.models) > 1
+        prompt, lenient = (
+            self.as_prompt(),
+            self.lenient and (len(self.models) > 1 or any(each.ablate for each in self.strategies)),
+        )
         models, strategies, failed = [], [], {}
         for index, strategy in enumerate(self.strategies):
             try:
                 model = yield from self.open(strategy)
                 if lenient:
+                    ablated(model, strategy.ablate)
                     yield from quietly(encode_prompt(model, prompt, strategy))
             except ClozelabError as error:
                 if not lenient:

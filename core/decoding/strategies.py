@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeAlias, get_args
 
 from core.jobs.errors import ClozelabError, check_range
+from core.models.units import Units, parse_units
 from core.text.quoting import quoted, split_at_commas, unquoted
 
 MAX_NEW_TOKENS = 100_000
@@ -84,6 +85,7 @@ class Strategy:
     masks: Annotated[int, Option(METHODS, 1, 32, 1, "Appended masks", "Masks", _MASKS)] = 3
     stop: tuple[str, ...] = ()
     model: str = ""  # in place of the request's
+    ablate: Units = ()  # what is switched off in its model
     branch: tuple[int, ...] = ()  # the first tokens, chosen by the user
     own: bool = False  # the method and the numbers are the model's: see `own_settings.resolved`
     own_rules: bool = False  # with the model's forced and banned tokens, and its least length
@@ -113,6 +115,7 @@ class Strategy:
         shown += [f"stop={quoted(text)}" for text in self.stop] + ["rules=own"] * self.own_rules
         method, shown = ("own", []) if self.own else (self.method, shown)
         shown += [f"model={quoted(self.model)}"] if self.model else []
+        shown += [f"ablate={unit}" for unit in self.ablate]
         return f"{method}:{','.join(shown)}" if shown else method
 
 
@@ -153,7 +156,7 @@ def parse_strategy(text: str) -> Strategy:
             f"Unknown strategy “{method}”. Use greedy, beam:width=4, sample:top-p=0.9 or own."
         )
     allowed = [option.name for option in OPTIONS.values() if method in option.methods]
-    allowed += ["model"] if method == "own" else ["stop", "model", "rules"]
+    allowed += ["model", "ablate"] if method == "own" else ["stop", "model", "rules", "ablate"]
     values: dict[str, Any] = {"own": True, "own_rules": True} if method == "own" else {"method": method}
     for setting in split_at_commas(settings):
         name, _, value = (part.strip() for part in setting.partition("="))
@@ -164,6 +167,8 @@ def parse_strategy(text: str) -> Strategy:
             )
         if name == "stop":
             values["stop"] = (*values.get("stop", ()), unquoted(value))
+        elif name == "ablate":
+            values["ablate"] = parse_units([*values.get("ablate", ()), value])
         elif name == "rules":
             if value != "own":
                 raise ClozelabError(f"rules can only be own, not “{value}”.")

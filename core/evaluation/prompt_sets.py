@@ -21,6 +21,7 @@ from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
 from core.jobs.wording import counted, distinct_names, listed
 from core.models.sources.catalogue import model_title
+from core.models.units import without
 
 _MOST_ROWS = 96
 
@@ -94,7 +95,8 @@ def system_names(strategies: Sequence[Strategy]) -> list[str]:
             parts.insert(0, strategy.method)
         parts += ["stop strings"] * bool(strategy.stop) + ["branched"] * bool(strategy.branch)
         parts += ["own rules"] * (strategy.own_rules and not strategy.own)
-        names.append((f"{model_title(strategy.model)}: " if several else "") + ", ".join(parts))
+        name = without(", ".join(parts), strategy.ablate)
+        names.append(f"{model_title(strategy.model)}: {name}" if several else name)
     return distinct_names(names)
 
 

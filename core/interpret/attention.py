@@ -1,7 +1,7 @@
 """Records every head's attention, and measures what each head does."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -11,12 +11,14 @@ from core.decoding.lockstep import lockstep
 from core.decoding.prompts import EncodedPrompt
 from core.decoding.searches import start_search
 from core.decoding.strategies import Strategy
+from core.interpret.induction import induction_scores
 from core.interpret.reading import MAX_TOKENS, read_within_limit, run_first_stack, with_sentinels
 from core.interpret.results import Attended, AttentionMap, Habit
 from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
+from core.models.ablation import Part, parts_of
 from core.models.bodies import EncoderDecoder
 from core.models.model import Model
-from core.nn.hooks import Recorder, Site
+from core.nn.hooks import Hook, Recorder, Site
 from core.probing.cloze import Cloze
 from core.probing.passage import Passage
 from core.text.tokens import Token
@@ -39,26 +41,41 @@ def attend(
     model: Model, passage: Passage, output: str = "", *, by_word: bool = False, mean_of_heads: bool = False
 ) -> Job:
     """`output` is what an encoder-decoder's decoder reads; by default, its own greedy answer."""
-    cloze = yield from read_within_limit(model, passage)
-    if not cloze.tokens:
+    recorder, first = Recorder(Site.WEIGHTS, Site.CROSS_WEIGHTS), next(iter(model.body.stacks))
+    texts = yield from run_watched(model, recorder, passage, output)
+    if not texts:
         yield Unavailable("This text has no tokens.")
         return
-    recorder = Recorder(Site.WEIGHTS, Site.CROSS_WEIGHTS)
-    watched, first = model.hooked(recorder), next(iter(model.body.stacks))
-    memory = run_first_stack(watched, cloze)
-    read = _units(cloze.passage.text, cloze.tokens, by_word)
-    plans = [(first.capitalize(), recorder[first, Site.WEIGHTS], read, read)]
-    if isinstance(watched.body, EncoderDecoder):
-        text, tokens = yield from _decoder_input(model, cloze, output)
-        with torch.inference_mode():
-            watched.body.decode(model.pad([[token.id for token in tokens]])[0], memory)
-        written = _units(text, tokens, by_word)
-        plans.append(("Decoder", recorder["decoder", Site.WEIGHTS], written, written))
-        plans.append(("Cross-attention", recorder["decoder", Site.CROSS_WEIGHTS], written, read))
+    read, *written = (_units(text, tokens, by_word) for text, tokens in texts)
+    sides = [(first, Site.WEIGHTS, read, read)]
+    for units in written:
+        sides += [("decoder", Site.WEIGHTS, units, units), ("decoder", Site.CROSS_WEIGHTS, units, read)]
     maps = []
-    for title, layers, queries, keys in plans:
-        maps.append((yield from _map(title, layers, queries, keys, mean_of_heads)))
+    for part, (stack, site, queries, keys) in zip(parts_of(model), sides, strict=True):
+        made = yield from _map(part, recorder[stack, site], queries, keys, mean_of_heads)
+        if site is Site.WEIGHTS and not mean_of_heads:
+            made = replace(
+                made, habits=made.habits | {Habit.INDUCTION: induction_scores(model)[stack].numpy()}
+            )
+        maps.append(made)
     yield Attended(model.name, tuple(maps))
+
+
+def run_watched(
+    model: Model, hook: Hook, passage: Passage, output: str
+) -> Steps[list[tuple[str, Sequence[Token]]]]:
+    """One pass under the hook. Returns the text and the tokens that each stack has read, if there are any."""
+    cloze = yield from read_within_limit(model, passage)
+    if not cloze.tokens:
+        return []
+    watched = model.hooked(hook)
+    memory = run_first_stack(watched, cloze)
+    if not isinstance(watched.body, EncoderDecoder):
+        return [(cloze.passage.text, cloze.tokens)]
+    text, tokens = yield from _decoder_input(model, cloze, output)
+    with torch.inference_mode():
+        watched.body.decode(model.pad([[token.id for token in tokens]])[0], memory)
+    return [(cloze.passage.text, cloze.tokens), (text, tokens)]
 
 
 def _decoder_input(model: Model, cloze: Cloze, output: str) -> Steps[tuple[str, list[Token]]]:
@@ -107,8 +124,8 @@ def _units(text: str, tokens: Sequence[Token], by_word: bool) -> _Units:
     return _Units(tuple(label for _, label in named), members, separators)
 
 
-def _map(title: str, layers: list[Tensor], queries: _Units, keys: _Units, mean: bool) -> Steps[AttentionMap]:
-    causal, count = title == "Decoder", len(layers)
+def _map(part: Part, layers: list[Tensor], queries: _Units, keys: _Units, mean: bool) -> Steps[AttentionMap]:
+    causal, count = part.title == "Decoder", len(layers)
     sizes = len(queries.labels), len(keys.labels)
     weights = torch.empty(count, 1 if mean else layers[0].shape[1], *sizes)
     habits, thumbnails = [], []
@@ -125,7 +142,14 @@ def _map(title: str, layers: list[Tensor], queries: _Units, keys: _Units, mean: 
         yield Progress("Measuring heads", index, count)
     by_habit = {habit: torch.stack([each[habit] for each in habits]).numpy() for habit in habits[0]}
     return AttentionMap(
-        title, queries.labels, keys.labels, causal, weights.numpy(), torch.stack(thumbnails).numpy(), by_habit
+        part.title,
+        queries.labels,
+        keys.labels,
+        causal,
+        weights.numpy(),
+        torch.stack(thumbnails).numpy(),
+        by_habit,
+        part.name,
     )
 
 

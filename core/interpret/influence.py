@@ -1,97 +1,147 @@
-"""Finds which words mattered to a prediction. Both methods take a word away by masking it."""
+"""Finds which words mattered to a prediction: to its log-probability, or to its lead over another word.
 
-from collections.abc import Sequence
+Both methods take a word away. An encoder gets [MASK] in its place. The other kinds have no token for a
+missing word, so they get the mean of all the token embeddings.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
+import torch
 from torch import Tensor
 
 from core.interpret.integrated_gradients import integrate
 from core.interpret.results import Influence, Word
-from core.jobs.events import Job, Notice, Progress, Steps, Unavailable
-from core.models.bodies import Encoder
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Progress, Steps
+from core.models.config import Kind
 from core.models.model import Model
 from core.models.shared import with_plain_weights
 from core.probing.cloze import Cloze
-from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
-from core.probing.queries import Query, answers, collect, window_around
+from core.probing.questions import BATCH_TOKENS, Question, Rows, answer
 from core.probing.reading import read_one_mask
 from core.text.words import pieces_of, shown_text
 
+_EMBEDDINGS_AT_ONCE = 8192
 
-def influence(model: Model, passage: Passage, mask: int = 0, top: int = 5, target: int | None = None) -> Job:
+
+def influence(
+    model: Model,
+    passage: Passage,
+    mask: int = 0,
+    top: int = 5,
+    target: int | str | None = None,
+    foil: str = "",
+) -> Job:
+    """`target` is a token's id or a word; by default, the most probable. Of a span, it is the first token."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
-    if not isinstance(filler, MaskFiller):
-        yield Unavailable(
-            f"Both methods take a word away by putting [MASK] in its place. To {model.name}, each mask asks "
-            "for another span. Choose an encoder, such as BERT."
+    question, places = yield from filler.ask(cloze, gap)
+    row, words = answer(model, question), _words(cloze, places, question, filler.mask_id)
+    target = filler.one_token(cloze, gap, target) if isinstance(target, str) else target
+    tokens = [int(row.argmax()) if target is None else target]
+    tokens += [filler.one_token(cloze, gap, foil)] if foil.strip() else []
+    if tokens[1:] == tokens[:1]:
+        raise ClozelabError(f"“{foil}” is the very word that is explained. Give another to set against it.")
+    if len(question.written) > 2 and not model.tokenizer.sentinels:
+        yield Notice(
+            f"{model.name}'s decoder is given the text before the gap too. A word is taken only from what "
+            "its encoder reads.",
+            warning=False,
         )
-        return
-    kept = window_around(model, len(cloze.tokens), gap.positions[0], gap.positions[0])
-    query = Query(cloze.input_ids, cloze.segments, ()).part(kept, gap.positions)
-    words = _words(cloze, kept, filler.mask_id)
-    bare = query.masking([position for word in words for position in word.positions], filler.mask_id)
-    row, bare_row = yield from collect(model, [query, bare], lambda _, row: row)
-    target_id = int(row.argmax()) if target is None else target
-    unknown = (None,) * len(words)
+    actual, bare = _inputs(model, question, [place for word in words for place in word.positions])
+    with torch.inference_mode():
+        baseline = float(_score(model, question, tokens, bare[None]))
+    unknown, (explained, *against) = (
+        (None,) * len(words),
+        (filler.token_at(cloze, gap, row, each) for each in tokens),
+    )
     result = Influence(
         filler.ranked(cloze, gap, row, top),
-        filler.token_at(cloze, gap, row, target_id),
+        explained,
         words,
         unknown,
         unknown,
-        float(bare_row[target_id]),
+        baseline,
+        next(iter(against), None),
     )
     yield result
-    result = yield from _occlude(filler, query, result)
-    yield from _follow_gradients(filler, query, bare, result)
+    near = places.get(gap.positions[0], len(question.ids))
+    result = yield from _occlude(partial(_score, model, question, tokens), actual, bare, near, result)
+    plain = yield from with_plain_weights(model)
+    yield from _follow_gradients(partial(_score, plain, question, tokens), actual, bare, result)
 
 
-def _words(cloze: Cloze, kept: Sequence[int], mask_id: int) -> tuple[Word, ...]:
-    """The words in the window, with the positions there of their unmasked tokens."""
-    tokens, ids = [cloze.tokens[position] for position in kept], cloze.input_ids
-    words = []
-    for span, positions in zip(cloze.words, pieces_of(cloze.words, tokens), strict=True):
-        seen = tuple(position for position in positions if ids[kept[position]] != mask_id)
+def _words(cloze: Cloze, places: Mapping[int, int], question: Question, mask_id: int) -> tuple[Word, ...]:
+    """The words that the model reads, with the places in the question of their unmasked tokens."""
+    stand_ins, words = {blank.position: blank.stand_in for blank in cloze.blanks}, []
+    for span, positions in zip(cloze.words, pieces_of(cloze.words, cloze.tokens), strict=True):
+        read = [position for position in positions if position in places]
+        gaps = [
+            each
+            for each in read
+            if question.ids[places[each]] == mask_id or (cloze.fills_spans and each in stand_ins)
+        ]
         text = cloze.passage.text[slice(*span)]
-        if any(ids[kept[position]] != tokens[position].id for position in positions) or not seen:
-            stand_ins = {blank.position: blank.stand_in for blank in cloze.blanks}
-            text = " ".join(stand_ins.get(kept[position], tokens[position]).label for position in positions)
-        if positions:
-            words.append(Word(shown_text(text), seen))
+        if gaps or any(question.ids[places[each]] != cloze.tokens[each].id for each in read):
+            text = " ".join(stand_ins.get(each, cloze.tokens[each]).label for each in read)
+        if read:
+            words.append(Word(shown_text(text), tuple(places[each] for each in read if each not in gaps)))
     return tuple(words)
 
 
-def _occlude(filler: MaskFiller, query: Query, result: Influence) -> Steps[Influence]:
-    drops, target = list(result.occlusion), result.target
-    order = [index for index, word in enumerate(result.words) if word.positions]
+@torch.no_grad()
+def _inputs(model: Model, question: Question, places: list[int]) -> tuple[Tensor, Tensor]:
+    """[length, width] twice: the input vectors, and the same with the tokens at these places taken away."""
+    actual, body = Rows(model, [question]).vectors(model)[0], model.body
+
+    def token_vectors(ids: Tensor) -> Tensor:
+        return body.input_parts(ids[:, None])["token"][:, 0]
+
+    if model.config.kind is Kind.ENCODER:
+        missing = token_vectors(model.tensor([model.tokenizer.mask_id]))
+    else:
+        every = torch.arange(model.config.vocabulary, device=model.device)
+        missing = torch.stack([token_vectors(ids).sum(0) for ids in every.split(_EMBEDDINGS_AT_ONCE)]).sum(
+            0
+        ) / len(every)
+    bare = actual.clone()
+    bare[places] += missing - token_vectors(model.tensor(question.ids))[places]
+    return actual, bare
+
+
+def _score(model: Model, question: Question, tokens: list[int], vectors: Tensor) -> Tensor:
+    """[batch]: log P(the first token), less that of any second, which is the difference of their logits."""
+    rows = model.log_probabilities(Rows(model, [question] * len(vectors)).states(model, vectors))
+    return rows[:, tokens[0]] - rows[:, tokens[1]] if tokens[1:] else rows[:, tokens[0]]
+
+
+def _occlude(
+    score: Callable[[Tensor], Tensor], actual: Tensor, bare: Tensor, near: int, result: Influence
+) -> Steps[Influence]:
+    drops, words, size = list(result.occlusion), result.words, max(1, BATCH_TOKENS // len(actual))
+    order = [index for index, word in enumerate(words) if word.positions]
     # The words nearest to the mask matter most, and in a long text they should not have to wait.
-    order.sort(key=lambda index: abs(result.words[index].positions[0] - query.positions[0]))
-    queries = (query.masking(result.words[index].positions, filler.mask_id) for index in order)
-    done = 0
-    for batch in answers(filler.model, queries):
-        for row in batch:
-            drops[order[done]] = target.log_probability - float(row[target.ids[0]])
-            done += 1
-        result = replace(result, occlusion=tuple(drops))
-        yield result
-        yield Progress("Masking each word", done, len(order))
+    order.sort(key=lambda index: abs(words[index].positions[0] - near))
+    for start in range(0, len(order), size):
+        batch = order[start : start + size]
+        with torch.inference_mode():
+            vectors = actual.repeat(len(batch), 1, 1)
+            for row, index in enumerate(batch):
+                vectors[row, list(words[index].positions)] = bare[list(words[index].positions)]
+            values = score(vectors).tolist()
+        for index, value in zip(batch, values, strict=True):
+            drops[index] = result.score - value
+        yield (result := replace(result, occlusion=tuple(drops)))
+        yield Progress("Taking each word away", start + len(batch), len(order))
     return result
 
 
-def _follow_gradients(filler: MaskFiller, query: Query, bare: Query, result: Influence) -> Job:
-    model = yield from with_plain_weights(filler.model)
-    body = model.body
-    assert isinstance(body, Encoder)
-
-    def vectors(of: Query) -> Tensor:
-        return body.embed(model.pad([of.ids])[0], model.pad([of.segments])[0])[0]
-
-    def score(summed: Tensor) -> Tensor:
-        hidden = body.from_vectors(summed)[:, query.positions[0]]
-        return model.log_probabilities(hidden)[:, result.target.ids[0]]
-
-    for estimate in integrate(score, vectors(bare), vectors(query)):
+def _follow_gradients(
+    score: Callable[[Tensor], Tensor], actual: Tensor, bare: Tensor, result: Influence
+) -> Job:
+    for estimate in integrate(score, bare, actual):
         if estimate:
             shares = (
                 float(estimate.shares[list(word.positions)].sum()) if word.positions else None

@@ -1,39 +1,36 @@
-"""The logit lens: the vocabulary head reads each layer's output, and not only the last one's."""
+"""The logit lens: the final norm and the vocabulary head read every layer's output, not only the last."""
 
 import torch
 from torch import Tensor
 
 from core.interpret.results import LayersRead
-from core.jobs.events import Job, Unavailable
+from core.jobs.events import Job
 from core.models.model import Model
 from core.nn.hooks import HIDDEN_STATES, Recorder
-from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
-from core.probing.queries import Query, windows
+from core.probing.questions import Question, Rows
 from core.probing.reading import read_one_mask
 
 
-def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5) -> Job:
+def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foil: str = "") -> Job:
+    """Of a span, it reads the first token. `foil` is another word to follow through the layers."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
-    if not isinstance(filler, MaskFiller):
-        yield Unavailable(
-            f"{filler.model.name} writes a span with its decoder, so no one position carries the prediction "
-            "from layer to layer. Choose an encoder, such as BERT."
-        )
-        return
-    (query,) = windows(filler.model, Query(cloze.input_ids, cloze.segments, gap.positions))
-    rows = _each_layer(filler.model, query)
+    question, _ = yield from filler.ask(cloze, gap)
+    foil_id = filler.one_token(cloze, gap, foil) if foil.strip() else None
+    rows = _each_layer(model, question)
     results = [filler.ranked(cloze, gap, row, top) for row in rows]
     yield LayersRead(
         tuple(result.predictions for result in results),
         tuple(filler.token_at(cloze, gap, row, int(rows[-1].argmax())) for row in rows),
         tuple(result.original for result in results if result.original),
+        () if foil_id is None else tuple(filler.token_at(cloze, gap, row, foil_id) for row in rows),
     )
 
 
 @torch.inference_mode()
-def _each_layer(model: Model, query: Query) -> Tensor:
-    recorder = Recorder(*HIDDEN_STATES)
-    model.hooked(recorder).body(model.pad([query.ids])[0], None, model.pad([query.segments])[0])
-    states = [hidden[0, query.positions[0]] for hidden in recorder.hidden_states("encoder")]
+def _each_layer(model: Model, question: Question) -> Tensor:
+    """An encoder-decoder's layers are its decoder's."""
+    recorder, (*_, last) = Recorder(*HIDDEN_STATES), model.body.stacks
+    Rows(model, [question]).states(model.hooked(recorder))
+    states = [hidden[0, question.place] for hidden in recorder.hidden_states(last)]
     return model.normalised(model.unembed(torch.stack(states))).cpu()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from core.jobs.events import Job
 from core.models.requests import on_model
+from core.models.units import Unit, Units
 from core.probing.requests import OneMaskRequest, PassageRequest
 from core.storage.compute import AUTO, Compute
 
@@ -12,6 +13,7 @@ from core.storage.compute import AUTO, Compute
 class ShapeRequest:
     model: str
     compute: Compute = AUTO
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.interpret.shape import describe_shape
@@ -40,12 +42,26 @@ class AttentionRequest(PassageRequest):
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class QueryAndKeyRequest(PassageRequest):
+    output: str
+    head: Unit
+    query: int
+    key: int
+
+    def run(self) -> Job:
+        from core.interpret.query_key import query_and_key
+
+        yield from on_model(self, query_and_key, self.passage, self.output, self.head, self.query, self.key)
+
+
 @dataclass(frozen=True)
 class SensesRequest:
     model: str
     word: str
     text: str  # a sentence on each line
     compute: Compute = AUTO
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.interpret.senses import compare_senses
@@ -56,15 +72,19 @@ class SensesRequest:
 @dataclass(frozen=True, kw_only=True)
 class InfluenceRequest(OneMaskRequest):
     target: int | None = None  # a token id; by default the most probable
+    foil: str = ""
 
     def run(self) -> Job:
         from core.interpret.influence import influence
 
-        yield from on_model(self, influence, self.passage, self.mask, self.top, self.target)
+        yield from on_model(self, influence, self.passage, self.mask, self.top, self.target, self.foil)
 
 
+@dataclass(frozen=True, kw_only=True)
 class LayersRequest(OneMaskRequest):
+    foil: str = ""
+
     def run(self) -> Job:
         from core.interpret.lens import read_layers
 
-        yield from on_model(self, read_layers, self.passage, self.mask, self.top)
+        yield from on_model(self, read_layers, self.passage, self.mask, self.top, self.foil)

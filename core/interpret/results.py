@@ -53,6 +53,7 @@ class Habit(StrEnum):
     FIRST = "First token"
     SEPARATOR = "[SEP]"
     SPREAD = "Spread"
+    INDUCTION = "Induction"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,7 @@ class AttentionMap:
     weights: Floats  # [layers, heads, queries, keys]
     thumbnails: Floats  # the same, shrunk by keeping the largest weight of each patch
     habits: dict[Habit, Floats]  # [layers, heads], from 0 to 1
+    part: str = ""  # as in a `Unit`
 
     def matrix(self, layer: int, head: int) -> Floats:
         """One head's weights, with NaN where it may not look."""
@@ -75,6 +77,25 @@ class AttentionMap:
 class Attended(Event):
     model: str
     maps: tuple[AttentionMap, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class QueryAndKey(Event):
+    query: Floats  # [head_width], after any rotation
+    key: Floats
+    scale: float
+    score: float  # minus infinity, if the query may not look at the key
+    weight: float
+    keys: int  # that share the softmax
+
+    @property
+    def product(self) -> float:
+        return float(self.query @ self.key)
+
+    @property
+    def bias(self) -> float:
+        """What the positions add, in a model that has them in attention."""
+        return self.score - self.product * self.scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +119,7 @@ class Word:
 
 @dataclass(frozen=True)
 class Influence(Event):
-    """What each word adds to the log-probability of one prediction. Sent again as more is known."""
+    """What each word adds to one prediction's score. Sent again as more is known."""
 
     mask: MaskResult
     target: Prediction
@@ -106,9 +127,33 @@ class Influence(Event):
     # None at a word that is itself masked, and where the work has not yet come.
     occlusion: tuple[float | None, ...]
     gradients: tuple[float | None, ...]
-    baseline: float  # the log-probability with every other word masked too
+    baseline: float  # the score with every word taken away
+    foil: Prediction | None = None
     evaluations: int = 0  # of the gradient
     settled: bool = False
+
+    @property
+    def score(self) -> float:
+        """log P(target); or, against a foil, logit(target) − logit(foil)."""
+        return self.target.log_probability - (self.foil.log_probability if self.foil else 0.0)
+
+    @property
+    def completeness_error(self) -> float:
+        """How far the gradients' shares are from adding up to the whole change."""
+        return sum(each or 0.0 for each in self.gradients) - (self.score - self.baseline)
+
+    @property
+    def measure(self) -> str:
+        target = f"“{self.target.label}”"
+        return f"logit({target}) − logit(“{self.foil.label}”)" if self.foil else f"log P({target})"
+
+    @property
+    def summary(self) -> str:
+        change = self.score - self.baseline
+        said = f"Together the words add {change:+.2f} to {self.measure}."
+        total, error = change + self.completeness_error, abs(self.completeness_error)
+        checked = f" The shares sum to {total:+.2f} (error {error:.3f}), from {self.evaluations} points."
+        return said + checked * bool(self.evaluations)
 
 
 @dataclass(frozen=True)
@@ -118,3 +163,4 @@ class LayersRead(Event):
     layers: tuple[tuple[Prediction, ...], ...]
     winner: tuple[Prediction, ...]  # the final prediction, at each layer
     original: tuple[Prediction, ...]  # empty for a typed mask
+    foil: tuple[Prediction, ...] = ()

@@ -111,6 +111,13 @@ class Decoder(Stack, Body):
         shared = Pass("decoder", self.hooks, mask, cache, positions)
         return self.run(self.embed(ids, positions=positions), shared)
 
+    def from_vectors(
+        self, vectors: Tensor, order: tuple[Tensor, Tensor] | None = None, wanted: Tensor | None = None
+    ) -> Tensor:
+        """`order` has the tokens' positions and their mask, if they are not one plain text a row."""
+        positions, mask = order or causal_places(vectors, None, None)
+        return self.run(vectors, Pass("decoder", self.hooks, mask, positions=positions, wanted=wanted))
+
 
 class EncoderDecoder(Body):
     """An encoder reads the input both ways. A decoder writes the output, and attends to the encoder's."""
@@ -126,7 +133,10 @@ class EncoderDecoder(Body):
         return self.encode(ids, real)
 
     def encode(self, ids: Tensor, real: Tensor | None = None) -> Tensor:
-        return self.encoder.run(self.embed(ids), Pass("encoder", self.hooks, padding_mask(real)))
+        return self.encode_vectors(self.embed(ids), real)
+
+    def encode_vectors(self, vectors: Tensor, real: Tensor | None = None) -> Tensor:
+        return self.encoder.run(vectors, Pass("encoder", self.hooks, padding_mask(real)))
 
     def decode(
         self,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, Protocol
 
 from core.jobs.events import Job, Steps
+from core.models.units import Units
 from core.storage.compute import Compute
 
 if TYPE_CHECKING:
@@ -17,13 +18,16 @@ class NamesModel(Protocol):
     def model(self) -> str: ...
     @property
     def compute(self) -> Compute: ...
+    @property
+    def ablate(self) -> Units: ...
 
 
-def open_model(name: str, compute: Compute) -> Steps["Model"]:
+def open_model(name: str, compute: Compute, ablate: Units = ()) -> Steps["Model"]:
     """It imports torch on the thread that runs it, so that the window can open first."""
+    from core.models.ablation import ablated
     from core.models.shared import shared_model
 
-    return (yield from shared_model(name, compute))
+    return ablated((yield from shared_model(name, compute)), ablate)
 
 
 def on_model(
@@ -32,5 +36,5 @@ def on_model(
     *arguments: Arguments.args,
     **options: Arguments.kwargs,
 ) -> Job:
-    model = yield from open_model(request.model, request.compute)
+    model = yield from open_model(request.model, request.compute, request.ablate)
     yield from operation(model, *arguments, **options)

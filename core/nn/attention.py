@@ -42,7 +42,7 @@ class Attention(Packable):
         self.query_norm: Norm | None = head_norm() if head_norm else None
         self.key_norm: Norm | None = head_norm() if head_norm else None
         self.positions = positions or Positions()
-        self.group, self.head_width, self.dropout = group, head_width, dropout
+        self.heads, self.group, self.head_width, self.dropout = heads, group, head_width, dropout
         self.scale: float = head_width**-0.5 if scaled else 1.0
         self._head_counts = [heads, heads // group, heads // group]
 
@@ -91,10 +91,13 @@ class Attention(Packable):
             mask = self.mask(queries, keys, shared)
             if self.group > 1:
                 keys, values = (part.repeat_interleave(self.group, 1) for part in (keys, values))
+            queries, keys = shared.hook(Site.QUERIES, layer, queries), shared.hook(Site.KEYS, layer, keys)
             scores = queries @ keys.transpose(-1, -2) * self.scale
             if mask is not None:
                 scores = scores + (torch.where(mask, 0.0, -torch.inf) if mask.dtype == torch.bool else mask)
-            weights = shared.hook(self.weights_site, layer, scores.softmax(-1))
+            weights = shared.hook(
+                self.weights_site, layer, shared.hook(Site.SCORES, layer, scores).softmax(-1)
+            )
             mixed = drop_out(weights, dropout) @ values
         else:
             mixed = self.fused(queries, keys, values, shared, dropout)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import islice
 
 from torch import Tensor, nn
 
 from core.nn.attention import Attention, CrossAttention
 from core.nn.eight_bits import sparing_threads
-from core.nn.hooks import Site
+from core.nn.hooks import Resume, Site
 from core.nn.layers import Activation, Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
 
@@ -121,17 +122,20 @@ class Stack(nn.Module):
     def run(self, vectors: Tensor, shared: Pass) -> Tensor:
         """[batch, length, width] in and out; or out [wanted, width], which spares most of the last block."""
         grid, wanted = shared.grid, shared.wanted
-        x = shared.hook(Site.INPUT, 0, self.before_blocks(vectors))
+        known = [each for each in shared.hooks if isinstance(each, Resume) and each.stack == shared.stack]
+        first = known[0].layer if known else 0
+        x = known[0].state if known else shared.hook(Site.INPUT, 0, self.before_blocks(vectors))
         x = grid.gather(x) if grid else x
         if wanted is not None and grid:
             wanted = grid.find(wanted)
-        last = -1 if shared.hooks else len(self.blocks) - 1  # hooks see every position
+        needs_all = shared.is_hooked(Site.FEED_FORWARD) or shared.is_hooked(Site.RESIDUAL)
+        last = -1 if needs_all else len(self.blocks) - 1  # hooks see every position
         is_narrow = self.is_compact and x.numel() <= _FEW_TOKENS * x.shape[-1]
         with sparing_threads() if is_narrow else nullcontext():
-            for layer, block in enumerate(self.blocks):
+            for layer, block in islice(enumerate(self.blocks), first, None):
                 x = block(x, shared, layer, wanted if layer == last else None)
         if shared.cache:
             shared.cache.length += vectors.shape[1]
         if wanted is None:
             return self.after_blocks(grid.spread(x) if grid else x)
-        return self.after_blocks(x.flatten(0, -2).index_select(0, wanted) if shared.hooks else x)
+        return self.after_blocks(x.flatten(0, -2).index_select(0, wanted) if needs_all else x)

@@ -15,6 +15,10 @@ class Site(StrEnum):
     """Activations are [batch, length, width] unless it says otherwise."""
 
     INPUT = "input"  # what the first block reads
+    # The next three are reached only in a pass that also hooks the weights. Fused attention has none.
+    QUERIES = "queries"  # [batch, heads, length, head_width], after any rotation; of cross-attention too
+    KEYS = "keys"
+    SCORES = "attention scores"  # as the weights, before the softmax
     WEIGHTS = "attention weights"  # [batch, heads, queries, keys]
     HEADS = "heads"  # [batch, heads, length, head_width], before the output projection
     ATTENTION = "attention"  # after the output projection
@@ -63,3 +67,15 @@ class Edit(Hook):
 
     def __call__(self, stack: StackName, site: Site, layer: int, x: Tensor) -> Tensor:
         return self._change(x) if (stack, layer) == self._place else x
+
+
+class Resume(Hook):
+    """Skips the blocks before `layer`, whose output is known to be `state`. A change cannot reach back."""
+
+    sites = ()
+
+    def __init__(self, stack: StackName, layer: int, state: Tensor) -> None:
+        self.stack, self.layer, self.state = stack, layer, state
+
+    def __call__(self, stack: StackName, site: Site, layer: int, x: Tensor) -> Tensor:
+        return x

@@ -14,6 +14,8 @@ from core.text.corruption import Shown
 from core.text.tokens import Span, Token
 from core.text.words import word_spans
 
+NO_MASK_TOKEN = 2**31 - 1  # marks a mask for a decoder, which has no token for it and never reads one
+
 
 @dataclass(frozen=True)
 class Blank:
@@ -45,6 +47,7 @@ class Cloze(Event):
     blanks: tuple[Blank, ...]
     words: tuple[Span, ...]
     fills_spans: bool  # neighbouring blanks are one mask, of any length
+    left_only: bool = False  # a mask is predicted from the text before it
 
     @cached_property
     def input_ids(self) -> tuple[int, ...]:
@@ -103,17 +106,26 @@ def read_cloze(tokenizer: Tokenizer, mask_id: int | None, passage: Passage, *, s
         segments += [template.second_segment] * (len(tokens) - len(segments))
     blanks = () if mask_id is None else tuple(_blanks(tokenizer, mask_id, tokens, passage.hidden))
     words = tuple(word_spans(passage.text, tokens))
-    return Cloze(passage, tuple(tokens), tuple(segments), second_start, blanks, words, spans)
+    return Cloze(
+        passage, tuple(tokens), tuple(segments), second_start, blanks, words, spans, mask_id == NO_MASK_TOKEN
+    )
+
+
+def _mask_token(tokenizer: Tokenizer, mask_id: int) -> Token:
+    return (
+        Token(mask_id, MASK, special=True) if mask_id == NO_MASK_TOKEN else tokenizer.special_token(mask_id)
+    )
 
 
 def _tokens(tokenizer: Tokenizer, mask_id: int | None, text: str, span: Span) -> list[Token]:
     tokens, (start, end) = [], span
     if mask_id is not None:
-        masks = re.compile("|".join(map(re.escape, (MASK, "<mask>", tokenizer.piece(mask_id)))))
+        label = _mask_token(tokenizer, mask_id).label
+        masks = re.compile("|".join(map(re.escape, (MASK, "<mask>", label))))
         for mask in masks.finditer(text, start, end):
             # The space before a mask belongs to the token that will fill it.
             tokens += tokenizer.encode(text[start : mask.start()].rstrip(), start)
-            tokens.append(Token(mask_id, tokenizer.piece(mask_id), *mask.span()))
+            tokens.append(Token(mask_id, label, *mask.span()))
             start = mask.end()
     return tokens + tokenizer.encode(text[start:end], start)
 
@@ -121,7 +133,7 @@ def _tokens(tokenizer: Tokenizer, mask_id: int | None, text: str, span: Span) ->
 def _blanks(
     tokenizer: Tokenizer, mask_id: int, tokens: Sequence[Token], hidden: Sequence[Hidden]
 ) -> list[Blank]:
-    blanks, mask = [], tokenizer.special_token(mask_id)
+    blanks, mask = [], _mask_token(tokenizer, mask_id)
     hidden = sorted(hidden)
     reaches = list(accumulate((each.span[1] for each in hidden), max))
     for position, token in enumerate(tokens):

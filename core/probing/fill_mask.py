@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Progress
+from core.jobs.events import Job, Progress, Unavailable
+from core.models.config import Kind
 from core.models.model import Model
 from core.probing.passage import Passage
 from core.probing.reading import filler_of, read_masks, read_one_mask
@@ -64,6 +65,9 @@ def rank_candidates(model: Model, passage: Passage, candidates: Sequence[str], m
 
 def compare_sides(model: Model, passage: Passage, mask: int = 0, top: int = 5) -> Job:
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
+    if model.config.kind is Kind.DECODER:
+        yield Unavailable(f"{model.name} is a decoder, so it only ever sees the left. Choose an encoder.")
+        return
     results: list[MaskResult] = []
     for side in SIDES:
         results += yield from filler.fill(cloze, [gap], top, side)

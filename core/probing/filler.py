@@ -1,14 +1,24 @@
-"""What a model must do to fill gaps. An encoder and T5 do it in different ways."""
+"""What a model must do to fill gaps. Each kind of model does it in its own way."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from torch import Tensor
+
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap, read_cloze
 from core.probing.passage import Passage
-from core.probing.results import CandidateScore, JointlyFilled, MaskResult, Side, WordScore
-from core.probing.writing import Placed, place_word
+from core.probing.questions import Question
+from core.probing.results import CandidateScore, JointlyFilled, MaskResult, Prediction, Side, WordScore
+from core.probing.writing import Placed, place_word, prediction
+
+
+class Asked(NamedTuple):
+    question: Question
+    places: dict[int, int]  # where each position of the cloze is in the question's ids, if it is there
 
 
 class Filler(ABC):
@@ -35,7 +45,27 @@ class Filler(ABC):
         """Each word's probability when it is masked, a few words at a time."""
 
     @abstractmethod
+    def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
+        """The question for the gap's first token."""
+
+    @abstractmethod
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]: ...
+
+    def ranked(self, cloze: Cloze, gap: Gap, row: Tensor, top: int) -> MaskResult:
+        """The result that one mask's log-probabilities give."""
+        best = row.topk(min(top, len(row))).indices.tolist()
+        predictions = tuple(self.token_at(cloze, gap, row, each, rank) for rank, each in enumerate(best, 1))
+        original = None if gap.typed else self.token_at(cloze, gap, row, original_ids(cloze, gap)[0])
+        return MaskResult(gap, predictions, original)
+
+    def token_at(self, cloze: Cloze, gap: Gap, row: Tensor, token_id: int, rank: int = 0) -> Prediction:
+        rank = rank or int((row > row[token_id]).sum()) + 1
+        return prediction(self.tokenizer, cloze, gap, [token_id], float(row[token_id]), rank)
+
+    def one_token(self, cloze: Cloze, gap: Gap, word: str) -> int:
+        """The id of a word that must be a single token in the gap."""
+        placed = place_word(self.tokenizer, self.mask_id, cloze, gap, word)
+        return only_token(self.model, word, placed.pieces)
 
     def score(self, cloze: Cloze, gap: Gap, word: str) -> Steps[CandidateScore]:
         placed = place_word(self.tokenizer, self.mask_id, cloze, gap, word)
@@ -46,6 +76,15 @@ class Filler(ABC):
             tuple(map(name, placed.pieces)) for name in (self.tokenizer.piece, self.tokenizer.label)
         )
         return CandidateScore(word, pieces, labels, log_probability)
+
+
+def only_token(model: Model, word: str, pieces: Sequence[int]) -> int:
+    if model.tokenizer.unknown_id in pieces or not pieces:
+        raise ClozelabError(f"{model.name} cannot spell “{word}”. Choose another word.")
+    if len(pieces) > 1:
+        labels = " + ".join(map(model.tokenizer.label, pieces))
+        raise ClozelabError(f"To {model.name}, “{word}” is {labels}. Choose a word that is one token.")
+    return pieces[0]
 
 
 def original_ids(cloze: Cloze, gap: Gap) -> tuple[int, ...]:

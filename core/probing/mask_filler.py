@@ -9,13 +9,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
-from torch import Tensor
-
 from core.jobs.events import Progress, Steps
 from core.probing.cloze import Cloze, Gap
-from core.probing.filler import Filler, original_ids
-from core.probing.queries import Query, answers, collect, surroundings
-from core.probing.results import JointFilling, JointlyFilled, MaskResult, Prediction, Side, WordScore
+from core.probing.filler import Asked, Filler, original_ids
+from core.probing.queries import Query, answers, collect, surroundings, window_around
+from core.probing.questions import Question
+from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
 
 _LEAST_WIDTH = 10  # a beam as narrow as a short list would miss good fillings
@@ -43,16 +42,12 @@ class MaskFiller(Filler):
                 results[gap] = yield from self._fill_several(cloze, gap, top, side)
         return [results[gap] for gap in gaps]
 
-    def ranked(self, cloze: Cloze, gap: Gap, row: Tensor, top: int) -> MaskResult:
-        """The result that one mask's log-probabilities give."""
-        best = row.topk(min(top, len(row))).indices.tolist()
-        predictions = tuple(self.token_at(cloze, gap, row, each, rank) for rank, each in enumerate(best, 1))
-        original = None if gap.typed else self.token_at(cloze, gap, row, original_ids(cloze, gap)[0])
-        return MaskResult(gap, predictions, original)
-
-    def token_at(self, cloze: Cloze, gap: Gap, row: Tensor, token_id: int, rank: int = 0) -> Prediction:
-        rank = rank or int((row > row[token_id]).sum()) + 1
-        return prediction(self.tokenizer, cloze, gap, [token_id], float(row[token_id]), rank)
+    def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
+        yield from ()
+        kept = window_around(self.model, len(cloze.tokens), gap.positions[0], gap.positions[0])
+        query = Query(cloze.input_ids, cloze.segments, ()).part(kept, gap.positions[:1])
+        question = Question(tuple(query.ids), query.positions[0], segments=tuple(query.segments))
+        return Asked(question, {position: place for place, position in enumerate(kept)})
 
     def _fill_several(self, cloze: Cloze, gap: Gap, top: int, side: Side) -> Steps[MaskResult]:
         query = self._query(cloze, [gap], side)

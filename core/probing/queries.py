@@ -1,4 +1,4 @@
-"""Runs an encoder on many masked inputs, in batches that leave room to cancel."""
+"""Runs an encoder or a decoder on many masked inputs, in batches that leave room to cancel."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from core.jobs.events import Progress, Steps, T
+from core.models.config import Kind
 from core.models.model import Model
+from core.probing.questions import start_tokens
 
 _BATCH_TOKENS = 512
 
@@ -88,10 +90,19 @@ def collect(model: Model, queries: Sequence[Query], read: Callable[[int, Tensor]
     return results
 
 
+def left_context(model: Model, ids: Sequence[int]) -> tuple[int, ...]:
+    """A decoder reads its start token first, unless its template has put one there."""
+    return (*(() if model.tokenizer.template.opening else start_tokens(model)), *ids)
+
+
 @torch.inference_mode()
 def _answer(model: Model, batch: Sequence[Query]) -> Tensor:
-    ids, real = model.pad([query.ids for query in batch])
-    segments, _ = model.pad([query.segments for query in batch])
     rows = [row for row, query in enumerate(batch) for _ in query.positions]
     positions = [position for query in batch for position in query.positions]
+    if model.config.kind is Kind.DECODER:  # the token before a position predicts it
+        ids, _ = model.pad([left_context(model, query.ids[: query.positions[-1]]) for query in batch])
+        shift = len(left_context(model, ())) - 1
+        return model.log_probabilities(model.body(ids)[rows, [each + shift for each in positions]]).cpu()
+    ids, real = model.pad([query.ids for query in batch])
+    segments, _ = model.pad([query.segments for query in batch])
     return model.log_probabilities(model.body(ids, real, segments)[rows, positions]).cpu()

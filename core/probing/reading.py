@@ -8,13 +8,15 @@ from core.probing.cloze import Cloze, Gap
 from core.probing.denoising_filler import DenoisingFiller
 from core.probing.filler import Filler
 from core.probing.mask_filler import MaskFiller
+from core.probing.next_token_filler import NextTokenFiller
 from core.probing.passage import Passage
 from core.probing.span_filler import SpanFiller
 
 
 def filler_of(model: Model) -> Steps[Filler]:
-    model.require("Filling masks", Kind.ENCODER, Kind.ENCODER_DECODER)
     model.head(Head.VOCABULARY)
+    if model.config.kind is Kind.DECODER:
+        return NextTokenFiller(model)
     is_encoder, tokenizer = model.config.kind is Kind.ENCODER, model.tokenizer
     if tokenizer.sentinels and not is_encoder:
         filler = SpanFiller(model, tokenizer.sentinels)
@@ -43,6 +45,10 @@ def read_masks(model: Model, passage: Passage) -> Steps[tuple[Filler, Cloze]]:
     cloze = filler.read(passage)
     if cloze.blanks:
         yield from mention_window(model, cloze)
+        if model.config.kind is Kind.DECODER and any(
+            map(str.isalnum, passage.text[cloze.masks[0].span[1] :])
+        ):
+            yield Notice(f"{model.name} is a decoder, so it sees only the text before a mask.", warning=False)
     return filler, cloze
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from core.jobs.events import Job
 from core.models.requests import on_model, open_model
+from core.models.units import Units
 from core.probing.passage import Passage
 from core.storage.compute import AUTO, Compute
 
@@ -15,6 +16,7 @@ class PassageRequest:
     model: str
     passage: Passage
     compute: Compute = AUTO
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.probing.fill_mask import read_passage

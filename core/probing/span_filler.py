@@ -22,8 +22,9 @@ from core.jobs.events import Notice, Progress, Steps
 from core.models.likelihood import predicting_states
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap
-from core.probing.filler import Filler, original_ids
+from core.probing.filler import Asked, Filler, original_ids
 from core.probing.queries import window_around
+from core.probing.questions import Question
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
 
@@ -37,6 +38,7 @@ _ANSWERS_WITH_SENTINEL: WeakKeyDictionary[Model, bool] = WeakKeyDictionary()
 class Source:
     ids: tuple[int, ...]
     gaps: tuple[Gap, ...]  # in the order of their sentinels
+    positions: tuple[int, ...]  # of each id, in the cloze
 
 
 class Writing(NamedTuple):
@@ -114,13 +116,20 @@ class SpanFiller(Filler):
             score, expected = self._score(self._input(cloze, [word], word), (), original_ids(cloze, word))
             yield [WordScore(score, len(word.positions), self.tokenizer.label(expected))]
 
+    def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
+        source = self._input(cloze, cloze.masks, gap)
+        lead = self._target(source, [*(yield from self._earlier(source, gap)), ()])
+        self._room(lead, 0)
+        question = Question(source.ids, len(lead), (self.model.config.start_id or 0, *lead))
+        return Asked(question, {position: place for place, position in enumerate(source.positions)})
+
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
         source = self._input(cloze, cloze.masks, gap)
         return self._score(source, (yield from self._earlier(source, gap)), placed.pieces)[0]
 
     def _input(self, cloze: Cloze, gaps: Sequence[Gap], around: Gap, side: Side = "both") -> Source:
         first, last = around.positions[0], around.positions[-1]
-        ids: list[int] = []
+        ids: dict[int, int] = {}  # by position
         included: list[Gap] = []
         for position in window_around(self.model, len(cloze.tokens), first, last):
             token, index = (
@@ -133,15 +142,15 @@ class SpanFiller(Filler):
             ):
                 continue
             if gap is None:
-                ids.append(token.id)
+                ids[position] = token.id
             elif gap not in included[-1:]:
                 if len(included) == len(self._sentinels):
                     raise ClozelabError(
                         f"{self.model.name} can fill at most {len(included)} spans at once. Mask fewer."
                     )
-                ids.append(self._sentinels[len(included)])
+                ids[position] = self._sentinels[len(included)]
                 included.append(gap)
-        return Source(tuple(ids), tuple(included))
+        return Source(tuple(ids.values()), tuple(included), tuple(ids))
 
     def _earlier(self, source: Source, gap: Gap) -> Steps[list[tuple[int, ...]]]:
         spans: list[tuple[int, ...]] = []

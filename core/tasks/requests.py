@@ -7,6 +7,7 @@ from core.data.forms.form import Reading
 from core.data.options import ReadOptions
 from core.jobs.events import Job
 from core.models.requests import on_model
+from core.models.units import Units
 from core.storage.compute import AUTO, Compute
 from core.tasks.registry import TASKS
 
@@ -22,6 +23,7 @@ class EvaluateRequest:
     most: int | None = None  # examples, spread evenly over the file
     unseen_only: bool = False  # of a run's own training file, only what it held out
     borrowed: bool = False  # the columns were chosen for another file, so this one may lack them
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.tasks.applying import evaluate
@@ -57,6 +59,7 @@ class TryRequest:
     compute: Compute = AUTO
     task: str = "classification"
     prefix: str | None = None
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.tasks.trying import try_text

@@ -36,7 +36,13 @@ _csv = _private_csv()
 
 
 def delimited_table(
-    path: Path, text: Text, known_names: Collection[str], options: ReadOptions, *, one_column: bool
+    path: Path,
+    text: Text,
+    known_names: Collection[str],
+    options: ReadOptions,
+    *,
+    one_column: bool,
+    lenient: bool = False,
 ) -> Steps[Table]:
     """With `one_column`, a file of only texts is expected as much as a table."""
     lines = text.content.split("\n")
@@ -60,7 +66,7 @@ def delimited_table(
     kind = f"{name}-separated" if separator else "one column"
     table = Table(path, (), rows, kind, encoding=text.encoding, separator=name)
     yield from _report_swallowed(table)
-    return (yield from with_header(table, usual_width(rows), known_names, options.header))
+    return (yield from with_header(table, usual_width(rows), known_names, options.header, lenient=lenient))
 
 
 def _has_one_column(

@@ -14,7 +14,9 @@ from core.jobs.wording import counted, distinct_names, listed
 TITLE_ROWS = 10
 
 
-def with_header(table: Table, width: int, known_names: Collection[str], header: bool | None) -> Steps[Table]:
+def with_header(
+    table: Table, width: int, known_names: Collection[str], header: bool | None, *, lenient: bool = False
+) -> Steps[Table]:
     """`table` has the file's rows as they come, most of them with `width` cells, and no names yet."""
     if not table.rows:
         raise ClozelabError(f"{table.name} is empty.")
@@ -38,7 +40,14 @@ def with_header(table: Table, width: int, known_names: Collection[str], header: 
             yield Notice(f"{table.name}: skipped the header where it is repeated ({table.places(repeats)}).")
         rest = [row for row in rest if row.cells != first.cells]
     check_size(table.path, len(rest), width)
-    body = [_fitted(table, row, width) for row in (rest if header else [first, *rest])]
+    rest = rest if header else [first, *rest]
+    if lenient and 0 < len(long := [row.line for row in rest if any(row.cells[width:])]) <= len(rest) / 2:
+        yield Notice(
+            f"{table.name}: skipped {counted(len(long), 'row')} with more than {width} cells "
+            f"({table.places(long)}). If a text contains the separator, put it in double quotes."
+        )
+        rest = [row for row in rest if not any(row.cells[width:])]
+    body = [_fitted(table, row, width) for row in rest]
     if not body:
         raise ClozelabError(f"{table.name} has a header but no rows.")
     given = first.cells if header else [""] * width

@@ -20,9 +20,12 @@ _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)  # a whole file copied 
 
 
 def open_file(
-    path: Path, known_names: Collection[str], options: ReadOptions, *, labelled: bool
+    path: Path, known_names: Collection[str], options: ReadOptions, *, labelled: bool, lenient: bool = False
 ) -> Steps[Table | Text]:
-    """A table, if the format says that it is one. Other text may be CSV, CoNLL or prose."""
+    """A table, if the format says that it is one. Other text may be CSV, CoNLL or prose.
+
+    If `lenient`, a broken row is named and skipped.
+    """
     if path.is_dir():
         return (yield from folder_table(path, options.encoding, labelled=labelled))
     data = read_bytes(path)
@@ -31,12 +34,18 @@ def open_file(
     if data.startswith(spreadsheets.SIGNATURES):
         return (yield from spreadsheets.sheet_table(path, data, known_names, options.header))
     text = yield from decode_text(path, data, options.encoding, "text, CSV, XLSX or JSON")
+    return (yield from open_text(path, text, known_names, options, lenient=lenient))
+
+
+def open_text(
+    path: Path, text: Text, known_names: Collection[str], options: ReadOptions, *, lenient: bool
+) -> Steps[Table | Text]:
     if fenced := _FENCED.fullmatch(text.raw):
         text = replace(text, raw=fenced[1])
     if options.separator or options.documents:
         return text
     if is_json(path, text):
-        return (yield from json_table(path, text, known_names, options.header))
+        return (yield from json_table(path, text, known_names, options.header, lenient=lenient))
     return fasttext_table(path, text) if is_fasttext(text) else text
 
 

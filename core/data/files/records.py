@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from core.data.files.sources import JSON_SUFFIXES, suffix_of
 from core.data.files.table import Row, Table, check_size, plain_name
 from core.data.files.text import Text
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Steps
-from core.jobs.wording import listed
+from core.jobs.events import Notice, Steps
+from core.jobs.wording import counted, listed
 
 # Comments, and the fence of a block copied from Markdown
 _NOT_JSON = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
@@ -31,20 +32,29 @@ def is_json(path: Path, text: Text) -> bool:
     return bool(_OBJECT_START.match(start) or _LIST_START.match(start))
 
 
-def json_table(path: Path, text: Text, known_names: Collection[str], header: bool | None) -> Steps[Table]:
+def json_table(
+    path: Path, text: Text, known_names: Collection[str], header: bool | None, *, lenient: bool = False
+) -> Steps[Table]:
     """JSON Lines; or one list of records, which may stand inside an object; or an object of columns."""
-    values = _parse(path, text.content)
-    whole = len(values) == 1
+    try:
+        values = _parse(path, text.content)
+        whole = len(values) == 1
+    except ClozelabError:
+        if not lenient or not (values := (yield from _sound_lines(path, text.content))):
+            raise
+        whole = False
     records = list(enumerate(_records(path, values[0][1], known_names), 1)) if whole else values
     kind, unit = ("JSON", "record") if whole else ("JSON Lines", "line")
     records = [(number, _named(record)) for number, record in records]
     if records and all(isinstance(record, list) for _, record in records):
         rows = [Row(number, list(map(cell_of, record))) for number, record in records]
         table = Table(path, (), rows, kind, unit=unit, encoding=text.encoding)
-        return (yield from with_header(table, usual_width(rows), known_names, header))
-    for number, record in records:
-        if not isinstance(record, dict):
-            raise ClozelabError(f"{path.name}, {unit} {number}: it should be an object with named fields.")
+        return (yield from with_header(table, usual_width(rows), known_names, header, lenient=lenient))
+    if others := [number for number, record in records if not isinstance(record, dict)]:
+        if not lenient or len(others) == len(records):
+            raise ClozelabError(f"{path.name}, {unit} {others[0]}: it should be an object with named fields.")
+        yield Notice(f"{path.name}: skipped what is no object with named fields ({unit} {listed(others)}).")
+        records = [each for each in records if isinstance(each[1], dict)]
     return Table(path, *record_rows(path, records), kind, unit=unit, encoding=text.encoding)
 
 
@@ -64,6 +74,25 @@ def _parse(path: Path, text: str) -> list[tuple[int, Any]]:
         raise ClozelabError(f"{path.name}, line {at_fault}: this is not valid JSON ({error.msg}).") from error
     except (RecursionError, ValueError) as error:
         raise ClozelabError(f"{path.name}, line {line}: this JSON cannot be read ({error}).") from error
+    return values
+
+
+def _sound_lines(path: Path, text: str) -> Steps[list[tuple[int, Any]]]:
+    """The records of JSON Lines with a few broken lines; or none, if it is not that."""
+    values, broken = [], []
+    for number, line in enumerate(_NOT_JSON.sub("", text).split("\n"), 1):
+        record = None
+        with suppress(ValueError, RecursionError):
+            record = json.loads(line, strict=False)
+        if isinstance(record, dict):
+            values.append((number, record))
+        elif line.strip():
+            broken.append(number)
+    if len(broken) > len(values):
+        return []
+    yield Notice(
+        f"{path.name}: skipped {counted(len(broken), 'row')} of broken JSON (line {listed(broken)})."
+    )
     return values
 
 

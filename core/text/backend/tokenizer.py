@@ -64,6 +64,16 @@ class Tokenizer:
     def ids(self, text: str) -> list[int]:
         return list(self.backend.encode(well_formed(text), add_special_tokens=False).ids)
 
+    def word_starts(self, text: str) -> list[bool]:
+        """For each token, whether it begins a word, as the tokenizer itself divides a text into words."""
+        encoding = self.backend.encode(well_formed(text), add_special_tokens=False)
+        words, spans = encoding.word_ids, encoding.offsets
+        # A tokenizer that does not divide still has a space between two words.
+        return [
+            not place or words[place] != words[place - 1] or text[spans[place - 1][1] : end][:1].isspace()
+            for place, (_, end) in enumerate(spans)
+        ]
+
     def chat_ids(self, message: str, system: str = "") -> list[int]:
         """The user's message in the model's chat template, up to where the answer begins."""
         assert self.chat

@@ -1,0 +1,125 @@
+"""A set as a table: which column holds what."""
+
+from collections.abc import Iterator, Mapping
+
+from core.data.files.table import Row, Table, text_in, texts_in
+from core.data.probe_sets.items import MASKS, Item
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Steps
+
+_GOOD = ("good", "acceptable", "grammatical", "correct", "gram")
+_BAD = ("bad", "unacceptable", "ungrammatical", "incorrect", "wrong", "ungram")
+_FORMS = ("sentence{}", "{}sentence", "sent{}", "sen{}", "{}sent", "{}text", "{}")
+_NAMES = {
+    "good": tuple(form.format(word) for word in _GOOD for form in _FORMS),
+    "bad": tuple(form.format(word) for word in _BAD for form in _FORMS),
+    "text": ("maskedsentence", "maskedsentences", "cloze", "text", "sentence", "sentences", "prompt"),
+    "answer": ("answers", "answer", "objlabel", "target", "gold", "expected", "label"),
+    "group": ("group", "uid", "paradigm", "phenomenon", "condition", "relation", "predicateid", "category"),
+}
+KNOWN_NAMES = frozenset(name for names in _NAMES.values() for name in names)
+
+
+def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, int]]:
+    """By role: good and bad; text and answer; or text alone. A group may come with any."""
+    chosen = {role: table.find(name) for role, name in given.items()}
+    if len(set(chosen.values())) < len(chosen) or (
+        {"good", "bad"} & {*chosen} and {"text", "answer"} & {*chosen}
+    ):
+        raise ClozelabError(
+            "Choose a column each for good and bad, or for the text and its answer, and none of them twice."
+        )
+
+    def free() -> list[int]:
+        return [index for index in range(len(table.names)) if index not in chosen.values()]
+
+    def sentences() -> list[int]:
+        profiles = ((index, table.profile(index)) for index in free())
+        return [index for index, each in profiles if each.holds_text and each.words >= 2]
+
+    def take(role: str, found: list[int]) -> None:
+        if found and role not in chosen:
+            chosen[role] = found[0]
+
+    take("group", table.named(_NAMES["group"], free()))
+    if not {"text", "answer"} & {*chosen}:
+        for role in ("good", "bad"):
+            take(
+                role, table.named(_NAMES[role], [each for each in free() if not _holds_verdicts(table, each)])
+            )
+    if not {"good", "bad"} & {*chosen}:
+        take("text", [index for index in free() if _holds_masks(table, index)])
+        if "answer" in chosen or len(sentences()) != 2:
+            take("text", table.named(_NAMES["text"], free()))
+        elif "text" not in chosen and (named := table.named(_NAMES["text"], sentences())):
+            take("text", named)
+        if "text" in chosen and ("answer" in chosen or _holds_masks(table, chosen["text"])):
+            take("answer", table.named(_NAMES["answer"], free()) or free()[: len(free()) == 1])
+            if "answer" not in chosen:
+                raise ClozelabError(
+                    f"{table.name} has masks. Choose the column of answers (--answer-column)."
+                )
+    if "text" not in chosen:
+        yield from _guess_sentences(table, chosen, sentences())
+    labels = [index for index in free() if table.profile(index).holds_text and table.profile(index).repeats]
+    take("group", labels[: len(labels) == 1 and not table.has_header])
+    # BLiMP's own prefixes repeat parts of its sentences.
+    unused = [
+        each for each in sentences() if table.profile(each).holds_prose and "prefix" not in table.names[each]
+    ]
+    if unused:
+        yield Notice(f"{table.name}: the text in {table.quoted(unused)} is not used.")
+    return chosen
+
+
+def _guess_sentences(table: Table, chosen: dict[str, int], columns: list[int]) -> Steps[None]:
+    missing = [role for role in ("good", "bad") if role not in chosen]
+    if len(columns) > len(missing):  # the names of groups may be of several words too
+        columns = [each for each in columns if not table.profile(each).repeats]
+    if len(missing) == 2 and (len(columns) == 1 or len(table.names) == 1):
+        chosen["text"] = next(iter(columns), 0)
+    elif missing and len(columns) != len(missing):
+        raise ClozelabError(
+            f"{table.name}: it is not clear which of {table.quoted(range(len(table.names)))} hold the "
+            "sentences. Choose the acceptable one (--good-column) and the other (--bad-column), or the text "
+            "(--text-column)."
+        )
+    elif missing:
+        chosen.update(zip(missing, columns, strict=True))
+        yield Notice(
+            f"{table.name}: “{table.names[chosen['good']]}” is taken for the acceptable sentence, and "
+            f"“{table.names[chosen['bad']]}” for the other.",
+            warning=table.has_header,
+        )
+
+
+def _holds_verdicts(table: Table, index: int) -> bool:
+    """As a column “correct” of ones and zeros does."""
+    profile = table.profile(index)
+    return profile.holds_numbers or profile.holds_flags or not profile.cells
+
+
+def _holds_masks(table: Table, index: int) -> bool:
+    cells = table.profile(index).cells
+    return sum(bool(MASKS.search(cell)) for cell in cells) > len(cells) / 2
+
+
+def read_rows(table: Table, chosen: Mapping[str, int], group: str) -> Iterator[Item | tuple[int, str]]:
+    """The items; and for a row that gives none, its line and why. `group` is for rows that name none."""
+    name = table.name
+    for row in table.rows:
+        try:
+            texts = tuple(
+                text_in(table, row, chosen[role]) for role in ("good", "bad", "text") if role in chosen
+            )
+            answers = _answers(table, row, chosen["answer"]) if "answer" in chosen else ()
+            own = text_in(table, row, chosen["group"]) if "group" in chosen else ""
+        except ClozelabError:
+            yield row.line, "with a list or an object in place of a text"
+        else:
+            yield Item(texts, answers, own or group, name, row.line)
+
+
+def _answers(table: Table, row: Row, index: int) -> tuple[str, ...]:
+    parts = (part.strip() for text in texts_in(table, row, index) for part in text.split("|"))
+    return tuple(filter(None, parts))

@@ -1,0 +1,148 @@
+"""Which heads a test set's score depends on.
+
+Each head in turn is removed, on one half of the set. Of so many, some look harmful by luck, so the worst
+are then removed together on the other half, beside as many heads chosen at random.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from core.data.probe_sets.items import Item, ProbeSet, SetKind
+from core.interpret.causes.results import CONTROLS, MOST_ITEMS, EffectMap, HeadsRanked, SetScore
+from core.jobs.errors import MAX_SEED, ClozelabError, check_range
+from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.wording import counted
+from core.models.ablation import Means, ablated, parts_of
+from core.models.model import Model
+from core.models.units import Unit, Units
+from core.nn.hooks import Recorder, Resume, Site, StackName
+from core.probing.sets.means import mean_activations
+from core.probing.sets.plan import Plan
+from core.probing.sets.results import Fill, Scoring
+from core.probing.sets.statistics import mean
+from core.probing.sets.tally import is_right, margin
+
+
+class _Half:
+    """It keeps the intact model's residual stream before one layer, where a change at that layer starts."""
+
+    def __init__(self, model: Model, kind: SetKind, scoring: Scoring, means: Means | None) -> None:
+        self._model, self._kind, self._means = model, kind, means
+        self.plan = Plan(model, kind, scoring)
+        self._known: dict[int, dict[StackName, Resume]] = {}  # by batch
+        self.items = 0
+
+    def _view(self, model: Model, batch: int) -> Model:
+        return model.hooked(*self._known.get(batch, {}).values())
+
+    def score(self, units: Units, progress: Progress) -> Steps[SetScore]:
+        view = ablated(self._model, units, self._means)
+        scores = yield from self.plan.run(progress, partial(self._view, view))
+        # A cloze item with no rank is not in the batches, so removing a head would not change its score.
+        used = [
+            each for each in scores if not each.problem and (each.rank or self._kind is not SetKind.CLOZE)
+        ]
+        margins, right = (np.array([read(self._kind, each) for each in used]) for read in (margin, is_right))
+        self.items = len(used)
+        return SetScore(mean(margins).value, mean(right).value)
+
+    def pass_layer(self, stack: StackName, layer: int, progress: Progress) -> Steps[None]:
+        for number, batch in enumerate(self.plan.batches):
+            yield progress
+            recorder = Recorder(Site.RESIDUAL)
+            with torch.inference_mode():
+                batch.states(self._view(self._model.hooked(recorder), number))
+            known = self._known.setdefault(number, {})
+            known[stack] = Resume(stack, layer + 1, recorder[stack, Site.RESIDUAL][0])
+
+
+def split_in_halves(probe_set: ProbeSet, most: int, seed: int) -> tuple[list[Item], list[Item]]:
+    """At random, with as much of each group in one half as in the other. Repeated items count once."""
+    generator, items = np.random.default_rng(seed), probe_set.items
+    distinct = {items[place][:2]: place for place in reversed(range(len(items)))}
+    drawn = sorted(
+        generator.permutation(sorted(distinct.values()))[:most].tolist(), key=lambda at: items[at].group
+    )
+    return [items[place] for place in drawn[::2]], [items[place] for place in drawn[1::2]]
+
+
+def rank_heads(
+    model: Model,
+    probe_set: ProbeSet,
+    heads: int = 5,
+    most: int = 40,
+    fill: Fill = "zero",
+    scoring: Scoring = "word-l2r",
+    seed: int = 0,
+) -> Job:
+    parts, kind = parts_of(model), probe_set.kind
+    every = [
+        Unit(layer, head, part.name) for part in parts for layer, head in np.ndindex(part.layers, part.heads)
+    ]
+    check_range("The number of heads", heads, 1, len(every))
+    check_range("The number of items", most, 2, MOST_ITEMS)
+    check_range("The seed", seed, 0, MAX_SEED)
+    items, means = split_in_halves(probe_set, most, seed), None
+    if fill == "mean":  # of the first half alone, so that the second stays unseen
+        means = yield from mean_activations(
+            model, kind, items[0], scoring, {each.heads_site for each in parts}
+        )
+    choosing, testing = halves = [_Half(model, kind, scoring, means) for _ in items]
+    progress, intact = Progress("Scoring the intact model"), []
+    for half, own in zip(halves, items, strict=True):
+        yield from half.plan.add(own, progress, margins_only=True)
+        intact.append((yield from half.score((), progress)))
+    yield from _report_use(model, probe_set, sum(map(len, items)), (choosing.items, testing.items))
+
+    maps = {
+        part.name: EffectMap(
+            part.name, part.title, tuple(map(str, range(1, part.heads + 1))), np.full(part[-2:], np.nan)
+        )
+        for part in parts
+    }
+    result, done, total = HeadsRanked(kind, (choosing.items, testing.items), ()), 0, len(every) + 1 + CONTROLS
+    for stack, blocks in model.body.stacks.items():
+        names = [part.name for part in parts if part.stack == stack]
+        for layer in range(len(blocks.blocks)):
+            for unit in (each for each in every if each.part in names and each.layer == layer):
+                progress, done = Progress("Removing each head", done, total), done + 1
+                score = yield from choosing.score((unit,), progress)
+                maps[unit.part].effects[layer, unit.head] = score.margin - intact[0].margin
+                so_far = tuple(replace(each, effects=each.effects.copy()) for each in maps.values())
+                yield (result := replace(result, maps=so_far))
+            yield from choosing.pass_layer(stack, layer, progress)
+
+    chosen = tuple(sorted(every, key=lambda each: maps[each.part].effects[each.layer, each.head])[:heads])
+    without = yield from testing.score(chosen, Progress("Testing on the other half", done, total))
+    yield (result := replace(result, chosen=chosen, intact=intact[1], without=without))
+    generator = np.random.default_rng([seed, 1])
+    for number in range(1, CONTROLS + 1):
+        drawn = tuple(every[each] for each in generator.choice(len(every), heads, replace=False))
+        control = yield from testing.score(drawn, Progress("Removing random heads", done + number, total))
+        yield (result := replace(result, controls=(*result.controls, control)))
+
+
+def _report_use(model: Model, probe_set: ProbeSet, drawn: int, halves: Sequence[int]) -> Job:
+    noun, count = probe_set.kind.noun, len(probe_set.items)
+    why = (
+        "are too long, or have no answer that is one token"
+        if probe_set.kind is SetKind.CLOZE
+        else "are too long"
+    )
+    if not all(halves):
+        others = f" The others {why}." * (drawn > sum(halves))
+        raise ClozelabError(
+            f"Each half of the set needs a {noun}, and {model.name} can score only {sum(halves)}.{others}"
+        )
+    if drawn > sum(halves):
+        yield Notice(
+            f"{drawn - sum(halves):,} of {counted(drawn, noun)} {why} for {model.name}, and are left out."
+        )
+    if drawn < count:
+        yield Notice(
+            f"{drawn:,} of the set's {counted(count, noun)} were drawn, and none twice.", warning=False
+        )

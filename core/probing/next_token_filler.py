@@ -1,0 +1,60 @@
+"""A decoder fills a gap from the text before it, and never sees what follows.
+
+At an earlier gap it reads the words that were hidden, as it does in training, or else its own best guess.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Steps
+from core.models.model import Model
+from core.probing.cloze import NO_MASK_TOKEN, Cloze, Gap
+from core.probing.filler import Asked
+from core.probing.mask_filler import MaskFiller
+from core.probing.passage import Passage
+from core.probing.queries import Query, answers, left_context
+from core.probing.questions import Question
+from core.probing.results import WordScore
+from core.probing.writing import Placed
+from core.text.corruption import Shown
+from core.text.tokens import Token
+
+_MOST_GUESSES = 20
+
+
+class NextTokenFiller(MaskFiller):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model, NO_MASK_TOKEN)
+
+    def read(self, passage: Passage) -> Cloze:
+        cloze = super().read(passage)
+        if sum(blank.typed for blank in cloze.blanks) > _MOST_GUESSES:
+            raise ClozelabError(f"A decoder takes at most {_MOST_GUESSES} typed masks. Remove some.")
+        ids, blanks = list(cloze.input_ids), []
+        for blank in cloze.blanks:
+            seen = cloze.tokens[blank.position] if blank.shown is Shown.MASK else blank.stand_in
+            if blank.typed and blank is not cloze.blanks[-1]:
+                best = int(next(answers(self.model, [Query(ids, cloze.segments, [blank.position])])).argmax())
+                seen = Token(best, self.tokenizer.label(best))
+            ids[blank.position] = seen.id
+            blanks.append(replace(blank, stand_in=seen))
+        return replace(cloze, blanks=tuple(blanks))
+
+    def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
+        question, places = yield from super().ask(cloze, gap)
+        ids = left_context(self.model, question.ids[: question.place])
+        added = len(ids) - question.place
+        before = {position: place + added for position, place in places.items() if place < question.place}
+        return Asked(Question(ids, len(ids) - 1), before)
+
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
+        if cloze.blanks:
+            raise ClozelabError(f"{self.model.name} can score the words only of a text with no typed mask.")
+        return super().score_words(cloze, words)
+
+    def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
+        if placed.around is not cloze:  # the text was read anew, with nothing yet at its earlier gaps
+            hidden = placed.around.passage.hiding((gap.span[0], placed.around.tokens[placed.last].end))
+            placed = replace(placed, around=self.read(hidden))
+        return super()._score_placed(cloze, gap, placed)

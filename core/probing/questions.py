@@ -1,0 +1,135 @@
+"""Asks any kind of model for one token at one place, many times over in few passes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from core.jobs.errors import ClozelabError
+from core.models.batching import by_length
+from core.models.bodies import Decoder, Encoder, EncoderDecoder
+from core.models.model import Model
+from core.text.tokens import common_prefix
+
+BATCH_TOKENS = 512
+_TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
+
+
+class Question(NamedTuple):
+    """An input, and the place whose output predicts the token."""
+
+    ids: tuple[int, ...]
+    place: int  # in `written`, if there is any
+    written: tuple[int, ...] = ()  # what an encoder-decoder's decoder has read
+    segments: tuple[int, ...] = ()
+
+
+def start_tokens(model: Model) -> tuple[int, ...]:
+    """What a decoder reads first, so that a text's first token has a probability too."""
+    config = model.config
+    start = model.tokenizer.template.opening or (
+        config.end_ids[:1] if config.start_id is None else (config.start_id,)
+    )
+    if not start:
+        raise ClozelabError(f"{model.name} has no start token, so a text's first word has no probability.")
+    return start
+
+
+class Batch(ABC):
+    questions: Sequence[Question]
+
+    @abstractmethod
+    def states(self, model: Model) -> Tensor:
+        """[questions, width]: the hidden states that predict the tokens. `model` may be any hooked view."""
+
+
+class Rows(Batch):
+    """A row for each question."""
+
+    def __init__(self, model: Model, questions: Sequence[Question]) -> None:
+        self.questions = questions
+        self._ids, self._real = model.pad([each.ids for each in questions])
+        self._segments = (
+            model.pad([each.segments for each in questions])[0] if questions[0].segments else None
+        )
+        self._written = (
+            model.pad([each.written for each in questions])[0] if questions[0].written else self._ids
+        )
+        length = self._written.shape[1]
+        self._places = model.tensor([row * length + each.place for row, each in enumerate(questions)])
+
+    def vectors(self, model: Model) -> Tensor:
+        return model.body.embed(self._ids, self._segments)
+
+    def states(self, model: Model, vectors: Tensor | None = None) -> Tensor:
+        """`vectors` take the place of the first stack's input vectors."""
+        body, vectors = model.body, self.vectors(model) if vectors is None else vectors
+        if isinstance(body, Encoder):
+            return body.from_vectors(vectors, self._real, self._places)
+        if isinstance(body, Decoder):  # no token looks ahead, so padding on the right needs no mask
+            return body.from_vectors(vectors, wanted=self._places)
+        assert isinstance(body, EncoderDecoder)
+        hidden = body.decode(self._written, body.encode_vectors(vectors, self._real), self._real)
+        return hidden.flatten(0, 1).index_select(0, self._places)
+
+
+class Tree(Batch):
+    """A decoder's questions as one prefix tree, so that what texts share at their start is read once.
+
+    "The keys are" and "The keys is" make the four tokens The, keys, are, is. "is" sees only The and keys.
+    """
+
+    def __init__(self, model: Model, questions: Sequence[Question]) -> None:
+        """The questions are sorted, and each asks about its last token's output."""
+        self.questions = questions
+        ids, paths, places = list[int](), list[list[int]](), []
+        path, last = list[int](), tuple[int, ...]()
+        for question in questions:
+            path = path[: common_prefix(last, question.ids)]
+            for token in question.ids[len(path) :]:
+                path = [*path, len(ids)]
+                ids.append(token)
+                paths.append(path)
+            places.append(path[-1])
+            last = question.ids
+        sees = np.zeros((len(ids), len(ids)), bool)
+        for node, own in enumerate(paths):
+            sees[node, own] = True
+        self._ids, self._positions = model.tensor([ids]), model.tensor([[len(own) - 1 for own in paths]])
+        self._mask, self._places = torch.from_numpy(sees).to(model.device), model.tensor(places)
+
+    def states(self, model: Model) -> Tensor:
+        body = model.body
+        assert isinstance(body, Decoder)
+        vectors = body.embed(self._ids, positions=self._positions)
+        return body.from_vectors(vectors, (self._positions, self._mask), self._places)
+
+
+def batches_of(model: Model, questions: Sequence[Question]) -> Iterator[Batch]:
+    """A question that is asked twice is in only one."""
+    distinct = sorted(set(questions))
+    if not isinstance(model.body, Decoder):
+        lengths = [len(each.ids) + len(each.written) for each in distinct]
+        for indices in by_length(lengths, BATCH_TOKENS):
+            yield Rows(model, [distinct[index] for index in indices])
+        return
+    taken, tokens = list[Question](), 0
+    for question in distinct:
+        shared = common_prefix(taken[-1].ids, question.ids) if taken else 0
+        # A branch that is only growing stays in its tree, or its start would be read again and again.
+        if tokens + len(question.ids) - shared > _TREE_TOKENS and taken and shared < len(taken[-1].ids):
+            yield Tree(model, taken)
+            taken, tokens, shared = [], 0, 0
+        taken.append(question)
+        tokens += len(question.ids) - shared
+    if taken:
+        yield Tree(model, taken)
+
+
+@torch.inference_mode()
+def answer(model: Model, question: Question) -> Tensor:
+    """[vocabulary]: the log-probabilities."""
+    return model.log_probabilities(Rows(model, [question]).states(model))[0].cpu()

@@ -1,0 +1,1 @@
+"""Scores whole test sets: minimal pairs, cloze items and plain sentences."""

@@ -1,0 +1,53 @@
+"""Each activation's mean over a test set, for mean ablation."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+
+import torch
+from torch import Tensor
+
+from core.data.probe_sets.items import Item, SetKind
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress, Steps
+from core.models.ablation import Means, Place
+from core.models.model import Model
+from core.nn.hooks import Hook, Site, StackName
+from core.probing.questions import BATCH_TOKENS, Question, Rows
+from core.probing.sets.plan import Plan
+from core.probing.sets.results import Scoring
+
+_ITEMS_AT_ONCE = 128
+
+
+class _Sums(Hook):
+    def __init__(self, sites: Collection[Site]) -> None:
+        self.sites, self.counts = sites, Counter[Place]()
+        self.sums: dict[Place, Tensor] = {}
+
+    def __call__(self, stack: StackName, site: Site, layer: int, x: Tensor) -> Tensor:
+        place, total = (stack, site, layer), x.sum(0).sum(-2, keepdim=True)
+        self.sums[place] = self.sums[place] + total if place in self.sums else total
+        self.counts[place] += x.shape[0] * x.shape[-2]
+        return x
+
+
+def mean_activations(
+    model: Model, kind: SetKind, items: Sequence[Item], scoring: Scoring, sites: Collection[Site]
+) -> Steps[Means]:
+    """Over every position of every input that the intact model reads to score these items."""
+    sums = _Sums(sites)
+    for start in range(0, len(items), _ITEMS_AT_ONCE):
+        plan, progress = Plan(model, kind, scoring), Progress("Finding the means", start, len(items))
+        yield from plan.add(items[start : start + _ITEMS_AT_ONCE], progress)
+        by_shape: defaultdict[tuple[int, int], list[Question]] = defaultdict(list)  # so that none is padded
+        for question in plan.inputs:
+            by_shape[len(question.ids), len(question.written)].append(question)
+        for shape, questions in by_shape.items():
+            rows = max(1, BATCH_TOKENS // sum(shape))
+            for first in range(0, len(questions), rows):
+                yield progress
+                with torch.inference_mode():
+                    Rows(model, questions[first : first + rows]).states(model.hooked(sums))
+    if not sums.sums:
+        raise ClozelabError(f"{model.name} can score none of these items in one pass, so there is no mean.")
+    return {place: total / sums.counts[place] for place, total in sums.sums.items()}

@@ -1,0 +1,166 @@
+"""The questions that some items put to a model, in batches that any view of that model can answer."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from core.data.probe_sets.items import Item, SetKind
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress, Steps, T
+from core.models.model import Model
+from core.probing.passage import Passage
+from core.probing.questions import Batch, Question, batches_of
+from core.probing.reading import filler_of
+from core.probing.sets.results import ItemScore, Scoring, Words
+from core.probing.sets.sentences import SentenceQuestions
+from core.probing.writing import place_word
+from core.text.words import pieces_of, shown_text, word_spans
+
+_HEAD_ROWS = 192  # whose scores over the vocabulary are held at once
+Wanted: TypeAlias = tuple[Question, int]  # and the token whose probability is read
+
+
+class Answers(NamedTuple):
+    """For each token that is wanted."""
+
+    log_probabilities: NDArray[np.float64]
+    ranks: NDArray[np.int64]
+
+
+class _Text(NamedTuple):
+    """A sentence, or an accepted answer."""
+
+    wanted: list[int]  # a place in the plan for each token
+    words: tuple[str, ...] = ()
+    pieces: Sequence[Sequence[int]] = ()  # of each word, among the tokens
+    has_unknown: bool = False
+
+
+class Plan:
+    def __init__(self, model: Model, kind: SetKind, scoring: Scoring) -> None:
+        self._model, self._kind, self._sentences = model, kind, SentenceQuestions(model, scoring)
+        self._wanted: dict[Wanted, int] = {}
+        self._items: list[list[_Text] | ItemScore] = []  # or the score of one that needs no batch
+        self.batches: list[Batch] = []
+        self.inputs: list[Question] = []  # what the model reads of each text, with no sharing
+
+    def add(self, items: Sequence[Item], progress: Progress, *, margins_only: bool = False) -> Steps[None]:
+        """With `margins_only`, what both sentences of a pair ask alike is left out, since it cancels."""
+        for item in items:
+            if self._kind is SetKind.CLOZE:
+                self._items.append((yield from _under(progress, self._add_cloze(item))))
+            else:
+                self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
+        self.batches = list(batches_of(self._model, [question for question, _ in self._wanted]))
+
+    def _place(self, wanted: Wanted) -> int:
+        return self._wanted.setdefault(wanted, len(self._wanted))
+
+    def _add_sentences(self, item: Item, margins_only: bool) -> list[_Text] | ItemScore:
+        tokenizer, room = self._model.tokenizer, self._sentences.room
+        encoded = list(map(tokenizer.encode, item.texts))
+        if not all(0 < len(tokens) <= room for tokens in encoded):
+            return ItemScore(problem=f"of more than {room:,} tokens" if all(encoded) else "with no tokens")
+        asked, texts = list[list[Wanted]](), []
+        for text, tokens in zip(item.texts, encoded, strict=True):
+            ids = [token.id for token in tokens]
+            asked.append(list(zip(self._sentences.ask(text, ids), ids, strict=True)))
+            questions = [question for question, _ in asked[-1]]
+            self.inputs += questions[-1:] if "encoder" not in self._model.body.stacks else questions
+        if margins_only:
+            shared = set(asked[0]).intersection(asked[1])
+            return [_Text([self._place(each) for each in own if each not in shared]) for own in asked]
+        for text, tokens, own in zip(item.texts, encoded, asked, strict=True):
+            spans = word_spans(text, tokens)
+            words = tuple(sys.intern(shown_text(text[start:end])) for start, end in spans)
+            has_unknown = any(token.id == tokenizer.unknown_id for token in tokens)
+            texts.append(_Text(list(map(self._place, own)), words, pieces_of(spans, tokens), has_unknown))
+        return texts
+
+    def _add_cloze(self, item: Item) -> Steps[list[_Text] | ItemScore]:
+        filler, tokenizer = (yield from filler_of(self._model)), self._model.tokenizer
+        cloze = filler.read(Passage(item.texts[0]))
+        if len(cloze.masks) != 1:
+            return ItemScore(problem="with several masks")
+        (gap,), placed = cloze.masks, {}
+        for word in item.answers:
+            try:
+                placed[word] = place_word(tokenizer, filler.mask_id, cloze, gap, word)
+            except ClozelabError:
+                return ItemScore(problem="with an answer that is a mask or has no tokens")
+        placed = {word: each for word, each in placed.items() if tokenizer.unknown_id not in each.pieces}
+        if not placed:
+            return ItemScore(problem="with no answer that it can spell")
+        if (
+            len(cloze.tokens) + max(len(each.pieces) for each in placed.values())
+            > self._model.config.max_tokens
+        ):
+            return ItemScore(problem=f"of more than {self._model.config.max_tokens - 1:,} tokens")
+        # An answer that merges with its neighbours, as "play" + "ing" does, is no token of the gap.
+        if single := [
+            each.pieces[0] for each in placed.values() if len(each.pieces) == 1 and each.around is cloze
+        ]:
+            question, _ = yield from filler.ask(cloze, gap)
+            self.inputs.append(question)
+            return [_Text([self._place((question, token))]) for token in single]
+        scores = []
+        for word in placed:
+            scores.append((yield from filler.score(cloze, gap, word)).log_probability)
+        return ItemScore((max(scores),))
+
+    def run(
+        self, progress: Progress, view_for: Callable[[int], Model] | None = None
+    ) -> Steps[list[ItemScore]]:
+        """`view_for` gives the model that answers each batch, if that is not the plan's own."""
+        count = len(self._wanted)
+        answers = Answers(np.zeros(count), np.zeros(count, np.int64))
+        targets: dict[Question, list[tuple[int, int]]] = {}
+        for (question, token), place in self._wanted.items():
+            targets.setdefault(question, []).append((token, place))
+        for number, batch in enumerate(self.batches):
+            yield progress
+            own = [(row, *each) for row, question in enumerate(batch.questions) for each in targets[question]]
+            self._answer(view_for(number) if view_for else self._model, batch, np.array(own), answers)
+        return [each if isinstance(each, ItemScore) else self._score(each, answers) for each in self._items]
+
+    @torch.inference_mode()
+    def _answer(self, model: Model, batch: Batch, wanted: NDArray[np.int64], answers: Answers) -> None:
+        """`wanted` has a row of the batch, a token and a place in the plan on each line."""
+        states = batch.states(model)
+        for start in range(0, len(states), _HEAD_ROWS):
+            rows, tokens, places = wanted[(start <= wanted[:, 0]) & (wanted[:, 0] < start + _HEAD_ROWS)].T
+            scores = model.log_probabilities(states[start : start + _HEAD_ROWS])
+            chosen = model.tensor((rows - start).tolist())
+            found = scores[chosen, model.tensor(tokens.tolist())]
+            answers.log_probabilities[places] = found.tolist()
+            if self._kind is SetKind.CLOZE:  # a tie counts against the answer
+                answers.ranks[places] = (scores[chosen] >= found[:, None]).sum(1).tolist()
+
+    def _score(self, texts: Sequence[_Text], answers: Answers) -> ItemScore:
+        values = [answers.log_probabilities[text.wanted].tolist() for text in texts]
+        if self._kind is SetKind.CLOZE:
+            return ItemScore(
+                tuple(max(values)), rank=min(int(answers.ranks[each.wanted[0]]) for each in texts)
+            )
+        words = tuple(
+            Words(text.words, tuple(sum((own[place] for place in pieces), 0.0) for pieces in text.pieces))
+            for text, own in zip(texts, values, strict=True)
+        )
+        return ItemScore(
+            tuple(sum(own, 0.0) for own in values), words, None, any(each.has_unknown for each in texts)
+        )
+
+
+def _under(progress: Progress, steps: Steps[T]) -> Steps[T]:
+    """The same work, which reports the whole job's progress and not its own."""
+    try:
+        while True:
+            next(steps)
+            yield progress
+    except StopIteration as end:
+        value: T = end.value
+        return value

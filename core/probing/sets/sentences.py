@@ -1,0 +1,62 @@
+"""A sentence's score is the sum of its tokens' log-probabilities. Each kind of model is asked in its own way.
+
+decoder            each token, after the start token and the tokens before it
+encoder            each token in turn is masked (pseudo-log-likelihood: Salazar et al. 2020)
+encoder-decoder    each word in turn is a gap, whose pieces the decoder writes
+
+`word-l2r` also masks the later pieces of the token's word, since `##venir` all but gives away `sou` (Kauf
+and Ivanova 2023).
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from core.jobs.errors import ClozelabError
+from core.models.config import Head, Kind
+from core.models.model import Model
+from core.probing.questions import Question, start_tokens
+from core.probing.sets.results import Scoring
+
+
+class SentenceQuestions:
+    def __init__(self, model: Model, scoring: Scoring) -> None:
+        model.head(Head.VOCABULARY)
+        self._model, self._scoring, self._tokenizer = model, scoring, model.tokenizer
+        self._kind, tokenizer = model.config.kind, model.tokenizer
+        if self._kind is Kind.DECODER:
+            self._start = start_tokens(model)
+            self.room = model.config.max_tokens - len(self._start) + 1  # the last token is never read
+            return
+        sentinel = next(iter(tokenizer.sentinels), None) if self._kind is Kind.ENCODER_DECODER else None
+        mask = tokenizer.mask_id if sentinel is None else sentinel
+        if mask is None:
+            raise ClozelabError(f"{model.name} has no mask token to score a word with. Choose another model.")
+        self._mask, self._has_sentinels = mask, sentinel is not None
+        self.room = model.config.max_tokens - tokenizer.template.overhead(pair=False)
+
+    def ask(self, text: str, ids: Sequence[int]) -> Iterator[Question]:
+        """One question for each token."""
+        if self._kind is Kind.DECODER:
+            for known in range(len(ids)):
+                yield Question((*self._start, *ids[:known]), len(self._start) + known - 1)
+            return
+        starts = [place for place, begins in enumerate(self._tokenizer.word_starts(text)) if begins]
+        ask = self._mask_word if self._kind is Kind.ENCODER else self._write_word
+        for start, end in pairwise([*starts, len(ids)]):
+            yield from ask(ids, start, end)
+
+    def _mask_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[Question]:
+        template = self._tokenizer.template
+        for place in range(start, end):
+            masks = end - place if self._scoring == "word-l2r" else 1
+            masked = (*ids[:place], *[self._mask] * masks, *ids[place + masks :])
+            yield Question((*template.opening, *masked, *template.closing), len(template.opening) + place)
+
+    def _write_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[Question]:
+        template = self._tokenizer.template
+        source = (*template.opening, *ids[:start], self._mask, *ids[end:], *template.closing)
+        # T5 repeats the sentinel. BART writes the whole text again.
+        lead = (self._mask,) if self._has_sentinels else (*template.opening, *ids[:start])
+        for place in range(start, end):
+            written = (self._model.config.start_id or 0, *lead, *ids[start:place])
+            yield Question(source, len(written) - 1, written)
