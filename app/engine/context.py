@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from app.engine.engine import Engine, JobSlot
 from app.engine.lanes import Lane
+from app.engine.switches import Switches
 from core.jobs.events import Event
 from core.models.sources.catalogue import presets
 from core.models.sources.listing import ModelsListed, Shelf, list_models
@@ -18,11 +19,13 @@ class Context(QObject):
     run_wanted = Signal(str, object, bool)
     outputs_sent = Signal(object)  # a comparison, for the Evaluate page
     model_wanted = Signal(str, object)  # a page, and the folder of a model to open there
+    state_sent = Signal(str, object)  # a page's id, and values for some of its fields
 
     def __init__(self, engine: Engine, settings: Settings, window: QObject) -> None:
         super().__init__(window)  # or what is connected to it would keep a closed window's pages alive
         self.engine = engine
         self.settings = settings
+        self.switches = Switches(self)
         self.models = self.tokenizers = Shelf(presets(), frozenset())
         self.models_known = False
         self.listing = self.slot(self, Lane.DOWNLOADS)

@@ -91,6 +91,8 @@ class Guide(QFrame):
             self._ask(lesson, index, self._kept)
 
     def _ask(self, lesson: Lesson, index: int, kept: dict[str, PageState]) -> None:
+        if self.isHidden() or lesson is not self.lesson:  # its answers are about intact models
+            self._pages.switch_all_on()
         self.lesson, self._index = lesson, index
         step = self.step
         self.show()

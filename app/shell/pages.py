@@ -36,17 +36,29 @@ class PageStack(QStackedWidget):
     def title(self) -> str:
         return TITLES[PAGE_IDS.index(self.current_id)]
 
-    def open(self, page_id: str) -> Page:
+    def _build(self, page_id: str) -> None:
         if page_id not in self._built:
             page = PAGES[PAGE_IDS.index(page_id)].build(self._context)
             # At a large zoom on a small screen, a page scrolls and is not cut off.
             self._built[page_id], self._usual[page_id] = (page, scrolling(page)), read_state(page.fields())
             self.addWidget(self._built[page_id][1])
             self.change(page_id, self._waiting.pop(page_id, {}))
+
+    def open(self, page_id: str) -> Page:
+        self._build(page_id)
         self.current_id = page_id
         self.setCurrentWidget(self._built[page_id][1])
         self.opened.emit(page_id)
         return self.current
+
+    def open_with(self, page_id: str, state: PageState) -> None:
+        """What `state` does not name stays as it is."""
+        self._build(page_id)
+        self.change(page_id, state)
+        self.open(page_id)
+
+    def switch_all_on(self) -> None:
+        self._context.switches.restore({})
 
     def states(self) -> dict[str, PageState]:
         return self._waiting | {
@@ -55,8 +67,11 @@ class PageStack(QStackedWidget):
 
     def restore(self, states: Mapping[str, PageState]) -> None:
         self._waiting = {page_id: state for page_id, state in states.items() if page_id not in self._built}
-        for page_id in self._built:
+        for page_id in sorted(self._built, key=PAGE_IDS.index):
             self.set_up(page_id, states.get(page_id, {}))
+        for entry in PAGES:
+            if entry.shared_field and states.get(entry.id, {}).get(entry.shared_field):
+                self._build(entry.id)
 
     def set_up(self, page_id: str, state: PageState) -> None:
         """Whatever `state` does not name is as on a new page."""

@@ -17,6 +17,8 @@ class PageEntry:
     id: str  # in workspaces and lessons, and the name of its package
     title: str
     icon: str
+    keys: str
+    shared_field: str = ""  # that other pages follow, so that it must be set before this page is opened
 
     def build(self, context: Context) -> Page:
         """A page is imported when it is first opened, so that the window appears sooner."""
@@ -27,15 +29,16 @@ class PageEntry:
 
 # In the order in which the subject is taught.
 PAGES = (
-    PageEntry("tokens", "Tokens", "puzzle-outline"),
-    PageEntry("masking", "Masking", "form-textbox"),
-    PageEntry("inside", "Inside", "layers-search-outline"),
-    PageEntry("pretrain", "Pre-train", "sprout-outline"),
-    PageEntry("finetune", "Fine-tune", "chart-line"),
-    PageEntry("transfer", "Transfer", "transfer"),
-    PageEntry("decoding", "Decoding", "source-branch"),
-    PageEntry("evaluate", "Evaluate", "scale-balance"),
-    PageEntry("runs", "Runs", "history"),
+    PageEntry("tokens", "Tokens", "puzzle-outline", "Ctrl+1"),
+    PageEntry("masking", "Masking", "form-textbox", "Ctrl+2"),
+    PageEntry("inside", "Inside", "layers-search-outline", "Ctrl+3", "switched_off"),
+    PageEntry("probe", "Probe", "format-list-checks", "Ctrl+P"),
+    PageEntry("pretrain", "Pre-train", "sprout-outline", "Ctrl+4"),
+    PageEntry("finetune", "Fine-tune", "chart-line", "Ctrl+5"),
+    PageEntry("transfer", "Transfer", "transfer", "Ctrl+6"),
+    PageEntry("decoding", "Decoding", "source-branch", "Ctrl+7"),
+    PageEntry("evaluate", "Evaluate", "scale-balance", "Ctrl+8"),
+    PageEntry("runs", "Runs", "history", "Ctrl+9"),
 )
 
 
@@ -58,4 +61,4 @@ class Sidebar(QFrame):
         for index, entry in enumerate(PAGES):
             item = self.pages.item(index)
             item.setIcon(theme().icon(entry.icon, theme().colours.accent))
-            item.setToolTip(as_tooltip(f"{entry.title} (Ctrl+{index + 1})"))
+            item.setToolTip(as_tooltip(f"{entry.title} ({entry.keys})"))

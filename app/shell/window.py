@@ -19,7 +19,7 @@ from app.shell.exports import Exports
 from app.shell.guide import Guide
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
 from app.shell.settings_dialog import SettingsDialog
-from app.shell.sidebar import Sidebar
+from app.shell.sidebar import PAGES, Sidebar
 from app.shell.status_bar import StatusBar
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import button, column, holder, menu_button, row
@@ -113,6 +113,7 @@ class MainWindow(QMainWindow):
         )
         context.model_wanted.connect(lambda title, folder: self.open_page(title).picker.choose(str(folder)))
         context.outputs_sent.connect(lambda outputs: self.pages.open("evaluate").take_outputs(outputs))
+        context.state_sent.connect(self.pages.open_with)
         context.settings_changed.connect(self._on_settings)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
@@ -147,9 +148,7 @@ class MainWindow(QMainWindow):
             "Ctrl+E": self.export_button.showMenu,
             "F1": self.lessons_button.showMenu,
         }
-        actions |= {
-            f"Ctrl+{number}": partial(self.open_page, title) for number, title in enumerate(TITLES, 1)
-        }
+        actions |= {entry.keys: partial(self.open_page, entry.title) for entry in PAGES}
         zooms = (("Ctrl++", 1), ("Ctrl+=", 1), ("Ctrl+-", -1), ("Ctrl+0", 0))
         for keys, action in (actions | {keys: partial(self._zoom, by) for keys, by in zooms}).items():
             QShortcut(QKeySequence(keys), self).activated.connect(action)

@@ -164,6 +164,9 @@ class Tabs(QWidget):
     def tabBar(self) -> QTabBar:
         return self._bar
 
+    def view_at(self, index: int) -> QWidget | None:
+        return self._stack.widget(index)
+
     def open(self, view: QWidget) -> None:
         self._bar.setCurrentIndex(self._stack.indexOf(view))
 

@@ -10,11 +10,13 @@ from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
 from app.widgets.controls import column, label, row
 from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.off_banner import OffBanner
 from app.widgets.forms.snapshot_slider import SnapshotSlider
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.state import Fields, Value
 from core.evaluation.comparison import Comparison
 from core.jobs.errors import ClozelabError
+from core.models.units import Units
 from core.storage.compute import Compute
 
 
@@ -31,6 +33,11 @@ class Page(QWidget):
     def compute(self) -> Compute:
         return self.context.settings.compute
 
+    @property
+    def off(self) -> Units:
+        """What is switched off in the page's model."""
+        return self.context.switches.off(self.picker.name)
+
     def slot(self, lane: Lane = Lane.INTERACTIVE) -> JobSlot:
         """A place to run jobs, whose notices and failures appear on this page."""
         slot = self.context.slot(self, lane)
@@ -45,9 +52,17 @@ class Page(QWidget):
         body: QLayout,
         *,
         picker: ModelPicker | None = None,
+        ablated: Sequence[ModelPicker] = (),
     ) -> None:
-        """With a `picker`, its download banner and its snapshot slider go under the header."""
-        advice = label(hint, "muted", wrap=True)
+        """With a `picker`, its download banner and its snapshot slider go under the header.
+
+        The page follows what is switched off in the `ablated` models, and says so.
+        """
+        sentence = label(hint, "muted", wrap=True)
+        advice = row(sentence, stretch=sentence)
+        if ablated:
+            self.off_banner = OffBanner(self.context, ablated, sentence)
+            advice.addWidget(self.off_banner, 1)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
         banners: list[QWidget] = []
         self._model_picker = picker
@@ -59,6 +74,8 @@ class Page(QWidget):
         layout = column(header, *banners, self.notices, body, stretch=body)
         layout.setContentsMargins(14, 10, 14, 10)
         self.setLayout(layout)
+        if ablated:
+            self.off_banner.refresh()
 
     def heightForWidth(self, width: int) -> int:
         # A scroll area takes this as the least height, and Qt would give it the preferred one.

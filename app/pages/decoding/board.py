@@ -13,6 +13,7 @@ from app.widgets.controls import column, row
 from app.widgets.page import Page
 from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, Strategy
 from core.jobs.events import Notice
+from core.models.units import Units
 
 MAX_COLUMNS = 8
 
@@ -59,6 +60,22 @@ class Board(QWidget):
             # Its ids mean something only to the model that wrote them.
             model = own if (own or self.page.picker.model) == source.asked.model else source.asked.model
             self.add(replace(source.asked.strategies[0], model=model, branch=branch), source, source.main)
+
+    def show_ablated(self, units: Units) -> None:
+        """Columns of the page's model follow what is off in it. If none does, one joins its intact twin."""
+        own = [each for each in self.columns if not each.strategy.model]
+        twins = [each for each in own if each.strategy.ablate]
+        if units and own and not twins:
+            source = self.current if self.current in own else own[0]
+            self.add(replace(source.strategy, ablate=units), source, source.main)
+        elif any(each.strategy.ablate != units for each in twins):
+            self.remember()
+            intact = [each.strategy for each in self.columns]
+            for each in twins:
+                each.set_strategy(replace(each.strategy, ablate=units), each.main)
+            self._arrange(
+                [each for each in self.columns if units or each not in twins or each.strategy not in intact]
+            )
 
     def remove(self, removed: Column) -> None:
         self.page.notices.clear(self)

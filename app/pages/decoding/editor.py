@@ -37,7 +37,9 @@ class StrategyEditor(Card):
         self.title, self._about = label(role="heading"), ElidedLabel(role="muted")
         self.method = choice("Method", ["Greedy", "Beam search", "Sampling"], "How the next token is chosen.")
         self.picker = ModelPicker(context, Need(head=Head.VOCABULARY), unset="The page's model")
-        self._own_model = IconButton("close", "Use the page's model", lambda: self._edit(model="", branch=()))
+        self._own_model = IconButton(
+            "close", "Use the page's model", lambda: self._edit(model="", branch=(), ablate=())
+        )
         self.boxes = {name: setting_box(name) for name in OPTIONS}
         self.stop = line_edit(
             "Stop strings",
@@ -76,7 +78,9 @@ class StrategyEditor(Card):
         self.rules.clicked.connect(lambda ticked: self._edit(own_rules=ticked, own=False))
         self.stop.textEdited.connect(lambda text: self._edit(stop=read_list(text), own=False))
         self.picker.chosen.connect(
-            lambda name: self._edit(model=name, branch=()) if name != self._strategy.model else None
+            lambda name: (
+                self._edit(model=name, branch=(), ablate=()) if name != self._strategy.model else None
+            )
         )
         for name, box in self.boxes.items():
             box.valueChanged.connect(partial(self._set, name))

@@ -9,6 +9,7 @@ from app.widgets.controls import number, whole_number
 from core.decoding.strategies import OPTIONS, Method, Strategy
 from core.jobs.wording import counted
 from core.models.sources.catalogue import model_title
+from core.models.units import without
 
 Box: TypeAlias = QSpinBox | QDoubleSpinBox
 
@@ -70,5 +71,6 @@ def details(strategy: Strategy, main: str | None) -> str:
     parts += [title(strategy, name) for name in strategy.settings() if name != main]
     parts += [counted(len(strategy.stop), "stop string")] if strategy.stop else []
     parts += ["own rules"] * (strategy.own_rules and not strategy.own)
+    parts = [without("", strategy.ablate).strip()] * bool(strategy.ablate) + parts
     parts += [f"branch at {len(strategy.branch)}"] if strategy.branch else []
     return " · ".join(parts)

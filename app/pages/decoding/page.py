@@ -48,6 +48,7 @@ from core.models.config import Head, Kind
 from core.models.registry import read_decoding_settings, read_stored_config
 from core.models.sources.catalogue import Need, find_preset
 from core.models.sources.locating import locate
+from core.models.units import Units
 
 _USUAL_LENGTH = 64
 
@@ -58,6 +59,7 @@ class DecodingPage(Page):
         self._branched_from: object = None
         self._branched_by = ""  # the model's name
         self._proposed_length = _USUAL_LENGTH
+        self._followed: Units = ()
         self.picker = ModelPicker(
             context, Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY), "gpt2"
         )
@@ -97,7 +99,6 @@ class DecodingPage(Page):
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self, self.run)
         self.picker.chosen.connect(self._fit_length)
-        self.picker.changed.connect(self._on_model)
         board.rearranged.connect(lambda: self.run(only_changed=True))
         board.token_chosen.connect(lambda: self.tabs.open(self.inspector))
         board.edit_wanted.connect(lambda: self.tabs.open(board.editors))
@@ -112,6 +113,9 @@ class DecodingPage(Page):
         ):
             signal.connect(self._refresh)
         self._on_model()
+        for signal in (self.picker.changed, context.switches.changed):
+            signal.connect(self._follow_switches)
+        self.picker.changed.connect(self._on_model)
 
     def _lay_out(self) -> None:
         views = {
@@ -140,6 +144,7 @@ class DecodingPage(Page):
             [self.picker, self.columns_menu, self.sweep_menu, self.examples, self.send_button],
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
             picker=self.picker,
+            ablated=[self.picker],
         )
 
     @property
@@ -183,7 +188,13 @@ class DecodingPage(Page):
         for number, each in enumerate(self.columns, 1):
             each.set_strategy(replace(each.strategy, branch=tuple(branches.get(str(number), ()))), each.main)
 
+    def _follow_switches(self) -> None:
+        if self.off != self._followed:
+            self._followed = self.off
+            self.board.show_ablated(self.off)
+
     def restored(self) -> None:
+        self._follow_switches()
         self.run(only_changed=True)
 
     def command(self) -> list[str]:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QPainter, QPainterPath, QPen
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPen
 
-from app.widgets.painted_view import ARROWS, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
+from app.widgets.painted_view import ACTIVATING, ARROWS, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
 from app.widgets.theme import shade, theme
 from core.interpret.results import AttentionMap, Floats
 
@@ -16,12 +16,15 @@ _MOST_ARCS = 120  # antialiased curves are slow
 
 
 class Arcs(PaintedView):
+    pinned = Signal()
+
     def __init__(self) -> None:
         super().__init__("Attention arcs")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._weights: Floats = np.zeros((0, 0), np.float32)
         self._sides: tuple[Sequence[str], Sequence[str]] = ((), ())
         self.focus: tuple[int, int] | None = None  # a side, 0 for queries and 1 for keys, and a token there
+        self.pins: dict[int, int] = {}  # by side, the token that was clicked
         self._pitch = self._size = self._margin = 1
 
     def show_head(self, attention: AttentionMap, layer: int, head: int) -> None:
@@ -34,6 +37,23 @@ class Arcs(PaintedView):
         if focus != self.focus:
             self.focus = focus
             self.viewport().update()
+
+    def set_pins(self, pins: dict[int, int]) -> None:
+        self.pins = pins
+        self.set_focus(min(pins.items(), default=None))
+        self.viewport().update()
+        self.pinned.emit()
+
+    def _toggle_pin(self) -> None:
+        if self.focus:
+            side, index = self.focus
+            others = {each: token for each, token in self.pins.items() if each != side}
+            self.set_pins(others if self.pins.get(side) == index else others | {side: index})
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.hover(event.position().toPoint())
+            self._toggle_pin()
 
     def lay_out(self) -> QSize:
         rows, px = max(1, *self._weights.shape), theme().px
@@ -84,12 +104,15 @@ class Arcs(PaintedView):
                 elif self.focus and self.focus[0] != side:
                     cell = (self.focus[1], index) if side else (index, self.focus[1])
                     painter.fillRect(box, shade(2 * float(self._weights[cell])))
+                if self.pins.get(side) == index:
+                    painter.setPen(QPen(QColor(colours.mark), 2))
+                    painter.drawRect(box.adjusted(1, 1, -1, -1))
                 painter.setPen(QColor(colours.text))
                 draw_elided(painter, box.adjusted(4, 0, -4, 0), flags, self._sides[side][index])
 
     def hover(self, point: QPoint | None) -> None:
         if point is None:
-            self.set_focus(None)
+            self.set_focus(min(self.pins.items(), default=None))
             return
         side, index = (
             int(point.x() > self.viewport().width() / 2),
@@ -98,6 +121,9 @@ class Arcs(PaintedView):
         self.set_focus((side, index) if 0 <= index < len(self._sides[side]) else None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ACTIVATING:
+            self._toggle_pin()
+            return
         if event.key() not in ARROWS or not self._weights.size:
             super().keyPressEvent(event)
             return

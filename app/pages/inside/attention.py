@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker
 
 from app.pages.inside.arcs import Arcs
 from app.pages.inside.head_grid import HeadGrid
+from app.pages.inside.query_key import QueryKeyView
 from app.pages.inside.text_panel import InsideView, TextPanel
 from app.pages.inside.weights import WeightsCard
 from app.widgets.cards import Card, shares
@@ -21,13 +22,15 @@ from app.widgets.controls import (
 )
 from app.widgets.state import Value
 from core.interpret.requests import AttentionRequest
-from core.interpret.results import Attended, AttentionMap, Habit
+from core.interpret.results import Attended, AttentionMap
 from core.jobs.events import Event
+from core.models.units import Unit
 
-_BY_LAYER = "Layer"
+_BY_LAYER, _BY_LINK = "Layer", "The two words"
 _HABITS = (
     "A habit is the mean weight that a head gives there. Spread is the entropy of its weights, as a share "
-    "of what even attention would have."
+    "of what even attention would have. Induction is measured on random tokens given twice: the weight on "
+    "what followed a token the first time."
 )
 
 
@@ -57,11 +60,21 @@ class AttentionView(InsideView):
             None,
             spacing=12,
         )
-        arcs = Card(self.arcs, ElidedLabel("The left looks at the right.", "small"), stretch=self.arcs)
-        content = shares((Card(self.grid, self._habits, stretch=self.grid), 7), (arcs, 5), (self.weights, 9))
+        arcs = Card(
+            self.arcs, ElidedLabel("Click a word on each side to link them.", "small"), stretch=self.arcs
+        )
+        self.query_key = QueryKeyView(text_panel, self._query_and_key)
+        self.query_key.hide()
+        right = shares((self.weights, 3), (self.query_key, 2), across=False)
+        content = shares((Card(self.grid, self._habits, stretch=self.grid), 7), (arcs, 5), (right, 9))
         super().__init__(text_panel, content, tools)
         self._maps: dict[str, AttentionMap] = {}
         self._model = ""
+        self._wanted_link: list[int] = []
+        self._tokens: object = None  # that the pins are of
+        self.arcs.pinned.connect(self._on_pins)
+        self.weights.heat_map.activated.connect(lambda cell: self.arcs.set_pins(dict(enumerate(cell))))
+        self.grid.toggled.connect(self._toggle)
         self.by_word.toggled.connect(self.refresh)
         self.whole.toggled.connect(self.weights.heat_map.show_whole)
         self.part.currentIndexChanged.connect(self._on_sort)
@@ -86,6 +99,52 @@ class AttentionView(InsideView):
 
         return Value(lambda: [self.layer.value(), self.head.value()], choose)
 
+    @property
+    def link_field(self) -> Value:
+        """The two tokens that are linked, counted from 1. The model may not have answered yet."""
+
+        def link(places: list[int]) -> None:
+            if len(places) not in (0, 2) or not all(type(each) is int and each > 0 for each in places):
+                raise ValueError(places)
+            self._tokens = None
+            self._wanted_link = places
+            self.arcs.set_pins({})
+            if self._maps and self.isVisible() and not self.job.busy:
+                self._show_map()
+
+        return Value(lambda: self._wanted_link or [each + 1 for each in self._link or ()], link)
+
+    @property
+    def _link(self) -> tuple[int, int] | None:
+        pins = self.arcs.pins
+        return (pins[0], pins[1]) if len(pins) == 2 else None
+
+    def _query_and_key(self) -> tuple[dict[str, Any], str, str] | str:
+        attention = self._maps.get(self.part.currentText())
+        if attention is None or self._link is None:
+            return "Click a word on each side of the arcs."
+        if self.by_word.isChecked():
+            return "A query and a key belong to single tokens. Untick By word to see them."
+        (query, key), head = self._link, Unit(self.layer.value() - 1, self.head.value() - 1, attention.part)
+        return {"head": head, "query": query, "key": key}, attention.queries[query], attention.keys[key]
+
+    def _on_pins(self) -> None:
+        """Two pinned tokens rank the heads by the weight from one to the other."""
+        if self._maps and self._tokens is not None:
+            self._offer_orders()
+            if self._link:
+                with QSignalBlocker(self.sort):
+                    self.sort.setCurrentText(_BY_LINK)
+            (self._on_sort if self._link else self._show_map)()
+
+    def _offer_orders(self) -> None:
+        habits = self._maps[self.part.currentText()].habits
+        set_options(self.sort, [_BY_LAYER, *habits, *[_BY_LINK] * bool(self._link)])
+
+    def _toggle(self, layer: int, head: int) -> None:
+        unit = Unit(layer, head, self._maps[self.part.currentText()].part)
+        self.page.context.switches.toggle(self.page.picker.name, unit)
+
     def ask(self, asked: dict[str, Any]) -> AttentionRequest:
         return AttentionRequest(
             **asked, by_word=self.by_word.isChecked(), output=self.text_panel.output.text()
@@ -97,16 +156,30 @@ class AttentionView(InsideView):
         set_options(self.part, list(self._maps))
         self._seq2seq.setVisible(len(self._maps) > 1)
         self.text_panel.output.setVisible(len(self._maps) > 1)
-        (self._show_map if event.model == self._model else self._on_sort)()
-        self._model = event.model
+        model = self.page.picker.model or ""  # the chosen head stays when it is switched off
+        (self._show_map if model == self._model else self._on_sort)()
+        self._model = model
 
     def _show_map(self) -> None:
         attention = self._maps[self.part.currentText()]
-        set_options(self.sort, [_BY_LAYER, *attention.habits])
+        if (tokens := (attention.title, attention.queries, attention.keys)) != self._tokens:
+            self._tokens, wanted, self._wanted_link = tokens, self._wanted_link, []
+            fits = wanted and wanted[0] <= len(attention.queries) and wanted[1] <= len(attention.keys)
+            self.arcs.show_head(attention, 0, 0)
+            self.arcs.set_pins({side: place - 1 for side, place in enumerate(wanted)} if fits else {})
+        self._offer_orders()
         for box, count in zip((self.layer, self.head), attention.weights.shape, strict=False):
             with QSignalBlocker(box):
                 box.setMaximum(count)
-        self.grid.show_heads(attention, Habit(self.sort.currentText()) if self.sort.currentIndex() else None)
+        orders = {str(habit): scores for habit, scores in attention.habits.items()}
+        orders |= {_BY_LINK: attention.weights[:, :, *self._link]} if self._link else {}
+        self.grid.off = {
+            (unit.layer, head)
+            for unit in self.page.off
+            for head in range(attention.weights.shape[1])
+            if unit.part == attention.part and unit.head in (None, head)
+        }
+        self.grid.show_heads(attention, orders.get(self.sort.currentText()))
         self._show_head()
 
     def _on_sort(self) -> None:
@@ -130,5 +203,7 @@ class AttentionView(InsideView):
         self.weights.show_head(
             f"{attention.title}, layer {layer + 1}, head {head + 1}", attention, layer, head
         )
+        self.query_key.setVisible(self._link is not None)
+        self.query_key.refresh()
         habits = sorted(attention.habits.items(), key=lambda item: -item[1][layer, head])
         self._habits.setText(" · ".join(f"{habit} {scores[layer, head]:.0%}" for habit, scores in habits))

@@ -1,29 +1,33 @@
-"""Every head as a small picture: by layer, or sorted by a habit."""
+"""Every head as a small picture: by layer, or sorted by a score."""
 
+from collections.abc import Collection
 from typing import TypeAlias
 
 import numpy as np
 from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
-from app.widgets.painted_view import ARROWS, CENTRED, PaintedView, draw_upwards
+from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, PaintedView, draw_upwards
 from app.widgets.plots.heat_map import heat_image
 from app.widgets.theme import theme
 from app.widgets.vector import draw_cells
-from core.interpret.results import AttentionMap, Habit
+from core.interpret.results import AttentionMap, Floats
+from core.models.units import COUNTING
 
 HeadIndex: TypeAlias = tuple[int, int]  # the layer, and the head in it
 
 
 class HeadGrid(PaintedView):
     chosen = Signal(int, int)
+    toggled = Signal(int, int)  # by a double click, or Space
 
     def __init__(self) -> None:
         super().__init__("Heads")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.order: list[HeadIndex] = []
         self._attention: AttentionMap | None = None
-        self._habit: Habit | None = None
+        self._scores: Floats | None = None  # that the heads are sorted by
+        self.off: Collection[HeadIndex] = ()
         self._current: HeadIndex = (0, 0)
         self._images: dict[HeadIndex, QImage] = {}
         self._columns, self._cell, self._margin, self._caption = 1, QSize(1, 1), 0, 0
@@ -32,14 +36,14 @@ class HeadGrid(PaintedView):
     def _forget_images(self) -> None:
         self._images.clear()
 
-    def show_heads(self, attention: AttentionMap, habit: Habit | None) -> None:
+    def show_heads(self, attention: AttentionMap, scores: Floats | None) -> None:
         if attention is not self._attention:
             self._images.clear()
-        self._attention, self._habit = attention, habit
+        self._attention, self._scores = attention, scores
         layers, heads = attention.weights.shape[:2]
         self.order = [(layer, head) for layer in range(layers) for head in range(heads)]
-        if habit:
-            self.order.sort(key=lambda head: -attention.habits[habit][head])
+        if scores is not None:
+            self.order.sort(key=lambda head: -scores[head])
         self.refresh()
 
     def select(self, head: HeadIndex) -> None:
@@ -53,7 +57,7 @@ class HeadGrid(PaintedView):
             return QSize()
         room, px = self.viewport().size(), theme().px
         layers, heads = self._attention.weights.shape[:2]
-        if self._habit:
+        if self._scores is not None:
             self._margin, self._caption = 0, px(16)
             self._columns = max(1, min(room.width() // px(84), 5))
             width = room.width() // self._columns
@@ -75,7 +79,7 @@ class HeadGrid(PaintedView):
             return
         colours, seen = theme().colours, self.viewport().rect().adjusted(0, self._margin, 0, 0)
         painter.setFont(self.type_of(theme().px(11)))
-        if not self._habit:
+        if self._scores is None:
             self._paint_axes(painter)
         painter.setClipRect(seen)
         for place, head in enumerate(self.order):
@@ -94,9 +98,13 @@ class HeadGrid(PaintedView):
                 QPen(QColor(colours.mark), 3) if head == self._current else QPen(QColor(colours.border))
             )
             painter.drawRect(picture)
-            if self._habit:
+            if head in self.off:
+                painter.setPen(QPen(QColor(colours.error), 2))
+                painter.drawLine(picture.topLeft(), picture.bottomRight())
+                painter.drawLine(picture.topRight(), picture.bottomLeft())
+            if self._scores is not None:
                 painter.setPen(QColor(colours.text))
-                caption = f"L{head[0] + 1} H{head[1] + 1} · {self._attention.habits[self._habit][head]:.0%}"
+                caption = f"L{head[0] + 1} H{head[1] + 1} · {self._scores[head]:.0%}"
                 painter.drawText(box.adjusted(0, picture.height() + 1, 0, 0), CENTRED, caption)
 
     def _paint_axes(self, painter: QPainter) -> None:
@@ -122,14 +130,29 @@ class HeadGrid(PaintedView):
         head = self._head_at(point)
         if head is None or self._attention is None:
             return ""
+        switch = "on" if head in self.off else "off"
         habits = (f"{habit}: {scores[head]:.0%}" for habit, scores in self._attention.habits.items())
-        return "\n".join([f"Layer {head[0] + 1}, head {head[1] + 1}", *habits])
+        return "\n".join(
+            [
+                f"Layer {head[0] + 1}, head {head[1] + 1}",
+                *habits,
+                f"Double-click to switch it {switch}.",
+                COUNTING,
+            ]
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if head := self._head_at(event.position().toPoint()):
             self.chosen.emit(*head)
 
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if head := self._head_at(event.position().toPoint()):
+            self.toggled.emit(*head)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in ACTIVATING and self.order:
+            self.toggled.emit(*self._current)
+            return
         if event.key() not in ARROWS or not self.order:
             super().keyPressEvent(event)
             return

@@ -1,9 +1,12 @@
 """The Inside page: what a model is made of, and what happens to a text on its way through."""
 
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from app.engine.context import Context
 from app.pages.inside.attention import AttentionView
+from app.pages.inside.causes.interventions import Interventions
 from app.pages.inside.inputs import InputView
 from app.pages.inside.reach import ReachView
 from app.pages.inside.senses import SensesView
@@ -12,12 +15,14 @@ from app.pages.inside.text_panel import TextPanel
 from app.widgets.controls import column, menu_button
 from app.widgets.export.command_lines import compute_options
 from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.set_sources import write_typed_set
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
 from core.jobs.errors import ClozelabError
 from core.models.sources.catalogue import Need
 
+_USUAL_MODEL = "bert-base-uncased"
 _EXAMPLES = {
     "What does “it” mean?": "The cat ignored the ball because it was tired.",
     "Pieces of a word": "The unflappable zookeeper fed the giraffes.",
@@ -30,7 +35,7 @@ _EXAMPLES = {
 class InsidePage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.picker = ModelPicker(context, Need(), "bert-base-uncased", "BERT-tiny")
+        self.picker = ModelPicker(context, Need(), _USUAL_MODEL, "BERT-tiny")
         self.text_panel = text_panel = TextPanel(self)
         text_panel.text.setPlainText(next(iter(_EXAMPLES.values())))
         self.shape, self.input, self.attention = (
@@ -39,12 +44,14 @@ class InsidePage(Page):
             AttentionView(text_panel),
         )
         self.reach, self.senses = ReachView(text_panel), SensesView(text_panel)
+        self.interventions = Interventions(self)
         views = {
             "shape": ("Shape", self.shape),
             "input": ("Input", self.input),
             "attention": ("Attention", self.attention),
             "encoder_decoder": ("Encoder and decoder", self.reach),
             "senses": ("Word senses", self.senses),
+            "interventions": ("Interventions", self.interventions),
         }
         self.tabs = Tabs(views, shared=text_panel)
         self.examples = menu_button(
@@ -56,30 +63,68 @@ class InsidePage(Page):
             [self.picker, self.examples],
             column(self.tabs),
             picker=self.picker,
+            ablated=[self.picker],
         )
         self.tabs.changed.connect(
-            lambda: text_panel.setVisible(self.tabs.current not in (self.shape, self.senses))
+            lambda: text_panel.setVisible(
+                self.tabs.current not in (self.shape, self.senses, self.interventions)
+            )
         )
         self.tabs.open(self.attention)
+        self._has_chosen = False
+        self.picker.chosen.connect(lambda: setattr(self, "_has_chosen", True))
+        bar = self.interventions.tabBar()
+        bar.tabBarClicked.connect(self._suit_example)
+        bar.currentChanged.connect(lambda index: self._suit_example(index) if bar.hasFocus() else None)
+
+    def _suit_example(self, tab: int) -> None:
+        """Patching opens with GPT-2's best-known circuit, unless the user has chosen or changed a model."""
+        is_untouched = self.picker.name == _USUAL_MODEL and not (self._has_chosen or self.off)
+        if is_untouched and self.interventions.view_at(tab) is self.interventions.patching:
+            self._has_chosen = True
+            self.picker.propose("gpt2")
 
     def fields(self) -> Fields:
-        return self.model_fields() | {
-            "text": self.text_panel.text,
-            "pair": self.text_panel.pair,
-            "output": self.text_panel.output,
-            "second_model": self.reach.other,
-            "word": self.senses.word,
-            "sentences": self.senses.sentences,
-            "by_word": self.attention.by_word,
-            "whole_matrix": self.attention.whole,
-            "head": self.attention.head_field,
-            "tab": self.tabs.field,
-        }
+        return (
+            self.model_fields()
+            | self.interventions.fields()
+            | {
+                "text": self.text_panel.text,
+                "pair": self.text_panel.pair,
+                "output": self.text_panel.output,
+                "second_model": self.reach.other,
+                "word": self.senses.word,
+                "sentences": self.senses.sentences,
+                "by_word": self.attention.by_word,
+                "whole_matrix": self.attention.whole,
+                "head": self.attention.head_field,
+                "link": self.attention.link_field,
+                "tab": self.tabs.field,
+            }
+        )
+
+    def start(self) -> bool:
+        return self.interventions.which_heads.run()
+
+    def open_files(self, paths: Sequence[Path]) -> bool:
+        view = self.interventions.which_heads
+        if takes := view.isVisible() and not any(path.is_dir() for path in paths):
+            view.open_files(paths)
+        return takes
+
+    def command(self) -> list[str]:
+        return self.interventions.command() if self.tabs.current is self.interventions else super().command()
+
+    def write_command_files(self) -> None:
+        if self.interventions.which_heads.isVisible():
+            write_typed_set(self.interventions.which_heads.source)
 
     def python(self) -> str:
         from app.commands.as_python import python_call
 
         panel, view = self.text_panel, self.tabs.current
+        if view is self.interventions:
+            return super().python()
         if view not in (self.attention, self.reach):
             raise ClozelabError("The library gives the Attention view's weights, and hidden states.")
         text, _, pair = (
@@ -91,6 +136,7 @@ class InsidePage(Page):
             "pair": pair,
             "output": panel.output.text(),
             "by_word": view is self.attention and self.attention.by_word.isChecked(),
+            "ablate": list(map(str, self.off)),
         }
         given = {name: value for name, value in options.items() if value} | compute_options(self.compute)
         return python_call("attention", self.chosen_model(), text, **given)

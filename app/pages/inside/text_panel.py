@@ -30,7 +30,8 @@ class TextPanel(QWidget):
         layout.setStretch(0, 3)
         layout.setStretch(1, 2)
         self.setLayout(layout)
-        for signal in (self.text.edited, self.pair.toggled, self.output.textChanged, page.picker.changed):
+        own = self.text.edited, self.pair.toggled, self.output.textChanged
+        for signal in (*own, page.picker.changed, page.context.switches.changed):
             signal.connect(self.changed)
 
 
@@ -49,6 +50,7 @@ class InsideView(LiveView):
         if self.model() is None:
             return "This appears once there is a model."
         asked: dict[str, Any] = {"model": self.model(), "compute": self.page.compute}
+        asked["ablate"] = self.page.off if self.model() == self.page.picker.model else ()
         if self.reads_text:
             if not self.text_panel.text.text().strip():
                 return "Type a sentence above, or choose an example."

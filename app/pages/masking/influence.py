@@ -11,9 +11,12 @@ from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.text.token_strip import Chip, TokenStrip
 from core.interpret.requests import InfluenceRequest
 from core.interpret.results import Influence, Word
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.probing.cloze import Cloze
 from core.probing.results import Prediction
+
+_AWAY = "An encoder gets a mask in a word's place, and other models the mean of all token embeddings."
 
 
 class _Method(Card):
@@ -45,28 +48,37 @@ class InfluenceView(MaskingView):
     def __init__(self, state: MaskingState) -> None:
         self.card = PredictionCard()
         self.card.title.setText("Explain")
-        self.occlusion = _Method("Occlusion", "log P(prediction) − log P(prediction, with the word masked)")
+        self.occlusion = _Method("Occlusion", "The score, less the score with one word taken away. " + _AWAY)
         self.gradients = _Method(
             "Integrated gradients",
-            "(input − baseline) · the mean gradient of log P(prediction) on the way from one to the other. "
-            "In the baseline every word is masked.",
+            "(input − baseline) · the mean gradient of the score on the way from one to the other. In the "
+            "baseline every word is taken away. " + _AWAY,
         )
         methods = shares((self.occlusion, 1), (self.gradients, 1), across=False)
         super().__init__(state, shares((self.card, 2), (methods, 5)))
-        self._target: tuple[dict[str, Any], int] | None = None  # for these arguments only
+        self._target: tuple[dict[str, Any], Prediction] | None = None  # for these arguments only
         self._arguments: dict[str, Any] = {}
         self._answered: dict[str, Any] = {}
         self.card.chosen.connect(self._explain)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> InfluenceRequest:
         self._arguments = asked
-        return InfluenceRequest(
-            **asked, target=self._target[1] if self._target and self._target[0] == asked else None
-        )
+        chosen = self._chosen()
+        return InfluenceRequest(**asked, target=chosen.ids[0] if chosen else None, foil=self.state.foil)
+
+    def _chosen(self) -> Prediction | None:
+        return self._target[1] if self._target and self._target[0] == self._arguments else None
+
+    def chosen_word(self) -> str | None:
+        """The prediction that was clicked, as a command's --answer."""
+        chosen = self._chosen()
+        if chosen and (chosen.filling is None or chosen.label.startswith("##")):
+            raise ClozelabError(f"A command explains a whole word, and “{chosen.label}” is none.")
+        return chosen.filling.strip() if chosen and chosen.filling else None
 
     def _explain(self, prediction: Prediction) -> None:
         if self._answered == self._arguments:  # an id from another model would mean nothing
-            self._target = self._arguments, prediction.ids[0]
+            self._target = self._arguments, prediction
             self.refresh()
 
     def show_result(self, event: Event) -> None:
@@ -74,11 +86,6 @@ class InfluenceView(MaskingView):
         self._answered, target = self._arguments, event.target
         self.card.list_predictions(event.mask, target)
         self.occlusion.show_values(event.words, event.occlusion)
-        self.occlusion.summary.setText(f"How far log P(“{target.label}”) falls when that one word is masked.")
+        self.occlusion.summary.setText(f"How far {event.measure} falls when that one word is taken away.")
         self.gradients.show_values(event.words, event.gradients)
-        change = target.log_probability - event.baseline
-        summary = f"Together the words add {change:+.2f} to log P(“{target.label}”)."
-        if event.evaluations:
-            total = sum(value or 0.0 for value in event.gradients)
-            summary += f" The shares sum to {total:+.2f}, from {event.evaluations} points."
-        self.gradients.summary.setText(summary)
+        self.gradients.summary.setText(event.summary)

@@ -52,7 +52,7 @@ class LayersView(MaskingView):
         self.table.pointed.connect(self._on_point)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> LayersRequest:
-        return replace(LayersRequest(**asked), top=_SHOWN)
+        return replace(LayersRequest(**asked), top=_SHOWN, foil=self.state.foil)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, LayersRead)
@@ -71,6 +71,8 @@ class LayersView(MaskingView):
         followed = {Series(event.winner[0].label, 0, symbols=True): event.winner}
         if event.original and event.original[0].ids != event.winner[0].ids:
             followed[Series(f"{event.original[0].label} (hidden)", 1, symbols=True)] = event.original
+        if event.foil and all(event.foil[0].ids != path[0].ids for path in followed.values()):
+            followed[Series(event.foil[0].label, 2, symbols=True)] = event.foil
         for plot in (self.probability, self.rank):
             plot.set_series(list(followed))
             plot.set_x_range(0, len(layers) - 1)

@@ -17,22 +17,23 @@ from app.pages.masking.predictions import PredictionsView
 from app.pages.masking.sides import SidesView
 from app.pages.masking.state import MaskingState, MaskingView
 from app.pages.masking.surprise import SurpriseView
-from app.widgets.controls import column, holder, menu_button, named, whole_number
+from app.widgets.controls import column, holder, line_edit, menu_button, named, whole_number
 from app.widgets.export.command_lines import command_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
+from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
-from core.models.config import Head, Kind
+from core.models.config import Head
 from core.models.sources.catalogue import Need
 from core.probing.cloze import Cloze
 from core.probing.passage import MASK
 from core.probing.requests import PassageRequest
 from core.text.corruption import Shown
 
-_NEED = Need((Kind.ENCODER, Kind.ENCODER_DECODER), Head.VOCABULARY, mask=True)
+_NEED = Need(head=Head.VOCABULARY, mask=True)
 
 
 class MaskingPage(Page):
@@ -42,6 +43,11 @@ class MaskingPage(Page):
         self.top = whole_number("Top", 1, 50, 10, "How many predictions to list for each mask.")
         self.focus = whole_number("Mask", 1, 1, 1, "The mask that this view is about.")
         self._focus_row = holder(named(self.focus))
+        self.foil = line_edit(
+            "Rather than", "another word", tip="Why this word, and not that one? Give one token."
+        )
+        self.foil.setMaximumWidth(theme().px(110))
+        self._foil_row = holder(named(self.foil))
         self.editor = PassageEditor()
         self.state = state = MaskingState(self)
         self.predictions, self.candidates = PredictionsView(state), CandidatesView(state)
@@ -57,7 +63,7 @@ class MaskingPage(Page):
             "next_sentence": ("Next sentence", NextSentenceView(state)),
         }
         self.views = dict(views.values())  # by title
-        self.tabs = Tabs(views, self._focus_row)
+        self.tabs = Tabs(views, self._foil_row, self._focus_row)
         self.examples = menu_button(
             "Examples", [(name, partial(self.editor.load, each)) for name, each in EXAMPLES.items()]
         )
@@ -67,6 +73,7 @@ class MaskingPage(Page):
             [self.picker, named(self.top), self.examples],
             column(self.editor, self.tabs, stretch=self.tabs, spacing=4),
             picker=self.picker,
+            ablated=[self.picker],
         )
 
         self.job = self.slot()
@@ -74,8 +81,14 @@ class MaskingPage(Page):
         self.job.failed.connect(lambda: self._show("There are no predictions: see the message above."))
         self.job.cancelled.connect(lambda: self._show("Cancelled. Edit the text to predict again."))
         self.picker.changed.connect(self._on_model)
-        self.editor.changed.connect(self._read)
-        for signal in (self.top.valueChanged, self.focus.valueChanged, self.tabs.changed):
+        for signal in (self.editor.changed, context.switches.changed):
+            signal.connect(self._read)
+        for signal in (
+            self.top.valueChanged,
+            self.focus.valueChanged,
+            self.foil.textChanged,
+            self.tabs.changed,
+        ):
             signal.connect(self._update_state)
         for keys, action in (
             (QKeySequence.StandardKey.Undo, self.editor.text.undo),
@@ -94,6 +107,7 @@ class MaskingPage(Page):
             "top": self.top,
             "fill_mode": self.predictions.mode,
             "candidates": self.candidates.words,
+            "foil": self.foil,
             "second_model": self.compare.pickers[0],
             "third_model": self.compare.pickers[1],
             "tab": self.tabs.field,
@@ -107,18 +121,28 @@ class MaskingPage(Page):
             and cloze.blanks
             and all(each.shown is Shown.MASK for each in cloze.blanks)
         )
-        if (
-            view is not self.predictions
-            or self.predictions.mode.currentIndex()
-            or not plain
-            or self.editor.passage.pair
-        ):
-            raise ClozelabError("The command gives independent predictions for plain masks in one text.")
+        if not plain or self.editor.passage.pair:
+            raise ClozelabError("The commands take plain masks in one text.")
         assert isinstance(cloze, Cloze)
-        passage = cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks))
-        return command_line(
-            "fill-mask", {"model": model, "top": self.top.value()}, self.compute, passage.text
-        )
+        text = cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks)).text
+        options: dict[str, object] = {"model": model, "ablate": list(map(str, self.off))}
+        # A decoder reads what an earlier mask hides, and a typed mask hides nothing.
+        is_decoder = self.state.is_decoder
+        if is_decoder and not all(gap.typed for gap in cloze.masks[: self.state.mask]):
+            raise ClozelabError("A command cannot show a decoder the words behind earlier masks.")
+        if isinstance(view, InfluenceView | LayersView):
+            options |= {
+                "foil": self.state.foil or None,
+                "mask": self.focus.value() if self.state.mask else None,
+            }
+            if isinstance(view, LayersView):
+                return command_line("lens", options, self.compute, text)
+            return command_line("explain", options | {"answer": view.chosen_word()}, self.compute, text)
+        if view is not self.predictions or self.predictions.mode.currentIndex() or is_decoder:
+            raise ClozelabError(
+                "Commands give Why, Layers, and independent predictions of an encoder, T5 or BART."
+            )
+        return command_line("fill-mask", options | {"top": self.top.value()}, self.compute, text)
 
     def _on_model(self) -> None:
         self._read()
@@ -128,7 +152,9 @@ class MaskingPage(Page):
 
     def _read(self) -> None:
         if self.picker.model:
-            self.job.start(PassageRequest(self.picker.model, self.editor.passage, self.compute).run())
+            self.job.start(
+                PassageRequest(self.picker.model, self.editor.passage, self.compute, self.off).run()
+            )
         else:
             self.job.cancel()
             self.notices.clear(self.job)
@@ -151,5 +177,7 @@ class MaskingPage(Page):
         self._focus_row.setVisible(
             isinstance(view, MaskingView) and view.shows_one_mask and self.focus.maximum() > 1
         )
+        self._foil_row.setVisible(isinstance(view, InfluenceView | LayersView))
+        self.state.foil = self.foil.text().strip()
         self.state.top, self.state.mask = self.top.value(), self.focus.value() - 1
         self.state.changed.emit()

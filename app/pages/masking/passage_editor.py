@@ -68,7 +68,7 @@ class PassageEditor(QWidget):
     def show_cloze(self, cloze: Cloze | None) -> None:
         self._cloze = cloze
         self.strip.set_chips(_chips(cloze) if cloze else [])
-        self.corrupt.setEnabled(cloze is not None and not cloze.fills_spans)
+        self.corrupt.setEnabled(cloze is not None and not (cloze.fills_spans or cloze.left_only))
 
     def _change(self, passage: Passage, edits: Sequence[tuple[Span, str]] = ()) -> None:
         """Adopt `passage`, whose text differs from the editor's by `edits`."""

@@ -20,6 +20,7 @@ from core.text.corruption import Shown
 
 _MOST_CARDS = 4
 _COLUMNS = ("Mask", "Was", "Its rank", "The model saw", "Predicted", "Probability", "Recovered")
+_LEFT_ONLY = "A decoder reads up to each mask, with the hidden word or its best guess at any earlier one."
 _HOW = {
     (False, False): "Each mask is predicted without knowing what fills the others.",
     (False, True): "Each span may be of any length, and follows the best filling of those before it.",
@@ -60,7 +61,7 @@ class PredictionsView(MaskingView):
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> FillMaskRequest:
         joint = bool(self.mode.currentIndex())
-        self.how.setText(_HOW[joint, cloze.fills_spans])
+        self.how.setText(_LEFT_ONLY if cloze.left_only and not joint else _HOW[joint, cloze.fills_spans])
         return FillMaskRequest(**asked, top=self.state.top, joint=joint)
 
     def show_result(self, event: Event) -> None:

@@ -26,6 +26,11 @@ class MaskingState(QObject):
         self.cloze: Cloze | str = ""  # or why there is none
         self.top = 10
         self.mask = 0
+        self.foil = ""
+
+    @property
+    def is_decoder(self) -> bool:
+        return isinstance(self.cloze, Cloze) and self.cloze.left_only
 
     def fill_in(self, passage: Passage, parts: Sequence[tuple[Span, str]]) -> None:
         self.filled.emit(passage, parts)
@@ -52,6 +57,7 @@ class MaskingView(LiveView):
             "model": self.state.model,
             "passage": cloze.passage,
             "compute": self.page.compute,
+            "ablate": self.page.off,
         }
         if self.shows_one_mask:
             asked |= {"mask": self.state.mask, "top": self.state.top}

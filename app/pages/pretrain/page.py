@@ -37,9 +37,9 @@ from core.training.pretraining.results import PretrainingCost
 from core.training.requests import ResumeRequest
 
 _PAGES = {
-    Kind.ENCODER: ("Masking", "Inside", "Fine-tune"),
-    Kind.DECODER: ("Inside", "Decoding", "Fine-tune"),
-    Kind.ENCODER_DECODER: ("Masking", "Inside", "Decoding", "Fine-tune"),
+    Kind.ENCODER: ("Masking", "Inside", "Probe", "Fine-tune"),
+    Kind.DECODER: ("Masking", "Inside", "Probe", "Decoding", "Fine-tune"),
+    Kind.ENCODER_DECODER: ("Masking", "Inside", "Probe", "Decoding", "Fine-tune"),
 }
 
 

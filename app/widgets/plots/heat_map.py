@@ -22,7 +22,7 @@ from app.widgets.painted_view import (
     draw_upwards,
 )
 from app.widgets.table_view import Table
-from app.widgets.theme import Colours, heat, theme
+from app.widgets.theme import LIGHT, Colours, heat, theme
 from app.widgets.vector import draw_cells
 
 Cell: TypeAlias = tuple[int, int]
@@ -180,7 +180,7 @@ class HeatMap(PaintedView):
         for row in rows:
             for column, strength in enumerate(matrix.strengths[row, columns].tolist(), columns[0]):
                 if not math.isnan(strength) and (words := text(row, column)):
-                    painter.setPen(inks[strength > 0.62])
+                    painter.setPen(QColor(LIGHT.text) if strength < -0.62 else inks[strength > 0.62])
                     box = self.cell_box(row, column)
                     if len(words) <= 3:
                         painter.drawText(box, CENTRED, words)

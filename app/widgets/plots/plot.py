@@ -133,9 +133,9 @@ class Plot(QWidget):
     def set_y_range(self, low: float, high: float) -> None:
         self._plot.setYRange(low, high, padding=0.06)
 
-    def set_ticks(self, side: str, ticks: Mapping[float, str]) -> None:
+    def set_ticks(self, side: str, ticks: Mapping[float, str] | None) -> None:
         """For an axis, "bottom" or "left", whose places are not the values shown."""
-        self._plot.getAxis(side).setTicks([list(ticks.items())])
+        self._plot.getAxis(side).setTicks(None if ticks is None else [list(ticks.items())])
 
     def resizeEvent(self, event: Any) -> None:
         if self._legend_columns() != self._legend.columnCount:
