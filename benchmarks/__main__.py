@@ -16,6 +16,8 @@ _MODULES = {
     "one_strategy": "inference",
     "fill_mask": "inference",
     "long_mask": "processes",
+    "pairs": "probing",
+    "head_maps": "probing",
     "finetune": "training",
     "pretrain": "training",
     "launch": "processes",
@@ -23,8 +25,9 @@ _MODULES = {
     "neighbour": "processes",
     "growth": "growth",
     "window": "window",
+    "large_set": "window",
 }
-_REAL_ONLY = ("window", "long_mask")
+_REAL_ONLY = ("window", "long_mask", "head_maps", "large_set")
 
 
 def main() -> None:

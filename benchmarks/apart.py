@@ -19,7 +19,8 @@ def _begin(environment: dict[str, str]) -> None:
 
 
 def _make(name: str, *arguments: object) -> int:
-    _made.append(getattr(import_module("benchmarks.peers"), name)(*arguments))
+    module, _, maker = name.rpartition(".")
+    _made.append(getattr(import_module(f"benchmarks.{module or 'peers'}"), maker)(*arguments))
     return len(_made) - 1
 
 
@@ -33,7 +34,7 @@ def _process() -> ProcessPoolExecutor:
 
 
 def peer(name: str, *arguments: object) -> Callable[..., Any]:
-    """Makes one of `benchmarks.peers` there. Calling it takes under a millisecond more than it would here."""
+    """Makes one of `peers`, or `module.name`, there. A call takes under a millisecond more than here."""
     work = partial(_call, _process().submit(_make, name, *arguments).result())
     return lambda *given: _process().submit(work, *given).result()
 

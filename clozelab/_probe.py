@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from clozelab._model import ModelOrName, named, opened
 from clozelab._options import (
@@ -33,9 +33,6 @@ from core.probing.sets.results import FILLS, SCORINGS, Estimate, ItemsScored, St
 from core.probing.sets.tables import check_has_words, item_records, save_scores
 from core.probing.sets.tally import Tally
 from core.probing.sets.wording import describe_estimate, describe_tally, describe_test
-
-if TYPE_CHECKING:
-    pass
 
 
 class _TableOptions(TypedDict, total=False):

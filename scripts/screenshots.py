@@ -7,6 +7,7 @@ from pathlib import Path
 from app.pages.decoding.page import DecodingPage
 from app.pages.evaluate.page import EvaluatePage
 from app.pages.finetune.page import FinetunePage
+from app.pages.inside.page import InsidePage
 from app.pages.pretrain.page import PretrainPage
 from app.pages.transfer.page import TransferPage
 from app.shell.sidebar import PAGES
@@ -56,6 +57,13 @@ def main() -> None:
                 rest(window)
                 window.grab().save(str(arguments.folder / "rate.png"))
                 page.tabs.open(page.results)
+            elif isinstance(page, InsidePage):
+                before = window.pages.states()["inside"]
+                patching = {"model": "gpt2", "tab": "interventions", "intervention": "patching"}
+                window.pages.change("inside", patching)
+                rest(window)
+                window.grab().save(str(arguments.folder / "patching.png"))
+                window.pages.change("inside", before)
             elif isinstance(page, DecodingPage):
                 page.columns[3].text.activated.emit(6)
             for theme, (width, height) in looks if arguments.all else looks[:1]:

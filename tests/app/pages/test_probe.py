@@ -195,3 +195,31 @@ def test_the_page_is_kept_in_a_workspace(user, page):
     user.reopen()
     assert user.window.pages.states()["probe"] == before
     assert user.window.pages.current.groups.table.rows()[0][:2] == ("All", "1")
+
+
+# GPT-2's accuracies in BLiMP's repository (raw_results/summary/models_summary.jsonl)
+PUBLISHED = {
+    "anaphor_number_agreement": 0.992,
+    "distractor_agreement_relational_noun": 0.795,
+    "irregular_past_participle_verbs": 0.861,
+    "npi_present_1": 0.648,
+    "wh_vs_that_with_gap": 0.551,
+}
+
+
+@pytest.mark.acceptance
+@pytest.mark.real_models
+@pytest.mark.public_data
+def test_blimp_is_scored_in_the_window_near_its_published_figures(user, real, datasets, record_property):
+    real("bert-base-uncased"), real("gpt2")
+    page = user.visit("Probe")
+    page.open_files([datasets / f"blimp/{name}.jsonl" for name in PUBLISHED])
+    user.settle()
+    user.press(page, "Score")
+    user.qtbot.waitUntil(lambda: not page.scorer.busy, timeout=3_600_000)
+    user.settle()
+    record_property("BERT-base and GPT-2", [*page.groups.table.rows(), page.groups.verdict.text()])
+    bert, gpt2 = page.scorer.tallies
+    assert len(bert.scores) == len(gpt2.scores) == 5000
+    assert {name: gpt2.estimate(name).value for name in PUBLISHED} == pytest.approx(PUBLISHED, abs=0.04)
+    assert bert.estimate("anaphor_number_agreement").value > 0.95

@@ -4,6 +4,7 @@ import pytest
 import torch
 import transformers as hf
 
+import clozelab
 from core.jobs.errors import ClozelabError
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
@@ -132,9 +133,9 @@ def test_a_mask_beyond_the_context_gets_a_window(tiny):
         assert mask.predictions[0].probability == pytest.approx(expected.probability, abs=1e-5)
 
 
-def test_a_decoder_is_refused(tiny):
+def test_the_command_refuses_a_decoder_with_no_candidates(tiny):
     with pytest.raises(ClozelabError, match="is a decoder"):
-        masks(tiny("gpt2"), "a [MASK]")
+        clozelab.fill_mask(tiny("gpt2"), "a [MASK]")
 
 
 def test_editing_a_passage_keeps_its_other_masks():

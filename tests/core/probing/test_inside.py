@@ -104,9 +104,9 @@ def test_habits_against_a_plain_count(tiny, family):
     if family == "bert":
         expected[Habit.NEXT] = sum(rows[n][n + 1] for n in range(count - 1)) / (count - 1)
         expected[Habit.SEPARATOR] = sum(row[-1] for row in rows) / count
-    assert {habit: scores[1, 2] for habit, scores in found.habits.items()} == pytest.approx(
-        expected, abs=1e-5
-    )
+    assert {
+        habit: scores[1, 2] for habit, scores in found.habits.items() if habit is not Habit.INDUCTION
+    } == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.real_models

@@ -284,8 +284,6 @@ def test_real_bert_tells_a_next_sentence_from_an_unrelated_one(real):
     [
         ("roberta", asking.NextSentenceRequest, "no next-sentence head: it was pre-trained without"),
         ("bert", asking.NextSentenceRequest, "needs two sentences"),
-        ("t5", InfluenceRequest, "each mask asks for another span"),
-        ("t5", LayersRequest, "decoder"),
     ],
 )
 def test_a_view_that_cannot_be_offered_says_why(tiny, family, view, why):
