@@ -50,7 +50,8 @@ def influence(
             "its encoder reads.",
             warning=False,
         )
-    actual, bare = _inputs(model, question, [place for word in words for place in word.positions])
+    taken = [place for word in words for place in word.positions]
+    actual, bare = _inputs(model, question, taken)
     with torch.inference_mode():
         baseline = float(_score(model, question, tokens, bare[None]))
     unknown, (explained, *against) = (
@@ -70,6 +71,8 @@ def influence(
     near = places.get(gap.positions[0], len(question.ids))
     result = yield from _occlude(partial(_score, model, question, tokens), actual, bare, near, result)
     plain = yield from with_plain_weights(model)
+    if model.width in ("fast", "compact"):  # whose table of embeddings is rounded
+        actual, bare = _inputs(plain, question, taken)
     yield from _follow_gradients(partial(_score, plain, question, tokens), actual, bare, result)
 
 

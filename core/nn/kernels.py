@@ -163,8 +163,8 @@ def attention(
 
 
 def plain_product(weight: Tensor, bias: Tensor | None = None) -> Product:
-    """It reads the matrix where it lies."""
-    return partial(_onednn_product if _prefers_onednn() else functional.linear, weight=weight, bias=bias)
+    """It reads the matrix where it lies. With four to eight rows, MKL takes twice as long, on Intel too."""
+    return partial(_onednn_product if _onednn_works() else functional.linear, weight=weight, bias=bias)
 
 
 def side_by_side(products: Sequence[Product]) -> Product:
@@ -189,8 +189,12 @@ def _checked(name: str, kernel: Kernel, tolerance: float) -> Kernel | None:
     return kernel if fast_paths.passes(name, partial(agrees, kernel, tolerance), optional=True) else None
 
 
+def _onednn_works() -> bool:
+    return _checked("oneDNN's product", _onednn_unpacked, 1e-4) is not None
+
+
 def _prefers_onednn() -> bool:
-    return is_amd() and _checked("oneDNN's product", _onednn_unpacked, 1e-4) is not None
+    return is_amd() and _onednn_works()
 
 
 def exact_kernel() -> Kernel | None:

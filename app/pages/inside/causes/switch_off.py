@@ -45,7 +45,10 @@ class _Guesses(Card):
 class SwitchOffView(LiveView):
     def __init__(self, page: Page) -> None:
         self.text = line_edit(
-            "Text", f"A text with one {MASK}", _EXAMPLE, f"With no {MASK}, the next token is predicted."
+            "Text to predict for",
+            f"A text with one {MASK}",
+            _EXAMPLE,
+            f"With no {MASK}, the next token is predicted.",
         )
         self.grid, self.intact, self.ablated = (
             MapsCard("Heads and layers"),
