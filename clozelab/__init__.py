@@ -4,11 +4,14 @@ Importing it loads neither torch nor Qt. Only the names here are public.
 """
 
 from clozelab._agreement import agreement
+from clozelab._audit import audit, correct
+from clozelab._baselines import baselines
 from clozelab._causes import patch, rank_heads
 from clozelab._data import inspect_data
 from clozelab._doctor import check_precision, doctor
 from clozelab._experiment import experiment, save_experiment
 from clozelab._explain import explain, lens
+from clozelab._export import export
 from clozelab._fill_mask import fill_mask
 from clozelab._generate import generate
 from clozelab._inside import attention, hidden_states, sentence_vectors, tokenize
@@ -32,11 +35,15 @@ __all__ = [
     "__version__",
     "agreement",
     "attention",
+    "audit",
+    "baselines",
     "check_precision",
+    "correct",
     "doctor",
     "evaluate",
     "experiment",
     "explain",
+    "export",
     "fill_mask",
     "finetune",
     "generate",

@@ -7,7 +7,7 @@ from clozelab._options import DataOptions, File, check_options, path_of, reading
 from clozelab._result import Result, Rows, table
 from clozelab._running import Runner, explained
 from core.data import reading
-from core.data.examples import LabelledData, count_duplicates
+from core.data.examples import LabelledData
 from core.jobs.wording import listed
 from core.tasks.registry import task_named
 
@@ -35,7 +35,7 @@ def inspect_data(file: File, *, task: str, **options: Unpack[DataOptions]) -> In
     rows, found, duplicates = (
         list(map(form.preview, data.examples)),
         data.found,
-        count_duplicates(data.examples)[0],
+        form.duplicates(data.examples)[0],
     )
     roles = zip(("Text", "Second text", "Label"), form.captions, data.found.columns, strict=True)
     labels = listed((f"{name} ({count:,})" for name, count in data.label_counts.items()), most=30)
@@ -68,5 +68,5 @@ def inspect_data(file: File, *, task: str, **options: Unpack[DataOptions]) -> In
 
 
 def _shortened(value: object) -> str:
-    text = " ".join((" ".join(map(str, value)) if isinstance(value, tuple) else str(value)).split())
+    text = " ".join((" ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)).split())
     return text if len(text) <= 60 else f"{text[:59]}…"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 from clozelab._model import ModelOrName, opened
 from clozelab._options import (
@@ -21,12 +21,26 @@ from core.data.files.writing import check_table_target
 from core.data.forms.form import Reading
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import counted
+from core.tasks.errors import TOP, ClassScore, Confusion, Errors
 from core.tasks.registry import task_named, task_of
-from core.tasks.results import Evaluated, Predicted
+from core.tasks.results import Evaluated, Outcome, Output, Predicted
+
+_SHOWN = 8
 
 
 class _Options(DataOptions, ComputeOptions, total=False):
     pass
+
+
+@dataclass(frozen=True)
+class Mistake:
+    line: int
+    text: str
+    pair: str | None
+    expected: str
+    predicted: str
+    confidence: float | None
+    top: dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -36,6 +50,14 @@ class Evaluation(Result):
     examples: int
     loss: float
     metrics: dict[str, float]
+    # The rest is empty, or None, where the task has no classes or no confidence.
+    classes: list[ClassScore]
+    confused: list[Confusion]
+    confusion_matrix: dict[str, Any] | None
+    mistakes: list[Mistake]
+    calibration_error: float | None
+    top_3_accuracy: float | None
+    handoff: list[dict[str, float]]
 
     def _repr_html_(self) -> str:
         scores = {"examples": self.examples, **self.metrics, "loss": self.loss}
@@ -66,10 +88,44 @@ def evaluate(
         for each in found.outcomes
     ]
     scores = [(name, f"{value:.4f}") for name, value in {**found.metrics, "loss": found.loss}.items()]
-    shown = table([("examples", f"{found.examples:,}"), *scores])
-    return runner.finished(
-        Evaluation(examples=found.examples, loss=found.loss, metrics=found.metrics, rows=rows, _text=shown)
+    errors = Errors(found.outcomes)
+    labels, counts = errors.matrix
+    result = Evaluation(
+        examples=found.examples,
+        loss=found.loss,
+        metrics=found.metrics,
+        classes=errors.classes,
+        confused=errors.confused,
+        confusion_matrix={"labels": list(labels), "counts": counts.tolist()} if labels else None,
+        mistakes=list(map(_mistake, errors.mistakes)) if errors.pairs else [],
+        calibration_error=errors.calibration_error,
+        top_3_accuracy=errors.top_accuracy,
+        handoff=[each._asdict() for each in errors.handoff],
+        rows=rows,
+        _text="\n\n".join([table([("examples", f"{found.examples:,}"), *scores]), *_worst(errors)]),
     )
+    return runner.finished(result)
+
+
+def _mistake(outcome: Outcome) -> Mistake:
+    example, top = outcome.example, dict(outcome.bars[:TOP])
+    return Mistake(
+        example.line, example.text, example.pair, example.target, outcome.predicted, outcome.confidence, top
+    )
+
+
+def _worst(errors: Errors) -> list[str]:
+    if not errors.confused:
+        return []
+    classes = [
+        (each.label, each.examples, f"{each.precision:.3f}", f"{each.recall:.3f}", f"{each.f1:.3f}")
+        for each in sorted(errors.classes, key=lambda each: each.f1)[:_SHOWN]
+    ]
+    pairs = [(each.expected, each.predicted, each.count) for each in errors.confused[:_SHOWN]]
+    return [
+        table([("Weakest classes", "Examples", "Precision", "Recall", "F1"), *classes]),
+        table([("Most often: expected", "Predicted", "Times"), *pairs]),
+    ]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -87,11 +143,14 @@ def predict(
     task: str | None = None,
     prefix: str | None = None,
     out: File | None = None,
+    top: int = 1,
+    formula_guard: bool = True,
     **options: Unpack[_Options],
 ) -> Predictions:
     """A trained model's predictions for a file, or for a list of texts or of pairs."""
     check_options(options, _Options)
     runner, target = Runner(), None if out is None else path_of(out)
+    output = Output(target, top, formula_guard)
     if target:
         check_table_target(target)
     given = (
@@ -104,14 +163,14 @@ def predict(
 
     spec = task_named(task) if task else task_of(loaded)
     if isinstance(given, Reading):
-        job = applying.predict_file(loaded, spec, given, prefix, target)
+        job = applying.predict_file(loaded, spec, given, prefix, output)
     elif (len(given[0]) == 2 and not spec.form.captions.pair) or (
         len(given[0]) == 1 and spec.form.needs_pair
     ):
         wanted = "pairs of a question and its context" if spec.form.needs_pair else "single texts, not pairs"
         raise ClozelabError(f"{spec.title} takes {wanted}.")
     else:
-        job = applying.predict(loaded, spec, [spec.form.unlabelled(*each) for each in given], prefix, target)
+        job = applying.predict(loaded, spec, [spec.form.unlabelled(*each) for each in given], prefix, output)
     found = runner.last(job, Predicted)
     rows = [
         dict(zip(found.names, (str(each) if isinstance(each, str) else each for each in row), strict=True))

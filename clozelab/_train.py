@@ -263,6 +263,11 @@ def _train(request: TrainingRequest, runner: Runner) -> Training:
             ("Held out" if each.held_out else Path(each.file).name, f"{scores} (step {trained.best_step:,})")
         )
     if "objective" not in run.record:
+        lines += [
+            (way.capitalize(), f"{metric} {value:.4f}")
+            for metric, ways in trained.baselines.items()
+            for way, value in ways.items()
+        ]
         return Training(**fields, _text=table(lines))
     guesses, speed = trained.baselines.get("loss", {}), trained.tokens / trained.seconds
     lines += [(f"By {name}", f"loss {loss:.4f}") for name, loss in guesses.items()]

@@ -1,6 +1,6 @@
 """The flags of the commands that read files and train nothing."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,14 @@ def evaluate(parser: ArgumentParser) -> None:
 
 def predict(parser: ArgumentParser) -> None:
     evaluate(parser)
-    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv or .jsonl")
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv, .jsonl or .parquet"
+    )
+    parser.add_argument(
+        "--top", type=int, default=1, metavar="N", help="also write the N most probable labels"
+    )
+    about = "in .csv and .tsv, put an apostrophe before a cell that a spreadsheet would run"
+    parser.add_argument("--formula-guard", action=BooleanOptionalAction, default=True, help=about)
 
 
 def score(parser: ArgumentParser) -> None:

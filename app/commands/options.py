@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, BooleanOptionalAction
+from pathlib import Path
 from typing import Any
 
 from clozelab._judges import metric_key
@@ -8,6 +9,7 @@ from core.data.options import SEPARATORS, TEXT_BREAKS, check_encoding
 from core.evaluation.metrics.definitions import DEFAULT_JUDGES, METRICS
 from core.storage.compute import DEVICES, PRECISIONS
 from core.tasks.registry import TASKS
+from core.training.finetuning.settings import Finetuning
 
 UNUSED = "_"  # begins the name of an option that is accepted, and is not passed to the library
 
@@ -78,6 +80,18 @@ def add_data_options(parser: ArgumentParser) -> None:
     add("--whole-labels", action="store_true", help="a label such as a|b is one class, and not two")
     add("--allow-skipping", action="store_true", help="go on even if most rows cannot be used")
     add_encoding_option(parser)
+
+
+def add_validation_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--validation", action="append", default=[], type=Path, metavar="FILE", help="the first one decides")
+    add(
+        "--validation-share",
+        type=float,
+        default=Finetuning.validation_share,
+        metavar="X",
+        help="held out when there is no validation file (default %(default)s)",
+    )
 
 
 def add_encoding_option(parser: ArgumentParser, of: str = "the files") -> None:

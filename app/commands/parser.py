@@ -13,7 +13,15 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import clozelab
-from app.commands import checking_flags, file_flags, probing_flags, text_flags, torchrun, training_flags
+from app.commands import (
+    checking_flags,
+    file_flags,
+    labelling_flags,
+    probing_flags,
+    text_flags,
+    torchrun,
+    training_flags,
+)
 from app.commands.options import UNUSED
 from clozelab._options import compute_of
 from clozelab._running import Runner
@@ -35,11 +43,15 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     probing_flags.explain,
     probing_flags.lens,
     file_flags.inspect_data,
+    labelling_flags.audit,
+    labelling_flags.correct,
+    labelling_flags.baselines,
     training_flags.finetune,
     training_flags.pretrain,
     training_flags.resume,
     file_flags.evaluate,
     file_flags.predict,
+    labelling_flags.export,
     training_flags.experiment,
     file_flags.score,
     file_flags.agreement,

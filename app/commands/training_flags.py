@@ -9,6 +9,7 @@ from app.commands.options import (
     add_encoding_option,
     add_model_options,
     add_seed_option,
+    add_validation_options,
 )
 from core.data.corpora.paragraphs import DIVISIONS
 from core.experiments.kinds import KINDS
@@ -18,18 +19,17 @@ from core.text.corruption import Corruption
 from core.training.pretraining.requests import PretrainRequest
 from core.training.pretraining.settings import STARTS
 from core.training.recipe import FREEZES, SCHEDULES, Recipe
-from core.training.requests import FinetuneRequest
 
 _FINETUNING = {
-    "epochs": (float, "default 3, or more for a small model on little data"),
+    "epochs": (float, "default 3, or more for many labels, or a small model on little data"),
     "max-steps": (int, None),
     "batch-size": (int, "default %(default)s"),
     "accumulation": (int, "batches in each step (default %(default)s)"),
-    "learning-rate": (float, "the peak rate; by default it suits the model's size"),
+    "learning-rate": (float, "the peak rate; by default it suits the model and the data"),
     "warmup": (float, "the share of steps in which the rate rises (default %(default)s)"),
     "weight-decay": (float, "default %(default)s"),
     "clip-norm": (float, "the largest gradient norm; 0 for no limit (default %(default)s)"),
-    "max-length": (int, "tokens; default 256, 384 for qa, 128 for mlm and causal"),
+    "max-length": (int, "tokens; by default it suits the task and the texts"),
     "stride": (int, "for qa, the tokens that two windows share (default 128)"),
     "freeze-layers": (int, "with --freeze lower; default half"),
     "lora-rank": (int, "train adapters of this rank, and not the body"),
@@ -55,21 +55,7 @@ def finetune(parser: ArgumentParser) -> None:
     add_data_options(parser)
     add = parser.add_argument
     add("--train", required=True, type=Path, metavar="FILE", help="or SOURCE,TARGET for parallel text")
-    add(
-        "--validation",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="the first picks the checkpoint",
-    )
-    add(
-        "--validation-share",
-        type=float,
-        default=FinetuneRequest.validation_share,
-        metavar="X",
-        help="held out when there is no validation file (default %(default)s)",
-    )
+    add_validation_options(parser)
     for name, (kind, about) in _FINETUNING.items():
         add(f"--{name}", type=kind, default=getattr(Recipe, name.replace("-", "_")), metavar="N", help=about)
     add("--schedule", choices=SCHEDULES, default=Recipe.schedule, help="how the rate falls")

@@ -11,6 +11,11 @@ _READ_AS = {
     "allow-skipping": "Go on even if most rows are skipped",
     "documents": "Texts",
 }
+_ELSEWHERE = {
+    "no-formula-guard": "Use › Cells like formulas",
+    "format": "Use › Export for transformers",
+    "max-length": "Advanced › Max tokens",
+}
 
 
 def in_window_terms(message: str) -> str:
@@ -20,7 +25,9 @@ def in_window_terms(message: str) -> str:
     def control(found: re.Match[str]) -> str:
         if found[1] in _READ_AS:
             return f" (on Fine-tune: Read as › {_READ_AS[found[1]]})"
-        return "" if found[1] == "encoding" or found[1].endswith("-column") else found[0]
+        if found[1] in _ELSEWHERE:
+            return f" ({_ELSEWHERE[found[1]]})"
+        return "" if found[1] in ("encoding", "epochs") or found[1].endswith("-column") else found[0]
 
     message = re.sub(r"; a command takes it as --\w+-column", "", message)
     message = message.replace("give the second as --pair-column", "choose the second text too")

@@ -18,7 +18,7 @@ from core.jobs.events import Event, Job, Notice, Progress, Steps
 from core.jobs.waiting import abandonable
 from core.jobs.wording import listed
 from core.storage import hub
-from core.storage.files import checksum, staged_file
+from core.storage.files import checksum, staged_file, write_json
 from core.storage.paths import datasets_folder
 from resources import resource_path
 
@@ -41,10 +41,11 @@ class PublicSet:
     tasks: tuple[str, ...]
     credit: str
     licence: str
-    train: tuple[PublicFile, ...]  # two files are parallel text
+    train: tuple[PublicFile, ...]  # two files are parallel text, unless they are folds
     validation: tuple[PublicFile, ...]
     others: tuple[PublicFile, ...] = ()
     prefix: str = ""
+    folds: bool = False  # each file is a JSON list of records, and those of a part are joined
 
     @property
     def files(self) -> tuple[PublicFile, ...]:
@@ -76,8 +77,17 @@ def fetch_data(name: str) -> Job:
     train, validation = (
         ",".join(str(folder / file.name) for file in part) for part in (known.train, known.validation)
     )
+    if known.folds:
+        train = _joined(folder, known.train, "train.json")
+        validation = _joined(folder, known.validation, "validation.json")
     credit = f"{known.title}. Credit: {known.credit}. Licence: {known.licence}."
     yield DataFetched(Path(train), Path(validation) if validation else None, credit, known.prefix)
+
+
+def _joined(folder: Path, files: Sequence[PublicFile], name: str) -> str:
+    records = [each for file in files for each in msgspec.json.decode((folder / file.name).read_bytes())]
+    write_json(folder / name, records)
+    return str(folder / name)
 
 
 def public_file(source: str) -> tuple[PublicSet, PublicFile] | None:

@@ -7,8 +7,10 @@ from core.data.examples import LabelledData, TableRead
 from core.data.files.sources import files_of, source_name
 from core.data.files.table import Table
 from core.data.forms.answers import ANSWERS
+from core.data.forms.chats import CHATS
 from core.data.forms.classes import CLASSES
 from core.data.forms.form import DataForm, Reading
+from core.data.forms.label_sets import LABEL_SETS
 from core.data.forms.numbers import NUMBERS
 from core.data.forms.plain import PLAIN
 from core.data.forms.tags import TAGS
@@ -18,7 +20,9 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress, Steps
 
 # A refusal points to the first that recognises the file.
-FORMS: dict[str, DataForm] = {form.name: form for form in (ANSWERS, TAGS, TEXTS, CLASSES, NUMBERS, PLAIN)}
+FORMS: dict[str, DataForm] = {
+    form.name: form for form in (ANSWERS, TAGS, TEXTS, CLASSES, NUMBERS, PLAIN, LABEL_SETS, CHATS)
+}
 
 
 def inspect_data(path: Path, options: ReadOptions, form: DataForm, *, for_training: bool = False) -> Job:
@@ -39,7 +43,7 @@ def read_examples(
     """`borrowed` columns were chosen for another file, so this one may lack them."""
     yield Progress(f"Reading {source_name(path)}")
     if options.skip_labels and "skip_labels" not in form.own_options:
-        raise ClozelabError("--skip-label works only with --task classification or regression. Remove it.")
+        raise ClozelabError("--skip-label works only with --task classification, multilabel or regression.")
     reading, table = Reading(path, options, labelled, borrowed), None
     steps = (form.read_parallel if len(files_of(path)) > 1 else form.read)(reading)
     try:

@@ -6,7 +6,7 @@ from core.decoding.own_settings import Rules, read_own_settings, rules_of
 from core.decoding.strategies import Prompt, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
-from core.models.config import Head, Kind
+from core.models.config import PREFIX_KEY, SEPARATOR_KEY, Head, Kind
 from core.models.model import Model
 from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import TextStream
@@ -68,7 +68,7 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
     whole = (*before, *ids, *after)
     end_ids = tokenizer.template.closing if config.kind is Kind.ENCODER else config.end_ids
     seen = {Kind.DECODER: whole, Kind.ENCODER: tuple(ids), Kind.ENCODER_DECODER: (config.start_id or 0,)}
-    answers = config.kind is Kind.ENCODER_DECODER or _chats(model, prompt)
+    answers = config.kind is Kind.ENCODER_DECODER or _chats(model, prompt) or SEPARATOR_KEY in config.stored
     encoded = EncodedPrompt(
         tokenizer,
         whole,
@@ -104,7 +104,13 @@ def _with_own_rules(model: Model, encoded: EncodedPrompt, strategy: Strategy) ->
 
 
 def _chats(model: Model, prompt: Prompt) -> bool:
-    return prompt.chat and model.tokenizer.chat is not None and model.config.kind is Kind.DECODER
+    config = model.config
+    has_template = model.tokenizer.chat is not None and SEPARATOR_KEY not in config.stored
+    return prompt.chat and has_template and config.kind is Kind.DECODER
+
+
+def with_prefix(prefix: str, text: str) -> str:
+    return prefix.rstrip() + " " * bool(prefix.strip()) + text
 
 
 def _parts(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[tuple[list[int], list[int], list[int]]]:
@@ -115,6 +121,12 @@ def _parts(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[tuple[list
         start = common_prefix(ids, bare)
         end = len(ids) - common_prefix(ids[start:][::-1], bare[start:][::-1])
         return ids[:start], ids[start:end], ids[end:]
+    if isinstance(separator := model.config.stored.get(SEPARATOR_KEY), str):
+        prefix = str(model.config.stored.get(PREFIX_KEY, ""))
+        form = with_prefix(prefix, "PROMPT") + separator
+        yield Notice(f"{model.name} was tuned to answer a text, so it reads {form!r}.", warning=False)
+        text = with_prefix(prefix, prompt.text.strip())
+        return list(tokenizer.template.opening), tokenizer.ids(text), tokenizer.ids(separator)
     masks = []
     if model.config.kind is Kind.ENCODER:
         if tokenizer.mask_id is None:

@@ -92,7 +92,7 @@ def request_of(
             return replace(pretraining_of(design, stage, text, seed, compute), out=out)
         recipe = recipe_of(design, stage, 0, seed)
         return FinetuneRequest(
-            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, compute=compute, task="mlm"
+            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, compute=compute, task="mlm", defaults=1
         )
     parts = []
     for index in stage.data:
@@ -103,7 +103,12 @@ def request_of(
             for name, examples in zip(names, (training, splits[index].validation), strict=True)
         )
         recipe = recipe_of(design, stage, len(training), seed)
-        parts.append(FinetuneRequest(model, train, (validation,), recipe=recipe, compute=compute, task=task))
+        # Arms must differ only in what the design names, so no default may follow their data.
+        parts.append(
+            FinetuneRequest(
+                model, train, (validation,), recipe=recipe, compute=compute, task=task, defaults=1
+            )
+        )
     return (
         replace(parts[0], out=out) if len(parts) == 1 else MultitaskRequest(tuple(parts), design.mixing, out)
     )

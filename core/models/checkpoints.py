@@ -133,6 +133,15 @@ class Checkpoint:
         initialise(model, torch.Generator().manual_seed(seed))
         return model.to(device)
 
+    def load_with_more(self, device: torch.device, stored: Mapping[str, Any], labels: Sequence[str]) -> Model:
+        """A private copy with these settings and a classifier. What the checkpoint lacks is drawn anew."""
+        config = replace(self.config, stored=stored, blocks=architecture_of(stored).config.blocks)
+        problem = "regression" if len(labels) == 1 else None
+        model = self._build(replace(config, labels=tuple(labels), problem_type=problem), [Head.CLASSIFIER])
+        self._fill(model, skip="heads.")
+        initialise(model, torch.Generator().manual_seed(0))
+        return model.to(device)
+
     def load_to_continue(self, device: torch.device, heads: Sequence[Head], seed: int) -> Model:
         """A private copy with these heads. Those that the checkpoint lacks are drawn from the seed."""
         model = self._build(self.config, heads)
@@ -232,9 +241,14 @@ def _blaming(path: Path, stored: Mapping[str, Any] | None = None) -> Iterator[No
         raise ClozelabError(f"{path} cannot be used: {error}.{advice}") from error
 
 
-def save_checkpoint(model: Model, folder: Path) -> None:
-    """Write the weights, config and tokenizer into an existing folder."""
+def save_checkpoint(model: Model, folder: Path, temperature: float = 1.0) -> None:
+    """Write the weights, config and tokenizer into an existing folder.
+
+    The saved classifier's scores are divided by `temperature`, so every program gets calibrated ones.
+    """
     parameters = {name: value.detach().cpu() for name, value in plain_parameters(model).items()}
+    for name in (each for each in parameters if each.startswith(f"heads.{Head.CLASSIFIER}.output.")):
+        parameters[name] = parameters[name] / temperature
     tensors = {
         key.stored: key.write({name: parameters[prefix + name] for name in key.ours})
         for prefix, key in model.key_table()
@@ -244,6 +258,15 @@ def save_checkpoint(model: Model, folder: Path) -> None:
     if model.config.generation:
         write_json(folder / _GENERATION, model.config.generation)
     model.tokenizer.save(folder)
+    _save_length_limit(folder / "tokenizer_config.json", model.config.max_tokens)
+
+
+def _save_length_limit(path: Path, max_tokens: int) -> None:
+    """Without it, a pipeline of `transformers` cannot cut a long text."""
+    settings = read_json(path) if path.is_file() else {}
+    limit = settings.get("model_max_length")
+    if not isinstance(limit, int) or limit > max_tokens:
+        write_json(path, settings | {"model_max_length": max_tokens})
 
 
 def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:

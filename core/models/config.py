@@ -7,6 +7,13 @@ from typing import Any
 
 from core.jobs.errors import ClozelabError
 
+# Keys that Clozelab adds to a trained model's config.json
+PAIRS_KEY, PREFIX_KEY, NO_ANSWER_KEY = "trained_on_pairs", "trained_with_prefix", "trained_on_unanswerable"
+SEPARATOR_KEY, THRESHOLD_KEY = "trained_with_separator", "label_threshold"
+TEMPERATURE_KEY, POOLING_KEY = "calibrated_with_temperature", "last_block_takes_mean"
+TASK_KEYS = (PAIRS_KEY, PREFIX_KEY, NO_ANSWER_KEY, SEPARATOR_KEY, THRESHOLD_KEY, TEMPERATURE_KEY)
+MULTI_LABEL = "multi_label_classification"
+
 
 class Kind(StrEnum):
     ENCODER = "encoder"
@@ -54,7 +61,7 @@ class ModelConfig:
 
     @property
     def is_multi_label(self) -> bool:
-        return self.problem_type == "multi_label_classification"
+        return self.problem_type == MULTI_LABEL
 
     @property
     def padding_id(self) -> int | None:

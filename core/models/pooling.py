@@ -80,7 +80,7 @@ def read_pooling(folder: Path | None) -> Pooling:
     later = tuple(
         ("then a dense layer", _dense(folder / module.path))
         if module.kind == "Dense"
-        else ("normalised", partial(functional.normalize, dim=0))
+        else ("normalised", partial(functional.normalize, dim=-1))
         for module in modules[2:]
     )
     return Pooling(

@@ -40,7 +40,8 @@ def input_sizes(inputs: Tensor) -> Tensor:
 
 
 @cache
-def _options() -> Any:
+def session_options() -> Any:
+    """For every session of ONNX Runtime in this process."""
     runtime: Any = import_module("onnxruntime")
     options = runtime.SessionOptions()
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each matrix would keep its own
@@ -84,7 +85,7 @@ def _product(weight: Tensor, bias: Tensor | None, moved: Tensor) -> Product:
     graph = helper.make_graph(nodes, "product", [x], [y], values)
     content = helper.make_model(graph, opset_imports=operators, ir_version=10).SerializeToString()
     # The public object keeps the graph's bytes, which would be a second copy.
-    run = import_module("onnxruntime").InferenceSession(content, _options())._sess.run
+    run = import_module("onnxruntime").InferenceSession(content, session_options())._sess.run
 
     def product(x: Tensor) -> Tensor:
         return torch.from_numpy(run(["y"], {"x": x.numpy()}, None)[0]) if x.ndim > 1 else product(x[None])[0]

@@ -78,6 +78,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and weight.is_contiguous()
         and not torch.is_autocast_enabled("cpu")
         and _prefers_onednn()
+        and not torch._C._is_tracing()  # an exported graph needs the plain product
     ):
         rows = x.reshape(-1, x.shape[-1]).contiguous()
         result: Tensor = _OneDnnLinear.apply(rows, weight, bias)  # type: ignore[no-untyped-call]

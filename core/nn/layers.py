@@ -97,6 +97,8 @@ class RmsNorm(Norm):
     """Scales each vector by its root mean square, without centring it."""
 
     def forward(self, x: Tensor) -> Tensor:
+        if torch._C._is_tracing():  # ONNX has no such operator
+            return x * (x.square().mean(-1, keepdim=True) + self.epsilon).rsqrt() * self.weight
         return functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
 
 

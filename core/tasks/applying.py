@@ -16,9 +16,10 @@ from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
+from core.jobs.wording import counted
 from core.models.model import Model
 from core.models.sources.locating import record_of_run
-from core.tasks.results import Evaluated, Predicted
+from core.tasks.results import Evaluated, Outcome, Output, Predicted
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
 
@@ -77,29 +78,31 @@ def _unseen(data: LabelledData, form: DataForm, run: Mapping[str, Any]) -> tuple
     )
 
 
-def predict_file(
-    model: Model, spec: TaskSpec, reading: Reading, prefix: str | None = None, out: Path | None = None
-) -> Job:
+def predict_file(model: Model, spec: TaskSpec, reading: Reading, prefix: str | None, output: Output) -> Job:
+    out = output.file
     if out and any(out.resolve() == path.resolve() for path in files_of(reading.path)):
         raise ClozelabError(f"The predictions would overwrite {out.name}. Choose another file for them.")
     data = yield from _read(replace(reading, labelled=False), spec.form, record_of_run(model.folder))
-    yield from predict(model, spec, data.examples, prefix, out, source_name(data.path), data.table)
+    yield from predict(model, spec, data.examples, prefix, output, source_name(data.path), data.table)
 
 
 def predict(
     model: Model,
     spec: TaskSpec,
     examples: Sequence[Example],
-    prefix: str | None = None,
-    out: Path | None = None,
+    prefix: str | None,
+    output: Output,
     source: str = "The input",
     table: Table | None = None,
 ) -> Job:
     """Every row and column of the examples' `table` is kept, so that the two line up."""
-    if out:
+    if out := output.file:
         check_table_target(out)
     task, options = trained_task(model, spec, prefix)
-    answers = list(map(task.cells, (yield from task.answer(examples, options, source))))
+    outcomes = yield from task.answer(examples, options, source)
+    if output.top > 1 and not outcomes[0].bars:
+        raise ClozelabError("--top works only with --task classification or multilabel. Remove it.")
+    answers = [task.cells(each) | _top_labels(each, output.top) for each in outcomes]
     added = [name for name in answers[0] if any(each[name] is not None for each in answers)]
     if table:
         by_line = {example.line: each for example, each in zip(examples, answers, strict=True)}
@@ -111,10 +114,18 @@ def predict(
             for example, each in zip(examples, answers, strict=True)
         ]
     names += [f"{name}_new" if name in names else name for name in added]
-    cells = [
-        [*given, *("" if (cell := each.get(name)) is None else cell for name in added)]
-        for given, each in rows
-    ]
-    if out:
-        write_table(out, names, cells)
+    cells = [[*given, *map(each.get, added)] for given, each in rows]
+    if out and (guarded := write_table(out, names, cells, guard=output.formula_guard)):
+        yield Notice(
+            f"{out.name}: an apostrophe was put before {counted(guarded, 'cell')} that a spreadsheet would "
+            "run as a formula. To keep every cell as it was, save as .jsonl or .parquet, or switch the guard "
+            "off (--no-formula-guard)."
+        )
     yield Predicted(len(examples), out, names, cells)
+
+
+def _top_labels(outcome: Outcome, top: int) -> dict[str, str | float | None]:
+    cells: dict[str, str | float | None] = {}
+    for rank, (label, chance) in enumerate(outcome.bars[:top] if top > 1 else (), 1):
+        cells |= {f"label_{rank}": label, f"probability_{rank}": round(chance, 6)}
+    return cells

@@ -3,16 +3,17 @@
 from typing import TYPE_CHECKING
 
 from core.jobs.errors import ClozelabError
-from core.models.config import Head
+from core.models.config import SEPARATOR_KEY, Head, Kind
 from core.models.sources.locating import record_of_run
-from core.tasks import causal, classification, mlm, qa, regression, seq2seq, tagging
+from core.tasks import causal, chat, classification, mlm, multilabel, qa, regression, seq2seq, tagging
 from core.tasks.spec import TaskSpec
 
 if TYPE_CHECKING:
     from core.models.model import Model
 
 TASKS: dict[str, TaskSpec] = {
-    each.SPEC.name: each.SPEC for each in (classification, regression, tagging, qa, seq2seq, mlm, causal)
+    each.SPEC.name: each.SPEC
+    for each in (classification, multilabel, regression, tagging, qa, seq2seq, chat, mlm, causal)
 }
 
 
@@ -33,4 +34,9 @@ def task_of(model: "Model") -> TaskSpec:
         raise ClozelabError(f"{model.name} has no head for any task. Fine-tune it first.")
     if Head.CLASSIFIER in model.heads and len(model.config.labels) == 1:
         return regression.SPEC
+    if Head.CLASSIFIER in model.heads and model.config.is_multi_label:
+        return multilabel.SPEC
+    is_decoder = model.config.kind is Kind.DECODER
+    if fitting[0] is seq2seq.SPEC and is_decoder and SEPARATOR_KEY not in model.config.stored:
+        return causal.SPEC
     return fitting[0]

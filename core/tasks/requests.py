@@ -10,6 +10,7 @@ from core.models.requests import on_model
 from core.models.units import Units
 from core.storage.compute import AUTO, Compute
 from core.tasks.registry import TASKS
+from core.tasks.results import Output
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,15 @@ class EvaluateRequest:
 @dataclass(frozen=True, kw_only=True)
 class PredictRequest(EvaluateRequest):
     out: Path
+    top: int = 1
+    formula_guard: bool = True
 
     def run(self) -> Job:
         from core.tasks.applying import predict_file
 
         reading = Reading(self.data, self.reading, borrowed=self.borrowed)
-        yield from on_model(self, predict_file, TASKS[self.task], reading, self.prefix, self.out)
+        output = Output(self.out, self.top, self.formula_guard)
+        yield from on_model(self, predict_file, TASKS[self.task], reading, self.prefix, output)
 
 
 @dataclass(frozen=True)

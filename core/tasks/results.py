@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.data.examples import Example
+from core.jobs.errors import check_range
 from core.jobs.events import Event
+
+NO_LABEL = "(no label)"  # the other side of a confusion, where a label was missed or added
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,23 @@ class Evaluated(Event):
 
 
 @dataclass(frozen=True)
+class Output:
+    """How predictions are written."""
+
+    file: Path | None = None
+    top: int = 1  # labels for each text
+    formula_guard: bool = True
+
+    def __post_init__(self) -> None:
+        check_range("top", self.top, 1, 30)
+
+
+@dataclass(frozen=True)
 class Predicted(Event):
     examples: int
     out: Path | None
     names: Sequence[str]  # the input's columns, and then the predictions'
-    rows: Sequence[Sequence[str | float]]
+    rows: Sequence[Sequence[str | float | None]]
 
 
 @dataclass(frozen=True)

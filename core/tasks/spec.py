@@ -27,6 +27,7 @@ class TaskSpec:
     # A longer text is cut, divided between words, read in overlapping windows, or all run together in blocks.
     long_texts: Literal["cut", "divided", "windows", "stream"] = "cut"
     rate_factor: float = 1.0  # on the learning rate that suits the model's size
+    steps_a_label: int = 0  # the fewest steps in which a new head learns, for each of its labels
     validation_cost: float = 1.0  # against one forward pass
     predicted_share: float = 0.0  # of the input's tokens, which the vocabulary head scores
 
@@ -39,7 +40,7 @@ class TaskSpec:
         return Need(self.kinds, self.head)
 
 
-_METRIC_TITLES = {"f1": "F1", "bleu": "BLEU", "chrf": "chrF"}
+_METRIC_TITLES = {"micro_f1": "Micro F1", "macro_f1": "Macro F1", "f1": "F1", "bleu": "BLEU", "chrf": "chrF"}
 _METRIC_TITLES |= {"mlm_loss": "MLM loss", "nsp_loss": "NSP loss", "nsp_accuracy": "NSP accuracy"}
 _SHARES = ("accuracy", "f1", "precision", "recall", "exact_match", "rouge1", "rouge2", "rougeL")
 

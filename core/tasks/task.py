@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -18,14 +18,13 @@ from core.jobs.events import Progress, Steps
 from core.models.batching import by_length
 from core.models.bodies import Encoder, EncoderDecoder
 from core.models.checkpoints import save_checkpoint
+from core.models.config import PREFIX_KEY
 from core.models.model import Model
 from core.tasks.results import Outcome
 from core.tasks.spec import TaskSpec
 
 _BATCH_TOKENS = 1024
 IGNORED = -100  # a target that is in no loss
-# Keys that Clozelab adds to a trained model's config.json
-PAIRS_KEY, PREFIX_KEY, NO_ANSWER_KEY = "trained_on_pairs", "trained_with_prefix", "trained_on_unanswerable"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +78,18 @@ class Trainable(ABC, Generic[E, Prediction]):
         """Where the terms of the loss are means over different things."""
         return self.weight(batch)
 
+    def tune(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
+        """Set what validation data decides, such as a threshold. It is saved with the model."""
+
+    def remember(self, key: str, value: object) -> None:
+        config = self.model.config
+        self.model.config = replace(config, stored={**config.stored, key: value})
+
+    def forget(self, keys: Collection[str]) -> None:
+        config = self.model.config
+        kept = {key: value for key, value in config.stored.items() if key not in keys}
+        self.model.config = replace(config, stored=kept)
+
     def save(self, folder: Path) -> None:
         save_checkpoint(self.model, folder)
 
@@ -98,6 +109,7 @@ class Trainable(ABC, Generic[E, Prediction]):
 class Task(Trainable[E, Prediction]):
     """A task on examples. One may have no label; its scores then mean nothing."""
 
+    calibrates = False  # whether its confidence is fitted to the validation data
     class_weights: Tensor | None = None
     _weights: Sequence[float] = ()  # the same, where reading them does not wait for a GPU
 
@@ -189,9 +201,17 @@ def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
 
 
 def score_all(
-    task: Trainable[E, Prediction], examples: Sequence[E], items: Sequence[Item], label: str
+    task: Trainable[E, Prediction],
+    examples: Sequence[E],
+    items: Sequence[Item],
+    label: str,
+    *,
+    tune: bool = False,
 ) -> Steps[Scores]:
-    return (yield from task.judge(examples, items, (yield from predict_all(task, items, label))))
+    predictions = yield from predict_all(task, items, label)
+    if tune:
+        task.tune(items, predictions)
+    return (yield from task.judge(examples, items, predictions))
 
 
 def predict_all(task: Trainable[E, Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from core.jobs.errors import ClozelabError
@@ -19,39 +20,41 @@ class ChatTemplate:
     source: str
     named_tokens: Mapping[str, str]  # `bos_token` and the like
 
-    def render(self, message: str, system: str, specials: Iterable[str]) -> str:
-        """A special token that the user typed comes out with BREAK inside it, so that it stays text."""
+    def render(self, turns: Iterable[tuple[str, str]], specials: Iterable[str], *, prompting: bool) -> str:
+        """Each turn is a role and a text. If `prompting`, the start of the assistant's next turn follows.
+
+        A special token that the user typed comes out with BREAK inside it, so that it stays text.
+        """
         special = re.compile("|".join(map(re.escape, sorted(specials, key=len, reverse=True))) or "(?!)")
         messages = [
             {"role": role, "content": special.sub(lambda match: BREAK.join(match[0]), _without_break(text))}
-            for role, text in (("system", system), ("user", message))
-            if text or role == "user"
+            for role, text in turns
         ]
-        return well_formed(self._filled(messages))
-
-    def _filled(self, messages: list[dict[str, str]]) -> str:
-        from jinja2 import TemplateError
-        from jinja2.sandbox import ImmutableSandboxedEnvironment
-
-        # The template comes with the model, so it must not reach Python.
-        sandbox = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        sandbox.filters["tojson"] = lambda value, **options: json.dumps(
-            value, **{"ensure_ascii": False} | options
-        )
-        helpers: dict[str, Any] = {"raise_exception": _refuse, "strftime_now": datetime.now().strftime}
-        source = _TRAINING_TAGS.sub(
-            lambda tag: f"{tag[1]}{'endif' if tag[2] else 'if true'}{tag[3]}", self.source
-        )
+        template = _compiled(self.source)
+        given = {"strftime_now": datetime.now().strftime, **self.named_tokens}
         try:
-            template = sandbox.from_string(source, helpers)
-        except TemplateError as error:
-            raise ClozelabError(f"The model's chat template is not valid Jinja ({error}).") from error
-        try:
-            return template.render(messages=messages, add_generation_prompt=True, **self.named_tokens)
+            return well_formed(template.render(messages=messages, add_generation_prompt=prompting, **given))
         except Exception as error:  # only the template's own code runs here, and it can raise anything
             raise ClozelabError(f"The model's chat template failed ({error}). Try without it.") from error
+
+
+@lru_cache(4)
+def _compiled(source: str) -> Any:
+    from jinja2 import TemplateError
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    # The template comes with the model, so it must not reach Python.
+    sandbox = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    sandbox.filters["tojson"] = lambda value, **options: json.dumps(
+        value, **{"ensure_ascii": False} | options
+    )
+    source = _TRAINING_TAGS.sub(lambda tag: f"{tag[1]}{'endif' if tag[2] else 'if true'}{tag[3]}", source)
+    try:
+        return sandbox.from_string(source, {"raise_exception": _refuse})
+    except TemplateError as error:
+        raise ClozelabError(f"The model's chat template is not valid Jinja ({error}).") from error
 
 
 def _without_break(text: str) -> str:

@@ -85,6 +85,20 @@ class Paused(Event):
 
 
 @dataclass(frozen=True)
+class MoreEpochs(Event):
+    """The next thing to try, after a run that had not finished learning."""
+
+    run: Path
+    epochs: int
+
+
+@dataclass(frozen=True)
+class HeldOut(Event):
+    examples: int
+    share: float
+
+
+@dataclass(frozen=True)
 class Trained(Event):
     run: Path
     checkpoint: Path

@@ -1,6 +1,5 @@
 """The jobs that list, rename, export and delete runs. None of them needs torch."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,10 +9,8 @@ from typing import Any
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress
 from core.models.sources.catalogue import model_title
-from core.storage.files import staged_folder
 from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
 from core.tasks.spec import metric_text
-from core.training.model_card import model_card
 
 _RESUMABLE = ("paused", "stopped", "cancelled", "interrupted", "failed")
 
@@ -122,19 +119,3 @@ def remove_runs(folders: Sequence[Path]) -> Job:
             unlink_run(folder)
         else:
             Run(folder, {"name": model_title(str(folder))}).delete()
-
-
-def export_run(folder: Path, target: Path) -> Job:
-    """The best checkpoint and a model card, as a new folder."""
-    run = Run.open(folder)
-    checkpoint = run.checkpoint()
-    if checkpoint is None:
-        raise ClozelabError(f"“{run.name}” has no model to export: none was saved, or it was not kept.")
-    if target.exists():
-        raise ClozelabError(f"{target} already exists. Choose a new name for the exported folder.")
-    with staged_folder(target) as staged:
-        for path in checkpoint.iterdir():
-            yield Progress(f"Exporting {path.name}")
-            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, staged / path.name)
-        (staged / "README.md").write_text(model_card(run), encoding="utf-8")
-    yield Notice(f"Exported to {target}.", warning=False)

@@ -263,7 +263,8 @@ class Training:
     def _validate(self) -> Steps[Validated]:
         results, self._validation_seconds = [], 0.0
         for index, each in enumerate(self._validation):
-            scores, took = yield from timed(score_all(self._task, each.examples, each.items, "Validating"))
+            scoring = score_all(self._task, each.examples, each.items, "Validating", tune=not index)
+            scores, took = yield from timed(scoring)
             self._validation_seconds += took
             results.append(
                 Validation(

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from core.data.catalogue import public_sets
-from core.models.config import Head, Kind
+from core.models.config import POOLING_KEY, SEPARATOR_KEY, TEMPERATURE_KEY, THRESHOLD_KEY, Head, Kind
 from core.models.sources.catalogue import find_preset, model_title
+from core.storage.files import read_json
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
@@ -20,7 +23,18 @@ def _plain(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|#&])", r"\\\1", " ".join(str(text).split()))
 
 
-def model_card(run: Run) -> str:
+def _notes(config: Mapping[str, Any]) -> list[str]:
+    notes = {
+        SEPARATOR_KEY: "Put `{!r}` after each input. The model then writes its answer, and the end token.",
+        THRESHOLD_KEY: "A text has each label whose sigmoid is {} or more. The validation data chose that.",
+        TEMPERATURE_KEY: "Its scores were divided by {}, to calibrate them on the validation data.",
+        POOLING_KEY: "Its last block only puts the mean of the tokens' vectors at the first token.",
+    }
+    return [line for key, note in notes.items() if key in config for line in (note.format(config[key]), "")]
+
+
+def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
+    """`usage` is the code that calls it, if that is not `transformers`."""
     record = run.record
     objective, base, settings = (
         OBJECTIVES.get(record.get("objective", "")),
@@ -28,26 +42,27 @@ def model_card(run: Run) -> str:
         record["settings"],
     )
     spec = TASKS[_LIKE[objective.kind] if objective else record["task"]]
-    tag, loader = spec.pipeline, spec.loader
+    writes_on = record["model"].get("kind") == Kind.DECODER and spec.head is Head.VOCABULARY
+    tag, loader = spec.pipeline, TASKS["causal"].loader if writes_on else spec.loader
     title = f"The {objective.title} objective" if objective else spec.title
     unit, held = ("documents", "passages") if objective else ("examples", "examples")
     preset = find_preset(base)
     hub_name = preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
     start = "random weights in the shape of" if settings.get("random_start") else "the weights of"
-    lines = ["---", "library_name: transformers", f"pipeline_tag: {tag}"]
+    lines = ["---", f"library_name: {library}", f"pipeline_tag: {tag}"]
     lines += [f"base_model: {json.dumps(hub_name)}"] if hub_name and not settings.get("random_start") else []
     lines += ["---", "", f"# {_plain(run.name)}", ""]
     origin = f"{start} {_plain(hub_name or model_title(base))}" if base else "random weights"
     lines += [f"{title}, trained with Clozelab from {origin}."]
     lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
-    lines += ["```python", f"from transformers import {loader}, AutoTokenizer", ""]
     spaced = ", add_prefix_space=True" if spec.head is Head.TAGGER else ""
-    lines += [
-        f"tokenizer = AutoTokenizer.from_pretrained(FOLDER{spaced})",
-        f"model = {loader}.from_pretrained(FOLDER)",
-        "```",
-        "",
-    ]
+    usage = usage or (
+        f"from transformers import {loader}, AutoTokenizer\n\n"
+        f"tokenizer = AutoTokenizer.from_pretrained(FOLDER{spaced})\n"
+        f"model = {loader}.from_pretrained(FOLDER)"
+    )
+    lines += ["```python", usage.strip(), "```", ""]
+    lines += _notes(read_json(checkpoint / "config.json")) if (checkpoint := run.checkpoint()) else []
     lines += [f"Begin each input with: {_plain(settings['prefix'])}", ""] if settings.get("prefix") else []
     lines += [f"Outputs: {', '.join(map(_plain, record['labels']))}.", ""] if record["labels"] else []
 
@@ -71,7 +86,9 @@ def model_card(run: Run) -> str:
             "## Results",
             "",
             f"At step {record['best']['step']:,}. The first set chose this checkpoint, so its "
-            "scores are a little high.",
+            "scores are a little high."
+            if record["best"]["step"]
+            else "Of a linear model on frozen vectors.",
             "",
         ]
         for result in results:
@@ -80,8 +97,21 @@ def model_card(run: Run) -> str:
             )
             scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
             lines.append(f"- {result['examples']:,} {held}, {where}: {scores}")
+    if not objective and (baselines := record.get("baselines")):
+        lines += ["", "## Baselines", "", "On the same examples as the first result.", ""]
+        lines += [
+            f"- {way.capitalize()}: {metric_text(metric, value)}"
+            for metric, ways in baselines.items()
+            for way, value in ways.items()
+        ]
     lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
     lines += [
         f"| {_plain(name)} | {_plain(value)} |" for name, value in settings.items() if value not in (None, "")
     ]
     return "\n".join(lines) + "\n"
+
+
+def plain_card(name: str, usage: str) -> str:
+    """For a model that was not trained here."""
+    about = "Exported with Clozelab. The model's own licence and card still apply."
+    return f"# {_plain(name)}\n\n{about}\n\n```python\n{usage}```\n"

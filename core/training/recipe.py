@@ -1,6 +1,7 @@
-"""The settings of a training run, and defaults that suit a model's size."""
+"""The settings of a training run, and defaults that suit the model and the data."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
@@ -10,6 +11,9 @@ from core.tasks.spec import TaskSpec
 FREEZES = ("none", "embeddings", "lower", "body")
 SCHEDULES = ("linear", "cosine", "constant")
 _SMALL_WIDTH = 256
+_FEW_LABELS = 8  # the usual recipes are for so many or fewer
+_MOST_EPOCHS, _LONGEST = 20, 512
+_HEAD_RATE = 3e-3  # for the last layer of a head with many labels, which starts from nothing
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,7 @@ class Plan:
     seconds: float | None = None  # a limit on the time, besides that on the steps
     marks: tuple[float, ...] = ()  # shares of the run at which to validate, in place of `validate_every`
     snapshot_bytes: int = 0  # for the model as it was at each mark
+    head_factor: float = 1.0  # on the learning rate, for the head's last layer
     muon: float = 0.0  # if not 0, Muon trains the layers' matrices, at this many times the learning rate
 
     bfloat16: bool = False
@@ -128,29 +133,43 @@ class Plan:
         }
 
 
-def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig) -> int:
-    return min(recipe.max_length or spec.max_length, config.max_tokens)
+def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig, lengths: Sequence[int] = ()) -> int:
+    """Where texts would be cut, it grows to hold 99% of these `lengths`."""
+    needed = sorted(lengths)[len(lengths) * 99 // 100] if lengths and spec.long_texts == "cut" else 0
+    return min(recipe.max_length or max(spec.max_length, min(needed, _LONGEST)), config.max_tokens)
 
 
-def make_plan(recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, validation_items: int) -> Plan:
+def make_plan(
+    recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, validation_items: int, labels: int = 0
+) -> Plan:
+    """With many `labels`, a batch says little about each. So there are more steps, and larger ones."""
+    labels *= bool(spec.steps_a_label) and labels > _FEW_LABELS
     size = recipe.batch_size * recipe.accumulation
     per_epoch = math.ceil(items / size)
     if recipe.epochs is None and recipe.max_steps is not None:
         steps = recipe.max_steps
     else:
-        steps = math.ceil((recipe.epochs or _default_epochs(config, per_epoch)) * per_epoch)
+        steps = math.ceil((recipe.epochs or _default_epochs(spec, config, per_epoch, labels)) * per_epoch)
         steps = min(steps, recipe.max_steps or steps)
     # Often enough to draw a curve, yet for less time than the training in between takes.
     interval = min(max(steps // 20, math.ceil(spec.validation_cost * validation_items / size), 1), per_epoch)
     if recipe.validations:
         interval = max(interval, math.ceil(steps / recipe.validations))
-    rate = recipe.learning_rate or _default_learning_rate(recipe, spec, config)
-    return Plan(recipe, steps, per_epoch, rate, int(steps * recipe.warmup + 1e-9), interval)
+    warmup = int(steps * recipe.warmup + 1e-9)
+    if recipe.learning_rate or not labels:
+        rate = recipe.learning_rate or _default_learning_rate(recipe, spec, config)
+        return Plan(recipe, steps, per_epoch, rate, warmup, interval)
+    factor = min(3.0, math.sqrt(labels / _FEW_LABELS))
+    rate = float(f"{factor * _default_learning_rate(recipe, spec, config):.2g}")
+    head_factor = round(max(1.0, _HEAD_RATE / rate), 1)
+    return Plan(recipe, steps, per_epoch, rate, warmup, interval, head_factor=head_factor)
 
 
-def _default_epochs(config: ModelConfig, steps_per_epoch: int) -> int:
-    # A small model needs a few hundred steps, however little data there is.
-    return max(3, min(20, math.ceil(200 / steps_per_epoch))) if config.width <= _SMALL_WIDTH else 3
+def _default_epochs(spec: TaskSpec, config: ModelConfig, steps_per_epoch: int, labels: int) -> int:
+    steps = spec.steps_a_label * labels
+    if config.width <= _SMALL_WIDTH:  # it needs a few hundred steps, however little data there is
+        steps = max(200, 4 * steps)
+    return max(3, min(_MOST_EPOCHS, math.ceil(steps / steps_per_epoch)))
 
 
 def _default_learning_rate(recipe: Recipe, spec: TaskSpec, config: ModelConfig) -> float:

@@ -1,13 +1,15 @@
 """What every kind of run writes about itself."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from core import __version__
+from core.data.examples import LabelledData
+from core.data.files.sources import files_of, source_checksum
 from core.storage.compute import Compute
 from core.storage.converting import from_json
 
@@ -23,6 +25,20 @@ def versions() -> dict[str, str]:
 def data_name(path: Path) -> str:
     stem = path.absolute().name.partition(".")[0]
     return f"{path.absolute().parent.name}/{stem}" if stem.lower() in _SAYS_NOTHING else stem
+
+
+def describe_data(files: Sequence[LabelledData]) -> list[dict[str, object]]:
+    """The training file comes first."""
+    return [
+        {
+            "role": "validation" if index else "train",
+            "file": ",".join(str(path.absolute()) for path in files_of(data.path)),
+            "sha256": source_checksum(data.path),
+            "examples": len(data.examples),
+            "columns": asdict(data.found),
+        }
+        for index, data in enumerate(files)
+    ]
 
 
 def as_stored(request: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from core.data.examples import LabelledData
+from core.data.splits import hold_out
 from core.jobs.events import Job
 from core.models.sources.catalogue import model_title
 from core.storage.compute import AUTO, Compute
-from core.training.events import Control
+from core.tasks.registry import TASKS
+from core.training.events import Control, HeldOut
 from core.training.finetuning.settings import Finetuning
 
 
@@ -53,6 +56,26 @@ class ForecastRequest:
         from core.training.finetuning.forecast import forecast
 
         yield from forecast(self.of)
+
+
+@dataclass(frozen=True)
+class BaselinesRequest:
+    """`of.model` gives the sentence vectors, and may be empty. `trained` is scored beside the baselines."""
+
+    of: Finetuning
+    shots: int | None = None
+    trained: str = ""
+
+    def run(self) -> Job:
+        from core.training.finetuning.ladder import climb
+
+        yield from climb(self.of, self.shots, self.trained)
+
+
+def count_held_out(data: LabelledData, task: str, share: float, seed: int) -> Job:
+    """Each class gives whole examples, and at least one, so the real share may differ."""
+    held = len(hold_out(data.examples, share, seed, TASKS[task].form)[1])
+    yield HeldOut(held, held / len(data.examples))
 
 
 @dataclass(frozen=True)

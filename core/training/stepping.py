@@ -24,6 +24,7 @@ from core.training.recipe import Plan
 _ORDER, _DROPOUT, _MASKS = 0, 1, 2  # separate streams of one seed
 QUEUES_WORK = ("cuda",)  # devices on which a call returns before its work is done
 _STATE = "state.safetensors"
+_LAST_LAYER = "heads.classifier.output."
 # Muon evens out the directions of a matrix's update. A classifier's has too few, so AdamW trains it.
 _FEW_OUTPUTS = 4
 
@@ -83,13 +84,19 @@ class Stepper:
         layers = (each for each in task.model.modules() if isinstance(each, Linear) and plan.muon)
         matrices = {layer.weight: None for layer in layers if min(layer.weight.shape) > _FEW_OUTPUTS}
         others = [each for each in self._parameters.values() if each not in matrices]
+        factors = {
+            each: plan.head_factor if name.startswith(_LAST_LAYER) else 1.0
+            for name, each in self._parameters.items()
+        }
         # Biases and norms are not decayed.
         groups: list[dict[str, Any]] = [
             {
-                "params": [each for each in others if (each.ndim > 1) == decayed],
+                "params": [each for each in others if (each.ndim > 1, factors[each]) == (decayed, factor)],
                 "weight_decay": decay,
+                "factor": factor,
             }
             for decayed, decay in ((True, plan.recipe.weight_decay), (False, 0.0))
+            for factor in {1.0, plan.head_factor}
         ]
         fused, betas = task.model.device.type in ("cpu", "cuda"), (0.9, 0.98 if plan.muon else 0.999)
         self._optimisers: list[Optimizer] = [torch.optim.AdamW(groups, betas=betas, fused=fused)]
@@ -133,7 +140,7 @@ class Stepper:
             torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip_norm, norm)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group.get("factor", 1.0)
             optimiser.step()
             optimiser.zero_grad()
         values = torch.cat([norm[None], distributed.added_up(torch.stack(list(terms.values())))])

@@ -47,7 +47,10 @@ def writing(family, compute, tokens=10):
 
 
 def train_and_use(task, compute):
-    model, file = MODELS[{"seq2seq": "t5", "causal": "llama"}.get(task, "bert")], task_file(FOLDER, task)
+    model, file = (
+        MODELS[{"seq2seq": "t5", "causal": "llama", "chat": "llama"}.get(task, "bert")],
+        task_file(FOLDER, task),
+    )
     recipe, out = Recipe(max_steps=2, batch_size=4, validations=1), Path(mkdtemp(dir=FOLDER))
     events = list(FinetuneRequest(model, file, recipe=recipe, task=task, compute=compute, out=out).run())
     yield from events

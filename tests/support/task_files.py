@@ -22,6 +22,15 @@ def task_file(folder, task):
         for index, block in enumerate(blocks):
             block.insert(index % 4, "Zed I-PER\nQuiz I-PER")
         content = "\n\n".join(map("\n".join, blocks))
+    elif task == "multilabel":
+        endings = {"qqq qqq": "common", "zzz zzz": "rare", "qqq zzz qqq zzz": "rare|common", "the": ""}
+        rows = [f"{opening} {end}\t{label}" for end, label in endings.items() for opening in _OPENINGS[:25]]
+        content = "text\tlabels\n" + "\n".join(rows)
+    elif task == "chat":
+        roles = ("user", "assistant") * 2
+        talks = (zip(roles, (opening, "the", "a", "train"), strict=True) for opening in _OPENINGS[:40])
+        messages = ([{"role": role, "content": text} for role, text in talk] for talk in talks)
+        content = "\n".join(json.dumps({"messages": each}) for each in messages)
     elif task in ("mlm", "causal"):
         content = "\n".join(SENTENCES[:60])
     else:

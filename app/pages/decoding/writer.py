@@ -24,6 +24,9 @@ class _Group:
     columns: Sequence[tuple[Column, GenerateRequest]] = field(default_factory=list)
     latest: Generated | None = None
 
+    def is_shown(self) -> bool:
+        return any(each.asked is request for each, request in self.columns)
+
     def waiting(self) -> list[Column]:
         return [
             each
@@ -57,10 +60,12 @@ class Writer(QObject):
         for group in self._groups:
             if not group.waiting():
                 group.job.cancel()
-            if not any(each.asked is request for each, request in group.columns):
+            if not group.is_shown():
                 self._page.notices.clear(group.job)
         if due:
-            group = next((each for each in self._groups if not each.job.busy), None) or self._new_group()
+            # A job's notices last as long as its columns, so its slot is not taken before then.
+            free = (each for each in self._groups if not (each.job.busy or each.is_shown()))
+            group = next(free, None) or self._new_group()
             group.columns, group.latest, self._status = due, None, "Starting…"
             strategies = tuple(replace(request.strategies[0], model=request.model) for _, request in due)
             group.job.start(replace(due[0][1], strategies=strategies, lenient=True).run())

@@ -64,13 +64,10 @@ class ChecksView(LiveView):
             f"{counted(skipped, 'row')} skipped.",
         ]
         self.facts.setText("\n".join(lines))
-        total, counts = (
-            sum(data.label_counts.values()),
-            sorted(data.label_counts.items(), key=lambda pair: -pair[1]),
-        )
+        counts = sorted(data.label_counts.items(), key=lambda pair: -pair[1])
         self.balance.set_bars(
             [
-                Bar(name, count / total, value=f"{count:,}", number=count)
+                Bar(name, count / counts[0][1], value=f"{count:,}", number=count)
                 for name, count in counts[:_MOST_BARS]
             ]
         )

@@ -1,4 +1,4 @@
-"""The Data tab: the examples as they were read, what was guessed, and a menu to overrule the guesses."""
+"""The examples as they were read, what was guessed, and a menu to overrule the guesses."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
-from app.widgets.controls import ElidedLabel, as_caption, column, empty_menu, menu_button, row, shortened
+from app.widgets.controls import ElidedLabel, as_caption, empty_menu, menu_button, row, shortened
 from app.widgets.forms.choice_menus import fill_choices, fill_encodings
 from app.widgets.table_view import TableView
 from core.data.examples import LabelledData, describe_reading
@@ -21,6 +21,8 @@ _MOST_OTHER_COLUMNS = 4
 
 
 class DataPreview(QWidget):
+    """It is one line. Its `table` is for the tab to place."""
+
     overruled = Signal(object)  # the changes to the ReadOptions, as pairs of a name and a value
 
     def __init__(self) -> None:
@@ -30,8 +32,7 @@ class DataPreview(QWidget):
         self.table, self.how_read = TableView("Preview of the data", grows=False), ElidedLabel(role="small")
         self.change = menu_button("Read as", tip="Overrule what was guessed about the file.")
         self.change.menu().aboutToShow.connect(self._fill_menu)
-        top = row(self.change, self.how_read, stretch=self.how_read)
-        self.setLayout(column(top, self.table, stretch=self.table, spacing=4))
+        self.setLayout(row(self.change, self.how_read, stretch=self.how_read))
 
     def show_file(
         self, form: DataForm, options: ReadOptions, table: Table | None, data: LabelledData | None
@@ -74,7 +75,9 @@ class DataPreview(QWidget):
 
         headings = [f"{table.names[at]} (not used)" for at in others] if table else []
         wide = [
-            at for at, name in enumerate(parts, 1) if name not in ("label", "answers") or form.label_is_text
+            at
+            for at, name in enumerate(parts, 1)
+            if name not in ("label", "answers", "turns") or form.label_is_text
         ]
         self.table.show_rows((table.unit if table else "line", *parts, *headings), len(examples), cells, wide)
 

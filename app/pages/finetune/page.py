@@ -1,20 +1,24 @@
 """The Fine-tune page: train a model for a task on the user's data, and see how it does."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QSplitter
+from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
+from app.pages.finetune.baselines import BaselinesView
 from app.pages.finetune.checks import ChecksView
-from app.pages.finetune.data_panel import SAMPLE, DataPanel, ask_for_data
+from app.pages.finetune.data_panel import SAMPLE, DataPanel
+from app.pages.finetune.data_tab import DataTab
 from app.pages.finetune.mistakes import MistakesView
 from app.pages.finetune.settings_panel import SettingsPanel
 from app.pages.finetune.try_it import TryIt
+from app.pages.finetune.using import UseMenu
 from app.widgets.cards import scrolling
-from app.widgets.controls import button, column, holder, row
-from app.widgets.export.command_lines import finetune_line
+from app.widgets.controls import button, column, holder, named, row
+from app.widgets.export.command_lines import finetune_line, split_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
@@ -22,16 +26,19 @@ from app.widgets.state import Fields
 from app.widgets.theme import theme
 from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.trainer import Trainer
+from core.baselines.results import SENTENCE_MODEL
 from core.data.catalogue import DataFetched
-from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Notice
-from core.jobs.wording import counted
+from core.jobs.events import Event
+from core.models.config import Kind
+from core.models.sources.catalogue import Need
 from core.models.sources.locating import is_model_folder
 from core.storage.runs import Run
-from core.tasks.requests import EvaluateRequest, PredictRequest
-from core.tasks.results import Predicted
-from core.training.requests import FinetuneRequest, ResumeRequest
+from core.tasks.requests import EvaluateRequest
+from core.training.events import MoreEpochs
+from core.training.finetuning.settings import Finetuning
+from core.training.recipe import Recipe
+from core.training.requests import FinetuneRequest, ResumeRequest, count_held_out
 
 _MOST_REVIEWED = 2000  # examples
 
@@ -50,16 +57,27 @@ class FinetunePage(Page):
         self.start_button = button("Start", self.start, "Train the model, and save it as a run.", "primary")
         self.checks = ChecksView(self, self.data, self._request_or_why)
         self.mistakes, self.try_it = MistakesView(self, self._review), TryIt(self, self.trained)
-        self.predict_button = button(
-            "Predict a file…", self._predict, "Write the trained model's answers for every row."
-        )
+        self.sentences = ModelPicker(context, Need((Kind.ENCODER,)), SENTENCE_MODEL)
+        self.sentences.setAccessibleName("Sentence model")
+        self.data_tab = DataTab(self, self.data.preview, self._split)
+        self.baselines = BaselinesView(self, self._split, self.trained)
+        self.use = UseMenu(self, self.data, self.trained, self.sentences, self._prefix)
+        self.longer_button = button("", self._train_longer, "Run it again, for twice as long.")
+        self.longer_button.hide()
+        self._advice: MoreEpochs | None = None
+        self._counted: object = None
         views = {
-            "data": ("Data", self.data.preview),
+            "data": ("Data", self.data_tab),
             "checks": ("Checks", self.checks),
+            "baselines": ("Baselines", self.baselines),
             "mistakes": ("Mistakes", self.mistakes),
             "try_it": ("Try it", self.try_it),
         }
-        self.tabs = Tabs(views, self.trained, self.predict_button, shared=holder(row(self.trained.banner)))
+        self._vectors = holder(
+            row(named(self.sentences), self.sentences.banner, None, stretch=self.sentences.banner)
+        )
+        shared = holder(column(self.trained.banner, self._vectors, spacing=4))
+        self.tabs = Tabs(views, self.trained, self.use.button, shared=shared)
         self._side = scrolling(holder(column(self.data, self.settings, None)))
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -69,13 +87,15 @@ class FinetunePage(Page):
         self.arrange(
             "Fine-tune",
             "Train on the sample or on your own file, then look at its mistakes.",
-            [self.trainer, self.start_button],
+            [self.trainer, self.longer_button, self.start_button],
             row(self._side, halves, stretch=halves, spacing=12),
             picker=self.picker,
         )
 
-        self._predicting = self.slot(Lane.LONG)
-        self._predicting.received.connect(self._on_predicted)
+        self._counting = self.slot(Lane.DOWNLOADS)
+        self._counting.received.connect(lambda event: self.settings.show_held_out(event.share))
+        self.trainer.job.received.connect(self._on_training)
+        self.trainer.job.started.connect(self._make_room_for_curves)
         self.trainer.model_kept.connect(self._on_model_kept)
         self.data.task_changed.connect(self._on_task)
         self.data.opened.connect(self._on_opened)
@@ -87,6 +107,9 @@ class FinetunePage(Page):
             self.trained.changed,
             self.data.changed,
             self.settings.changed,
+            self.sentences.changed,
+            self.tabs.changed,
+            self.data_tab.changed,
             theme().changed,
         ):
             signal.connect(self._refresh)
@@ -98,6 +121,10 @@ class FinetunePage(Page):
             "trained_model": self.trained,
             "try_text": self.try_it.text,
             "try_pair": self.try_it.pair,
+            "sentence_model": self.sentences,
+            "shots": self.baselines.shots,
+            "data_view": self.data_tab.part,
+            "errors_view": self.mistakes.view,
             "tab": self.tabs.field,
         }
         return self.data.fields() | self.model_fields() | self.settings.fields() | own
@@ -105,7 +132,25 @@ class FinetunePage(Page):
     def command(self) -> list[str]:
         if self.data.unusable:
             raise ClozelabError("Open data that can be used first.")
-        return finetune_line(self._request())
+        if not self._needs_vectors:
+            return finetune_line(self._request())
+        request = self._settings(self.sentences.name)
+        if self.tabs.current is self.baselines:
+            own = {
+                "train": request.train,
+                "shots": self.baselines.shots.value() or None,
+                "run": self.trained.model,
+            }
+            return split_line("baselines", request, own)
+        return split_line(
+            "audit", request, {"map": self.data_tab.part.currentData() == "map" or None}, str(request.train)
+        )
+
+    @property
+    def _needs_vectors(self) -> bool:
+        return self.tabs.current is self.baselines or (
+            self.tabs.current is self.data_tab and self.data_tab.audits
+        )
 
     def open_model(self, folder: Path) -> None:
         if not is_model_folder(folder) and any(path.is_dir() for path in folder.iterdir()):
@@ -117,7 +162,8 @@ class FinetunePage(Page):
 
     def open_file(self, path: Path) -> bool:
         self.data.open(path)
-        self.tabs.open(self.data.preview)
+        self.data_tab.part.setCurrentIndex(0)
+        self.tabs.open(self.data_tab)
         return True
 
     def take_run(self, folder: Path, *, resume: bool) -> None:
@@ -162,6 +208,28 @@ class FinetunePage(Page):
             task=data.spec.name,
         )
 
+    def _settings(self, model: str) -> Finetuning:
+        """Only what decides how the data is read and split, so that other settings start no new job."""
+        data, settings = self.data, self.settings
+        recipe = Recipe(seed=int(settings.numbers["seed"].value()))
+        return Finetuning(
+            model,
+            data.path,
+            settings.validation,
+            settings.validation_share,
+            data.reading,
+            recipe,
+            compute=self.compute,
+            task=data.spec.name,
+        )
+
+    def _split(self) -> Finetuning | str:
+        return (
+            "Open labelled data first."
+            if self.data.data is None
+            else self._settings(self.sentences.model or "")
+        )
+
     def _request_or_why(self) -> FinetuneRequest | str:
         if self.data.data is None or self.picker.model is None:
             return "The checks need data and a model."
@@ -194,10 +262,26 @@ class FinetunePage(Page):
     def _refresh(self) -> None:
         self.start_button.setText("Add to queue" if self.trainer.job.busy else "Start")
         self.start_button.setEnabled(self.picker.model is not None and self.data.data is not None)
-        self.predict_button.setEnabled(self.trained.model is not None)
+        self._vectors.setVisible(self._needs_vectors)
+        # These views need the room, and the curves are of little use beside them.
+        is_roomy = self._needs_vectors or self.tabs.current is self.mistakes
+        self.curves.setVisible(self.trainer.job.busy or not is_roomy)
+        self._count_held_out()
         self._side.setFixedWidth(theme().px(310))
-        for view in (self.checks, self.mistakes):
+        for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
             view.refresh()
+
+    def _count_held_out(self) -> None:
+        data, split = self.data.data, self._settings("")
+        if (wanted := (data, split.validation, split.validation_share, split.recipe.seed)) != self._counted:
+            self._counted = wanted
+            self._counting.cancel()
+            if data and not split.validation:
+                self._counting.start(count_held_out(data, split.task, *wanted[2:]))
+
+    def _make_room_for_curves(self) -> None:
+        self.longer_button.hide()
+        self.curves.show()
 
     def start(self) -> bool:
         if self.data.unusable:
@@ -214,35 +298,23 @@ class FinetunePage(Page):
         if run.record["task"] == self.data.spec.name:
             self.trained.choose("")  # a resumed run has the same name and another model
             self.trained.choose(str(run.folder))
-            if self.tabs.current is not self.mistakes:
+            if self.tabs.current is not self.mistakes and not self._needs_vectors:
                 self.tabs.open(self.try_it)
 
-    def _predict(self) -> None:
-        source = ask_for_data(self, "The file to predict for")
-        if source and self.trained.model:
-            suggested = source.with_name(f"{source.name.partition('.')[0]}-predictions.csv")
-            name, _ = QFileDialog.getSaveFileName(
-                self, "Save the predictions", str(suggested), "Tables (*.csv *.tsv *.jsonl)"
-            )
-            if name:
-                columns = ReadOptions(
-                    self.data.reading.text, self.data.reading.pair, encoding=self.data.reading.encoding
-                )
-                request = PredictRequest(
-                    self.trained.model,
-                    source,
-                    columns,
-                    self.compute,
-                    self.data.spec.name,
-                    self._prefix(),
-                    borrowed=True,
-                    out=Path(name),
-                )
-                self._predicting.start(request.run())
+    def _on_training(self, event: Event) -> None:
+        if isinstance(event, MoreEpochs):
+            self._advice = event
+            self.longer_button.setText(f"Train for {event.epochs:,} epochs")
+            self.longer_button.show()
 
-    def _on_predicted(self, event: Event) -> None:
-        if isinstance(event, Predicted):
-            self.notices.add(
-                self._predicting,
-                Notice(f"Wrote {counted(event.examples, 'prediction')} to {event.out}.", False),
-            )
+    def _train_longer(self) -> None:
+        """The run starts again, since at its end the learning rate has fallen to zero."""
+        assert self._advice
+        try:
+            before = FinetuneRequest.of_run(Run.open(self._advice.run).record)
+        except (ClozelabError, OSError) as error:
+            self.notices.add(self, Failure.of(error))
+            return
+        recipe = replace(before.recipe, epochs=self._advice.epochs, max_steps=None)
+        self.settings.epochs.setValue(self._advice.epochs)
+        self.trainer.submit(replace(before, recipe=recipe, compute=self.compute))

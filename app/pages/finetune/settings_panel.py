@@ -45,13 +45,14 @@ class SettingsPanel(Card):
 
     def __init__(self, picker: QWidget) -> None:
         self.validation: tuple[Path, ...] = ()
+        self._real_share: float | None = None
         self.validation_share = FinetuneRequest.validation_share
         self.epochs = number(
             "Epochs",
             0,
             1000,
             0,
-            "Passes over the data. Automatic is 3, or more for a small model on little data.",
+            "Passes over the data. Automatic is 3, or more for many labels, or a small model on little data.",
             1,
         )
         self.epochs.setSpecialValueText("automatic")
@@ -66,7 +67,7 @@ class SettingsPanel(Card):
         self.rate = line_edit(
             "Learning rate",
             "automatic",
-            tip="The peak step size, such as 5e-5. Automatic suits the model's size.",
+            tip="The peak step size, such as 5e-5. Automatic suits the model and the data.",
         )
         self.schedule = IdChoice(
             "Decay", {name: name for name in SCHEDULES}, "How the learning rate falls after the warm-up."
@@ -204,13 +205,21 @@ class SettingsPanel(Card):
         self.set_validation(*request.validation)
 
     def set_validation(self, *paths: Path) -> None:
+        if paths or self.validation:
+            self._real_share = None
         self.validation = paths
         name = (
             shortened(self, ", ".join(map(source_name, paths)), 130)
-            or f"{self.validation_share:.0%} held out"
+            or f"{self.validation_share if self._real_share is None else self._real_share:.0%} held out"
         )
         self.validation_button.setText(as_caption(name))
         self.changed.emit()
+
+    def show_held_out(self, share: float) -> None:
+        """The share that this data really gives."""
+        if not self.validation:
+            self._real_share = share
+            self.validation_button.setText(f"{share:.0%} held out")
 
     def _hold_out(self) -> None:
         self.validation_share = FinetuneRequest.validation_share

@@ -18,6 +18,7 @@ from app.widgets.table_view import TableView
 from app.widgets.training.history import History
 from core.jobs.events import Event, Job
 from core.jobs.wording import counted, file_size, listed
+from core.shipping.requests import ExportRequest
 from core.training import library
 from core.training.library import HistoriesRead, RunsListed, RunSummary
 
@@ -179,7 +180,7 @@ class RunsPage(Page):
         (run,) = self.chosen
         name, _ = QFileDialog.getSaveFileName(self, "A name for the new folder", run.folder.name)
         if name:
-            self._do(library.export_run(run.folder, Path(name)))
+            self._do(ExportRequest(str(run.folder), Path(name), "transformers").run())
 
     def _show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.chosen[0].folder)))

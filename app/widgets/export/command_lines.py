@@ -48,7 +48,8 @@ def as_text(words: Sequence[str]) -> str:
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
-def finetune_line(request: FinetuneRequest) -> list[str]:
+def split_line(name: str, request: Finetuning, own: Mapping[str, object], *files: str) -> list[str]:
+    """Of a command that reads and splits data as fine-tuning does."""
     reading = _changed(asdict(request.reading), asdict(ReadOptions()))
     columns = {f"{role}_column": reading.pop(role, None) for role in ("text", "pair", "label")}
     reading["skip_label"] = list(request.reading.skip_labels)
@@ -56,15 +57,18 @@ def finetune_line(request: FinetuneRequest) -> list[str]:
     options = {
         "task": request.task,
         "model": request.model,
-        "train": request.train,
+        **own,
         "validation": list(request.validation),
         **_changed({"validation_share": request.validation_share}, vars(Finetuning)),
         **columns,
         **reading,
     }
-    return command_line(
-        "finetune", options | _changed(asdict(request.recipe), asdict(Recipe())), request.compute
-    )
+    recipe = _changed(asdict(request.recipe), asdict(Recipe()))
+    return command_line(name, options | recipe, request.compute, *files)
+
+
+def finetune_line(request: FinetuneRequest) -> list[str]:
+    return split_line("finetune", request, {"train": request.train})
 
 
 def pretrain_line(request: PretrainRequest) -> list[str]:

@@ -30,6 +30,13 @@ class Cell(str):
         return cell
 
 
+class Typed(str):
+    """A cell whose `value` in the file was not this very text, but a number, a flag, null or padded text."""
+
+    __slots__ = ("value",)
+    value: Any
+
+
 class Unlabelled(str):
     """An empty cell where an annotation tool says why it is empty."""
 
@@ -55,6 +62,20 @@ def cell_of(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
+
+
+def typed_cell(value: object) -> str:
+    """As `cell_of`, for a format with types. The value can then be written back as it was."""
+    cell = cell_of(value)
+    if isinstance(cell, Cell) or (isinstance(value, str) and len(cell) == len(value)):
+        return cell
+    typed = Typed(cell)
+    typed.value = value
+    return typed
+
+
+def as_it_was(cell: object) -> Any:
+    return cell.value if isinstance(cell, Cell | Typed) else str(cell) if isinstance(cell, str) else cell
 
 
 def is_number(cell: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from core.data.files.cells import cell_of
+from core.data.files.cells import cell_of, typed_cell
 from core.data.files.delimited import usual_width
 from core.data.files.header import with_header
 from core.data.files.sources import JSON_SUFFIXES, suffix_of
@@ -22,6 +22,7 @@ _NOT_JSON = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
 _OBJECT_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 _LIST_START = re.compile(r'\s*\[\s*(?:\]\s*$|\[\s*["\d\]]|".*", *\{)')
 _NEXT_VALUE = re.compile(r"[^\s,]")
+_NULL = typed_cell(None)
 _ONE_RECORD = frozenset(("text", "context", "tokens", "words", "messages", "conversations", "annotations"))
 
 
@@ -190,12 +191,12 @@ def record_rows(
     if not names:
         raise ClozelabError(f"{path.name} is empty.")
     check_size(path, len(flat), len(names))
-    return names, [Row(number, [cells.get(name, "") for name in names]) for number, cells in flat]
+    return names, [Row(number, [cells.get(name, _NULL) for name in names]) for number, cells in flat]
 
 
 def _flattened(record: dict[str, Any], whole: Collection[str]) -> Iterable[tuple[str, str]]:
     for name, value in record.items():
         if value and name not in whole:
-            yield from ((f"{name}.{inner}", cell_of(each)) for inner, each in value.items())
+            yield from ((f"{name}.{inner}", typed_cell(each)) for inner, each in value.items())
         else:
-            yield name, cell_of(value) if name in whole else ""
+            yield name, typed_cell(value) if name in whole else _NULL

@@ -34,6 +34,7 @@ class Table:
     answers: tuple[int, ...] = ()  # those that annotators filled in
     bookkeeping: frozenset[int] = frozenset()  # the tool's own, which hold neither a text nor a label
     source: int | None = None  # the text to use
+    flags: tuple[int, ...] = ()  # one-hot columns, whose labels an added last column lists
     _profiles: dict[int, Profile] = field(default_factory=dict, init=False, repr=False)
 
     @property

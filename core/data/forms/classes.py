@@ -12,19 +12,19 @@ from core.data.forms.labelled_text import LabelledText
 from core.data.labels.doubts import report_doubts
 from core.data.labels.entities import are_entity_tags
 from core.data.labels.names import in_order, label_key, usual_spellings
+from core.data.labels.one_hot import SET_COLUMN, with_label_column
 from core.data.labels.several import joined_label, labels_in
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
 
 MAX_CLASSES = 50_000
-_SEVERAL = "several labels to a text (multi-label data), but classification gives each text one class"
+_SEVERAL = "several labels to a text, which --task multilabel takes: classification gives each one class"
 _ONE_HOT = (
     f"With a column for each label, the file allows {_SEVERAL}. To learn one label as yes or no, choose "
     "its column (--label-column)."
 )
-_SET_COLUMN = "the column that is set"
-_ONES = ("1", "1.0", "true")
 
 
 class Classes(LabelledText):
@@ -32,14 +32,14 @@ class Classes(LabelledText):
     own_options, sources = ("skip_labels", "whole_labels"), ("sample", "folder")
 
     def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
-        if reading.labelled and (flags := _one_hot_columns(table, reading)):
+        if reading.labelled and (flags := one_hot_columns(table, reading.options)):
             yield TableRead(table)  # if it is refused, the user can choose one of its columns
             table = _with_class_column(table, flags)
         return (yield from super().read_table(table, reading))
 
     def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen:
         """A column with a few values that repeat; or, in a table too small to tell, with short ones."""
-        profiles = {at: table.profile(at) for at in candidates if _holds_labels(table, at)}
+        profiles = {at: table.profile(at) for at in candidates if holds_labels(table, at)}
         if len(profiles) == 2 == len(table.names):
             found = [min(profiles, key=lambda at: (profiles[at].distinct, profiles[at].length))]
         else:
@@ -69,7 +69,7 @@ class Classes(LabelledText):
         if len(labels) > 1:
             raise table.fault(
                 row.line,
-                f"the labels are {listed(labels)}. The file has {_SEVERAL}. Keep one label for each.",
+                f"the labels are {listed(labels)}. The file has {_SEVERAL}.",
             )
         return "".join(labels)
 
@@ -103,7 +103,7 @@ class Classes(LabelledText):
         if not options.whole_labels and (joined := joined_label(counts)):
             raise table.fault(
                 next(each.line for each in examples if each.label == joined),
-                f"the label is “{joined}”. The file has {_SEVERAL}. Keep one label for each; or, if each "
+                f"the label is “{joined}”. The file has {_SEVERAL}. If each "
                 "cell is the name of one class, say so (--whole-labels).",
             )
         yield from report_doubts(table.name, counts)
@@ -116,7 +116,7 @@ class Classes(LabelledText):
     def recognises(self, table: Table) -> str | None:
         named = table.named(CLASS_NAMES) or ([1] if len(table.names) == 2 else [])
         fits = any(
-            _holds_labels(table, at)
+            holds_labels(table, at)
             and table.profile(at).repeats
             and table.profile(at).words < 4
             and not table.profile(at).structures
@@ -148,7 +148,7 @@ def check_classes(data: LabelledData) -> None:
         )
 
 
-def _holds_labels(table: Table, index: int) -> bool:
+def holds_labels(table: Table, index: int) -> bool:
     profile = table.profile(index)
     return not profile.structures or all(labels_in(cell) is not None for cell in profile.cells[:50])
 
@@ -158,10 +158,10 @@ def _never_repeats(table: Table, index: int) -> bool:
     return profile.distinct == len(profile.cells) and (len(profile.cells) >= 5 or profile.words > 2)
 
 
-def _one_hot_columns(table: Table, reading: Reading) -> list[int]:
+def one_hot_columns(table: Table, options: ReadOptions) -> list[int]:
     """Columns of 0 and 1, one for each class, if nothing else could be the label."""
     if (
-        reading.options.label not in (None, _SET_COLUMN)
+        options.label not in (None, SET_COLUMN)
         or not table.has_header
         or any(table.profile(at).cells for at in table.named(CLASS_NAMES))
     ):
@@ -182,20 +182,15 @@ def _one_hot_columns(table: Table, reading: Reading) -> list[int]:
 
 
 def _with_class_column(table: Table, flags: Sequence[int]) -> Table:
-    outer = {table.names[at].rpartition(".")[0] for at in flags}  # as in spaCy's `cats.good`
-    shared = outer.pop() if len(outer) == 1 else ""
-    rows, counts = [], []
-    for row in table.rows:
-        names = [
-            table.names[at].removeprefix(f"{shared}.") for at in flags if row.cells[at].casefold() in _ONES
-        ]
-        rows.append(Row(row.line, [*row.cells, "".join(names)]))
-        counts.append(len(names))
-        if len(names) > 1:
-            raise table.fault(row.line, f"the labels are {listed(names)}. {_ONE_HOT}")
-    if 0 in counts:
-        raise table.fault(rows[counts.index(0)].line, f"none of {table.quoted(flags)} is set. {_ONE_HOT}")
-    return replace(table, names=(*table.names, _SET_COLUMN), rows=rows, answers=(len(table.names),))
+    table = with_label_column(table, flags)
+    given = [(row.line, labels_in(row.cells[-1]) or []) for row in table.rows]
+    for line, labels in given:
+        if len(labels) > 1:
+            raise table.fault(line, f"the labels are {listed(labels)}. {_ONE_HOT}")
+    for line, labels in given:
+        if not labels:
+            raise table.fault(line, f"none of {table.quoted(flags)} is set. {_ONE_HOT}")
+    return table
 
 
 CLASSES = Classes()

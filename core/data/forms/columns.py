@@ -57,6 +57,7 @@ class Chosen:
     single: bool = False  # the user has said that there is no second text
     guessed: bool = False  # a column was chosen by its contents
     rivals: tuple[int, ...] = ()  # columns that could as well hold the label
+    needs_answer: bool = False  # `text` holds conversations, and their last turn is the label
 
     @classmethod
     def given(cls, table: Table, options: ReadOptions) -> Self:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from core.data.examples import Example, LabelledData, TableRead
+from core.data.examples import Example, LabelledData, TableRead, count_duplicates
 from core.data.files.cells import Unlabelled, is_nested
 from core.data.files.delimited import delimited_table
 from core.data.files.opening import open_file
@@ -16,7 +16,7 @@ from core.data.files.sources import source_name
 from core.data.files.table import Row, Table
 from core.data.files.text import Text
 from core.data.forms.columns import KNOWN_NAMES, Chosen, unused_texts
-from core.data.layouts.conversations import refuse_conversations
+from core.data.layouts.conversations import conversation_column, refuse_conversations
 from core.data.layouts.known import apply_layouts
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
@@ -47,7 +47,7 @@ class DataForm(ABC):
     captions = Captions("Text", "Second text", "Label")
     known_names: Collection[str] = KNOWN_NAMES
     label_is_text = False
-    needs_pair = False
+    needs_pair = takes_conversations = False
     own_options: Collection[str] = ()  # the fields of ReadOptions that only some forms use
     sources: Collection[str] = ()  # what it reads besides a file: "sample", "folder" or "parallel"
 
@@ -134,7 +134,9 @@ class DataForm(ABC):
     def _choose(self, table: Table, options: ReadOptions, labelled: bool) -> Chosen:
         given = Chosen.given(table, options)
         if given.text is None and not table.named(["text"]):
-            refuse_conversations(table)
+            columns = range(len(table.names))
+            if not self.takes_conversations or conversation_column(table, columns) is None:
+                refuse_conversations(table)
         chosen = self.choose_columns(table, given, labelled=labelled)
         for index in {chosen.text, chosen.pair} - {given.text, given.pair, None}:
             self.check_text_column(table, index)
@@ -214,6 +216,10 @@ class DataForm(ABC):
             {"text": example.text} if example.pair is None else {"text1": example.text, "text2": example.pair}
         )
         return texts | {"label": example.label}
+
+    def duplicates(self, examples: Sequence[Example]) -> tuple[int, int]:
+        """How many examples repeat an earlier one's text, and how many of those contradict it."""
+        return count_duplicates(examples)
 
     def split_key(self, example: Example) -> tuple[str, str]:
         """Examples with one key stay on one side of a split."""

@@ -1,6 +1,6 @@
 """A target text for each source text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from core.data.examples import Example, LabelledData
@@ -19,7 +19,8 @@ from core.jobs.events import Notice, Steps
 class Texts(LabelledText):
     name, task, captions = "texts", "seq2seq", Captions("Source", None, "Target")
     text_names, label_names = (*TEXT_NAMES, *SOURCE_NAMES), TARGET_NAMES
-    label_is_text, sources = True, ("sample", "parallel")
+    label_is_text = True
+    sources: Collection[str] = ("sample", "parallel")
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
         files, sides, encodings = files_of(reading.path), [], []
@@ -72,6 +73,11 @@ class Texts(LabelledText):
                 "model will learn to write them as they are. If they are several references, give each a row."
             )
         return data
+
+    def duplicates(self, examples: Sequence[Example]) -> tuple[int, int]:
+        """Another target for one source is one more reference, and no duplicate."""
+        repeated, new_targets = super().duplicates(examples)
+        return repeated - new_targets, 0
 
     def recognises(self, table: Table) -> str | None:
         return "instructions and answers" if table.named(["instruction"]) else None

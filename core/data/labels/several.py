@@ -57,6 +57,20 @@ def joined_label(labels: Collection[str]) -> str | None:
     )
 
 
+def joiner_of(cells: Collection[str]) -> str:
+    """What divides the labels in cells that are known to hold several; or nothing."""
+    for joiner in _JOINERS[:-1]:
+        if any(len(split_label(cell, joiner)) > 1 for cell in cells):
+            return joiner
+    joined = joined_label(cells)  # the other marks are also used within a label
+    return "" if joined is None else "#" if "#" in joined else " "
+
+
+def split_label(label: str, joiner: str) -> list[str]:
+    parts = [part.strip() for part in label.strip("[]{}").split(joiner)] if joiner else [label]
+    return list(filter(None, parts)) if joiner != "#" or all(parts) else [label]  # as in C#
+
+
 def _parts(label: str, joiner: str) -> Sequence[str]:
     parts = [label_key(part) for part in label.strip("[]{}()").split(joiner)]
     return parts if all(parts) else [label]  # as in C#

@@ -1,17 +1,61 @@
-"""Recognises conversations, which no task takes."""
+"""Conversations, as lists of turns under the usual names."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from core.data.files.table import Table, plain_name
 from core.jobs.errors import ClozelabError
 
-_SPEAKER, _SAID = {"role", "from", "speaker", "author"}, {"content", "value", "text", "utterance", "parts"}
+_SPEAKER, _SAID = ("role", "from", "speaker", "author"), ("content", "value", "text", "utterance", "parts")
 _NAMES = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "utterances", "chat")
-_ROLES = {"system", "user", "assistant", "human", "gpt", "tool"}
+_ROLES = dict.fromkeys(("system", "developer"), "system") | dict.fromkeys(("user", "human"), "user")
+_ROLES |= dict.fromkeys(("assistant", "gpt", "bot", "model", "chatgpt"), "assistant")
+
+
+class Turn(NamedTuple):
+    role: str  # system, user or assistant
+    content: str
 
 
 def _is_turn(value: Any) -> bool:
-    return isinstance(value, dict) and bool(_SPEAKER & value.keys() and _SAID & value.keys())
+    return isinstance(value, dict) and bool(value.keys() & _SPEAKER and value.keys() & _SAID)
+
+
+def conversation_column(table: Table, among: Iterable[int]) -> int | None:
+    found = [
+        index
+        for index in among
+        if any(
+            isinstance(each, list) and each and _is_turn(each[0]) for each in table.profile(index).structures
+        )
+    ]
+    if len(named := table.named(_NAMES, found) or found) > 1:
+        raise ClozelabError(
+            f"{table.name} has conversations in {table.quoted(named)}. Choose one (--text-column)."
+        )
+    return next(iter(named), None)
+
+
+def turns_in(value: Any) -> list[Turn] | str:
+    """The turns; or why there are none, worded to follow “3 rows”."""
+    if not isinstance(value, list) or not value or not all(map(_is_turn, value)):
+        return "with no list of turns"
+    turns = []
+    for each in value:
+        speaker, said = (next(each[key] for key in keys if key in each) for keys in (_SPEAKER, _SAID))
+        if (role := _ROLES.get(str(speaker).casefold())) is None:
+            return f"with a turn of “{str(speaker)[:20]}”, which is not system, user or assistant"
+        parts = [
+            part.get("text") if isinstance(part, dict) else part
+            for part in (said if isinstance(said, list) else [said])
+        ]
+        if not all(isinstance(part, str) for part in parts) or each.get("tool_calls"):
+            return "with a turn that is not plain text"
+        if text := "".join(map(str, parts)).strip():
+            turns.append(Turn(role, text))
+        elif role != "system":
+            return "with an empty turn"
+    return turns or "with no list of turns"
 
 
 def refuse_conversations(table: Table) -> None:
@@ -23,12 +67,11 @@ def refuse_conversations(table: Table) -> None:
             or any(map(_is_turn, profile.structures))
             or (
                 plain in _SPEAKER
-                and {"user", "assistant"} <= set(profile.cells) <= _ROLES
+                and {"user", "assistant"} <= set(profile.cells) <= {*_ROLES, "tool"}
                 and len(table.names) == 2
             )
         ):
             raise ClozelabError(
-                f"{table.name} holds conversations (“{name}”), and Clozelab has no task for them. Save each "
-                "question with its answer, for --task seq2seq; or choose a column of plain text "
-                "(--text-column)."
+                f"{table.name} holds conversations (“{name}”), which --task chat takes if each row is a list "
+                "of turns with a role and a content. Or choose a column of plain text (--text-column)."
             )

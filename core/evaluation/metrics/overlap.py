@@ -20,20 +20,22 @@ _CHUNK = 25  # items
 _UNSPACED = r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
-def sentence_chrf(output: str, reference: str) -> float:
+def sentence_chrf(output: str, references: Sequence[str]) -> float:
     from sacrebleu.metrics.chrf import CHRF
 
-    return float(CHRF().sentence_score(output, [reference]).score)
+    return float(CHRF().sentence_score(output, references).score)
 
 
-def overlap_scores(outputs: Sequence[str], references: Sequence[str]) -> dict[str, float]:
+def overlap_scores(outputs: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
+    """Each output has one reference or more."""
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
-    each = [rouge(*pair) for pair in zip(outputs, references, strict=True)]
+    each = [rouge(output, *own) for output, own in zip(outputs, references, strict=True)]
+    streams = list(zip_longest(*references))
     return {
-        "chrf": CHRF().corpus_score(outputs, [references]).score,
-        "bleu": BLEU(force=True).corpus_score(outputs, [references]).score,
+        "chrf": CHRF().corpus_score(outputs, streams).score,
+        "bleu": BLEU(force=True).corpus_score(outputs, streams).score,
         **{name: fmean(scores[name] for scores in each) for name in each[0]},
     }
 

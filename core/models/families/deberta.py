@@ -64,7 +64,10 @@ class Distances(Positions):
             buckets = torch.where(
                 offsets.abs() <= near, offsets, offsets.sign() * (near + (share * (near - 1)).ceil().long())
             )
-            first, last = max(0, span - length), min(2 * span, span + length)
+            reach = (
+                span if torch._C._is_tracing() else min(span, length)
+            )  # an exported graph takes any length
+            first, last = span - reach, span + reach
             shared.computed[self] = (
                 self.norm(self.table.weight[first:last]),
                 (buckets + span).clamp(0, 2 * span - 1) - first,
@@ -94,7 +97,7 @@ class DisentangledAttention(Attention):
         )
         size = (*queries.shape[:2], -1, -1)
         from_query = (queries @ as_keys).gather(3, rows.expand(size))
-        from_key = (keys @ as_queries).gather(3, rows.T.expand(size)).mT
+        from_key = (keys @ as_queries).gather(3, rows.T.expand(size)).transpose(-1, -2)
         bias: Tensor = (from_query + from_key) * self.scale
         return (bias if shared.mask is None else torch.where(shared.mask, bias, -torch.inf)).contiguous()
 

@@ -11,6 +11,7 @@ SPEC = TaskSpec(
     form=CLASSES,
     kinds=tuple(Kind),
     head=Head.CLASSIFIER,
+    steps_a_label=8,
     settings=("class_weights",),
     pipeline="text-classification",
     loader="AutoModelForSequenceClassification",

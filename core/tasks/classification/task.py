@@ -2,22 +2,29 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from core.data.examples import Example
 from core.data.labels.names import in_order, label_key, match_labels
+from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_temperature
 from core.evaluation.metrics.classification import accuracy, macro_f1
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.models.checkpoints import save_checkpoint
+from core.models.config import TEMPERATURE_KEY
 from core.tasks.results import Outcome
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import Item, Options, Scores
 
 _MOST_BARS = 30
+_MOST_TO_CALIBRATE = 5000  # classes
 
 
 class _Ranked(NamedTuple):
@@ -26,6 +33,7 @@ class _Ranked(NamedTuple):
     classes: list[int]
     probabilities: list[float]
     loss: float  # NaN if the scores are
+    scores: NDArray[np.float32] | None  # all of them, if they are needed to calibrate
 
 
 class Classification(WholeText[_Ranked]):
@@ -49,7 +57,7 @@ class Classification(WholeText[_Ranked]):
         if config.is_multi_label:
             yield Notice(
                 f"{self.model.name} is a multi-label model, so each label has a probability of its own, from "
-                "a sigmoid. The prediction is the most probable one.",
+                "a sigmoid. The prediction is the most probable one; --task multilabel gives them all.",
                 warning=False,
             )
         # A label that the model has no class for gets a negative number of its own.
@@ -75,7 +83,23 @@ class Classification(WholeText[_Ranked]):
                 scores.softmax(1),
             )
         best = scores.topk(min(_MOST_BARS, scores.shape[1])).indices
-        return list(map(_Ranked, best.tolist(), probabilities.gather(1, best).tolist(), losses.tolist()))
+        keeps_all = self.calibrates and scores.shape[1] <= _MOST_TO_CALIBRATE
+        whole = scores.cpu().numpy() if keeps_all else [None] * len(batch)
+        chances = probabilities.gather(1, best).tolist()
+        return list(map(_Ranked, best.tolist(), chances, losses.tolist(), whole))
+
+    def tune(self, items: Sequence[Item], predictions: Sequence[_Ranked]) -> None:
+        known = [
+            (each.scores, item.targets[0])
+            for item, each in zip(items, predictions, strict=True)
+            if each.scores is not None and item.targets[0] >= 0 and math.isfinite(each.loss)
+        ]
+        if len(known) >= FEWEST_TO_CALIBRATE:
+            scores, targets = zip(*known, strict=True)
+            self.remember(TEMPERATURE_KEY, round(fit_temperature(np.stack(scores), list(targets)), 4))
+
+    def save(self, folder: Path) -> None:
+        save_checkpoint(self.model, folder, self.model.config.stored.get(TEMPERATURE_KEY, 1.0))
 
     def judge(
         self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[_Ranked]

@@ -17,9 +17,9 @@ from core.evaluation.metrics.scores import answer_scores
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import counted
-from core.models.config import Head
+from core.models.config import NO_ANSWER_KEY, Head
 from core.tasks.results import Outcome
-from core.tasks.task import NO_ANSWER_KEY, Item, Options, Scores, Task, hidden_states
+from core.tasks.task import Item, Options, Scores, Task, hidden_states
 from core.text.tokens import Span
 
 _LONGEST_QUESTION, _LONGEST_ANSWER, _STRIDE = 64, 30, 128  # tokens

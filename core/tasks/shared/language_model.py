@@ -63,13 +63,13 @@ class LanguageModel(Task[Example, float]):
             outcomes.append(
                 Outcome(
                     Example(self.model.tokenizer.decode(ids)),
-                    f"perplexity {_perplexity(mean):,.1f}",
+                    f"perplexity {perplexity(mean):,.1f}",
                     mean,
                     False,
                 )
             )
         loss = sum(predictions) / self.weight(items)
-        return Scores(loss, {"perplexity": _perplexity(loss)}, outcomes)
+        return Scores(loss, {"perplexity": perplexity(loss)}, outcomes)
 
     def answer(self, examples: Sequence[Example], options: Options, source: str) -> Steps[Sequence[Outcome]]:
         """Each text's perplexity by itself, and not run together with its neighbours."""
@@ -83,7 +83,7 @@ class LanguageModel(Task[Example, float]):
         return replace(outcome, predicted=f"Perplexity {float(outcome.predicted):,.1f}")
 
 
-def _perplexity(loss: float) -> float:
+def perplexity(loss: float) -> float:
     return math.exp(min(loss, 700))
 
 

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from core.data.examples import Example
 from core.jobs.events import Notice, Steps
-from core.models.config import Head, Kind
+from core.models.config import PAIRS_KEY, Head, Kind
 from core.tasks.shared.encoding import encode_examples
-from core.tasks.task import PAIRS_KEY, Item, Options, Prediction, Task, hidden_states
+from core.tasks.task import Item, Options, Prediction, Task, hidden_states
 
 
 class WholeText(Task[Example, Prediction]):
@@ -35,6 +35,11 @@ class WholeText(Task[Example, Prediction]):
         return len(item) - 1 - (len(item) > 1 and item.ids[-1] == self.model.config.padding_id)
 
     def outputs(self, batch: Sequence[Item]) -> Tensor:
+        outputs: Tensor = self.model.head(Head.CLASSIFIER)(self.pooled(batch))
+        return outputs
+
+    def pooled(self, batch: Sequence[Item]) -> Tensor:
+        """[batch, width]: what the head reads."""
         model, pooling = self.model, self.model.pooling
         if pooling == "mean":
             hidden, lengths = hidden_states(model, batch), self.tensor([[len(item)] for item in batch])
@@ -45,5 +50,4 @@ class WholeText(Task[Example, Prediction]):
                 (row, self._last_token(item) if pooling == "last" else 0) for row, item in enumerate(batch)
             ]
             pooled = hidden_states(model, batch, places)
-        outputs: Tensor = model.head(Head.CLASSIFIER)(pooled)
-        return outputs
+        return pooled

@@ -76,8 +76,13 @@ class Tokenizer:
 
     def chat_ids(self, message: str, system: str = "") -> list[int]:
         """The user's message in the model's chat template, up to where the answer begins."""
+        return self.conversation_ids(
+            [*[("system", system)] * bool(system), ("user", message)], prompting=True
+        )
+
+    def conversation_ids(self, turns: Sequence[tuple[str, str]], *, prompting: bool) -> list[int]:
         assert self.chat
-        text = self.chat.render(message, system, map(self.piece, self.special_ids))
+        text = self.chat.render(turns, map(self.piece, self.special_ids), prompting=prompting)
         return list(self._chat_backend.encode(text, add_special_tokens=False).ids)
 
     @cached_property

@@ -1,10 +1,12 @@
 """The jobs that begin a fine-tuning run, and that take one up again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Any
 
-from core.data.examples import LabelledData
+from core.baselines.frozen import fit_head, head_inputs
+from core.baselines.problems import problem_of
 from core.data.files.sources import check_source, files_of, source_checksum, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
@@ -15,13 +17,17 @@ from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
 from core.tasks.registry import TASKS
+from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import AnyTask, Item, Options, scoring_options
-from core.training.events import Control
+from core.training.events import Control, Trained
+from core.training.finetuning.advice import advise
+from core.training.finetuning.forecast import sampled_lengths
+from core.training.finetuning.ladder import cheap_baselines
 from core.training.finetuning.preparation import Splits, prepare_task, read_splits
 from core.training.finetuning.settings import Finetuning
 from core.training.loop import Training, ValidationSet
-from core.training.recipe import Plan, make_plan, max_length
-from core.training.records import data_name, versions
+from core.training.recipe import Plan, max_length
+from core.training.records import data_name, describe_data, versions
 from core.training.stepping import Epochs
 
 
@@ -32,11 +38,15 @@ class Prepared:
     items: list[Item]
     validation: list[ValidationSet]
     plan: Plan
+    max_length: int
 
-    def train(self, run: Run, control: Control) -> Job:
-        return Training(self.task, Epochs(self.items, self.plan), self.validation, self.plan, run).job(
-            control
-        )
+    def train(self, run: Run, control: Control, *, advises: bool = False) -> Job:
+        training = Training(self.task, Epochs(self.items, self.plan), self.validation, self.plan, run)
+        with closing(training.job(control)) as events:
+            for event in events:
+                if advises and isinstance(event, Trained):
+                    yield from advise(event)
+                yield event
 
 
 def finetune(request: Finetuning, control: Control) -> Job:
@@ -44,13 +54,15 @@ def finetune(request: Finetuning, control: Control) -> Job:
         check_run_target(request.out)
     ready = yield from prepare(request)
     name = f"{ready.task.model.name} on {data_name(files_of(request.train)[0])}"
-    with Run.create(name, describe_run(request, ready), request.out) as run:
-        yield from ready.train(run, control)
+    baselines = (yield from cheap_baselines(request, ready.splits)) if request.defaults > 1 else {}
+    description = describe_run(request, ready) | ({"baselines": baselines} if baselines else {})
+    with Run.create(name, description, request.out) as run:
+        yield from ready.train(run, control, advises=request.defaults > 1)
 
 
 def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
-    model = ready.task.model
-    length = max_length(request.recipe, TASKS[request.task], model.config)
+    model, plan = ready.task.model, ready.plan
+    held = sum(len(each.examples) for each in ready.validation if each.held_out)
     return {
         "task": request.task,
         "model": {
@@ -61,12 +73,16 @@ def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
         },
         "labels": model.config.labels,
         "request": request.stored(),
-        "settings": ready.plan.settings()
-        | {"max_length": length, "validation_share": request.validation_share, "device": model.device.type},
-        "data": [
-            _describe(each, "validation" if index else "train")
-            for index, each in enumerate(ready.splits.files)
-        ],
+        "settings": plan.settings()
+        | {
+            "epochs": float(f"{plan.steps / plan.steps_per_epoch:.4g}"),
+            "head_rate_factor": plan.head_factor,
+            "max_length": ready.max_length,
+            "validation_share": request.validation_share,
+            "held_out_share": round(held / len(ready.splits.files[0].examples), 3) or None,
+            "device": model.device.type,
+        },
+        "data": describe_data(ready.splits.files),
         "versions": versions(),
     }
 
@@ -74,7 +90,8 @@ def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
 def resume_finetuning(run: Run, compute: Compute, control: Control) -> Job:
     original = replace(Finetuning.of_run(run.record), compute=compute)
     check_unchanged(original, run.record)
-    yield from (yield from prepare(original, run.record["data"])).train(run, control)
+    ready = yield from prepare(original, run.record["data"])
+    yield from ready.train(run, control, advises=original.defaults > 1)
 
 
 def check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
@@ -103,13 +120,16 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
     if not splits.validation:
         yield Notice("Nothing is held out for validation, so the last step's model is kept.")
     elif not request.validation:
+        held = len(splits.validation[0].examples)
+        share = held / len(everything)
         yield Notice(
-            f"{len(splits.validation[0].examples):,} of {len(everything):,} examples are held out "
-            "for validation.",
-            False,
+            f"{held:,} of {len(everything):,} examples are held out for validation ({share:.0%}).", False
         )
 
-    options = Options(max_length(recipe, spec, task.model.config), True, recipe.prefix, recipe.stride)
+    lengths = sampled_lengths(task.model.tokenizer, recipe, splits.training) if request.defaults > 1 else []
+    options = Options(
+        max_length(recipe, spec, task.model.config, lengths), True, recipe.prefix, recipe.stride
+    )
     scoring = (
         scoring_options(spec, task.model)
         if spec.long_texts != "windows"
@@ -124,10 +144,14 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
         )
     if recipe.class_weights:
         task.balance(items)
-    plan = make_plan(recipe, spec, task.model.config, len(items), sum(len(each.items) for each in validation))
-    return Prepared(
-        splits, task, items, validation, replace(plan, bfloat16=trains_in_bfloat16(request.compute))
-    )
+    if request.starts_fitted:
+        assert isinstance(task, WholeText)
+        vectors, problem = (yield from head_inputs(task, items)), problem_of(spec.name, everything)
+        yield from fit_head(task.model, problem, vectors, splits.training)
+    checked = sum(len(each.items) for each in validation)
+    plan = request.plan(task.model.config, len(task.model.config.labels), len(items), checked)
+    plan = replace(plan, bfloat16=trains_in_bfloat16(request.compute))
+    return Prepared(splits, task, items, validation, plan, options.max_length)
 
 
 def _base_checksum(request: Finetuning) -> str | None:
@@ -135,13 +159,3 @@ def _base_checksum(request: Finetuning) -> str | None:
     recipe = request.recipe
     frozen = (recipe.freeze != "none" or recipe.lora_rank) and not recipe.random_start
     return checksum(*weight_paths(locate(request.model))) if frozen else None
-
-
-def _describe(data: LabelledData, role: str) -> dict[str, object]:
-    return {
-        "role": role,
-        "file": ",".join(str(path.absolute()) for path in files_of(data.path)),
-        "sha256": source_checksum(data.path),
-        "examples": len(data.examples),
-        "columns": asdict(data.found),
-    }

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
 import torch
 
-from core.data.examples import Example, count_duplicates, count_shared
+from core.data.examples import Example, count_shared
 from core.jobs.events import Job, quietly
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
@@ -17,6 +19,7 @@ from core.nn.devices import choose_device
 from core.tasks.registry import TASKS
 from core.tasks.spec import TaskSpec
 from core.text.backend.loading import load_tokenizer
+from core.text.backend.tokenizer import Tokenizer
 from core.training.events import Forecast
 from core.training.finetuning.preparation import read_splits
 from core.training.finetuning.settings import Finetuning
@@ -36,26 +39,37 @@ def forecast(request: Finetuning) -> Job:
     splits = yield from quietly(read_splits(request))  # those notices are shown where the file is opened
     held = [example for each in splits.validation for example in each.examples]
     overhead = tokenizer.template.overhead(pair=splits.training[0].pair is not None)
+    length = max_length(recipe, spec, config, sampled_lengths(tokenizer, recipe, splits.training))
     work = workload(
         spec,
-        recipe,
+        replace(recipe, max_length=length),
         config,
         lambda texts: list(map(len, tokenizer.ids_of_many(texts))),
         overhead,
         splits.training,
         len(held),
         choose_device(request.compute),
+        partial(request.plan, config, len(splits.files[0].label_counts)),
     )
     yield Forecast(
         len(splits.training),
         len(held),
-        *count_duplicates(splits.files[0].examples),
+        *spec.form.duplicates(splits.files[0].examples),
         count_shared(splits.training, held),
         work.lengths,
-        max_length(recipe, spec, config),
+        length,
         work.steps,
         work.seconds,
     )
+
+
+def sampled_lengths(tokenizer: Tokenizer, recipe: Recipe, examples: Sequence[Example]) -> list[int]:
+    """In tokens, of examples spread over the file."""
+    sample = examples[:: math.ceil(len(examples) / _SAMPLE)]
+    rows = tokenizer.ids_of_many(
+        [f"{recipe.prefix} {each.text} {each.pair or ''}".strip() for each in sample]
+    )
+    return [len(ids) + tokenizer.template.overhead(pair=sample[0].pair is not None) for ids in rows]
 
 
 class Workload(NamedTuple):
@@ -74,6 +88,7 @@ def workload(
     training: Sequence[Example],
     held: int,
     device: torch.device,
+    plan_for: Callable[[int, int], Plan] | None = None,  # of so many items to train on, and to validate
 ) -> Workload:
     sample, limit = training[:: math.ceil(len(training) / _SAMPLE)], max_length(recipe, spec, config)
     parts = zip(*((recipe.prefix + each.text, each.pair or "", each.label) for each in sample), strict=True)
@@ -85,7 +100,7 @@ def workload(
     elif spec.long_texts == "windows":
         items_each = fmean(1 + math.ceil(max(0, length - limit) / (limit * 0.6)) for length in lengths)
     items, checked = (math.ceil(count * items_each) for count in (len(training), held))
-    plan = make_plan(recipe, spec, config, max(1, items), checked)
+    plan = (plan_for or partial(make_plan, recipe, spec, config))(max(1, items), checked)
     whole, forward = _operations(
         plan, spec, config, items, checked, mean, fmean(targets) + 1 if spec.form.label_is_text else 0
     )
@@ -101,7 +116,12 @@ def _operations(
     block = 4 * width * width + (2 + config.gated) * width * config.inner_width
     padding = 1.0 if config.kind is Kind.ENCODER or spec.long_texts == "stream" else 1.7
     predicted = spec.predicted_share * read + written
-    forward = 2 * padding * block * (config.blocks * read + 1.3 * config.decoder_blocks * written)
+    forward = (
+        2
+        * padding
+        * block
+        * (config.blocks * read + (1.3 * config.decoder_blocks or config.blocks) * written)
+    )
     forward += 2 * predicted * width * config.vocabulary
     forward += _OPERATIONS_FOR_AN_ATTENTION_WEIGHT * config.blocks * config.heads * read * read
     few = recipe.freeze == "body" or recipe.lora_rank

@@ -8,6 +8,7 @@ from typing import Any
 
 import psutil
 
+from core.baselines.frozen import frozen_classifier, last_layer
 from core.data.examples import Example, LabelledData
 from core.data.files.sources import source_name
 from core.data.labels.names import label_key
@@ -18,14 +19,14 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
 from core.jobs.wording import file_size, listed
 from core.models.checkpoints import Checkpoint, Keep
-from core.models.config import Head
+from core.models.config import PREFIX_KEY, TASK_KEYS, Head
 from core.models.model import Model
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.nn.adapters import add_lora, freeze_from_below
 from core.nn.devices import choose_device
 from core.tasks.registry import TASKS
-from core.tasks.task import NO_ANSWER_KEY, PAIRS_KEY, PREFIX_KEY, AnyTask, task_class
+from core.tasks.task import AnyTask, task_class
 from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
 
@@ -85,6 +86,15 @@ def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyT
     checkpoint = Checkpoint(locate(request.model), name)
     checkpoint.config.require(spec.title, name, *spec.kinds)
     labels = kind.output_labels(examples)
+    if request.starts_fitted:
+        yield Notice(
+            f"{name} is a sentence encoder, so its head starts as the frozen baseline: a logistic "
+            "regression on the sentence vectors.",
+            warning=False,
+        )
+        task = _set_up(request, kind(frozen_classifier(checkpoint, labels, device)), examples, new_head=True)
+        last_layer(task.model).requires_grad_(True)
+        return task
     known = checkpoint.config.labels if spec.head in checkpoint.heads and labels else ()
     same = sorted(map(label_key, known)) == sorted(map(label_key, labels)) or len(known) == len(labels) == 1
     keep: Keep = (
@@ -105,23 +115,26 @@ def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyT
     elif spec.head is not Head.VOCABULARY:
         yield Notice(f"{name} already has this head, so it is trained further.", False)
 
-    if checkpoint.config.is_multi_label and keep == "everything" and spec.head is Head.CLASSIFIER:
-        yield Notice(f"{name} is a multi-label model. The trained one will give each text one class.")
+    if checkpoint.config.is_multi_label and keep == "everything" and spec.name == "classification":
+        yield Notice(
+            f"{name} is a multi-label model. The trained one will give each text one class. To keep several, "
+            "use --task multilabel."
+        )
 
     model = checkpoint.load_for_training(
         device, spec.head, known if keep == "everything" else labels, recipe.seed, keep=keep
     )
-    task = kind(model)
-    stored = {
-        key: value
-        for key, value in model.config.stored.items()
-        if key not in (PAIRS_KEY, PREFIX_KEY, NO_ANSWER_KEY)
-    }
-    stored |= task.set_up(examples, new_head=keep != "everything") | (
-        {PREFIX_KEY: recipe.prefix} if recipe.prefix else {}
-    )
-    model.config = replace(model.config, stored=stored)
+    task = _set_up(request, kind(model), examples, new_head=keep != "everything")
     _choose_weights(model, recipe)
+    return task
+
+
+def _set_up(request: Finetuning, task: AnyTask, examples: Sequence[Example], *, new_head: bool) -> AnyTask:
+    task.forget(TASK_KEYS)
+    prefix = {PREFIX_KEY: request.recipe.prefix} if request.recipe.prefix else {}
+    for key, value in (task.set_up(examples, new_head=new_head) | prefix).items():
+        task.remember(key, value)
+    task.calibrates = request.defaults > 1
     return task
 
 

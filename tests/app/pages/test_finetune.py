@@ -189,7 +189,7 @@ def test_checks_curves_confusions_and_predictions(user, page, tmp_path):
     assert len(view.table.rows()) == int(view.matrix.matrix.text(1, column))
 
     user.answer_file_dialogs(page.data.path, tmp_path / "out.tsv")
-    user.press(page, "Predict a file")
+    user.pick(page.use.button, "Predict a file")
     user.rest()
     assert "Wrote 360 predictions" in page.notices.text
 
@@ -200,7 +200,9 @@ def test_every_task_from_a_file_to_an_answer(user, page, tiny, tmp_path, task):
     user.rest()
     assert not page.notices.isVisible()
     open_file(user, page, task_file(tmp_path, task))
-    user.pick_folder(page.picker, tiny({"seq2seq": "t5", "causal": "gpt2"}.get(task, "bert")))
+    user.pick_folder(
+        page.picker, tiny({"seq2seq": "t5", "causal": "gpt2", "chat": "llama"}.get(task, "bert"))
+    )
     user.type(page.settings.epochs, "1")
     user.press(page, "Start")
     user.rest()

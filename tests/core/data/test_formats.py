@@ -258,8 +258,8 @@ def serve(hub, monkeypatch, entry, contents):
 @pytest.mark.public_data
 def test_the_catalogue_has_every_file_with_an_address_and_each_set_downloads(datasets, hub, monkeypatch):
     sets, rows = catalogue.public_sets(), {row["url"]: row for row in public_rows(datasets) if row["url"]}
-    # No task takes minimal pairs, or several labels to a text.
-    rows = {url: row for url, row in rows.items() if not row["file"].startswith(("blimp/", "nlupp_banking/"))}
+    # No task takes minimal pairs.
+    rows = {url: row for url, row in rows.items() if not row["file"].startswith("blimp/")}
     assert {file.url: file.sha256 for each in sets for file in each.files} == {
         url: row["sha256"] for url, row in rows.items()
     }

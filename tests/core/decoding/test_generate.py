@@ -236,7 +236,7 @@ def test_a_chat_template_gives_the_references_ids_and_typed_specials_stay_text(t
 
 def test_a_chat_template_cannot_reach_python():
     with pytest.raises(ClozelabError, match="unsafe"):
-        ChatTemplate("{{ messages.__class__.__mro__ }}", {}).render("a", "", {})
+        ChatTemplate("{{ messages.__class__.__mro__ }}", {}).render([("user", "a")], {}, prompting=True)
 
 
 def test_a_long_message_is_cut_inside_its_template(tiny):

@@ -25,6 +25,7 @@ from core.experiments.splitting import Split, some_of, split_data, without_test_
 from core.experiments.store import DESIGN, Score, Store, begun_designs
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
+from core.shipping.requests import ExportRequest
 from core.storage.files import write_json
 from core.storage.paths import experiments_folder
 from core.storage.runs import RECORD, Run, stored_runs
@@ -34,7 +35,6 @@ from core.tasks.results import Evaluated
 from core.training.events import Control, StepDone
 from core.training.finetuning.finetune import prepare
 from core.training.finetuning.mixing import Mixture
-from core.training.library import export_run
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
 from core.training.stepping import Stepper
@@ -154,7 +154,7 @@ def test_files_of_the_same_sentences_are_split_alike(design):
 def test_every_head_of_a_multi_task_model_is_a_model_that_scores_as_reported(design, tmp_path):
     chosen = design("multi-task", epochs=2.0, learning_rate=3e-3)
     found, test = run(chosen), value_of(split_data(chosen))[2].test
-    list(export_run(found.runs["together", 0].folder, tmp_path / "export"))
+    list(ExportRequest(str(found.runs["together", 0].folder), tmp_path / "export", "transformers").run())
     file = Path(classes(tmp_path, "test", [(each.text, each.label) for each in test]).train[0])
     scored = last(EvaluateRequest(str(tmp_path / "export/task-3"), file).run(), Evaluated)
     assert scored.metrics["accuracy"] == found.results["together", "first"].mean

@@ -33,7 +33,7 @@ from tests.support.task_files import task_file
 from tests.support.tiny_models import edit_json, save_tiny
 
 ROOT = Path(__file__).parents[3]
-FAMILIES = {"seq2seq": "t5", "causal": "llama"}
+FAMILIES = {"seq2seq": "t5", "causal": "llama", "chat": "llama"}
 
 
 class OneDevice(TorchDispatchMode):

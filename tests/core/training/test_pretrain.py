@@ -14,12 +14,13 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
 from core.models.checkpoints import Checkpoint
 from core.models.new.shapes import SIZES, Shape
+from core.shipping.requests import ExportRequest
 from core.storage.paths import corpora_folder
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer, tokenize_corpus
 from core.training.events import Control, StepDone, Trained
-from core.training.library import RunsListed, export_run, list_runs
+from core.training.library import RunsListed, list_runs
 from core.training.muon import orthogonalised
 from core.training.pretraining.requests import EstimateRequest, PretrainRequest
 from core.training.pretraining.results import PretrainingCost
@@ -69,7 +70,7 @@ def check_in_transformers(objective, folder):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_every_saved_model_loads_in_transformers(ask, objective, tmp_path):
     trained = last(ask(objective).run(), Trained)
-    list(export_run(trained.run, tmp_path / "export"))
+    list(ExportRequest(str(trained.run), tmp_path / "export", "transformers").run())
     for folder in (tmp_path / "export", Run.open(trained.run).snapshots[0]):
         check_in_transformers(objective, folder)
     assert "from random weights" in (tmp_path / "export" / "README.md").read_text(encoding="utf-8")

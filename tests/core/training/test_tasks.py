@@ -17,6 +17,7 @@ from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.shared import shared_model
+from core.shipping.requests import ExportRequest
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.qa.task import Answering
@@ -24,7 +25,6 @@ from core.tasks.registry import TASKS
 from core.tasks.requests import EvaluateRequest, PredictRequest, TryRequest
 from core.tasks.results import Evaluated, Tried
 from core.tasks.task import Options, trained_task
-from core.training import library
 from core.training.events import Forecast, StepDone, Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ForecastRequest
@@ -86,7 +86,7 @@ def test_an_export_loads_in_transformers_and_gives_the_same_loss(tiny, tmp_path,
     trained = last(
         train(tiny(family), path, task, max_steps=2, learning_rate=1e-2, lora_rank=lora_rank), Trained
     )
-    list(library.export_run(trained.run, tmp_path / "export"))
+    list(ExportRequest(str(trained.run), tmp_path / "export", "transformers").run())
     reference, report = AUTO[task].from_pretrained(tmp_path / "export", output_loading_info=True)
     assert not any(report.values())
 

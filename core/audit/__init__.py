@@ -1,0 +1,1 @@
+"""Finding what is wrong in labelled data, and correcting it."""

@@ -1,0 +1,69 @@
+"""The job that audits a labelled file, from its texts' sentence vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from torch.nn import functional
+
+from core.audit.neighbours import near_duplicates
+from core.audit.results import Audited
+from core.audit.suspects import find_suspects
+from core.baselines.problems import Array, problem_of
+from core.data.examples import Example
+from core.data.files.sources import source_checksum
+from core.evaluation.metrics.embeddings import sentence_vectors
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Steps
+from core.jobs.wording import listed
+from core.models.model import Model
+from core.models.shared import shared_model
+from core.tasks.registry import TASKS
+from core.training.finetuning.preparation import read_splits
+from core.training.finetuning.settings import Finetuning
+
+_RARE = 5  # examples of a label
+_MOST_EXAMPLES = 200_000  # each is compared with every other
+
+
+def _vectors(model: Model, examples: Sequence[Example]) -> Steps[Array]:
+    """Of length 1. A pair has its two texts' vectors, end to end."""
+    sides = [[each.text for each in examples]]
+    sides += [[each.pair or "" for each in examples]] * (examples[0].pair is not None)
+    parts = []
+    for texts in sides:
+        parts.append(functional.normalize((yield from sentence_vectors(model, texts))[0], dim=1).numpy())
+    vectors: Array = np.hstack(parts) / np.float32(len(parts) ** 0.5)
+    return vectors
+
+
+def _features(vectors: Array, examples: Sequence[Example]) -> Array:
+    """A pair's label depends on how its texts differ, which a linear model cannot see by itself."""
+    if examples[0].pair is None:
+        return vectors
+    first, second = np.hsplit(vectors, 2)
+    return np.hstack([vectors, np.abs(first - second), first * second * first.shape[1] ** 0.5])
+
+
+def audit(request: Finetuning) -> Job:
+    splits = yield from read_splits(request)
+    data, form, checksum = splits.files[0], TASKS[request.task].form, source_checksum(request.train)
+    examples = data.examples
+    if len(examples) > _MOST_EXAMPLES:
+        raise ClozelabError(f"An audit takes {_MOST_EXAMPLES:,} examples, and there are {len(examples):,}.")
+    problem_of(request.task, examples)  # it refuses too many labels, before the long part
+    if rare := [label for label, count in data.label_counts.items() if count < _RARE]:
+        yield Notice(f"Labels with under {_RARE} examples look suspect even when right: {listed(rare)}.")
+    model = yield from shared_model(request.model, request.compute)
+    vectors = yield from _vectors(model, examples)
+    suspects = yield from find_suspects(examples, _features(vectors, examples), form, request.recipe.seed)
+    duplicates, leaks = (yield from near_duplicates(examples, vectors)), []
+    place_of = {id(example): place for place, example in enumerate(examples)}
+    training = vectors[[place_of[id(each)] for each in splits.training]]
+    for part in splits.validation:
+        own = (
+            (yield from _vectors(model, part.examples))
+            if request.validation
+            else vectors[[place_of[id(each)] for each in part.examples]]
+        )
+        leaks += yield from near_duplicates(splits.training, training, (part.examples, own))
+    yield Audited(data, checksum, vectors, suspects, duplicates, leaks)

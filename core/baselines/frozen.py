@@ -1,0 +1,125 @@
+"""Frozen sentence vectors with a linear model on top, as an ordinary classifier checkpoint.
+
+BERT's classifier reads `[CLS]`, but a sentence vector is the mean of all the tokens. So one block is added
+that puts the mean at `[CLS]`. Its queries and keys are zero, so it attends evenly; its values are the
+tokens themselves; and its output is so large that the token's own vector no longer counts. The block's norm
+then scales the mean to a fixed length. Any program that runs BERT gives the same answers.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from core.baselines.problems import Array, LinearModel, Problem
+from core.data.examples import Example
+from core.jobs.events import Progress, Steps
+from core.models.architecture import architecture_of
+from core.models.batching import by_length
+from core.models.checkpoints import Checkpoint
+from core.models.config import POOLING_KEY, Head, Kind
+from core.models.model import Model
+from core.models.pooling import read_pooling
+from core.nn.attention import Attention
+from core.nn.blocks import Block
+from core.nn.layers import Linear, Norm
+from core.nn.positions import Positions
+from core.tasks.shared.whole_text import WholeText
+from core.tasks.task import Item
+
+_LARGE = 1000.0
+_SMALL = 0.1  # near zero, tanh and GELU are almost straight lines
+_BATCH_TOKENS = 1024
+
+
+def frozen_classifier(checkpoint: Checkpoint, labels: Sequence[str], device: torch.device) -> Model:
+    """Its head passes the sentence vector on to its last layer, which is still to be fitted."""
+    stored, wants_mean = dict(checkpoint.config.stored), read_pooling(checkpoint.folder).modes == ("mean",)
+    adds_block = wants_mean and not stored.get(POOLING_KEY) and _can_take_mean(checkpoint)
+    if adds_block:
+        counts = {key: stored[key] + 1 for key in ("num_hidden_layers", "n_layers") if key in stored}
+        stored |= counts | {POOLING_KEY: True}
+    elif wants_mean and "classifier_pooling" in stored:
+        stored["classifier_pooling"] = "mean"
+    model = checkpoint.load_with_more(device, stored, labels).requires_grad_(False).eval()
+    if adds_block:
+        _take_mean(model.body.stacks["encoder"].blocks[-1])
+    head = model.head(Head.CLASSIFIER)
+    if isinstance(dense := getattr(head, "dense", None), Linear):
+        _scale_by(dense, _SMALL)
+        if dense.bias is not None and head.activation(torch.tensor(-_SMALL)) == 0:  # type: ignore[operator]
+            dense.bias.fill_(2.0)  # ReLU would drop the negative half
+    return model
+
+
+def vector_of(model: Model) -> str:
+    """What its head reads, in words."""
+    is_mean = model.config.stored.get(POOLING_KEY) or model.pooling == "mean"
+    return "mean vector" if is_mean else f"{model.pooling} token's vector"
+
+
+def _can_take_mean(checkpoint: Checkpoint) -> bool:
+    """Attention must have no bias by position, and a norm must follow it."""
+    block = architecture_of(checkpoint.config.stored).build_body().first_block
+    is_plain = type(block.attention) is Attention and type(block.attention.positions) is Positions
+    return checkpoint.config.kind is Kind.ENCODER and is_plain and not block.norm_first
+
+
+def _scale_by(layer: Linear, factor: float) -> None:
+    layer.weight.copy_(factor * torch.eye(*layer.weight.shape))
+
+
+def _take_mean(block: nn.Module) -> None:
+    assert isinstance(block, Block)
+    for layer in block.modules():
+        for name, parameter in layer.named_parameters(recurse=False):
+            parameter.fill_(isinstance(layer, Norm) and name == "weight")
+    _scale_by(block.attention.value, 1)
+    _scale_by(block.attention.output, _LARGE)
+
+
+def head_inputs(task: WholeText[Any], items: Sequence[Item]) -> Steps[Array]:
+    """[items, width]: what the head's last layer reads."""
+    head, rows = task.model.head(Head.CLASSIFIER), dict[int, Tensor]()
+    last, head.output = head.output, nn.Identity()
+    try:
+        for indices in by_length([len(item) for item in items], _BATCH_TOKENS):
+            yield Progress("Encoding texts", len(rows), len(items))
+            with torch.inference_mode():
+                rows |= zip(indices, task.outputs([items[at] for at in indices]).cpu(), strict=True)
+    finally:
+        head.output = last
+    features: Array = torch.stack([rows[index] for index in range(len(items))]).numpy()
+    if not np.isfinite(features).all():
+        raise task.model.damaged()
+    return features
+
+
+def fit_to_vectors(
+    problem: Problem[Any], vectors: Array, examples: Sequence[Example], *, has_bias: bool = True
+) -> Steps[LinearModel]:
+    """The vectors are centred and scaled to a mean length of 1, and that is folded into the result."""
+    centre = vectors.mean(0) * has_bias
+    length = float(np.sqrt(np.square(vectors - centre).sum(1).mean())) or 1.0
+    progress = Progress("Fitting a linear model")
+    weight, bias = yield from problem.fit((vectors - centre) / length, examples, progress, has_bias=has_bias)
+    return LinearModel(weight / length, (bias - weight @ centre / length) * has_bias)
+
+
+def last_layer(model: Model) -> Linear:
+    layer = model.head(Head.CLASSIFIER).output
+    assert isinstance(layer, Linear)
+    return layer
+
+
+def fit_head(
+    model: Model, problem: Problem[Any], vectors: Array, examples: Sequence[Example]
+) -> Steps[LinearModel]:
+    layer = last_layer(model)
+    fitted = yield from fit_to_vectors(problem, vectors, examples, has_bias=layer.bias is not None)
+    for parameter, values in zip((layer.weight, layer.bias), fitted, strict=True):
+        if parameter is not None:
+            parameter.data = torch.from_numpy(values).float().to(model.device)
+    return fitted

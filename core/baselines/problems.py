@@ -1,0 +1,239 @@
+"""Each task as a linear model sees it: how it is fitted, how its scores become answers, and their metrics."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from core.baselines.results import TASKS_WITH_BASELINES
+from core.data.examples import Example
+from core.data.forms.label_sets import labels_of
+from core.data.labels.names import in_order, match_labels
+from core.evaluation.metrics.classification import accuracy, best_threshold, label_set_scores, macro_f1
+from core.evaluation.metrics.scores import correlations
+from core.evaluation.statistics.resampling import FEWEST_ITEMS, RESAMPLES
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress, Steps
+from core.probing.sets import statistics
+from core.tasks.results import Outcome
+
+Array: TypeAlias = NDArray[np.floating]
+Answer = TypeVar("Answer")
+MOST_LABELS, MOST_SCORES = 2000, 50_000_000  # the latter is examples × labels
+_ITERATIONS, _ROUNDS = 25, 8  # a job can be cancelled between rounds
+_NEVER = -30.0  # the score of a label that no example has
+
+
+class LinearModel(NamedTuple):
+    weight: Array  # [outputs, features]
+    bias: Array
+
+    def __call__(self, features: Any) -> Array:
+        return np.asarray(features @ self.weight.T + self.bias)
+
+
+class Problem(ABC, Generic[Answer]):
+    threshold: float | None = None
+    freedom = 30.0  # the inverse of the penalty on the weights, for features of length 1
+
+    def __init__(self, training: Sequence[Example]) -> None:
+        self.labels = in_order(label for each in training for label in labels_of(each))
+        self._index = {label: index for index, label in enumerate(self.labels)}
+
+    def learn_spellings(self, examples: Sequence[Example]) -> Steps[None]:
+        """Of another file's labels."""
+        if labels := in_order(label for each in examples for label in labels_of(each)):
+            self._index = (yield from match_labels(labels, self.labels)) | self._index
+
+    def _named(self, label: str) -> str:
+        return self.labels[self._index[label]] if label in self._index else label
+
+    def _logistic(
+        self, features: Any, targets: NDArray[Any], progress: Progress, *, has_bias: bool
+    ) -> Steps[Any]:
+        fitted = import_module("sklearn.linear_model").LogisticRegression(
+            C=self.freedom, max_iter=_ITERATIONS, warm_start=True, fit_intercept=has_bias
+        )
+        for _ in range(_ROUNDS):
+            yield progress
+            with warnings.catch_warnings(action="ignore"):  # that it has not converged yet
+                fitted.fit(features, targets)
+            if fitted.n_iter_.max() < _ITERATIONS:
+                break
+        return fitted
+
+    @abstractmethod
+    def truth(self, example: Example) -> Answer: ...
+
+    @abstractmethod
+    def fit(
+        self, features: Any, examples: Sequence[Example], progress: Progress, *, has_bias: bool = True
+    ) -> Steps[LinearModel]: ...
+
+    @abstractmethod
+    def commonest(self, training: Sequence[Example]) -> Answer: ...
+
+    @abstractmethod
+    def decide(self, scores: Array, examples: Sequence[Example]) -> list[Answer]: ...
+
+    @abstractmethod
+    def answer_in(self, outcome: Outcome) -> Answer: ...
+
+    @abstractmethod
+    def loss(self, scores: Array, examples: Sequence[Example]) -> float: ...
+
+    @abstractmethod
+    def judge(
+        self, truth: Sequence[Answer], answers: Sequence[Answer]
+    ) -> tuple[dict[str, float], list[float] | None]:
+        """The metrics, and the first one's 95% interval."""
+
+
+class OneClass(Problem[str]):
+    def truth(self, example: Example) -> str:
+        return self._named(example.label)
+
+    def targets(self, examples: Sequence[Example]) -> NDArray[np.int64]:
+        return np.array([self._index.get(each.label, -1) for each in examples])
+
+    def fit(
+        self, features: Any, examples: Sequence[Example], progress: Progress, *, has_bias: bool = True
+    ) -> Steps[LinearModel]:
+        targets, count = self.targets(examples), len(self.labels)
+        weight, bias = np.zeros((count, features.shape[1]), np.float32), np.full(count, _NEVER, np.float32)
+        present = np.unique(targets)
+        bias[present] = 0
+        if len(present) > 1:
+            fitted = yield from self._logistic(features, targets, progress, has_bias=has_bias)
+            rows = present[-len(fitted.coef_) :]  # of two classes, only the second has weights
+            weight[rows], bias[rows] = fitted.coef_, fitted.intercept_
+        return LinearModel(weight, bias)
+
+    def commonest(self, training: Sequence[Example]) -> str:
+        return self.labels[int(np.bincount(self.targets(training)).argmax())]
+
+    def decide(self, scores: Array, examples: Sequence[Example]) -> list[str]:
+        return [self.labels[index] for index in scores.argmax(1)]
+
+    def answer_in(self, outcome: Outcome) -> str:
+        return self._named(outcome.predicted)
+
+    def loss(self, scores: Array, examples: Sequence[Example]) -> float:
+        targets = self.targets(examples)
+        return float(-special.log_softmax(scores, 1)[targets >= 0, targets[targets >= 0]].mean())
+
+    def judge(
+        self, truth: Sequence[str], answers: Sequence[str]
+    ) -> tuple[dict[str, float], list[float] | None]:
+        found = statistics.accuracy(np.array([a == b for a, b in zip(truth, answers, strict=True)], float))
+        return {"accuracy": accuracy(truth, answers), "f1": macro_f1(truth, answers)}, [found.low, found.high]
+
+
+class SeveralLabels(Problem[frozenset[str]]):
+    def truth(self, example: Example) -> frozenset[str]:
+        return frozenset(map(self._named, labels_of(example)))
+
+    def targets(self, examples: Sequence[Example]) -> NDArray[np.bool_]:
+        wanted = np.zeros((len(examples), len(self.labels)), bool)
+        for row, example in enumerate(examples):
+            wanted[row, [self._index[each] for each in labels_of(example) if each in self._index]] = True
+        return wanted
+
+    def fit(
+        self, features: Any, examples: Sequence[Example], progress: Progress, *, has_bias: bool = True
+    ) -> Steps[LinearModel]:
+        weight = np.zeros((len(self.labels), features.shape[1]), np.float32)
+        bias = np.zeros(len(self.labels), np.float32)
+        for label, wanted in enumerate(self.targets(examples).T):
+            if wanted.all() or not wanted.any():
+                bias[label] = -_NEVER if wanted.all() else _NEVER
+            else:
+                fitted = yield from self._logistic(features, wanted, progress, has_bias=has_bias)
+                weight[label], bias[label] = fitted.coef_[0], fitted.intercept_[0]
+        return LinearModel(weight, bias)
+
+    def commonest(self, training: Sequence[Example]) -> frozenset[str]:
+        return frozenset([self.labels[int(self.targets(training).sum(0).argmax())]])
+
+    def decide(self, scores: Array, examples: Sequence[Example]) -> list[frozenset[str]]:
+        """The threshold is chosen on these examples, as a run's is on its validation data."""
+        chances, expected = special.expit(scores), sum(len(labels_of(each)) for each in examples)
+        self.threshold = best_threshold(chances, self.targets(examples), expected)
+        return [frozenset(self.labels[at] for at in np.flatnonzero(row >= self.threshold)) for row in chances]
+
+    def answer_in(self, outcome: Outcome) -> frozenset[str]:
+        return frozenset(map(self._named, outcome.labels or ()))
+
+    def loss(self, scores: Array, examples: Sequence[Example]) -> float:
+        return float(-special.log_expit(np.where(self.targets(examples), scores, -scores)).mean())
+
+    def judge(
+        self, truth: Sequence[frozenset[str]], answers: Sequence[frozenset[str]]
+    ) -> tuple[dict[str, float], list[float] | None]:
+        counts = np.array([(2 * len(a & b), len(a) + len(b)) for a, b in zip(truth, answers, strict=True)])
+        generator = np.random.default_rng(0)
+        drawn = (counts[generator.integers(len(counts), size=len(counts))].sum(0) for _ in range(RESAMPLES))
+        ends = np.quantile([hits / max(1, mentions) for hits, mentions in drawn], [0.025, 0.975]).tolist()
+        return label_set_scores(truth, answers), ends if len(truth) >= FEWEST_ITEMS else None
+
+
+class Number(Problem[float]):
+    def __init__(self, training: Sequence[Example]) -> None:
+        self.labels = ("score",)
+
+    def learn_spellings(self, examples: Sequence[Example]) -> Steps[None]:
+        yield from ()
+
+    def truth(self, example: Example) -> float:
+        return float(example.label)
+
+    def fit(
+        self, features: Any, examples: Sequence[Example], progress: Progress, *, has_bias: bool = True
+    ) -> Steps[LinearModel]:
+        yield progress
+        fitted = import_module("sklearn.linear_model").Ridge(fit_intercept=has_bias)
+        fitted.fit(features, list(map(self.truth, examples)))
+        return LinearModel(fitted.coef_[None].astype(np.float32), np.array([fitted.intercept_], np.float32))
+
+    def commonest(self, training: Sequence[Example]) -> float:
+        return float(np.mean(list(map(self.truth, training))))
+
+    def decide(self, scores: Array, examples: Sequence[Example]) -> list[float]:
+        return [float(row[0]) for row in scores]
+
+    def answer_in(self, outcome: Outcome) -> float:
+        return float(outcome.predicted)
+
+    def loss(self, scores: Array, examples: Sequence[Example]) -> float:
+        return float(np.square(scores[:, 0] - list(map(self.truth, examples))).mean())
+
+    def judge(
+        self, truth: Sequence[float], answers: Sequence[float]
+    ) -> tuple[dict[str, float], list[float] | None]:
+        metrics = correlations(truth, answers)
+        if len(truth) < FEWEST_ITEMS or not metrics["pearson"]:
+            return metrics, None
+        ends = list(map(float, stats.pearsonr(truth, answers).confidence_interval()))
+        return metrics, ends if all(map(math.isfinite, ends)) else None
+
+
+_PROBLEMS: dict[str, type[Problem[Any]]] = dict(
+    zip(TASKS_WITH_BASELINES, (OneClass, SeveralLabels, Number), strict=True)
+)
+
+
+def problem_of(task: str, examples: Sequence[Example]) -> Problem[Any]:
+    problem = _PROBLEMS[task](examples)
+    labels = len(problem.labels)
+    if labels > MOST_LABELS or labels * len(examples) > MOST_SCORES:
+        raise ClozelabError(
+            f"There are {labels:,} labels and {len(examples):,} examples. A linear model here takes "
+            f"{MOST_LABELS:,} labels, and {MOST_SCORES:,} for labels × examples. Use a part of the file."
+        )
+    return problem

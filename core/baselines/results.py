@@ -1,0 +1,62 @@
+"""What the baselines score."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.jobs.events import Event, Steps
+
+TASKS_WITH_BASELINES = ("classification", "multilabel", "regression")
+SENTENCE_MODEL = "all-MiniLM-L6-v2"
+TITLES = {
+    "majority": "The commonest label",
+    "bag-of-words": "Bag of words",
+    "zero-shot": "Zero-shot",
+    "frozen": "Frozen vectors",
+    "fine-tuned": "Fine-tuned",
+}
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str
+    metrics: dict[str, float]
+    interval: list[float] | None  # 95%, of the first metric
+    seconds: float | None
+    bytes: int  # of the weights that it needs to answer
+    about: str
+
+    @property
+    def score(self) -> float:
+        return next(iter(self.metrics.values()))
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The frozen rung, fitted to fewer examples."""
+
+    examples: int
+    examples_a_class: float
+    score: float
+
+
+@dataclass(frozen=True)
+class Ladder(Event):
+    """Sent again as it grows."""
+
+    training: int
+    validation: int
+    rungs: Sequence[Rung] = ()
+    curve: Sequence[CurvePoint] = ()
+    # Saves the frozen rung as a run, in this folder or in the run store, and returns its checkpoint.
+    keep_frozen: Callable[[Path | None], Steps[Path]] | None = field(default=None, compare=False)
+
+    @property
+    def verdict(self) -> str:
+        """Whether more labels would help, going by what the last half of them did."""
+        if len(self.curve) < 2 or self.curve[-1].examples < self.training:
+            return ""
+        half, whole = self.curve[-2:]
+        gain = 100 * (whole.score - half.score)
+        said = f"From {half.examples:,} examples to {whole.examples:,}, the score moved by {gain:+.1f} points"
+        return f"{said}, so more labels would {'probably help' if gain >= 1 else 'help little'}."

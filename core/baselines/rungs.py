@@ -1,0 +1,173 @@
+"""The baselines, from cheap to dear, each fitted on one split and scored on its validation part."""
+
+import math
+import random
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from core.baselines import frozen, zero_shot
+from core.baselines.problems import Array, Number, OneClass, Problem, problem_of
+from core.baselines.results import CurvePoint, Rung
+from core.data.examples import Example
+from core.data.forms.label_sets import labels_of
+from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_temperature
+from core.jobs.events import Notice, Progress, Steps, timed
+from core.models.checkpoints import Checkpoint
+from core.models.config import TASK_KEYS, TEMPERATURE_KEY, THRESHOLD_KEY
+from core.models.model import Model
+from core.tasks.shared.whole_text import WholeText
+from core.tasks.spec import TaskSpec
+from core.tasks.task import scoring_options, task_class, trained_task
+
+_MOST_WEIGHTS, _MOST_FEATURES = 1_000_000, 100_000  # of the bag of words
+_CURVE_POINTS = 7
+
+
+class Frozen(NamedTuple):
+    task: WholeText[Any]  # whose model has the fitted head
+    loss: float
+    training: Array  # the vectors
+    validation: Array
+
+
+def shots_of(examples: Sequence[Example], shots: int, seed: int) -> list[int]:
+    """The places of so many examples of each label, or of all that it has."""
+    by_label, generator = defaultdict[str, list[int]](list), random.Random(seed)
+    for index, example in enumerate(examples):
+        for label in labels_of(example) or ("",):
+            by_label[label].append(index)
+    return sorted({at for own in by_label.values() for at in generator.sample(own, min(shots, len(own)))})
+
+
+def _size(model: Model) -> int:
+    return 4 * sum(each.numel() for each in model.parameters())
+
+
+class Rungs:
+    def __init__(self, spec: TaskSpec, training: Sequence[Example], validation: Sequence[Example]) -> None:
+        self._spec, self.training, self.validation = spec, training, validation
+        self.problem: Problem[Any] = problem_of(spec.name, training)
+
+    def _rung(self, name: str, answers: Sequence[Any], seconds: float | None, size: int, about: str) -> Rung:
+        metrics, interval = self.problem.judge(list(map(self.problem.truth, self.validation)), answers)
+        return Rung(name, metrics, interval, seconds, size, about)
+
+    def majority(self) -> Rung:
+        started, answer = time.perf_counter(), self.problem.commonest(self.training)
+        about = (
+            f"Always the mean, {answer:.4g}"
+            if isinstance(answer, float)
+            else f"Always “{answer if isinstance(answer, str) else min(answer)}”"
+        )
+        return self._rung(
+            "majority", [answer] * len(self.validation), time.perf_counter() - started, 0, about
+        )
+
+    def bag_of_words(self) -> Steps[Rung]:
+        (scores, weights), seconds = yield from timed(self._word_scores())
+        answers, about = self.problem.decide(scores, self.validation), "TF-IDF of words and word pairs"
+        return self._rung("bag-of-words", answers, seconds, 4 * weights, about)
+
+    def _word_scores(self) -> Steps[tuple[Array, int]]:
+        """Each text of a pair has its own words. In a script with no spaces, each character is a word."""
+        sides = [lambda each: each.text, *[lambda each: each.pair] * (self.training[0].pair is not None)]
+        most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(self.problem.labels) // len(sides))
+        parts, progress = [], Progress("Fitting the bag of words")
+        for side in sides:
+            yield progress
+            counter = import_module("sklearn.feature_extraction.text").TfidfVectorizer(
+                token_pattern=r"[\u0e00-\u0e7f\u3040-\u9fff]|\w+|\S",
+                ngram_range=(1, 2),
+                max_features=most,
+                sublinear_tf=True,
+                dtype=np.float32,
+            )
+            known = counter.fit_transform(map(side, self.training))
+            parts.append((known, counter.transform(map(side, self.validation))))
+        training, validation = (sparse.hstack(own, format="csr") for own in zip(*parts, strict=True))
+        fitted = yield from self.problem.fit(training, self.training, progress)
+        return fitted(validation), fitted.weight.size
+
+    def zero_shot(self, model: Model) -> Steps[Rung | None]:
+        labels = self.problem.labels
+        if isinstance(self.problem, Number):
+            return None
+        if self.training[0].pair is not None or not all(any(map(str.isalpha, each)) for each in labels):
+            why = (
+                "it reads single texts"
+                if self.training[0].pair is not None
+                else "a label has no name in words"
+            )
+            yield Notice(f"There is no zero-shot baseline, since {why}.", warning=False)
+            return None
+        entails = zero_shot.entailment_class(model) is not None
+        method = zero_shot.by_entailment if entails else zero_shot.by_similarity
+        scores, seconds = yield from timed(method(model, [each.text for each in self.validation], labels))
+        about = f"The label's name, by {'entailment' if entails else 'similarity'} in {model.name}"
+        return self._rung(
+            "zero-shot", self.problem.decide(scores, self.validation), seconds, _size(model), about
+        )
+
+    def frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Rung, Frozen]]:
+        (scores, found), seconds = yield from timed(self._fit_frozen(checkpoint, device))
+        answers, model = self.problem.decide(scores, self.validation), found.task.model
+        if self.problem.threshold is not None:
+            found.task.remember(THRESHOLD_KEY, self.problem.threshold)
+        if isinstance(self.problem, OneClass):
+            targets = self.problem.targets(self.validation)
+            if (known := targets >= 0).sum() >= FEWEST_TO_CALIBRATE:
+                temperature = fit_temperature(scores[known], targets[known].tolist())
+                found.task.remember(TEMPERATURE_KEY, round(temperature, 4))
+        about = f"A linear model on the {frozen.vector_of(model)} of {model.name}"
+        return self._rung("frozen", answers, seconds, _size(model), about), found
+
+    def _fit_frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Array, Frozen]]:
+        yield Progress(f"Loading {checkpoint.name}")
+        model = frozen.frozen_classifier(checkpoint, self.problem.labels, device)
+        task = task_class(self._spec)(model)
+        assert isinstance(task, WholeText)
+        task.forget(TASK_KEYS)
+        for key, value in task.set_up(self.training, new_head=False).items():
+            task.remember(key, value)
+        vectors = []
+        for name, examples in (
+            ("The training data", self.training),
+            ("The validation data", self.validation),
+        ):
+            items = yield from task.items(
+                examples, [0] * len(examples), scoring_options(self._spec, model), name
+            )
+            vectors.append((yield from frozen.head_inputs(task, items)))
+        scores = (yield from frozen.fit_head(model, self.problem, vectors[0], self.training))(vectors[1])
+        return scores, Frozen(task, self.problem.loss(scores, self.validation), *vectors)
+
+    def trained(self, model: Model, seconds: float | None) -> Steps[Rung]:
+        task, options = trained_task(model, self._spec)
+        outcomes = yield from task.answer(self.validation, options, "The validation data")
+        answers = list(map(self.problem.answer_in, outcomes))
+        return self._rung("fine-tuned", answers, seconds, _size(model), model.name)
+
+    def curve(self, found: Frozen, whole: Rung, seed: int) -> Steps[list[CurvePoint]]:
+        """With a half, a quarter and so on of each class's examples. Each part holds the smaller ones."""
+        by_class, generator = defaultdict[str, list[int]](list), random.Random(seed)
+        for index in generator.sample(range(len(self.training)), len(self.training)):
+            by_class[self._spec.form.stratum(self.training[index])].append(index)
+        uses = sum(len(labels_of(each)) for each in self.training) / len(self.problem.labels)
+        points = [CurvePoint(len(self.training), uses, whole.score)]
+        for halvings in range(1, _CURVE_POINTS):
+            kept = [at for own in by_class.values() for at in own[: math.ceil(len(own) / 2**halvings)]]
+            if not 4 <= len(kept) <= 0.75 * points[0].examples:
+                break
+            examples = [self.training[at] for at in kept]
+            fitted = yield from frozen.fit_to_vectors(self.problem, found.training[kept], examples)
+            answers = self.problem.decide(fitted(found.validation), self.validation)
+            score = self._rung("", answers, None, 0, "").score
+            points.insert(0, CurvePoint(len(kept), uses * len(kept) / len(self.training), score))
+        return points

@@ -1,0 +1,1 @@
+"""Exporting a model for programs that have neither torch nor Clozelab."""

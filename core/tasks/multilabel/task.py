@@ -1,0 +1,146 @@
+"""A sigmoid for each label, trained by binary cross-entropy. A text gets those that reach a threshold."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from core.data.examples import Example
+from core.data.forms.label_sets import labels_of, with_labels
+from core.data.labels.names import in_order, match_labels
+from core.evaluation.metrics.classification import best_threshold, label_set_scores
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Steps
+from core.models.config import MULTI_LABEL, THRESHOLD_KEY, Head
+from core.tasks.results import NO_LABEL, Outcome
+from core.tasks.shared.whole_text import WholeText
+from core.tasks.task import Item, Options, Scores
+
+_MOST_BARS = 30
+_LEAST_KEPT = 0.01  # a file may have thousands of labels, and no threshold is this low
+
+
+class _Chances(NamedTuple):
+    labels: list[int]  # the most probable first
+    probabilities: list[float]
+    loss: float
+
+
+class MultiLabel(WholeText[_Chances]):
+    @staticmethod
+    def output_labels(examples: Sequence[Example]) -> tuple[str, ...]:
+        return in_order(label for each in examples for label in labels_of(each))
+
+    @property
+    def threshold(self) -> float:
+        stored = self.model.config.stored.get(THRESHOLD_KEY)
+        return stored if isinstance(stored, float) else 0.5
+
+    def set_up(self, examples: Sequence[Example], *, new_head: bool) -> dict[str, object]:
+        self.model.config = replace(self.model.config, problem_type=MULTI_LABEL)
+        bias = self.model.head(Head.CLASSIFIER).get_submodule("output").bias
+        if new_head and isinstance(bias, Tensor):
+            # Each label starts at its share of the texts. Or the first steps would only learn to say no.
+            counts = Counter(label for each in examples for label in labels_of(each))
+            shares = [(counts[label] + 0.5) / (len(examples) + 1) for label in self.model.config.labels]
+            bias.data = self.tensor([math.log(share / (1 - share)) for share in shares])
+        return super().set_up(examples, new_head=new_head)
+
+    def encode(self, examples: Sequence[Example], options: Options, source: str) -> Steps[list[Item]]:
+        config = self.model.config
+        if not config.is_multi_label:
+            raise ClozelabError(
+                f"{self.model.name} gives each text one class or number: its problem_type is not "
+                f"{MULTI_LABEL}. Choose --task classification or --task regression."
+            )
+        given = [labels_of(each) if each.label else () for each in examples]
+        labels = in_order(label for own in given for label in own)
+        known = (yield from match_labels(labels, config.labels)) if labels else {}
+        items = yield from self.items(examples, [0] * len(examples), options, source)
+        return [
+            replace(
+                item,
+                targets=[known[label] for label in own if label in known],
+                places=[label for label in own if label not in known],  # which the model can only miss
+            )
+            for item, own in zip(items, given, strict=True)
+        ]
+
+    def _losses(self, scores: Tensor, batch: Sequence[Item]) -> Tensor:
+        wanted = np.zeros(scores.shape, np.float32)
+        for row, item in enumerate(batch):
+            wanted[row, item.targets] = 1
+        losses = functional.binary_cross_entropy_with_logits(
+            scores, self.tensor(wanted.tolist()), reduction="none"
+        )
+        return losses.mean(1)
+
+    def loss(self, batch: Sequence[Item]) -> Tensor:
+        return self._losses(self.outputs(batch), batch).mean()
+
+    def predict(self, batch: Sequence[Item]) -> list[_Chances]:
+        scores = self.outputs(batch)
+        chances, order = torch.sort(scores.sigmoid().cpu(), descending=True, stable=True)
+        counts = (chances >= _LEAST_KEPT).sum(1).clamp(min=_MOST_BARS).tolist()
+        return [
+            _Chances(order[row, :count].tolist(), chances[row, :count].tolist(), loss)
+            for row, (count, loss) in enumerate(
+                zip(counts, self._losses(scores, batch).tolist(), strict=True)
+            )
+        ]
+
+    def tune(self, items: Sequence[Item], predictions: Sequence[_Chances]) -> None:
+        chances = [chance for each in predictions for chance in each.probabilities]
+        right = [
+            label in item.targets
+            for item, each in zip(items, predictions, strict=True)
+            for label in each.labels
+        ]
+        expected = sum(len(item.targets) + len(item.places) for item in items)
+        self.remember(THRESHOLD_KEY, best_threshold(np.array(chances), np.array(right), expected))
+
+    def judge(
+        self, examples: Sequence[Example], items: Sequence[Item], predictions: Sequence[_Chances]
+    ) -> Steps[Scores]:
+        yield from ()
+        names = self.model.config.labels
+        truth = [{*(names[each] for each in item.targets), *item.places} for item in items]
+        outcomes = list(map(self._outcome, examples, truth, predictions))
+        metrics = label_set_scores(truth, [set(each.labels or ()) for each in outcomes])
+        return Scores(fmean(each.loss for each in predictions), metrics, outcomes)
+
+    def _outcome(self, example: Example, expected: set[str], chances: _Chances) -> Outcome:
+        names = self.model.config.labels
+        bars = [(names[index], chance) for index, chance in zip(*chances[:2], strict=True)]
+        given = in_order(name for name, chance in bars if chance >= self.threshold)
+        confusions = [
+            (name if name in expected else NO_LABEL, name if name in given else NO_LABEL)
+            for name in in_order({*expected, *given})
+        ]
+        return Outcome(
+            example,
+            "|".join(given),
+            chances.loss,
+            expected == set(given),
+            min(chance if name in given else 1 - chance for name, chance in bars),  # of its least sure label
+            bars[:_MOST_BARS],
+            confusions=confusions,
+            labels=given,
+        )
+
+    def shown(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, predicted=", ".join(outcome.labels or ()) or "No label")
+
+    def as_target(self, outcome: Outcome) -> Example | None:
+        return with_labels(outcome.example, outcome.labels or [outcome.bars[0][0]])
+
+    def support(self, items: Sequence[Item]) -> float:
+        """The sum of its labels' log-odds."""
+        return float(self.outputs(items)[0, list(items[0].targets)].sum())

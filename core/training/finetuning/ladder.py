@@ -1,0 +1,144 @@
+"""The job that scores the baselines and then a run, all on the split that fine-tuning would use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Ladder, Rung
+from core.baselines.rungs import Frozen, Rungs, shots_of
+from core.baselines.zero_shot import entailment_class
+from core.data.files.sources import files_of, source_checksum, source_name
+from core.data.splits import check_leakage
+from core.jobs.errors import ClozelabError, check_range
+from core.jobs.events import Job, Notice, Progress, Steps, quietly
+from core.models.checkpoints import Checkpoint
+from core.models.config import Kind
+from core.models.pooling import read_pooling
+from core.models.shared import shared_model
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate, record_of_run
+from core.nn.devices import choose_device
+from core.storage.runs import Run
+from core.tasks.registry import TASKS
+from core.training.events import Baselines, Validation
+from core.training.finetuning.preparation import Splits, read_splits
+from core.training.finetuning.settings import Finetuning
+from core.training.records import data_name, describe_data, versions
+
+
+def climb(request: Finetuning, shots: int | None, trained: str) -> Job:
+    """`request.model` gives the sentence vectors. With none, only the first two rungs are scored."""
+    if request.task not in TASKS_WITH_BASELINES:
+        raise ClozelabError(f"There are baselines only for the tasks {', '.join(TASKS_WITH_BASELINES)}.")
+    splits = yield from read_splits(request)
+    if not splits.validation:
+        raise ClozelabError("Nothing is held out to score on. Give a validation file, or more examples.")
+    training, validation = splits.training, splits.validation[0]
+    if shots is not None:
+        check_range("shots", shots, 1, 10**6)
+        if request.task == "regression":
+            raise ClozelabError("--shots counts the examples of each label, and regression has none.")
+        training = [training[at] for at in shots_of(training, shots, request.recipe.seed)]
+    yield from check_leakage(training, validation.examples, source_name(validation.path))
+    rungs = Rungs(TASKS[request.task], training, validation.examples)
+    yield from rungs.problem.learn_spellings(validation.examples)
+    ladder = Ladder(len(training), len(validation.examples), [rungs.majority()])
+    yield ladder
+    yield (ladder := replace(ladder, rungs=[*ladder.rungs, (yield from rungs.bag_of_words())]))
+    if request.model:
+        ladder = yield from _with_vectors(ladder, rungs, request, splits, shots)
+    if trained and (rung := (yield from _run_rung(rungs, request, trained))):
+        yield replace(ladder, rungs=[*ladder.rungs, rung])
+
+
+def _with_vectors(
+    ladder: Ladder, rungs: Rungs, request: Finetuning, splits: Splits, shots: int | None
+) -> Steps[Ladder]:
+    model = yield from shared_model(request.model, request.compute)
+    if entailment_class(model) is None and not read_pooling(model.folder).is_own:
+        model.require("A sentence vector", Kind.ENCODER)
+        yield Notice(
+            f"{model.name} was not trained to give sentence vectors, so zero-shot will be poor.", False
+        )
+    if rung := (yield from rungs.zero_shot(model)):
+        yield (ladder := replace(ladder, rungs=[*ladder.rungs, rung]))
+    checkpoint = Checkpoint(locate(request.model), model.name)
+    rung, frozen = yield from rungs.frozen(checkpoint, choose_device(request.compute))
+    climbed = [*ladder.rungs, rung]
+    settings = {"method": rung.about, "shots": shots, "examples": len(rungs.training)}
+    keep = partial(_keep_frozen, request, splits, frozen, climbed, settings)
+    yield (ladder := replace(ladder, rungs=climbed, keep_frozen=keep))
+    yield (ladder := replace(ladder, curve=(yield from rungs.curve(frozen, rung, request.recipe.seed))))
+    return ladder
+
+
+def _run_rung(rungs: Rungs, request: Finetuning, trained: str) -> Steps[Rung | None]:
+    model = yield from shared_model(trained, request.compute)
+    record = record_of_run(model.folder)
+    if record.get("steps") == 0:  # a frozen rung that was kept
+        return None
+    files, settings = record.get("data", ()), record.get("settings", {})
+    if not request.validation and files and files[0].get("sha256") == source_checksum(request.train):
+        split = len(files), settings.get("validation_share"), settings.get("seed")
+        if split != (1, request.validation_share, request.recipe.seed):
+            yield Notice(f"{model.name} was trained on another split of this file, so it is not compared.")
+            return None
+    return (yield from rungs.trained(model, record.get("seconds")))
+
+
+def _as_baselines(rungs: Sequence[Rung]) -> Baselines:
+    return {next(iter(rungs[0].metrics)): {TITLES[each.name].lower(): each.score for each in rungs}}
+
+
+def _keep_frozen(
+    request: Finetuning,
+    splits: Splits,
+    frozen: Frozen,
+    rungs: Sequence[Rung],
+    settings: Mapping[str, object],
+    out: Path | None,
+) -> Steps[Path]:
+    """As a run that took no steps, so that it opens wherever a run does."""
+    yield Progress("Saving")
+    model, scored, (*others, own) = frozen.task.model, splits.validation[0], rungs
+    result = Validation(
+        str(scored.path), not request.validation, len(scored.examples), frozen.loss, own.metrics
+    )
+    description = {
+        "task": request.task,
+        "model": {"base": request.stored()["model"], "kind": model.config.kind, "heads": list(model.heads)},
+        "labels": model.config.labels,
+        "settings": {**settings, "validation_share": request.validation_share, "seed": request.recipe.seed},
+        "data": describe_data(splits.files),
+        "baselines": _as_baselines(others),
+        "versions": versions(),
+    }
+    name = f"{model.name}, frozen, on {data_name(files_of(request.train)[0])}"
+    with Run.create(name, description, out) as run:
+        run.log({"step": 0, "validation": 0, "loss": frozen.loss, **own.metrics})
+        totals = {"steps": 0, "seconds": own.seconds, "final_loss": frozen.loss, "status": "finished"}
+        run.keep_checkpoint(
+            0, "best", frozen.task.save, best={"step": 0, "validation": [asdict(result)]}, **totals
+        )
+    checkpoint = run.checkpoint()
+    assert checkpoint
+    return checkpoint
+
+
+def cheap_baselines(request: Finetuning, splits: Splits) -> Steps[Baselines]:
+    """What a run is held against. Frozen vectors count if its own model is a sentence encoder."""
+    if request.task not in TASKS_WITH_BASELINES or not splits.validation:
+        return {}
+    validation = splits.validation[0].examples
+    try:
+        rungs = Rungs(TASKS[request.task], splits.training, validation)
+    except ClozelabError as error:
+        yield Notice(f"The run is not compared with baselines. {error}", warning=False)
+        return {}
+    yield from quietly(rungs.problem.learn_spellings(validation))
+    found, folder = [rungs.majority(), (yield from rungs.bag_of_words())], locate(request.model)
+    if request.is_sentence_encoder and not request.starts_fitted:
+        checkpoint = Checkpoint(folder, model_title(request.model))
+        found.append((yield from quietly(rungs.frozen(checkpoint, choose_device(request.compute))))[0])
+    return _as_baselines(found)

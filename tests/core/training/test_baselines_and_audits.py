@@ -1,0 +1,213 @@
+"""Baselines, suspect labels and corrections, on tiny models."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from tokenizers import Tokenizer
+
+import clozelab
+from core.audit.suspects import find_suspects, folds_of
+from core.data.examples import Example
+from core.data.forms.classes import CLASSES
+from core.jobs.errors import ClozelabError
+from core.storage.corrections import Corrections
+from core.storage.files import checksum
+from tests.support.jobs import value_of
+from tests.support.task_files import task_file
+
+pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "electra", "modernbert", "mpnet"])
+def test_the_frozen_rung_is_an_ordinary_checkpoint(tiny, colours, family):
+    found = clozelab.baselines(task="classification", train=colours, validation=colours, model=tiny(family))
+    majority, words, _, frozen = found.baselines
+    assert (majority.score, words.score) == (0.5, 1)
+    assert majority.interval == pytest.approx(stats.binomtest(40, 80).proportion_ci(method="wilson"))
+    scored = clozelab.evaluate(frozen.checkpoint, colours)
+    assert scored.metrics == frozen.metrics
+    assert frozen.score > 0.6
+    reference, report = hf.AutoModelForSequenceClassification.from_pretrained(
+        frozen.checkpoint, output_loading_info=True
+    )
+    assert not any(report.values())
+    texts = [row["text"] for row in scored.rows[::20]]
+    inputs = Tokenizer.from_file(str(frozen.checkpoint / "tokenizer.json")).encode_batch(texts)
+    with torch.no_grad():
+        theirs = [float(reference(torch.tensor([each.ids])).logits.softmax(1).max()) for each in inputs]
+    assert [row["confidence"] for row in clozelab.predict(frozen.checkpoint, texts).rows] == pytest.approx(
+        theirs, abs=1e-3
+    )
+
+
+def test_the_added_block_gives_the_mean_vector(tiny, colours):
+    frozen = clozelab.baselines(task="classification", train=colours, model=tiny("bert")).baselines[-1]
+    mean = clozelab.hidden_states(tiny("bert"), "the train was late").states[-1].mean(0)
+    first = clozelab.hidden_states(frozen.checkpoint, "the train was late").states[-1][0]
+    np.testing.assert_allclose(first, (mean - mean.mean()) / mean.std(), atol=5e-3)
+
+
+@pytest.mark.parametrize("task", ["multilabel", "regression"])
+def test_the_other_tasks_and_a_run_beside_them(learner, tmp_path, task):
+    path = task_file(tmp_path, task)
+    run = clozelab.finetune(learner, task=task, train=path, max_steps=3)
+    found = clozelab.baselines(task=task, train=path, model=learner, run=run.run)
+    rungs = {each.name: each for each in found.baselines}
+    assert rungs["fine-tuned"].metrics == pytest.approx(run.validation[0].metrics, abs=0.02)
+    assert rungs["bag-of-words"].score == run.baselines[next(iter(run.baselines))]["bag of words"] > 0.9
+    assert [each.examples for each in found.curve][-2:] == [(found.training + 1) // 2, found.training]
+    other = clozelab.baselines(task=task, train=path, model=learner, run=run.run, seed=1)
+    assert "another split" in " ".join(other.notices)
+    assert other.baselines[-1].name == "frozen"
+
+
+def test_shots_and_refusals(learner, colours):
+    assert clozelab.baselines(task="classification", train=colours, model=learner, shots=3).training == 6
+    with pytest.raises(ClozelabError, match="only for the tasks"):
+        clozelab.baselines(task="seq2seq", train=colours, model=learner)
+    with pytest.raises(ClozelabError, match="Nothing is held out"):
+        clozelab.baselines(task="classification", train=colours, model=learner, validation_share=0)
+
+
+def test_a_frozen_sentence_encoder_starts_at_its_baseline(tiny, colours, tmp_path):
+    model = shutil.copytree(tiny("bert"), tmp_path / "model")
+    steps = [{"type": "models.Transformer"}, {"type": "models.Pooling", "path": "pool"}]
+    (model / "modules.json").write_text(json.dumps(steps))
+    (model / "pool").mkdir()
+    (model / "pool/config.json").write_text('{"pooling_mode": "mean"}')
+    run = clozelab.finetune(model, task="classification", train=colours, freeze="body")
+    frozen = clozelab.baselines(task="classification", train=colours, model=model).baselines[-1]
+    assert run.validation[0].metrics["accuracy"] >= frozen.score > 0.6
+
+
+def test_zero_shot_by_entailment_is_the_pipelines(tmp_path):
+    from core.baselines.zero_shot import by_entailment
+    from tests.support.tiny_models import save_tiny
+
+    names = {0: "contradiction", 1: "entailment"}
+    folder = save_tiny(
+        "roberta",
+        tmp_path / "nli",
+        hf.AutoModelForSequenceClassification,
+        id2label=names,
+        label2id={b: a for a, b in names.items()},
+    )
+    ours = value_of(by_entailment(clozelab.load(folder)._loaded, ["the train"], ["late_day", "tea"]))
+    theirs = hf.pipeline("zero-shot-classification", str(folder))(
+        "the train", ["late day", "tea"], hypothesis_template="This text is about {}.", multi_label=True
+    )
+    expected = dict(zip(theirs["labels"], theirs["scores"], strict=True))
+    assert 1 / (1 + np.exp(-ours[0])) == pytest.approx([expected["late day"], expected["tea"]], abs=1e-4)
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from("xyz")), max_size=40), st.integers(0, 9))
+def test_equal_texts_share_a_fold(rows, seed):
+    examples = [Example(f"t{text}", label) for text, label in [*rows, *((n, "x") for n in range(10))]]
+    folds = folds_of(examples, CLASSES, seed)
+    assert len({(each.text, fold) for each, fold in zip(examples, folds, strict=True)}) == len(
+        {each.text for each in examples}
+    )
+    assert {*folds} == {*range(10)}
+
+
+def test_no_row_is_judged_by_a_model_that_saw_it():
+    """Each vector is its own direction, so a model that had seen the row would be sure of it."""
+    examples = [Example(str(number), "ab"[number % 2]) for number in range(40)]
+    suspects = value_of(find_suspects(examples, np.eye(40, dtype=np.float32), CLASSES, 0))
+    assert [each.probability for each in suspects] == pytest.approx([0.5] * 40, abs=0.02)
+
+
+def test_a_wrong_label_a_duplicate_and_a_leak_are_found(learner, colours, tmp_path):
+    rows = colours.read_text().splitlines()
+    twin = rows[1].partition("\t")[0]
+    colours.write_text("\n".join([*rows, "zzz zzz zzz\t<b>common</b>", f"{twin.upper()}\trare"]))
+    (other := tmp_path / "other.tsv").write_text(f"{rows[0]}\n{rows[50]}\n")
+    found = clozelab.audit(
+        colours, task="classification", model=learner, validation=other, map=True, out=tmp_path / "o.csv"
+    )
+    assert {(each.example, each.suggested) for each in found.suspects[:2]} == {
+        (81, "rare"),
+        (82, "<b>common</b>"),
+    }
+    assert sorted(each.example for each in found.suspects) == list(range(1, 83))
+    assert (found.duplicates[0].lines, found.leaks[0].lines) == ([2, 83], [51, 2])
+    assert np.isfinite(found.map).all()
+    assert np.shape(found.map) == (82, 2)
+    assert (
+        len(clozelab.audit(task_file(tmp_path, "multilabel"), task="multilabel", model=learner).suspects)
+        == 100
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "before", "label", "after"),
+    [
+        (
+            "classification",
+            "a.csv",
+            'id,text,label\n-x,"a, b",up\n=1,c d,down\n',
+            "DOWN",
+            'id,text,label\n-x,"a, b",down\n=1,c d,down\n',
+        ),
+        (
+            "classification",
+            "a.tsv",
+            "a b c\tup\nd e f\tdown\ng h i\tup\n",
+            "down",
+            "a b c\tdown\nd e f\tdown\ng h i\tup\n",
+        ),
+        (
+            "classification",
+            "a.jsonl",
+            '{"text": "a ", "label": 0, "n": [1.5]}\n{"text": "b", "label": 1, "n": null}\n',
+            "1",
+            '{"text": "a ", "label": 1, "n": [1.5]}\n{"text": "b", "label": 1, "n": null}\n',
+        ),
+        ("multilabel", "a.csv", "text,labels\na b,x\nc d,x;y\n", "x|y", "text,labels\na b,x;y\nc d,x;y\n"),
+        ("multilabel", "a.csv", "text,x,y\na b,1,0\nc d,0,1\n", "y", "text,x,y\na b,0,1\nc d,0,1\n"),
+        (
+            "multilabel",
+            "a.jsonl",
+            '{"text": "a", "tags": ["x"]}\n{"text": "b", "tags": ["y"]}\n',
+            "",
+            '{"text": "a", "tags": []}\n{"text": "b", "tags": ["y"]}\n',
+        ),
+    ],
+)
+def test_a_corrected_copy_changes_only_the_label(tmp_path, task, name, before, label, after):
+    (path := tmp_path / name).write_text(before)
+    assert clozelab.correct(path, task=task, labels={1: label}).corrected == 1
+    out = clozelab.correct(path, task=task, out=tmp_path / f"new-{name}").file
+    assert (out.read_text("utf-8-sig"), path.read_text()) == (after, before)
+    with pytest.raises(ClozelabError, match="never go into"):
+        clozelab.correct(path, task=task, out=path)
+    with pytest.raises(ClozelabError, match="has no label “typo”"):
+        clozelab.correct(path, task=task, labels={1: "typo"})
+
+
+def test_corrections_of_format_1_open(colours):
+    place = Corrections("0" * 64, "label", "").path
+    place.parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).parents[2] / "fixtures/corrections-v1.json", place)
+    assert Corrections("0" * 64, "label", "moved.csv").labels == {2: ("good",), 7: ("delay", "price"), 9: ()}
+
+
+def test_sigkill_loses_no_correction_that_was_shown_as_saved(learner, colours):
+    words = [sys.executable, "-m", "tests.support.kill_while_correcting", str(learner), str(colours)]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as window:
+        shown = [json.loads(window.stdout.readline()) for _ in range(25)]
+        window.send_signal(signal.SIGKILL)
+        shown += map(json.loads, window.stdout.read().split("\n")[:-1])
+    saved = Corrections(checksum(colours), "label", "").labels
+    assert [[line, saved[line][0]] for line, _ in shown] == shown
