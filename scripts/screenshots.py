@@ -44,6 +44,16 @@ def main() -> None:
             window.resize(*looks[0][1])
             page = window.open_page(entry.title)
             rest(window)
+            if isinstance(page, FinetunePage):
+                views = {
+                    "baselines": {"tab": "baselines"},
+                    "suspects": {"tab": "data", "data_view": "suspects"},
+                }
+                for name, state in views.items():
+                    window.pages.change("finetune", state)
+                    rest(window)
+                    window.grab().save(str(arguments.folder / f"{name}.png"))
+                window.pages.change("finetune", {"data_view": "examples"})
             if isinstance(page, FinetunePage | TransferPage):
                 page.start_button.click()
             elif isinstance(page, PretrainPage):
