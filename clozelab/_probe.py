@@ -191,12 +191,13 @@ def _summary(tallies: Sequence[Tally], seconds: float) -> Probed:
     rows = [
         (
             name or "All",
-            tally.estimate(name).items,
+            " / ".join(dict.fromkeys(f"{each.estimate(name).items:,}" for each in tallies)),
             *(describe_estimate(kind, each.estimate(name)) for each in tallies),
         )
         for name in names
     ]
-    lines = [table([("Group", "Items", *(each.name for each in tallies)), *rows]), *describe_tally(tally)]
+    lines = [table([("Group", "Items", *(each.name for each in tallies)), *rows])]
+    lines += [line for each in tallies for line in describe_tally(each)]
     lines += [describe_test(tally, other) for other in others if kind is not SetKind.SENTENCES]
     at_10, reciprocal = map(_number, tally.ranking())
     return Probed(

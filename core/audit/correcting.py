@@ -1,14 +1,16 @@
 """Corrections to a file's labels, and the copy of the file that has them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from core.data.examples import LabelledData
-from core.data.files.cells import Typed, as_it_was, cell_of, structure_of, typed_cell
+from core.data.files.cells import FieldName, as_it_was, cell_of, structure_of, typed_cell
 from core.data.files.sources import files_of
-from core.data.files.table import Table
 from core.data.files.writing import check_table_target, write_table
-from core.data.forms.label_sets import joiner_in, labels_of
+from core.data.forms.label_sets import Labelled, is_multi_hot, joiner_in, labels_of
 from core.data.labels.names import label_key
 from core.data.labels.one_hot import flag_labels, is_set
 from core.data.labels.several import labels_in, split_label
@@ -17,9 +19,18 @@ from core.jobs.events import Job, Notice
 from core.jobs.wording import counted
 from core.storage.corrections import Corrections
 
+_FEWEST_FOR_A_MIRROR = 3  # examples a class. With fewer, any column might look like one.
+
 
 def corrections_of(data: LabelledData, checksum: str) -> Corrections:
-    return Corrections(checksum, str(data.found.label), str(data.path.absolute()))
+    lines = Counter(each.line for each in data.examples)
+    if len(lines) < len(data.examples):
+        raise ClozelabError(
+            f"{data.path.name}, line {lines.most_common(1)[0][0]}: there are several records. Corrections go "
+            "by line, so give each record its own."
+        )
+    task = "multilabel" if isinstance(data.examples[0], Labelled) else "classification"
+    return Corrections(checksum, str(data.found.label), task, str(data.path.absolute()))
 
 
 def changes_in(data: LabelledData, corrections: Corrections) -> dict[int, tuple[str, ...]]:
@@ -36,33 +47,97 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     check_table_target(out)
     if any(out.resolve().is_relative_to(path.resolve()) for path in files_of(data.path)):
         raise ClozelabError(f"Corrections never go into {table.name} itself. Choose a new file for them.")
-    column, joiner = table.find(data.found.label), ""
-    if any(len(labels) > 1 for labels in changes.values()) or data.found.skip_labels:
-        joiner = "" if data.found.whole_labels else joiner_in(table, column)
-    left_out, rows = set(map(label_key, data.found.skip_labels)), []
-    for row in table.rows:
-        cells = list(row.cells)
-        if (labels := changes.get(row.line)) is not None:
-            before = (part for each in labels_in(cells[column]) or () for part in split_label(each, joiner))
-            labels += tuple(each for each in before if label_key(each) in left_out)  # they were not judged
-            cells[column] = _label_cell(table, column, cells[column], labels, joiner)
-            for at, name in flag_labels(table, table.flags).items():
-                cells[at] = _flag_cell(cells[at], wanted=name in labels)
-        rows.append(cells[: -1 if table.flags else None])
-    names = table.names[: -1 if table.flags else None]
+    column, said = (
+        table.find(data.found.label),
+        f"Saved {out}, with {counted(len(changes), 'corrected row')}.",
+    )
+    if isinstance(data.examples[0], Labelled):
+        relabel = partial(
+            _with_labels, data, column, "" if data.found.whole_labels else joiner_in(table, column)
+        )
+    else:
+        by_line = {row.line: row.cells for row in table.rows}
+        donors = {each.label: by_line[each.line] for each in reversed(data.examples)}
+        mirrors = _mirrors(data, by_line, donors)
+        relabel = partial(_with_class, donors, {column, *mirrors, *table.flags})
+        if named := [at for at in mirrors if at not in (column, *table.flags)]:
+            said += f" {table.quoted(named)} goes with the label, so it is corrected too."
+    if table.bookkeeping:
+        said += f" It is a plain table, and only “{data.found.label}” has the corrections."
+    end = -1 if table.flags else None
+    names: Sequence[str] = table.names[:end]
+    rows = [
+        (relabel(row.cells, changes[row.line]) if row.line in changes else row.cells)[:end]
+        for row in table.rows
+    ]
+    if out.suffix.lower() in (".jsonl", ".parquet") and any(isinstance(name, FieldName) for name in names):
+        records = [_nested(names, row) for row in rows]
+        names, rows = list(records[0]), [list(map(typed_cell, each.values())) for each in records]
     write_table(out, names, rows, guard=False, header=table.has_header)
-    yield Notice(f"Saved {out}, with {counted(len(changes), 'corrected row')}.", warning=False)
+    yield Notice(said, warning=False)
 
 
-def _label_cell(table: Table, column: int, old: str, labels: Sequence[str], joiner: str) -> str:
-    """In the form that the column has: lists, numbers or text."""
-    profile = table.profile(column)
-    is_numbered = any(isinstance(each, Typed) and type(each.value) is int for each in profile.cells[:20])
-    if profile.structures or structure_of(old) is not None:
-        is_numbered = any(type(item) is int for each in profile.structures for item in each)
-        return cell_of([int(each) if is_numbered and each.isdecimal() else each for each in labels])
-    text = (joiner or "|").join(labels)
-    return typed_cell(int(text)) if is_numbered and text.removeprefix("-").isdecimal() else text
+def _mirrors(
+    data: LabelledData, by_line: Mapping[int, list[str]], donors: Mapping[str, list[str]]
+) -> list[int]:
+    """The columns that have one value for each class, as `label_text` has beside `label`."""
+    if len(data.examples) < _FEWEST_FOR_A_MIRROR * len(donors):
+        return []
+    width = len(next(iter(donors.values())))
+    return [
+        at
+        for at in range(width)
+        if len({cells[at] for cells in donors.values()}) == len(donors)
+        and all(by_line[each.line][at] == donors[each.label][at] for each in data.examples)
+    ]
+
+
+def _with_class(
+    donors: Mapping[str, list[str]], columns: Collection[int], cells: Sequence[str], labels: Sequence[str]
+) -> list[str]:
+    """The cells come from a row of that class, so they have the file's own type and spelling."""
+    if labels[0] not in donors:
+        raise ClozelabError(
+            f"A row was corrected to “{labels[0]}”, which is now left out. Read that label too."
+        )
+    return [donors[labels[0]][at] if at in columns else cell for at, cell in enumerate(cells)]
+
+
+def _with_labels(
+    data: LabelledData, column: int, joiner: str, old: Sequence[str], labels: Sequence[str]
+) -> list[str]:
+    """In the form that the file has: flags, lists of flags, lists of labels, or joined labels."""
+    assert data.table
+    cells, profile, left_out = (
+        list(old),
+        data.table.profile(column),
+        set(map(label_key, data.found.skip_labels)),
+    )
+    if is_multi_hot(profile):
+        flags = structure_of(old[column]) or [0] * len(profile.structures[0])
+        cells[column] = cell_of(
+            [each if str(at) in left_out else type(each)(str(at) in labels) for at, each in enumerate(flags)]
+        )
+        return cells
+    before = (part for each in labels_in(old[column]) or () for part in split_label(each, joiner))
+    labels = [*labels, *(each for each in before if label_key(each) in left_out)]  # those were not judged
+    is_numbered = any(type(item) is int for each in profile.structures for item in each)
+    as_list = [int(each) if is_numbered and each.isdecimal() else each for each in labels]
+    cells[column] = cell_of(as_list) if profile.structures else (joiner or "|").join(labels)
+    for at, name in flag_labels(data.table, data.table.flags).items():
+        cells[at] = _flag_cell(old[at], wanted=name in labels)
+    return cells
+
+
+def _nested(names: Sequence[str], cells: Sequence[str]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for name, cell in zip(names, cells, strict=True):
+        if isinstance(name, FieldName):
+            outer, inner = name.path
+            record[outer] = (record.get(outer) or {}) | {inner: as_it_was(cell)}
+        elif name not in record:  # an object that is null in some rows has a column of its own too
+            record[name] = as_it_was(cell)
+    return record
 
 
 def _flag_cell(old: str, *, wanted: bool) -> str:

@@ -75,6 +75,10 @@ def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
     return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
 
 
+def not_among(known: Sequence[Example], examples: Sequence[Example]) -> list[Example]:
+    seen = set(map(_content, known))
+    return [example for example in examples if _content(example) not in seen]
+
+
 def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
-    seen = set(map(_content, training))
-    return sum(_content(example) in seen for example in validation)
+    return len(validation) - len(not_among(training, validation))

@@ -20,7 +20,7 @@ def filler_of(model: Model) -> Steps[Filler]:
     is_encoder, tokenizer = model.config.kind is Kind.ENCODER, model.tokenizer
     if tokenizer.sentinels and not is_encoder:
         filler = SpanFiller(model, tokenizer.sentinels)
-        if not filler.answers_with_sentinel():
+        if not model.body.hooks and not filler.answers_with_sentinel():  # or ablation might be the cause
             yield Notice(
                 f"{model.name} does not answer a sentinel with one, so it fills spans poorly. Tuning on "
                 "instructions or on a task makes a model forget how, as it did FLAN-T5."

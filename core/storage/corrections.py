@@ -1,6 +1,6 @@
 """What a person has decided about a file's labels. The file itself is never changed.
 
-They are kept by the file's checksum and its label column, so they follow a file that is moved or renamed.
+They are kept by the file's checksum, its label column and the task, so they follow a file that is moved.
 """
 
 import hashlib
@@ -16,9 +16,9 @@ FORMAT = 1
 
 
 class Corrections:
-    def __init__(self, checksum: str, column: str, file: str) -> None:
-        self._about = {"format": FORMAT, "file": file, "sha256": checksum, "column": column}
-        name = hashlib.sha256(f"{checksum} {column}".encode(errors="replace")).hexdigest()[:24]
+    def __init__(self, checksum: str, column: str, task: str, file: str) -> None:
+        self._about = {"format": FORMAT, "file": file, "sha256": checksum, "column": column, "task": task}
+        name = hashlib.sha256(f"{checksum} {task} {column}".encode(errors="replace")).hexdigest()[:24]
         self.path = data_folder() / "corrections" / f"{name}.json"
         self.labels = self._read()  # by the row's line. A row that was accepted has its own.
 

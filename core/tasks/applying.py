@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core.data.examples import Example, LabelledData
+from core.data.examples import Example, LabelledData, not_among
 from core.data.files.sources import files_of, source_checksum, source_name
 from core.data.files.table import Table
 from core.data.files.writing import check_table_target, write_table
@@ -20,6 +20,7 @@ from core.jobs.wording import counted
 from core.models.model import Model
 from core.models.sources.locating import record_of_run
 from core.tasks.results import Evaluated, Outcome, Output, Predicted
+from core.tasks.seen import trained_on
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
 
@@ -37,7 +38,7 @@ def evaluate(
     run = record_of_run(model.folder)
     data = yield from _read(reading, spec.form, run)
     examples, source = (
-        _unseen(data, spec.form, run) if unseen_only else (data.examples, source_name(data.path))
+        (yield from _unseen(data, spec.form, run)) if unseen_only else (data.examples, source_name(data.path))
     )
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
@@ -60,10 +61,20 @@ def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[Lab
     )
 
 
-def _unseen(data: LabelledData, form: DataForm, run: Mapping[str, Any]) -> tuple[Sequence[Example], str]:
-    name, used = source_name(data.path), run.get("data", ())
-    if not used or used[0].get("sha256") != source_checksum(data.path):
-        edited = used and Path(used[0]["file"]).name == data.path.name
+def _unseen(
+    data: LabelledData, form: DataForm, run: Mapping[str, Any]
+) -> Steps[tuple[Sequence[Example], str]]:
+    name, used, checksum = source_name(data.path), run.get("data", ()), source_checksum(data.path)
+    if not used or any(each.get("sha256") == checksum for each in used[1:]):
+        return data.examples, name
+    if used[0].get("sha256") != checksum or len(data.examples) != used[0]["examples"]:
+        if len(rest := not_among((yield from trained_on(run)), data.examples)) < len(data.examples):
+            return (
+                (rest, f"{name} that it was not trained on")
+                if rest
+                else (data.examples, f"{name}, which it was trained on")
+            )
+        edited = Path(used[0]["file"]).name == data.path.name
         return data.examples, f"{name}, another version of which it was trained on" if edited else name
     settings = run["settings"]
     held = (

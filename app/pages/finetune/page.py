@@ -99,6 +99,7 @@ class FinetunePage(Page):
         self.trainer.model_kept.connect(self._on_model_kept)
         self.data.task_changed.connect(self._on_task)
         self.data.opened.connect(self._on_opened)
+        self.data.changed.connect(self._forget_results)
         for signal in (self.picker.changed, self.data.changed):
             signal.connect(lambda: None if self.trainer.job.busy else self.notices.clear(self.trainer.job))
         for signal in (
@@ -270,6 +271,11 @@ class FinetunePage(Page):
         self._side.setFixedWidth(theme().px(310))
         for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
             view.refresh()
+
+    def _forget_results(self) -> None:
+        """The file may have been edited, and a view that is out of sight would still ask the same."""
+        for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
+            view.asked = None
 
     def _count_held_out(self) -> None:
         data, split = self.data.data, self._settings("")

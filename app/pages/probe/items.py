@@ -86,6 +86,9 @@ class ItemsView(ScoresView):
 
     def _show_item(self) -> None:
         if (place := self._place()) is None:
+            for title, strip in zip(self.titles, self.strips, strict=True):
+                title.setText("")
+                strip.set_chips([])
             return
         tally = self.scorer.tallies[self.model.currentIndex()]
         item, score = tally.probe_set.items[place], tally.scores.get(place)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedWidget
 from app.engine.lanes import Lane
 from app.pages.probe.examples import EXAMPLES, SYNTAX
 from app.widgets.cards import Card
-from app.widgets.controls import as_caption, as_tooltip, button, empty_menu, label, menu_button, row
+from app.widgets.controls import as_caption, as_tooltip, button, confirm, empty_menu, label, menu_button, row
 from app.widgets.forms.choice_menus import fill_choices, fill_encodings
 from app.widgets.forms.file_dialogs import ask_for_files
 from app.widgets.forms.set_sources import source_title, starter_set
@@ -148,7 +148,13 @@ class SetPanel(Card):
                 for each in items
             )
             text = "\n".join(json.dumps(record, ensure_ascii=False) for record in records)
-        self.open(SetSource(text=text))
+        replace_typed = partial(self.open, SetSource(text=text))
+        if self.source.text.strip() in ("", text, starter_set().text, *map(str.strip, EXAMPLES.values())):
+            replace_typed()
+        else:
+            confirm(
+                self, "These items will take the place of the set that you typed.", "Replace", replace_typed
+            )
 
     def _fill_menu(self) -> None:
         menu, source = self.menu_button.menu(), self.source

@@ -37,6 +37,19 @@ class Typed(str):
     value: Any
 
 
+class FieldName(str):
+    """`outer.inner`: the name of a column that was a field of an object."""
+
+    __slots__ = ("path",)
+    path: tuple[str, str]
+
+    @classmethod
+    def of(cls, outer: str, inner: str) -> Self:
+        name = cls(f"{outer}.{inner}")
+        name.path = outer, inner
+        return name
+
+
 class Unlabelled(str):
     """An empty cell where an annotation tool says why it is empty."""
 

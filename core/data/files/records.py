@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from core.data.files.cells import cell_of, typed_cell
+from core.data.files.cells import FieldName, cell_of, typed_cell
 from core.data.files.delimited import usual_width
 from core.data.files.header import with_header
 from core.data.files.sources import JSON_SUFFIXES, suffix_of
@@ -197,6 +197,6 @@ def record_rows(
 def _flattened(record: dict[str, Any], whole: Collection[str]) -> Iterable[tuple[str, str]]:
     for name, value in record.items():
         if value and name not in whole:
-            yield from ((f"{name}.{inner}", typed_cell(each)) for inner, each in value.items())
+            yield from ((FieldName.of(name, inner), typed_cell(each)) for inner, each in value.items())
         else:
             yield name, typed_cell(value) if name in whole else _NULL

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from core.data.examples import Example, LabelledData
@@ -12,6 +13,8 @@ from core.data.forms.form import Captions, Reading
 from core.data.forms.texts import Texts
 from core.data.layouts.conversations import Turn, conversation_column, turns_in
 from core.jobs.events import Steps
+
+_GREETING = 30  # characters
 
 
 class Conversation(Example, frozen=True):
@@ -90,9 +93,11 @@ class Chats(Texts):
         return {"messages": [turn._asdict() for turn in example.turns]}
 
     def split_key(self, example: Example) -> tuple[str, str]:
-        """By the user's first words, which the parts of one conversation share."""
+        """By the user's first words, which the parts of one conversation share. A greeting is too few."""
         assert isinstance(example, Conversation)
-        return next(turn.content for turn in example.turns if turn.role == "user").casefold(), ""
+        said = accumulate(turn.content.casefold() + "\n" for turn in example.turns if turn.role == "user")
+        openings = list(said)
+        return next((each for each in openings if len(each) > _GREETING), openings[-1]), ""
 
     def duplicates(self, examples: Sequence[Any]) -> tuple[int, int]:
         return len(examples) - len({each.turns for each in examples}), 0

@@ -7,6 +7,7 @@ from typing import Any
 
 from core.data.examples import Example, LabelledData
 from core.data.files.cells import structure_of
+from core.data.files.profiles import Profile
 from core.data.files.table import Row, Table
 from core.data.forms.classes import MAX_CLASSES, Classes, holds_labels, one_hot_columns
 from core.data.forms.columns import CLASS_NAMES, Chosen
@@ -63,7 +64,12 @@ class LabelSets(LabelledText):
         if chosen.label is None:
             return with_labels(found, ())
         cell = row.cells[chosen.label]
-        if (labels := labels_in(cell)) is None:
+        labels, profile = labels_in(cell), table.profile(chosen.label)
+        if cell and is_multi_hot(profile):
+            if not _is_hot(hot := structure_of(cell)) or len(hot or ()) != len(profile.structures[0]):
+                raise table.fault(row.line, f"{cell[:60]} is not a list of 0 and 1 like the others.")
+            labels = [str(place) for place, value in enumerate(hot or ()) if value]
+        if labels is None:
             raise table.fault(row.line, f"“{table.names[chosen.label]}” holds {cell[:60]}, not labels.")
         return Labelled(found.text, "", found.pair, found.line, tuple(labels))
 
@@ -72,6 +78,10 @@ class LabelSets(LabelledText):
         assert table
         assert chosen.label is not None
         joiner = "" if options.whole_labels else joiner_in(table, chosen.label)
+        if is_multi_hot(table.profile(chosen.label)):
+            yield Notice(
+                f"{table.name}: each list has 0 or 1 for every label, so labels are named by place.", False
+            )
         if joiner:
             yield Notice(f"{table.name}: “{joiner}” divides the labels in a cell.", warning=False)
         split = {
@@ -120,6 +130,19 @@ class LabelSets(LabelledText):
 
     def write(self, example: Example) -> dict[str, Any]:
         return super().write(example) | {"label": list(labels_of(example))}
+
+
+def _is_hot(value: object) -> bool:
+    return isinstance(value, list) and len(value) > 1 and all(each in (0, 1) for each in value)
+
+
+def is_multi_hot(profile: Profile) -> bool:
+    """As `transformers` takes labels: `[1, 0, 1]` means the first and the third."""
+    return profile.holds(_hot_or_none) and len(set(map(len, profile.structures[:20]))) == 1
+
+
+def _hot_or_none(value: object) -> object:
+    return value if _is_hot(value) else None
 
 
 def joiner_in(table: Table, index: int) -> str:

@@ -51,6 +51,8 @@ def turns_in(value: Any) -> list[Turn] | str:
         ]
         if not all(isinstance(part, str) for part in parts) or each.get("tool_calls"):
             return "with a turn that is not plain text"
+        if each.get("weight") == 0:
+            return "with a turn of weight 0, which would be learned all the same"
         if text := "".join(map(str, parts)).strip():
             turns.append(Turn(role, text))
         elif role != "system":

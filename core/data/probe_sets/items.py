@@ -13,6 +13,7 @@ from core.jobs.wording import counted
 
 MOST_ITEMS = 500_000
 MASKS = re.compile(r"\[MASK\]|<mask>")
+_OTHER_BLANKS = re.compile(r"(?<!\w)_{2,}(?!\w)|[\[<](mask|blank)[\]>]", re.IGNORECASE)
 ROLES = ("good", "bad", "text", "answer", "group")  # that a table's column may have
 
 
@@ -43,6 +44,8 @@ class Item(NamedTuple):
         masks = sum(len(MASKS.findall(text)) for text in self.texts)
         if not all(self.texts):
             return "with an empty sentence"
+        if not masks and _OTHER_BLANKS.search(self.texts[0]):
+            return "with a blank that is not written [MASK]"
         if self.answers:
             return "" if masks == 1 else "with several masks" if masks else "with no [MASK]"
         if masks:

@@ -79,9 +79,15 @@ def _filled(line: str, words: Mapping[str, str]) -> str:
     return _SLOT.sub(lambda slot: words[slot[1]], line)
 
 
+def both_choices(text: str) -> tuple[str, ...]:
+    """The two sentences of `The keys [are|is] here.`; or else the text alone."""
+    if not _CHOICE.search(text):
+        return (text,)
+    return tuple(" ".join(_CHOICE.sub(side, text).split()) for side in (r"\1", r"\2"))  # a side may be empty
+
+
 def _item(line: str) -> Item:
-    if _CHOICE.search(line):  # one side may be empty, which would leave two spaces
-        line = " | ".join(" ".join(_CHOICE.sub(side, line).split()) for side in (r"\1", r"\2"))
+    line = " | ".join(both_choices(line))
     first, *others = map(str.strip, line.split("|"))
     if MASKS.search(first) and not any(map(MASKS.search, others)):
         return Item((first,), tuple(filter(None, others)))

@@ -45,17 +45,22 @@ def read_set(source: SetSource) -> Steps[ProbeSet]:
 
 
 def _read_part(path: Path, source: SetSource) -> Steps[ProbeSet]:
-    options, group = source.reading, path.name.partition(".")[0] or path.name
+    options, group = source.reading, _stem(path)
     if source.files:
         check_is_file(path)
         opened = yield from open_file(path, KNOWN_NAMES, options, labelled=False, lenient=True)
         if [each.name for each in source.files].count(path.name) > 1:
             group = f"{path.absolute().parent.name}/{group}"
+        elif list(map(_stem, source.files)).count(group) > 1:
+            group = path.name
     else:
         opened = yield from open_text(path, Text(source.text, "utf-8"), KNOWN_NAMES, options, lenient=True)
     if isinstance(opened, Text):
         if not _is_table(path, opened, source):
-            items = yield from _usable(read_lines(opened.lines, path.name, group), path.name, "line", source)
+            lines = opened.lines
+            if _has_headings(opened):
+                lines = [re.sub(r"\t+", " | ", line.strip()) for line in lines]
+            items = yield from _usable(read_lines(lines, path.name, group), path.name, "line", source)
             return ProbeSet(items[0].kind, items)
         opened = yield from delimited_table(path, opened, KNOWN_NAMES, options, one_column=True, lenient=True)
     assert isinstance(opened, Table)
@@ -65,12 +70,21 @@ def _read_part(path: Path, source: SetSource) -> Steps[ProbeSet]:
     return ProbeSet(items[0].kind, items, opened.names, columns)
 
 
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
 def _is_table(path: Path, text: Text, source: SetSource) -> bool:
     filled = [line.strip() for line in text.lines[:200] if line.strip()]
     header = [plain_name(cell) in KNOWN_NAMES for line in filled[:1] for cell in re.split("[,;|]", line)]
     has_header = sum(header) >= min(2, max(1, len(header))) and not filled[0].startswith("# ")
-    has_tabs = sum("\t" in line for line in filled) > len(filled) / 2
+    has_tabs = sum("\t" in line for line in filled) > len(filled) / 2 and not _has_headings(text)
     return bool(is_table_name(path) or source.columns or source.reading.separator or has_header or has_tabs)
+
+
+def _has_headings(text: Text) -> bool:
+    """As in the editor. A tab then does what a bar does."""
+    return bool(re.match(r"\s*# [^\t\n]*\n", text.content))
 
 
 def _usable(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from core.data.files.table import Row, Table, text_in, texts_in
 from core.data.probe_sets.items import MASKS, Item
+from core.data.probe_sets.lines import both_choices
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 
@@ -17,11 +18,13 @@ _NAMES = {
     "answer": ("answers", "answer", "objlabel", "target", "gold", "expected", "label"),
     "group": ("group", "uid", "paradigm", "phenomenon", "condition", "relation", "predicateid", "category"),
 }
+_FRAMES = ("prefix", "context", "preamble", "prompt", "frame", "sentence")  # that a good or bad word ends
+_VERDICTS = {"yes", "no", "y", "n", "good", "bad", "ok", "*", "right", *_GOOD, *_BAD}
 KNOWN_NAMES = frozenset(name for names in _NAMES.values() for name in names)
 
 
 def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, int]]:
-    """By role: good and bad; text and answer; or text alone. A group may come with any."""
+    """By role: good and bad, perhaps with a frame that they go into; text and answer; or text alone."""
     chosen = {role: table.find(name) for role, name in given.items()}
     if len(set(chosen.values())) < len(chosen) or (
         {"good", "bad"} & {*chosen} and {"text", "answer"} & {*chosen}
@@ -47,6 +50,13 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
             take(
                 role, table.named(_NAMES[role], [each for each in free() if not _holds_verdicts(table, each)])
             )
+    if {"good", "bad"} <= {*chosen} and max(
+        table.profile(chosen[role]).words for role in ("good", "bad")
+    ) < 3:
+        masked = [index for index in free() if _holds_masks(table, index)]
+        take("frame", masked or table.named(_FRAMES, free()))
+    elif "good" in chosen and "bad" not in chosen and any(_holds_masks(table, at) for at in free()):
+        chosen["answer"] = chosen.pop("good")  # “correct” is then the mask's answer
     if not {"good", "bad"} & {*chosen}:
         take("text", [index for index in free() if _holds_masks(table, index)])
         if "answer" in chosen or len(sentences()) != 2:
@@ -65,8 +75,12 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
     take("group", labels[: len(labels) == 1 and not table.has_header])
     # BLiMP's own prefixes repeat parts of its sentences.
     unused = [
-        each for each in sentences() if table.profile(each).holds_prose and "prefix" not in table.names[each]
+        each
+        for each in sentences()
+        if table.profile(each).holds_prose and "_prefix_" not in table.names[each]
     ]
+    if "text" in chosen and "answer" not in chosen:
+        unused += table.named(_NAMES["answer"][:3], free())
     if unused:
         yield Notice(f"{table.name}: the text in {table.quoted(unused)} is not used.")
     return chosen
@@ -96,7 +110,8 @@ def _guess_sentences(table: Table, chosen: dict[str, int], columns: list[int]) -
 def _holds_verdicts(table: Table, index: int) -> bool:
     """As a column “correct” of ones and zeros does."""
     profile = table.profile(index)
-    return profile.holds_numbers or profile.holds_flags or not profile.cells
+    is_said = {cell.casefold() for cell in profile.cells} <= _VERDICTS  # or the column is empty
+    return profile.holds_numbers or profile.holds_flags or is_said
 
 
 def _holds_masks(table: Table, index: int) -> bool:
@@ -108,16 +123,30 @@ def read_rows(table: Table, chosen: Mapping[str, int], group: str) -> Iterator[I
     """The items; and for a row that gives none, its line and why. `group` is for rows that name none."""
     name = table.name
     for row in table.rows:
+        if row.cells[0].startswith("# ") and not any(row.cells[1:]):  # a heading, as in the editor
+            group = row.cells[0][2:].strip()
+            continue
         try:
             texts = tuple(
                 text_in(table, row, chosen[role]) for role in ("good", "bad", "text") if role in chosen
             )
+            if "frame" in chosen:
+                frame = text_in(table, row, chosen["frame"])
+                texts = tuple(_completed(frame, word) for word in texts)
+            elif len(texts) == 1:
+                texts = both_choices(texts[0])
             answers = _answers(table, row, chosen["answer"]) if "answer" in chosen else ()
             own = text_in(table, row, chosen["group"]) if "group" in chosen else ""
         except ClozelabError:
             yield row.line, "with a list or an object in place of a text"
         else:
             yield Item(texts, answers, own or group, name, row.line)
+
+
+def _completed(frame: str, word: str) -> str:
+    if not (frame and word):
+        return ""
+    return MASKS.sub(lambda _: word, frame, 1) if MASKS.search(frame) else f"{frame} {word}"
 
 
 def _answers(table: Table, row: Row, index: int) -> tuple[str, ...]:

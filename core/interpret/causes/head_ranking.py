@@ -1,7 +1,7 @@
 """Which heads a test set's score depends on.
 
 Each head in turn is removed, on one half of the set. Of so many, some look harmful by luck, so the worst
-are then removed together on the other half, beside as many heads chosen at random.
+are then removed together on the other half, beside as many of the other heads, chosen at random.
 """
 
 from collections.abc import Sequence
@@ -83,7 +83,10 @@ def rank_heads(
     every = [
         Unit(layer, head, part.name) for part in parts for layer, head in np.ndindex(part.layers, part.heads)
     ]
-    check_range("The number of heads", heads, 1, len(every))
+    check_range("The number of heads", heads, 1, 10_000)
+    if heads > max(1, len(every) // 2):
+        heads = max(1, len(every) // 2)
+        yield Notice(f"Only {heads} of {model.name}'s {len(every)} heads are chosen, to leave a control.")
     check_range("The number of items", most, 2, MOST_ITEMS)
     check_range("The seed", seed, 0, MAX_SEED)
     items, means = split_in_halves(probe_set, most, seed), None
@@ -120,8 +123,9 @@ def rank_heads(
     without = yield from testing.score(chosen, Progress("Testing on the other half", done, total))
     yield (result := replace(result, chosen=chosen, intact=intact[1], without=without))
     generator = np.random.default_rng([seed, 1])
+    others = [each for each in every if each not in chosen] or every
     for number in range(1, CONTROLS + 1):
-        drawn = tuple(every[each] for each in generator.choice(len(every), heads, replace=False))
+        drawn = tuple(others[each] for each in generator.choice(len(others), heads, replace=False))
         control = yield from testing.score(drawn, Progress("Removing random heads", done + number, total))
         yield (result := replace(result, controls=(*result.controls, control)))
 

@@ -8,6 +8,7 @@ from core.tasks.spec import metric_text
 from core.training.events import MoreEpochs, Trained
 
 _CLEAR_GAIN = 0.015  # as a share of the score
+_CLEAR_GAP = 0.005
 _LAST_PART = 0.25  # of the steps
 
 
@@ -28,7 +29,7 @@ def advise(trained: Trained) -> Job:
     way, best = max(
         trained.baselines.get(metric, {}).items(), key=lambda each: each[1], default=("", -math.inf)
     )
-    if score < best:
+    if score < best - _CLEAR_GAP:
         steps = [f"train {longer}"] if rising or trained.best_step > (1 - _LAST_PART) * trained.steps else []
         steps += [
             "see the baselines, which can save a frozen model" if "frozen" in way else "try a larger model"

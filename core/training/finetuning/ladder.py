@@ -8,7 +8,8 @@ from pathlib import Path
 from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Ladder, Rung
 from core.baselines.rungs import Frozen, Rungs, shots_of
 from core.baselines.zero_shot import entailment_class
-from core.data.files.sources import files_of, source_checksum, source_name
+from core.data.examples import Example, count_shared
+from core.data.files.sources import files_of, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Job, Notice, Progress, Steps, quietly
@@ -21,6 +22,7 @@ from core.models.sources.locating import locate, record_of_run
 from core.nn.devices import choose_device
 from core.storage.runs import Run
 from core.tasks.registry import TASKS
+from core.tasks.seen import trained_on
 from core.training.events import Baselines, Validation
 from core.training.finetuning.preparation import Splits, read_splits
 from core.training.finetuning.settings import Finetuning
@@ -48,7 +50,7 @@ def climb(request: Finetuning, shots: int | None, trained: str) -> Job:
     yield (ladder := replace(ladder, rungs=[*ladder.rungs, (yield from rungs.bag_of_words())]))
     if request.model:
         ladder = yield from _with_vectors(ladder, rungs, request, splits, shots)
-    if trained and (rung := (yield from _run_rung(rungs, request, trained))):
+    if trained and (rung := (yield from _run_rung(rungs, request, trained, splits.training))):
         yield replace(ladder, rungs=[*ladder.rungs, rung])
 
 
@@ -73,17 +75,20 @@ def _with_vectors(
     return ladder
 
 
-def _run_rung(rungs: Rungs, request: Finetuning, trained: str) -> Steps[Rung | None]:
+def _run_rung(
+    rungs: Rungs, request: Finetuning, trained: str, whole_training: Sequence[Example]
+) -> Steps[Rung | None]:
     model = yield from shared_model(trained, request.compute)
     record = record_of_run(model.folder)
     if record.get("steps") == 0:  # a frozen rung that was kept
         return None
-    files, settings = record.get("data", ()), record.get("settings", {})
-    if not request.validation and files and files[0].get("sha256") == source_checksum(request.train):
-        split = len(files), settings.get("validation_share"), settings.get("seed")
-        if split != (1, request.validation_share, request.recipe.seed):
-            yield Notice(f"{model.name} was trained on another split of this file, so it is not compared.")
-            return None
+    seen = count_shared((yield from trained_on(record)), rungs.validation)
+    if seen > count_shared(whole_training, rungs.validation):
+        yield Notice(
+            f"{model.name} was trained on another split, with {seen:,} of these {len(rungs.validation):,} "
+            "validation examples. So it is not compared."
+        )
+        return None
     return (yield from rungs.trained(model, record.get("seconds")))
 
 

@@ -84,6 +84,15 @@ def test_one_key_accepts_or_corrects_and_the_copy_has_it(user, page, learner, co
     assert colours.read_text() == before
 
 
+def test_a_file_that_is_opened_again_is_audited_again(user, page, learner, colours):
+    audit = audit_of(user, page, learner, colours, "Suspect")
+    colours.write_text(colours.read_text() + "one more zzz\trare\n")
+    user.drop(colours)
+    user.key(page.data_tab.part, Qt.Key.Key_Down)
+    user.settle()
+    assert len(audit.suspects.table.rows()) == 81
+
+
 def test_a_region_of_the_map_lists_its_examples(user, page, learner, colours):
     view = audit_of(user, page, learner, colours, "Map").map
     plot, (x, y) = view.plot, view.plot.points.T

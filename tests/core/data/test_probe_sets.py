@@ -182,3 +182,36 @@ def test_named_columns_in_any_order_give_the_same_pairs(tmp_path_factory, pairs,
     path = tmp_path_factory.mktemp("sets") / "a.csv"
     path.write_text(table([[row[place] for place in order] for row in rows], separator), encoding="utf-8-sig")
     assert [(item.texts, item.group) for item in read("", path)[0].items] == [(pair, "g") for pair in pairs]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "prefix,good,bad\nThe keys to it,are,is\nThe key to them,is,are\n",
+        "sentence,correct,wrong\nThe keys to it [MASK],are,is\nThe key to them [MASK],is,are\n",
+        "The keys to it [are|is]\tnumber\nThe key to them [is|are]\tnumber\n",
+        "# A\nThe keys to it are\tThe keys to it is\n# B\nThe key to them is\tThe key to them are\n",
+    ],
+)
+def test_a_pairs_words_are_never_scored_without_their_sentence(content):
+    assert [item.texts for item in read(content)[0].items] == [
+        ("The keys to it are", "The keys to it is"),
+        ("The key to them is", "The key to them are"),
+    ]
+
+
+@pytest.mark.parametrize("content", ["Bees make ___. | honey", "sentence,answer\nCows give [mask].,milk"])
+def test_another_kind_of_blank_is_named(content):
+    with pytest.raises(ClozelabError, match=r"a blank that is not written \[MASK\]"):
+        read(content)
+
+
+def test_verdicts_are_no_sentences_and_alike_files_are_two_groups(tmp_path):
+    assert read("sentence,grammatical\nHe left it.,yes\nHim left it.,no\n")[0].items[0].texts == (
+        "He left it.",
+    )
+    assert read("sentence,correct\nBees make [MASK].,honey\n")[0].items[0].answers == ("honey",)
+    files = [tmp_path / f"exp.{name}.txt" for name in "ab"]
+    for file in files:
+        file.write_text("It [is|are] here.")
+    assert list(read("", *files)[0].groups) == ["exp.a", "exp.b"]

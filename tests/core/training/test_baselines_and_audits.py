@@ -23,7 +23,9 @@ from core.data.forms.classes import CLASSES
 from core.jobs.errors import ClozelabError
 from core.storage.corrections import Corrections
 from core.storage.files import checksum
-from tests.support.jobs import value_of
+from core.tasks.requests import EvaluateRequest
+from core.tasks.results import Evaluated
+from tests.support.jobs import last, value_of
 from tests.support.task_files import task_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
@@ -70,6 +72,20 @@ def test_the_other_tasks_and_a_run_beside_them(learner, tmp_path, task):
     other = clozelab.baselines(task=task, train=path, model=learner, run=run.run, seed=1)
     assert "another split" in " ".join(other.notices)
     assert other.baselines[-1].name == "frozen"
+
+
+def test_a_run_is_never_scored_on_its_training_rows_in_a_corrected_copy(learner, colours, tmp_path):
+    run = clozelab.finetune(learner, task="classification", train=colours, max_steps=1)
+    copy = clozelab.correct(
+        colours, task="classification", labels={1: "rare", 2: "rare"}, out=tmp_path / "new.csv"
+    ).file
+    found = clozelab.baselines(task="classification", train=copy, model=learner, run=run.run)
+    assert "another split" in " ".join(found.notices)
+    scored = last(EvaluateRequest(str(run.run), copy, unseen_only=True).run(), Evaluated)
+    assert (scored.examples, scored.source) == (
+        run.validation[0].examples,
+        "new.csv that it was not trained on",
+    )
 
 
 def test_shots_and_refusals(learner, colours):
@@ -175,6 +191,26 @@ def test_a_wrong_label_a_duplicate_and_a_leak_are_found(learner, colours, tmp_pa
             '{"text": "a ", "label": 1, "n": [1.5]}\n{"text": "b", "label": 1, "n": null}\n',
         ),
         ("multilabel", "a.csv", "text,labels\na b,x\nc d,x;y\n", "x|y", "text,labels\na b,x;y\nc d,x;y\n"),
+        (
+            "classification",
+            "a.jsonl",
+            "".join(
+                f'{{"text": "a", "label": {a}, "label_text": "{b}", "m": {{"n": 0}}}}\n'
+                for a, b in [("true", "up"), ("false", "down")] * 3
+            ),
+            "false",
+            "".join(
+                f'{{"text": "a", "label": {a}, "label_text": "{b}", "m": {{"n": 0}}}}\n'
+                for a, b in [("false", "down")] * 2 + [("true", "up"), ("false", "down")] * 2
+            ),
+        ),
+        (
+            "multilabel",
+            "a.jsonl",
+            '{"text": "a", "labels": [1, 0, 0]}\n{"text": "b", "labels": [0, 1, 1]}\n',
+            "2",
+            '{"text": "a", "labels": [0, 0, 1]}\n{"text": "b", "labels": [0, 1, 1]}\n',
+        ),
         ("multilabel", "a.csv", "text,x,y\na b,1,0\nc d,0,1\n", "y", "text,x,y\na b,0,1\nc d,0,1\n"),
         (
             "multilabel",
@@ -197,10 +233,14 @@ def test_a_corrected_copy_changes_only_the_label(tmp_path, task, name, before, l
 
 
 def test_corrections_of_format_1_open(colours):
-    place = Corrections("0" * 64, "label", "").path
+    place = Corrections("0" * 64, "label", "multilabel", "").path
     place.parent.mkdir(parents=True)
     shutil.copy(Path(__file__).parents[2] / "fixtures/corrections-v1.json", place)
-    assert Corrections("0" * 64, "label", "moved.csv").labels == {2: ("good",), 7: ("delay", "price"), 9: ()}
+    assert Corrections("0" * 64, "label", "multilabel", "moved.csv").labels == {
+        2: ("good",),
+        7: ("delay", "price"),
+        9: (),
+    }
 
 
 def test_sigkill_loses_no_correction_that_was_shown_as_saved(learner, colours):
@@ -209,5 +249,5 @@ def test_sigkill_loses_no_correction_that_was_shown_as_saved(learner, colours):
         shown = [json.loads(window.stdout.readline()) for _ in range(25)]
         window.send_signal(signal.SIGKILL)
         shown += map(json.loads, window.stdout.read().split("\n")[:-1])
-    saved = Corrections(checksum(colours), "label", "").labels
+    saved = Corrections(checksum(colours), "label", "classification", "").labels
     assert [[line, saved[line][0]] for line, _ in shown] == shown

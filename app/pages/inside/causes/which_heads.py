@@ -206,4 +206,5 @@ class WhichHeadsView(QWidget):
 
     def _switch_off(self) -> None:
         if self.ranked:
-            self._page.context.switches.set_off(self._model, self.ranked.chosen)
+            switches = self._page.context.switches
+            switches.set_off(self._model, (*switches.off(self._model), *self.ranked.chosen))
