@@ -13,7 +13,7 @@ from clozelab._experiment import experiment, save_experiment
 from clozelab._explain import explain, lens
 from clozelab._export import export
 from clozelab._fill_mask import fill_mask
-from clozelab._generate import generate
+from clozelab._generate import generate, next_token
 from clozelab._inside import attention, hidden_states, sentence_vectors, tokenize
 from clozelab._inspect_model import inspect_model
 from clozelab._model import Model, load
@@ -22,6 +22,7 @@ from clozelab._probe import probe, probe_snapshots
 from clozelab._result import Result
 from clozelab._running import ClozelabWarning, Interrupted
 from clozelab._score import score
+from clozelab._sweep import sweep
 from clozelab._train import finetune, pretrain, resume
 from core import __version__
 from core.jobs.errors import ClozelabError
@@ -52,6 +53,7 @@ __all__ = [
     "inspect_model",
     "lens",
     "load",
+    "next_token",
     "patch",
     "predict",
     "pretrain",
@@ -62,5 +64,6 @@ __all__ = [
     "save_experiment",
     "score",
     "sentence_vectors",
+    "sweep",
     "tokenize",
 ]

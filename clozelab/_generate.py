@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Unpack
+from itertools import pairwise
+from typing import Any, Unpack
 
 from clozelab._model import ModelOrName, named, opened
 from clozelab._options import (
@@ -13,9 +14,10 @@ from clozelab._options import (
 )
 from clozelab._result import Result
 from clozelab._running import Runner, explained
-from core.decoding.results import Generated
-from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, parse_strategy
-from core.jobs.errors import MAX_SEED, check_range
+from core.decoding.results import Compared, Generated
+from core.decoding.strategies import DEFAULT_STRATEGIES, NEWER_STRATEGIES, Prompt, parse_strategy
+from core.decoding.trace import Reasons
+from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.jobs.wording import counted
 from core.models.units import in_order
 
@@ -27,12 +29,22 @@ class Continuation:
     ids: list[int]
     log_probability: float
     ending: str | None
+    reasons: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Continuations(Result):
     results: list[Continuation]
     seconds: float
+
+
+def _plain(reasons: Reasons) -> dict[str, Any]:
+    found = {
+        "contrasts": [[each._asdict() for each in step] for step in reasons.contrasts],
+        "drafts": [each._asdict() for each in reasons.drafts],
+        "alternatives": [each._asdict() for each in reasons.alternatives],
+    }
+    return {name: own for name, own in found.items() if own}
 
 
 @explained
@@ -58,9 +70,10 @@ def generate(
     asked = Prompt(prompt, max_new_tokens, min_new_tokens, chat or bool(system), system)
     compute = asdict(named(model, options)[1])
     models = [opened(strategy.model or model, compute, runner) for strategy in parsed]
+    drafts = {each.draft: opened(each.draft, compute, runner) for each in parsed if each.draft}
     from core.decoding import generate as decoding
 
-    generated = runner.last(decoding.generate(models, asked, parsed, seed), Generated)
+    generated = runner.last(decoding.generate(models, asked, parsed, seed, drafts=drafts), Generated)
     offered = any(column.offers_chat for column in generated.columns)
     if offered and not asked.chat:
         runner.say(
@@ -69,7 +82,9 @@ def generate(
     elif asked.chat and not offered:
         runner.say("The model has no chat template, so the prompt is used as it is.")
     results = [
-        Continuation(name, column.text, list(column.ids), column.log_probability, column.ending)
+        Continuation(
+            name, column.text, list(column.ids), column.log_probability, column.ending, _plain(column.reasons)
+        )
         for name, column in zip(names, generated.columns, strict=True)
     ]
     shown = "\n\n".join(
@@ -77,5 +92,70 @@ def generate(
         f"log-probability {each.log_probability:.2f})\n" + each.text
         for each in results
     )
-    rows = [{name: value for name, value in asdict(each).items() if name != "ids"} for each in results]
+    rows = [
+        {name: value for name, value in asdict(each).items() if name not in ("ids", "reasons")}
+        for each in results
+    ]
     return runner.finished(Continuations(results=results, seconds=generated.seconds, rows=rows, _text=shown))
+
+
+@dataclass(frozen=True)
+class Band:
+    first: int
+    last: int
+    token: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Truncation:
+    strategy: str
+    kept: int
+    mass: float
+    counts: list[int]
+    chances: list[float] | None
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class NextToken(Result):
+    bands: list[Band]
+    strategies: list[Truncation]
+
+
+@explained
+def next_token(
+    model: ModelOrName,
+    prompt: str,
+    *,
+    strategies: Sequence[str] | None = None,
+    chat: bool = False,
+    system: str = "",
+    ablate: Sequence[str] = (),
+    **options: Unpack[ComputeOptions],
+) -> NextToken:
+    """Show what each decoding strategy keeps of the next token's distribution."""
+    check_options(options, ComputeOptions)
+    names, runner = several(strategies or (*DEFAULT_STRATEGIES, *NEWER_STRATEGIES)), Runner()
+    parsed = list(map(parse_strategy, names))
+    if any(each.model or each.ablate or each.draft for each in parsed):
+        raise ClozelabError(
+            "The strategies share one distribution here, so leave out model=, ablate= and draft=."
+        )
+    loaded = opened(model, options, runner, ablate)
+    from core.decoding.inspection import compare_step
+
+    found = runner.last(
+        compare_step(loaded, Prompt(prompt, 2, chat=chat or bool(system), system=system), parsed), Compared
+    )
+    bands = [
+        Band(start + 1, end, label, mass)
+        for (start, end), label, mass in zip(pairwise(found.edges), found.labels, found.masses, strict=True)
+    ]
+    kept = [
+        Truncation(
+            name, each.count, each.mass, list(each.counts), list(each.chances) if each.chances else None
+        )
+        for name, each in zip(names, found.kept, strict=True)
+    ]
+    rows = [{"strategy": each.strategy, "kept": each.kept, "mass": each.mass} for each in kept]
+    return runner.finished(NextToken(bands=bands, strategies=kept, rows=rows))

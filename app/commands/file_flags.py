@@ -10,6 +10,8 @@ from app.commands.options import (
     add_judge_options,
     add_model_options,
 )
+from app.commands.text_flags import add_strategy_option
+from core.evaluation.writing.names import SWEPT
 
 
 def inspect_data(parser: ArgumentParser) -> None:
@@ -49,6 +51,31 @@ def score(parser: ArgumentParser) -> None:
     parser.add_argument("--inputs", type=Path, metavar="FILE", help="perplexity reads each before its output")
     add_encoding_option(parser)
     add_judge_options(parser)
+
+
+def sweep(parser: ArgumentParser) -> None:
+    add_model_options(parser, seeded=True)
+    add_strategy_option(parser)
+    add = parser.add_argument
+    add("--setting", choices=SWEPT, default="temperature", metavar="NAME", help=f"one of {', '.join(SWEPT)}")
+    add(
+        "--value",
+        dest="values",
+        action="append",
+        default=[],
+        type=float,
+        metavar="X",
+        help="of the setting; repeat it",
+    )
+    add("--references", action="append", default=[], type=Path, metavar="FILE", help="one text a line")
+    add("--prefix", default="", metavar="TEXT", help="goes before every prompt")
+    add("--limit", type=int, metavar="N", help="use only the first N prompts")
+    add("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
+    add("--chat", action="store_true", help="put each prompt in the model's chat template")
+    add("--perplexity-model", metavar="M", help="default gpt2")
+    add("--after-input", action=BooleanOptionalAction, default=True, help="perplexity reads the prompt first")
+    add("prompts", type=Path, metavar="FILE", help="one prompt a line, or a table")
+    add_encoding_option(parser)
 
 
 def agreement(parser: ArgumentParser) -> None:

@@ -35,6 +35,7 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     text_flags.fill_mask,
     text_flags.tokenize,
     text_flags.generate,
+    text_flags.next_token,
     text_flags.inspect_model,
     probing_flags.probe,
     probing_flags.probe_snapshots,
@@ -54,12 +55,15 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     labelling_flags.export,
     training_flags.experiment,
     file_flags.score,
+    file_flags.sweep,
     file_flags.agreement,
     checking_flags.check_precision,
     checking_flags.doctor,
 )
 # These may come from standard input.
-_TEXTS = dict.fromkeys(("fill_mask", "tokenize", "explain", "lens"), "text") | {"generate": "prompt"}
+_TEXTS = dict.fromkeys(("fill_mask", "tokenize", "explain", "lens"), "text") | dict.fromkeys(
+    ("generate", "next_token"), "prompt"
+)
 
 
 class _Parser(ArgumentParser):

@@ -44,25 +44,40 @@ def inspect_model(parser: ArgumentParser) -> None:
     )
 
 
-def generate(parser: ArgumentParser) -> None:
+def add_strategy_option(parser: ArgumentParser) -> None:
     takes = "; ".join(
         f"{method}: {', '.join(name for name, option in OPTIONS.items() if method in option.methods)}"
         for method in METHODS
     )
-    add_model_options(parser, seeded=True)
     parser.add_argument(
         "--strategy",
         dest="strategies",
         action="append",
         metavar="S",
-        help="such as sample:top-p=0.9,temperature=0.7; or own, for the model's own settings. "
-        f"Each also takes stop=TEXT, model=M, ablate=L.H and rules=own. {takes}",
+        help="such as sample:top-p=0.9,temperature=0.7; or own, for the model's own settings. Each also "
+        "takes stop=TEXT, model=M, ablate=L.H and rules=own; a beam, require=TEXT; greedy and sample, "
+        f"draft=M. {takes}",
     )
-    parser.add_argument("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
-    parser.add_argument(
-        "--min-new-tokens", type=int, default=0, metavar="N", help="forbid the end token until then"
-    )
+
+
+def _add_prompt(parser: ArgumentParser) -> None:
     parser.add_argument("--chat", action="store_true", help="put the prompt in the model's chat template")
     parser.add_argument("--system", default="", metavar="TEXT", help="a system message; implies --chat")
     add_ablate_option(parser)
     add_text_argument(parser, "prompt")
+
+
+def generate(parser: ArgumentParser) -> None:
+    add_model_options(parser, seeded=True)
+    add_strategy_option(parser)
+    parser.add_argument("--max-new-tokens", type=int, default=64, metavar="N", help="default 64")
+    parser.add_argument(
+        "--min-new-tokens", type=int, default=0, metavar="N", help="forbid the end token until then"
+    )
+    _add_prompt(parser)
+
+
+def next_token(parser: ArgumentParser) -> None:
+    add_model_options(parser)
+    add_strategy_option(parser)
+    _add_prompt(parser)

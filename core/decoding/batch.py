@@ -29,8 +29,17 @@ class Row(NamedTuple):
 class Batch:
     """Each prompt is read once, however many rows continue it."""
 
-    def __init__(self, model: Model, prompts: Sequence[Sequence[int]], max_rows: int, max_new: int) -> None:
-        self._model = model
+    def __init__(
+        self,
+        model: Model,
+        prompts: Sequence[Sequence[int]],
+        max_rows: int,
+        max_new: int,
+        *,
+        keeps_hidden: bool = False,
+    ) -> None:
+        self._model, self._keeps_hidden = model, keeps_hidden
+        self._lengths = list(map(len, prompts))
         self._seq2seq = model.body if isinstance(model.body, EncoderDecoder) else None
         # A decoder continues its prompts, so their ends must line up.
         self._prompts, self._real = model.pad(prompts, left=not self._seq2seq)
@@ -46,6 +55,7 @@ class Batch:
         )
         # Padded prompts would need a mask that changes with the rows.
         is_worth_it = len(prompts) == 1 and max_new >= _FEWEST_REPLAYS and can_record(model)
+        is_worth_it &= not keeps_hidden  # a recorded step gives only the scores
         self._graph = StepGraph(model, self._cache) if is_worth_it else None
         self.rows = [Row(index) for index in range(len(prompts))]
 
@@ -100,7 +110,13 @@ class Batch:
             generated = len(self.rows[0].ids)
             real = None if real is None else functional.pad(real, (0, generated), value=True)
             hidden = self._model.body(ids, real, cache=self._cache)
+        if self._keeps_hidden:
+            self._hidden = hidden.float().cpu()
         return self._model.vocabulary_scores(hidden[:, -1])
+
+    def hidden(self, row: int) -> Tensor:
+        """The last hidden states of the tokens that a row has just read, without padding."""
+        return self._hidden[row, -self._lengths[self.rows[row].prompt] :]
 
 
 class MaskBatch:
@@ -130,8 +146,8 @@ class MaskBatch:
 
 
 def open_batch(
-    model: Model, prompts: Sequence[Sequence[int]], max_rows: int, max_new: int
+    model: Model, prompts: Sequence[Sequence[int]], max_rows: int, max_new: int, *, keeps_hidden: bool = False
 ) -> Batch | MaskBatch:
     if model.config.kind is Kind.ENCODER:
         return MaskBatch(model, prompts)
-    return Batch(model, prompts, max_rows, max_new)
+    return Batch(model, prompts, max_rows, max_new, keeps_hidden=keeps_hidden)

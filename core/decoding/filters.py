@@ -1,14 +1,15 @@
 """How a strategy reshapes one step's scores. A token that is cut scores -inf."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from core.decoding.strategies import Strategy
+from core.decoding.strategies import OPTIONS, Strategy
 from core.nn.ranking import best, largest
 from core.text.ngrams import ngrams
 
@@ -58,16 +59,51 @@ def keep_min_p(scores: Tensor, share: float) -> Tensor:
     return scores.masked_fill(scores < scores.max() + math.log(share), -torch.inf) if share > 0 else scores
 
 
+def _entropy(probabilities: Tensor) -> float:
+    return float(torch.special.entr(probabilities).sum())
+
+
+def keep_typical(scores: Tensor, mass: float) -> Tensor:
+    """Keep the tokens whose surprisal is nearest the entropy. The most probable one may be cut."""
+    if mass >= 1:
+        return scores
+    probabilities = scores.softmax(0)
+    distance = (scores.log_softmax(0) + _entropy(probabilities)).abs()
+    order = torch.from_numpy(distance.numpy().argsort())
+    last = min(int((probabilities[order].cumsum(0) < mass).sum()), len(scores) - 1)
+    return scores.masked_fill(distance > distance[order[last]], -torch.inf)
+
+
+def keep_epsilon(scores: Tensor, epsilon: float) -> Tensor:
+    """Keep the tokens with p ≥ ε, and always the best."""
+    return scores.masked_fill((scores.softmax(0) < epsilon) & (scores < scores.max()), -torch.inf)
+
+
+def keep_eta(scores: Tensor, eta: float) -> Tensor:
+    """As epsilon, with a bound that falls when the model is unsure: min(η, √η·exp(−H))."""
+    return keep_epsilon(scores, min(eta, math.sqrt(eta) * math.exp(-_entropy(scores.softmax(0)))))
+
+
+_FILTERS: dict[str, Callable[[Tensor, Any], Tensor]] = {
+    "temperature": apply_temperature,
+    "top-k": keep_top_k,
+    "top-p": keep_top_p,
+    "min-p": keep_min_p,
+    "typical": keep_typical,
+    "epsilon": keep_epsilon,
+    "eta": keep_eta,
+}
+
+
 def stages(scores: Tensor, strategy: Strategy) -> Iterator[tuple[str, Tensor]]:
-    """The scores after each of a sampler's filters, in their order."""
-    yield "Temperature", (scores := apply_temperature(scores, strategy.temperature))
-    yield "Top-k", (scores := keep_top_k(scores, strategy.top_k))
-    yield "Top-p", (scores := keep_top_p(scores, strategy.top_p))
-    yield "Min-p", keep_min_p(scores, strategy.min_p)
+    """The scores after each filter that is on, in their order."""
+    for name, apply in _FILTERS.items():
+        if (value := strategy.value_of(name)) != getattr(Strategy, OPTIONS[name].field):
+            yield OPTIONS[name].caption, (scores := apply(scores, value))
 
 
 def reshape(scores: Tensor, strategy: Strategy) -> Tensor:
-    return list(stages(scores, strategy))[-1][1]
+    return [scores, *(after for _, after in stages(scores, strategy))][-1]
 
 
 def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:

@@ -2,20 +2,22 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
 
-from core.decoding.lockstep import lockstep
+from core.decoding.lockstep import NO_DRAFTS, lockstep
 from core.decoding.own_settings import resolved
 from core.decoding.prompts import EncodedPrompt, encode_prompt
-from core.decoding.results import Continuation, Generated
-from core.decoding.searches import Beam, Hypothesis, Search, start_search
+from core.decoding.results import PHRASES_MISSING, Continuation, Generated
+from core.decoding.searches import start_search
+from core.decoding.searches.base import Hypothesis, Search
+from core.decoding.searches.beam import Beam
 from core.decoding.strategies import Prompt, Strategy
 from core.decoding.trace import BeamTree
 from core.jobs.errors import MAX_SEED, check_range
-from core.jobs.events import Job, Progress
+from core.jobs.events import Job, Notice, Progress
 from core.models.ablation import ablated
 from core.models.model import Model
 from core.nn.fast_paths import report_fallbacks
@@ -45,12 +47,12 @@ class _Column:
     def __init__(self, search: Search, *, tree: bool) -> None:
         self.searches, self._writer = [search], Writer(search.prompt)
         if tree and isinstance(search, Beam):
-            self.searches.append(start_search(replace(search.strategy, method="greedy"), search.prompt, 0))
+            self.searches.append(start_search(search.strategy.with_method("greedy"), search.prompt, 0))
 
     def so_far(self) -> Continuation:
         search, *others = self.searches
-        written = self._writer.continuation(search.best)
-        if not isinstance(search, Beam) or not others or not search.steps:
+        written = replace(self._writer.continuation(search.best), reasons=search.reasons())
+        if not isinstance(search, Beam) or not others or not search.best.ids:
             return written
         greedy, leader = others[0].best, (len(search.best.ids) - 1, search.best.node)
         labels = tuple(map(self._writer.label, greedy.ids))
@@ -74,6 +76,7 @@ def generate(
     seed: int = 0,
     *,
     trees: bool = False,
+    drafts: Mapping[str, Model] = NO_DRAFTS,
 ) -> Job:
     """Each strategy has its model. `trees` records what each beam considered, and greedy's path beside it."""
     check_range("The seed", seed, 0, MAX_SEED)
@@ -95,10 +98,13 @@ def generate(
 
     yield Progress("Generating", 0, limit)
     seconds, resumed = 0.0, time.perf_counter()
-    for step, _ in enumerate(zip_longest(*(lockstep(*group) for group in by_model.items())), start=1):
+    for step, _ in enumerate(zip_longest(*(lockstep(*group, drafts) for group in by_model.items())), start=1):
         written = tuple(column.so_far() for column in columns)
         seconds += time.perf_counter() - resumed
         yield Generated(written, seconds)
-        yield Progress("Generating", step, limit)
+        yield Progress("Generating", min(step, limit), limit)
         resumed = time.perf_counter()
+    for each in columns:
+        if each.searches[0].best.ending == "phrases missing":
+            yield Notice(f"{each.searches[0].strategy}: {PHRASES_MISSING}")
     yield from report_fallbacks()

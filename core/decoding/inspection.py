@@ -1,34 +1,76 @@
 """Takes one step apart, with the filters that generation itself uses."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from core.decoding import filters
 from core.decoding.batch import open_batch
-from core.decoding.prompts import encode_prompt
-from core.decoding.results import Filtered, Stage, StepScores
-from core.decoding.searches import penalised
-from core.decoding.strategies import Prompt, Strategy
-from core.jobs.events import Job
+from core.decoding.own_settings import resolved
+from core.decoding.prompts import EncodedPrompt, encode_prompt
+from core.decoding.results import Compared, Filtered, Kept, Stage, StepScores
+from core.decoding.searches.base import penalised
+from core.decoding.strategies import SAMPLING, Prompt, Strategy
+from core.jobs.events import Job, quietly
 from core.models.model import Model
+
+_BANDS = (0, 1, 2, 3, 4, 5, 6, 10, 40, 100, 1000, 10_000)
 
 
 def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[int, ...]) -> Job:
     """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
     encoded = yield from encode_prompt(model, prompt, strategy)
     logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
-    log_probabilities = model.normalised(logits)
-    # A beam's penalties act on log-probabilities, and the others' on logits.
-    after = penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, encoded)
+    after = _penalised(model, logits, written, strategy, encoded)
     order = logits.argsort(descending=True, stable=True)
     yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
 
 
+def _penalised(
+    model: Model, logits: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt
+) -> Tensor:
+    """A beam's penalties act on log-probabilities, and the others' on logits."""
+    log_probabilities = model.normalised(logits)
+    return penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, prompt)
+
+
+def compare_step(
+    model: Model, prompt: Prompt, strategies: Sequence[Strategy], written: tuple[int, ...] = ()
+) -> Job:
+    """One distribution, and what each strategy keeps of it. A beam is taken to start here."""
+    encoded = yield from encode_prompt(model, prompt, Strategy())
+    logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
+    order, own = logits.argsort(descending=True, stable=True), logits.double().softmax(0)
+    edges = [*(edge for edge in _BANDS if edge < len(logits)), len(logits)]
+
+    def by_band(values: Tensor) -> tuple[Any, ...]:
+        return tuple(np.add.reduceat(values[order].numpy(), edges[:-1]).tolist())
+
+    rows = []
+    for given in strategies:
+        strategy = resolved(given, model.config.decoding, model.name)
+        ruled = (
+            (yield from quietly(encode_prompt(model, prompt, strategy))) if strategy.own_rules else encoded
+        )
+        scores = _penalised(model, logits, written, strategy, ruled)
+        samples = strategy.method in SAMPLING
+        scores = filters.reshape(scores, strategy) if samples else filters.keep_top_k(scores, strategy.rows)
+        kept = scores.isfinite()
+        chances = by_band(scores.double().softmax(0).nan_to_num()) if samples or strategy.rows == 1 else None
+        rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
+    labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])
+    yield Compared(tuple(edges), labels, by_band(own), tuple(rows))
+
+
 def apply_filters(step: StepScores, strategy: Strategy) -> Job:
     logits, after, order = map(torch.from_numpy, (step.logits, step.penalised, step.order))
-    named = [("Model", logits), ("Penalties", after), *filters.stages(after, strategy)]
+    named = [("Model", logits), *filters.stages(after, strategy)]
+    if not torch.allclose(after.log_softmax(0), logits.log_softmax(0), atol=1e-4):
+        named.insert(1, ("Penalties", after))
     stages: list[Stage] = []
     for (name, scores), (_, before) in zip(named, [named[0], *named], strict=False):
         stages.append(_stage(name, scores[order], before[order]))

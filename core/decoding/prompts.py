@@ -9,7 +9,7 @@ from core.jobs.events import Notice, Steps
 from core.models.config import PREFIX_KEY, SEPARATOR_KEY, Head, Kind
 from core.models.model import Model
 from core.text.backend.tokenizer import Tokenizer
-from core.text.spelling import TextStream
+from core.text.spelling import Scheme, TextStream
 from core.text.tokens import common_prefix
 
 
@@ -25,6 +25,7 @@ class EncodedPrompt:
     seen: tuple[int, ...] = ()  # what penalties count as written already
     continues: bool = False  # whether the output carries on from the prompt, and does not answer it
     rules: Rules = Rules()  # noqa: RUF009 - it is frozen
+    required: tuple[tuple[int, ...], ...] = ()  # a beam's phrases
 
     def stream(self) -> TextStream:
         return self.tokenizer.stream(continues_text=self.continues)
@@ -35,6 +36,10 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
     config, tokenizer = model.config, model.tokenizer
     if any(token >= config.vocabulary for token in strategy.branch):
         raise ClozelabError(f"This branch was made with another model than {model.name}. Remove the column.")
+    if strategy.method == "contrastive" or strategy.draft:
+        model.require(
+            "A draft" if strategy.draft else "Contrastive search", Kind.DECODER, Kind.ENCODER_DECODER
+        )
     before, ids, after = yield from _parts(model, prompt, strategy)
     context, overhead = config.max_tokens, len(before) + len(after)
     if overhead >= context // 2:
@@ -46,7 +51,8 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
             yield Notice(
                 f"The input has {len(ids):,} tokens; only the first {context - overhead:,} are read."
             )
-        ids, room = ids[: context - overhead], context
+        # Contrastive search reads its last token too, after the start token.
+        ids, room = ids[: context - overhead], context - (strategy.method == "contrastive")
     else:
         if len(ids) + overhead >= context:
             kept = context - overhead - min(prompt.max_new_tokens, context // 2)
@@ -77,8 +83,38 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
         tuple(token for token in end_ids if token < config.vocabulary),
         seen[config.kind],
         continues=bool(prompt.text) and not answers,
+        required=tuple(dict.fromkeys(_phrase_ids(model, phrase) for phrase in strategy.require)),
     )
     return (yield from _with_own_rules(model, encoded, strategy)) if strategy.own_rules else encoded
+
+
+def _phrase_ids(model: Model, phrase: str) -> tuple[int, ...]:
+    """As a word in the middle of a text. The other schemes add that space themselves."""
+    tokenizer = model.tokenizer.for_output
+    ids = tokenizer.ids(" " * (tokenizer.scheme is Scheme.BYTE_LEVEL) + phrase.strip())
+    if not ids or tokenizer.unknown_id in ids:
+        raise ClozelabError(
+            f"{model.name} cannot write “{phrase}”: its vocabulary lacks some of the characters."
+        )
+    return tuple(ids)
+
+
+def check_draft(model: Model, draft: Model, prompt: EncodedPrompt) -> None:
+    """A draft model reads the same ids as the large one, and scores the same tokens."""
+    draft.require("A draft for this model", model.config.kind)
+    draft.head(Head.VOCABULARY)
+    ours, theirs = ((each.config.vocabulary, each.tokenizer.fingerprint) for each in (model, draft))
+    if ours != theirs:
+        raise ClozelabError(
+            f"{draft.name} cannot draft for {model.name}, since their vocabularies differ. Choose a smaller "
+            "model with the same tokenizer, as distilgpt2 is for gpt2."
+        )
+    needed = len(prompt.seen) + prompt.max_new_tokens - 1
+    if max(needed, len(prompt.ids)) > draft.config.max_tokens:
+        raise ClozelabError(
+            f"The draft model {draft.name} holds only {draft.config.max_tokens:,} tokens. Shorten the "
+            "prompt, or ask for fewer."
+        )
 
 
 def _with_own_rules(model: Model, encoded: EncodedPrompt, strategy: Strategy) -> Steps[EncodedPrompt]:

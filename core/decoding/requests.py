@@ -44,6 +44,12 @@ class GenerateRequest:
     def open(self, strategy: Strategy) -> Steps["Model"]:
         return open_model(strategy.model or self.model, self.compute)
 
+    def open_drafts(self, *strategies: Strategy) -> Steps[dict[str, "Model"]]:
+        drafts = {}
+        for name in filter(None, (strategy.draft for strategy in strategies)):
+            drafts[name] = yield from open_model(name, self.compute)
+        return drafts
+
     def open_column(self) -> Steps[tuple["Model", Prompt, Strategy]]:
         """Of a request with one strategy."""
         (strategy, *_) = self.strategies
@@ -52,20 +58,26 @@ class GenerateRequest:
 
     def run(self) -> Job:
         from core.decoding.generate import generate
-        from core.decoding.prompts import encode_prompt
+        from core.decoding.prompts import check_draft, encode_prompt
         from core.models.ablation import ablated
 
-        prompt, lenient = (
-            self.as_prompt(),
-            self.lenient and (len(self.models) > 1 or any(each.ablate for each in self.strategies)),
+        # A fault of the only model is the job's. Any other is one column's.
+        differs = (
+            each.ablate or each.draft or each.require or each.method == "contrastive"
+            for each in self.strategies
         )
+        prompt, lenient = self.as_prompt(), self.lenient and (len(self.models) > 1 or any(differs))
+        drafts: dict[str, Model] = {}
         models, strategies, failed = [], [], {}
         for index, strategy in enumerate(self.strategies):
             try:
                 model = yield from self.open(strategy)
+                drafts |= yield from self.open_drafts(strategy)
                 if lenient:
                     ablated(model, strategy.ablate)
-                    yield from quietly(encode_prompt(model, prompt, strategy))
+                    encoded = yield from quietly(encode_prompt(model, prompt, strategy))
+                    if strategy.draft:
+                        check_draft(model, drafts[strategy.draft], encoded)
             except ClozelabError as error:
                 if not lenient:
                     raise
@@ -74,7 +86,7 @@ class GenerateRequest:
             else:
                 models.append(model)
                 strategies.append(strategy)
-        for event in generate(models, prompt, strategies, self.seed, trees=self.trees):
+        for event in generate(models, prompt, strategies, self.seed, trees=self.trees, drafts=drafts):
             if failed and isinstance(event, Generated):
                 written = iter(event.columns)
                 columns = (failed.get(index) or next(written) for index in range(len(self.strategies)))
@@ -105,6 +117,19 @@ class StepRequest:
 
 
 @dataclass(frozen=True)
+class CompareRequest:
+    column: GenerateRequest  # its model and its prompt
+    written: tuple[int, ...]
+    strategies: tuple[Strategy, ...]
+
+    def run(self) -> Job:
+        from core.decoding.inspection import compare_step
+
+        model, prompt, _ = yield from self.column.open_column()
+        yield from compare_step(model, prompt, self.strategies, self.written)
+
+
+@dataclass(frozen=True)
 class FilterRequest:
     scores: StepScores
     strategy: Strategy
@@ -129,6 +154,9 @@ class SamplesRequest:
             if not found:
                 progress = Progress("Drawing samples", len(sets) * self.count, len(self.columns) * self.count)
                 model, prompt, strategy = yield from column.open_column()
-                found = yield from draw_samples(model, prompt, strategy, column.seed, self.count, progress)
+                drafts = yield from column.open_drafts(strategy)
+                found = yield from draw_samples(
+                    model, prompt, strategy, column.seed, self.count, progress, drafts
+                )
             sets.append(found)
             yield Sampled(tuple(sets))

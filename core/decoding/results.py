@@ -8,10 +8,16 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from core.decoding.trace import BeamTree
+from core.decoding.strategies import Strategy
+from core.decoding.trace import BeamTree, Reasons
 from core.jobs.events import Event
 
-Ending: TypeAlias = Literal["end token", "stop string", "token limit", "every token banned"]
+Ending: TypeAlias = Literal[
+    "end token", "stop string", "token limit", "every token banned", "phrases missing"
+]
+PHRASES_MISSING = (
+    "No text could hold every required phrase. Allow more tokens, or drop a ban or a stop string."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Continuation:
     offers_chat: bool = False
     tree: BeamTree | None = None
     problem: str = ""  # why its model could not be used
+    reasons: Reasons = Reasons()  # noqa: RUF009 - it is a tuple
 
     @property
     def text(self) -> str:
@@ -87,6 +94,27 @@ class Stage:
 class Filtered(Event):
     scores: StepScores
     stages: tuple[Stage, ...]
+
+
+@dataclass(frozen=True)
+class Kept:
+    """What one strategy keeps of a distribution."""
+
+    strategy: Strategy
+    count: int
+    mass: float  # of the model's own distribution
+    counts: tuple[int, ...]  # in each band of ranks
+    chances: tuple[float, ...] | None  # of a draw from each band; None if the strategy weighs them further
+
+
+@dataclass(frozen=True)
+class Compared(Event):
+    """One distribution in bands of rank: the first tokens one by one, and then ever more together."""
+
+    edges: tuple[int, ...]  # band i has the ranks from edges[i] up to edges[i + 1], counted from 0
+    labels: tuple[str, ...]  # of each band's most probable token
+    masses: tuple[float, ...]
+    kept: tuple[Kept, ...]
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """Draws many samples of a strategy, and weighs their diversity against their likelihood."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from core.decoding.generate import Writer
-from core.decoding.lockstep import batches_of, lockstep
+from core.decoding.lockstep import NO_DRAFTS, batches_of, lockstep
 from core.decoding.prompts import encode_prompt
 from core.decoding.results import Continuation, SampleSet
 from core.decoding.searches import start_search
-from core.decoding.strategies import Prompt, Strategy
+from core.decoding.strategies import SAMPLING, Prompt, Strategy
 from core.jobs.events import Progress, Steps
 from core.models.model import Model
 from core.text.ngrams import distinct, ngrams
@@ -18,15 +18,21 @@ _MOST_ROWS = 32
 
 
 def draw_samples(
-    model: Model, prompt: Prompt, strategy: Strategy, seed: int, count: int, progress: Progress
+    model: Model,
+    prompt: Prompt,
+    strategy: Strategy,
+    seed: int,
+    count: int,
+    progress: Progress,
+    drafts: Mapping[str, Model] = NO_DRAFTS,
 ) -> Steps[SampleSet]:
     """Sample i is what the strategy writes with the seed raised by i. `progress` is where the work stands."""
     encoded = yield from encode_prompt(model, prompt, strategy)
-    # Greedy and beam write the same text every time, so once is enough.
-    draws = count if strategy.method == "sample" else 1
+    # A search writes the same text every time, so once is enough.
+    draws = count if strategy.method in SAMPLING else 1
     searches = [start_search(strategy, encoded, seed + draw) for draw in range(draws)]
     for batch in batches_of(searches, _MOST_ROWS):
-        for _ in lockstep(model, [searches[index] for index in batch]):
+        for _ in lockstep(model, [searches[index] for index in batch], drafts):
             yield replace(progress, done=progress.done + batch[0])
     samples = [Writer(encoded).continuation(search.best) for search in searches]
     return _measured(samples * (count // draws))

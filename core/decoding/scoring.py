@@ -3,7 +3,7 @@
 from core.decoding.generate import Writer
 from core.decoding.prompts import encode_prompt
 from core.decoding.results import Scored
-from core.decoding.searches import Hypothesis
+from core.decoding.searches.base import Hypothesis
 from core.decoding.strategies import Prompt, Strategy
 from core.jobs.events import Job, Notice, Unavailable
 from core.models.config import Kind

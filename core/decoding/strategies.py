@@ -9,12 +9,15 @@ from core.models.units import Units, parse_units
 from core.text.quoting import quoted, split_at_commas, unquoted
 
 MAX_NEW_TOKENS = 100_000
-Method: TypeAlias = Literal["greedy", "beam", "sample"]
-METHODS: tuple[Method, ...] = ("greedy", "beam", "sample")
+Method: TypeAlias = Literal["greedy", "beam", "sample", "contrastive", "mbr"]
+METHODS: tuple[Method, ...] = get_args(Method)
 
 
 _BEAM: tuple[Method, ...] = ("beam",)
-_SAMPLE: tuple[Method, ...] = ("sample",)
+SAMPLING: tuple[Method, ...] = ("sample", "mbr")
+DRAFTING: tuple[Method, ...] = ("greedy", "sample")
+_CONTRASTIVE: tuple[Method, ...] = ("contrastive",)
+_ALWAYS_NAMED = ("width", "alpha", "k", "samples")
 
 _LENGTH_PENALTY = (
     "A finished text scores its summed log-probability ÷ length^penalty. Higher favours longer texts."
@@ -23,6 +26,15 @@ _TEMPERATURE = "P(w) ∝ exp(score / τ). Below 1 it is safer, and above 1 wilde
 _TOP_K = "Keep only the k most probable tokens. A larger k is more diverse and riskier."
 _TOP_P = "Keep the smallest set of most probable tokens whose mass reaches p."
 _MIN_P = "Keep the tokens whose probability is at least this share of the best one's."
+_TYPICAL = "Keep the tokens whose surprisal is nearest the entropy, until their mass reaches this."
+_EPSILON = "Keep the tokens whose probability is at least this."
+_ETA = "Keep the tokens with p ≥ min(η, √η·exp(−entropy)), so a flat distribution keeps more."
+_GROUPS = "Split the beam into groups, each of which avoids the tokens that earlier groups took."
+_DIVERSITY = "A token loses this much for each beam of an earlier group that took it at this step."
+_ALPHA = "A token scores (1 − α)·p − α·(its highest cosine with an earlier token). 0 is greedy."
+_K = "How many of the most probable tokens are compared."
+_SAMPLES = "How many texts are drawn. The one that agrees most with the others wins."
+_LOOKAHEAD = "How many tokens the small model drafts for each check by the large one."
 _PENALTY = "The score of a token that is already there is divided by this, or multiplied if it is negative."
 _BAN = "No run of this many tokens may occur twice."
 _MASKS = (
@@ -63,18 +75,39 @@ class Strategy:
     length_penalty: Annotated[
         float, Option(_BEAM, -10, 10, 0.5, "Length penalty", "Length", _LENGTH_PENALTY, (0, 0.5, 1, 2))
     ] = 1.0
+    groups: Annotated[int, Option(_BEAM, 1, 64, 1, "Beam groups", "Groups", _GROUPS, (1, 2, 4))] = 1
+    diversity: Annotated[float, Option(_BEAM, 0, 100, 0.5, "Diversity penalty", "Diversity", _DIVERSITY)] = (
+        1.0
+    )
+    alpha: Annotated[
+        float,
+        Option(_CONTRASTIVE, 0, 1, 0.1, "Contrastive weight", "Contrastive", _ALPHA, (0, 0.2, 0.4, 0.6, 0.8)),
+    ] = 0.6
+    k: Annotated[int, Option(_CONTRASTIVE, 1, 64, 1, "Contrastive candidates", "Candidates", _K)] = 4
+    samples: Annotated[int, Option(("mbr",), 2, 64, 1, "MBR samples", "MBR", _SAMPLES, (2, 4, 8, 16))] = 16
     temperature: Annotated[
-        float, Option(_SAMPLE, 0, 100, 0.1, "Temperature", "τ", _TEMPERATURE, (0.3, 0.7, 1, 1.3, 1.8))
+        float,
+        Option(SAMPLING, 0, 100, 0.1, "Temperature", "Temperature", _TEMPERATURE, (0.3, 0.7, 1, 1.3, 1.8)),
     ] = 1.0
     top_k: Annotated[
-        int, Option(_SAMPLE, 0, 10**9, 5, "Top-k", "Top-k", _TOP_K, (2, 5, 20, 100, 1000), "off")
+        int, Option(SAMPLING, 0, 10**9, 5, "Top-k", "Top-k", _TOP_K, (2, 5, 20, 100, 1000), "off")
     ] = 0
     top_p: Annotated[
-        float, Option(_SAMPLE, 0, 1, 0.05, "Top-p", "Top-p", _TOP_P, (0.3, 0.6, 0.8, 0.9, 0.99))
+        float, Option(SAMPLING, 0, 1, 0.05, "Top-p", "Top-p", _TOP_P, (0.3, 0.6, 0.8, 0.9, 0.99))
     ] = 1.0
     min_p: Annotated[
-        float, Option(_SAMPLE, 0, 1, 0.01, "Min-p", "Min-p", _MIN_P, (0.5, 0.2, 0.1, 0.05, 0.01), "off")
+        float, Option(SAMPLING, 0, 1, 0.01, "Min-p", "Min-p", _MIN_P, (0.5, 0.2, 0.1, 0.05, 0.01), "off")
     ] = 0.0
+    typical: Annotated[
+        float, Option(SAMPLING, 0, 1, 0.05, "Typical", "Typical", _TYPICAL, (0.2, 0.5, 0.8, 0.9, 0.95))
+    ] = 1.0
+    epsilon: Annotated[
+        float, Option(SAMPLING, 0, 1, 1e-4, "Epsilon", "Epsilon", _EPSILON, (0.02, 3e-3, 9e-4, 3e-4), "off")
+    ] = 0.0
+    eta: Annotated[
+        float, Option(SAMPLING, 0, 1, 1e-4, "Eta", "Eta", _ETA, (0.02, 4e-3, 9e-4, 3e-4), "off")
+    ] = 0.0
+    lookahead: Annotated[int, Option(DRAFTING, 1, 32, 1, "Drafted tokens", "Drafts", _LOOKAHEAD)] = 4
     repetition_penalty: Annotated[
         float,
         Option(METHODS, 0.01, 100, 0.1, "Repetition penalty", "Penalty", _PENALTY, (1, 1.1, 1.3, 1.6, 2)),
@@ -84,6 +117,8 @@ class Strategy:
     ] = 0
     masks: Annotated[int, Option(METHODS, 1, 32, 1, "Appended masks", "Masks", _MASKS)] = 3
     stop: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()  # phrases that a beam's result must have
+    draft: str = ""  # a small model that proposes the tokens
     model: str = ""  # in place of the request's
     ablate: Units = ()  # what is switched off in its model
     branch: tuple[int, ...] = ()  # the first tokens, chosen by the user
@@ -95,24 +130,52 @@ class Strategy:
             check_range(option.name, getattr(self, option.field), option.lowest, option.highest)
         if not all(self.stop):
             raise ClozelabError("A stop string cannot be empty.")
+        if not all(phrase.strip() for phrase in self.require):
+            raise ClozelabError("A required phrase cannot be empty.")
+        if self.groups > self.width:
+            raise ClozelabError(f"{self.groups} groups need a beam width of at least {self.groups}.")
 
     @property
     def rows(self) -> int:
         """How many sequences it follows at once."""
-        return self.width if self.method == "beam" else 1
+        return {"beam": self.width, "contrastive": self.k, "mbr": self.samples}.get(self.method, 1)
+
+    def with_method(self, method: Method) -> "Strategy":
+        """Without the draft or the phrases, if that method cannot use them."""
+        draft, require = self.draft * (method in DRAFTING), self.require * (method == "beam")
+        return replace(self, method=method, draft=draft, require=require, own=False)
+
+    def value_of(self, name: str) -> Any:
+        return getattr(self, OPTIONS[name].field)
+
+    def with_setting(self, name: str, value: float) -> "Strategy":
+        """The method changes to one that has the setting, and a beam keeps a place for each group."""
+        option = OPTIONS[name]
+        changes: dict[str, Any] = {option.field: int(value) if option.whole else value}
+        if name == "groups":
+            changes["width"] = max(self.width, int(value))
+        elif name == "width":
+            changes["groups"] = min(self.groups, max(1, int(value)))
+        return replace(
+            self.with_method(self.method if self.method in option.methods else option.methods[0]), **changes
+        )
 
     def settings(self) -> dict[str, float]:
-        """The options that apply and are not at their defaults; and a beam's width."""
+        """The options that apply and are not at their defaults; and those that define a method."""
         return {
             option.name: getattr(self, option.field)
             for option in OPTIONS.values()
             if self.method in option.methods
-            and (option.name == "width" or getattr(self, option.field) != getattr(Strategy, option.field))
+            and (
+                option.name in _ALWAYS_NAMED or getattr(self, option.field) != getattr(Strategy, option.field)
+            )
         }
 
     def __str__(self) -> str:
         shown = [f"{name}={value:.10g}" for name, value in self.settings().items()]
         shown += [f"stop={quoted(text)}" for text in self.stop] + ["rules=own"] * self.own_rules
+        shown += [f"require={quoted(phrase)}" for phrase in self.require]
+        shown += [f"draft={quoted(self.draft)}"] if self.draft else []
         method, shown = ("own", []) if self.own else (self.method, shown)
         shown += [f"model={quoted(self.model)}"] if self.model else []
         shown += [f"ablate={unit}" for unit in self.ablate]
@@ -124,6 +187,7 @@ OPTIONS: dict[str, Option] = {
     for name, hint in Strategy.__annotations__.items()
     if isinstance(next(reversed(get_args(hint)), None), Option)
 }
+FILTERS = tuple(name for name, option in OPTIONS.items() if option.methods == SAMPLING)  # in their order
 OWN = Strategy(own=True, own_rules=True)
 DEFAULT_STRATEGIES = (
     Strategy("greedy"),
@@ -131,6 +195,13 @@ DEFAULT_STRATEGIES = (
     Strategy("sample", top_k=40),
     Strategy("sample", top_p=0.9),
     Strategy("sample", temperature=0.7),
+)
+NEWER_STRATEGIES = (
+    Strategy("sample", min_p=0.1),
+    Strategy("sample", typical=0.9),
+    Strategy("sample", epsilon=3e-4),
+    Strategy("sample", eta=3e-4),
+    Strategy("contrastive"),
 )
 
 
@@ -153,10 +224,12 @@ def parse_strategy(text: str) -> Strategy:
     method, _, settings = (part.strip() for part in text.partition(":"))
     if method not in (*METHODS, "own"):
         raise ClozelabError(
-            f"Unknown strategy “{method}”. Use greedy, beam:width=4, sample:top-p=0.9 or own."
+            f"Unknown strategy “{method}”. Use greedy, beam:width=4, sample:top-p=0.9, contrastive, mbr "
+            "or own."
         )
     allowed = [option.name for option in OPTIONS.values() if method in option.methods]
     allowed += ["model", "ablate"] if method == "own" else ["stop", "model", "rules", "ablate"]
+    allowed += ["require"] * (method == "beam") + ["draft"] * (method in DRAFTING)
     values: dict[str, Any] = {"own": True, "own_rules": True} if method == "own" else {"method": method}
     for setting in split_at_commas(settings):
         name, _, value = (part.strip() for part in setting.partition("="))
@@ -165,8 +238,8 @@ def parse_strategy(text: str) -> Strategy:
             raise ClozelabError(
                 f"The strategy {method} has no setting “{name}”. It takes: {', '.join(allowed)}."
             )
-        if name == "stop":
-            values["stop"] = (*values.get("stop", ()), unquoted(value))
+        if name in ("stop", "require"):
+            values[name] = (*values.get(name, ()), unquoted(value))
         elif name == "ablate":
             values["ablate"] = parse_units([*values.get("ablate", ()), value])
         elif name == "rules":
@@ -175,7 +248,7 @@ def parse_strategy(text: str) -> Strategy:
             values["own_rules"] = True
         elif field in values:
             raise ClozelabError(f"{name} is given twice in “{text}”.")
-        elif name == "model":
+        elif name in ("model", "draft"):
             # A Windows path keeps its backslashes.
             values[field] = unquoted(value) if re.fullmatch('".*"', value) else value
         else:

@@ -15,8 +15,8 @@ from app.widgets.theme import theme
 from core.decoding.trace import BeamTree
 
 _KEY = (
-    "Boxes: token, summed and length-normalised score. "
-    "Solid: the best. Tinted: kept. Dashed: pruned. ∎: finished. Greedy has the same penalties and stops."
+    "A box has a path's last tokens and summed score. Solid: leads. Tinted: kept. Dashed: pruned. "
+    "∎: finished, scored by length."
 )
 
 
@@ -25,6 +25,7 @@ class BeamView(QWidget):
         super().__init__()
         self._board, self._is_writing = board, is_writing
         self.canvas, self.summary = TreeCanvas(), ElidedLabel()
+        self._key, self._name, self._outcome = ElidedLabel(role="small"), "", ""
         self.step = slider("Step", "Replay the search.")
         self.zoom = slider("Zoom", "Or turn the wheel with Ctrl held.", 10)
         self.zoom.setMinimum(-25)
@@ -32,7 +33,7 @@ class BeamView(QWidget):
         self.zoom.setFixedWidth(theme().px(110))
         self.step.setFixedWidth(theme().px(200))
         tools = row(self.summary, named(self.step), named(self.zoom), stretch=self.summary, spacing=12)
-        card = Card(tools, self.canvas, ElidedLabel(_KEY, "small"), stretch=self.canvas)
+        card = Card(tools, self.canvas, self._key, stretch=self.canvas)
         self.results = Results(card, "")
         self.setLayout(column(self.results))
         for signal in (board.written, board.chosen):
@@ -55,14 +56,21 @@ class BeamView(QWidget):
         self.results.show_view()
         tree, ended = beam.written.tree, beam.written.ending is not None
         unfinished = "searching…" if self._is_writing(beam) else "stopped before the end."
-        self.summary.setText(f"{beam.result_name}: {_verdict(tree) if ended else unfinished}")
+        self._name, self._outcome = beam.result_name, _verdict(tree) if ended else unfinished
+        node = tree.steps[0][0]
+        tags = " G: group." * (node.group is not None) + " B: required tokens so far." * (
+            node.bank is not None
+        )
+        self._key.setText(_KEY + tags)
         if tree is self.canvas.tree:
+            self._summarise()
             return
         at_end = self.step.value() == self.step.maximum()
         with QSignalBlocker(self.step):
             self.step.setRange(1, len(tree.steps))
             self.step.setValue(len(tree.steps) if at_end else self.step.value())
         self.canvas.show_tree(tree, self.step.value())
+        self._summarise()
         if at_end:
             parts, ahead = tree.against_greedy()
             self.canvas.show_step((ahead or parts or 0) if ended else len(tree.steps) - 1)
@@ -71,6 +79,12 @@ class BeamView(QWidget):
         if self.canvas.tree:
             self.canvas.show_tree(self.canvas.tree, steps)
             self.canvas.show_step(steps - 1)
+            self._summarise()
+
+    def _summarise(self) -> None:
+        step, last = self.step.value(), self.step.maximum()
+        state = self._outcome if step == last else f"step {step} of {last}. The path that leads may yet lose."
+        self.summary.setText(f"{self._name}: {state}")
 
 
 def _verdict(tree: BeamTree) -> str:

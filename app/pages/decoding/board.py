@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QApplication, QStackedWidget, QWidget
 
 from app.pages.decoding.column import Column
-from app.pages.decoding.options import with_setting
 from app.widgets.controls import column, row
 from app.widgets.page import Page
 from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, Strategy
@@ -87,7 +86,7 @@ class Board(QWidget):
 
     def sweep(self, name: str) -> None:
         base = replace(self.current.strategy, branch=())
-        self.replace_all([(with_setting(base, name, value), name) for value in OPTIONS[name].sweep])
+        self.replace_all([(base.with_setting(name, value), name) for value in OPTIONS[name].sweep])
 
     def replace_all(self, wanted: Sequence[tuple[Strategy, str | None]]) -> None:
         self.remember()
@@ -156,14 +155,15 @@ class Board(QWidget):
         made.pressed.connect(partial(self.choose, made))
         made.text.activated.connect(partial(self._choose_token, made))
         # Queued, since a picker also changes while the columns are being rearranged.
-        made.editor.picker.changed.connect(self.rearranged, Qt.ConnectionType.QueuedConnection)
+        for picker in (made.editor.picker, made.editor.draft):
+            picker.changed.connect(self.rearranged, Qt.ConnectionType.QueuedConnection)
         self.editors.addWidget(made.editor)
         self.banners.addWidget(made.banner)
         made.changed.connect(self._show_one_banner_a_model)
         return made
 
     def _show_one_banner_a_model(self) -> None:
-        first = {each.strategy.model: each for each in reversed(self.columns)}.values()
+        first = {(each.strategy.model, each.strategy.draft): each for each in reversed(self.columns)}.values()
         for each in self.columns:
             each.banner.setVisible(each in first)
 

@@ -10,25 +10,23 @@ from app.engine.context import Context
 from app.pages.decoding.editor import StrategyEditor
 from app.pages.decoding.figures import Figures
 from app.pages.decoding.options import (
-    ABOUT,
-    ABOUT_OWN,
     Box,
+    about,
     details,
     main_setting,
     setting_box,
     title,
-    value_of,
-    with_setting,
 )
 from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, holder, row
+from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, column, holder, row
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
-from core.decoding.results import Continuation
+from core.decoding.results import PHRASES_MISSING, Continuation
 from core.decoding.strategies import OPTIONS, Strategy
 
 _ROOM_FOR_A_CONTROL = 205
+_BESIDE_THE_TITLE = 126  # the control, the menu and the margins
 
 
 class Column(Card):
@@ -44,7 +42,7 @@ class Column(Card):
         self._main: str | None = None
         self._number = 0
         self.editor = StrategyEditor(context)
-        self.banner = holder(row(self.editor.picker.banner))
+        self.banner = holder(column(self.editor.picker.banner, self.editor.draft.banner, spacing=0))
         self.text = ShadedText("Generated text")
         self.heading, self.details = ElidedLabel(role="heading"), ElidedLabel(role="small")
         self.figures, self.stale = Figures(), ElidedLabel("Changed: press Run", "warning")
@@ -93,14 +91,14 @@ class Column(Card):
             self.control = setting_box(main) if main else None
             if main and self.control:
                 self.control.valueChanged.connect(
-                    lambda value: self._on_edit(with_setting(self.strategy, main, value))
+                    lambda value: self._on_edit(self.strategy.with_setting(main, value))
                 )
                 self._top.insertWidget(1, self.control)
                 self.setTabOrder(self.menu_button, self.control)
                 self.setTabOrder(self.control, self.text)
-        if main and self.control and self.control.value() != value_of(strategy, main):
+        if main and self.control and self.control.value() != strategy.value_of(main):
             with QSignalBlocker(self.control):
-                self.control.setValue(value_of(strategy, main))
+                self.control.setValue(strategy.value_of(main))
         self.editor.show_strategy(strategy)
         self._refresh()
 
@@ -111,16 +109,16 @@ class Column(Card):
         self.changed.emit()
 
     def _refresh(self) -> None:
-        roomy = self.control is not None and self.width() >= theme().px(_ROOM_FOR_A_CONTROL)
+        short = f"{self._number}. {OPTIONS[self._main].short}" if self._main else ""
+        needed = self.heading.fontMetrics().horizontalAdvance(short) + theme().px(_BESIDE_THE_TITLE)
+        roomy = self.control is not None and self.width() >= max(needed, theme().px(_ROOM_FOR_A_CONTROL))
         if self.control:
-            self.control.setFixedWidth(theme().px(76))
+            self.control.setFixedWidth(theme().px(88 if self._main in ("epsilon", "eta") else 70))
             self.control.setVisible(roomy)
-        self.heading.setText(
-            f"{self._number}. {OPTIONS[self._main].short}" if roomy and self._main else self.name
-        )
+        self.heading.setText(short if roomy else self.name)
         self.heading.setMinimumHeight(theme().px(34))
-        about = ABOUT_OWN if self.strategy.own else ABOUT["greedy"]
-        self.heading.setToolTip(as_tooltip(OPTIONS[self._main].tip if self._main else about))
+        tip = f"\n{OPTIONS[self._main].tip}" if self._main else ""
+        self.heading.setToolTip(as_tooltip(about(self.strategy) + tip))
         self.details.setText(details(self.strategy, self._main))
         self.details.setVisible(bool(self.details.text()))
         self.editor.title.setText(f"Column {self._number}")
@@ -140,7 +138,7 @@ class Column(Card):
     def show_continuation(self, written: Continuation) -> None:
         if self.asked and (self.written is None or self.written.ending is None):
             self.written = written
-            self.problem = written.problem
+            self.problem = PHRASES_MISSING if written.ending == "phrases missing" else written.problem
             self.text.show_continuation(written, self.asked.prompt, len(self.asked.strategies[0].branch))
             self.figures.show_continuation(written)
 

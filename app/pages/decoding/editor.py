@@ -1,5 +1,6 @@
 """Every setting of one column."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,7 +9,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from app.engine.context import Context
-from app.pages.decoding.options import ABOUT, ABOUT_OWN, setting_box, value_of, with_setting
+from app.pages.decoding.options import about, setting_box
 from app.widgets.cards import Card, shares
 from app.widgets.controls import (
     ElidedLabel,
@@ -16,6 +17,7 @@ from app.widgets.controls import (
     button,
     check_box,
     choice,
+    described,
     holder,
     label,
     line_edit,
@@ -23,10 +25,19 @@ from app.widgets.controls import (
 )
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.theme import theme
-from core.decoding.strategies import METHODS, OPTIONS, Strategy
+from core.decoding.strategies import DRAFTING, METHODS, OPTIONS, Strategy
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import Need, find_preset
 from core.text.quoting import quoted, read_list
+
+_METHOD_NAMES = ("Greedy", "Beam search", "Sampling", "Contrastive search", "Minimum Bayes risk")
+_METHODS_OF = {"stop": METHODS, "require": ("beam",), "draft": DRAFTING}
+_FORMS = (
+    ("width", "length-penalty", "alpha", "k", "temperature", "top-k", "top-p", "min-p"),
+    ("groups", "diversity", "require", "typical", "epsilon", "eta", "samples"),
+    ("draft", "lookahead"),
+    ("repetition-penalty", "no-repeat-ngram", "masks", "stop"),
+)
 
 
 class StrategyEditor(Card):
@@ -35,7 +46,7 @@ class StrategyEditor(Card):
     def __init__(self, context: Context) -> None:
         self._strategy = Strategy()
         self.title, self._about = label(role="heading"), ElidedLabel(role="muted")
-        self.method = choice("Method", ["Greedy", "Beam search", "Sampling"], "How the next token is chosen.")
+        self.method = choice("Method", _METHOD_NAMES, "How the next token is chosen.")
         self.picker = ModelPicker(context, Need(head=Head.VOCABULARY), unset="The page's model")
         self._own_model = IconButton(
             "close", "Use the page's model", lambda: self._edit(model="", branch=(), ablate=())
@@ -55,15 +66,33 @@ class StrategyEditor(Card):
             "Undo the branch", lambda: self._edit(branch=()), "Let it choose every token."
         )
         self._text_form = ElidedLabel(role="small")
-        groups: list[list[QWidget]] = [
-            [self.boxes[name] for name, option in OPTIONS.items() if option.methods == methods]
-            for methods in (("sample",), ("beam",), METHODS)
-        ]
-        groups[-1].append(self.stop)
-        self._helps: list[QWidget] = []
-        forms = list(map(self._group, groups))
-        forms[1].addRow(self.rules)
-        form = holder(shares(*((each, 1) for each in forms)))
+        self.require = line_edit(
+            "Required phrases",
+            "such as  red wine, cheese",
+            tip="The result must have each of these. Put commas between them.",
+        )
+        self.draft = ModelPicker(
+            context,
+            Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY),
+            unset="None",
+            optional=True,
+            widest=80,
+        )
+        described(
+            self.draft, "Draft model", "A smaller model with the same tokenizer, for speculative decoding."
+        )
+        self._controls: dict[str, QWidget] = {
+            **self.boxes,
+            "stop": self.stop,
+            "require": self.require,
+            "draft": self.draft,
+        }
+        self._helps = {
+            name: label(each.accessibleDescription(), "small", wrap=True)
+            for name, each in self._controls.items()
+        }
+        self._forms = list(map(self._form, _FORMS))
+        form = holder(shares(*((each, 1) for each in self._forms)))
         heading = row(
             self.title,
             self.method,
@@ -73,8 +102,16 @@ class StrategyEditor(Card):
             self._unbranch,
             stretch=self._about,
         )
-        super().__init__(heading, form, self._text_form, stretch=form)
-        self.method.currentIndexChanged.connect(lambda index: self._edit(method=METHODS[index], own=False))
+        super().__init__(
+            heading, form, row(self._text_form, self.rules, stretch=self._text_form), stretch=form
+        )
+        self.method.currentIndexChanged.connect(
+            lambda index: self.edited.emit(self._strategy.with_method(METHODS[index]))
+        )
+        self.require.textEdited.connect(lambda text: self._edit(require=_phrases(text), own=False))
+        self.draft.chosen.connect(
+            lambda name: self._edit(draft=name, own=False) if name != self._strategy.draft else None
+        )
         self.rules.clicked.connect(lambda ticked: self._edit(own_rules=ticked, own=False))
         self.stop.textEdited.connect(lambda text: self._edit(stop=read_list(text), own=False))
         self.picker.chosen.connect(
@@ -85,20 +122,32 @@ class StrategyEditor(Card):
         for name, box in self.boxes.items():
             box.valueChanged.connect(partial(self._set, name))
 
-    def _group(self, controls: list[QWidget]) -> QFormLayout:
+    def _form(self, names: Sequence[str]) -> QFormLayout:
         form = QFormLayout(verticalSpacing=4)
         form.setContentsMargins(0, 4, 12, 0)
-        for control in controls:
-            self._helps.append(label(control.accessibleDescription(), "small", wrap=True))
-            form.addRow(label(control.accessibleName(), "muted"), control)
-            form.addRow(self._helps[-1])
-            self._helps[-1].hide()
+        for name in names:
+            form.addRow(label(self._controls[name].accessibleName(), "muted"), self._controls[name])
+            form.addRow(self._helps[name])
         return form
 
+    def _applies(self, name: str) -> bool:
+        strategy = self._strategy
+        needs = {"lookahead": bool(strategy.draft), "diversity": strategy.groups > 1}
+        methods = OPTIONS[name].methods if name in OPTIONS else _METHODS_OF[name]
+        return strategy.method in methods and needs.get(name, True)
+
+    def _show_rows(self) -> None:
+        """Only the method's own settings. Where there is room, their tooltips are written out."""
+        roomy = self.window().height() > theme().px(950)
+        for form, names in zip(self._forms, _FORMS, strict=True):
+            for name in names:
+                form.setRowVisible(self._controls[name], self._applies(name))
+                form.setRowVisible(self._helps[name], roomy and self._applies(name))
+            if panel := form.parentWidget():
+                panel.setVisible(any(map(self._applies, names)))
+
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """Where there is room, the tooltips are written out."""
-        for each in self._helps:
-            each.setVisible(self.window().height() > theme().px(950))
+        self._show_rows()
 
     def show_strategy(self, strategy: Strategy) -> None:
         self._strategy, preset = strategy, find_preset(strategy.model)
@@ -107,23 +156,31 @@ class StrategyEditor(Card):
             self.method.setCurrentIndex(METHODS.index(strategy.method))
         for name, box in self.boxes.items():
             box.setEnabled(strategy.method in OPTIONS[name].methods and (name != "masks" or may_be_encoder))
-            if box.value() != value_of(strategy, name):  # or the cursor would jump while the user types
+            if box.value() != strategy.value_of(name):  # or the cursor would jump while the user types
                 with QSignalBlocker(box):
-                    box.setValue(value_of(strategy, name))
+                    box.setValue(strategy.value_of(name))
         if read_list(self.stop.text()) != strategy.stop:
             self.stop.setText(", ".join(map(quoted, strategy.stop)))
-        if self.picker.name != strategy.model:
-            self.picker.propose(strategy.model)
+        if _phrases(self.require.text()) != strategy.require:
+            self.require.setText(", ".join(map(quoted, strategy.require)))
+        for picker, name in ((self.picker, strategy.model), (self.draft, strategy.draft)):
+            if picker.name != name:
+                picker.propose(name)
+        self._show_rows()
         self._own_model.setVisible(bool(strategy.model))
         self._unbranch.setVisible(bool(strategy.branch))
         self.rules.setChecked(strategy.own_rules)
-        self._about.setText(ABOUT_OWN if strategy.own else ABOUT[strategy.method])
+        self._about.setText(about(strategy))
         self._text_form.setText(
             f"As a command's --strategy{', without the branch' * bool(strategy.branch)}:  {strategy}"
         )
 
     def _set(self, name: str, value: float) -> None:
-        self.edited.emit(with_setting(self._strategy, name, value))
+        self.edited.emit(self._strategy.with_setting(name, value))
 
     def _edit(self, **changes: object) -> None:
         self.edited.emit(replace(self._strategy, **changes))  # type: ignore[arg-type]
+
+
+def _phrases(line: str) -> tuple[str, ...]:
+    return tuple(filter(str.strip, read_list(line)))

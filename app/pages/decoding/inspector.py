@@ -1,77 +1,44 @@
 """One step of one column: the distribution before and after each filter, under sliders."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QGridLayout
 
 from app.engine.lanes import Lane
+from app.pages.decoding import reasons
 from app.pages.decoding.board import Board
-from app.pages.decoding.options import FILTERS, setting_box, value_of, with_setting
+from app.pages.decoding.dial import Dial
 from app.pages.decoding.stage_table import StageTable
-from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, button, label, row, slider, whole_number
+from app.widgets.cards import Card, scrolling, shares
+from app.widgets.controls import ElidedLabel, button, column, holder, label, row, whole_number
 from app.widgets.live_view import LiveView
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
+from app.widgets.table_view import TableView
 from core.decoding.requests import FilterRequest, GenerateRequest, StepRequest
 from core.decoding.results import Continuation, Filtered, StepScores
-from core.decoding.strategies import OPTIONS, Strategy
+from core.decoding.strategies import FILTERS, OPTIONS, SAMPLING, Strategy
 from core.jobs.events import Event
 
 _MODEL, _FINAL = Series("model", 0), Series("filtered", 1, symbols=True)
 _CURVE_POINTS = 60
 
 
-class _Dial(QWidget):
-    """A slider for speed beside a box for exact values. Top-k's slider is logarithmic, and ends in "off"."""
-
-    moved = Signal()
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._counts = name == "top-k"
-        self.box = setting_box(name)
-        self.slider = slider(OPTIONS[name].caption, OPTIONS[name].tip, 300 if name == "temperature" else 100)
-        self.slider.setPageStep(10)
-        self.box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setLayout(shares((self.slider, 5), (self.box, 4)))
-        self.slider.valueChanged.connect(lambda place: self._set(self._value_at(place)))
-        self.box.valueChanged.connect(self._on_box)
-
-    def _value_at(self, place: int) -> float:
-        return (0 if place == 100 else round(10 ** (place / 25))) if self._counts else place / 100
-
-    def _set(self, value: float) -> None:
-        with QSignalBlocker(self.box):
-            self.box.setValue(value)  # type: ignore[arg-type]
-        self.moved.emit()
-
-    def _on_box(self) -> None:
-        value = self.box.value()
-        place = (min(99, 25 * math.log10(value)) if value else 100) if self._counts else 100 * value
-        with QSignalBlocker(self.slider):
-            self.slider.setValue(round(place))
-        self.moved.emit()
-
-    def show_value(self, value: float) -> None:
-        with QSignalBlocker(self):
-            self._set(value)
-            self._on_box()
-
-
 class Inspector(LiveView):
     def __init__(self, board: Board) -> None:
         self._board = board
         self._scores: StepScores | None = None
+        self._filtered: Filtered | None = None
         self._dialled_for: GenerateRequest | None = None
-        self.title = ElidedLabel(role="heading")
+        self.title, self.sentence = label(role="muted"), ElidedLabel(role="lead")
+        self.weighed = TableView("What the strategy weighed", grows=False)
+        self._own_dials: Strategy | None = None
         self.step = whole_number("Token", 1, 1, 1, "The step to inspect. You can also click a token.")
         self.step.setPrefix("token ")
-        self.reason = ElidedLabel(role="small")
-        self.dials = {name: _Dial(name) for name in FILTERS}
+        self.reason = ElidedLabel(role="muted")
+        self.dials = {name: Dial(name) for name in FILTERS}
         self.table, self.curve = (
             StageTable(),
             LinePlot("Tokens, most probable first", "Mass so far (%)", (0, 100)),
@@ -80,18 +47,25 @@ class Inspector(LiveView):
         self.curve.set_decades("bottom", ("1", "10", "100", "1k", "10k", "100k"))
         grid = QGridLayout()
         grid.setVerticalSpacing(2)
+        grid.setContentsMargins(0, 0, 4, 0)
+        grid.setColumnStretch(1, 1)
         for index, (name, dial) in enumerate(self.dials.items()):
             grid.addWidget(label(OPTIONS[name].short, "muted"), index, 0)
             grid.addWidget(dial, index, 1)
             dial.moved.connect(self._filter)
+        self._dial_area = scrolling(holder(grid))
         use = button("Use in the column", self._use, "Make the column a sampler with these settings.")
-        controls = Card(row(self.title, self.step, stretch=self.title), grid, use, stretch=grid)
-        super().__init__(
-            board.page,
-            shares(
-                (controls, 9), (Card(self.reason, self.table, stretch=self.table), 20), (Card(self.curve), 10)
-            ),
+        self._controls, self._curve_card = (
+            Card(self._dial_area, use, stretch=self._dial_area),
+            Card(self.curve),
         )
+        body = shares(
+            (self._controls, 11), (Card(self.table), 18), (self._curve_card, 10), (self.weighed, 21)
+        )
+        self.weighed.hide()
+        words = column(self.sentence, self.reason, spacing=0)
+        top = row(words, self.title, self.step, stretch=words)
+        super().__init__(board.page, column(top, body, stretch=body, spacing=4))
         # Not on the interactive lane, where it would wait for each step of any column that is still writing.
         self._filtering = board.page.slot(Lane.DOWNLOADS)
         self._filtering.received.connect(self._on_filtered)
@@ -107,20 +81,48 @@ class Inspector(LiveView):
         return min(self._board.step, len(written.ids) - 1) if written else -1
 
     def request(self) -> StepRequest | str:
-        column, place = self._board.current, self._place()
-        if column.asked is None or column.written is None or place < 0:
+        chosen, place = self._board.current, self._place()
+        if chosen.asked is None or chosen.written is None or place < 0:
             return "Click a token to see the choice that was made there."
-        self.title.setText(column.result_name)
-        self.reason.setText(_reason(column.asked.strategies[0], column.written, place))
+        wanted = StepRequest(chosen.asked, chosen.written.ids[:place])
+        if wanted != self.asked:
+            self._scores = self._filtered = None
+        self.title.setText(chosen.result_name)
         with QSignalBlocker(self.step):
-            self.step.setMaximum(len(column.written.ids))
+            self.step.setMaximum(len(chosen.written.ids))
             if self.step.value() != place + 1:
                 self.step.setValue(place + 1)
-        if self._dialled_for is not column.asked:
-            self._dialled_for, strategy = column.asked, column.asked.strategies[0]
+        if self._dialled_for is not chosen.asked:
+            self._dialled_for, strategy = chosen.asked, chosen.asked.strategies[0]
             for name, dial in self.dials.items():
-                dial.show_value(value_of(strategy if strategy.method == "sample" else Strategy(), name))
-        return StepRequest(column.asked, column.written.ids[:place])
+                dial.show_value((strategy if strategy.method in SAMPLING else Strategy()).value_of(name))
+            self._own_dials = self._dialled(Strategy())
+            shown = next((name for name in reversed(FILTERS) if name in strategy.settings()), FILTERS[0])
+            self._dial_area.ensureWidgetVisible(self.dials[shown], 0, 0)
+        self._show_reason(chosen.asked.strategies[0], chosen.written, place)
+        return wanted
+
+    def _show_reason(self, strategy: Strategy, written: Continuation, place: int) -> None:
+        self.reason.setText(reasons.detail(strategy, written, place))
+        found = reasons.weighed(strategy, written, place)
+        for widget in (self._controls, self._curve_card):
+            widget.setVisible(not found)
+        self.weighed.setVisible(bool(found))
+        if found:
+            if list(found.rows) != self.weighed.rows():
+                self.weighed.show_rows(found.names, len(found.rows), found.rows.__getitem__, found.wide)
+            self.weighed.mark_row(found.chosen)
+        self._show_token()
+
+    def _show_token(self) -> None:
+        """The token may change while its step stays the same, as a beam changes its mind."""
+        chosen, place, filtered = self._board.current, self._place(), self._filtered
+        if filtered and chosen.asked and chosen.written and place >= 0:
+            self.table.show_stages(filtered, chosen.written.ids[place])
+            altered = self._dialled(Strategy()) != self._own_dials
+            self.sentence.setText(
+                reasons.lead(chosen.asked.strategies[0], chosen.written, place, filtered, altered=altered)
+            )
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, StepScores)
@@ -129,7 +131,7 @@ class Inspector(LiveView):
 
     def _dialled(self, strategy: Strategy) -> Strategy:
         for name, dial in self.dials.items():
-            strategy = with_setting(strategy, name, dial.box.value())
+            strategy = strategy.with_setting(name, dial.box.value())
         return strategy
 
     def _filter(self) -> None:
@@ -139,10 +141,10 @@ class Inspector(LiveView):
             self._filtering.start(FilterRequest(self._scores, self._dialled(Strategy())).run())
 
     def _on_filtered(self, event: Event) -> None:
-        written = self._board.current.written
-        if not isinstance(event, Filtered) or written is None:
+        if not isinstance(event, Filtered) or event.scores is not self._scores:
             return
-        self.table.show_stages(event, written.ids[self._place()])
+        self._filtered = event
+        self._show_token()
         first, last = event.stages[0], event.stages[-1]
         for series, stage in ((_MODEL, first), (_FINAL, last)):
             counts = np.unique(np.geomspace(1, max(1, stage.kept), _CURVE_POINTS).round().astype(int))[
@@ -160,21 +162,7 @@ class Inspector(LiveView):
             self._board.branch(self._board.current, self._place(), token)
 
     def _use(self) -> None:
-        column = self._board.current
+        chosen = self._board.current
         self._board.remember()
-        column.set_strategy(self._dialled(replace(column.strategy, method="sample")))
+        chosen.set_strategy(self._dialled(chosen.strategy.with_method("sample")))
         self._board.rearranged.emit()
-
-
-def _reason(strategy: Strategy, written: Continuation, place: int) -> str:
-    if place == len(strategy.branch) - 1:
-        return "You chose the marked token."
-    if written.tree and place < len(written.tree.steps):
-        rank = written.tree.path(*written.tree.leader)[place] + 1
-        return (
-            f"With the marked token this text ranked {rank} in the beam; it won by what followed. See "
-            "the tree."
-        )
-    if strategy.method == "sample":
-        return "The marked token was drawn from the last column. Click another to branch."
-    return "The marked token was the most probable after penalties. Click another to branch."

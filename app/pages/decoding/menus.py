@@ -5,8 +5,9 @@ from functools import partial
 from PySide6.QtWidgets import QPushButton
 
 from app.pages.decoding.board import Board
-from app.widgets.controls import menu_button
-from core.decoding.strategies import DEFAULT_STRATEGIES, OPTIONS, OWN, Strategy
+from app.pages.decoding.options import about, main_setting
+from app.widgets.controls import as_tooltip, menu_button
+from core.decoding.strategies import DEFAULT_STRATEGIES, FILTERS, OPTIONS, OWN, Strategy
 
 STORY = "The old lighthouse keeper opened the door and saw"
 TRANSLATION = "translate English to German: The old lighthouse keeper opened the door and saw a ship."
@@ -33,10 +34,26 @@ _ENCODER_BESIDE_DECODER = (
     (Strategy(model=_BERT, masks=3), "masks"),
     (Strategy("sample", top_k=40, model=_BERT), None),
 )
+_MORE = {
+    "Typical sampling": Strategy("sample", typical=0.9),
+    "Epsilon sampling": Strategy("sample", epsilon=3e-4),
+    "Eta sampling": Strategy("sample", eta=3e-4),
+    "Contrastive search": Strategy("contrastive"),
+    "Diverse beam search": Strategy("beam", groups=2),
+    "Constrained beam search": Strategy("beam", require=("red wine",)),
+    "Minimum Bayes risk": Strategy("mbr", epsilon=0.02),
+    "Speculative decoding": Strategy("sample", top_p=0.9, draft="distilgpt2"),
+}
+_NEWER = (
+    "Typical sampling",
+    "Contrastive search",
+    "Diverse beam search",
+    "Constrained beam search",
+    "Minimum Bayes risk",
+)
 
 
 def columns_menu(board: Board) -> QPushButton:
-    usual = [(each, None) for each in DEFAULT_STRATEGIES]
     button = menu_button(
         "Columns",
         [
@@ -45,13 +62,23 @@ def columns_menu(board: Board) -> QPushButton:
             ("Add a sampler", partial(board.add, Strategy("sample"))),
             ("Add a min-p sampler", partial(board.add, Strategy("sample", min_p=0.1))),
             ("Add the model's own settings", partial(board.add, OWN)),
-            ("The usual five", partial(board.replace_all, usual)),
-            ("BERT beside this model", partial(board.replace_all, _ENCODER_BESIDE_DECODER)),
-            ("Undo the last change of columns", board.undo),
         ],
     )
-    for index in (7, 5):
-        button.menu().insertSeparator(button.menu().actions()[index])
+    menu = button.menu()
+    more = menu.addMenu("Add another")
+    more.setToolTipsVisible(True)
+    for caption, strategy in _MORE.items():
+        main = main_setting(strategy)
+        tip = OPTIONS[main].tip if main in FILTERS and not strategy.draft else about(strategy)
+        more.addAction(caption, partial(board.add, strategy)).setToolTip(as_tooltip(tip))
+    menu.addSeparator()
+    menu.addAction(
+        "The usual five", partial(board.replace_all, [(each, None) for each in DEFAULT_STRATEGIES])
+    )
+    menu.addAction("Five newer ones", partial(board.replace_all, [(_MORE[name], None) for name in _NEWER]))
+    menu.addAction("BERT beside this model", partial(board.replace_all, _ENCODER_BESIDE_DECODER))
+    menu.addSeparator()
+    menu.addAction("Undo the last change of columns", board.undo)
     return button
 
 

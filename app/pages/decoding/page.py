@@ -14,6 +14,7 @@ from app.engine.lanes import Failure
 from app.pages.decoding.beam_view import BeamView
 from app.pages.decoding.board import MAX_COLUMNS, Board
 from app.pages.decoding.column import Column
+from app.pages.decoding.compared import ComparedView
 from app.pages.decoding.inspector import Inspector
 from app.pages.decoding.menus import ARTICLE, EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
 from app.pages.decoding.probabilities import ProbabilitiesView
@@ -91,6 +92,7 @@ class DecodingPage(Page):
             BeamView(board, lambda column: self.writer.is_writing(column)),
             SamplesView(board),
         )
+        self.compared = ComparedView(board)
         self.columns_menu, self.sweep_menu = columns_menu(board), sweep_menu(board)
         self._lay_out()
 
@@ -100,7 +102,9 @@ class DecodingPage(Page):
             QShortcut(QKeySequence(keys), self, self.run)
         self.picker.chosen.connect(self._fit_length)
         board.rearranged.connect(lambda: self.run(only_changed=True))
-        board.token_chosen.connect(lambda: self.tabs.open(self.inspector))
+        board.token_chosen.connect(
+            lambda: None if self.tabs.current is self.compared else self.tabs.open(self.inspector)
+        )
         board.edit_wanted.connect(lambda: self.tabs.open(board.editors))
         for signal in (self.prompt.submitted, self.system.returnPressed, self.chat.toggled):
             signal.connect(lambda: self.run())
@@ -121,6 +125,7 @@ class DecodingPage(Page):
         views = {
             "probabilities": ("Probabilities", self.probabilities),
             "step": ("Step", self.inspector),
+            "kept": ("What each keeps", self.compared),
             "beam_tree": ("Beam tree", self.beam),
             "samples": ("Many samples", self.samples),
             "column_settings": ("Column settings", self.board.editors),
@@ -164,6 +169,7 @@ class DecodingPage(Page):
             "chat": self.chat,
             "system": self.system,
             "continuation": self.probabilities.own.editor,
+            "prefix": self.compared.prefix,
             "samples": self.samples.count,
             "smoothing": self.probabilities.smoothing,
             "columns": Value(lambda: [str(each.strategy) for each in self.columns], restore),
@@ -200,6 +206,8 @@ class DecodingPage(Page):
     def command(self) -> list[str]:
         if any(each.strategy.branch for each in self.columns):
             raise ClozelabError("A command cannot take a branch. Remove the branched columns first.")
+        if self.tabs.current is self.compared and (wanted := self.compared.command()):
+            return wanted
         chats = self.chat.isChecked() and not self._chat_row.isHidden()
         options = {
             "model": self.chosen_model(),
@@ -214,12 +222,13 @@ class DecodingPage(Page):
     def _request(self, of: Column) -> GenerateRequest | None:
         """What a column would be asked by itself. Its text does not depend on the others."""
         model = (of.editor.picker if of.strategy.model else self.picker).model
-        if model is None:
+        draft = of.editor.draft.model if of.strategy.draft else ""
+        if model is None or draft is None:
             return None
         return GenerateRequest(
             model,
             self.prompt.text(),
-            (replace(of.strategy, model=""),),
+            (replace(of.strategy, model="", draft=draft),),
             self.length.value(),
             seed=self.seed.value(),
             compute=self.compute,
@@ -316,4 +325,4 @@ class DecodingPage(Page):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._key.setVisible(self.width() > theme().px(1000))  # the tabs come first
+        self._key.setVisible(self.width() > theme().px(1150))  # the tabs come first

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from app.pages.decoding.column import Column
 from core.evaluation.comparison import Comparison, Item
-from core.evaluation.prompt_sets import system_names
+from core.evaluation.writing.names import system_names
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 from core.models.sources.catalogue import model_title

@@ -11,7 +11,7 @@ from app.widgets.theme import shade, theme
 from core.decoding.results import Filtered, Stage
 from core.jobs.wording import percent
 
-_HEADER = ("", "tokens kept", "mass removed", "entropy (bits)")
+_HEADER = ("", "tokens kept", "mass removed", "entropy, bits")
 
 
 def header_of(stage: Stage) -> tuple[str, ...]:
@@ -58,12 +58,28 @@ class StageTable(PaintedView):
 
     def lay_out(self) -> QSize:
         px, room = theme().px, self.viewport().size()
-        self._size = max(px(12), min(room.height() // 26, room.width() // 56, px(17)))
+        self._size = max(px(13), min(room.height() // 18, room.width() // 34, px(22)))
+        while self._size > px(9) and not self._headers_fit():
+            self._size -= 1
         self._line = QFontMetrics(self.type_of(self._size)).height() - 2
         self._pitch = self._line + px(3)
         return QSize(
             0, self._body().top() + self._pitch * (len(self.filtered.scores.order) if self.filtered else 0)
         )
+
+    def _headers_fit(self) -> bool:
+        stages, metrics = (
+            self.filtered.stages if self.filtered else (),
+            QFontMetrics(self.type_of(self._size)),
+        )
+        cells = self._cells(self.viewport().rect(), max(1, len(stages)))
+        return all(metrics.horizontalAdvance(stage.name) <= cells[1].width() for stage in stages)
+
+    def taken_box(self) -> QRect:
+        """The chosen token's row. It stays at the edge when its own place is scrolled out of sight."""
+        box, body = self.row_box(self._taken), self._body()
+        box.moveTop(max(body.top(), min(box.top(), body.bottom() + 1 - box.height())))
+        return box
 
     def _body(self) -> QRect:
         return self.viewport().rect().adjusted(0, len(_HEADER) * self._line + 4, 0, 0)
@@ -78,7 +94,7 @@ class StageTable(PaintedView):
 
     def _cells(self, line: QRect, count: int) -> list[QRect]:
         """The label's, and one for each stage."""
-        first = line.width() * 2 // 11
+        first = max(line.width() // (1 + count), self._size * 9)
         width = (line.width() - first) // count
         rest = (
             QRect(first + index * width, line.top(), width - 3, line.height() - 1) for index in range(count)
@@ -100,11 +116,13 @@ class StageTable(PaintedView):
         for rank in range(
             first, min(first + body.height() // self._pitch + 2, len(self.filtered.scores.order))
         ):
-            self._paint_row(painter, self.filtered, rank)
+            self._paint_row(painter, self.filtered, rank, self.row_box(rank))
+        self._paint_row(painter, self.filtered, self._taken, self.taken_box())
 
-    def _paint_row(self, painter: QPainter, filtered: Filtered, rank: int) -> None:
-        colours, box = theme().colours, self.row_box(rank)
+    def _paint_row(self, painter: QPainter, filtered: Filtered, rank: int, box: QRect) -> None:
+        colours = theme().colours
         if rank == self._current or rank == self._taken:
+            painter.fillRect(box, QColor(colours.panel))
             painter.fillRect(
                 box, QColor(colours.accent_soft if rank == self._current else colours.warning_soft)
             )
@@ -130,6 +148,8 @@ class StageTable(PaintedView):
     def _rank_at(self, point: QPoint | None) -> int | None:
         if self.filtered is None or point is None or not self._body().contains(point):
             return None
+        if self.taken_box().contains(point):
+            return self._taken
         rank = (point.y() - self._body().top() + self.scrolled.y()) // self._pitch
         return rank if rank < len(self.filtered.scores.order) else None
 

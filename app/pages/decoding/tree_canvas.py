@@ -4,17 +4,29 @@ import math
 from itertools import accumulate
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen, QWheelEvent
+from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent, QWheelEvent
 
-from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
+from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView
 from app.widgets.table_view import Table
 from app.widgets.theme import theme
 from core.decoding.trace import BeamTree, Node
 from core.jobs.wording import percent
 
-_NODE, _GAP = QSize(146, 19), QSize(48, 3)  # at zoom 1
+_NODE, _GAP = QSize(214, 19), QSize(34, 3)  # at zoom 1
 _LEAST_FOR_TEXT = 0.6
-_COLUMNS = ("Step", "Rank", "Parent's rank", "Token", "log p", "Summed", "Normalised", "Fate", "Best path")
+_COLUMNS = (
+    "Step",
+    "Rank",
+    "Parent's rank",
+    "Token",
+    "log p",
+    "Summed",
+    "Normalised",
+    "Fate",
+    "Best path",
+    "Group",
+    "Bank",
+)
 
 
 class TreeCanvas(PaintedView):
@@ -28,14 +40,18 @@ class TreeCanvas(PaintedView):
         self._zoom = self._scale = 1.0
         self._greedy_sums: list[float] = []
         self._ahead: int | None = None
+        self._captions: dict[int, list[str]] = {}
 
     def show_tree(self, tree: BeamTree, steps: int) -> None:
         """The search as it stood after that many steps."""
         if tree is not self.tree:
-            self._rows, self._ahead = max(map(len, tree.steps)), tree.against_greedy()[1]
+            self._rows, self._captions = max(map(len, tree.steps)), {}
             self._greedy_sums = list(accumulate(tree.greedy_log_probabilities))
         self.tree, self._shown = tree, steps
-        leading = next((index for index, node in enumerate(tree.steps[steps - 1]) if node.fate == "kept"), 0)
+        # Nothing that only the later steps decide is shown before them.
+        self._ahead = tree.against_greedy()[1] if steps == len(tree.steps) else None
+        nodes = tree.steps[steps - 1]
+        leading = max(range(len(nodes)), key=lambda index: (nodes[index].fate == "kept", nodes[index].score))
         self.path = tree.path(*tree.leader) if steps == len(tree.steps) else tree.path(steps - 1, leading)
         self.refresh()
 
@@ -54,21 +70,38 @@ class TreeCanvas(PaintedView):
                 node.normalised,
                 node.fate,
                 "yes" * (self.path[step : step + 1] == [row]),
+                "" if node.group is None else node.group + 1,
+                "" if node.bank is None else node.bank,
             )
             for step, nodes in enumerate(tree.steps[: self._shown])
             for row, node in enumerate(nodes)
         ]
         greedy = zip(tree.greedy_labels, tree.greedy_log_probabilities, self._greedy_sums, strict=True)
         return _COLUMNS, rows + [
-            (step + 1, "greedy", "greedy" if step else "", *own, "", "", "")
+            (step + 1, "greedy", "greedy" if step else "", *own, *[""] * 5)
             for step, own in zip(range(self._shown), greedy, strict=False)
         ]
 
+    def caption(self, step: int, row: int) -> str:
+        assert self.tree
+        if step not in self._captions:
+            self._captions[step] = self.tree.captions(step)
+        return self._captions[step][row]
+
     def set_zoom(self, zoom: float) -> None:
-        middle = (self.scrolled.x() + self.viewport().width() / 2) / self._scale
         self._zoom = zoom
+        self._keep_place()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._keep_place()
+
+    def _keep_place(self) -> None:
+        """The boxes change size, so the same steps are at another scroll position. An end stays in sight."""
+        bar, half = self.horizontalScrollBar(), self.viewport().width() / 2
+        before, at_end = bar.value(), 0 < bar.value() == bar.maximum()
+        middle = (before + bar.pageStep() / 2) / self._scale
         self.refresh()
-        self.horizontalScrollBar().setValue(round(middle * self._scale - self.viewport().width() / 2))
+        bar.setValue(bar.maximum() if at_end else round(middle * self._scale - half) if before else 0)
 
     def show_step(self, step: int) -> None:
         box = self.node_box(step, 0).toRect()
@@ -117,12 +150,16 @@ class TreeCanvas(PaintedView):
                     self._paint_link(
                         painter, self.node_box(step - 1, node.parent), self.node_box(step, row), node, best
                     )
-                self._paint_node(painter, self.node_box(step, row), node, best)
+                self._paint_node(painter, self.node_box(step, row), node, self.caption(step, row), best)
             if step < len(tree.greedy_ids):
                 total = self._greedy_sums[step]
                 box = self.node_box(step, self._rows + 0.3)
                 self._paint_box(
-                    painter, box, tree.greedy_labels[step], f"{total:.2f}", theme().colours.raised
+                    painter,
+                    box,
+                    " ".join(tree.greedy_labels[max(0, step - 1) : step + 1]),
+                    f"{total:.2f}",
+                    theme().colours.raised,
                 )
 
     def _paint_axes(self, painter: QPainter) -> None:
@@ -162,13 +199,16 @@ class TreeCanvas(PaintedView):
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
 
-    def _paint_node(self, painter: QPainter, box: QRectF, node: Node, best: bool) -> None:
+    def _paint_node(self, painter: QPainter, box: QRectF, node: Node, caption: str, best: bool) -> None:
         colours = theme().colours
         fill = {"kept": colours.accent_soft, "pruned": None, "finished": colours.raised}[node.fate]
-        text = node.label + " ∎" * (node.fate == "finished")
-        self._paint_box(
-            painter, box, text, f"{node.score:.2f}  {node.normalised:.2f}", colours.accent if best else fill
-        )
+        tags = [f"G{node.group + 1}"] if node.group is not None else []
+        tags += [f"B{node.bank}"] if node.bank is not None else []
+        score = f"∎ {node.normalised:.2f}" if node.fate == "finished" else f"{node.score:.2f}"
+        self._paint_box(painter, box, caption, "  ".join([*tags, score]), colours.accent if best else fill)
+        if (kind := node.bank if node.group is None else node.group) is not None:
+            stripe = QRectF(box.right(), box.top(), 4 * self._scale, box.height())
+            painter.fillRect(stripe, QColor(colours.series[kind % len(colours.series)]))
 
     def _paint_box(self, painter: QPainter, box: QRectF, text: str, scores: str, fill: str | None) -> None:
         colours = theme().colours
@@ -183,11 +223,9 @@ class TreeCanvas(PaintedView):
         )
         if self._scale >= _LEAST_FOR_TEXT:
             painter.drawText(inner, TO_RIGHT, scores)
-            draw_elided(
-                painter,
-                inner.adjusted(0, 0, -painter.fontMetrics().horizontalAdvance(scores) - 2, 0),
-                TO_LEFT,
-                text,
+            room = inner.width() - painter.fontMetrics().horizontalAdvance(scores) - 4
+            painter.drawText(
+                inner, TO_LEFT, painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
             )
 
     def tip_at(self, point: QPoint) -> str:
@@ -204,6 +242,8 @@ class TreeCanvas(PaintedView):
                         f"{'… ' * (step >= 12)}{' '.join(labels[-12:])}\n{node.fate.capitalize()}. "
                         f"Its last token has {percent(math.exp(node.log_probability))}.\n"
                         f"Summed score {node.score:.3f}; length-normalised {node.normalised:.3f}."
+                        + ("" if node.group is None else f"\nIn group {node.group + 1}.")
+                        + ("" if node.bank is None else f"\nIt has {node.bank} of the required tokens.")
                     )
         return ""
 

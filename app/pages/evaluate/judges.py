@@ -14,7 +14,7 @@ from core.models.sources.catalogue import Need
 _NEEDS = {
     "bertscore": Need((Kind.ENCODER,)),
     "similarity": Need((Kind.ENCODER,)),
-    "perplexity": Need((Kind.DECODER,), Head.VOCABULARY),
+    "perplexity": Need((Kind.DECODER, Kind.ENCODER), Head.VOCABULARY),
 }
 
 

@@ -12,6 +12,7 @@ from app.pages.evaluate.results import ResultsView
 from app.pages.evaluate.sentences import SentencesView
 from app.pages.evaluate.state import EvaluationState
 from app.pages.evaluate.texts import TextsView
+from app.pages.evaluate.trade_off import TradeOffView
 from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
 from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_folder, ask_where_to_save
@@ -27,6 +28,7 @@ from core.evaluation.ratings.opening import (
     RolesChosen,
     delete_study,
     import_tables,
+    open_comparison,
     open_latest,
     open_made,
     open_or_extend,
@@ -45,10 +47,12 @@ class EvaluatePage(Page):
         self.state = state = EvaluationState(self)
         self.sentences, self.texts, self.results = SentencesView(state), TextsView(state), ResultsView(state)
         self.examples, self.rate, self.people = ExamplesView(state), RateView(state), PeopleView(state)
+        self.trade_off = TradeOffView(state)
         views = {
             "sentences": ("Two sentences", self.sentences),
             "texts": ("Texts", self.texts),
             "results": ("Results", self.results),
+            "trade_off": ("Trade-off", self.trade_off),
             "examples": ("Examples", self.examples),
             "rate": ("Rate", self.rate),
             "people": ("People", self.people),
@@ -80,6 +84,8 @@ class EvaluatePage(Page):
         self._wanted: str | None = None  # texts that are still being opened
         self.texts.prompts.job.finished.connect(self._on_written)
         self.people.example_wanted.connect(self._explain)
+        self.trade_off.example_wanted.connect(self._set_up_sweep)
+        self.trade_off.rating_wanted.connect(self._rate)
         state.files.start(open_latest())
         self._refresh()
 
@@ -94,6 +100,11 @@ class EvaluatePage(Page):
                     open_made(sample()) if name == "sample" else open_study(Study(Path(name)))
                 )
 
+        def axis(name: str) -> Value:
+            return Value(
+                lambda: self.trade_off.wanted[name], lambda key: self.trade_off.choose_metric(name, str(key))
+            )
+
         sentences, prompts = self.sentences, self.texts.prompts
         return self.state.judges.fields() | {
             "reference": sentences.reference,
@@ -106,6 +117,10 @@ class EvaluatePage(Page):
             "max_new_tokens": prompts.length,
             "seed": prompts.seed,
             "chat": prompts.chat,
+            "sweep": prompts.sweep,
+            "sweep_values": prompts.values,
+            "quality": axis("quality"),
+            "diversity": axis("diversity"),
             "encoding": Value(lambda: self.state.encoding, self.texts.files.set_encoding),
             "prompts": prompts.field,
             "files": self.texts.files.field,
@@ -118,6 +133,9 @@ class EvaluatePage(Page):
         outputs, references, inputs = self.texts.files.files.values()
         if self.tabs.current in (self.sentences, self.rate, self.people):
             return super().command()
+        on_models = self.tabs.current is self.texts and self.texts.sources.current is self.texts.from_models
+        if self.tabs.current is self.trade_off or (on_models and self.texts.prompts.sweep.currentData()):
+            return self.texts.prompts.command()
         if not self.texts.files.are_open:
             raise ClozelabError("The command scores files. Export the texts, or open files under Texts.")
         judges = self.state.judges.chosen()
@@ -163,8 +181,20 @@ class EvaluatePage(Page):
         self._has_roles = False
 
     def _on_written(self) -> None:
+        asked = self.texts.prompts.asked
         if self.tabs.current is self.texts:
-            self.tabs.open(self.results)
+            self.tabs.open(self.trade_off if asked and asked.sweep else self.results)
+
+    def _set_up_sweep(self) -> None:
+        self.texts.prompts.set_up_example()
+        self.state.judges.boxes["perplexity"].setChecked(True)
+        self.state.judges.given_input.setChecked(True)
+        self.tabs.open(self.texts)
+        self.texts.sources.open(self.texts.from_models)
+
+    def _rate(self, comparison: Comparison) -> None:
+        self.state.files.start(open_comparison(comparison))
+        self.tabs.open(self.rate)
 
     def _explain(self, unit: Unit) -> None:
         self.examples.open(unit)
@@ -179,7 +209,7 @@ class EvaluatePage(Page):
         current, opened = self.tabs.current, self.state.opened
         self.state.judges.setVisible(current not in (self.texts, self.rate))
         # A study's name may be that of its only system.
-        named = opened and current in (self.results, self.examples, self.people)
+        named = opened and current in (self.results, self.trade_off, self.examples, self.people)
         self._name.setText(opened.comparison.name if opened and named else "")
         self.saved.setVisible(current is not self.sentences)
         self.export.setVisible(current not in (self.sentences, self.rate))

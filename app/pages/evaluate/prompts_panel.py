@@ -12,6 +12,7 @@ from app.pages.evaluate.systems_list import SystemsList
 from app.widgets.cards import Card
 from app.widgets.controls import (
     ElidedLabel,
+    IdChoice,
     as_caption,
     button,
     check_box,
@@ -23,17 +24,23 @@ from app.widgets.controls import (
     row,
     whole_number,
 )
+from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_file, ask_for_files
 from app.widgets.forms.parts import form, optional_number
 from app.widgets.progress import describe
 from app.widgets.state import Value
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.decoding.requests import GenerateRequest
-from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
-from core.evaluation.ratings.opening import open_made
+from core.decoding.strategies import OPTIONS
+from core.evaluation.writing.names import SWEPT, Sweep
+from core.evaluation.writing.prompt_sets import PromptSet, read_prompts
+from core.evaluation.writing.requests import WriteRequest
 from core.jobs.errors import MAX_SEED, ClozelabError
 from core.jobs.events import Event, Notice, Progress
 from core.jobs.wording import counted
+from resources import resource_path
+
+_OPENINGS = "samples/openings.txt"
 
 
 class PromptsPanel(QWidget):
@@ -54,6 +61,7 @@ class PromptsPanel(QWidget):
             ("A file of prompts…", self._ask_for_prompts),
             ("Files of references for them…", self._ask_for_references),
             ("The inputs of the open texts", self._use_open_inputs),
+            ("Twenty model-written openings", lambda: self.read(resource_path(_OPENINGS))),
         ]
         self.sources = menu_button(
             "Choose", [*items, *public], "One prompt a line, a table, or a public set."
@@ -70,14 +78,27 @@ class PromptsPanel(QWidget):
         self.chat = check_box("Chat template", "For each model that has one.")
         self.chat.setChecked(True)
         self.systems = SystemsList(page.context)
+        captions = {"": "No sweep"} | {name: f"Sweep {name}" for name in SWEPT}
+        self.sweep = IdChoice(
+            "Sweep", captions, "Run each strategy that has this setting at several values of it."
+        )
+        self.sweep.setSizeAdjustPolicy(IdChoice.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.sweep.setMinimumContentsLength(13)
+        self.values = line_edit(
+            "Values", "", tip="The values of the swept setting, with commas between them."
+        )
+        self.asked: WriteRequest | None = None
+        self._was_stopped = False
+        self.open_kept = button("Open them", self._open_kept, "Open the outputs that were finished.")
         self.run_button = button("Run", self._run_or_stop, "Write every output, in batches.", "primary")
         prompts = Card(
             row(label("Prompts", "heading"), None, self.sources), self.summary, form(self.prefix, self.most)
         )
         settings = Card(
             row(named(self.length), named(self.seed), None),
+            row(self.sweep, self.values, stretch=self.values),
             row(self.chat, None, self.run_button),
-            self.status,
+            row(self.status, self.open_kept, stretch=self.status),
         )
         self.setLayout(column(prompts, self.systems, settings, None, spacing=6))
         self.seed.setMaximumWidth(self.length.sizeHint().width())
@@ -85,7 +106,14 @@ class PromptsPanel(QWidget):
         self._reading.received.connect(self._on_event)
         self.job.received.connect(self._on_event)
         self.job.received.connect(state.take)
-        for signal in (self.job.started, self.job.ended, self.systems.changed, state.replaced):
+        self.job.cancelled.connect(self._on_stop)
+        for signal in (
+            self.sweep.currentIndexChanged,
+            self.job.started,
+            self.job.ended,
+            self.systems.changed,
+            state.replaced,
+        ):
             signal.connect(self._refresh)
         self._refresh()
 
@@ -146,8 +174,63 @@ class PromptsPanel(QWidget):
         self.sources.menu().actions()[1].setEnabled(bool(self._files))
         self.run_button.setText(as_caption("Stop" if self.job.busy else "Run"))
         self.run_button.setEnabled(self.job.busy or bool(prompts and self.systems.ready))
-        self.status.setText("Waiting for its turn…" * self.job.busy)
-        self.status.setVisible(self.job.busy)
+        self._was_stopped &= not self.job.busy
+        self.status.setText(
+            "Waiting for its turn…" if self.job.busy else "Finished outputs are kept. Run goes on."
+        )
+        self.status.setVisible(self.job.busy or self._was_stopped)
+        self.open_kept.setVisible(self._was_stopped)
+        swept = OPTIONS.get(self.sweep.currentData())
+        self.values.setEnabled(swept is not None)
+        self.values.setPlaceholderText(", ".join(f"{value:g}" for value in swept.sweep) if swept else "")
+
+    def _on_stop(self) -> None:
+        self._was_stopped = True
+        self._refresh()
+
+    def _open_kept(self) -> None:
+        if self.asked:
+            self.job.start(self.asked.run(only_kept=True))
+
+    def set_up_example(self) -> None:
+        self.read(resource_path(_OPENINGS))
+        self.systems.field.put([["gpt2", "sample"], ["", "sample:top-p=0.9"], ["", "greedy"]])
+        self.sweep.setCurrentIndex(self.sweep.findData("temperature"))
+        for box in (self.prefix, self.values):
+            box.clear()
+        self.most.setValue(0)
+        self.length.setValue(48)
+
+    def _sweep(self) -> Sweep:
+        try:
+            values = tuple(map(float, self.values.text().replace(",", " ").split()))
+        except ValueError:
+            raise ClozelabError(
+                f"The values “{self.values.text()}” are not numbers. Write them like 0.5, 1, 1.5."
+            ) from None
+        return Sweep(self.sweep.currentData(), values)
+
+    def command(self) -> list[str]:
+        strategies, judges = self.systems.strategies(), self._state.judges.chosen()
+        if not self._files or not self.sweep.currentData() or not self.systems.ready:
+            raise ClozelabError("The command sweeps a file of prompts. Choose one, and a sweep, under Texts.")
+        model = strategies[0].model
+        options = {
+            "model": model,
+            "strategy": [str(replace(each, model=each.model * (each.model != model))) for each in strategies],
+            "setting": self.sweep.currentData(),
+            "value": [f"{value:g}" for value in self._sweep().values],
+            "references": list(map(str, self._files[1:])),
+            "prefix": self.prefix.text() or None,
+            "limit": self.most.value() or None,
+            "max_new_tokens": self.length.value(),
+            "seed": self.seed.value(),
+            "chat": self.chat.isChecked() or None,
+            "perplexity_model": judges.perplexity or None,
+            "after_input": judges.given_input,
+            "encoding": self._state.encoding,
+        }
+        return command_line("sweep", options, self._state.page.compute, str(self._files[0]))
 
     def _run_or_stop(self) -> None:
         page, prompts = self._state.page, self.prompts
@@ -157,8 +240,10 @@ class PromptsPanel(QWidget):
             return
         try:
             settings = GenerateRequest("", self.prefix.text(), self.systems.strategies(), self.length.value())
+            sweep = self._sweep() if self.sweep.currentData() else None
         except ClozelabError as error:
             page.notices.add(self, Failure.of(error))
             return
         settings = replace(settings, seed=self.seed.value(), compute=page.compute, chat=self.chat.isChecked())
-        self.job.start(open_made(WriteRequest(prompts, settings, self.most.value() or None).write()))
+        self.asked = WriteRequest(prompts, settings, self.most.value() or None, sweep)
+        self.job.start(self.asked.run())

@@ -26,7 +26,7 @@ class ResultsView(LiveView):
     shows = Standings
 
     def __init__(self, state: EvaluationState) -> None:
-        self._state, self._chosen = state, ""
+        self._state, self._chosen, self._about = state, "", ""
         self._shown: Sequence[Measured] = ()
         self.table = TableView("Each system under each metric, with half its 95% interval")
         self.plot, self.duels = IntervalPlot("score", "system"), TableView("Paired tests", grows=False)
@@ -38,6 +38,7 @@ class ResultsView(LiveView):
         self.table.row_chosen.connect(self._choose)
         for signal in (state.scored, state.rated, state.judges.changed):
             signal.connect(self.refresh)
+            signal.connect(self._show_notes)
 
     def _choose(self, index: int) -> None:
         self._chosen = self._shown[index].metric.key
@@ -82,13 +83,18 @@ class ResultsView(LiveView):
         self.duels.show_rows(_DUEL_COLUMNS, len(duels), duels.__getitem__, (0, 1), [_HOW_TESTED] * len(duels))
         self.duels.setVisible(bool(duels))
         self.duels.fit_rows(min(len(duels), 4))
+        self._about = chosen.signature or chosen.metric.about
+        self._show_notes()
+
+    def _show_notes(self) -> None:
+        """Also when a metric fails, which leaves the table as it is."""
         has_references = self._state.opened and any(
             item.references for item in self._state.opened.comparison.items
         )
         notes = [
             f"Still measuring {listed(self._state.pending)}." * bool(self._state.pending),
             "With no references, overlap and BERTScore cannot be measured." * (not has_references),
-            chosen.signature or chosen.metric.about,
+            self._about,
         ]
         self.signature.setText(" ".join(filter(None, notes)))
 

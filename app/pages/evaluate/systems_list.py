@@ -11,15 +11,15 @@ from app.widgets.cards import Card
 from app.widgets.controls import IconButton, button, choice, column, holder, label, row
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.state import Value
-from core.decoding.strategies import DEFAULT_STRATEGIES, OWN, Strategy, parse_strategy
+from core.decoding.strategies import DEFAULT_STRATEGIES, NEWER_STRATEGIES, OWN, Strategy, parse_strategy
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import Need
 
 _MOST_SYSTEMS = 8
 _NEED = Need((Kind.DECODER, Kind.ENCODER_DECODER), Head.VOCABULARY)
 _HOW = (
-    "Choose one, or type it: own (the model's own settings), greedy, beam:width=4, or sample: with any of "
-    "top-k=40,top-p=0.9,min-p=0.05,temperature=0.7. Any also takes "
+    "Choose one, or type it: own (the model's own settings), greedy, beam:width=4, contrastive, mbr, or "
+    "sample: with any of top-k=40,top-p=0.9,min-p=0.05,typical=0.9,temperature=0.7. Any also takes "
     "repetition-penalty=1.2,no-repeat-ngram=3,stop=TEXT."
 )
 
@@ -29,7 +29,7 @@ class SystemRow(QWidget):
         super().__init__()
         unset = "as the first"
         self.picker = ModelPicker(context, _NEED, model, unset=unset, optional=not first, widest=95)
-        self.strategy = choice("Strategy", map(str, (*DEFAULT_STRATEGIES, OWN)), _HOW)
+        self.strategy = choice("Strategy", map(str, (*DEFAULT_STRATEGIES, *NEWER_STRATEGIES, OWN)), _HOW)
         self.strategy.setEditable(True)
         self.strategy.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
         self.strategy.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

@@ -1,9 +1,11 @@
-"""Perplexity under a causal model, with a sliding window for a text longer than its context."""
+"""Perplexity under a decoder, with a sliding window for a long text; under an encoder, pseudo-perplexity."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from core.evaluation.comparison import Comparison
 from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured, Values, ratio
@@ -11,7 +13,10 @@ from core.jobs.events import Job, Notice, Progress
 from core.jobs.wording import counted
 from core.models.config import Head, Kind
 from core.models.likelihood import log_likelihood
+from core.models.model import Model
 from core.models.shared import shared_model
+from core.probing.questions import Batch, Question, batches_of
+from core.probing.sets.sentences import SentenceQuestions
 
 
 class _Window(NamedTuple):
@@ -32,9 +37,56 @@ def _exp_of_mean(sums: Values) -> Values:
     return np.exp(ratio(sums))
 
 
+@torch.inference_mode()
+def _loss(model: Model, batch: Batch, answers: Mapping[Question, Sequence[int]]) -> float:
+    rows = model.log_probabilities(batch.states(model))
+    places = [(row, token) for row, question in enumerate(batch.questions) for token in answers[question]]
+    return -float(rows[tuple(map(model.tensor, zip(*places, strict=True)))].sum())
+
+
+def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Judges) -> Job:
+    """Each token is masked in turn, as on Probe."""
+    questions, texts = (
+        SentenceQuestions(model, "word-l2r"),
+        [text for own in comparison.outputs.values() for text in own],
+    )
+    statistics, left_out = np.full((len(texts), 2), np.nan), 0
+    for number, text in enumerate(texts):
+        ids = model.tokenizer.ids((text or "").strip())
+        if text is None or not 0 < len(ids) <= questions.room:
+            left_out += text is not None
+            continue
+        answers = defaultdict[Question, list[int]](list)
+        for question, token in zip(questions.ask(text.strip(), ids), ids, strict=True):
+            answers[question].append(token)
+        statistics[number] = 0, len(ids)
+        for batch in batches_of(model, list(answers)):
+            yield Progress("Pseudo-perplexity", number, len(texts))
+            statistics[number, 0] += _loss(model, batch, answers)
+    yield Notice(
+        f"{model.name} is an encoder, so this is pseudo-perplexity: each token is masked in turn. It "
+        "cannot be compared with a decoder's perplexity."
+        + " It does not read the input."
+        * judges.given_input
+    )
+    if left_out:
+        yield Notice(
+            f"It leaves out {counted(left_out, 'output')} with no token, or more than {questions.room:,}."
+        )
+    parts = zip(comparison.outputs, np.split(statistics, len(comparison.outputs)), strict=True)
+    yield Measured(
+        METRICS["perplexity"]._replace(title="Pseudo-perplexity"),
+        {system: Measure.of(part, _exp_of_mean) for system, part in parts},
+        f"Pseudo-perplexity under {model.name} (word-l2r), over all tokens",
+    )
+
+
 def measure_perplexity(comparison: Comparison, judges: Judges) -> Job:
     model = yield from shared_model(judges.perplexity, judges.compute)
-    model.require("Perplexity", Kind.DECODER)
+    model.require("Perplexity", Kind.DECODER, Kind.ENCODER)
+    if model.config.kind is Kind.ENCODER:
+        yield from _measure_pseudo_perplexity(model, comparison, judges)
+        return
     model.head(Head.VOCABULARY)
     context, start_id = model.config.max_tokens, model.config.start_id
     windows, empty, long = list[_Window](), 0, 0

@@ -35,6 +35,10 @@ def open_made(making: Steps[Comparison]) -> Job:
     yield Study.of((yield from making)).read()
 
 
+def open_comparison(comparison: Comparison) -> Job:
+    yield Study.of(comparison).read()
+
+
 def sample() -> Steps[Comparison]:
     table = yield from read_table(resource_path("samples/summaries.tsv"), KNOWN_NAMES)
     imported = yield from from_table(table, detect_roles(table))
@@ -119,7 +123,11 @@ def _add(study: Study, ratings: Sequence[Rating], path: Path, imported: Imported
             raise ClozelabError(
                 f"{path.name}: “{clashing[0]}” is another kind of criterion here. Rename the column."
             )
+        before = study.criteria()
         added = study.add_ratings(ratings, path.name, criteria)
+        for old, new in zip(before, study.criteria(), strict=False):
+            if old != new:
+                yield Notice(f"With {path.name}, “{new.name}” runs from {new.lowest:g} to {new.highest:g}.")
         raters = listed(dict.fromkeys(each.rater for each in ratings), 3)
         known = f" {len(ratings) - added:,} were there already." * (added < len(ratings))
         yield Notice(f"{path.name}: added {counted(added, 'rating')} by {raters}.{known}", warning=False)
@@ -161,7 +169,8 @@ def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | N
         if len(matches) != 1:
             return None
         places.append(matches[0])
-    known = {each.name: each for each in current.study.criteria()}
+    guessed = current.study.guessed_scales()  # another file may show that they are wider
+    known = {each.name: each for each in current.study.criteria() if each.name not in guessed}
     for rating in imported.ratings:
         if rating.criterion in known:
             known[rating.criterion].check(rating.value, path.name)

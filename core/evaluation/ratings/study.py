@@ -36,6 +36,10 @@ _USUAL_CRITERIA = (
     Criterion("Fluency", question="How natural and correct is its language?"),
     Criterion("Preference", "pair", 0, 1, "Which text is better?"),
 )
+_GUESSED = (
+    "kind = 'scale' AND question = '' AND name IN (SELECT criterion FROM ratings) "
+    "AND name NOT IN (SELECT criterion FROM ratings WHERE source = '')"
+)
 _RATING = "criterion, rater, item, system, against, value"
 
 
@@ -121,6 +125,11 @@ class Study:
         with self._connected() as database:
             return tuple(Criterion(*row) for row in database.execute("SELECT * FROM criteria ORDER BY rowid"))
 
+    def guessed_scales(self) -> set[str]:
+        """The criteria whose scale is known only from the values in imported files."""
+        with self._connected() as database:
+            return {name for (name,) in database.execute(f"SELECT name FROM criteria WHERE {_GUESSED}")}
+
     def ratings(self) -> Ratings:
         with self._connected() as database:
             return tuple(map(_rating, database.execute(f"SELECT {_RATING} FROM ratings ORDER BY number")))
@@ -150,11 +159,16 @@ class Study:
             database.execute("INSERT INTO criteria VALUES (?, ?, ?, ?, ?)", criterion)
 
     def add_ratings(
-        self, ratings: Iterable[Rating], source: str = "", criteria: Iterable[Criterion] = ()
+        self, ratings: Iterable[Rating], source: str = "", criteria: Sequence[Criterion] = ()
     ) -> int:
         """All or none, and how many were new. `source` names the file that they came from."""
         added = 0
         with self._connected() as database:
+            database.executemany(
+                f"UPDATE criteria SET lowest = min(lowest, ?), highest = max(highest, ?) "
+                f"WHERE name = ? AND {_GUESSED}",
+                [(each.lowest, each.highest, each.name) for each in criteria],
+            )
             database.executemany("INSERT OR IGNORE INTO criteria VALUES (?, ?, ?, ?, ?)", criteria)
             for criterion, rater, unit, value in ratings:
                 key = (criterion, well_formed(rater), *unit)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from core.decoding.lockstep import batches_of, lockstep
 from core.decoding.prompts import EncodedPrompt
-from core.decoding.searches import Search, start_search
+from core.decoding.searches import start_search
+from core.decoding.searches.base import Search
 from core.decoding.strategies import Strategy
 from core.jobs.events import Progress, Steps
 from core.models.config import Kind

@@ -126,6 +126,11 @@ class Tokenizer:
     def size(self) -> int:
         return int(self.backend.get_vocab_size())
 
+    @cached_property
+    def fingerprint(self) -> int:
+        """Equal for tokenizers whose entries have the same ids."""
+        return hash(frozenset(self.backend.get_vocab().items()))
+
     @property
     def algorithm(self) -> str:
         """Such as Unigram or BPE."""

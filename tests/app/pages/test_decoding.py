@@ -7,6 +7,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 import clozelab
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import Generated
+from core.jobs.wording import ordinal, percent
 from tests.support.driver import CONTROL
 from tests.support.jobs import last
 from tests.support.tiny_models import edit_json
@@ -163,7 +164,7 @@ def test_inspecting_reshaping_and_branching(user, page):
         5,
     )
     filtered = inspector.table.filtered
-    assert [stage.kept for stage in filtered.stages] == [600, 600, 600, 40, 40, 40]
+    assert [stage.kept for stage in filtered.stages] == [600, 40]
     taken = filtered.scores.order.tolist().index(column.written.ids[4])
     assert math.log(filtered.stages[0].probabilities[taken]) == pytest.approx(
         column.written.log_probabilities[4], abs=1e-3
@@ -334,3 +335,98 @@ def test_the_models_own_settings_are_a_column_that_follows_the_model(user, page,
     assert str(own.strategy) == "beam:width=2,no-repeat-ngram=2,rules=own"
     user.click(own.editor.rules)
     assert str(own.strategy) == "beam:width=2,no-repeat-ngram=2"
+
+
+def test_step_leads_with_a_sentence_and_keeps_a_rare_token_in_sight(user, page):
+    column, view = page.columns[3], page.inspector
+    place = min(range(len(column.written.ids)), key=column.written.log_probabilities.__getitem__)
+    click_token(user, column, place)
+    table = view.table
+    rank = table.filtered.scores.order.tolist().index(column.written.ids[place])
+    assert [stage.name for stage in table.filtered.stages] == ["Model", "Top-p"]
+    assert (
+        f"was {ordinal(rank + 1)}, p = {percent(math.exp(column.written.log_probabilities[place]))}"
+        in view.sentence.text()
+    )
+    assert view.sentence.text().endswith(f"one of {table.filtered.stages[1].kept} kept.")
+    assert "one seed" in view.reason.text()
+    assert not table.viewport().rect().intersects(table.row_box(rank))
+    assert table.viewport().rect().contains(table.taken_box())
+    user.key(view.dials["top-k"].slider, Qt.Key.Key_Home)
+    user.rest()
+    assert view.sentence.text().endswith("would keep 1, but not this one.")
+
+
+def test_each_newer_strategy_shows_its_own_reason(user, page, tiny):
+    view = page.inspector
+    for caption in ("Contrastive search", "Minimum Bayes risk", "Diverse beam search"):
+        user.pick_within(page.columns_menu, "Add another", caption)
+        user.rest()
+    contrastive, mbr, diverse = page.columns[5:]
+    click_token(user, contrastive, 2)
+    rows = view.weighed.rows()
+    assert [float(a) + float(b) for _, a, b, _ in rows] == pytest.approx(
+        [float(each[3]) for each in rows], abs=2e-3
+    )
+    assert rows[view.weighed.currentIndex().row()][0] == contrastive.written.labels[2]
+    click_token(user, mbr, 0)
+    assert (len(view.weighed.rows()), view.weighed.rows()[0][2]) == (16, mbr.written.text.strip())
+    click_token(user, diverse, 0)
+    assert len(view.weighed.rows()) == 2
+    user.tab(page.tabs, "Beam tree")
+    assert {node.group for node in page.beam.canvas.tree.steps[1]} == {0, 1}
+
+    user.pick(page.columns[0].menu_button, "Edit")
+    greedy = page.columns[0].written.ids
+    user.pick_folder(page.columns[0].editor.draft, tiny("t5"))
+    run(user, page)
+    click_token(user, page.columns[0], 1)
+    assert page.columns[0].written.ids == greedy
+    assert view.weighed.rows()[1][-1] == "✓ kept"
+    assert "12 tokens would need 3 passes" in view.reason.text()
+
+
+def test_a_required_phrase_is_typed_and_its_banks_are_drawn(user, page):
+    column = page.columns[1]
+    user.pick(column.menu_button, "Edit")
+    assert not column.editor.boxes["top-p"].isVisible()
+    user.type(column.editor.require, "the rain")
+    run(user, page)
+    assert "the rain" in column.written.text
+    user.tab(page.tabs, "Beam tree")
+    assert len({node.bank for node in page.beam.canvas.tree.steps[2]}) > 1
+    user.type(page.length, "1")
+    run(user, page)
+    assert "No text could hold" in column.stale.text()
+    assert page.columns[0].written.ids
+
+
+def test_one_step_is_shown_under_every_strategy(user, page, tiny):
+    user.tab(page.tabs, "What each keeps")
+    user.type(page.compared.prefix, "The train")
+    user.rest()
+    chart = page.compared.chart
+    rows = {name: kept for name, kept, *_ in chart.as_table()[1]}
+    expected = clozelab.next_token(tiny("t5"), "The train").strategies
+    assert list(rows.values())[1:] == [each.kept for each in expected]
+    assert (rows["Greedy"], rows["Top-k 40"], rows["Temperature 0.7"]) == (1, 40, 600)
+    assert page.command()[1] == "next-token"
+    typed = chart.compared
+    click_token(user, page.columns[2], 3)
+    assert (page.tabs.current, page.compared.prefix.text()) == (page.compared, "")
+    assert chart.compared.masses != typed.masses
+
+
+def test_the_tree_keeps_its_place_and_its_winner_to_itself(user, page):
+    user.tab(page.tabs, "Beam tree")
+    view, canvas = page.beam, page.beam.canvas
+    for step, nodes in enumerate(canvas.tree.steps):
+        assert len({canvas.caption(step, row) for row in range(len(nodes))}) == len(nodes)
+    bar = canvas.horizontalScrollBar()
+    bar.setValue(end := bar.maximum())
+    halves = page.tabs.parentWidget()
+    halves.moveSplitter(halves.sizes()[0] - 120, 1)
+    user.wait(lambda: bar.maximum() != end)
+    assert bar.value() == bar.maximum()
+    user.key(view.step, Qt.Key.Key_Left)
+    assert view.summary.text() == "2. Beam 4: step 11 of 12. The path that leads may yet lose."

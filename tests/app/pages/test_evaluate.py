@@ -327,3 +327,76 @@ def test_rankme_in_the_window_and_a_point_opens_its_texts(user, page, datasets):
     user.rest()
     assert page.examples.output.text() == output
     assert float(by_first_cell(page.examples.values)["BLEU"][0]) == pytest.approx(points[index].x, abs=0.01)
+
+
+def set_up_prompts(user, page, tiny, tmp_path):
+    (path := tmp_path / "days.tsv").write_text(
+        "input\treference\n" + "".join(f"Day {n}\tIt rained on day {n} all day\n" for n in range(12))
+    )
+    show(user, page, "Texts")
+    panel = page.texts.prompts
+    user.answer_file_dialogs(path)
+    user.pick(panel.sources, "A file of prompts…")
+    user.pick_folder(panel.systems.rows[0].picker, tiny("gpt2"))
+    user.type(panel.length, "24")
+    return panel
+
+
+def test_a_sweep_is_plotted_and_a_point_goes_to_blind_rating(user, page, tiny, tmp_path):
+    user.pick_folder(page.state.judges.pickers["perplexity"], tiny("gpt2"))
+    panel, view = set_up_prompts(user, page, tiny, tmp_path), page.trade_off
+    panel.sweep.setCurrentText("Sweep temperature")
+    user.type(panel.values, "0.5, hot")
+    user.press(panel, "Run")
+    assert "are not numbers" in page.notices.text
+    user.type(panel.values, "0.5, 2")
+    user.press(panel, "Run")
+    user.wait(lambda: page.tabs.current is view and view.found and view.results.hint is None)
+    user.rest()
+    assert {series.name: len(own) for series, own in view.plot.points.items()} == {
+        "greedy": 1,
+        "beam 4": 1,
+        "top-p 0.9": 2,
+        "references": 1,
+    }
+    curve = next(each for each in view.plot.points if each.name == "top-p 0.9")
+    user.click(view.plot.canvas, QRect(view.plot.place_of(curve, 1).toPoint(), QSize(1, 1)))
+    hot = page.state.opened.comparison.outputs["top-p 0.9 @ temperature 2"]
+    assert view.texts.rows()[3] == (f"Day 3 → {hot[3].strip()}",)
+    assert page.command()[:2] == ["clozelab", "sweep"]
+
+    user.pick(view.rate, "Against references")
+    user.rest()
+    assert page.tabs.current is page.rate
+    assert page.state.opened.comparison.outputs["top-p 0.9 @ temperature 2"] == hot
+    assert "temperature 2" not in everything_in_sight(user.window)
+
+
+def test_a_stopped_prompt_set_opens_and_goes_on(user, page, tiny, tmp_path):
+    panel = set_up_prompts(user, page, tiny, tmp_path)
+    user.type(panel.systems.rows[1].strategy.lineEdit(), "beam:width=64")
+    user.press(panel, "Run")
+    user.wait(lambda: panel.job.progress and panel.job.progress.done >= 12)
+    user.press(panel, "Stop")
+    user.rest()
+    user.press(panel, "Open them")
+    user.rest()
+    kept = page.state.opened.comparison.outputs
+    assert None not in kept["greedy"]
+    assert set(kept["top-p 0.9"]) == {None}
+    show(user, page, "Texts")
+    user.press(panel, "Run")
+    user.rest()
+    assert "went on from a stopped run" in page.notices.text
+    assert None not in page.state.opened.comparison.outputs["top-p 0.9"]
+
+
+def test_a_metric_that_fails_is_no_longer_said_to_be_measuring(user, page, tiny):
+    show(user, page, "Results")
+    user.pick_folder(page.state.judges.pickers["perplexity"], tiny("bert"))
+    show(user, page, "Results")
+    assert "Pseudo-perplexity" in by_first_cell(page.results.table)
+    user.pick_folder(page.state.judges.pickers["perplexity"], tiny("t5"))
+    show(user, page, "Results")
+    assert "Perplexity needs" in page.notices.text
+    assert "Still measuring" not in page.results.signature.text()

@@ -12,8 +12,8 @@ from core.data.corpora.documents import Source, survey_corpus
 from core.data.options import ReadOptions
 from core.data.reading import FORMS, read_examples
 from core.evaluation.line_files import from_line_files
-from core.evaluation.prompt_sets import read_prompts
 from core.evaluation.ratings.opening import import_tables
+from core.evaluation.writing.prompt_sets import read_prompts
 from core.experiments.design import read_design
 from core.jobs.errors import ClozelabError
 from core.storage.lessons import read_lesson

@@ -151,9 +151,8 @@ def test_stages_worked_on_paper():
     }
     assert stages["Model"].entropy == pytest.approx(1.75)
     assert stages["Model"].cumulative == pytest.approx([0.5, 0.75, 0.875, 1])
-    assert (stages["Top-k"].removed, stages["Top-p"].removed, stages["Min-p"].removed) == pytest.approx(
-        (0, 0.25, 0)
-    )
+    assert list(stages) == ["Model", "Top-p"]
+    assert stages["Top-p"].removed == pytest.approx(0.25)
     assert stages["Top-p"].cumulative == pytest.approx([2 / 3, 1])
 
 

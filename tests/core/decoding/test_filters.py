@@ -44,10 +44,46 @@ def test_each_filter_matches_the_reference(seed, temperature, k, p, min_p):
         Strategy("sample", temperature=temperature, top_k=k, top_p=p, min_p=min_p),
         scores[None],
     )
-    for warper, (_, ours) in zip(warpers, stages(scores, strategy), strict=True):
-        expected = warper(None, expected)
+    found, ours = dict(stages(scores, strategy)), scores
+    for name, warper in zip(("Temperature", "Top-k", "Top-p", "Min-p"), warpers, strict=True):
+        expected, ours = warper(None, expected), found.get(name, ours)
         assert torch.equal(ours.isfinite(), expected[0].isfinite())
         torch.testing.assert_close(ours.softmax(0), expected[0].softmax(0))
+
+
+@given(
+    st.integers(0, 9999),
+    st.floats(0.2, 6),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "min_p": st.floats(1e-4, 0.2),
+            "typical": st.floats(0.02, 0.99),
+            "epsilon": st.floats(1e-5, 0.9),
+            "eta": st.floats(1e-5, 0.9),
+        },
+    ),
+)
+def test_truncations_keep_the_tokens_that_the_reference_keeps(seed, spread, settings):
+    scores = torch.randn(2000, generator=torch.Generator().manual_seed(seed)) * spread
+    warpers = {
+        "min_p": hf.MinPLogitsWarper,
+        "typical": hf.TypicalLogitsWarper,
+        "epsilon": hf.EpsilonLogitsWarper,
+        "eta": hf.EtaLogitsWarper,
+    }
+    expected = scores[None]
+    for name in (name for name in warpers if name in settings):
+        expected = warpers[name](settings[name])(None, expected)
+    assert torch.equal(reshape(scores, Strategy("sample", **settings)).isfinite(), expected[0].isfinite())
+
+
+def test_truncations_worked_on_paper():
+    # The entropy is 1.19 nats, and the surprisals are 1.61, 0.80, 3.00 and 1.20.
+    assert kept(typical=0.2) == [3]
+    assert kept(typical=0.5) == [1, 3]
+    assert (kept(epsilon=0.25), kept(epsilon=1)) == ([1, 3], [1])
+    assert kept(eta=0.25) == [0, 1, 3]  # the bound is 0.5 × exp(−1.19) = 0.15
 
 
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=20), st.floats(0.5, 3), st.integers(1, 4))

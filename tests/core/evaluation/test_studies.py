@@ -14,14 +14,15 @@ from core.evaluation.comparison import Comparison, Item, Rating, Unit, short_nam
 from core.evaluation.exports import write_ratings
 from core.evaluation.line_files import from_line_files
 from core.evaluation.metrics.overlap import measure_overlap
-from core.evaluation.prompt_sets import PromptSet, WriteRequest, read_prompts
 from core.evaluation.ratings.blind import in_order_for, prompts
 from core.evaluation.ratings.opening import import_tables, open_latest, open_made, sample
 from core.evaluation.ratings.sheets import write_sheet
 from core.evaluation.ratings.study import Opened, Study
+from core.evaluation.writing.prompt_sets import PromptSet, read_prompts
+from core.evaluation.writing.requests import WriteRequest
 from core.jobs.errors import ClozelabError
 from core.storage.paths import evaluations_folder
-from tests.support.jobs import finish, last, notices, value_of
+from tests.support.jobs import last, notices, value_of
 from tests.support.tiny_models import SENTENCES
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -245,7 +246,8 @@ def test_batched_prompts_get_what_each_would_get_alone(tiny):
     request = WriteRequest(
         PromptSet("p", list(map(Item, texts))), GenerateRequest("", "say: ", strategies, 6, seed=7)
     )
-    events, written = finish(request.write())
+    events = list(request.run())
+    written = events[-1].comparison
     for index, text in enumerate(texts):
         alone = last(GenerateRequest("", f"say: {text}", strategies, 6, seed=7 + index).run(), Generated)
         assert [own[index] for own in written.outputs.values()] == [each.text for each in alone.columns]

@@ -1,8 +1,8 @@
 import pytest
 
-from core.evaluation.prompt_sets import PromptSet, read_prompts
 from core.evaluation.ratings.opening import import_tables
 from core.evaluation.ratings.study import Opened
+from core.evaluation.writing.prompt_sets import PromptSet, read_prompts
 from core.jobs.errors import ClozelabError
 from tests.support.jobs import last, notices
 from tests.support.layouts import delimited, jsonl
