@@ -25,8 +25,8 @@ from core.decoding.requests import GenerateRequest
 from core.decoding.results import PHRASES_MISSING, Continuation
 from core.decoding.strategies import OPTIONS, Strategy
 
-_ROOM_FOR_A_CONTROL = 205
-_BESIDE_THE_TITLE = 126  # the control, the menu and the margins
+_BESIDE_THE_TITLE = 56  # the menu and the margins
+_ARROWS = 34  # which a control does without, to stay beside a long title
 
 
 class Column(Card):
@@ -110,10 +110,15 @@ class Column(Card):
 
     def _refresh(self) -> None:
         short = f"{self._number}. {OPTIONS[self._main].short}" if self._main else ""
-        needed = self.heading.fontMetrics().horizontalAdvance(short) + theme().px(_BESIDE_THE_TITLE)
-        roomy = self.control is not None and self.width() >= max(needed, theme().px(_ROOM_FOR_A_CONTROL))
+        px = theme().px
+        free = self.width() - self.heading.fontMetrics().horizontalAdvance(short) - px(_BESIDE_THE_TITLE)
+        wanted = px(88 if self._main in ("epsilon", "eta") else 72)
+        roomy = self.control is not None and free >= wanted - px(_ARROWS)
         if self.control:
-            self.control.setFixedWidth(theme().px(88 if self._main in ("epsilon", "eta") else 70))
+            symbols = self.control.ButtonSymbols
+            self.control.setButtonSymbols(symbols.UpDownArrows if free >= wanted else symbols.NoButtons)
+            self.control.setStyleSheet("" if free >= wanted else "padding-left: 2px; padding-right: 0;")
+            self.control.setFixedWidth(max(1, min(free, wanted)))
             self.control.setVisible(roomy)
         self.heading.setText(short if roomy else self.name)
         self.heading.setMinimumHeight(theme().px(34))

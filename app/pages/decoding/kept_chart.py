@@ -30,7 +30,7 @@ class KeptChart(PaintedView):
     def _bands(self) -> list[str]:
         assert self.compared
         return [
-            label if end - start == 1 else f"{start + 1:,}–{end:,}" if end <= 1000 else f"to {end:,}"
+            label if end - start == 1 else f"{start + 1}–{end}" if end < 1000 else f"to {end:,}"
             for (start, end), label in zip(pairwise(self.compared.edges), self.compared.labels, strict=True)
         ]
 
@@ -54,8 +54,11 @@ class KeptChart(PaintedView):
 
     def _cells(self, line: int, lines: int = 1) -> list[QRect]:
         """The name's, one for each band, and the total's."""
-        count, side = len(self.compared.masses) if self.compared else 1, self._size * 10
-        width, top = (self.viewport().width() - 2 * side) // count, line * self._pitch - self.scrolled.y()
+        count, side = len(self.compared.masses) if self.compared else 1, self._size * 11
+        width, top = (
+            (self.viewport().width() - side - self._size * 8) // count,
+            line * self._pitch - self.scrolled.y(),
+        )
         edges = [0, *(side + index * width for index in range(count + 1)), self.viewport().width()]
         return [QRect(left, top, right - left, lines * self._pitch - 1) for left, right in pairwise(edges)]
 

@@ -125,7 +125,7 @@ class DecodingPage(Page):
         views = {
             "probabilities": ("Probabilities", self.probabilities),
             "step": ("Step", self.inspector),
-            "kept": ("What each keeps", self.compared),
+            "kept": ("Kept", self.compared),
             "beam_tree": ("Beam tree", self.beam),
             "samples": ("Many samples", self.samples),
             "column_settings": ("Column settings", self.board.editors),
@@ -325,4 +325,4 @@ class DecodingPage(Page):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._key.setVisible(self.width() > theme().px(1150))  # the tabs come first
+        self._key.setVisible(self.width() > theme().px(1120))  # the tabs come first

@@ -38,7 +38,7 @@ def lead(strategy: Strategy, written: Continuation, place: int, filtered: Filter
     if strategy.method == "greedy":
         return f"{fact}, the most probable{' after penalties' * bool(rank)}."
     if strategy.method == "contrastive":
-        return f"{fact}, and had the best contrastive score of {len(written.reasons.contrasts[place])}."
+        return f"{fact}, and scored best among {counted(len(written.reasons.contrasts[place]), 'candidate')}."
     return f"{fact}, on the path that {'won' if written.ending else 'leads'}."
 
 

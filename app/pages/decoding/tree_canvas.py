@@ -117,7 +117,7 @@ class TreeCanvas(PaintedView):
         height = (self._rows + 1.3) * pitch.height()
         # At zoom 1 the tree is as tall as the view, within reason.
         fitting = (self.height() - corner.y() - theme().px(12)) / height
-        self._scale = self._zoom * min(max(fitting, 0.66 * theme().scale), 1.35 * theme().scale)
+        self._scale = self._zoom * min(max(fitting, 0.66 * theme().scale), 1.6 * theme().scale)
         steps = len(self.tree.steps) if self.tree else 0
         return QSize(
             corner.x() + round(steps * pitch.width() * self._scale), corner.y() + int(height * self._scale)

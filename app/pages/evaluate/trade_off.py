@@ -19,9 +19,9 @@ from core.evaluation.comparison import Comparison
 from core.evaluation.metrics.definitions import DIVERSITY, Metric
 from core.evaluation.writing.trade_off import REPETITION, TradeOff, TradeOffRequest, TradePoint
 from core.jobs.events import Event
-from core.jobs.wording import short_count
+from core.jobs.wording import listed
 
-_INPUT_SHOWN = 40  # characters
+_INPUT_SHOWN = 60  # characters
 _DIVERSITY = (REPETITION.key, *DIVERSITY)
 
 
@@ -60,14 +60,14 @@ class TradeOffView(LiveView):
             "Rate blind", tip="Rate this point's texts beside another's, with no names shown."
         )
         self.rate.menu().aboutToShow.connect(self._list_rivals)
-        self._key, self.figures = ElidedLabel(role="small"), ElidedLabel(role="small")
+        self.key, self.figures = ElidedLabel(role="small"), ElidedLabel(role="small")
         example = button(
             "Set up a sweep",
-            self.example_wanted.emit,
+            lambda: self.example_wanted.emit(),
             "Temperature on GPT-2, over twenty prompts. Change what you like, and press Run.",
         )
         tools = row(
-            named(self.quality), named(self.diversity), self._key, example, stretch=self._key, spacing=12
+            named(self.quality), named(self.diversity), self.key, example, stretch=self.key, spacing=12
         )
         side = Card(
             row(self.point, self.rate, stretch=self.point), self.figures, self.texts, stretch=self.texts
@@ -106,8 +106,6 @@ class TradeOffView(LiveView):
             self.point.clear()
             self.point.addItems([each.system for each in event.points])
             self.point.setCurrentText(before)
-        numbers = f"A point's number is its {event.setting}. " * bool(event.setting)
-        self._key.setText(f"{numbers}Thin lines are 95% intervals.")
         self._draw()
 
     def choose_metric(self, axis: str, key: str) -> None:
@@ -131,9 +129,10 @@ class TradeOffView(LiveView):
         height = math.log10 if up.key == "perplexity" else float
         curves = list(dict.fromkeys(each.curve for each in found.points))
         self._curves, points, whiskers = {}, dict[Series, list[Point]](), dict[Series, list[Whisker]]()
-        rows: list[list[str | float]] = []
+        rows, undrawn = list[list[str | float]](), list[str]()
         for each in found.points:
             if across.key not in each.estimates or up.key not in each.estimates:
+                undrawn.append(each.system)
                 continue
             (x, wide), (y, tall) = each.estimates[across.key], each.estimates[up.key]
             series = Series(each.curve, curves.index(each.curve))
@@ -144,11 +143,14 @@ class TradeOffView(LiveView):
             own += [(QPointF(wide.low, height(y)), QPointF(wide.high, height(y)))] if wide else []
             own += [(QPointF(x, height(tall.low)), QPointF(x, height(tall.high)))] if tall else []
             rows.append([each.system, x, *(wide or ("", "")), y, *(tall or ("", ""))])
+        lacking = f"Not drawn, for want of a score: {listed(undrawn, 3)}. " * bool(undrawn)
+        numbers = f"A point's number is its {found.setting}. " * bool(found.setting)
+        self.key.setText(f"{lacking}{numbers}Thin lines are 95% intervals.")
         self.plot.set_labels(_axis_label(across), _axis_label(up))
         self.plot.set_curves(points, whiskers)
         steps = (step * 10**power for power in range(7) for step in (1, 2, 5))
         self.plot.set_ticks(
-            "left", {height(step): short_count(step) for step in steps} if up.key == "perplexity" else None
+            "left", {height(step): f"{step:,}" for step in steps} if up.key == "perplexity" else None
         )
         ends = ("", ", low", ", high")
         self.plot.set_table(["System", *(each.title + end for each in (across, up) for end in ends)], rows)

@@ -95,7 +95,7 @@ def test_add_duplicate_remove_and_undo_up_to_eight(user, page):
     for item in ("Add a min-p", "Add a beam", "Add greedy"):
         user.pick(page.columns_menu, item)
     user.rest()
-    assert names(page)[2:] == ["Top-k 40", "Top-k 40", "Top-p 0.9", "τ 0.7", "Min-p 0.1", "Beam 4"]
+    assert names(page)[2:] == ["Top-k 40", "Top-k 40", "Top-p 0.9", "Temperature 0.7", "Min-p 0.1", "Beam 4"]
     assert "room for 8" in page.notices.text
     assert texts(page)[:6] + texts(page)[7:] == [*before[:3], *before[2:], before[1]]
 
@@ -119,7 +119,13 @@ def test_editing_a_column_and_sweeping_a_setting(user, page):
 
     user.pick(page.sweep_menu, "Temperature")
     user.rest()
-    assert names(page) == ["τ 0.3", "τ 0.7", "τ 1", "τ 1.3", "τ 1.8"]
+    assert names(page) == [
+        "Temperature 0.3",
+        "Temperature 0.7",
+        "Temperature 1",
+        "Temperature 1.3",
+        "Temperature 1.8",
+    ]
     assert {column.details.text() for column in page.columns} == {"Ban 1 · 2 stop strings"}
     assert len(set(texts(page))) > 1
 
@@ -402,7 +408,7 @@ def test_a_required_phrase_is_typed_and_its_banks_are_drawn(user, page):
 
 
 def test_one_step_is_shown_under_every_strategy(user, page, tiny):
-    user.tab(page.tabs, "What each keeps")
+    user.tab(page.tabs, "Kept")
     user.type(page.compared.prefix, "The train")
     user.rest()
     chart = page.compared.chart

@@ -355,10 +355,10 @@ def test_a_sweep_is_plotted_and_a_point_goes_to_blind_rating(user, page, tiny, t
     user.rest()
     assert {series.name: len(own) for series, own in view.plot.points.items()} == {
         "greedy": 1,
-        "beam 4": 1,
         "top-p 0.9": 2,
         "references": 1,
     }
+    assert "Not drawn, for want of a score: beam 4." in view.key.text()  # it writes one long word
     curve = next(each for each in view.plot.points if each.name == "top-p 0.9")
     user.click(view.plot.canvas, QRect(view.plot.place_of(curve, 1).toPoint(), QSize(1, 1)))
     hot = page.state.opened.comparison.outputs["top-p 0.9 @ temperature 2"]
