@@ -66,7 +66,15 @@ def main() -> None:
                 page.rate.refresh()
                 rest(window)
                 window.grab().save(str(arguments.folder / "rate.png"))
-                page.tabs.open(page.results)
+                before = window.pages.states()["evaluate"]
+                page.trade_off.example_wanted.emit()
+                rest(window)
+                page.texts.prompts.run_button.click()
+                rest(window)
+                page.notices.clear(page.texts.prompts.job)
+                rest(window)
+                window.grab().save(str(arguments.folder / "trade-off.png"))
+                window.pages.change("evaluate", before | {"tab": "results"})
             elif isinstance(page, InsidePage):
                 before = window.pages.states()["inside"]
                 patching = {"model": "gpt2", "tab": "interventions", "intervention": "patching"}
