@@ -136,7 +136,7 @@ def test_a_beam_trees_table_adds_up_along_its_branches(user, tiny, tmp_path):
         assert float(score) == pytest.approx(scores[int(step) - 1, parent] + float(own), abs=1e-4)
         assert not normalised or float(normalised) == pytest.approx(float(score) / int(step), abs=1e-4)
     assert [row[0] for row in rows if row[1] == "greedy"] == ["1", "2", "3", "4"]
-    best = [row for row in rows if row[-1]]
+    best = [row for row in rows if row[8]]
     assert [row[2] for row in best] == ["", *(row[1] for row in best[:-1])]
     assert len(best) == 4
 

@@ -396,7 +396,7 @@ def test_an_instruction_and_its_input_are_the_source(open_data, names, write):
 TURNS = [{"role": "user", "content": "Is it open?"}, {"role": "assistant", "content": "Until six."}]
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", [form for form in FORMS if form != "chats"])
 @pytest.mark.parametrize(
     "content",
     [

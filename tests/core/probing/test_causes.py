@@ -187,7 +187,7 @@ def test_the_map_of_heads_equals_one_ablation_at_a_time(tiny, tmp_path, family):
     assert (found.intact.margin, found.without.margin) == pytest.approx(
         (margin(halves[1]), margin(halves[1], *found.chosen)), abs=1e-3
     )
-    assert len({each.margin for each in found.controls}) > 10
+    assert len({each.margin for each in found.controls}) > 5  # five other heads make ten sets of three
     assert found.as_harmful == sum(each.margin <= found.without.margin for each in found.controls)
     assert (found.halves, len(found.controls)) == ([5, 4], 20)
 
