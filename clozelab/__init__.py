@@ -16,7 +16,9 @@ from clozelab._fill_mask import fill_mask
 from clozelab._generate import generate, next_token
 from clozelab._inside import attention, hidden_states, sentence_vectors, tokenize
 from clozelab._inspect_model import inspect_model
+from clozelab._launcher import launcher
 from clozelab._model import Model, load
+from clozelab._packs import install_pack, pack
 from clozelab._predict import evaluate, predict
 from clozelab._probe import probe, probe_snapshots
 from clozelab._result import Result
@@ -51,9 +53,12 @@ __all__ = [
     "hidden_states",
     "inspect_data",
     "inspect_model",
+    "install_pack",
+    "launcher",
     "lens",
     "load",
     "next_token",
+    "pack",
     "patch",
     "predict",
     "pretrain",

@@ -16,7 +16,7 @@ import venv
 from pathlib import Path
 from typing import Any
 
-_ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[1]
 _USE_THE_LIBRARY = """
 import json, pathlib, clozelab
 
@@ -59,7 +59,7 @@ class Installation:
     def __init__(self, source: str, folder: Path) -> None:
         venv.create(folder)
         self._folder, self._programs = folder, folder / ("Scripts" if sys.platform == "win32" else "bin")
-        pins = (_ROOT / "constraints.txt").read_text().splitlines()
+        pins = (ROOT / "constraints.txt").read_text().splitlines()
         torch = next(line for line in pins if line.startswith("torch=="))
         pip = [sys.executable, "-m", "pip", "--python", str(self._programs / "python")]
         subprocess.run([*pip, "install", "--quiet", "--no-compile", torch, source], check=True)
@@ -77,7 +77,7 @@ class Installation:
         return json.loads(self.run("clozelab", *words, "--json"))
 
 
-def _expect(what: str, found: object, expected: object) -> None:
+def expect(what: str, found: object, expected: object) -> None:
     if found != expected:
         raise SystemExit(f"{what}: the installed Clozelab gave {found!r}, not {expected!r}.")
     print(f"{what}: {found!r}")
@@ -85,35 +85,35 @@ def _expect(what: str, found: object, expected: object) -> None:
 
 def _use(installed: Installation) -> None:
     filled = installed.command("fill-mask", "--model", "distilbert-base-uncased", "Thank you very [MASK].")
-    _expect("Filling a mask", filled["masks"][0]["predictions"][0]["token"], "much")
+    expect("Filling a mask", filled["masks"][0]["predictions"][0]["token"], "much")
     greedy = ("--strategy", "greedy", "--max-new-tokens", 2)
     written = installed.command("generate", "--model", "distilgpt2", *greedy, "The President of the")
-    _expect("Generating", written["results"][0]["text"], " United States")
+    expect("Generating", written["results"][0]["text"], " United States")
     # A new model begins by training its tokenizer.
     run = installed.command("pretrain", "--objective", "bert", "--vocabulary", 1000, "--max-steps", 1)
     tokens = installed.command("tokenize", "--model", run["checkpoint"], "the function")["tokens"]
-    _expect("Training a tokenizer", [each["token"] for each in tokens], ["the", "function"])
+    expect("Training a tokenizer", [each["token"] for each in tokens], ["the", "function"])
     by_library = json.loads(installed.run("python", "-c", _USE_THE_LIBRARY))
-    _expect(
+    expect(
         "The library's mask and ids are the commands'", by_library[:2] == [filled, written["results"]], True
     )
-    _expect("The library's trained model", by_library[2], "good")
-    installed.run("python", "-c", _OPEN_THE_WINDOW, len(list((_ROOT / "resources/lessons").glob("*.json"))))
+    expect("The library's trained model", by_library[2], "good")
+    installed.run("python", "-c", _OPEN_THE_WINDOW, len(list((ROOT / "resources/lessons").glob("*.json"))))
     print("The window opens every page.")
 
 
 def _train_in_the_window(installed: Installation) -> None:
     sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
-    export, table = json.loads(installed.run("python", _ROOT / "scripts/train_in_window.py", sentences))
-    _expect("The export's layout", export["layout"].partition(" · ")[0], "Label Studio, JSON")
-    _expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
-    _expect("The export's scores beside the TSV's", export["scores"], table["scores"])
+    export, table = json.loads(installed.run("python", ROOT / "scripts/train_in_window.py", sentences))
+    expect("The export's layout", export["layout"].partition(" · ")[0], "Label Studio, JSON")
+    expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
+    expect("The export's scores beside the TSV's", export["scores"], table["scores"])
 
 
-def _wheel(scratch: Path) -> Path:
+def build_wheel(scratch: Path) -> Path:
     # From a copy, since a build leaves files behind that a later one would pack again.
     leftovers = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    shutil.copytree(_ROOT, scratch / "source", ignore=leftovers)
+    shutil.copytree(ROOT, scratch / "source", ignore=leftovers)
     build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", str(scratch)]
     subprocess.run([*build, str(scratch / "source")], check=True)
     (wheel,) = scratch.glob("*.whl")
@@ -126,7 +126,7 @@ def main() -> None:
     from_git = parser.parse_args().git
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        source = f"git+{_ROOT.as_uri()}" if from_git else str(_wheel(scratch))
+        source = f"git+{ROOT.as_uri()}" if from_git else str(build_wheel(scratch))
         installed = Installation(source, scratch / "installed")
         _use(installed)
         if from_git:

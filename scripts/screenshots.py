@@ -74,7 +74,7 @@ def main() -> None:
                 page.notices.clear(page.texts.prompts.job)
                 rest(window)
                 window.grab().save(str(arguments.folder / "trade-off.png"))
-                window.pages.change("evaluate", before | {"tab": "results"})
+                window.pages.change("evaluate", {**before, "tab": "results"})
             elif isinstance(page, InsidePage):
                 before = window.pages.states()["inside"]
                 patching = {"model": "gpt2", "tab": "interventions", "intervention": "patching"}

@@ -55,6 +55,7 @@ def staged_window(*models: str) -> Iterator[MainWindow]:
         os.environ["CLOZELAB_HOME"] = home
         _application, engine = create_application(), Engine()
         window = MainWindow(engine)
+        window.offer.hide()
         window.show()
         rest(window)
         yield window

@@ -18,6 +18,7 @@ from app.commands import (
     file_flags,
     labelling_flags,
     probing_flags,
+    setup_flags,
     text_flags,
     torchrun,
     training_flags,
@@ -59,6 +60,9 @@ _COMMANDS: tuple[Callable[[ArgumentParser], None], ...] = (
     file_flags.agreement,
     checking_flags.check_precision,
     checking_flags.doctor,
+    setup_flags.pack,
+    setup_flags.install_pack,
+    setup_flags.launcher,
 )
 # These may come from standard input.
 _TEXTS = dict.fromkeys(("fill_mask", "tokenize", "explain", "lens"), "text") | dict.fromkeys(

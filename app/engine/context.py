@@ -15,6 +15,7 @@ class Context(QObject):
     settings_changed = Signal()
     models_changed = Signal()
     models_removed = Signal()
+    about_to_edit = Signal()  # what follows is a step of its own for Undo
     # The page that trains it, a run's folder, and whether to resume it and not only show its settings
     run_wanted = Signal(str, object, bool)
     outputs_sent = Signal(object)  # a comparison, for the Evaluate page

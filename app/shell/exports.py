@@ -11,15 +11,23 @@ from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 
 from app.engine.context import Context
 from app.engine.lanes import Failure, Lane
+from app.shell.figure_dialog import FigureDialog
 from app.shell.pages import PageStack
 from app.widgets.controls import as_caption, as_tooltip, empty_menu
 from app.widgets.export.command_lines import as_text
-from app.widgets.export.figures import FORMATS, as_bytes, as_image, figures_in, save_figure
+from app.widgets.export.figures import (
+    FORMATS,
+    as_bytes,
+    as_image,
+    figures_in,
+    frames_in,
+    picture_of,
+    save_picture,
+)
 from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
 from core.data.files.writing import save_table
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice
 from core.jobs.wording import distinct_names
 
 
@@ -40,6 +48,17 @@ class Exports(QObject):
             self._offer(menu.addMenu(as_caption(name)), view)
         menu.addSeparator()
         self._offer_code(menu)
+
+    def has_figure(self) -> bool:
+        return bool(frames_in(self._pages.current))
+
+    def ask_for_figure(self) -> None:
+        if not self.has_figure():
+            self._say(lambda: "This view has no figure or table yet.")
+            return
+        dialog = FigureDialog(self._pages, self._pages.window())
+        dialog.saved.connect(lambda path: self._say(lambda: f"Saved {path}."))
+        dialog.open()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """A right click, or the menu key, that no view has taken."""
@@ -69,14 +88,14 @@ class Exports(QObject):
         notices = self._pages.current.notices
         notices.clear(self)
         try:
-            notices.add(self, Notice(act(), warning=False))
+            notices.flash(self, act())
         except (ClozelabError, OSError) as error:
             notices.add(self, Failure.of(error))
 
     def _copy(self, view: QWidget) -> None:
         content = QMimeData()
-        content.setImageData(as_image(view))
-        content.setData("image/svg+xml", as_bytes(view, ".svg"))
+        content.setImageData(as_image(picture_of(view)))
+        content.setData("image/svg+xml", as_bytes(picture_of(view), ".svg"))
         QGuiApplication.clipboard().setMimeData(content)
 
     def _ask_for_target(self, title: str, suffix: str) -> Path | None:
@@ -87,7 +106,7 @@ class Exports(QObject):
         if path := self._ask_for_target(view.accessibleName(), suffix):
 
             def save() -> str:
-                save_figure(view, path)
+                save_picture(picture_of(view), path)
                 return f"Saved {path}."
 
             self._say(save)
@@ -99,7 +118,9 @@ class Exports(QObject):
             notices.clear(self)
             # A slot of its own, so that the next export cannot replace it
             slot = self._context.slot(self, Lane.DOWNLOADS)
-            slot.received.connect(partial(notices.add, self))
+            slot.received.connect(
+                lambda said: notices.add(self, said) if said.warning else notices.flash(self, said.text)
+            )
             slot.failed.connect(partial(notices.add, self))
             slot.ended.connect(slot.deleteLater)
             slot.start(save_table(path, *view.as_table()))
@@ -108,6 +129,7 @@ class Exports(QObject):
         """Where one cannot give what the page shows, it is disabled, and its tooltip says why."""
         page = self._pages.current
         menu.setToolTipsVisible(True)
+        menu.addAction("The whole view as one figure…", self.ask_for_figure).setEnabled(self.has_figure())
         writers: dict[str, Callable[[], str]] = {
             "Copy as command": lambda: as_text(page.command()),
             "Copy as Python": page.python,

@@ -19,6 +19,10 @@ class PageEntry:
     icon: str
     keys: str
     shared_field: str = ""  # that other pages follow, so that it must be set before this page is opened
+    text_field: str = ""  # that takes a text which is sent here
+    text_tab: str = ""  # where a text that is sent can be seen, if not on every tab
+    model_field: str = ""
+    always_named: tuple[str, ...] = ()  # in a caption, even at their defaults
 
     def build(self, context: Context) -> Page:
         """A page is imported when it is first opened, so that the window appears sooner."""
@@ -29,15 +33,53 @@ class PageEntry:
 
 # In the order in which the subject is taught.
 PAGES = (
-    PageEntry("tokens", "Tokens", "puzzle-outline", "Ctrl+1"),
-    PageEntry("masking", "Masking", "form-textbox", "Ctrl+2"),
-    PageEntry("inside", "Inside", "layers-search-outline", "Ctrl+3", "switched_off"),
-    PageEntry("probe", "Probe", "format-list-checks", "Ctrl+P"),
-    PageEntry("pretrain", "Pre-train", "sprout-outline", "Ctrl+4"),
-    PageEntry("finetune", "Fine-tune", "chart-line", "Ctrl+5"),
+    PageEntry(
+        "tokens", "Tokens", "puzzle-outline", "Ctrl+1", text_field="text", model_field="first_tokenizer"
+    ),
+    PageEntry("masking", "Masking", "form-textbox", "Ctrl+2", text_field="text", model_field="model"),
+    PageEntry(
+        "inside",
+        "Inside",
+        "layers-search-outline",
+        "Ctrl+3",
+        "switched_off",
+        text_field="text",
+        text_tab="attention",
+        model_field="model",
+    ),
+    PageEntry("probe", "Probe", "format-list-checks", "Ctrl+P", model_field="model"),
+    PageEntry(
+        "pretrain",
+        "Pre-train",
+        "sprout-outline",
+        "Ctrl+4",
+        text_field="passage",
+        text_tab="objectives",
+        always_named=("objective", "seed"),
+    ),
+    PageEntry(
+        "finetune",
+        "Fine-tune",
+        "chart-line",
+        "Ctrl+5",
+        text_field="try_text",
+        text_tab="try_it",
+        model_field="model",
+        always_named=("task", "seed"),
+    ),
     PageEntry("transfer", "Transfer", "transfer", "Ctrl+6"),
-    PageEntry("decoding", "Decoding", "source-branch", "Ctrl+7"),
-    PageEntry("evaluate", "Evaluate", "scale-balance", "Ctrl+8"),
+    PageEntry(
+        "decoding",
+        "Decoding",
+        "source-branch",
+        "Ctrl+7",
+        text_field="prompt",
+        model_field="model",
+        always_named=("columns", "seed"),
+    ),
+    PageEntry(
+        "evaluate", "Evaluate", "scale-balance", "Ctrl+8", text_field="sentence_a", text_tab="sentences"
+    ),
     PageEntry("runs", "Runs", "history", "Ctrl+9"),
 )
 

@@ -1,37 +1,52 @@
 """The main window: a sidebar, the pages and a status bar."""
 
 import gc
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, QTimer
+from PySide6.QtCore import QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import Engine
-from app.engine.lanes import Failure
+from app.engine.lanes import Failure, Lane
+from app.shell.actions import Action, Entries, Submenu, build_menus
 from app.shell.doctor_dialog import DoctorDialog
 from app.shell.downloads_dialog import DownloadsDialog
 from app.shell.exports import Exports
-from app.shell.guide import Guide
+from app.shell.history import History
+from app.shell.lessons.guide import Guide
+from app.shell.lessons.pack_dialog import PackDialog
+from app.shell.lessons.recorder import Recorder
+from app.shell.page_controls import fill_with_controls
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
+from app.shell.palette import Palette
+from app.shell.sending import fill_with_model_targets, fill_with_text_targets
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES, Sidebar
 from app.shell.status_bar import StatusBar
 from app.shell.workspaces import Workspaces
-from app.widgets.controls import button, column, holder, menu_button, row
-from app.widgets.notice_bar import NoticeBar
+from app.widgets.controls import as_caption, as_tooltip, button, column, holder, menu_button, row
+from app.widgets.forms.file_dialogs import ask_for_file, ask_for_folder
+from app.widgets.header_notices import FloatingNotices
+from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
 from app.widgets.theme import theme
+from core import __version__
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
+from core.models.sources.packs import MANIFEST, install_pack
 from core.nn.device_report import DeviceReport, report_device
 from core.storage.compute import Compute
+from core.storage.desktop import RecentFile, load_desktop, remember, remember_file
 from core.storage.settings import ZOOMS, load_settings, save_settings
 from core.storage.workspaces import SUFFIX
+
+_ABOUT = f"Clozelab {__version__}, under the MIT licence. Each model has a licence of its own."
 
 
 def _menu(text: str, fill: Callable[[QMenu], None], tip: str) -> QPushButton:
@@ -44,7 +59,7 @@ class MainWindow(QMainWindow):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         settings, problem = load_settings()
-        self.context = Context(engine, settings, self)
+        self.context, self._is_presenting = Context(engine, settings, self), False
         self._apply_theme()
         self.setWindowTitle("Clozelab")
         self.setAcceptDrops(True)
@@ -59,13 +74,20 @@ class MainWindow(QMainWindow):
         self._reported_compute: Compute | None = None
         self._device_job = self.context.slot(self)
         self._device_job.received.connect(self._on_device)
-        self.notices = NoticeBar()
-        self.notices.follow(self._device_job)
-        self.notices.follow(self.context.listing)
+        self.history, self.recorder = History(self.context, pages), Recorder(pages)
+        self.packing = self.context.slot(self, Lane.DOWNLOADS)
         self._lay_out()
+        self.notices = FloatingNotices(pages)
+        for slot in (self._device_job, self.context.listing, self.packing):
+            self.notices.follow(slot)
         self._connect()
-        self._add_shortcuts()
+        self.registry = self._actions()
+        build_menus(self.menuBar(), self.registry)
+        self._escape = QShortcut(QKeySequence("Esc"), self, self._toggle_presenting)
+        self._escape.setEnabled(False)
         self.workspaces.begin()
+        self.guide.list_installed()
+        self._offer_lessons()
         for text in filter(None, (problem, self.workspaces.problem)):
             self.notices.add(self, Notice(text))
         # Importing torch competes with painting, so it waits for the event loop.
@@ -82,20 +104,19 @@ class MainWindow(QMainWindow):
         self.workspace_button = _menu(
             "Workspace", self.workspaces.fill_menu, "Every page's inputs, as one file."
         )
-        self.help_button = menu_button(
-            "Help", [("Check this computer…", lambda: DoctorDialog(self.context, self).open())]
-        )
         self.sidebar = Sidebar(
             self.lessons_button,
             self.export_button,
             self.workspace_button,
             button("Downloads", self.open_downloads, "The models and data sets on this computer."),
             button("Settings", self.open_settings, "Device, precision, theme and zoom (Ctrl+,)."),
-            self.help_button,
         )
         self.status = StatusBar(self.context.engine, uncancellable=self._device_job)
         self.setStatusBar(self.status)
-        content = column(self.notices, self.guide, self.pages, stretch=self.pages, spacing=0)
+        begin = button("Start the first", self._begin_lessons, role="primary")
+        self.offer: Strip = Strip(begin, button("No, thanks", lambda: self.offer.hide()))
+        self.offer.hide()
+        content = column(self.offer, self.guide, self.pages, stretch=self.pages, spacing=0)
         self.setCentralWidget(holder(row(self.sidebar, content, stretch=content, spacing=0)))
 
     def _connect(self) -> None:
@@ -106,7 +127,11 @@ class MainWindow(QMainWindow):
         self.pages.opened.connect(lambda page_id: self.sidebar.pages.setCurrentRow(PAGE_IDS.index(page_id)))
         self.workspaces.saved.connect(self._on_saved)
         self.workspaces.replaced.connect(lambda: self.notices.clear(self))
-        for source in (self.guide, self.workspaces):
+        self.workspaces.replaced.connect(self.history.forget)
+        self.recorder.saved.connect(self.guide.add)
+        for act in (context.refresh_models, self.guide.list_installed):
+            self.packing.ended.connect(act)
+        for source in (self.guide, self.workspaces, self.recorder):
             source.failed.connect(self.report_error)
         context.run_wanted.connect(
             lambda title, folder, resume: self.open_page(title).take_run(folder, resume=resume)
@@ -134,24 +159,114 @@ class MainWindow(QMainWindow):
         self.notices.add(self, Failure.of(error))
 
     def _on_saved(self, path: str) -> None:
-        notices = self.pages.current.notices
-        for bar in (self.notices, notices):
-            bar.clear(self)
-        notices.add(self, Notice(f"Saved {path}.", warning=False))
+        self.notices.clear(self)
+        self.pages.current.notices.flash(self, f"Saved {path}.")
 
-    def _add_shortcuts(self) -> None:
-        actions: dict[str, Callable[[], object]] = {
-            "Ctrl+,": self.open_settings,
-            "Ctrl+Q": self.close,
-            "Ctrl+S": self.workspaces.ask_to_save,
-            "Ctrl+O": self.workspaces.ask_to_open,
-            "Ctrl+E": self.export_button.showMenu,
-            "F1": self.lessons_button.showMenu,
+    def _actions(self) -> dict[str, Entries]:
+        pages, guide = self.pages, self.guide
+        return {
+            "&File": [
+                Action("Open a &file…", self._ask_for_file, ("Ctrl+Shift+O",)),
+                Submenu("&Recent files", self._list_recent),
+                None,
+                Action("&Open a workspace…", self.workspaces.ask_to_open, ("Ctrl+O",)),
+                Action("&Save the workspace…", self.workspaces.ask_to_save, ("Ctrl+S",)),
+                Submenu("Other &workspaces", self.workspaces.offer_others),
+                None,
+                Action("Save the &view as a figure…", self.exports.ask_for_figure, ("Ctrl+Shift+S",)),
+                Submenu("&Export", self.exports.fill_menu),
+                None,
+                Action("&Downloads…", self.open_downloads),
+                Action("Se&ttings…", self.open_settings, ("Ctrl+,",)),
+                Action("&Quit", self.close, ("Ctrl+Q",)),
+            ],
+            "&Edit": [
+                Action("&Undo", self.history.undo, ("Ctrl+Z",)),
+                Action("&Redo", self.history.redo, ("Ctrl+Shift+Z", "Ctrl+Y")),
+                None,
+                Submenu("Send the &text to", partial(fill_with_text_targets, pages)),
+                Submenu("Send the &model to", partial(fill_with_model_targets, pages)),
+            ],
+            "&View": [
+                *(Action(entry.title, partial(pages.open, entry.id), (entry.keys,)) for entry in PAGES),
+                None,
+                Submenu("&On this page", lambda menu: fill_with_controls(pages.current, menu)),
+                Action("List this page's e&xports", lambda: self._pop_up(self.export_button), ("Ctrl+E",)),
+                None,
+                Action("Zoom &in", partial(self._zoom, 1), ("Ctrl++", "Ctrl+=")),
+                Action("Zoom o&ut", partial(self._zoom, -1), ("Ctrl+-",)),
+                Action("Usual si&ze", partial(self._zoom, 0), ("Ctrl+0",)),
+                Action("Pre&senting", self._toggle_presenting, ("F11",), lambda: pages.presenting),
+            ],
+            "&Lessons": [
+                Submenu("&Play", guide.fill_menu),
+                Action("&Hand in my answers…", guide.sheet.ask_to_hand_in),
+                Action("&Install a class pack…", self._ask_for_pack),
+                None,
+                Submenu("&Record", self.recorder.fill_menu),
+                Action("&Make a class pack…", lambda: PackDialog(guide.lessons, self.packing, self).open()),
+            ],
+            "&Help": [
+                Action(
+                    "&Find a command, or its keys…", lambda: Palette(self).open(), ("Ctrl+K", "Ctrl+Shift+P")
+                ),
+                Action("List the &lessons", lambda: self._pop_up(self.lessons_button), ("F1",)),
+                Action("&Check this computer…", lambda: DoctorDialog(self.context, self).open()),
+                Action("&About Clozelab", lambda: pages.current.notices.flash(self, _ABOUT)),
+            ],
         }
-        actions |= {entry.keys: partial(self.open_page, entry.title) for entry in PAGES}
-        zooms = (("Ctrl++", 1), ("Ctrl+=", 1), ("Ctrl+-", -1), ("Ctrl+0", 0))
-        for keys, action in (actions | {keys: partial(self._zoom, by) for keys, by in zooms}).items():
-            QShortcut(QKeySequence(keys), self).activated.connect(action)
+
+    def _pop_up(self, owner: QPushButton) -> None:
+        anchor = owner if owner.isVisible() else self.pages
+        owner.menu().popup(anchor.mapToGlobal(QPoint()))
+
+    def _offer_lessons(self) -> None:
+        """At a first launch, once."""
+        if load_desktop().lessons_offered or not self.workspaces.is_new:
+            return
+        remember(lessons_offered=True)
+        self.offer.say(
+            "info",
+            f"New here? {len(self.guide.lessons)} short lessons show what each page is for. F1 lists them.",
+        )
+        self.offer.show()
+
+    def _begin_lessons(self) -> None:
+        self.offer.hide()
+        self.guide.begin(self.guide.lessons[0])
+
+    def _toggle_presenting(self) -> None:
+        """Large type on the whole screen, with no sidebar and no settings."""
+        self._is_presenting = presenting = not self._is_presenting
+        self.pages.present(presenting)
+        self._escape.setEnabled(presenting)
+        self.sidebar.setVisible(not presenting)
+        state, full = self.windowState(), Qt.WindowState.WindowFullScreen
+        self.setWindowState(state | full if presenting else state & ~full)
+        self._apply_theme()
+        if presenting:
+            self.pages.current.notices.flash(self, "Esc ends presenting. Ctrl+K finds anything.")
+
+    def _ask_for_file(self) -> None:
+        if path := ask_for_file(self, "Open a file"):
+            self.open_paths([path])
+
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.setToolTipsVisible(True)
+        for each in load_desktop().recent:
+            if os.path.lexists(each.path) and each.page in PAGE_IDS:
+                caption = f"{Path(each.path).name}\t{TITLES[PAGE_IDS.index(each.page)]}"
+                menu.addAction(as_caption(caption), partial(self._open_recent, each)).setToolTip(
+                    as_tooltip(each.path)
+                )
+
+    def _open_recent(self, recent: RecentFile) -> None:
+        self.pages.open(recent.page)
+        self.open_paths([Path(recent.path)])
+
+    def _ask_for_pack(self) -> None:
+        if folder := ask_for_folder(self, "The class pack's folder"):
+            self.packing.start(install_pack(folder))
 
     def _zoom(self, by: int) -> None:
         settings = self.context.settings
@@ -159,7 +274,9 @@ class MainWindow(QMainWindow):
         self.context.change_settings(replace(settings, zoom=ZOOMS[index] if by else 100))
 
     def _apply_theme(self) -> None:
-        theme().apply(self.context.settings.theme, self.context.settings.zoom)
+        settings = self.context.settings
+        large = 175 if self.screen().size().height() >= 1050 else 125
+        theme().apply(settings.theme, max(settings.zoom, large) if self._is_presenting else settings.zoom)
 
     def _on_settings(self) -> None:
         self._apply_theme()
@@ -182,6 +299,8 @@ class MainWindow(QMainWindow):
             self.status.show_device(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self.guide.isHidden():
+            self.guide.sheet.keep_view()
         self.workspaces.end()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -189,17 +308,22 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """A folder is a model for the open page; a file is a workspace, or data."""
-        first, *others = (Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        """A folder is a class pack, or a model for the open page. A file is a workspace, or data."""
+        (first, *others), page = paths, self.pages.current
         self.notices.clear(self)
-        page = self.pages.current
-        if first.suffix != SUFFIX and page.open_files([first, *others]):
-            return
-        if others:
-            self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
-        if first.is_dir():
-            page.open_model(first)
-        elif first.suffix == SUFFIX:
-            self.workspaces.open(first)
-        elif not page.open_file(first):
-            self.pages.open("finetune").open_file(first)
+        if os.path.lexists(first / MANIFEST):
+            self.packing.start(install_pack(first))
+        elif first.suffix == SUFFIX or not page.open_files(paths):
+            if others:
+                self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
+            if first.is_dir():
+                page.open_model(first)
+            elif first.suffix == SUFFIX:
+                self.workspaces.open(first)
+            elif not page.open_file(first):
+                self.pages.open("finetune").open_file(first)
+        if first.suffix != SUFFIX and not first.is_dir():
+            remember_file(first, self.pages.current_id)

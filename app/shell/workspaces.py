@@ -37,6 +37,7 @@ class Workspaces(QObject):
         super().__init__(pages)
         self._pages = pages
         self._saved, self.problem = load_present_workspace()
+        self.is_new = self._saved == Workspace() and not self.problem
         self._present, self._recent = PresentFile(), self._saved.recent
         self._file = f"workspace{SUFFIX}"  # what saving suggests
         self._timer = QTimer(self, interval=_SAVE_MILLISECONDS)
@@ -98,6 +99,9 @@ class Workspaces(QObject):
         empty_menu(menu)
         menu.addAction("Save as…\tCtrl+S", self.ask_to_save)
         menu.addAction("Open…\tCtrl+O", self.ask_to_open)
+        self.offer_others(menu)
+
+    def offer_others(self, menu: QMenu) -> None:
         menu.addAction("Start afresh", lambda: self._replace(Workspace()))
         menu.addSeparator()
         # Path.is_file would raise for a folder that may not be read.

@@ -1,6 +1,8 @@
 """Shows a page's notices and failures."""
 
-from PySide6.QtCore import QSize, Qt
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
@@ -12,6 +14,7 @@ from app.widgets.theme import theme
 from core.jobs.events import Event, Notice
 
 _ICONS = {"info": "information-outline", "warning": "alert-outline", "error": "alert-circle-outline"}
+_FLASH_MILLISECONDS = 6000
 
 
 class Strip(QFrame):
@@ -54,12 +57,31 @@ class NoticeBar(QWidget):
         self._muted: set[object] = set()
         self._details = ""
         self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
-        self._strips = {
-            level: Strip(*extra, IconButton("close", "Dismiss", lambda level=level: self._dismiss(level)))  # type: ignore[misc]
-            for level, extra in (("error", [self._copy]), ("warning", []), ("info", []))
-        }
-        self.setLayout(column(*self._strips.values(), spacing=4))
+        self._flashed: object = None
+        self._fading = QTimer(self, interval=_FLASH_MILLISECONDS)
+        self._fading.timeout.connect(self._fade)
+        self._strips: dict[str, Strip] = {}
+        self._lay_out()
         self.hide()
+
+    def _lay_out(self) -> None:
+        for level, extra in (("error", [self._copy]), ("warning", []), ("info", [])):
+            self._strips[level] = Strip(*extra, IconButton("close", "Dismiss", partial(self._dismiss, level)))
+        self.setLayout(column(*self._strips.values(), spacing=4))
+
+    def flash(self, source: object, text: str) -> None:
+        """A confirmation, which goes by itself."""
+        self._fade()
+        self.clear(source)
+        self.add(source, Notice(text, warning=False))
+        self._flashed = source
+        self._fading.start()
+
+    def _fade(self) -> None:
+        self._fading.stop()
+        if said := self._messages.get(self._flashed):
+            self._messages[self._flashed] = [each for each in said if _level(each) != "info"]
+            self._refresh()
 
     @property
     def text(self) -> str:

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from app.engine.context import Context
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
-from app.widgets.controls import column, label, row
+from app.widgets.controls import column, holder, label, row
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.off_banner import OffBanner
 from app.widgets.forms.snapshot_slider import SnapshotSlider
-from app.widgets.notice_bar import NoticeBar
+from app.widgets.header_notices import HeaderNotices
 from app.widgets.state import Fields, Value
+from app.widgets.theme import theme
 from core.evaluation.comparison import Comparison
 from core.jobs.errors import ClozelabError
 from core.models.units import Units
@@ -26,7 +27,8 @@ class Page(QWidget):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.context = context
-        self.notices = NoticeBar()
+        self.notices = HeaderNotices(self)
+        self._hidden_in_presenting: list[QWidget] = []
         self._model_picker: ModelPicker | None = None
 
     @property
@@ -53,16 +55,25 @@ class Page(QWidget):
         *,
         picker: ModelPicker | None = None,
         ablated: Sequence[ModelPicker] = (),
+        settings: Sequence[QWidget] = (),
     ) -> None:
         """With a `picker`, its download banner and its snapshot slider go under the header.
 
-        The page follows what is switched off in the `ablated` models, and says so.
+        The page follows what is switched off in the `ablated` models, and says so. Presenting hides the
+        `settings`.
         """
         sentence = label(hint, "muted", wrap=True)
-        advice = row(sentence, stretch=sentence)
+        sentence.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        place = holder(row(sentence))
+        self.notices.changed.connect(lambda: place.setVisible(not self.notices.text))
+        advice = row(place, stretch=place)
         if ablated:
             self.off_banner = OffBanner(self.context, ablated, sentence)
+            self.off_banner.changed.connect(lambda off: advice.setStretchFactor(place, int(not off)))
             advice.addWidget(self.off_banner, 1)
+        advice.addWidget(self.notices, 2)
+        advice.addStrut(theme().px(34))  # two lines of a hint or a message
+        self._hidden_in_presenting = list(settings)
         header = row(label(title, "title"), advice, *tools, stretch=advice, spacing=12)
         banners: list[QWidget] = []
         self._model_picker = picker
@@ -71,8 +82,9 @@ class Page(QWidget):
             banners.append(self.snapshots)  # first, so that a banner never moves it under the pointer
             if not picker.banner.parent():  # the page may have placed it elsewhere
                 banners.append(picker.banner)
-        layout = column(header, *banners, self.notices, body, stretch=body)
-        layout.setContentsMargins(14, 10, 14, 10)
+        layout = column(header, *banners, body, stretch=body)
+        layout.setContentsMargins(14, 4, 14, 4)
+        layout.setSpacing(6)
         self.setLayout(layout)
         if ablated:
             self.off_banner.refresh()
@@ -88,6 +100,14 @@ class Page(QWidget):
 
     def model_fields(self) -> Fields:
         return {"model": self.picker, "snapshot": Value(lambda: self.snapshots.step, self.snapshots.move_to)}
+
+    def present(self, presenting: bool) -> None:
+        for each in self._hidden_in_presenting:
+            each.setVisible(not presenting)
+
+    def undo(self) -> bool:
+        """Take back something that is no input of the page, such as a rating. False if there is none."""
+        return False
 
     def restored(self) -> None:
         """Called after a workspace or a lesson has set the fields."""

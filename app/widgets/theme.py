@@ -116,7 +116,10 @@ class Theme(QObject):
     def _style_sheet(self) -> str:
         template = Template(resource_path("style.qss").read_text(encoding="utf-8"))
         sheet = re.sub(r"(\d+)px", lambda size: f"{max(1, self.px(int(size[1])))}px", template.template)
-        return Template(sheet).substitute(asdict(self.colours), images=resource_path("").as_posix())
+        faint = blend(self.colours.window, self.colours.muted, 0.65).name()
+        return Template(sheet).substitute(
+            asdict(self.colours), faint=faint, images=resource_path("").as_posix()
+        )
 
     def _palette(self) -> QPalette:
         colours, role = self.colours, QPalette.ColorRole

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,14 @@ from core.decoding.batch import open_batch
 from core.decoding.own_settings import resolved
 from core.decoding.prompts import EncodedPrompt, encode_prompt
 from core.decoding.results import Compared, Filtered, Kept, Stage, StepScores
+from core.decoding.searches import start_search
 from core.decoding.searches.base import penalised
-from core.decoding.strategies import SAMPLING, Prompt, Strategy
+from core.decoding.searches.beam import Beam
+from core.decoding.strategies import MAX_NEW_TOKENS, SAMPLING, Prompt, Strategy
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, quietly
 from core.models.model import Model
+from core.text.ngrams import ngrams
 
 _BANDS = (0, 1, 2, 3, 4, 5, 6, 10, 40, 100, 1000, 10_000)
 
@@ -38,11 +43,32 @@ def _penalised(
     return penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, prompt)
 
 
+def _kept_by_beam(
+    scores: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt
+) -> Tensor:
+    """The real first step of a beam whose prompt is the text so far."""
+    from_here = replace(
+        prompt,
+        seen=prompt.seen + written,
+        max_new_tokens=MAX_NEW_TOKENS,
+        min_new_tokens=prompt.min_new_tokens - len(written),
+        rules=replace(prompt.rules, first=(), banned_at_start=()) if written else prompt.rules,
+        required=tuple(each for each in prompt.required if each not in ngrams(written, len(each))),
+    )
+    search, kept = start_search(strategy, from_here, 0), torch.zeros_like(scores, dtype=torch.bool)
+    assert isinstance(search, Beam)
+    search.advance([scores], [scores])
+    kept[[node.id for nodes in search.steps for node in nodes if node.fate != "pruned"]] = True
+    return kept
+
+
 def compare_step(
     model: Model, prompt: Prompt, strategies: Sequence[Strategy], written: tuple[int, ...] = ()
 ) -> Job:
     """One distribution, and what each strategy keeps of it. A beam is taken to start here."""
-    encoded = yield from encode_prompt(model, prompt, Strategy())
+    if len({each.masks for each in strategies}) > 1:
+        raise ClozelabError("The strategies share one distribution here, so give them the same masks.")
+    encoded = yield from encode_prompt(model, prompt, Strategy(masks=strategies[0].masks))
     logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
     order, own = logits.argsort(descending=True, stable=True), logits.double().softmax(0)
     edges = [*(edge for edge in _BANDS if edge < len(logits)), len(logits)]
@@ -54,12 +80,16 @@ def compare_step(
     for given in strategies:
         strategy = resolved(given, model.config.decoding, model.name)
         ruled = (
-            (yield from quietly(encode_prompt(model, prompt, strategy))) if strategy.own_rules else encoded
+            (yield from quietly(encode_prompt(model, prompt, strategy)))
+            if strategy.own_rules or strategy.method == "beam"
+            else encoded
         )
         scores = _penalised(model, logits, written, strategy, ruled)
         samples = strategy.method in SAMPLING
         scores = filters.reshape(scores, strategy) if samples else filters.keep_top_k(scores, strategy.rows)
         kept = scores.isfinite()
+        if strategy.method == "beam":
+            kept = _kept_by_beam(model.normalised(logits), written, strategy, ruled)
         chances = by_band(scores.double().softmax(0).nan_to_num()) if samples or strategy.rows == 1 else None
         rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
     labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])

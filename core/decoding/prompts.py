@@ -33,6 +33,7 @@ class EncodedPrompt:
 
 def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[EncodedPrompt]:
     model.head(Head.VOCABULARY)
+    strategy.check_groups()
     config, tokenizer = model.config, model.tokenizer
     if any(token >= config.vocabulary for token in strategy.branch):
         raise ClozelabError(f"This branch was made with another model than {model.name}. Remove the column.")

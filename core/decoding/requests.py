@@ -63,7 +63,7 @@ class GenerateRequest:
 
         # A fault of the only model is the job's. Any other is one column's.
         differs = (
-            each.ablate or each.draft or each.require or each.method == "contrastive"
+            each.ablate or each.draft or each.require or each.groups > 1 or each.method == "contrastive"
             for each in self.strategies
         )
         prompt, lenient = self.as_prompt(), self.lenient and (len(self.models) > 1 or any(differs))
@@ -86,6 +86,9 @@ class GenerateRequest:
             else:
                 models.append(model)
                 strategies.append(strategy)
+        if not strategies:
+            yield Generated(tuple(failed.values()), 0.0)
+            return
         for event in generate(models, prompt, strategies, self.seed, trees=self.trees, drafts=drafts):
             if failed and isinstance(event, Generated):
                 written = iter(event.columns)

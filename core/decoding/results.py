@@ -16,7 +16,7 @@ Ending: TypeAlias = Literal[
     "end token", "stop string", "token limit", "every token banned", "phrases missing"
 ]
 PHRASES_MISSING = (
-    "No text could hold every required phrase. Allow more tokens, or drop a ban or a stop string."
+    "The search found no text with every required phrase. Allow more tokens, or drop a ban or a stop string."
 )
 
 

@@ -132,7 +132,10 @@ class Strategy:
             raise ClozelabError("A stop string cannot be empty.")
         if not all(phrase.strip() for phrase in self.require):
             raise ClozelabError("A required phrase cannot be empty.")
-        if self.groups > self.width:
+
+    def check_groups(self) -> None:
+        """Not on every change, since a width of 12 is 1 while it is being typed."""
+        if self.method == "beam" and self.groups > self.width:
             raise ClozelabError(f"{self.groups} groups need a beam width of at least {self.groups}.")
 
     @property
@@ -149,13 +152,9 @@ class Strategy:
         return getattr(self, OPTIONS[name].field)
 
     def with_setting(self, name: str, value: float) -> "Strategy":
-        """The method changes to one that has the setting, and a beam keeps a place for each group."""
+        """The method changes to one that has the setting."""
         option = OPTIONS[name]
         changes: dict[str, Any] = {option.field: int(value) if option.whole else value}
-        if name == "groups":
-            changes["width"] = max(self.width, int(value))
-        elif name == "width":
-            changes["groups"] = min(self.groups, max(1, int(value)))
         return replace(
             self.with_method(self.method if self.method in option.methods else option.methods[0]), **changes
         )

@@ -45,6 +45,13 @@ def read_masks(model: Model, passage: Passage) -> Steps[tuple[Filler, Cloze]]:
     cloze = filler.read(passage)
     if cloze.blanks:
         yield from mention_window(model, cloze)
+        if (lines := sum(bool(line.strip()) for line in passage.text.splitlines())) > 2:
+            how = (
+                "The first is sentence A, and the rest are B" if passage.pair else "They are read as one text"
+            )
+            yield Notice(
+                f"There are {lines:,} lines. {how}. Probe scores each line by itself.", warning=False
+            )
         if model.config.kind is Kind.DECODER and any(
             map(str.isalnum, passage.text[cloze.masks[0].span[1] :])
         ):

@@ -1,7 +1,7 @@
 """Lessons, which are JSON files of words and settings. Nothing in one is ever run."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, TypeAlias
@@ -10,8 +10,9 @@ from msgspec import Meta
 
 from core.jobs.errors import ClozelabError
 from core.storage.converting import from_json
-from core.storage.files import read_versioned_json
+from core.storage.files import read_versioned_json, write_json
 from core.storage.format_1 import migrate_page, migrate_state
+from core.storage.paths import lessons_folder
 from core.storage.workspaces import PageState
 from resources import resource_path
 
@@ -63,6 +64,17 @@ def read_lesson(path: Path) -> Lesson:
         if not 0 <= step.right <= len(step.options) <= 4:
             raise ClozelabError(f"{where} may have up to four options, and “right” must number one of them.")
     return replace(lesson, steps=tuple(map(_migrated, lesson.steps))) if version < 2 else lesson
+
+
+def write_lesson(lesson: Lesson, path: Path) -> None:
+    """Without what is as usual, so that a person can read and edit it."""
+    steps = [{name: value for name, value in asdict(step).items() if value} for step in lesson.steps]
+    write_json(path, {"format": FORMAT, **asdict(lesson), "steps": steps})
+
+
+def installed_lessons() -> list[Path]:
+    """Those that came in a class pack."""
+    return sorted(lessons_folder().glob("*.json"))
 
 
 @cache

@@ -39,6 +39,15 @@ def corpora_folder() -> Path:
     return data_folder() / "corpora"
 
 
+def lessons_folder() -> Path:
+    return data_folder() / "lessons"
+
+
+def packed_models_folder() -> Path:
+    """Models that came in a class pack."""
+    return data_folder() / "models"
+
+
 def dated_name(name: str, moment: datetime) -> str:
     """A folder name that sorts by time and is safe on every system."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]

@@ -6,6 +6,7 @@ from PySide6.QtGui import QDropEvent, QMouseEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInputDialog
 
 from app.engine.engine import Engine
+from app.shell.palette import Palette
 from app.shell.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
@@ -150,6 +151,22 @@ class Driver:
         button.menu().aboutToShow.emit()
         inner = next(each for each in button.menu().actions() if each.text().startswith(submenu)).menu()
         next(each for each in inner.actions() if each.text().startswith(caption)).trigger()
+
+    def focus(self):
+        self.window.activateWindow()
+        self.qtbot.waitUntil(lambda: QApplication.activeWindow() is self.window)
+
+    def command(self, words):
+        """Through the palette, by keys alone."""
+        self.focus()
+        self.key(self.window, Qt.Key.Key_K, CONTROL)
+        palette = self.dialog(Palette)
+        self.qtbot.keyClicks(palette.search, words)
+        assert palette.table.rows(), words
+        self.key(palette.search, Qt.Key.Key_Return)
+
+    def dialog(self, kind):
+        return next(each for each in self.window.findChildren(kind) if each.isVisible())
 
     def answer_file_dialogs(self, path, to_save=None):
         if self._to_open is None:  # once, since every patch is remembered until the test ends

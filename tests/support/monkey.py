@@ -1,6 +1,7 @@
 """Uses the whole window at random, from a seed."""
 
 import random
+import re
 
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtWidgets import (
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.shell.actions import every_action
 from app.shell.pages import TITLES
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.plots.probability_bars import ProbabilityBars
@@ -64,6 +66,8 @@ CONTROLS = (
 )
 # The first would start another program, and the second could ask for a model of gigabytes.
 LEFT_ALONE = ("Show folder", "Size")
+# A button's menu would wait for a click, and Quit is tried by reopening.
+LEFT_ALONE_IN_MENUS = re.compile("Quit|Show folder|› List |On this page.*…")
 
 
 class Monkey:
@@ -101,6 +105,16 @@ class Monkey:
             self._note("cancel", window)
             for slot in window.context.engine.busy_slots()[-1:]:
                 slot.cancel()
+        elif chance < 0.12:
+            self._note("undo", window)
+            self.random.choice((window.history.undo, window.history.undo, window.history.redo))()
+        elif chance < 0.14:
+            actions = [
+                each for each in every_action(window.menuBar()) if not LEFT_ALONE_IN_MENUS.search(each[0])
+            ]
+            way, action = self.random.choice(actions)
+            self.history.append(way)
+            action.trigger()
         else:
             self._use(window.pages.current if chance < 0.94 else window)
         self.user.qtbot.wait(self.random.choice((1, 1, 1, 5, 40)))

@@ -118,6 +118,7 @@ class Board(QWidget):
     def remember(self, edited: Column | None = None) -> None:
         """For Undo. Several edits to one column in a row are one change."""
         if edited is None or edited is not self._last_edited:
+            self.page.context.about_to_edit.emit()
             self._history.append([(each.strategy, each.main) for each in self.columns])
         self._last_edited = edited
 

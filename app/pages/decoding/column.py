@@ -20,6 +20,7 @@ from app.pages.decoding.options import (
 from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, column, holder, row
+from app.widgets.export.figures import IN_FIGURES
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import PHRASES_MISSING, Continuation
@@ -93,6 +94,7 @@ class Column(Card):
                 self.control.valueChanged.connect(
                     lambda value: self._on_edit(self.strategy.with_setting(main, value))
                 )
+                self.control.setProperty(IN_FIGURES, True)
                 self._top.insertWidget(1, self.control)
                 self.setTabOrder(self.menu_button, self.control)
                 self.setTabOrder(self.control, self.text)

@@ -49,12 +49,15 @@ class ComparedView(LiveView):
         )
         # The columns' strategies on this one model, and then those that no column has.
         own = [
-            replace(each.strategy, model="", draft="", ablate=(), branch=()) for each in self._board.columns
+            replace(each.strategy, model="", draft="", ablate=(), branch=())
+            for each in self._board.columns
+            if not each.problem
         ]
         others = [
             each for each in (*DEFAULT_STRATEGIES, *NEWER_STRATEGIES) if _kind(each) not in map(_kind, own)
         ]
-        strategies = tuple(dict.fromkeys([*own, *others]))
+        masks = asked.strategies[0].masks
+        strategies = tuple(dict.fromkeys(replace(each, masks=masks) for each in (*own, *others)))
         if typed := self.prefix.text():
             return CompareRequest(replace(asked, prompt=typed), (), strategies)
         return CompareRequest(asked, written.ids[:place], strategies)
@@ -71,15 +74,13 @@ class ComparedView(LiveView):
         asked = self.asked
         if not isinstance(asked, CompareRequest) or asked.written:
             return None
+        written = self._board.current.written
+        chats = asked.column.chat and bool(written and written.offers_chat)
         options = {
             "model": asked.column.model,
             "strategy": list(map(str, asked.strategies)),
             "ablate": list(map(str, asked.column.strategies[0].ablate)),
-            "chat": (asked.column.chat and self._offers_chat()) or None,
-            "system": asked.column.system * self._offers_chat() or None,
+            "chat": chats or None,
+            "system": asked.column.system * chats or None,
         }
         return command_line("next-token", options, asked.column.compute, asked.column.prompt)
-
-    def _offers_chat(self) -> bool:
-        written = self._board.current.written
-        return bool(written and written.offers_chat)

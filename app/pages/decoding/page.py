@@ -136,9 +136,8 @@ class DecodingPage(Page):
         for half in (self.board, self.tabs):
             halves.addWidget(half)
         halves.setSizes([1000, 1150])
-        settings = row(
-            self.prompt, named(self.seed), named(self.length), self.run_button, stretch=self.prompt
-        )
+        numbers = holder(row(named(self.seed), named(self.length)))
+        settings = row(self.prompt, numbers, self.run_button, stretch=self.prompt)
         self.examples = menu_button(
             "Examples", [(name, partial(self._load, text)) for name, text in EXAMPLES.items()]
         )
@@ -150,6 +149,7 @@ class DecodingPage(Page):
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
             picker=self.picker,
             ablated=[self.picker],
+            settings=[numbers, self.columns_menu, self.sweep_menu, self.send_button],
         )
 
     @property

@@ -39,6 +39,8 @@ def lead(strategy: Strategy, written: Continuation, place: int, filtered: Filter
         return f"{fact}, the most probable{' after penalties' * bool(rank)}."
     if strategy.method == "contrastive":
         return f"{fact}, and scored best among {counted(len(written.reasons.contrasts[place]), 'candidate')}."
+    if written.ending == "phrases missing":
+        return f"{fact}, on a path that never got every phrase."
     return f"{fact}, on the path that {'won' if written.ending else 'leads'}."
 
 
@@ -59,11 +61,15 @@ def detail(strategy: Strategy, written: Continuation, place: int) -> str:
     if strategy.method == "contrastive":
         alpha = strategy.alpha
         return f"Score = {1 - alpha:g} × probability − {alpha:g} × the highest cosine with an earlier token."
+    if strategy.method == "mbr" and not written.reasons.alternatives:
+        return "This is just one of the samples. They are compared once all have ended."
     if strategy.method == "mbr":
         return f"Of {strategy.samples} samples, the one with the highest mean chrF against the others wins."
     if written.tree and place < len(written.tree.steps):
-        rank = written.tree.path(*written.tree.leader)[place] + 1
-        return f"With this token, the text was {ordinal(rank)} of the step's candidates. See the beam tree."
+        nodes = written.tree.steps[place]
+        score = nodes[written.tree.path(*written.tree.leader)[place]].score
+        rank = 1 + sum(node.score > score for node in nodes)
+        return f"With it, the text had come {ordinal(rank)} by score. See the beam tree."
     return _SAME_NOISE if strategy.method == "sample" else "Click another token to branch."
 
 

@@ -13,7 +13,9 @@ from core.models.sources.catalogue import model_title
 
 def as_comparison(columns: Sequence[Column], reference: str) -> Comparison:
     done = [
-        (each.asked, each.written.text) for each in columns if each.asked and each.written and each.is_whole
+        (each.asked, each.written.text)
+        for each in columns
+        if each.asked and each.written and each.is_whole and not each.problem
     ]
     if len(done) < len(columns) or len({asked.prompt for asked, _ in done}) > 1:
         raise ClozelabError("Let every column finish the same prompt first, or remove those that cannot.")

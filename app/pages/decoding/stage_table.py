@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 
@@ -172,7 +173,13 @@ class StageTable(PaintedView):
             self.activated.emit(int(self.filtered.scores.order[rank]))
             return
         cells = self._cells(self.viewport().rect(), len(self.filtered.stages))
-        ranks = [self._taken, *(stage.kept - 1 for stage in self.filtered.stages)]
+        ranks = [
+            self._taken,
+            *(
+                int(np.flatnonzero(~np.isnan(stage.probabilities)).max(initial=0))
+                for stage in self.filtered.stages
+            ),
+        ]
         for cell, rank in zip(cells, ranks, strict=True):
             if cell.contains(point):
                 self.show_rank(rank)

@@ -168,7 +168,11 @@ class TreeCanvas(PaintedView):
         painter.setPen(QColor(colours.muted))
         painter.setClipRect(room.adjusted(0, corner.y(), 0, 0))
         every = math.ceil(theme().px(11) / (_NODE.height() * self._scale))
-        names = {row: f"rank {row + 1}" for row in range(0, self._rows - every + 1, every)} | {
+        first = self.tree.steps[0][0] if self.tree else None
+        word = (
+            "rank" if first and first.group is None and first.bank is None else "place"
+        )  # not by score alone
+        names = {row: f"{word} {row + 1}" for row in range(0, self._rows - every + 1, every)} | {
             self._rows + 0.3: "greedy"
         }
         for row, name in names.items():

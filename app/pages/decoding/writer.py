@@ -97,6 +97,10 @@ class Writer(QObject):
                     if each.asked is request:
                         each.show_continuation(written)
                 tokens = sum(len(each.ids) for each in latest.columns)
-                self._status = f"{latest.seconds:.1f} s · {tokens / latest.seconds:.0f} tokens/s"
+                self._status = (
+                    f"{latest.seconds:.1f} s · {tokens / latest.seconds:.0f} tokens/s"
+                    if latest.seconds
+                    else ""
+                )
         stopped = not self.busy and any(group.waiting() for group in self._groups)
         self.progressed.emit("Stopped" if stopped else self._status)

@@ -145,6 +145,14 @@ class EvaluatePage(Page):
         options["metric"] = [] if references else list(DIVERSITY)
         return command_line("score", options | {"encoding": self.state.encoding}, self.compute)
 
+    def undo(self) -> bool:
+        if self.tabs.current is self.rate:
+            self.rate.undo_button.click()
+        return self.tabs.current is self.rate
+
+    def start(self) -> bool:
+        return self.texts.prompts.start()
+
     def take_outputs(self, comparison: Comparison) -> None:
         self.state.files.start(open_or_extend(comparison, self.state.opened))
         self.tabs.open(self.results)

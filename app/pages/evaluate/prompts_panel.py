@@ -132,6 +132,7 @@ class PromptsPanel(QWidget):
         )
 
     def read(self, source: Path, *references: Path) -> None:
+        source = resource_path(_OPENINGS) if source == Path("openings") else source  # a lesson's short form
         self._files = (source, *references)
         self._reading.start(read_prompts(source, references, self._state.encoding))
 
@@ -231,6 +232,11 @@ class PromptsPanel(QWidget):
             "encoding": self._state.encoding,
         }
         return command_line("sweep", options, self._state.page.compute, str(self._files[0]))
+
+    def start(self) -> bool:
+        if not self.job.busy and self.systems.ready:
+            self._run_or_stop()
+        return self.job.busy
 
     def _run_or_stop(self) -> None:
         page, prompts = self._state.page, self.prompts

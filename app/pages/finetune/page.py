@@ -53,7 +53,7 @@ class FinetunePage(Page):
         self.trained.setAccessibleName("Trained model")
         self.settings, self.curves = SettingsPanel(self.picker), TrainingCurves()
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
-        self.trainer = Trainer(self, self.curves)
+        self.trainer = Trainer(self, "finetune", self.curves)
         self.start_button = button("Start", self.start, "Train the model, and save it as a run.", "primary")
         self.checks = ChecksView(self, self.data, self._request_or_why)
         self.mistakes, self.try_it = MistakesView(self, self._review), TryIt(self, self.trained)
@@ -90,6 +90,7 @@ class FinetunePage(Page):
             [self.trainer, self.longer_button, self.start_button],
             row(self._side, halves, stretch=halves, spacing=12),
             picker=self.picker,
+            settings=[self._side],
         )
 
         self._counting = self.slot(Lane.DOWNLOADS)

@@ -1,5 +1,6 @@
 """Type a text, and see a trained model's answer and the words that mattered."""
 
+import math
 from collections.abc import Sequence
 
 from app.widgets.cards import Card, scrolling, shares
@@ -78,6 +79,7 @@ class TryIt(LiveView):
 
 def _chips(tried: Tried, outcome: Outcome, *, spans_in_pair: bool) -> Sequence[Chip]:
     largest, chips = max([1e-3, *map(abs, tried.support.values())]), list[Chip]()
+    digits = max(2, 1 - math.floor(math.log10(largest)))  # two figures of the largest
     for side, (text, words) in enumerate(
         zip((outcome.example.text, outcome.example.pair or ""), tried.words, strict=False)
     ):
@@ -96,7 +98,7 @@ def _chips(tried: Tried, outcome: Outcome, *, spans_in_pair: bool) -> Sequence[C
                 )
                 done = found[1]
             elif not found:
-                notes = () if value is None else (f"{value:+.2f}",)
+                notes = () if value is None else (f"{value:+.{digits}f}" if round(value, digits) else "0",)
                 chips.append(
                     Chip(text[start:end], notes=notes, shade=None if value is None else value / largest)
                 )

@@ -15,6 +15,7 @@ from app.widgets.controls import (
     check_box,
     choice,
     holder,
+    label,
     named,
     row,
     set_options,
@@ -49,7 +50,8 @@ class AttentionView(InsideView):
             "Whole matrix", "Shrink the matrix of a long text until all of it is in sight."
         )
         self.grid, self.arcs, self.weights = HeadGrid(), Arcs(), WeightsCard()
-        self._habits = ElidedLabel(role="small")
+        self._habits, self._arcs_title = label(role="small", wrap=True), ElidedLabel(role="heading")
+        self._habits.setMinimumWidth(1)
         tools = row(
             self._seq2seq,
             named(self.sort),
@@ -61,7 +63,10 @@ class AttentionView(InsideView):
             spacing=12,
         )
         arcs = Card(
-            self.arcs, ElidedLabel("Click a word on each side to link them.", "small"), stretch=self.arcs
+            self._arcs_title,
+            self.arcs,
+            ElidedLabel("Click a word on each side to link them.", "small"),
+            stretch=self.arcs,
         )
         self.query_key = QueryKeyView(text_panel, self._query_and_key)
         self.query_key.hide()
@@ -200,6 +205,7 @@ class AttentionView(InsideView):
         layer, head = self.layer.value() - 1, self.head.value() - 1
         self.grid.select((layer, head))
         self.arcs.show_head(attention, layer, head)
+        self._arcs_title.setText(f"Layer {layer + 1}, head {head + 1}")
         self.weights.show_head(
             f"{attention.title}, layer {layer + 1}, head {head + 1}", attention, layer, head
         )

@@ -27,7 +27,7 @@ class InputView(InsideView):
         }
         self.readout = ElidedLabel(_HINT)
         self._legend = ShadeLegend("Value", colour=heat, signed=True)
-        panels = shares(*((panel, 13 if name == "token" else 10) for name, panel in self.panels.items()))
+        panels = shares(*((panel, 1) for panel in self.panels.values()))
         footer = row(self.readout, self._legend, stretch=self.readout)
         super().__init__(text_panel, column(panels, footer, stretch=panels))
         self._parts: InputParts | None = None
@@ -46,9 +46,8 @@ class InputView(InsideView):
         self._legend.set_ends(f"≤ −{limit:.2g}", f"≥ +{limit:.2g}")
         self.readout.setText(_HINT)
         for name, values in (event.parts | {"total": event.total}).items():
-            title = "Token" * (name == "token")  # the other maps stand beside that one
             self.maps[name].set_matrix(
-                Matrix(values / limit, event.labels, None, title, "Dimension", values=values)
+                Matrix(values / limit, event.labels, None, "Token", "Dimension", values=values)
             )
             self.panels[name].show_view()
         for name, reason in event.absent.items():

@@ -38,7 +38,7 @@ class _Method(Card):
                     notes=("…" if word.positions else "",),
                 )
                 if value is None
-                else Chip(word.text, notes=(f"{value:+.2f}",), shade=value / largest)
+                else Chip(word.text, notes=(f"{value:+z.2f}",), shade=value / largest)
                 for word, value in zip(words, values, strict=True)
             ]
         )

@@ -64,6 +64,7 @@ class MaskCard(PredictionCard):
     def show_mask(self, title: str, passage: Passage, mask: MaskResult | None) -> None:
         self._shown = (passage, mask) if mask else None
         self.title.setText(title)
+        self.bars.setAccessibleName(f"Predictions: {title}")
         self.list_predictions(mask)
 
     def action(self, prediction: Prediction) -> str:

@@ -3,7 +3,6 @@
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtGui import QKeySequence, QShortcut
 
 from app.engine.context import Context
 from app.pages.masking.candidates import CandidatesView
@@ -70,10 +69,11 @@ class MaskingPage(Page):
         self.arrange(
             "Masking",
             "Click a token to mask it, and a prediction to fill it in.",
-            [self.picker, named(self.top), self.examples],
+            [self.picker, top := holder(named(self.top)), self.examples],
             column(self.editor, self.tabs, stretch=self.tabs, spacing=4),
             picker=self.picker,
             ablated=[self.picker],
+            settings=[top, self.editor.tools],
         )
 
         self.job = self.slot()
@@ -90,11 +90,7 @@ class MaskingPage(Page):
             self.tabs.changed,
         ):
             signal.connect(self._update_state)
-        for keys, action in (
-            (QKeySequence.StandardKey.Undo, self.editor.text.undo),
-            (QKeySequence.StandardKey.Redo, self.editor.text.redo),
-        ):
-            QShortcut(keys, self, action)
+        self.editor.about_to_edit.connect(context.about_to_edit)
         state.filled.connect(self.editor.fill_in)
         state.replaced.connect(self.editor.load)
         state.mask_chosen.connect(lambda index: self.focus.setValue(index + 1))

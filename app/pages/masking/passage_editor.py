@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
-from app.widgets.controls import IdChoice, button, check_box, column, named, row
+from app.widgets.controls import IdChoice, button, check_box, column, holder, named, row
 from app.widgets.state import Fields, Value
 from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import Chip, TokenStrip
@@ -18,6 +18,7 @@ from core.text.tokens import Span, Token
 
 
 class PassageEditor(QWidget):
+    about_to_edit = Signal()
     changed = Signal()
 
     def __init__(self) -> None:
@@ -41,8 +42,10 @@ class PassageEditor(QWidget):
             "token, and keep 10%. Each press is a new draw, in the same order at every start.",
         )
         clear = button("Unmask all", lambda: self._change(replace(self.passage, hidden=())))
-        tools = column(row(named(self.unit)), row(self.corrupt, clear, self.pair), None, spacing=4)
-        self.setLayout(column(row(self.text, tools, stretch=self.text), self.strip))
+        self.tools = holder(
+            column(row(named(self.unit)), row(self.corrupt, clear, self.pair), None, spacing=4)
+        )
+        self.setLayout(column(row(self.text, self.tools, stretch=self.text), self.strip))
         self.setTabOrder(self.text, self.strip)
         self.text.edited.connect(self._on_edit)
         self.pair.toggled.connect(lambda pair: self._change(replace(self.passage, pair=pair)))
@@ -62,6 +65,7 @@ class PassageEditor(QWidget):
     def fill_in(self, answered: Passage, parts: Sequence[tuple[Span, str]]) -> None:
         if answered.text != self.passage.text:  # it would land in the wrong place
             return
+        self.about_to_edit.emit()
         self._before_filling[answered.text] = self.passage
         self._change(self.passage.replacing(*parts), parts)
 
@@ -96,6 +100,7 @@ class PassageEditor(QWidget):
             self._toggle_span(index, index)
 
     def _toggle_span(self, first: int, last: int) -> None:
+        self.about_to_edit.emit()
         cloze = self._current_cloze()
         tokens = [token for token in cloze.tokens[first : last + 1] if not token.special] if cloze else []
         if not cloze or not tokens:

@@ -15,6 +15,14 @@ _TITLES = ("Left only", "Right only", "Both sides")
 _WORDS_SHOWN = 6
 
 
+def _first(words: list[str], count: int) -> list[str]:
+    return words[:count] + ["…"] * (len(words) > count)
+
+
+def _last(words: list[str], count: int) -> list[str]:
+    return _first(words[::-1], count)[::-1]
+
+
 class SidesView(MaskingView):
     def __init__(self, state: MaskingState) -> None:
         self.cards = [MaskCard(state) for _ in _TITLES]
@@ -38,9 +46,9 @@ class SidesView(MaskingView):
         )
         half = _WORDS_SHOWN // 2
         contexts = (
-            [*before[-_WORDS_SHOWN:], "[?]"],
-            ["[?]", *after[:_WORDS_SHOWN]],
-            [*before[-half:], "[?]", *after[:half]],
+            [*_last(before, _WORDS_SHOWN), "[?]"],
+            ["[?]", *_first(after, _WORDS_SHOWN)],
+            [*_last(before, half), "[?]", *_first(after, half)],
         )
         for card, title, mask, words in zip(self.cards, _TITLES, event.masks, contexts, strict=True):
             card.show_mask(title, passage, mask)

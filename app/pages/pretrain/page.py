@@ -57,7 +57,7 @@ class PretrainPage(Page):
         self.corruption, self.corpus, self.model = CorruptionBar(), CorpusPanel(self), ModelPanel(context)
         self.curves = TrainingCurves(pretraining=True)
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
-        self.trainer = Trainer(self, self.curves)
+        self.trainer = Trainer(self, "pretrain", self.curves)
         self.start_button = button(
             "Start", self.start, "Pre-train the model, and save it as a run.", "primary"
         )
@@ -112,6 +112,7 @@ class PretrainPage(Page):
             "Draw the objectives again and again. Then press Start, and watch one learn.",
             [self.trainer, self.start_button],
             column(self._banners, self.tabs, stretch=self.tabs, spacing=0),
+            settings=[self._side],
         )
 
     @property

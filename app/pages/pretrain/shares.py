@@ -29,7 +29,7 @@ class SharesView(LiveView):
     def __init__(self, page: Page, wanted: Callable[[], PreviewRequest | str]) -> None:
         self._wanted, self._chosen = wanted, 0
         self._latest: SharesMeasured | None = None
-        self.table = TableView("Measured shares", grows=False)
+        self.table = TableView("Measured shares")
         self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
         self.plot, self.lengths = (
             LinePlot("Passages drawn", "Share (%)", (0, 100)),

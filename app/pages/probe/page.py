@@ -33,6 +33,7 @@ from core.probing.sets.contrast import contrast
 from core.probing.sets.requests import Subject
 from core.probing.sets.results import FILLS, SCORINGS, Fill, Scoring
 from core.probing.sets.tables import save_scores
+from core.storage.runs import stored_runs
 from core.text.quoting import quoted
 
 _NEED = Need(head=Head.VOCABULARY, mask=True)
@@ -99,11 +100,13 @@ class ProbePage(Page):
             column(second.banner, third.banner, body, stretch=body),
             picker=self.picker,
             ablated=self._pickers,
+            settings=[self.more],
         )
 
     def fields(self) -> Fields:
         panel = self.set_panel
         return self.model_fields() | {
+            "model": Value(lambda: self.picker.name, self._set_model),
             "second_model": self.others[0],
             "third_model": self.others[1],
             "set": Value(lambda: stored_source(panel.source), lambda stored: panel.open(source_of(stored))),
@@ -111,6 +114,12 @@ class ProbePage(Page):
             "ablation": Value(lambda: self._fill, self._set_fill),
             "tab": self.tabs.field,
         }
+
+    def _set_model(self, name: str) -> None:
+        """A lesson cannot know the folder of the run that an earlier step started."""
+        if name == "latest run":
+            name = next((str(run.folder) for run in stored_runs() if run.snapshots), "")
+        self.picker.propose(name)
 
     def _set_scoring(self, scoring: Scoring) -> None:
         self._scoring = SCORINGS[SCORINGS.index(scoring)]

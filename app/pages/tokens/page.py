@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtGui import QResizeEvent
+
 from app.engine.context import Context
 from app.pages.tokens.side_by_side import SideBySide
 from app.pages.tokens.steps import Steps
@@ -14,6 +16,7 @@ from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
 from app.widgets.text.text_box import TextBox
+from app.widgets.theme import theme
 from core.models.sources.catalogue import Need
 from core.storage.compute import AUTO
 
@@ -47,7 +50,8 @@ class TokensPage(Page):
             "steps": ("Step by step", self.steps),
             "train": ("Train your own", self.train),
         }
-        self.tabs = Tabs(views, self._choices, shared=self._banners)
+        self._beside, self._below = row(self._choices), row(None)
+        self.tabs = Tabs(views, self._beside, shared=holder(column(self._below, self._banners, spacing=0)))
         self.examples = menu_button(
             "Examples", [(name, partial(self.editor.set_text, text)) for name, text in _EXAMPLES.items()]
         )
@@ -59,6 +63,14 @@ class TokensPage(Page):
             picker=self.picker,
         )
         self.tabs.changed.connect(self._on_tab)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Where the tabs need the whole row, the tokenizers go below them."""
+        place = self._below if self.width() < theme().px(900) else self._beside
+        if place.indexOf(self._choices) < 0:
+            for each in (self._beside, self._below):
+                each.removeWidget(self._choices)
+            place.addWidget(self._choices)
 
     def _on_tab(self) -> None:
         self.editor.highlight([])

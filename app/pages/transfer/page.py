@@ -55,7 +55,7 @@ class TransferPage(Page):
         self._histories = defaultdict[str, dict[tuple[str, int], History]](
             dict
         )  # by the design's fingerprint
-        self.kinds, self.panel, self.queue = KindMap(), DesignPanel(context), RunQueue(self)
+        self.kinds, self.panel, self.queue = KindMap(), DesignPanel(context), RunQueue(self, "transfer")
         self.plan, self.curves, self.results, self.maps = (
             PlanView(),
             CurvesView(),
@@ -117,6 +117,7 @@ class TransferPage(Page):
             "Choose an experiment, guess how it will turn out, and press Start.",
             [self.preset, self.files, self.queue, self.start_button],
             column(self.kinds, self.panel.banners, self.data_banner, halves, stretch=halves, spacing=6),
+            settings=[self._side, self.kinds, self.files],
         )
 
     def show_design(self, design: Design) -> None:

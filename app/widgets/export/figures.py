@@ -1,18 +1,21 @@
 """Any view as a picture of what is in sight: SVG, PDF or PNG."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QSizeF
+from PySide6.QtCore import QBuffer, QEvent, QMarginsF, QPoint, QRect, QSize, QSizeF
 from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter, QRegion
-from PySide6.QtWidgets import QLabel, QTextEdit, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QTextEdit, QWidget
 
 from app.widgets.cards import Card
 from app.widgets.export.svg import SvgSurface
-from app.widgets.painted_view import PaintedView
+from app.widgets.painted_view import TO_LEFT, PaintedView
 from app.widgets.plots.plot import Plot
 from app.widgets.plots.probability_bars import ProbabilityBars
 from app.widgets.plots.shade_legend import Ramp
+from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
 from core.storage.files import staged_file
@@ -20,13 +23,13 @@ from core.storage.files import staged_file
 FIGURES = (Plot, PaintedView, ProbabilityBars, QTextEdit)
 FORMATS = (".svg", ".pdf", ".png")
 _DOTS_AN_INCH = 96
-_PNG_SCALE = 2
+IN_FIGURES = "in_figures"  # the property of a control whose value is part of its card's title
 
 
 def _in_sight(root: QWidget) -> Iterator[QWidget]:
     if isinstance(root, QLabel) and root.buddy():
         return
-    if isinstance(root, (*FIGURES, QLabel, Ramp)):
+    if isinstance(root, (*FIGURES, QLabel, Ramp, TableView)) or root.property(IN_FIGURES):
         yield root
     else:
         for child in root.children():
@@ -38,6 +41,13 @@ def figures_in(root: QWidget) -> list[QWidget]:
     return [each for each in _in_sight(root) if isinstance(each, FIGURES) and each.isEnabled()]
 
 
+def frames_in(root: QWidget) -> list[QWidget]:
+    """The card of each figure and table, in reading order."""
+    shown = (each for each in _in_sight(root) if isinstance(each, (*FIGURES, TableView)) and each.isEnabled())
+    corners = {frame: frame.mapTo(root, QPoint()) for frame in map(frame_of, shown)}
+    return sorted(corners, key=lambda frame: (corners[frame].y(), corners[frame].x()))
+
+
 def frame_of(figure: QWidget) -> QWidget:
     """Its card, which has its title and its key."""
     parent = figure.parentWidget()
@@ -46,9 +56,20 @@ def frame_of(figure: QWidget) -> QWidget:
     return parent or figure
 
 
-def _paint(figure: QWidget, painter: QPainter) -> None:
+def _forget_the_pointer(frame: QWidget) -> None:
+    """A right click leaves a cell hovered and its view in focus, and both would be drawn."""
+    for part in _in_sight(frame):
+        part.clearFocus()
+        if isinstance(part, PaintedView | ProbabilityBars):
+            QApplication.sendEvent(
+                part.viewport() if isinstance(part, PaintedView) else part, QEvent(QEvent.Type.Leave)
+            )
+
+
+def paint_frame(frame: QWidget, painter: QPainter) -> None:
     """Controls and their names are left out."""
-    frame = frame_of(figure)
+    focus = QApplication.focusWidget()
+    _forget_the_pointer(frame)
     painter.fillRect(frame.rect(), QColor(theme().colours.panel))
     for part in _in_sight(frame):
         painter.save()
@@ -61,9 +82,13 @@ def _paint(figure: QWidget, painter: QPainter) -> None:
         elif isinstance(part, QTextEdit):
             painter.translate(0, -part.verticalScrollBar().value())
             part.document().drawContents(painter)
+        elif isinstance(part, QAbstractSpinBox):
+            painter.drawText(part.rect(), TO_LEFT, part.text())
         else:
             part.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
         painter.restore()
+    if focus and not focus.hasFocus():
+        focus.setFocus()
 
 
 def _seen(part: QWidget, frame: QWidget) -> QRect:
@@ -73,38 +98,52 @@ def _seen(part: QWidget, frame: QWidget) -> QRect:
     return seen
 
 
-def as_image(figure: QWidget) -> QImage:
-    image = QImage(frame_of(figure).size() * _PNG_SCALE, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(_PNG_SCALE)
+class Picture(NamedTuple):
+    size: QSize  # at 96 dots an inch
+    title: str
+    paint: Callable[[QPainter], None]
+    sharpness: int = 2  # a PNG's pixels for each dot
+
+
+def picture_of(figure: QWidget) -> Picture:
+    frame = frame_of(figure)
+    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame))
+
+
+def as_image(picture: Picture) -> QImage:
+    image = QImage(picture.size * picture.sharpness, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(picture.sharpness)
     with QPainter(image) as painter:
-        _paint(figure, painter)
+        picture.paint(painter)
+    for set_density in (image.setDotsPerMeterX, image.setDotsPerMeterY):
+        set_density(round(picture.sharpness * _DOTS_AN_INCH / 0.0254))
     return image
 
 
-def as_bytes(figure: QWidget, suffix: str) -> bytes:
-    size, buffer = frame_of(figure).size(), QBuffer()
+def as_bytes(picture: Picture, suffix: str) -> bytes:
+    buffer = QBuffer()
     if suffix == ".svg":
-        surface = SvgSurface(size, figure.accessibleName())
+        surface = SvgSurface(picture.size, picture.title)
         with QPainter(surface) as painter:
-            _paint(figure, painter)
+            picture.paint(painter)
         return surface.as_bytes()
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     if suffix == ".png":
-        as_image(figure).save(buffer, "PNG")  # type: ignore[call-overload]
+        as_image(picture).save(buffer, "PNG")  # type: ignore[call-overload]
     else:
-        writer, points = QPdfWriter(buffer), QSizeF(size) * 72 / _DOTS_AN_INCH
+        writer, points = QPdfWriter(buffer), QSizeF(picture.size) * 72 / _DOTS_AN_INCH
         writer.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
         writer.setPageMargins(QMarginsF())
         writer.setResolution(_DOTS_AN_INCH)
-        writer.setTitle(figure.accessibleName())
+        writer.setTitle(picture.title)
         with QPainter(writer) as painter:
-            _paint(figure, painter)
+            picture.paint(painter)
     return bytes(buffer.data().data())
 
 
-def save_figure(figure: QWidget, path: Path) -> None:
+def save_picture(picture: Picture, path: Path) -> None:
     if path.suffix.lower() not in FORMATS:
         raise ClozelabError(f"The name of a picture must end in one of: {', '.join(FORMATS)}.")
-    content = as_bytes(figure, path.suffix.lower())
+    content = as_bytes(picture, path.suffix.lower())
     with staged_file(path) as staged:
         staged.write_bytes(content)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QWidget
 
 from app.engine.context import Context
@@ -13,6 +14,8 @@ from core.models.units import COUNTING, unit_names
 
 
 class OffBanner(QFrame):
+    changed = Signal(bool)  # whether anything is off
+
     def __init__(self, context: Context, pickers: Sequence[ModelPicker], hint: QWidget) -> None:
         super().__init__()
         self._switches, self._pickers, self._hint = context.switches, pickers, hint
@@ -37,6 +40,7 @@ class OffBanner(QFrame):
         self.text.setToolTip(as_tooltip(f"{self.text.text()}. {COUNTING}"))
         self._hint.setVisible(not off)
         self.setVisible(bool(off))
+        self.changed.emit(bool(off))
 
     def _undo(self) -> None:
         for picker in self._pickers:

@@ -7,9 +7,12 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from app.engine.lanes import Lane
+from app.engine.lanes import Failure, Lane
 from app.widgets.controls import as_caption, button, menu_button, row
 from app.widgets.page import Page
+from app.widgets.training.stored_queue import load_queue, save_queue
+from core.jobs.errors import ClozelabError
+from core.jobs.wording import counted
 from core.training.events import Control
 from core.training.requests import TrainingRequest
 
@@ -19,9 +22,17 @@ class RunQueue(QWidget):
 
     changed = Signal()
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, name: str) -> None:
+        """`name` is what the queue is stored under."""
         super().__init__()
-        self._page = page
+        self._page, self._name = page, name
+        self.held: list[TrainingRequest] = []  # from before the window closed; they wait to be started
+        try:
+            self.held = load_queue(name)
+        except (ClozelabError, OSError) as error:
+            page.notices.add(self, Failure.of(error))
+        self._stored = list(self.held)
+        self._if_interrupted: TrainingRequest | None = None  # what goes on with the present run
         self.waiting: deque[TrainingRequest] = deque()
         self.present: TrainingRequest | None = None
         self._control, self._begun = Control(), False
@@ -51,8 +62,8 @@ class RunQueue(QWidget):
         self.waiting.append(request)
         self._next()
 
-    def mark_begun(self) -> None:
-        self._begun = True
+    def mark_begun(self, resumption: TrainingRequest | None = None) -> None:
+        self._begun, self._if_interrupted = True, resumption or self.present
         self._refresh()
 
     def mark_paused(self, resumption: TrainingRequest | None) -> None:
@@ -61,7 +72,7 @@ class RunQueue(QWidget):
     def _next(self) -> None:
         if self.waiting and not self.job.busy:
             self._control, self._begun, self._resumption = Control(), False, None
-            self.present = self.waiting.popleft()
+            self.present = self._if_interrupted = self.waiting.popleft()
             self.job.start(self.present.run(self._control))
         self._refresh()
 
@@ -99,18 +110,39 @@ class RunQueue(QWidget):
         self.pause_button.setText(
             "Pausing…" if busy and control.pause else "Resume" if self._resumption else "Pause"
         )
-        self.queue_button.setText(f"{len(self.waiting)} queued")
-        self.queue_button.setVisible(bool(self.waiting))
+        self.queue_button.setText(f"{len(self.held) + len(self.waiting)} queued")
+        self.queue_button.setVisible(bool(self.held or self.waiting))
+        self._store()
         self.changed.emit()
+
+    def _store(self) -> None:
+        present = self._if_interrupted if self.job.busy and not self._control.stop else self._resumption
+        queue = [*self.held, *([present] if present else []), *self.waiting]
+        if queue != self._stored:
+            self._stored = queue
+            try:
+                save_queue(self._name, queue)
+            except OSError as error:
+                self._page.notices.add(self, Failure.of(error))
+
+    def _start_held(self) -> None:
+        self.waiting.extend(self.held)
+        self.held = []
+        self._next()
 
     def _fill_menu(self) -> None:
         self.queue_button.menu().clear()
-        for index, each in enumerate(self.waiting, 1):
+        if self.held:
+            caption = f"Start the {counted(len(self.held), 'run')} left from last time"
+            self.queue_button.menu().addAction(caption, self._start_held)
+        for index, each in enumerate([*self.held, *self.waiting], 1):
             self.queue_button.menu().addAction(
                 as_caption(f"Remove {index}: {each.title}"), partial(self._remove, each)
             )
 
     def _remove(self, request: TrainingRequest) -> None:
-        if request in self.waiting:
+        if request in self.held:
+            self.held.remove(request)
+        elif request in self.waiting:
             self.waiting.remove(request)
         self._refresh()

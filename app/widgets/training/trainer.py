@@ -20,8 +20,8 @@ from core.training.requests import ResumeRequest
 class Trainer(RunQueue):
     model_kept = Signal(object)  # the run
 
-    def __init__(self, page: Page, curves: TrainingCurves) -> None:
-        super().__init__(page)
+    def __init__(self, page: Page, name: str, curves: TrainingCurves) -> None:
+        super().__init__(page, name)
         self._curves = curves
         self._folder: Path | None = None
         self.job.started.connect(self._on_start)
@@ -37,7 +37,7 @@ class Trainer(RunQueue):
         self._curves.show_event(event)
         if isinstance(event, RunStarted):
             self._folder = event.folder
-            self.mark_begun()
+            self.mark_begun(ResumeRequest(event.folder, self._page.compute))
         elif isinstance(event, Paused):
             self.mark_paused(ResumeRequest(event.run, self._page.compute))
             self._curves.conclude(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.decoding.strategies import OPTIONS, Strategy
 from core.jobs.errors import ClozelabError
@@ -52,12 +52,20 @@ class Sweep:
     def systems(self, strategies: Sequence[Strategy]) -> dict[str, Strategy]:
         """A strategy that has the setting becomes one system for each value. The others stay one."""
         option, systems = OPTIONS[self.setting], {}
+        # Those that differ only in the swept setting would give the same curve.
+        strategies = list(
+            dict.fromkeys(
+                replace(each, **{option.field: getattr(Strategy, option.field)}) for each in strategies
+            )
+        )
         for name, strategy in zip(system_names(strategies, self.setting), strategies, strict=True):
             if strategy.method in option.methods and not strategy.own:
                 for value in sorted(self.values or option.sweep):
                     systems[f"{name} @ {self.setting} {value:g}"] = strategy.with_setting(self.setting, value)
             else:
                 systems[name] = strategy
+        for each in systems.values():
+            each.check_groups()
         if not any(map(swept_value, systems)):
             raise ClozelabError(
                 f"No strategy has {self.setting}. Add {option.methods[0]}, or sweep another setting."

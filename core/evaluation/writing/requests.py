@@ -47,7 +47,10 @@ class WriteRequest:
             column = replace(self.settings, strategies=(strategy,))
             model, _, resolved = yield from column.open_column()
             writer = SystemWriter(column, model, resolved, (yield from column.open_drafts(strategy)), texts)
-            recalled += sum(map(bool, writer.outputs))
+            own = set(keys)  # two systems may be the same
+            recalled += sum(
+                bool(each) and key not in own for key, each in zip(writer.keys, writer.outputs, strict=True)
+            )
             if not only_kept:
                 yield from writer.write(name, Progress("Writing outputs", done * len(items), total))
             outputs[name], keys = [each.text if each else None for each in writer.outputs], keys + writer.keys

@@ -15,7 +15,7 @@ from core.models.sources.catalogue import find_preset, model_title
 from core.models.sources.locating import downloaded, fetch_model
 from core.storage import hub
 from core.storage.lessons import Lesson
-from core.storage.paths import corpora_folder, datasets_folder
+from core.storage.paths import corpora_folder, datasets_folder, packed_models_folder
 
 
 class Download(NamedTuple):
@@ -61,6 +61,10 @@ def list_downloads(lessons: Sequence[Lesson]) -> Job:
             Download(
                 model_title(repo), "part of a model" if alone else kind, size or _size(folder), folder, True
             )
+        )
+    for folder in filter(Path.is_dir, packed_models_folder().glob("*")):
+        found.append(
+            Download(model_title(folder.name.replace("--", "/")), "from a class pack", _size(folder), folder)
         )
     titles = {each.name: each.title for each in public_sets()}
     for folder in (*datasets_folder().glob("*"), *datasets_folder().glob("hub/*")):

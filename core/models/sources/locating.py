@@ -14,6 +14,7 @@ from core.models.sources.catalogue import find_preset, model_title
 from core.models.sources.sentence_modules import MODULES, module_files
 from core.storage import hub
 from core.storage.files import read_json
+from core.storage.paths import packed_models_folder
 from core.storage.runs import RECORD, Run
 from core.text.backend.settings import read_tokenizer_settings
 from core.text.tokenizer_files import NEEDED, files_in, tokenizer_files, vocabulary_files
@@ -147,11 +148,15 @@ def find_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
     return local or downloaded(name, tokenizer_only=tokenizer_only)
 
 
+def packed_folder(name: str) -> Path:
+    """Where a Hub model is, if it came in a class pack."""
+    return packed_models_folder() / re.sub(r"[^\w.@-]+", "--", _repo(name)).lstrip(".")
+
+
 def downloaded(name: str, *, tokenizer_only: bool = False) -> Path | None:
     # Other tools may have cached a preset under its old short name.
-    for repo in dict.fromkeys((_repo(name), name)):
-        folder = hub.cached_folder(repo)
-        if folder and _holds_tokenizer(folder):
+    for folder in (*map(hub.cached_folder, dict.fromkeys((_repo(name), name))), packed_folder(name)):
+        if folder and os.path.isfile(folder / "config.json") and _holds_tokenizer(folder):  # noqa: PTH113
             with suppress(ClozelabError):
                 if tokenizer_only or weight_paths(folder):
                     return folder

@@ -403,7 +403,7 @@ def test_a_required_phrase_is_typed_and_its_banks_are_drawn(user, page):
     assert len({node.bank for node in page.beam.canvas.tree.steps[2]}) > 1
     user.type(page.length, "1")
     run(user, page)
-    assert "No text could hold" in column.stale.text()
+    assert "found no text with" in column.stale.text()
     assert page.columns[0].written.ids
 
 

@@ -14,7 +14,7 @@ def open_settings(user):
 
 
 def test_the_doctor_passes_and_its_report_can_be_copied(user, tmp_path):
-    user.pick(user.window.help_button, "Check this computer")
+    user.command("Check this computer")
     dialog = user.window.findChild(DoctorDialog)
     user.rest()
     user.press(dialog, "Copy the report")

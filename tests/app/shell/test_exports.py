@@ -13,7 +13,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
 from app.launch import main
-from app.widgets.export.figures import as_bytes, figures_in, frame_of
+from app.widgets.export.figures import as_bytes, figures_in, frame_of, picture_of
 from app.widgets.text.token_strip import TokenStrip
 from core.jobs.errors import ClozelabError
 
@@ -46,12 +46,12 @@ def test_every_figure_exports_as_it_looks(user, tiny, title, family):
             each for each in figures_in(page) if type(each) not in kinds and frame_of(each) is not each
         ):
             kinds.add(type(figure))
-            size, svg = frame_of(figure).size(), as_bytes(figure, ".svg")
+            size, svg = frame_of(figure).size(), as_bytes(picture_of(figure), ".svg")
             screen = pixels(frame_of(figure).grab().toImage(), size)
             blank = np.abs(screen - 255).mean()
-            for image in (rendered(svg, size), QImage.fromData(as_bytes(figure, ".png"))):
+            for image in (rendered(svg, size), QImage.fromData(as_bytes(picture_of(figure), ".png"))):
                 assert np.abs(pixels(image, size) - screen).mean() < 0.6 * blank, figure
-            assert as_bytes(figure, ".pdf").startswith(b"%PDF")
+            assert as_bytes(picture_of(figure), ".pdf").startswith(b"%PDF")
     assert len(kinds) >= 3
 
 

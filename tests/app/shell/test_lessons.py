@@ -1,12 +1,17 @@
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+import clozelab
 from app.shell.downloads_dialog import DownloadsDialog
+from core.data.catalogue import public_sets
 from core.models.sources.locating import downloaded
 from core.storage.lessons import built_in_lessons
+from scripts.stage import place_public_data
 from tests.support.reading import shown_on
 
 OWN = {
@@ -36,10 +41,46 @@ def open_lesson(user, folder, lesson):
     "number", range(len(built_in_lessons())), ids=lambda number: built_in_lessons()[number].title
 )
 def test_every_step_plays_and_what_it_claims_is_so(user, real, number):
-    lesson, guide = built_in_lessons()[number], user.window.guide
-    for model in lesson.models:
+    for model in built_in_lessons()[number].models:
         real(model)
     user.window.context.refresh_models()
+    play(user, number)
+
+
+@pytest.mark.acceptance
+@pytest.mark.real_models
+@pytest.mark.public_data
+def test_every_lesson_plays_from_a_class_pack_with_no_network(
+    user, real, tmp_path, monkeypatch, record_property
+):
+    for lesson in built_in_lessons():
+        for model in lesson.models:
+            real(model)
+    wanted = {name for lesson in built_in_lessons() for name in lesson.datasets}
+    files = [
+        f"public:{each.name}/{file.name}"
+        for each in public_sets()
+        if each.name in wanted
+        for file in each.files
+    ]
+    place_public_data(files, Path(os.environ["CLOZELAB_DATASETS"]))
+    pack = clozelab.pack(out=tmp_path / "pack")
+    record_property("bytes", pack.bytes)
+    for name in ("CLOZELAB_HOME", "HF_HUB_CACHE"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    tried = []
+    for name in ("getaddrinfo", "socket.connect"):
+        monkeypatch.setattr(f"socket.{name}", lambda *given, **_: tried.append(given) or 1 / 0)
+    user.reopen()
+    assert not downloaded("gpt2")
+    user.drop(pack.folder)
+    for number in range(len(built_in_lessons())):
+        play(user, number)
+    assert tried == []
+
+
+def play(user, number):
+    lesson, guide = built_in_lessons()[number], user.window.guide
     user.pick(user.window.lessons_button, f"{number + 1}. ")
     for step in lesson.steps:
         user.settle()
@@ -139,7 +180,7 @@ def test_a_faulty_lesson_says_why(user, tmp_path, changes, cause):
 
 
 def test_downloads_are_fetched_for_the_lessons_listed_and_removed(user, hub, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("app.shell.guide.built_in_lessons", tuple)
+    monkeypatch.setattr("app.shell.lessons.guide.built_in_lessons", tuple)
     hub.offer("me/bert", tiny("bert"))
     open_lesson(user, tmp_path, OWN | {"models": ["me/gone", "me/bert"]})
     user.press(user.window.sidebar, "Downloads")

@@ -14,7 +14,7 @@ from tests.support.monkey import Monkey
 FIRST_PAGE = None  # as at a first launch
 
 
-@pytest.mark.parametrize("actions", [300, pytest.param(5000, marks=pytest.mark.acceptance)])
+@pytest.mark.parametrize("actions", [300, pytest.param(20_000, marks=pytest.mark.acceptance)])
 def test_random_use_breaks_nothing(
     user, tiny, learner, colours, tmp_path, monkeypatch, actions, record_property
 ):
@@ -48,4 +48,4 @@ def test_random_use_breaks_nothing(
             memory.append(round(psutil.Process().memory_info().rss / 1e6))
     record_property("megabytes after each 1,000 actions", memory)
     if memory:  # at first, libraries load and caches fill
-        assert memory[-1] < min(1.2 * memory[1], 1.1 * memory[2])
+        assert memory[-1] < min(1.2 * memory[len(memory) // 4], 1.1 * memory[len(memory) // 2])

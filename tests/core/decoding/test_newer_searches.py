@@ -1,5 +1,6 @@
 """Contrastive, diverse, constrained, minimum Bayes risk and speculative decoding."""
 
+import math
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -162,7 +163,7 @@ def test_required_phrases_are_in_the_text(tiny, family):
 
 
 def test_a_phrase_that_cannot_fit_or_be_spelled_is_named(tiny):
-    with pytest.warns(clozelab.ClozelabWarning, match="No text could hold every required phrase"):
+    with pytest.warns(clozelab.ClozelabWarning, match="found no text with every required phrase"):
         written = clozelab.generate(
             tiny("gpt2"), "A", strategies=["beam:require=one two three"], max_new_tokens=2
         )
@@ -320,3 +321,21 @@ def test_a_box_shows_where_its_path_parts_from_one_that_ends_alike():
     same = [step((0, word), (1, word)) for word in ("man", "with")]
     steps = [step((0, "a"), (0, "the")), *same, step((0, "a"), (1, "a"), (1, "no"))]
     assert BeamTree(steps, (3, 0), (), (), (), 1).captions(3) == ["a … with a", "the … with a", "with no"]
+
+
+def test_one_step_follows_a_beams_own_choice_and_an_encoders_masks(tiny):
+    for text in ("beam:require=the rain", "beam:groups=2,diversity=0"):
+        (column,) = columns(tiny("gpt2"), "A", [parse_strategy(text)], max_new_tokens=20, trees=True)
+        kept = {node.id: node.log_probability for node in column.tree.steps[0] if node.fate != "pruned"}
+        (found,) = clozelab.next_token(tiny("gpt2"), "A", strategies=[text]).strategies
+        assert (found.kept, found.mass) == pytest.approx(
+            (len(kept), sum(map(math.exp, kept.values()))), rel=1e-3
+        )
+    (column,) = columns(tiny("bert"), "the", [Strategy(masks=1)], max_new_tokens=1)
+    found = clozelab.next_token(tiny("bert"), "the", strategies=["greedy:masks=1"])
+    assert found.bands[0].probability == pytest.approx(math.exp(column.log_probability), rel=1e-4)
+
+
+def test_a_column_that_fails_by_itself_says_why(tiny):
+    (column,) = columns(tiny("gpt2"), "A", [Strategy("beam", width=1, groups=2)], lenient=True)
+    assert "2 groups need" in column.problem

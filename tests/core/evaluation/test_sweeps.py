@@ -13,6 +13,7 @@ from core.decoding.strategies import Strategy
 from core.evaluation.comparison import Item
 from core.evaluation.ratings.opening import import_tables
 from core.evaluation.ratings.study import Opened
+from core.evaluation.writing.names import Sweep
 from core.evaluation.writing.prompt_sets import PromptSet
 from core.evaluation.writing.requests import WriteRequest
 from core.evaluation.writing.trade_off import repetition_of
@@ -81,12 +82,18 @@ def test_a_sweep_has_a_point_for_each_value_and_for_the_references(tiny, tmp_pat
         ({"strategies": ["greedy"]}, "No strategy has temperature"),
         ({"setting": "top-k", "values": [1.5]}, "whole numbers"),
         ({"setting": "top-p", "values": [7]}, "top-p"),
+        ({"setting": "width", "strategies": ["beam:groups=4"]}, "4 groups need"),
         ({"setting": "heat"}, "cannot be swept"),
     ],
 )
 def test_a_sweep_that_cannot_run_is_refused(tiny, options, message):
     with pytest.raises(ClozelabError, match=message):
         clozelab.sweep(tiny("gpt2"), resource_path("samples/openings.txt"), **options)
+
+
+def test_strategies_that_differ_only_in_the_swept_setting_give_one_curve():
+    systems = Sweep("top-p", (0.5,)).systems([Strategy("sample"), Strategy("sample", top_p=0.9)])
+    assert systems == {"sample @ top-p 0.5": Strategy("sample", top_p=0.5)}
 
 
 def test_a_stopped_set_keeps_its_outputs_and_goes_on(tiny):

@@ -6,13 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
+from app.shell.lessons.answer_sheet import AnswerSheet
 from app.shell.pages import PAGE_IDS, PageStack
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, label, row
 from app.widgets.forms.file_dialogs import ask_for_file
 from app.widgets.page import Page
 from core.jobs.errors import ClozelabError
-from core.storage.lessons import Lesson, LessonStep, built_in_lessons, read_lesson
+from core.storage.lessons import Lesson, LessonStep, built_in_lessons, installed_lessons, read_lesson
 from core.storage.workspaces import PageState
 
 _MOST_OPTIONS = 4
@@ -35,13 +36,45 @@ class Guide(QFrame):
         ]
         self.back = IconButton("chevron-left", "The step before", lambda: self._go(self._index - 1))
         self.onward = button("Next", self._go_on, role="primary")
-        close = IconButton("close", "Close the lesson", self.hide)
-        top = row(self.heading, *self.options, self.back, self.onward, close, stretch=self.heading, spacing=6)
-        layout = column(top, self.text, spacing=2)
+        close = IconButton("close", "Close the lesson", self._close)
+        self.sheet = AnswerSheet(pages)
+        self.sheet.failed.connect(self.failed)
+        write = IconButton("pencil-outline", "Write an answer", self._write)
+        self._hand_in = button(
+            "Hand in…", self.sheet.ask_to_hand_in, "Your answers and figures, as one file."
+        )
+        top = row(
+            self.heading,
+            *self.options,
+            self._hand_in,
+            write,
+            self.back,
+            self.onward,
+            close,
+            stretch=self.heading,
+            spacing=6,
+        )
+        layout = column(top, self.text, self.sheet, spacing=2)
         layout.setContentsMargins(14, 5, 8, 6)
         self.setLayout(layout)
         workspaces.replaced.connect(self.hide)
         self.hide()
+
+    def _write(self) -> None:
+        self.sheet.setVisible(self.sheet.isHidden())
+        self.sheet.setFocus()
+        self._offer_hand_in()
+
+    def _offer_hand_in(self) -> None:
+        self._hand_in.setVisible(not self.sheet.isHidden())
+
+    def _close(self) -> None:
+        self.sheet.leave()
+        self.hide()
+
+    def list_installed(self) -> None:
+        for path in installed_lessons():
+            self.add(path)
 
     @property
     def lessons(self) -> list[Lesson]:
@@ -60,6 +93,10 @@ class Guide(QFrame):
         menu.addAction("Open a lesson of your own…", self._ask_for_file)
 
     def open(self, path: Path) -> None:
+        if lesson := self.add(path):
+            self.begin(lesson)
+
+    def add(self, path: Path) -> Lesson | None:
         try:
             lesson = read_lesson(path)
             if unknown := [step.page for step in lesson.steps if step.page not in PAGE_IDS]:
@@ -68,9 +105,9 @@ class Guide(QFrame):
                 )
         except (ClozelabError, OSError) as error:
             self.failed.emit(error)
-            return
+            return None
         self.own_lessons[str(path)] = lesson
-        self.begin(lesson)
+        return lesson
 
     def begin(self, lesson: Lesson) -> None:
         self._go(0, lesson)
@@ -83,6 +120,8 @@ class Guide(QFrame):
         """The reader may have gone on working with the guide open, and the step would overwrite that."""
         lesson = lesson or self.lesson
         assert lesson
+        if not self.isHidden():
+            self.sheet.leave()
         page_id, states = lesson.steps[index].page, self._pages.states()
         if self.isHidden() or states.get(page_id) != self._kept.get(page_id):
             name = "Before the last lesson" if self.isHidden() else ""
@@ -100,6 +139,8 @@ class Guide(QFrame):
         self.text.setText(step.ask)
         self._offer(step.options or ("Show me",))
         self.back.setEnabled(index > 0)
+        self.sheet.open_step(lesson, index)
+        self._offer_hand_in()
         self._pages.set_up(step.page, step.set)
         self._pages.open(step.page)
         self._kept = kept | {step.page: self._pages.states()[step.page]}
@@ -128,9 +169,10 @@ class Guide(QFrame):
         if step.then:
             self._kept[step.page] = self._pages.states()[step.page]
         if step.start and not page.start():
-            self.text.setText(f"Training cannot start: mend what the page says, and choose again. {step.ask}")
+            self.text.setText(f"It cannot start: mend what the page says, and choose again. {step.ask}")
             self._lead_on("Skip")
             return
+        self.sheet.reveal(step.options[chosen - 1] if step.options else "")
         verdict = ""
         if step.right:
             verdict = (
@@ -160,4 +202,4 @@ class Guide(QFrame):
         elif following := self._following():
             self.begin(following)
         else:
-            self.hide()
+            self._close()

@@ -1,0 +1,1 @@
+"""Playing a lesson, answering it, and recording one."""

@@ -1,0 +1,112 @@
+"""A class pack: what some lessons need, in one folder, for computers that have no network."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from core.data.catalogue import public_sets
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Job, Notice, Progress, quietly
+from core.jobs.wording import counted, file_size
+from core.models.sources.downloads import fetch_for_lessons
+from core.models.sources.locating import downloaded, packed_folder, weight_paths
+from core.storage.converting import from_json
+from core.storage.files import checksum, read_versioned_json, staged_file, staged_folder, write_json
+from core.storage.lessons import Lesson, built_in_lessons, write_lesson
+from core.storage.paths import data_folder, datasets_folder
+
+FORMAT = 1
+MANIFEST = "pack.json"
+_ROOMS = ("models", "datasets", "lessons")  # in a pack, and in the data folder
+_WEIGHTS = (".safetensors", ".bin", ".h5", ".msgpack", ".onnx", ".ot", ".tflite")
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    lessons: tuple[str, ...]  # titles
+    files: dict[str, str]  # the SHA-256 of each, by its path in the pack
+
+
+@dataclass(frozen=True)
+class Packed(Event):
+    folder: Path
+    lessons: tuple[str, ...]
+    files: int
+    size: int
+
+
+def _model_files(name: str) -> dict[str, Path]:
+    """Without other programs' kinds of weights. Ours come last, to mark a whole copy."""
+    folder = downloaded(name)
+    assert folder
+    weights, room = weight_paths(folder), packed_folder(name).relative_to(data_folder())
+    others = [each for each in folder.rglob("*") if each.is_file() and each.suffix not in _WEIGHTS]
+    modules = [each for each in folder.glob("[0-9]*/*") if each.suffix in (".safetensors", ".bin")]
+    return {(room / each.relative_to(folder)).as_posix(): each for each in (*others, *modules, *weights)}
+
+
+def make_pack(lessons: Sequence[Lesson], target: Path) -> Job:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise ClozelabError(f"{target} is there already. Give a new or an empty folder.")
+    known = {each.name for each in public_sets()}
+    datasets = dict.fromkeys(name for lesson in lessons for name in lesson.datasets)
+    if unknown := [name for name in datasets if name not in known]:
+        raise ClozelabError(f"“{unknown[0]}” is not in the catalogue of public data, so it cannot be packed.")
+    yield from quietly(fetch_for_lessons(lessons))
+    sources: dict[str, Path] = {}
+    for model in dict.fromkeys(name for lesson in lessons for name in lesson.models):
+        sources |= _model_files(model)
+    for name in datasets:
+        sources |= {f"datasets/{name}/{each.name}": each for each in (datasets_folder() / name).iterdir()}
+    if target.exists():
+        target.rmdir()
+    with staged_folder(target) as staged:
+        sums = {}
+        for done, (name, source) in enumerate(sources.items()):
+            yield Progress("Packing", done, len(sources))
+            (staged / name).parent.mkdir(parents=True, exist_ok=True)
+            sums[name] = checksum(Path(shutil.copyfile(source, staged / name)))
+        for lesson in (each for each in lessons if each not in built_in_lessons()):
+            name = f"lessons/{hashlib.sha256(ascii(lesson.title).encode()).hexdigest()[:12]}.json"
+            write_lesson(lesson, staged / name)
+            sums[name] = checksum(staged / name)
+        manifest = _Manifest(tuple(each.title for each in lessons), sums)
+        write_json(staged / MANIFEST, {"format": FORMAT, **asdict(manifest)})
+    yield (packed := _packed(target, manifest))
+    yield Notice(
+        f"Packed {counted(len(lessons), 'lesson')} in {target} ({file_size(packed.size)}).", warning=False
+    )
+
+
+def _packed(folder: Path, manifest: _Manifest) -> Packed:
+    size = sum((folder / name).stat().st_size for name in manifest.files)
+    return Packed(folder, manifest.lessons, len(manifest.files), size)
+
+
+def install_pack(folder: Path) -> Job:
+    """It is copied into the data folder, so the drive that it came on can go to the next computer."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ClozelabError(f"{folder} is not a class pack: it has no {MANIFEST}.")
+    manifest = from_json(read_versioned_json(path, FORMAT), _Manifest, f"{path} is damaged")
+    for name in manifest.files:
+        parts = name.split("/")
+        if parts[0] not in _ROOMS or ".." in parts or {"\\", ":"} & set(name):
+            raise ClozelabError(f"{path} is damaged: “{name}” is no place within a pack.")
+        if not (folder / name).is_file():
+            raise ClozelabError(f"The pack lacks {name}. Copy the whole folder again.")
+    for done, (name, expected) in enumerate(manifest.files.items()):
+        yield Progress("Copying the class pack", done, len(manifest.files))
+        target = data_folder() / name
+        if target.is_file() and checksum(target) == expected:
+            continue
+        with staged_file(target) as staged:
+            if checksum(Path(shutil.copyfile(folder / name, staged))) != expected:
+                raise ClozelabError(f"{folder / name} is not as it was packed. Copy the whole folder again.")
+    yield _packed(folder, manifest)
+    yield Notice(
+        f"With this pack, {counted(len(manifest.lessons), 'lesson')} can be played with no network.",
+        warning=False,
+    )
