@@ -29,9 +29,10 @@ class HeaderNotices(NoticeBar):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._strips = {level: Strip() for level in ("error", "warning", "info")}
         self.whole = QFrame(self._page)
-        self.whole.setProperty("role", "card")
-        layout = column(*self._strips.values(), spacing=4)
-        layout.setContentsMargins(4, 4, 4, 4)
+        self.whole.setAutoFillBackground(True)
+        layout = column(*self._strips.values(), spacing=2)
+        for strip in self._strips.values():
+            strip.text.setProperty("role", "message")
         self.whole.setLayout(layout)
         self.whole.hide()
 
@@ -72,8 +73,9 @@ class HeaderNotices(NoticeBar):
         self.more.setVisible(not is_whole)
         self.whole.setVisible(self.isVisible() and self._is_open and not is_whole)
         if self.whole.isVisible() and self._page.isAncestorOf(self):
-            corner = self.mapTo(self._page, QPoint(0, self.height() + 2))
-            width = min(max(self.width(), theme().px(560)), self._page.width() - corner.x() - 4)
+            # Over the title too, so that it hides little of the page, and none of its own buttons.
+            corner = QPoint(theme().px(8), self.y())
+            width = self.x() + room.width() + theme().px(30) - corner.x()
             self.whole.setGeometry(QRect(corner, QSize(width, self.whole.heightForWidth(width))))
             self.whole.raise_()
 

@@ -34,7 +34,7 @@ class SurpriseView(MaskingView):
         ranking = Card(label("Most surprising first", "heading"), self.table)
         self.plot = LinePlot("Word", "−log p")
         self.plot.set_series([_SURPRISAL])
-        left = shares((Card(self.strip, footer, stretch=self.strip), 3), (Card(self.plot), 2), across=False)
+        left = shares((Card(self.strip, footer, stretch=self.strip), 4), (Card(self.plot), 7), across=False)
         super().__init__(state, shares((left, 2), (ranking, 1)))
         self.strip.pointed.connect(lambda index: self.plot.mark_x(None if index is None else index + 1))
         self._order: list[int] = []
@@ -70,7 +70,7 @@ class SurpriseView(MaskingView):
                 f"{scores[order[rank]].log_probability:.2f}",
                 scores[order[rank]].expected,
             ),
-            wide=2,
+            wide=range(3),
         )
         self.summary.setText(
             f"Masking each word in turn: {len(scores):,} of {len(words):,}"
