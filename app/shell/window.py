@@ -1,8 +1,7 @@
-"""The main window: a sidebar, the pages and a status bar."""
+"""The main window: its parts, and the registry of what can be done in it."""
 
 import gc
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import Engine
-from app.engine.lanes import Failure, Lane
+from app.engine.lanes import Failure
 from app.shell.actions import Action, Entries, Submenu, build_menus
 from app.shell.doctor_dialog import DoctorDialog
 from app.shell.downloads_dialog import DownloadsDialog
@@ -22,6 +21,7 @@ from app.shell.history import History
 from app.shell.lessons.guide import Guide
 from app.shell.lessons.pack_dialog import PackDialog
 from app.shell.lessons.recorder import Recorder
+from app.shell.opener import Opener
 from app.shell.page_controls import fill_with_controls
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
 from app.shell.palette import Palette
@@ -30,8 +30,7 @@ from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES, Sidebar
 from app.shell.status_bar import StatusBar
 from app.shell.workspaces import Workspaces
-from app.widgets.controls import as_caption, as_tooltip, button, column, holder, menu_button, row
-from app.widgets.forms.file_dialogs import ask_for_file, ask_for_folder
+from app.widgets.controls import button, column, holder, menu_button, row
 from app.widgets.header_notices import FloatingNotices
 from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
@@ -39,12 +38,10 @@ from app.widgets.theme import theme
 from core import __version__
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
-from core.models.sources.packs import MANIFEST, install_pack
 from core.nn.device_report import DeviceReport, report_device
 from core.storage.compute import Compute
-from core.storage.desktop import RecentFile, load_desktop, remember, remember_file
+from core.storage.desktop import load_desktop, remember
 from core.storage.settings import ZOOMS, load_settings, save_settings
-from core.storage.workspaces import SUFFIX
 
 _ABOUT = f"Clozelab {__version__}, under the MIT licence. Each model has a licence of its own."
 
@@ -75,10 +72,10 @@ class MainWindow(QMainWindow):
         self._device_job = self.context.slot(self)
         self._device_job.received.connect(self._on_device)
         self.history, self.recorder = History(self.context, pages), Recorder(pages)
-        self.packing = self.context.slot(self, Lane.DOWNLOADS)
         self._lay_out()
         self.notices = FloatingNotices(pages)
-        for slot in (self._device_job, self.context.listing, self.packing):
+        self.opener = Opener(self.context, pages, self.workspaces, self.notices)
+        for slot in (self._device_job, self.context.listing, self.opener.packing):
             self.notices.follow(slot)
         self._connect()
         self.registry = self._actions()
@@ -130,7 +127,7 @@ class MainWindow(QMainWindow):
         self.workspaces.replaced.connect(self.history.forget)
         self.recorder.saved.connect(self.guide.add)
         for act in (context.refresh_models, self.guide.list_installed):
-            self.packing.ended.connect(act)
+            self.opener.packing.ended.connect(act)
         for source in (self.guide, self.workspaces, self.recorder):
             source.failed.connect(self.report_error)
         context.run_wanted.connect(
@@ -166,8 +163,8 @@ class MainWindow(QMainWindow):
         pages, guide = self.pages, self.guide
         return {
             "&File": [
-                Action("Open a &file…", self._ask_for_file, ("Ctrl+Shift+O",)),
-                Submenu("&Recent files", self._list_recent),
+                Action("Open a &file…", self.opener.ask_for_file, ("Ctrl+Shift+O",)),
+                Submenu("&Recent files", self.opener.list_recent),
                 None,
                 Action("&Open a workspace…", self.workspaces.ask_to_open, ("Ctrl+O",)),
                 Action("&Save the workspace…", self.workspaces.ask_to_save, ("Ctrl+S",)),
@@ -201,10 +198,12 @@ class MainWindow(QMainWindow):
             "&Lessons": [
                 Submenu("&Play", guide.fill_menu),
                 Action("&Hand in my answers…", guide.sheet.ask_to_hand_in),
-                Action("&Install a class pack…", self._ask_for_pack),
+                Action("&Install a class pack…", self.opener.ask_for_pack),
                 None,
                 Submenu("&Record", self.recorder.fill_menu),
-                Action("&Make a class pack…", lambda: PackDialog(guide.lessons, self.packing, self).open()),
+                Action(
+                    "&Make a class pack…", lambda: PackDialog(guide.lessons, self.opener.packing, self).open()
+                ),
             ],
             "&Help": [
                 Action(
@@ -247,27 +246,6 @@ class MainWindow(QMainWindow):
         if presenting:
             self.pages.current.notices.flash(self, "Esc ends presenting. Ctrl+K finds anything.")
 
-    def _ask_for_file(self) -> None:
-        if path := ask_for_file(self, "Open a file"):
-            self.open_paths([path])
-
-    def _list_recent(self, menu: QMenu) -> None:
-        menu.setToolTipsVisible(True)
-        for each in load_desktop().recent:
-            if os.path.lexists(each.path) and each.page in PAGE_IDS:
-                caption = f"{Path(each.path).name}\t{TITLES[PAGE_IDS.index(each.page)]}"
-                menu.addAction(as_caption(caption), partial(self._open_recent, each)).setToolTip(
-                    as_tooltip(each.path)
-                )
-
-    def _open_recent(self, recent: RecentFile) -> None:
-        self.pages.open(recent.page)
-        self.open_paths([Path(recent.path)])
-
-    def _ask_for_pack(self) -> None:
-        if folder := ask_for_folder(self, "The class pack's folder"):
-            self.packing.start(install_pack(folder))
-
     def _zoom(self, by: int) -> None:
         settings = self.context.settings
         index = min(max(ZOOMS.index(settings.zoom) + by, 0), len(ZOOMS) - 1)
@@ -308,22 +286,4 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-
-    def open_paths(self, paths: Sequence[Path]) -> None:
-        """A folder is a class pack, or a model for the open page. A file is a workspace, or data."""
-        (first, *others), page = paths, self.pages.current
-        self.notices.clear(self)
-        if os.path.lexists(first / MANIFEST):
-            self.packing.start(install_pack(first))
-        elif first.suffix == SUFFIX or not page.open_files(paths):
-            if others:
-                self.notices.add(self, Notice(f"Only {first.name} was opened. Drop one file at a time."))
-            if first.is_dir():
-                page.open_model(first)
-            elif first.suffix == SUFFIX:
-                self.workspaces.open(first)
-            elif not page.open_file(first):
-                self.pages.open("finetune").open_file(first)
-        if first.suffix != SUFFIX and not first.is_dir():
-            remember_file(first, self.pages.current_id)
+        self.opener.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])

@@ -97,7 +97,8 @@ class Monkey:
             self._note("close", window)
             self.user.reopen(wait=False)
         elif chance < 0.04:
-            self._note("page", self.user.open(self.random.choice(TITLES)))
+            go = self.user.open if window.sidebar.isVisible() else window.open_page  # it may be presenting
+            self._note("page", go(self.random.choice(TITLES)))
         elif chance < 0.05:
             self._note("drop", window)
             self.user.drop(self.random.choice(self.files), wait=False)

@@ -46,6 +46,7 @@ def test_random_use_breaks_nothing(
         if done % 1000 == 0:
             gc.collect()
             memory.append(round(psutil.Process().memory_info().rss / 1e6))
+            print(done, memory[-1], flush=True)
     record_property("megabytes after each 1,000 actions", memory)
     if memory:  # at first, libraries load and caches fill
         assert memory[-1] < min(1.2 * memory[len(memory) // 4], 1.1 * memory[len(memory) // 2])
