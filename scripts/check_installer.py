@@ -31,10 +31,11 @@ window.show()
 state = {"model": "distilbert-base-uncased", "text": "Thank you very [MASK].", "hidden": []}
 window.pages.open_with("masking", state)
 view = window.pages.current.predictions
-view.answered.connect(application.quit)
+found = lambda: [bar.label for each in view.findChildren(ProbabilityBars) for bar in each.bars]
+view.answered.connect(lambda: found() and application.exit())
 QTimer.singleShot(120_000, application.quit)
 application.exec()
-print(view.findChild(ProbabilityBars).bars[0].label)
+print(*found()[:1])
 window.close()
 engine.shut_down(60)
 """
