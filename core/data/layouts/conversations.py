@@ -43,7 +43,7 @@ def turns_in(value: Any) -> list[Turn] | str:
     turns = []
     for each in value:
         speaker, said = (next(each[key] for key in keys if key in each) for keys in (_SPEAKER, _SAID))
-        if (role := _ROLES.get(str(speaker).casefold())) is None:
+        if (role := _ROLES.get(str(speaker).strip().casefold())) is None:
             return f"with a turn of “{str(speaker)[:20]}”, which is not system, user or assistant"
         parts = [
             part.get("text") if isinstance(part, dict) else part

@@ -140,9 +140,11 @@ def test_a_scale_comes_from_every_file(tmp_path):
 
 @pytest.mark.acceptance
 @pytest.mark.real_models
-def test_on_gpt2_repetition_falls_and_perplexity_rises_with_temperature(real):
+def test_on_gpt2_repetition_falls_and_perplexity_rises_with_temperature(real, record_property):
     points = clozelab.sweep(real("gpt2"), resource_path("samples/openings.txt"), max_new_tokens=48).points
-    print([(each.value, each.metrics["repetition"], each.metrics["perplexity"]) for each in points])
+
+    figures = [(each.value, each.metrics["repetition"], each.metrics["perplexity"]) for each in points]
+    record_property("temperature, repetition, perplexity", figures)
     for colder, hotter in pairwise(points):
         assert colder.metrics["perplexity"] < hotter.metrics["perplexity"]
         assert colder.metrics["repetition"] >= hotter.metrics["repetition"]
