@@ -31,6 +31,7 @@ _MOST_COPIES = 20  # in the menu; none is ever removed
 class Workspaces(QObject):
     failed = Signal(object)  # the error
     saved = Signal(str)  # where
+    replacing = Signal()
     replaced = Signal()
 
     def __init__(self, pages: PageStack) -> None:
@@ -118,6 +119,7 @@ class Workspaces(QObject):
         self.keep_copy("Before the last one was opened", partial(self._show, workspace))
 
     def _show(self, workspace: Workspace) -> None:
+        self.replacing.emit()
         self._pages.restore(workspace.pages)
         self._pages.open(workspace.page if workspace.page in PAGE_IDS else "masking")
         self.replaced.emit()

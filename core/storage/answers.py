@@ -1,7 +1,6 @@
 """A student's answers to a lesson, kept as they are typed, and handed in as one HTML file."""
 
 import base64
-import hashlib
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -25,12 +24,8 @@ class Answer:
 
 
 class Answers:
-    """Named by the lesson's title and questions, so that a copy of its file finds the same ones."""
-
     def __init__(self, lesson: Lesson) -> None:
-        self._lesson = lesson
-        digest = hashlib.sha256(ascii([lesson.title, *(step.ask for step in lesson.steps)]).encode())
-        self._folder = data_folder() / "answers" / digest.hexdigest()[:16]
+        self._lesson, self._folder = lesson, data_folder() / "answers" / lesson.key
 
     def _path(self, step: int, suffix: str) -> Path:
         return self._folder / f"{step + 1}{suffix}"

@@ -24,6 +24,7 @@ class RecentFile:
 class Desktop:
     folder: str = ""  # of the last file dialog
     recent: tuple[RecentFile, ...] = ()
+    lessons: tuple[str, ...] = ()  # the files of the user's own
     lessons_offered: bool = False
 
 

@@ -1,5 +1,6 @@
 """Lessons, which are JSON files of words and settings. Nothing in one is ever run."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cache
@@ -39,6 +40,13 @@ class Lesson:
     steps: Annotated[tuple[LessonStep, ...], Meta(min_length=1)]
     models: tuple[str, ...] = ()
     datasets: tuple[str, ...] = ()  # of the catalogue
+
+    @property
+    def key(self) -> str:
+        """From its title and questions, so that a copy of its file has the same."""
+        return hashlib.sha256(ascii([self.title, *(step.ask for step in self.steps)]).encode()).hexdigest()[
+            :16
+        ]
 
 
 def _check_keys(keys: Iterable[str], kind: type[Lesson | LessonStep], where: str) -> None:

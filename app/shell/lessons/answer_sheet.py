@@ -16,6 +16,8 @@ from core.jobs.errors import ClozelabError
 from core.storage.answers import Answers
 from core.storage.lessons import Lesson
 
+_UNFINISHED = " It was still being worked out."
+
 
 class AnswerSheet(TextBox):
     failed = Signal(object)  # the error
@@ -27,6 +29,8 @@ class AnswerSheet(TextBox):
         self._pages, self._student = pages, ""
         self._place: tuple[Lesson, int] | None = None
         self._is_revealed = False
+        self._as_revealed: object = None  # the page and the answer, to tell whether the student went further
+        pages.leaving.connect(self.keep_view)
         self.edited.connect(
             lambda: self._attempt(lambda answers, step: answers.change(step, text=self.text()))
         )
@@ -49,7 +53,7 @@ class AnswerSheet(TextBox):
 
     def reveal(self, prediction: str) -> None:
         """Only the first prediction counts, since the answer is known after it."""
-        self._is_revealed = True
+        self._is_revealed, self._as_revealed = True, (self._pages.state(), self.text())
         self._attempt(
             lambda answers, step: answers.change(step, prediction=answers.read(step).prediction or prediction)
         )
@@ -60,12 +64,20 @@ class AnswerSheet(TextBox):
             return
 
         def keep(answers: Answers, step: int) -> None:
+            earlier = answers.read(step).caption
+            if (
+                earlier
+                and not earlier.endswith(_UNFINISHED)
+                and self._as_revealed == (pages.state(), self.text())
+            ):
+                return  # a mere second look must not replace the view that they wrote about
+            self._as_revealed = pages.state(), self.text()
             if frames := frames_in(pages.current):
                 picture = compose(frames, "", PAPERS["slide"])[0]._replace(sharpness=1)
                 answers.keep_figure(step, as_bytes(picture, ".png"))
             answers.change(
                 step,
-                caption=caption_of(pages),
+                caption=caption_of(pages) + _UNFINISHED * bool(pages.current.context.engine.busy_slots()),
                 settings=json.dumps(pages.state(), indent=1, ensure_ascii=False),
             )
 

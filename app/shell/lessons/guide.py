@@ -1,5 +1,6 @@
 """The guide: a lesson's steps, each of which sets up a page, asks for a prediction, and then shows."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, co
 from app.widgets.forms.file_dialogs import ask_for_file
 from app.widgets.page import Page
 from core.jobs.errors import ClozelabError
+from core.storage.desktop import load_desktop, remember
 from core.storage.lessons import Lesson, LessonStep, built_in_lessons, installed_lessons, read_lesson
 from core.storage.workspaces import PageState
 
@@ -57,7 +59,7 @@ class Guide(QFrame):
         layout = column(top, self.text, self.sheet, spacing=2)
         layout.setContentsMargins(14, 5, 8, 6)
         self.setLayout(layout)
-        workspaces.replaced.connect(self.hide)
+        workspaces.replacing.connect(self._close)
         self.hide()
 
     def _write(self) -> None:
@@ -73,7 +75,8 @@ class Guide(QFrame):
         self.hide()
 
     def list_installed(self) -> None:
-        for path in installed_lessons():
+        own = [Path(name) for name in load_desktop().lessons if os.path.lexists(name)]
+        for path in (*installed_lessons(), *own):
             self.add(path)
 
     @property
@@ -104,9 +107,13 @@ class Guide(QFrame):
                     f"{path.name}: there is no page “{unknown[0]}”. Use one of: {', '.join(PAGE_IDS)}."
                 )
         except (ClozelabError, OSError) as error:
+            remember(lessons=tuple(name for name in load_desktop().lessons if name != str(path)))
             self.failed.emit(error)
             return None
         self.own_lessons[str(path)] = lesson
+        known, name = load_desktop().lessons, str(path.absolute())
+        if name not in known and path not in installed_lessons():
+            remember(lessons=(*known, name))
         return lesson
 
     def begin(self, lesson: Lesson) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QDialog, QMenu
 
-from app.shell.captions import models_in_sight
+from app.shell.captions import models_in_sight, switched_off
 from app.shell.pages import PageStack
 from app.widgets.controls import as_caption, ask_for_text, button, check_box, column, label, line_edit, row
 from app.widgets.forms.file_dialogs import ask_where_to_save
@@ -111,7 +111,10 @@ class Recorder(QObject):
         datasets = re.findall(r'"public:([^/"]+)/', json.dumps(self._pages.state()))
         draft = replace(draft, models=tuple(dict.fromkeys([*draft.models, *models])))
         write_lesson(replace(draft, datasets=tuple(dict.fromkeys([*draft.datasets, *datasets]))), self._path)
-        self._pages.current.notices.flash(self, said)
+        notices = self._pages.current.notices
+        notices.flash(self, said)
+        if switched_off(self._pages) and self._pages.current_id != "inside":
+            notices.add(self, Notice("Heads are off only after a step on Inside that switches them off."))
 
     def _add(self, step: LessonStep) -> None:
         said = "Recorded. You can now change the view, and record it as the answer."

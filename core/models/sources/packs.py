@@ -1,6 +1,5 @@
 """A class pack: what some lessons need, in one folder, for computers that have no network."""
 
-import hashlib
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -69,7 +68,7 @@ def make_pack(lessons: Sequence[Lesson], target: Path) -> Job:
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             sums[name] = checksum(Path(shutil.copyfile(source, staged / name)))
         for lesson in (each for each in lessons if each not in built_in_lessons()):
-            name = f"lessons/{hashlib.sha256(ascii(lesson.title).encode()).hexdigest()[:12]}.json"
+            name = f"lessons/{lesson.key}.json"
             write_lesson(lesson, staged / name)
             sums[name] = checksum(staged / name)
         manifest = _Manifest(tuple(each.title for each in lessons), sums)

@@ -11,12 +11,14 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QInputDialog
 
 import clozelab
+from app.shell.captions import caption_of
 from app.shell.figure_dialog import FigureDialog
 from app.shell.lessons.pack_dialog import PackDialog
 from app.shell.lessons.recorder import QuestionDialog
 from app.widgets.export.figures import as_image, picture_of
 from core.jobs.errors import ClozelabError
 from core.models.sources.locating import downloaded
+from core.models.units import parse_units
 from core.storage.lessons import read_lesson
 from tests.app.shell.test_lessons import OWN, open_lesson
 from tests.support.reading import shown_on
@@ -53,6 +55,23 @@ def test_five_decoders_save_as_one_figure_with_their_caption(user, tiny, tmp_pat
     assert tiny("gpt2").name in words
     assert {"40", "0.9"} <= {each.text for each in root.iter()}  # the values beside the titles
     assert "Probability (%)" not in words
+
+
+def test_a_caption_names_what_is_off_and_no_settings_that_a_run_did_not_have(user, learner, colours):
+    pages = user.window.pages
+    user.pick_folder(user.open("Masking").picker, learner)
+    user.window.context.switches.set_off(str(learner), parse_units(["1.2"]))
+    user.settle()
+    assert "Off: 1.2." in caption_of(pages)
+    page = user.open("Fine-tune")
+    user.pick_folder(page.picker, learner)
+    user.drop(colours)
+    pages.change("finetune", {"max_steps": 2, "seed": 7})
+    user.click(page.start_button)
+    user.settle()
+    assert "seed 7" in caption_of(pages)
+    pages.change("finetune", {"seed": 99})
+    assert caption_of(pages).endswith("The page has changed since, so its settings are on Runs.")
 
 
 def test_no_hover_is_drawn_and_every_part_of_inside_is_named(user, tiny):
@@ -118,6 +137,7 @@ def test_a_lecturer_records_a_lesson_and_it_plays(user, hub, tiny, tmp_path):
     user.command("record save the lesson")
     answer_dialog(user, "Trains")
     assert read_lesson(path).models == ("me/bert",)
+    page = user.reopen().pages.current
     user.command("play trains")
     user.settle()
     assert (page.editor.text.text(), page.tabs.current) == ("the train was late", page.predictions)
@@ -155,6 +175,9 @@ def test_a_student_hands_in_one_file_in_which_their_text_stays_text(user, tiny, 
     user.settle()
     user.press(guide, "Write an answer")
     user.type(guide.sheet, written)
+    user.type(user.window.pages.current.editor.text, "my [MASK]")
+    user.settle()
+    user.open("Runs")
     user.press(guide, "Next")
     assert guide.sheet.text() == ""
     guide = user.reopen().guide
@@ -170,7 +193,7 @@ def test_a_student_hands_in_one_file_in_which_their_text_stays_text(user, tiny, 
         written,
         "<i>Zoë</i>",
         "First prediction: No",
-        "Text: “a [MASK]”",
+        "Text: “my [MASK]”",
         '"top": 10',
         "No written answer.",
     ):
