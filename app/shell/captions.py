@@ -55,9 +55,7 @@ def caption_of(pages: PageStack) -> str:
         parts.append(f"Model{'s' * (len(models) > 1)}: {', '.join(map(model_title, models))}")
     parts += switched_off(pages)
     texts = {name: state[name] for name in pages.text_fields()}
-    parts += [
-        f"{name.replace('_', ' ').capitalize()}: “{_plain(text)}”" for name, text in texts.items() if text
-    ]
+    parts += [f"{name.replace('_', ' ').capitalize()}: “{_plain(text)}”" for name, text in texts.items()]
     changed = pages.changes() | {name: state[name] for name in entry.always_named}
     settings = [
         f"{name.replace('_', ' ')} {_plain(value)}"

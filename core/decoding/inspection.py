@@ -30,16 +30,19 @@ def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[
     """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
     encoded = yield from encode_prompt(model, prompt, strategy)
     logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
-    after = _penalised(model, logits, written, strategy, encoded)
+    after = _penalised(logits, model.normalised(logits), written, strategy, encoded)
     order = logits.argsort(descending=True, stable=True)
     yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
 
 
 def _penalised(
-    model: Model, logits: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt
+    logits: Tensor,
+    log_probabilities: Tensor,
+    written: tuple[int, ...],
+    strategy: Strategy,
+    prompt: EncodedPrompt,
 ) -> Tensor:
     """A beam's penalties act on log-probabilities, and the others' on logits."""
-    log_probabilities = model.normalised(logits)
     return penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, prompt)
 
 
@@ -76,7 +79,7 @@ def compare_step(
     def by_band(values: Tensor) -> tuple[Any, ...]:
         return tuple(np.add.reduceat(values[order].numpy(), edges[:-1]).tolist())
 
-    rows = []
+    rows, log_probabilities = [], model.normalised(logits)
     for given in strategies:
         strategy = resolved(given, model.config.decoding, model.name)
         ruled = (
@@ -84,12 +87,12 @@ def compare_step(
             if strategy.own_rules or strategy.method == "beam"
             else encoded
         )
-        scores = _penalised(model, logits, written, strategy, ruled)
+        scores = _penalised(logits, log_probabilities, written, strategy, ruled)
         samples = strategy.method in SAMPLING
         scores = filters.reshape(scores, strategy) if samples else filters.keep_top_k(scores, strategy.rows)
         kept = scores.isfinite()
         if strategy.method == "beam":
-            kept = _kept_by_beam(model.normalised(logits), written, strategy, ruled)
+            kept = _kept_by_beam(log_probabilities, written, strategy, ruled)
         chances = by_band(scores.double().softmax(0).nan_to_num()) if samples or strategy.rows == 1 else None
         rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
     labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])

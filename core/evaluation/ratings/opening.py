@@ -32,7 +32,7 @@ def open_study(study: Study) -> Job:
 
 
 def open_made(making: Steps[Comparison]) -> Job:
-    yield Study.of((yield from making)).read()
+    yield from open_comparison((yield from making))
 
 
 def open_comparison(comparison: Comparison) -> Job:
@@ -64,7 +64,7 @@ def open_or_extend(comparison: Comparison, current: Opened | None) -> Job:
         current.study.extend(comparison)
         yield current.study.read()
     else:
-        yield Study.of(comparison).read()
+        yield from open_comparison(comparison)
     yield Notice("Send more prompts from the same columns, and they are added to these.", warning=False)
 
 
