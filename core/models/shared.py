@@ -19,6 +19,7 @@ from core.nn.fast_paths import report_fallbacks
 from core.storage.compute import BYTES_A_WEIGHT, Compute
 
 _SHARE_OF_MEMORY = 0.3
+_MOST_MODELS = 12  # a tiny model's tokenizer and modules outweigh its weights, which the budget counts
 
 _lock = threading.Lock()
 _loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
@@ -38,6 +39,7 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
     key = (folder.resolve(), device, width, *time_stamps(folder))
     if (model := _loaded.get(key)) is None:
         yield Progress(f"Loading {title}")
+        _forget_outdated()
         # Files in the Hub's cache are never rewritten, so they are safe to map.
         checkpoint = Checkpoint(folder, title, mapped=not width and local_folder(name) is None)
         if device.type == "cpu":
@@ -50,7 +52,9 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
     with _lock:
         model = _loaded.setdefault(key, model)  # another job may have loaded it meanwhile
         _loaded.move_to_end(key)
-        while len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device):
+        while len(_loaded) > _MOST_MODELS or (
+            len(_loaded) > 1 and sum(map(_size, _loaded.values())) > memory_budget(device)
+        ):
             _loaded.popitem(last=False)
     yield from report_fallbacks()
     if compute.precision == "compact" and not width:
@@ -67,9 +71,24 @@ def with_plain_weights(model: Model) -> Steps[Model]:
     if model.width is None or model.folder is None:
         return model
     yield Progress(f"Loading {model.name} for gradients")
-    if not model.folder.is_dir() or time_stamps(model.folder) != model.saved_at:
+    if _is_outdated(model):
         raise ClozelabError(f"{model.folder} has changed since {model.name} was loaded. Load it again.")
     return Checkpoint(model.folder, model.name).load(model.device).hooked(*model.body.hooks)
+
+
+def _is_outdated(model: Model) -> bool:
+    """Its folder has been saved over, or removed."""
+    try:
+        return model.folder is not None and time_stamps(model.folder) != model.saved_at
+    except (ClozelabError, OSError):
+        return True
+
+
+def _forget_outdated() -> None:
+    """No request can ask for them again, as when a run has saved a better checkpoint."""
+    with _lock:
+        for key in [key for key, model in _loaded.items() if _is_outdated(model)]:
+            del _loaded[key]
 
 
 def memory_budget(device: torch.device) -> float:

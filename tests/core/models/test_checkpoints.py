@@ -1,4 +1,7 @@
+import gc
+import os
 import shutil
+import weakref
 
 import pytest
 import torch
@@ -167,6 +170,27 @@ def test_models_are_shared_until_the_budget_evicts_them(tiny, copy_of, monkeypat
     monkeypatch.setattr(shared, "memory_budget", lambda device: 1)
     get(copy_of("gpt2"))
     assert get(tiny("bert")) is not first
+
+
+def test_a_model_is_freed_when_its_files_change_or_twelve_others_are_used(tiny, tmp_path):
+    def get(name):
+        if not (tmp_path / name).exists():
+            shutil.copytree(tiny("bert"), tmp_path / name)
+        return weakref.ref(value_of(shared.shared_model(str(tmp_path / name), Compute("cpu"))))
+
+    kept, saved_over, removed = map(get, ("kept", "saved over", "removed"))
+    os.utime(tmp_path / "saved over/model.safetensors", (1, 1))
+    shutil.rmtree(tmp_path / "removed")
+    others = [get("another")]
+    gc.collect()
+    assert (saved_over(), removed()) == (None, None)
+    others += [get(str(number)) for number in range(10)]
+    gc.collect()
+    assert kept() is not None
+    others.append(get("one more"))
+    gc.collect()
+    assert kept() is None
+    assert all(each() for each in others)
 
 
 @pytest.mark.parametrize("call", ["tokenizers.Tokenizer", "core.models.weights.safe_open"])
