@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit, QPlainTextEdit, QWidget
 
 from app.engine.context import Context
 from app.shell.pages import VIEW_FIELDS, PageStack
@@ -93,12 +93,14 @@ class History(QObject):
         self._known[page] = self._inputs()
 
     def _on_focus(self, _old: QWidget | None, new: QWidget | None) -> None:
-        if isinstance(new, QAbstractSpinBox) and self._pages.isAncestorOf(new):
+        if isinstance(new, QAbstractSpinBox | QLineEdit | QPlainTextEdit) and self._pages.isAncestorOf(new):
             new.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """A number box would keep Undo for its own typing, and do nothing with it after an arrow."""
+        """A box would keep Undo for its own typing, and pass over the other edits made since."""
         keys = QKeySequence.StandardKey
         if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.ShortcutOverride:
             return False
-        return event.matches(keys.Undo) or event.matches(keys.Redo)
+        return (event.matches(keys.Undo) or event.matches(keys.Redo)) and (
+            isinstance(watched, QAbstractSpinBox) or watched in self._pages.current.fields().values()
+        )

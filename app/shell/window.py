@@ -56,8 +56,8 @@ class MainWindow(QMainWindow):
     def __init__(self, engine: Engine) -> None:
         super().__init__()
         settings, problem = load_settings()
-        self.context, self._is_presenting = Context(engine, settings, self), False
-        self._apply_theme()
+        self.context = Context(engine, settings, self)
+        theme().apply(settings.theme, settings.zoom)
         self.setWindowTitle("Clozelab")
         self.setAcceptDrops(True)
         available = self.screen().availableSize()
@@ -236,7 +236,7 @@ class MainWindow(QMainWindow):
 
     def _toggle_presenting(self) -> None:
         """Large type on the whole screen, with no sidebar and no settings."""
-        self._is_presenting = presenting = not self._is_presenting
+        presenting = not self.pages.presenting
         self.pages.present(presenting)
         self._escape.setEnabled(presenting)
         self.sidebar.setVisible(not presenting)
@@ -254,7 +254,7 @@ class MainWindow(QMainWindow):
     def _apply_theme(self) -> None:
         settings = self.context.settings
         large = 175 if self.screen().size().height() >= 1050 else 125
-        theme().apply(settings.theme, max(settings.zoom, large) if self._is_presenting else settings.zoom)
+        theme().apply(settings.theme, max(settings.zoom, large) if self.pages.presenting else settings.zoom)
 
     def _on_settings(self) -> None:
         self._apply_theme()

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 
 from app.widgets.controls import described
 from app.widgets.theme import theme
-from core.text.tokens import Span
+from core.text.tokens import Span, common_prefix
 
 _LONE_SURROGATE = re.compile("[\ud800-\udbff](?![\udc00-\udfff])|(?<![\ud800-\udbff])[\udc00-\udfff]")
 
@@ -41,8 +41,11 @@ class TextBox(QPlainTextEdit):
         return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
 
     def set_text(self, text: str) -> None:
-        """Replace everything, as an edit that can be undone."""
-        self.replace(((0, len(self.text())), text))
+        """As an edit that can be undone. Only what differs is replaced, so the cursor keeps its place."""
+        old = self.text()
+        start = common_prefix(old, text)
+        end = common_prefix(old[start:][::-1], text[start:][::-1])
+        self.replace(((start, len(old) - end), text[start : len(text) - end]))
 
     def replace(self, *edits: tuple[Span, str]) -> None:
         """Make the edits as one step to undo. Their spans are all of the text as it is now."""

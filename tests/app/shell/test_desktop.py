@@ -92,6 +92,22 @@ def test_undo_and_redo_cover_columns_settings_and_other_pages(user, tiny):
     assert page.notices.text.endswith("There is nothing to redo.")
 
 
+def test_undo_in_a_text_box_takes_back_every_kind_of_edit_in_order(user):
+    page = user.open("Decoding")
+    user.type(page.prompt, "the train")
+    user.window.history.record()
+    user.key(page.prompt, Qt.Key.Key_Home)
+    user.qtbot.keyClicks(page.prompt, "on ")
+    user.pick(page.columns[0].menu_button, "Remove")
+    user.focus()
+    page.prompt.setFocus()
+    for text in ("on the train", "the train"):
+        user.key(page.prompt, Qt.Key.Key_Z, CONTROL)
+        assert (page.prompt.text(), len(page.columns)) == (text, 5)
+    user.qtbot.keyClicks(page.prompt, "in ")
+    assert page.prompt.text() == "in the train"
+
+
 def test_a_text_and_a_model_are_sent_on(user, tiny):
     page = user.open("Masking")
     user.pick_folder(page.picker, tiny("bert"))

@@ -196,6 +196,7 @@ def test_a_student_hands_in_one_file_in_which_their_text_stays_text(user, tiny, 
         "Text: “my [MASK]”",
         '"top": 10',
         "No written answer.",
+        "No figure was kept",
     ):
         assert part in page.text
     (source,) = (value for _, own in page.tags for name, value in own.items() if name in ("src", "href"))
