@@ -19,6 +19,7 @@ from core.decoding.trace import BeamTree
 from core.jobs.errors import MAX_SEED, check_range
 from core.jobs.events import Job, Notice, Progress
 from core.models.ablation import ablated
+from core.models.config import Kind
 from core.models.model import Model
 from core.nn.fast_paths import report_fallbacks
 
@@ -86,6 +87,8 @@ def generate(
     for model, given in zip(models, strategies, strict=True):
         strategy = resolved(given, model.config.decoding, model.name)
         encoded = yield from encode_prompt(model, prompt, strategy)
+        if "masks" in strategy.settings() and model.config.kind is not Kind.ENCODER:
+            yield Notice(f"Only an encoder writes by filling masks, so masks has no effect on {model.name}.")
         column = _Column(start_search(strategy, encoded, seed), tree=trees)
         columns.append(column)
         by_model[view_of(model, strategy.ablate)] += column.searches

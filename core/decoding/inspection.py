@@ -21,7 +21,6 @@ from core.decoding.strategies import MAX_NEW_TOKENS, SAMPLING, Prompt, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, quietly
 from core.models.model import Model
-from core.text.ngrams import ngrams
 
 _BANDS = (0, 1, 2, 3, 4, 5, 6, 10, 40, 100, 1000, 10_000)
 
@@ -30,36 +29,22 @@ def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[
     """The scores that a column had after `written`. They are worked out again, since no trace keeps them."""
     encoded = yield from encode_prompt(model, prompt, strategy)
     logits = open_batch(model, [encoded.ids], 1, len(written) + 1).prefill(written)[0]
-    after = _penalised(logits, model.normalised(logits), written, strategy, encoded)
+    # A beam's penalties act on log-probabilities, and the others' on logits.
+    after = penalised(
+        model.normalised(logits) if strategy.method == "beam" else logits, written, strategy, encoded
+    )
     order = logits.argsort(descending=True, stable=True)
     yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
-
-
-def _penalised(
-    logits: Tensor,
-    log_probabilities: Tensor,
-    written: tuple[int, ...],
-    strategy: Strategy,
-    prompt: EncodedPrompt,
-) -> Tensor:
-    """A beam's penalties act on log-probabilities, and the others' on logits."""
-    return penalised(log_probabilities if strategy.method == "beam" else logits, written, strategy, prompt)
 
 
 def _kept_by_beam(
     scores: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt
 ) -> Tensor:
-    """The real first step of a beam whose prompt is the text so far."""
-    from_here = replace(
-        prompt,
-        seen=prompt.seen + written,
-        max_new_tokens=MAX_NEW_TOKENS,
-        min_new_tokens=prompt.min_new_tokens - len(written),
-        rules=replace(prompt.rules, first=(), banned_at_start=()) if written else prompt.rules,
-        required=tuple(each for each in prompt.required if each not in ngrams(written, len(each))),
-    )
-    search, kept = start_search(strategy, from_here, 0), torch.zeros_like(scores, dtype=torch.bool)
+    """The real next step of a beam that holds only the text so far."""
+    search = start_search(strategy, replace(prompt, max_new_tokens=MAX_NEW_TOKENS), 0)
     assert isinstance(search, Beam)
+    search.start_after(written)
+    kept = torch.zeros_like(scores, dtype=torch.bool)
     search.advance([scores], [scores])
     kept[[node.id for nodes in search.steps for node in nodes if node.fate != "pruned"]] = True
     return kept
@@ -87,13 +72,17 @@ def compare_step(
             if strategy.own_rules or strategy.method == "beam"
             else encoded
         )
-        scores = _penalised(logits, log_probabilities, written, strategy, ruled)
-        samples = strategy.method in SAMPLING
-        scores = filters.reshape(scores, strategy) if samples else filters.keep_top_k(scores, strategy.rows)
-        kept = scores.isfinite()
-        if strategy.method == "beam":
-            kept = _kept_by_beam(log_probabilities, written, strategy, ruled)
-        chances = by_band(scores.double().softmax(0).nan_to_num()) if samples or strategy.rows == 1 else None
+        if strategy.method in SAMPLING:
+            scores = filters.reshape(penalised(logits, written, strategy, ruled), strategy)
+            kept, draws = scores.isfinite(), scores.double().softmax(0).nan_to_num()
+        else:
+            kept = (
+                _kept_by_beam(log_probabilities, written, strategy, ruled)
+                if strategy.method == "beam"
+                else filters.keep_top_k(penalised(logits, written, strategy, ruled), strategy.rows).isfinite()
+            )
+            draws = kept.double() if kept.sum() <= 1 else None  # or else it weighs them
+        chances = None if draws is None else by_band(draws)
         rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
     labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])
     yield Compared(tuple(edges), labels, by_band(own), tuple(rows))

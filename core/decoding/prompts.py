@@ -1,5 +1,6 @@
 """Fits a prompt and its continuation into a model's context."""
 
+import re
 from dataclasses import dataclass, replace
 
 from core.decoding.own_settings import Rules, read_own_settings, rules_of
@@ -11,6 +12,8 @@ from core.models.model import Model
 from core.text.backend.tokenizer import Tokenizer
 from core.text.spelling import Scheme, TextStream
 from core.text.tokens import common_prefix
+
+_JOINS_A_WORD = re.compile(r"[.,;:!?%)\]}…”](?!\w)|['’](s|t|d|m|re|ve|ll)\b")
 
 
 @dataclass(frozen=True)
@@ -90,9 +93,13 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
 
 
 def _phrase_ids(model: Model, phrase: str) -> tuple[int, ...]:
-    """As a word in the middle of a text. The other schemes add that space themselves."""
-    tokenizer = model.tokenizer.for_output
-    ids = tokenizer.ids(" " * (tokenizer.scheme is Scheme.BYTE_LEVEL) + phrase.strip())
+    """As in the middle of a text: after a space, unless it is punctuation that joins the word before."""
+    tokenizer, phrase = model.tokenizer.for_output, phrase.strip()
+    word, joined = tokenizer.ids("the"), tokenizer.ids(f"the{phrase}")
+    if _JOINS_A_WORD.match(phrase) and joined[: len(word)] == word:
+        ids = joined[len(word) :]
+    else:  # the other schemes add the space themselves
+        ids = tokenizer.ids(" " * (tokenizer.scheme is Scheme.BYTE_LEVEL) + phrase)
     if not ids or tokenizer.unknown_id in ids:
         raise ClozelabError(
             f"{model.name} cannot write “{phrase}”: its vocabulary lacks some of the characters."

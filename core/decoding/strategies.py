@@ -1,5 +1,6 @@
 """A decoding strategy as plain data, and its text form: `greedy`, `beam:width=4`, `sample:top-p=0.9`."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeAlias, get_args
@@ -62,6 +63,10 @@ class Option:
     @property
     def name(self) -> str:
         return self.field.replace("_", "-")
+
+    def place_of(self, value: float) -> float:
+        """For putting values in order. A count of 0 is no limit, so it comes after the largest."""
+        return math.inf if self.off and self.whole and not value else value
 
 
 @dataclass(frozen=True)
@@ -159,12 +164,17 @@ class Strategy:
             self.with_method(self.method if self.method in option.methods else option.methods[0]), **changes
         )
 
+    def uses(self, name: str) -> bool:
+        """Whether the option can change what it writes."""
+        needs = {"lookahead": bool(self.draft), "diversity": self.groups > 1}
+        return self.method in OPTIONS[name].methods and needs.get(name, True)
+
     def settings(self) -> dict[str, float]:
         """The options that apply and are not at their defaults; and those that define a method."""
         return {
             option.name: getattr(self, option.field)
             for option in OPTIONS.values()
-            if self.method in option.methods
+            if self.uses(option.name)
             and (
                 option.name in _ALWAYS_NAMED or getattr(self, option.field) != getattr(Strategy, option.field)
             )
@@ -252,6 +262,9 @@ def parse_strategy(text: str) -> Strategy:
             values[field] = unquoted(value) if re.fullmatch('".*"', value) else value
         else:
             values[field] = _number(OPTIONS[name], value)
+    for name, needed in (("diversity", "groups"), ("lookahead", "draft")):
+        if name in values and needed not in values:
+            raise ClozelabError(f"{name} works only with {needed}. Add that to “{text}”, or remove {name}.")
     return Strategy(**values)
 
 

@@ -1,5 +1,6 @@
 """The beam tree with its sliders, and how its winner compares with greedy."""
 
+import math
 from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker
@@ -48,20 +49,27 @@ class BeamView(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        columns = (self._board.current, *self._board.columns)
-        beam = next((each for each in columns if each.written and each.written.tree), None)
+        beams = (each for each in (self._board.current, *self._board.columns) if _has_searched(each))
+        beam = next(beams, None)
         if beam is None or beam.written is None or beam.written.tree is None:
-            self.results.show_hint("Add a beam search column and run it, and its tree grows here.")
+            self.results.show_hint(
+                f"{beam.result_name}: {beam.problem}"
+                if beam
+                else "Add a beam search column and run it, and its tree grows here."
+            )
             return
         self.results.show_view()
         tree, ended = beam.written.tree, beam.written.ending is not None
         unfinished = "searching…" if self._is_writing(beam) else "stopped before the end."
-        self._name, self._outcome = beam.result_name, _verdict(tree) if ended else unfinished
+        self._name, self._outcome = (
+            beam.result_name,
+            beam.problem or (_verdict(tree) if ended else unfinished),
+        )
         node = tree.steps[0][0]
         tags = " G: group." * (node.group is not None) + " B: required tokens so far." * (
             node.bank is not None
         )
-        self._key.setText(_KEY + tags)
+        self._key.setText(_KEY + tags + " Only the beam's scores have penalties." * _is_penalised(tree))
         if tree is self.canvas.tree:
             self._summarise()
             return
@@ -87,6 +95,16 @@ class BeamView(QWidget):
         self.summary.setText(f"{self._name}: {state}")
 
 
+def _has_searched(each: Column) -> bool:
+    failed = each.problem and each.asked and each.asked.strategies[0].method == "beam"
+    return bool(failed or (each.written and each.written.tree))
+
+
+def _is_penalised(tree: BeamTree) -> bool:
+    winner = tree.winner()
+    return not math.isclose(winner[-1].score, sum(node.log_probability for node in winner), abs_tol=5e-3)
+
+
 def _verdict(tree: BeamTree) -> str:
     (parts, ahead), winner = tree.against_greedy(), tree.winner()
     if parts is None:
@@ -96,4 +114,5 @@ def _verdict(tree: BeamTree) -> str:
         for values in ([node.log_probability for node in winner], tree.greedy_log_probabilities)
     )
     passes = "" if ahead is None else f" and passes it at {ahead + 1}"
-    return f"scores {ours:.2f} against greedy's {greedy:.2f}. It leaves greedy at step {parts + 1}{passes}."
+    scores = f"scores {ours:.2f} against greedy's {greedy:.2f}{', before penalties' * _is_penalised(tree)}"
+    return f"{scores}. It leaves greedy at step {parts + 1}{passes}."

@@ -126,7 +126,10 @@ class Column(Card):
         self.heading.setMinimumHeight(theme().px(34))
         tip = f"\n{OPTIONS[self._main].tip}" if self._main else ""
         self.heading.setToolTip(as_tooltip(about(self.strategy) + tip))
-        self.details.setText(details(self.strategy, self._main))
+        is_cut = not roomy and self.heading.fontMetrics().horizontalAdvance(self.name) > self.width() - px(
+            _BESIDE_THE_TITLE
+        )
+        self.details.setText(details(self.strategy, None if is_cut else self._main))
         self.details.setVisible(bool(self.details.text()))
         self.editor.title.setText(f"Column {self._number}")
         self.text.setAccessibleName(f"Text written by {self.name}")

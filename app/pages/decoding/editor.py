@@ -131,10 +131,7 @@ class StrategyEditor(Card):
         return form
 
     def _applies(self, name: str) -> bool:
-        strategy = self._strategy
-        needs = {"lookahead": bool(strategy.draft), "diversity": strategy.groups > 1}
-        methods = OPTIONS[name].methods if name in OPTIONS else _METHODS_OF[name]
-        return strategy.method in methods and needs.get(name, True)
+        return self._strategy.uses(name) if name in OPTIONS else self._strategy.method in _METHODS_OF[name]
 
     def _show_rows(self) -> None:
         """Only the method's own settings. Where there is room, their tooltips are written out."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
 from app.widgets.table_view import Table
@@ -13,6 +13,11 @@ from core.decoding.results import Compared, Kept
 from core.jobs.wording import percent
 
 _HEADER = 3  # lines
+_NAMES, _TOTALS = "Token, or ranks", "Kept · mass"
+
+
+def _total(kept: Kept) -> str:
+    return f"{kept.count:,} · {percent(kept.mass)}"
 
 
 class KeptChart(PaintedView):
@@ -22,6 +27,7 @@ class KeptChart(PaintedView):
         self.compared: Compared | None = None
         self.names: Sequence[str] = ()
         self._pitch = self._size = 1
+        self._sides = (0, 0)  # the widths of the names and of the totals
 
     def show_step(self, compared: Compared, names: Sequence[str]) -> None:
         self.compared, self.names = compared, names
@@ -50,13 +56,19 @@ class KeptChart(PaintedView):
         px, lines, room = theme().px, _HEADER + len(self.names), self.viewport().size()
         self._pitch = max(px(14), min(room.height() // lines, px(44)))
         self._size = max(px(11), min(self._pitch * 3 // 4, room.width() // 84))
+        width_of = QFontMetrics(self.type_of(self._size, bold=True)).horizontalAdvance
+        totals = map(_total, self.compared.kept if self.compared else ())
+        self._sides = (
+            min(max(map(width_of, [_NAMES, *self.names])), room.width() // 5) + px(6),
+            max(map(width_of, [_TOTALS, *totals])) + px(6),
+        )
         return QSize(0, lines * self._pitch)
 
     def _cells(self, line: int, lines: int = 1) -> list[QRect]:
         """The name's, one for each band, and the total's."""
-        count, side = len(self.compared.masses) if self.compared else 1, self._size * 11
+        count, side = len(self.compared.masses) if self.compared else 1, self._sides[0]
         width, top = (
-            (self.viewport().width() - side - self._size * 8) // count,
+            (self.viewport().width() - side - self._sides[1]) // count,
             line * self._pitch - self.scrolled.y(),
         )
         edges = [0, *(side + index * width for index in range(count + 1)), self.viewport().width()]
@@ -71,13 +83,14 @@ class KeptChart(PaintedView):
         painter.setPen(QColor(colours.text))
         draw_elided(painter, name, TO_LEFT, "The model's p")
         for cell, mass in zip(cells, found.masses, strict=True):
-            height = round(cell.height() * mass / max(found.masses))
-            painter.fillRect(cell.adjusted(2, cell.height() - height, -2, 0), shade(1))
-            painter.drawText(cell, CENTRED, percent(mass))
+            line = painter.fontMetrics().height()
+            top = cell.height() - round((cell.height() - line) * mass / max(found.masses))
+            painter.fillRect(cell.adjusted(2, top, -2, 0), shade(1))
+            painter.drawText(
+                QRect(cell.left(), cell.top() + top - line, cell.width(), line), CENTRED, percent(mass)
+            )
         painter.setFont(self.type_of(self._size, bold=True))
-        for cell, text in zip(
-            self._cells(_HEADER - 1), ["Token, or ranks", *self._bands(), "Kept · mass"], strict=True
-        ):
+        for cell, text in zip(self._cells(_HEADER - 1), [_NAMES, *self._bands(), _TOTALS], strict=True):
             draw_elided(painter, cell, TO_LEFT if not cell.left() else CENTRED, text)
         painter.setFont(self.type_of(self._size))
         for line, (caption, kept) in enumerate(zip(self.names, found.kept, strict=True), _HEADER):
@@ -88,7 +101,7 @@ class KeptChart(PaintedView):
     ) -> None:
         name, *cells, total = boxes
         draw_elided(painter, name, TO_LEFT, caption)
-        draw_elided(painter, total, TO_RIGHT, f"{kept.count:,} · {percent(kept.mass)}")
+        draw_elided(painter, total, TO_RIGHT, _total(kept))
         for index, (cell, count, (start, end)) in enumerate(
             zip(cells, kept.counts, pairwise(edges), strict=True)
         ):

@@ -10,7 +10,7 @@ from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
 from core.decoding.requests import GenerateRequest, SamplesRequest
-from core.decoding.results import Sampled, SampleSet
+from core.decoding.results import PHRASES_MISSING, Sampled, SampleSet
 from core.jobs.events import Event
 
 
@@ -50,6 +50,9 @@ class SamplesView(LiveView):
         )
         points, rows = {}, list[tuple[str, str, str]]()
         for index, (name, drawn) in enumerate(zip(self._names, event.sets, strict=False)):
+            if drawn.samples[0].ending == "phrases missing":
+                rows.append((name, "", PHRASES_MISSING))
+                continue
             singles = zip(drawn.samples, drawn.own_diversity, strict=True)
             points[Series("", index, faint=True, about=f"{name}, one sample's part")] = [
                 Point(each.mean_log_probability, 100 * own, about=each.text) for each, own in singles
@@ -67,5 +70,7 @@ class SamplesView(LiveView):
                     )
                 )
         self.plot.set_points(points)
-        self.plot.set_ranges((min(-1, *(each.x for group in points.values() for each in group)), 0), (0, 100))
+        self.plot.set_ranges(
+            (min([-1, *(each.x for group in points.values() for each in group)]), 0), (0, 100)
+        )
         self.table.show_rows(("Column", "log p", "Text"), len(rows), rows.__getitem__, wide=2)

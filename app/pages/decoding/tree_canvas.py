@@ -150,7 +150,8 @@ class TreeCanvas(PaintedView):
                     self._paint_link(
                         painter, self.node_box(step - 1, node.parent), self.node_box(step, row), node, best
                     )
-                self._paint_node(painter, self.node_box(step, row), node, self.caption(step, row), best)
+                caption = self.caption(step, row) if self._scale >= _LEAST_FOR_TEXT else ""
+                self._paint_node(painter, self.node_box(step, row), node, caption, best)
             if step < len(tree.greedy_ids):
                 total = self._greedy_sums[step]
                 box = self.node_box(step, self._rows + 0.3)

@@ -15,8 +15,10 @@ from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point
 from app.widgets.plots.whisker_plot import Whisker, WhiskerPlot
 from app.widgets.table_view import TableView
+from core.decoding.strategies import OPTIONS
 from core.evaluation.comparison import Comparison
 from core.evaluation.metrics.definitions import DIVERSITY, Metric
+from core.evaluation.statistics.resampling import FEWEST_ITEMS
 from core.evaluation.writing.trade_off import REPETITION, TradeOff, TradeOffRequest, TradePoint
 from core.jobs.events import Event
 from core.jobs.wording import listed
@@ -126,7 +128,12 @@ class TradeOffView(LiveView):
         if (found := self.found) is None:
             return
         across, up = self._offer_metrics(found)
-        height = math.log10 if up.key == "perplexity" else float
+        heights = [each.estimates[up.key].value for each in found.points if up.key in each.estimates]
+        is_log = up.key == "perplexity" and max(heights, default=0) > 10 * min(heights, default=0)
+        height, off = (
+            math.log10 if is_log else float,
+            OPTIONS[found.setting].off if found.setting in OPTIONS else "",
+        )
         curves = list(dict.fromkeys(each.curve for each in found.points))
         self._curves, points, whiskers = {}, dict[Series, list[Point]](), dict[Series, list[Whisker]]()
         rows, undrawn = list[list[str | float]](), list[str]()
@@ -137,7 +144,7 @@ class TradeOffView(LiveView):
             (x, wide), (y, tall) = each.estimates[across.key], each.estimates[up.key]
             series = Series(each.curve, curves.index(each.curve))
             self._curves.setdefault(series, []).append(each)
-            caption = each.curve if each.value is None else f"{each.value:g}"
+            caption = each.curve if each.value is None else (not each.value and off) or f"{each.value:g}"
             points.setdefault(series, []).append(Point(x, height(y), caption))
             own = whiskers.setdefault(series, [])
             own += [(QPointF(wide.low, height(y)), QPointF(wide.high, height(y)))] if wide else []
@@ -145,13 +152,16 @@ class TradeOffView(LiveView):
             rows.append([each.system, x, *(wide or ("", "")), y, *(tall or ("", ""))])
         lacking = f"Not drawn, for want of a score: {listed(undrawn, 3)}. " * bool(undrawn)
         numbers = f"A point's number is its {found.setting}. " * bool(found.setting)
-        self.key.setText(f"{lacking}{numbers}Thin lines are 95% intervals.")
-        self.plot.set_labels(_axis_label(across), _axis_label(up))
+        intervals = (
+            "Thin lines are 95% intervals."
+            if any(whiskers.values())
+            else f"Intervals need {FEWEST_ITEMS} texts or more."
+        )
+        self.key.setText(lacking + numbers + intervals)
+        self.plot.set_labels(_axis_label(across), _axis_label(up) + ", log scale" * is_log)
         self.plot.set_curves(points, whiskers)
         steps = (step * 10**power for power in range(7) for step in (1, 2, 5))
-        self.plot.set_ticks(
-            "left", {height(step): f"{step:,}" for step in steps} if up.key == "perplexity" else None
-        )
+        self.plot.set_ticks("left", {height(step): f"{step:,}" for step in steps} if is_log else None)
         ends = ("", ", low", ", high")
         self.plot.set_table(["System", *(each.title + end for each in (across, up) for end in ends)], rows)
         self._show_point()

@@ -32,6 +32,12 @@ class Beam(Search):
         width, count = strategy.width, strategy.groups
         self._groups = [_Group(len(range(index, width, count))) for index in range(count)]
 
+    def start_after(self, ids: tuple[int, ...]) -> None:
+        """In place of the empty sequence."""
+        self.running = [Hypothesis(ids)]
+        for group in self._groups:
+            group.running = [Hypothesis(ids)]
+
     def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
         rows = {each.ids: row for each, row in zip(self.running, log_probabilities, strict=True)}
         nodes: list[Node] = []

@@ -5,7 +5,9 @@ required tokens they have, and the banks take turns to fill the beam, the fulles
 """
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import zip_longest
+from typing import TypeAlias
 
 from torch import Tensor
 
@@ -16,20 +18,37 @@ from core.decoding.trace import Fate, Node
 from core.nn.ranking import largest
 from core.text.ngrams import ngrams
 
+Phrases: TypeAlias = tuple[tuple[int, ...], ...]
+
 
 def _begun(ids: tuple[int, ...], phrase: tuple[int, ...]) -> int:
     """How many of the phrase's first tokens the sequence ends with."""
     return next((size for size in range(len(phrase) - 1, 0, -1) if ids[-size:] == phrase[:size]), 0)
 
 
+def _lacking(ids: tuple[int, ...], phrases: Phrases) -> Phrases:
+    return tuple(phrase for phrase in phrases if phrase not in ngrams(ids, len(phrase)))
+
+
+@lru_cache(10_000)
+def _needed_after(phrase: tuple[int, ...], phrases: Phrases) -> int:
+    """The tokens that the other phrases add. After “red wine”, “wine glass” adds only one."""
+    if not (others := _lacking(phrase, phrases)):
+        return 0
+    following = max(others, key=partial(_begun, phrase))
+    return len(following) - _begun(phrase, following) + _needed_after(following, others)
+
+
 class ConstrainedBeam(Beam):
-    def _lacking(self, ids: tuple[int, ...]) -> list[tuple[int, ...]]:
-        return [phrase for phrase in self.prompt.required if phrase not in ngrams(ids, len(phrase))]
+    def _lacking(self, ids: tuple[int, ...]) -> Phrases:
+        return _lacking(ids, self.prompt.required)
 
     def _still_needed(self, ids: tuple[int, ...]) -> int:
-        """In tokens. Only one phrase can be under way at a time."""
+        """In tokens, with the best choice of the phrase to finish first."""
         lacking = self._lacking(ids)
-        return sum(map(len, lacking)) - max((_begun(ids, phrase) for phrase in lacking), default=0)
+        return min(
+            (len(each) - _begun(ids, each) + _needed_after(each, lacking) for each in lacking), default=0
+        )
 
     def _places(self, totals: Tensor, running: Sequence[Hypothesis], count: int) -> list[tuple[int, int]]:
         """Also each sequence's own best tokens, and those that advance a phrase."""
@@ -54,5 +73,5 @@ class ConstrainedBeam(Beam):
         return "phrases missing" if self._lacking(hypothesis.ids) else "every token banned"
 
     def _node(self, each: Hypothesis, fate: Fate, group: int) -> Node:
-        bank = sum(map(len, self.prompt.required)) - self._still_needed(each.ids)
+        bank = max(0, self._still_needed(()) - self._still_needed(each.ids))
         return super()._node(each, fate, group)._replace(bank=bank)

@@ -101,9 +101,11 @@ def measure_perplexity(comparison: Comparison, judges: Judges) -> Job:
         if text is None:
             continue
         prompt = item.input if judges.given_input else ""
-        joined = " " * (text[:1].isalnum() and not prompt[-1].isspace()) + text if prompt else text.strip()
+        # Line breaks at the end cannot be seen, and would swamp the score.
+        seen = text.rstrip() if prompt else text.strip()
+        joined = " " * bool(prompt and seen[:1].isalnum() and not prompt[-1].isspace()) + seen
         before = ([] if start_id is None else [start_id]) + model.tokenizer.ids(prompt)
-        ids = before + (model.tokenizer.ids(joined) if text.strip() else [])
+        ids = before + (model.tokenizer.ids(joined) if seen else [])
         own = list(_windows(number, ids, max(1, len(before)), context))
         windows += own
         empty, long = empty + (not own), long + (len(ids) > context)

@@ -60,7 +60,7 @@ class Sweep:
         )
         for name, strategy in zip(system_names(strategies, self.setting), strategies, strict=True):
             if strategy.method in option.methods and not strategy.own:
-                for value in sorted(self.values or option.sweep):
+                for value in sorted(self.values or option.sweep, key=option.place_of):
                     systems[f"{name} @ {self.setting} {value:g}"] = strategy.with_setting(self.setting, value)
             else:
                 systems[name] = strategy

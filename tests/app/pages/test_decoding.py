@@ -6,7 +6,7 @@ from PySide6.QtCore import QRect, QSize, Qt
 
 import clozelab
 from core.decoding.requests import GenerateRequest
-from core.decoding.results import Generated
+from core.decoding.results import PHRASES_MISSING, Generated
 from core.jobs.wording import ordinal, percent
 from tests.support.driver import CONTROL
 from tests.support.jobs import last
@@ -396,14 +396,21 @@ def test_a_required_phrase_is_typed_and_its_banks_are_drawn(user, page):
     column = page.columns[1]
     user.pick(column.menu_button, "Edit")
     assert not column.editor.boxes["top-p"].isVisible()
-    user.type(column.editor.require, "the rain")
+    user.type(column.editor.require, "the rain was")
     run(user, page)
-    assert "the rain" in column.written.text
+    assert "the rain was" in column.written.text
     user.tab(page.tabs, "Beam tree")
     assert len({node.bank for node in page.beam.canvas.tree.steps[2]}) > 1
+    user.tab(page.tabs, "Many samples")
+    user.type(page.samples.length, "2")
+    user.key(page.samples.length, Qt.Key.Key_Return)
+    user.rest()
+    assert [text for name, _, text in page.samples.table.rows() if name == column.name] == [PHRASES_MISSING]
+    user.tab(page.tabs, "Beam tree")
     user.type(page.length, "1")
     run(user, page)
     assert "found no text with" in column.stale.text()
+    assert "found no text with" in page.beam.results.hint
     assert page.columns[0].written.ids
 
 

@@ -1,6 +1,7 @@
 """Contrastive, diverse, constrained, minimum Bayes risk and speculative decoding."""
 
 import math
+import re
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -16,8 +17,10 @@ from safetensors.torch import load_file, save_file
 from scipy.stats import chisquare
 
 import clozelab
+from core.decoding.inspection import compare_step
 from core.decoding.lockstep import lockstep
 from core.decoding.prompts import EncodedPrompt, encode_prompt
+from core.decoding.results import Compared
 from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy, parse_strategy
 from core.decoding.trace import BeamTree, Node
@@ -28,7 +31,7 @@ from core.text.backend.loading import load_tokenizer
 from core.text.ngrams import ngrams
 from tests.core.decoding.test_generate import columns, prompt_ids
 from tests.support import plain_searches
-from tests.support.jobs import value_of
+from tests.support.jobs import last, value_of
 from tests.support.tiny_models import GENERATORS, SENTENCES, load_reference
 
 PROMPTS = [sentence[:length] for sentence, length in zip(SENTENCES, (9, 20, 31), strict=False)]
@@ -162,6 +165,28 @@ def test_required_phrases_are_in_the_text(tiny, family):
         assert tuple(node.id for node in column.tree.winner()) == column.ids
 
 
+@pytest.mark.parametrize("phrases", [((1, 2), (2, 3)), ((2, 3), (1, 2)), ((2,), (1, 2, 3))])
+def test_phrases_share_their_tokens_to_fit(tiny, phrases):
+    prompt = EncodedPrompt(model_of(tiny("gpt2")).tokenizer, (), 3, required=phrases)
+    search = start_search(Strategy("beam", width=1, require=("x",)), prompt, 0)
+    while search.running:
+        search.advance(*[torch.tensor([[-0.1, -5.0, -5.0, -5.0]])] * 2)
+    assert search.best.ids == (1, 2, 3)
+
+
+@pytest.mark.real_models
+@pytest.mark.parametrize(
+    ("name", "prompt", "phrase"),
+    [
+        ("t5-small", "translate English to German: The house is small.", "."),
+        ("distilgpt2", "He said that it", "'s"),
+    ],
+)
+def test_required_punctuation_joins_the_word_before(real, name, prompt, phrase):
+    (column,) = columns(real(name), prompt, [Strategy("beam", require=(phrase,))], max_new_tokens=8)
+    assert re.search(rf"(^|\w){re.escape(phrase)}", column.text)
+
+
 def test_a_phrase_that_cannot_fit_or_be_spelled_is_named(tiny):
     with pytest.warns(clozelab.ClozelabWarning, match="found no text with every required phrase"):
         written = clozelab.generate(
@@ -279,6 +304,8 @@ def test_contrastive_search_fills_the_context(tiny, family):
         ("gpt2", "beam:width=2,groups=3", "3 groups need a beam width of at least 3"),
         ("gpt2", "sample:require=wine", "no setting “require”"),
         ("gpt2", "beam:draft=gpt2", "no setting “draft”"),
+        ("gpt2", "beam:diversity=5", "diversity works only with groups"),
+        ("gpt2", "greedy:lookahead=8", "lookahead works only with draft"),
         ("gpt2", 'beam:require=" "', "cannot be empty"),
         ("gpt2", "greedy:draft={t5}", "A draft for this model"),
         ("gpt2", "greedy:draft={llama}", "their vocabularies differ"),
@@ -334,6 +361,22 @@ def test_one_step_follows_a_beams_own_choice_and_an_encoders_masks(tiny):
     (column,) = columns(tiny("bert"), "the", [Strategy(masks=1)], max_new_tokens=1)
     found = clozelab.next_token(tiny("bert"), "the", strategies=["greedy:masks=1"])
     assert found.bands[0].probability == pytest.approx(math.exp(column.log_probability), rel=1e-4)
+
+
+def test_one_step_goes_on_with_a_phrase_that_is_half_written(tiny):
+    model, strategy = model_of(tiny("gpt2")), Strategy("beam", width=1, require=("the rain",))
+    (phrase,) = value_of(encode_prompt(model, Prompt("A"), strategy)).required
+    (found,) = last(compare_step(model, Prompt("A"), [strategy], phrase[:-1]), Compared).kept
+    scores = plain_searches.read(
+        load_reference("gpt2", tiny("gpt2")), prompt_ids(tiny("gpt2"), "A"), list(phrase[:-1])
+    )[0]
+    assert found.mass == pytest.approx(math.exp(scores[phrase[-1]]), rel=1e-3)
+    assert found.chances == found.counts
+
+
+def test_masks_on_a_decoder_are_said_to_do_nothing(tiny):
+    with pytest.warns(clozelab.ClozelabWarning, match="masks has no effect"):
+        clozelab.generate(tiny("gpt2"), "A", strategies=["greedy:masks=9"], max_new_tokens=1)
 
 
 def test_a_column_that_fails_by_itself_says_why(tiny):

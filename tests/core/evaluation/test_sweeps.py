@@ -10,7 +10,9 @@ import clozelab
 from app.commands.parser import run_command
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
-from core.evaluation.comparison import Item
+from core.evaluation.comparison import Comparison, Item
+from core.evaluation.metrics.definitions import Judges, Measured
+from core.evaluation.metrics.perplexity import measure_perplexity
 from core.evaluation.ratings.opening import import_tables
 from core.evaluation.ratings.study import Opened
 from core.evaluation.writing.names import Sweep
@@ -94,6 +96,18 @@ def test_a_sweep_that_cannot_run_is_refused(tiny, options, message):
 def test_strategies_that_differ_only_in_the_swept_setting_give_one_curve():
     systems = Sweep("top-p", (0.5,)).systems([Strategy("sample"), Strategy("sample", top_p=0.9)])
     assert systems == {"sample @ top-p 0.5": Strategy("sample", top_p=0.5)}
+
+
+def test_a_curve_ends_where_its_limit_is_off():
+    systems = Sweep("no-repeat-ngram", (0, 3, 1)).systems([Strategy()])
+    assert [each.no_repeat_ngram for each in systems.values()] == [1, 3, 0]
+
+
+def test_line_breaks_that_end_a_continuation_are_not_scored(tiny):
+    comparison = Comparison("", (Item("The train"),), {"a": (" was late.",), "b": (" was late.\n\n\n",)})
+    judges = Judges(perplexity=str(tiny("gpt2")), given_input=True)
+    found = last(measure_perplexity(comparison, judges), Measured).by_system
+    assert found["a"].value == pytest.approx(found["b"].value)
 
 
 def test_a_stopped_set_keeps_its_outputs_and_goes_on(tiny):
