@@ -154,7 +154,7 @@ class TransferPage(Page):
         if is_design_file(path):
             self._attempt(lambda: self.show_design(read_design(path)))
         else:
-            slots = [slot for slot in self.panel.slots if slot.isVisible()]
+            slots = [slot for slot in self.panel.slots if slot.isVisibleTo(self.panel)]
             public = (slot for slot in slots if slot.dataset is None or public_file(slot.dataset.train[0]))
             slot = next(public, slots[-1])
             slot.take_file(path)

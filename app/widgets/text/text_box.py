@@ -81,7 +81,7 @@ class TextBox(QPlainTextEdit):
         if self.document().characterCount() - 1 != utf16_length(self.text()):
             self._mend_surrogates()
         if self.text() != self._last_text:
-            self._last_text = self.text()
+            self._last_text, self._highlighted = self.text(), []  # those spans were of the old text
             self.edited.emit()
 
     def _mend_surrogates(self) -> None:

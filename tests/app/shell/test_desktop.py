@@ -230,6 +230,13 @@ def test_presenting_has_large_type_and_no_settings(user):
     assert (user.window.sidebar.isVisible(), user.window.context.settings.zoom) == (True, 100)
 
 
+def test_a_file_can_be_dropped_on_a_page_whose_settings_are_hidden(user, colours):
+    page = user.visit("Transfer")
+    user.command("view presenting")
+    user.drop(colours)
+    assert "colours.tsv is now the data for" in page.notices.text
+
+
 def test_at_150_percent_the_tabs_of_tokens_need_no_scrolling(user):
     page = user.visit("Tokens")
     user.window.context.change_settings(Settings(zoom=150))
