@@ -193,4 +193,4 @@ def _texts(data: Iterable[object]) -> list[tuple[str, ...]]:
             )
         if len(parts) != len(texts[0]):
             raise ClozelabError(f"Item {number} differs from the first: give only texts, or only pairs.")
-    return texts
+    return [tuple(each.strip() for each in parts) for parts in texts]  # as a file's cells are

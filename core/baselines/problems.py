@@ -40,6 +40,7 @@ class LinearModel(NamedTuple):
 
 class Problem(ABC, Generic[Answer]):
     threshold: float | None = None
+    is_balanced = False  # each class weighs the same, however few its examples
     freedom = 30.0  # the inverse of the penalty on the weights, for features of length 1
 
     def __init__(self, training: Sequence[Example]) -> None:
@@ -51,6 +52,11 @@ class Problem(ABC, Generic[Answer]):
         if labels := in_order(label for each in examples for label in labels_of(each)):
             self._index = (yield from match_labels(labels, self.labels)) | self._index
 
+    def learn_classes(self, classes: Sequence[str]) -> Steps[None]:
+        """Of a trained model, which may call them by other names."""
+        matched = yield from match_labels(self.labels, classes)
+        self._index = {classes[at]: self._index[label] for label, at in matched.items()} | self._index
+
     def _named(self, label: str) -> str:
         return self.labels[self._index[label]] if label in self._index else label
 
@@ -58,7 +64,11 @@ class Problem(ABC, Generic[Answer]):
         self, features: Any, targets: NDArray[Any], progress: Progress, *, has_bias: bool
     ) -> Steps[Any]:
         fitted = import_module("sklearn.linear_model").LogisticRegression(
-            C=self.freedom, max_iter=_ITERATIONS, warm_start=True, fit_intercept=has_bias
+            C=self.freedom,
+            max_iter=_ITERATIONS,
+            warm_start=True,
+            fit_intercept=has_bias,
+            class_weight="balanced" if self.is_balanced else None,
         )
         for _ in range(_ROUNDS):
             yield progress
@@ -87,6 +97,10 @@ class Problem(ABC, Generic[Answer]):
 
     @abstractmethod
     def loss(self, scores: Array, examples: Sequence[Example]) -> float: ...
+
+    @abstractmethod
+    def score(self, truth: Sequence[Answer], answers: Sequence[Answer]) -> float:
+        """The first metric."""
 
     @abstractmethod
     def judge(
@@ -127,6 +141,9 @@ class OneClass(Problem[str]):
     def loss(self, scores: Array, examples: Sequence[Example]) -> float:
         targets = self.targets(examples)
         return float(-special.log_softmax(scores, 1)[targets >= 0, targets[targets >= 0]].mean())
+
+    def score(self, truth: Sequence[str], answers: Sequence[str]) -> float:
+        return accuracy(truth, answers)
 
     def judge(
         self, truth: Sequence[str], answers: Sequence[str]
@@ -173,6 +190,9 @@ class SeveralLabels(Problem[frozenset[str]]):
     def loss(self, scores: Array, examples: Sequence[Example]) -> float:
         return float(-special.log_expit(np.where(self.targets(examples), scores, -scores)).mean())
 
+    def score(self, truth: Sequence[frozenset[str]], answers: Sequence[frozenset[str]]) -> float:
+        return label_set_scores(truth, answers)["micro_f1"]
+
     def judge(
         self, truth: Sequence[frozenset[str]], answers: Sequence[frozenset[str]]
     ) -> tuple[dict[str, float], list[float] | None]:
@@ -188,6 +208,9 @@ class Number(Problem[float]):
         self.labels = ("score",)
 
     def learn_spellings(self, examples: Sequence[Example]) -> Steps[None]:
+        yield from ()
+
+    def learn_classes(self, classes: Sequence[str]) -> Steps[None]:
         yield from ()
 
     def truth(self, example: Example) -> float:
@@ -212,6 +235,9 @@ class Number(Problem[float]):
 
     def loss(self, scores: Array, examples: Sequence[Example]) -> float:
         return float(np.square(scores[:, 0] - list(map(self.truth, examples))).mean())
+
+    def score(self, truth: Sequence[float], answers: Sequence[float]) -> float:
+        return correlations(truth, answers)["pearson"]
 
     def judge(
         self, truth: Sequence[float], answers: Sequence[float]

@@ -8,6 +8,7 @@ from core.jobs.events import Event, Steps
 
 TASKS_WITH_BASELINES = ("classification", "multilabel", "regression")
 SENTENCE_MODEL = "all-MiniLM-L6-v2"
+_WORTHWHILE = 2  # points
 TITLES = {
     "majority": "The commonest label",
     "bag-of-words": "Bag of words",
@@ -48,6 +49,7 @@ class Ladder(Event):
     validation: int
     rungs: Sequence[Rung] = ()
     curve: Sequence[CurvePoint] = ()
+    gain: tuple[float, float] | None = None  # the 95% interval of the curve's last step
     # Saves the frozen rung as a run, in this folder or in the run store, and returns its checkpoint.
     keep_frozen: Callable[[Path | None], Steps[Path]] | None = field(default=None, compare=False)
 
@@ -59,4 +61,15 @@ class Ladder(Event):
         half, whole = self.curve[-2:]
         gain = 100 * (whole.score - half.score)
         said = f"From {half.examples:,} examples to {whole.examples:,}, the score moved by {gain:+.1f} points"
-        return f"{said}, so more labels would {'probably help' if gain >= 1 else 'help little'}."
+        unknown = "too few examples are held out to tell whether more labels would help"
+        if self.gain is None:
+            return f"{said}, but {unknown}."
+        low, high = (100 * each for each in self.gain)
+        verdict = (
+            "so more labels would help little"
+            if high < _WORTHWHILE
+            else "so more labels would probably help"
+            if low > 0
+            else f"but {unknown}"
+        )
+        return f"{said} ({low:+.1f} to {high:+.1f}), {verdict}."

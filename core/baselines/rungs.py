@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib import import_module
+from operator import itemgetter
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +29,8 @@ from core.tasks.spec import TaskSpec
 from core.tasks.task import scoring_options, task_class, trained_task
 
 _MOST_WEIGHTS, _MOST_FEATURES = 1_000_000, 100_000  # of the bag of words
-_CURVE_POINTS = 7
+_CURVE_POINTS, _DRAWS = 7, 3
+_RESAMPLES, _FEWEST_TO_JUDGE = 200, 50  # the latter counts validation examples
 
 
 class Frozen(NamedTuple):
@@ -35,6 +38,7 @@ class Frozen(NamedTuple):
     loss: float
     training: Array  # the vectors
     validation: Array
+    answers: Sequence[Any] = ()  # to the validation examples
 
 
 def shots_of(examples: Sequence[Example], shots: int, seed: int) -> list[int]:
@@ -126,7 +130,7 @@ class Rungs:
                 temperature = fit_temperature(scores[known], targets[known].tolist())
                 found.task.remember(TEMPERATURE_KEY, round(temperature, 4))
         about = f"A linear model on the {frozen.vector_of(model)} of {model.name}"
-        return self._rung("frozen", answers, seconds, _size(model), about), found
+        return self._rung("frozen", answers, seconds, _size(model), about), found._replace(answers=answers)
 
     def _fit_frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Array, Frozen]]:
         yield Progress(f"Loading {checkpoint.name}")
@@ -146,7 +150,7 @@ class Rungs:
             )
             vectors.append((yield from frozen.head_inputs(task, items)))
         scores = (yield from frozen.fit_head(model, self.problem, vectors[0], self.training))(vectors[1])
-        return scores, Frozen(task, self.problem.loss(scores, self.validation), *vectors)
+        return scores, Frozen(task, self.problem.loss(scores, self.validation), vectors[0], vectors[1])
 
     def trained(self, model: Model, seconds: float | None) -> Steps[Rung]:
         task, options = trained_task(model, self._spec)
@@ -154,20 +158,50 @@ class Rungs:
         answers = list(map(self.problem.answer_in, outcomes))
         return self._rung("fine-tuned", answers, seconds, _size(model), model.name)
 
-    def curve(self, found: Frozen, whole: Rung, seed: int) -> Steps[list[CurvePoint]]:
-        """With a half, a quarter and so on of each class's examples. Each part holds the smaller ones."""
-        by_class, generator = defaultdict[str, list[int]](list), random.Random(seed)
-        for index in generator.sample(range(len(self.training)), len(self.training)):
-            by_class[self._spec.form.stratum(self.training[index])].append(index)
-        uses = sum(len(labels_of(each)) for each in self.training) / len(self.problem.labels)
-        points = [CurvePoint(len(self.training), uses, whole.score)]
+    def curve(self, found: Frozen, seed: int) -> Steps[tuple[list[CurvePoint], tuple[float, float] | None]]:
+        """With a half, a quarter and so on of each class's examples; and the interval of the last gain."""
+        count, generator, problem = len(self.training), random.Random(seed), self.problem
+        draws = [defaultdict[str, list[int]](list) for _ in range(_DRAWS)]
+        for by_class in draws:
+            for index in generator.sample(range(count), count):
+                by_class[self._spec.form.stratum(self.training[index])].append(index)
+        uses = sum(len(labels_of(each)) for each in self.training) / len(problem.labels)
+        truth, gain = list(map(problem.truth, self.validation)), None
+        points = [CurvePoint(count, uses, problem.score(truth, found.answers))]
         for halvings in range(1, _CURVE_POINTS):
-            kept = [at for own in by_class.values() for at in own[: math.ceil(len(own) / 2**halvings)]]
-            if not 4 <= len(kept) <= 0.75 * points[0].examples:
+            parts = [
+                [at for own in by_class.values() for at in own[: math.ceil(len(own) / 2**halvings)]]
+                for by_class in draws
+            ]
+            if not 4 <= (size := len(parts[0])) <= 0.75 * points[0].examples:
                 break
-            examples = [self.training[at] for at in kept]
-            fitted = yield from frozen.fit_to_vectors(self.problem, found.training[kept], examples)
-            answers = self.problem.decide(fitted(found.validation), self.validation)
-            score = self._rung("", answers, None, 0, "").score
-            points.insert(0, CurvePoint(len(kept), uses * len(kept) / len(self.training), score))
-        return points
+            answers = []
+            for kept in parts:
+                examples = [self.training[at] for at in kept]
+                fitted = yield from frozen.fit_to_vectors(problem, found.training[kept], examples)
+                answers.append(problem.decide(fitted(found.validation), self.validation))
+            score = fmean(problem.score(truth, each) for each in answers)
+            points.insert(0, CurvePoint(size, uses * size / count, score))
+            if halvings == 1 and len(truth) >= _FEWEST_TO_JUDGE:
+                gain = yield from self._gain(truth, answers, found.answers, generator)
+        return points, gain
+
+    def _gain(
+        self,
+        truth: Sequence[Any],
+        before: Sequence[Sequence[Any]],
+        after: Sequence[Any],
+        generator: random.Random,
+    ) -> Steps[tuple[float, float]]:
+        """A paired bootstrap, which draws the validation examples and one of the fits `before`."""
+        gains = []
+        for number in range(_RESAMPLES):
+            if number % 20 == 0:
+                yield Progress("Resampling", number, _RESAMPLES)
+            drawn = itemgetter(*generator.choices(range(len(truth)), k=len(truth)))
+            old, new = (
+                self.problem.score(drawn(truth), drawn(each)) for each in (generator.choice(before), after)
+            )
+            gains.append(new - old)
+        low, high = np.quantile(gains, [0.025, 0.975]).tolist()
+        return low, high

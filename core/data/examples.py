@@ -1,5 +1,6 @@
 """Examples of any task as plain data."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,9 @@ class Example(Struct, frozen=True, order=True, gc=False):
         """With these characters of the text (side 0) or the pair (1) left out, if the label then holds."""
         text = (self.text, self.pair or "")[side]
         return self.changed(**{("text", "pair")[side]: text[:start].removesuffix(" ") + text[end:]})
+
+
+FINGERPRINT_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -75,10 +79,12 @@ def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
     return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
 
 
-def not_among(known: Sequence[Example], examples: Sequence[Example]) -> list[Example]:
-    seen = set(map(_content, known))
-    return [example for example in examples if _content(example) not in seen]
+def fingerprint(example: Example) -> bytes:
+    """Of its text, whatever its case. Runs store these, so the rule cannot change."""
+    text = "\0".join(_content(example)).encode("utf-8", "surrogatepass")
+    return hashlib.blake2b(text, digest_size=FINGERPRINT_BYTES).digest()
 
 
 def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
-    return len(validation) - len(not_among(training, validation))
+    seen = set(map(_content, training))
+    return sum(_content(example) in seen for example in validation)

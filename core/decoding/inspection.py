@@ -72,6 +72,7 @@ def compare_step(
             if strategy.own_rules or strategy.method == "beam"
             else encoded
         )
+        draws: Tensor | None
         if strategy.method in SAMPLING:
             scores = filters.reshape(penalised(logits, written, strategy, ruled), strategy)
             kept, draws = scores.isfinite(), scores.double().softmax(0).nan_to_num()

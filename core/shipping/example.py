@@ -1,5 +1,7 @@
 """The few lines that show how to call an exported model."""
 
+from collections.abc import Sequence
+
 from core.models.config import PAIRS_KEY, THRESHOLD_KEY, Head
 from core.shipping.graphs import Graph, SentenceEncoder, TokenScorer
 from core.text.spelling import Scheme
@@ -45,7 +47,7 @@ _SPAN = """for (_, context), each, starts, ends in zip(texts, encoded, start_log
 
 def example_of(graph: Graph, max_tokens: int) -> str:
     config, given = graph.model.config, "texts"
-    texts: list[object] = ["My card has not arrived.", "Ada moved to Lima in May."]
+    texts: Sequence[object] = ["My card has not arrived.", "Ada moved to Lima in May."]
     if isinstance(graph, SentenceEncoder):
         text = f"{graph.pooling.prompt!r} + text" if graph.pooling.prompt else "text"
         text = f"({text}).lower()" if graph.pooling.lowercase else text
@@ -61,7 +63,11 @@ def example_of(graph: Graph, max_tokens: int) -> str:
     elif isinstance(graph, TokenScorer):
         texts, end = [("Where did Ada move?", texts[1])], _SPAN
     else:
-        texts = [tuple(texts)] if config.stored.get(PAIRS_KEY) else texts
+        texts, given = (
+            ([tuple(texts)], "[(first.strip(), second.strip()) for first, second in texts]")
+            if config.stored.get(PAIRS_KEY)
+            else (texts, "[text.strip() for text in texts]")  # as in training
+        )
         end = _CLASS if "probabilities" in graph.outputs else "print(logits[:, 0])\n"
         if config.is_multi_label:
             end = _LABELS.format(threshold=float(config.stored.get(THRESHOLD_KEY, 0.5)))

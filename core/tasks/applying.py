@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from core.data.examples import Example, LabelledData, not_among
+from core.data.examples import Example, LabelledData
 from core.data.files.sources import files_of, source_checksum, source_name
 from core.data.files.table import Table
 from core.data.files.writing import check_table_target, write_table
@@ -18,9 +17,10 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import counted
 from core.models.model import Model
-from core.models.sources.locating import record_of_run
+from core.models.sources.locating import record_of_run, run_of
+from core.storage.runs import Run
 from core.tasks.results import Evaluated, Outcome, Output, Predicted
-from core.tasks.seen import trained_on
+from core.tasks.seen import not_trained_on
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
 
@@ -35,16 +35,24 @@ def evaluate(
     unseen_only: bool = False,  # of a run's own training file, only what it held out
 ) -> Job:
     task, options = trained_task(model, spec, prefix)
-    run = record_of_run(model.folder)
-    data = yield from _read(reading, spec.form, run)
+    yield from _check_prefix(spec, prefix)
+    run = run_of(model.folder)
+    data = yield from _read(reading, spec.form, run.record if run else {})
     examples, source = (
-        (yield from _unseen(data, spec.form, run)) if unseen_only else (data.examples, source_name(data.path))
+        (yield from _unseen(data, spec.form, run))
+        if run and unseen_only
+        else (data.examples, source_name(data.path))
     )
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
         examples = [examples[index * len(examples) // most] for index in range(most)]
     scores = yield from task.score(examples, options, source_name(data.path), "Evaluating")
     yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
+
+
+def _check_prefix(spec: TaskSpec, prefix: str | None) -> Job:
+    if prefix and "prefix" not in spec.settings:
+        yield Notice(f"The prefix is not used, since the task {spec.name} takes none.")
 
 
 def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[LabelledData]:
@@ -61,22 +69,21 @@ def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[Lab
     )
 
 
-def _unseen(
-    data: LabelledData, form: DataForm, run: Mapping[str, Any]
-) -> Steps[tuple[Sequence[Example], str]]:
-    name, used, checksum = source_name(data.path), run.get("data", ()), source_checksum(data.path)
+def _unseen(data: LabelledData, form: DataForm, run: Run) -> Steps[tuple[Sequence[Example], str]]:
+    name, used, checksum = source_name(data.path), run.record.get("data", ()), source_checksum(data.path)
     if not used or any(each.get("sha256") == checksum for each in used[1:]):
         return data.examples, name
     if used[0].get("sha256") != checksum or len(data.examples) != used[0]["examples"]:
-        if len(rest := not_among((yield from trained_on(run)), data.examples)) < len(data.examples):
+        if (rest := (yield from not_trained_on(run, data.examples))) is None:
+            return data.examples, f"{name}, which it may have been trained on"
+        if len(rest) < len(data.examples):
             return (
                 (rest, f"{name} that it was not trained on")
                 if rest
                 else (data.examples, f"{name}, which it was trained on")
             )
-        edited = Path(used[0]["file"]).name == data.path.name
-        return data.examples, f"{name}, another version of which it was trained on" if edited else name
-    settings = run["settings"]
+        return data.examples, name
+    settings = run.record["settings"]
     held = (
         hold_out(data.examples, settings["validation_share"], settings["seed"], form)[1]
         if len(used) == 1
@@ -110,6 +117,7 @@ def predict(
     if out := output.file:
         check_table_target(out)
     task, options = trained_task(model, spec, prefix)
+    yield from _check_prefix(spec, prefix)
     outcomes = yield from task.answer(examples, options, source)
     if output.top > 1 and not outcomes[0].bars:
         raise ClozelabError("--top works only with --task classification or multilabel. Remove it.")

@@ -6,18 +6,41 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core.data.examples import Example
+from core.data.examples import FINGERPRINT_BYTES, Example, fingerprint
 from core.data.files.sources import source_checksum
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps, quietly
+from core.storage.files import staged_file
+from core.storage.runs import Run
 from core.tasks.registry import TASKS
 
+_FILE = "trained_on.bin"
 
-def trained_on(run: Mapping[str, Any]) -> Steps[Sequence[Example]]:
-    """From its training file, which a corrected copy leaves as it was. Nothing, if that file has changed."""
+
+def note_training(run: Run, examples: Sequence[Example]) -> None:
+    """The training file may be corrected, moved or deleted later."""
+    if not (run.folder / _FILE).exists():
+        with staged_file(run.folder / _FILE) as staged:
+            staged.write_bytes(b"".join(map(fingerprint, examples)))
+
+
+def not_trained_on(run: Run, examples: Sequence[Example]) -> Steps[list[Example] | None]:
+    """None if that cannot be known."""
+    if (run.folder / _FILE).is_file():
+        stored = (run.folder / _FILE).read_bytes()
+        seen = {stored[at : at + FINGERPRINT_BYTES] for at in range(0, len(stored), FINGERPRINT_BYTES)}
+    elif (training := (yield from _read_again(run.record))) is not None:
+        seen = set(map(fingerprint, training))
+    else:
+        return None
+    return [example for example in examples if fingerprint(example) not in seen]
+
+
+def _read_again(run: Mapping[str, Any]) -> Steps[Sequence[Example] | None]:
+    """For a run that has no fingerprints. It needs the training file as it was."""
     if run.get("task") in TASKS and (files := run.get("data")):
         path, form, settings = Path(files[0]["file"]), TASKS[run["task"]].form, run["settings"]
         with suppress(ClozelabError, OSError):
@@ -27,4 +50,4 @@ def trained_on(run: Mapping[str, Any]) -> Steps[Sequence[Example]]:
                 examples = (yield from quietly(read_examples(path, options, form))).examples
                 share = settings["validation_share"] * (len(files) == 1)
                 return hold_out(examples, share, settings["seed"], form)[0]
-    return ()
+    return None

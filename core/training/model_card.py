@@ -9,8 +9,9 @@ from typing import Any
 from core.data.catalogue import public_sets
 from core.models.config import POOLING_KEY, SEPARATOR_KEY, TEMPERATURE_KEY, THRESHOLD_KEY, Head, Kind
 from core.models.sources.catalogue import find_preset, model_title
+from core.models.sources.locating import run_of
 from core.storage.files import read_json
-from core.storage.runs import Run
+from core.storage.runs import RECORD, Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
 from core.tasks.spec import metric_text
@@ -28,9 +29,26 @@ def _notes(config: Mapping[str, Any]) -> list[str]:
         SEPARATOR_KEY: "Put `{!r}` after each input. The model then writes its answer, and the end token.",
         THRESHOLD_KEY: "A text has each label whose sigmoid is {} or more. The validation data chose that.",
         TEMPERATURE_KEY: "Its scores were divided by {}, to calibrate them on the validation data.",
-        POOLING_KEY: "Its last block only puts the mean of the tokens' vectors at the first token.",
+        POOLING_KEY: "Its last block was added to bring the mean of the tokens' vectors to the first token.",
     }
     return [line for key, note in notes.items() if key in config for line in (note.format(config[key]), "")]
+
+
+def _hub_name(base: str) -> str | None:
+    preset = find_preset(base)
+    return preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
+
+
+def _first_base(record: Mapping[str, Any]) -> str | None:
+    """The Hub's model whose weights it started from, through any earlier runs that are still there."""
+    visited = {""}  # a folder may have been trained over with its own descendant
+    while (base := record["model"]["base"]) not in visited and not record["settings"].get("random_start"):
+        visited.add(base)
+        earlier = Run.open(Path(base)) if (Path(base) / RECORD).is_file() else run_of(Path(base))
+        if earlier is None:
+            return _hub_name(base)
+        record = earlier.record
+    return None
 
 
 def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
@@ -46,13 +64,13 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     tag, loader = spec.pipeline, TASKS["causal"].loader if writes_on else spec.loader
     title = f"The {objective.title} objective" if objective else spec.title
     unit, held = ("documents", "passages") if objective else ("examples", "examples")
-    preset = find_preset(base)
-    hub_name = preset.repo if preset else None if Path(base).exists() or Path(base).is_absolute() else base
+    hub_name, ancestor = _hub_name(base), _first_base(record)
     start = "random weights in the shape of" if settings.get("random_start") else "the weights of"
     lines = ["---", f"library_name: {library}", f"pipeline_tag: {tag}"]
-    lines += [f"base_model: {json.dumps(hub_name)}"] if hub_name and not settings.get("random_start") else []
+    lines += [f"base_model: {json.dumps(ancestor)}"] if ancestor else []
     lines += ["---", "", f"# {_plain(run.name)}", ""]
     origin = f"{start} {_plain(hub_name or model_title(base))}" if base else "random weights"
+    origin += f", which came from {_plain(ancestor)}" if ancestor and not hub_name else ""
     lines += [f"{title}, trained with Clozelab from {origin}."]
     lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
     spaced = ", add_prefix_space=True" if spec.head is Head.TAGGER else ""
@@ -64,6 +82,9 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     lines += ["```python", usage.strip(), "```", ""]
     lines += _notes(read_json(checkpoint / "config.json")) if (checkpoint := run.checkpoint()) else []
     lines += [f"Begin each input with: {_plain(settings['prefix'])}", ""] if settings.get("prefix") else []
+    lines += ["Put a conversation through the tokenizer's `apply_chat_template` first.", ""] * (
+        spec.name == "chat"
+    )
     lines += [f"Outputs: {', '.join(map(_plain, record['labels']))}.", ""] if record["labels"] else []
 
     for number, other in enumerate(record.get("tasks", ())[1:], 2):
@@ -77,8 +98,11 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     for used in record["data"]:
         public = credits.get(used.get("file_sha256") or used["sha256"])
         credit = f" {public.title}: {public.credit}; {public.licence}." if public else ""
+        part = (
+            f"{settings['examples']:,} of its " if settings.get("shots") and used["role"] == "train" else ""
+        )
         lines.append(
-            f"- {used['role']}: {_plain(Path(used['file']).name)}, {used['examples']:,} {unit}.{credit}"
+            f"- {used['role']}: {_plain(Path(used['file']).name)}, {part}{used['examples']:,} {unit}.{credit}"
         )
     if results := record["best"]["validation"]:
         lines += [

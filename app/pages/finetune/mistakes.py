@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QPlainTextEdit, QStackedWidget
 
 from app.widgets.cards import Card, shares
@@ -14,11 +15,12 @@ from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.sorted_table import SortedTable
 from app.widgets.table_view import TableView
+from app.widgets.theme import theme
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent
 from core.tasks.errors import TOP, ClassScore, Confusion, Errors
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated, Outcome
+from core.tasks.results import NO_LABEL, Evaluated, Outcome
 from core.tasks.spec import metric_text
 
 _VIEWS = {
@@ -37,7 +39,8 @@ class MistakesView(LiveView):
     def __init__(self, page: Page, request: Callable[[], EvaluateRequest | str]) -> None:
         self._request, self._errors = request, Errors(())
         self._listed: Sequence[Outcome] = ()
-        self.scores, self.listed = ElidedLabel(role="heading"), ElidedLabel(role="small")
+        self.scores, self.listed = label(role="heading", wrap=True), ElidedLabel(role="small")
+        self.scores.setMinimumWidth(1)
         self.matrix, self.table = HeatMap("Confusion matrix"), TableView("Examples", grows=False)
         self.classes: SortedTable[ClassScore] = SortedTable(
             "Scores by class", ("Class", "Examples", "Precision", "Recall", "F1"), [0], first=4
@@ -95,6 +98,17 @@ class MistakesView(LiveView):
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
         self._halves.setDirection(down if wide else across)
         self._listing.setDirection(across if wide else down)
+        self._fit_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Beside a large matrix, a few letters of each label tell nothing. The chosen example has them."""
+        is_beside = self._halves.direction() == QBoxLayout.Direction.LeftToRight
+        is_large = len(self._errors.classes) > _MOST_SCROLLED
+        for at in (1, 2):
+            self.table.setColumnHidden(at, is_beside and is_large and self.width() < theme().px(1100))
 
     def _show_matrix(self) -> None:
         labels, counts = self._errors.matrix
@@ -142,6 +156,8 @@ class MistakesView(LiveView):
                 said += f", and {point.accuracy:.1%} of the rest are right."
             if errors.calibration_error is not None:
                 said += f" Calibration error {errors.calibration_error:.1%}."
+        if view != "handoff" and any(NO_LABEL in pair for pair in errors.pairs):
+            said += f" “{NO_LABEL}” stands beside a label that was missed, or wrongly given."
         self.about.setText(said)
 
     def _pair_at(self, cell: Cell) -> tuple[str, str]:
@@ -178,6 +194,7 @@ class MistakesView(LiveView):
         self._back.show()
         headings = ("Text", "Expected", "Predicted", *["Sure"] * bool(self._errors.handoff))
         self.table.show_rows(headings, len(outcomes), lambda index: _cells(outcomes[index]), wide=(0, 1, 2))
+        self._fit_columns()
         self.reading.setPlainText(_in_full(outcomes[0]) if outcomes else "")
         self.table.mark_row(0)
 

@@ -115,6 +115,8 @@ class FinetunePage(Page):
             theme().changed,
         ):
             signal.connect(self._refresh)
+        for signal in (self.picker.changed, self.data.changed):
+            signal.connect(self.longer_button.hide)  # its advice is about another model or file
         self._on_task()
         self.data.open(SAMPLE)
 

@@ -27,11 +27,13 @@ class TryIt(LiveView):
         self.text = TextBox("Text to try", "Type a text.", lines=1, max_lines=2)
         self.pair = TextBox("Second text", "", lines=1, max_lines=2)
         self.answer, self.bars = label(role="title", wrap=True), ProbabilityBars("Class probabilities")
-        self.answer.setMinimumWidth(1)
+        self.chosen = label(role="heading", wrap=True)
+        for each in (self.answer, self.chosen):
+            each.setMinimumWidth(1)
         self.strip = TokenStrip("Words", max_rows=None)
         self._legend = ShadeLegend("What each word adds", "less", "more", signed=True)
         self._bar_list, self._answer_box = scrolling(self.bars), scrolling(self.answer)
-        self._verdict = Card(self._answer_box, self._bar_list)
+        self._verdict = Card(self.chosen, self._answer_box, self._bar_list)
         content = shares((self._verdict, 2), (Card(self.strip, self._legend, stretch=self.strip), 3))
         super().__init__(page, content, column(self.text, self.pair, spacing=4))
         for signal in (picker.changed, self.text.edited, self.pair.edited):
@@ -72,6 +74,8 @@ class TryIt(LiveView):
         self.answer.setText(outcome.predicted + sure if outcome.predicted else "No answer")
         self._bar_list.setVisible(bool(outcome.bars))
         self._answer_box.setVisible(not outcome.bars)
+        self.chosen.setText(outcome.predicted)
+        self.chosen.setVisible(outcome.labels is not None)  # the bars do not show which of them count
         self._verdict.setVisible(spec.head is not Head.TAGGER)
         self._legend.setVisible(bool(event.support))
         self.strip.set_chips(_chips(event, outcome, spans_in_pair=spec.head is Head.SPAN))

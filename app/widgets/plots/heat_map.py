@@ -213,6 +213,8 @@ class HeatMap(PaintedView):
             cell, name = self.cell_box(0, column), matrix.columns[column]
             if self._upright:
                 left = cell.center().x() - line // 2
+                if self._whole and left + 0.8 * line > area.right():
+                    break  # half of it would be cut off
                 draw_upwards(painter, QRect(left, line, line, area.top() - line - 2), TO_LEFT, name)
             else:
                 painter.drawText(QRect(cell.left(), line, cell.width(), line), CENTRED, name)

@@ -49,10 +49,14 @@ def local_folder(name: str, *, tokenizer_only: bool = False) -> Path | None:
     return None
 
 
+def run_of(checkpoint: Path | None) -> Run | None:
+    """The run whose checkpoint this is."""
+    folder = checkpoint and checkpoint.parent.parent
+    return Run.open(folder) if folder and (folder / RECORD).is_file() else None
+
+
 def record_of_run(checkpoint: Path | None) -> dict[str, Any]:
-    """Of the run whose checkpoint this is; or nothing."""
-    run = checkpoint and checkpoint.parent.parent
-    return Run.open(run).record if run and (run / RECORD).is_file() else {}
+    return run.record if (run := run_of(checkpoint)) else {}
 
 
 def is_model_folder(folder: Path) -> bool:

@@ -124,6 +124,9 @@ class MultiLabel(WholeText[_Chances]):
             (name if name in expected else NO_LABEL, name if name in given else NO_LABEL)
             for name in in_order({*expected, *given})
         ]
+        missed, added = expected.difference(given), set(given) - expected
+        if len(missed) == len(added) == 1:  # one label was taken for another
+            confusions = [pair for pair in confusions if pair[0] == pair[1]] + [(missed.pop(), added.pop())]
         return Outcome(
             example,
             "|".join(given),
@@ -136,7 +139,8 @@ class MultiLabel(WholeText[_Chances]):
         )
 
     def shown(self, outcome: Outcome) -> Outcome:
-        return replace(outcome, predicted=", ".join(outcome.labels or ()) or "No label")
+        given = ", ".join(outcome.labels or ()) or "No label"
+        return replace(outcome, predicted=f"{given} (at least {self.threshold:.0%})", confidence=None)
 
     def as_target(self, outcome: Outcome) -> Example | None:
         return with_labels(outcome.example, outcome.labels or [outcome.bars[0][0]])

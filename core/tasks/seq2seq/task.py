@@ -159,12 +159,13 @@ class Seq2Seq(Task[Example, _Written]):
             for rows in _by_source(examples)
         }
         references = [by_text[examples[item.example].text] for item in items]
-        outputs, classes = [each.answer.text for each in predictions], {t for own in references for t in own}
+        outputs = [" ".join(each.answer.text.split()) for each in predictions]  # spaced as the references are
+        classes = {target for own in references for target in own}
         are_classes = len(classes) <= min(_MOST_CLASSES, len(examples) / 2)
         outcomes = [
             Outcome(
                 examples[item.example],
-                output,
+                written.answer.text,
                 written.loss if are_classes else 100 - sentence_chrf(output, own),
                 output in own,
                 confusions=[(output if output in own else own[0], output if output in classes else "(other)")]

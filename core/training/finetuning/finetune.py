@@ -17,6 +17,7 @@ from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
 from core.tasks.registry import TASKS
+from core.tasks.seen import note_training
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import AnyTask, Item, Options, scoring_options
 from core.training.events import Control, Trained
@@ -41,6 +42,7 @@ class Prepared:
     max_length: int
 
     def train(self, run: Run, control: Control, *, advises: bool = False) -> Job:
+        note_training(run, self.splits.training)
         training = Training(self.task, Epochs(self.items, self.plan), self.validation, self.plan, run)
         with closing(training.job(control)) as events:
             for event in events:
@@ -114,6 +116,8 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
             users = " or ".join(each.name for each in TASKS.values() if setting in each.settings)
             flag = setting.replace("_", "-")
             raise ClozelabError(f"--{flag} works only with --task {users}. Remove it, or change the task.")
+    if recipe.stride is not None and "stride" not in spec.settings:
+        yield Notice(f"The stride is not used, since the task {spec.name} has no windows that overlap.")
     splits = yield from read_splits(request, recorded)
     everything = splits.files[0].examples
     task = yield from prepare_task(request, everything)
@@ -147,6 +151,7 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
     if request.starts_fitted:
         assert isinstance(task, WholeText)
         vectors, problem = (yield from head_inputs(task, items)), problem_of(spec.name, everything)
+        problem.is_balanced = recipe.class_weights
         yield from fit_head(task.model, problem, vectors, splits.training)
     checked = sum(len(each.items) for each in validation)
     plan = request.plan(task.model.config, len(task.model.config.labels), len(items), checked)

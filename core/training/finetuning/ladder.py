@@ -18,11 +18,11 @@ from core.models.config import Kind
 from core.models.pooling import read_pooling
 from core.models.shared import shared_model
 from core.models.sources.catalogue import model_title
-from core.models.sources.locating import locate, record_of_run
+from core.models.sources.locating import locate, run_of
 from core.nn.devices import choose_device
 from core.storage.runs import Run
 from core.tasks.registry import TASKS
-from core.tasks.seen import trained_on
+from core.tasks.seen import not_trained_on, note_training
 from core.training.events import Baselines, Validation
 from core.training.finetuning.preparation import Splits, read_splits
 from core.training.finetuning.settings import Finetuning
@@ -69,9 +69,10 @@ def _with_vectors(
     rung, frozen = yield from rungs.frozen(checkpoint, choose_device(request.compute))
     climbed = [*ladder.rungs, rung]
     settings = {"method": rung.about, "shots": shots, "examples": len(rungs.training)}
-    keep = partial(_keep_frozen, request, splits, frozen, climbed, settings)
+    keep = partial(_keep_frozen, request, splits, rungs.training, frozen, climbed, settings)
     yield (ladder := replace(ladder, rungs=climbed, keep_frozen=keep))
-    yield (ladder := replace(ladder, curve=(yield from rungs.curve(frozen, rung, request.recipe.seed))))
+    curve, gain = yield from rungs.curve(frozen, request.recipe.seed)
+    yield (ladder := replace(ladder, curve=curve, gain=gain))
     return ladder
 
 
@@ -79,16 +80,33 @@ def _run_rung(
     rungs: Rungs, request: Finetuning, trained: str, whole_training: Sequence[Example]
 ) -> Steps[Rung | None]:
     model = yield from shared_model(trained, request.compute)
-    record = record_of_run(model.folder)
-    if record.get("steps") == 0:  # a frozen rung that was kept
+    run, validation = run_of(model.folder), rungs.validation
+    record = run.record if run else {}
+    if record.get("steps") == 0:
+        yield Notice(f"{model.name} is a frozen baseline, so there is no fine-tuned model to compare.", False)
         return None
-    seen = count_shared((yield from trained_on(record)), rungs.validation)
-    if seen > count_shared(whole_training, rungs.validation):
+    unseen = (yield from not_trained_on(run, validation)) if run else validation
+    if unseen is None:
         yield Notice(
-            f"{model.name} was trained on another split, with {seen:,} of these {len(rungs.validation):,} "
+            f"The file that {model.name} was trained on has changed or moved. It may have seen these "
+            "validation examples, so it is not compared."
+        )
+        return None
+    if (seen := len(validation) - len(unseen)) > count_shared(whole_training, validation):
+        yield Notice(
+            f"{model.name} was trained on another split, with {seen:,} of these {len(validation):,} "
             "validation examples. So it is not compared."
         )
         return None
+    try:
+        yield from rungs.problem.learn_classes(model.config.labels)
+    except ClozelabError as error:
+        yield Notice(f"{model.name} is not compared. {error}")
+        return None
+    if len(rungs.training) < len(whole_training):
+        yield Notice(
+            f"Only the baselines are limited to a few examples a class. {model.name} is as it was trained."
+        )
     return (yield from rungs.trained(model, record.get("seconds")))
 
 
@@ -99,6 +117,7 @@ def _as_baselines(rungs: Sequence[Rung]) -> Baselines:
 def _keep_frozen(
     request: Finetuning,
     splits: Splits,
+    training: Sequence[Example],
     frozen: Frozen,
     rungs: Sequence[Rung],
     settings: Mapping[str, object],
@@ -121,6 +140,7 @@ def _keep_frozen(
     }
     name = f"{model.name}, frozen, on {data_name(files_of(request.train)[0])}"
     with Run.create(name, description, out) as run:
+        note_training(run, training)
         run.log({"step": 0, "validation": 0, "loss": frozen.loss, **own.metrics})
         totals = {"steps": 0, "seconds": own.seconds, "final_loss": frozen.loss, "status": "finished"}
         run.keep_checkpoint(

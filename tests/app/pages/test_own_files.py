@@ -148,6 +148,23 @@ def test_a_run_that_was_still_improving_offers_more_epochs(user, page, tiny):
     user.press(page, "Train for 4 epochs")
     user.settle()
     assert sorted(run.record["settings"]["epochs"] for run in stored_runs()) == [2, 4]
+    assert page.longer_button.isVisible()
+    user.pick_folder(page.picker, tiny("llama"))
+    assert not page.longer_button.isVisible()
+
+
+@pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
+def test_try_it_names_the_labels_that_reach_the_threshold(user, page, learner, tmp_path):
+    path = task_file(tmp_path, "multilabel")
+    run = clozelab.finetune(learner, task="multilabel", train=path, max_steps=3)
+    user.qtbot.keyClicks(page.data.task, "Several")
+    user.tab(page.tabs, "Try it")
+    user.drop(run.run)
+    user.type(page.try_it.text, "the zzz")
+    user.settle()
+    given = clozelab.predict(run.run, ["the zzz"]).rows[0]["prediction"].replace("|", ", ") or "No label"
+    assert page.try_it.chosen.isVisible()
+    assert page.try_it.chosen.text().startswith(f"{given} (at least ")
 
 
 @pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")

@@ -1,5 +1,6 @@
 """Baselines, suspect labels and corrections, on tiny models."""
 
+import hashlib
 import json
 import shutil
 import signal
@@ -13,18 +14,24 @@ import torch
 import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from tokenizers import Tokenizer
 
 import clozelab
 from core.audit.suspects import find_suspects, folds_of
-from core.data.examples import Example
+from core.baselines.problems import OneClass
+from core.baselines.results import CurvePoint, Ladder
+from core.data.examples import Example, fingerprint
 from core.data.forms.classes import CLASSES
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress
 from core.storage.corrections import Corrections
 from core.storage.files import checksum
+from core.storage.runs import Run
 from core.tasks.requests import EvaluateRequest
 from core.tasks.results import Evaluated
+from core.training.model_card import model_card
+from core.training.requests import BaselinesRequest, FinetuneRequest
 from tests.support.jobs import last, value_of
 from tests.support.task_files import task_file
 
@@ -88,6 +95,82 @@ def test_a_run_is_never_scored_on_its_training_rows_in_a_corrected_copy(learner,
     )
 
 
+@pytest.mark.parametrize("has_fingerprints", [True, False])
+def test_nor_after_its_file_is_edited(learner, colours, has_fingerprints):
+    run = clozelab.finetune(learner, task="classification", train=colours, max_steps=1)
+    if not has_fingerprints:
+        (run.run / "trained_on.bin").unlink()
+    header, *rows = colours.read_text().splitlines()
+    colours.write_text("\n".join([header, *reversed(rows)]))
+    found = clozelab.baselines(task="classification", train=colours, model=learner, run=run.run)
+    assert found.baselines[-1].name == "frozen"
+    assert ("another split" if has_fingerprints else "has changed or moved") in " ".join(found.notices)
+    scored = last(EvaluateRequest(str(run.run), colours, unseen_only=True).run(), Evaluated)
+    assert (scored.examples, scored.source) == (
+        (run.validation[0].examples, "colours.tsv that it was not trained on")
+        if has_fingerprints
+        else (80, "colours.tsv, which it may have been trained on")
+    )
+
+
+def test_a_fingerprint_is_as_the_manual_says():
+    assert fingerprint(Example("Été", pair="B")) == hashlib.blake2b("été\0b".encode(), digest_size=8).digest()
+
+
+@pytest.mark.parametrize("names", [("0", "1"), ("cats", "dogs")])
+def test_a_model_is_compared_only_if_its_labels_match(learner, colours, tmp_path, names):
+    run = clozelab.finetune(learner, task="classification", train=colours, max_steps=20)
+    renamed = colours.read_text().replace("<b>common</b>", names[0]).replace("\trare", f"\t{names[1]}")
+    (path := tmp_path / "renamed.tsv").write_text(renamed)
+    model = shutil.copytree(run.checkpoint, tmp_path / "published")
+    found = clozelab.baselines(task="classification", train=path, validation=path, model=learner, run=model)
+    if names[0] == "0":
+        assert found.baselines[-1].score == clozelab.evaluate(model, path).metrics["accuracy"] > 0
+    else:
+        assert found.baselines[-1].name == "frozen"
+        assert "is not compared. The file's labels" in " ".join(found.notices)
+
+
+@pytest.mark.parametrize(
+    ("gain", "said"),
+    [
+        (None, "too few"),
+        ((-0.03, 0.05), "too few"),
+        ((0.01, 0.05), "probably help"),
+        ((-0.01, 0.01), "little"),
+    ],
+)
+def test_the_verdict_on_more_labels_follows_its_interval(gain, said):
+    curve = [CurvePoint(50, 25, 0.8), CurvePoint(100, 50, 0.81)]
+    assert said in Ladder(100, 100, curve=curve, gain=gain).verdict
+
+
+def test_the_gain_has_an_interval_around_it(learner, colours):
+    request = FinetuneRequest(str(learner), colours, (colours,))
+    ladder = last(BaselinesRequest(request, shots=4).run(), Ladder)
+    half, whole = ladder.curve[-2:]
+    assert whole.score == ladder.rungs[-1].score
+    assert ladder.gain[0] <= whole.score - half.score <= ladder.gain[1]
+
+
+def test_a_card_names_its_examples_and_the_first_model(hub, learner, colours, tmp_path):
+    hub.offer("me/bert", learner)
+    frozen = clozelab.baselines(
+        task="classification", train=colours, model="me/bert", shots=3, out=tmp_path / "a"
+    )
+    assert "colours.tsv, 6 of its 80 examples" in model_card(Run.open(tmp_path / "a"))
+    run = clozelab.finetune(
+        frozen.baselines[-1].checkpoint, task="classification", train=colours, max_steps=1
+    )
+    assert 'base_model: "me/bert"' in model_card(Run.open(run.run))
+
+
+def test_a_setting_that_the_task_has_no_use_for_is_named(learner, colours):
+    run = clozelab.finetune(learner, task="classification", train=colours, max_steps=1, stride=5)
+    assert "The stride is not used" in " ".join(run.notices)
+    assert "The prefix is not used" in " ".join(clozelab.predict(run.run, ["the"], prefix="a").notices)
+
+
 def test_shots_and_refusals(learner, colours):
     assert clozelab.baselines(task="classification", train=colours, model=learner, shots=3).training == 6
     with pytest.raises(ClozelabError, match="only for the tasks"):
@@ -105,6 +188,15 @@ def test_a_frozen_sentence_encoder_starts_at_its_baseline(tiny, colours, tmp_pat
     run = clozelab.finetune(model, task="classification", train=colours, freeze="body")
     frozen = clozelab.baselines(task="classification", train=colours, model=model).baselines[-1]
     assert run.validation[0].metrics["accuracy"] >= frozen.score > 0.6
+
+
+def test_class_weights_reach_the_fitted_head():
+    examples = [Example("", "common")] * 90 + [Example("", "rare")] * 10
+    for is_balanced, chance in ((False, 0.1), (True, 0.5)):  # with features that tell nothing
+        problem, features = OneClass(examples), np.zeros((100, 1))
+        problem.is_balanced = is_balanced
+        fitted = value_of(problem.fit(features, examples, Progress("")))
+        assert special.softmax(fitted(features)[0])[1] == pytest.approx(chance, abs=0.01)
 
 
 def test_zero_shot_by_entailment_is_the_pipelines(tmp_path):

@@ -161,6 +161,15 @@ def test_references_of_one_source_are_scored_together(tiny, file):
     assert clozelab.inspect_data(path, task="seq2seq").duplicates == 0
 
 
+def test_an_answer_is_right_however_its_target_is_spaced(tiny):
+    task, examples = opened(tiny("gpt2"), "seq2seq"), [Example("a", "intent: card\npriority:  high")]
+    items = value_of(task.encode(examples, Options(60), ""))
+    (written,) = task.predict(items)
+    written = written._replace(answer=written.answer._replace(text=examples[0].label))
+    scores = value_of(task.judge(examples, items, [written]))
+    assert (scores.metrics["exact_match"], scores.outcomes[0].predicted) == (1, examples[0].label)
+
+
 @torch.no_grad()
 def test_only_the_assistants_turns_carry_loss(tiny):
     task = opened(tiny("llama"), "chat")

@@ -50,6 +50,18 @@ def test_a_classifier_gives_our_probabilities(tiny, tmp_path, family):
     )
 
 
+def test_spaces_around_a_text_change_no_answer(tiny, tmp_path):
+    model, exported = exported_run(tiny("gpt2"), "classification", tmp_path)
+    example = exported.file.with_name("example.py")
+    example.write_text(example.read_text().replace("arrived.", "arrived.\\n"))
+    _, texts, chances = run_example(exported, "probabilities")
+    assert texts[0].endswith("\n")
+    for text in (texts[0], texts[0].strip()):
+        assert clozelab.predict(model, [text]).rows[0]["confidence"] == pytest.approx(
+            max(chances[0]), abs=1e-5
+        )
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta"])
 def test_a_tagger_gives_our_tags(tiny, tmp_path, family):
     model, exported = exported_run(tiny(family), "tagging", tmp_path)
