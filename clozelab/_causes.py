@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from clozelab._model import ModelOrName, opened
-from clozelab._options import ComputeOptions, Files, check_options, one_of
+from clozelab._options import ComputeOptions, Files, check_options, one_of, units_of
 from clozelab._probe import SetOptions, read_probe_set
 from clozelab._result import Result, Rows, table
 from clozelab._running import Runner, explained
@@ -35,6 +35,8 @@ class Patching(_Mapped):
     clean: float
     corrupt: float
     site: str
+    answer: str  # as the model spells them there
+    foil: str
     tokens: list[str] | None  # the columns, if they are positions
     seconds: float
 
@@ -63,6 +65,8 @@ def patch(
         clean=found.clean,
         corrupt=found.corrupt,
         site=where,
+        answer=found.tokens[0],
+        foil=found.tokens[1],
         tokens=None if of_heads else list(found.maps[0].columns),
         seconds=found.seconds,
         rows=_rows(found.maps, of_heads=of_heads),
@@ -100,17 +104,18 @@ def rank_heads(
     ablation: str = "zero",
     scoring: str = "word-l2r",
     seed: int = 0,
+    ablate: Sequence[str] = (),
     **options: Unpack[SetOptions],
 ) -> HeadRanking:
     """Remove each head on half of a test set, and test the most harmful ones on the other half."""
     runner, fill, method = Runner(), one_of("ablation", ablation, FILLS), one_of("scoring", scoring, SCORINGS)
-    probe_set = read_probe_set(files, options, runner)
+    off, probe_set = units_of(ablate), read_probe_set(files, options, runner)
     loaded = opened(model, options, runner)
     from core.interpret.causes import head_ranking
 
     started = time.perf_counter()
     found = runner.last(
-        head_ranking.rank_heads(loaded, probe_set, heads, items, fill, method, seed), HeadsRanked
+        head_ranking.rank_heads(loaded, probe_set, heads, items, fill, method, seed, off), HeadsRanked
     )
     assert found.intact
     assert found.without

@@ -67,6 +67,7 @@ def rank_heads(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--items", type=int, default=40, metavar="N", help="drawn for both halves (default 40)"
     )
+    add_ablate_option(parser)
     _add_ablation_option(parser)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import QObject, Signal
 
-from core.models.units import Unit, Units, in_order, parse_units
+from core.models.units import Unit, Units, covering, in_order, parse_units
 
 
 class Switches(QObject):
@@ -21,7 +21,9 @@ class Switches(QObject):
         self._change(self._off | {model: in_order(units)})
 
     def toggle(self, model: str, unit: Unit) -> None:
-        self.set_off(model, list({*self.off(model)} ^ {unit}))
+        """A head that is off with its whole layer comes back with it."""
+        off = self.off(model)
+        self.set_off(model, list({*off} ^ {*(covering(off, unit) or [unit])}))
 
     def stored(self) -> dict[str, list[str]]:
         return {model: list(map(str, units)) for model, units in self._off.items()}

@@ -18,10 +18,12 @@ from core.jobs.events import Job, Notice, Progress, Steps
 from core.models.config import Kind
 from core.models.model import Model
 from core.models.shared import with_plain_weights
-from core.probing.cloze import Cloze
+from core.probing.cloze import Cloze, Gap
+from core.probing.filler import Filler
 from core.probing.passage import Passage
 from core.probing.questions import BATCH_TOKENS, Question, Rows, answer
 from core.probing.reading import read_one_mask
+from core.probing.results import Prediction
 from core.text.words import pieces_of, shown_text
 
 _EMBEDDINGS_AT_ONCE = 8192
@@ -66,6 +68,7 @@ def influence(
         unknown,
         baseline,
         next(iter(against), None),
+        _as_word(filler, cloze, gap, explained),
     )
     yield result
     near = places.get(gap.positions[0], len(question.ids))
@@ -74,6 +77,15 @@ def influence(
     if model.width in ("fast", "compact"):  # whose table of embeddings is rounded
         actual, bare = _inputs(plain, question, taken)
     yield from _follow_gradients(partial(_score, plain, question, tokens), actual, bare, result)
+
+
+def _as_word(filler: Filler, cloze: Cloze, gap: Gap, token: Prediction) -> str | None:
+    """None for a token such as “,” after a space, where the typed word would be “␣,”."""
+    word = (token.filling or "").strip()
+    try:
+        return word if filler.one_token(cloze, gap, word) == token.ids[0] else None
+    except ClozelabError:
+        return None
 
 
 def _words(cloze: Cloze, places: Mapping[int, int], question: Question, mask_id: int) -> tuple[Word, ...]:

@@ -129,6 +129,7 @@ class Influence(Event):
     gradients: tuple[float | None, ...]
     baseline: float  # the score with every word taken away
     foil: Prediction | None = None
+    word: str | None = None  # that gives the target when it is typed in the gap
     evaluations: int = 0  # of the gradient
     settled: bool = False
 

@@ -36,11 +36,15 @@ def parts_of(model: Model) -> list[Part]:
     return parts
 
 
-def places_of(model: Model, unit: Unit) -> list[Place]:
-    parts = parts_of(model)
-    part = next((each for each in parts if unit.part in (each.name, each.stack)), None)
+def part_of(model: Model, unit: Unit) -> Part:
+    part = next((each for each in parts_of(model) if unit.part in (each.name, each.stack)), None)
     if part is None:
         raise ClozelabError(f"{model.name} is {model.config.kind.with_article}, so it has no “{unit}”.")
+    return part
+
+
+def places_of(model: Model, unit: Unit) -> list[Place]:
+    part = part_of(model, unit)
     if unit.layer >= part.layers or (unit.head or 0) >= part.heads:
         raise ClozelabError(
             f"{model.name} has {counted(part.layers, 'layer')} of {counted(part.heads, 'head')}, counted "

@@ -47,6 +47,12 @@ def in_order(units: Iterable[Unit]) -> Units:
     )
 
 
+def covering(off: Units, unit: Unit) -> Units:
+    """Those that switch `unit` off: itself, or its layer. A decoder's layer holds its cross-attention."""
+    layers = [Unit(unit.layer, None, part) for part in (unit.part, *["decoder"] * (unit.part == "cross"))]
+    return tuple(each for each in off if each in (unit, *layers))
+
+
 def unit_names(units: Units) -> list[str]:
     heads = [str(each) for each in units if each.head is not None]
     return heads + [f"layer {each}" for each in units if each.head is None]

@@ -123,8 +123,12 @@ def _tokens(tokenizer: Tokenizer, mask_id: int | None, text: str, span: Span) ->
         label = _mask_token(tokenizer, mask_id).label
         masks = re.compile("|".join(map(re.escape, (MASK, "<mask>", label))))
         for mask in masks.finditer(text, start, end):
-            # The space before a mask belongs to the token that will fill it.
-            tokens += tokenizer.encode(text[start : mask.start()].rstrip(), start)
+            # The space before a mask belongs to the token that will fill it. A real mask token takes line
+            # breaks too, as in `transformers`.
+            before = text[start : mask.start()]
+            tokens += tokenizer.encode(
+                before.removesuffix(" ") if mask_id == NO_MASK_TOKEN else before.rstrip(), start
+            )
             tokens.append(Token(mask_id, label, *mask.span()))
             start = mask.end()
     return tokens + tokenizer.encode(text[start:end], start)

@@ -1,6 +1,7 @@
 """What can be asked about a passage with masks."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from core.jobs.events import Job
 from core.models.requests import on_model, open_model
@@ -55,13 +56,14 @@ class CandidatesRequest(OneMaskRequest):
 @dataclass(frozen=True, kw_only=True)
 class CompareRequest(OneMaskRequest):
     others: tuple[str, ...]
+    ablate_others: tuple[Units, ...] = ()
 
     def run(self) -> Job:
         from core.probing.compare import compare
 
         others = []
-        for name in self.others:
-            others.append((yield from open_model(name, self.compute)))
+        for name, units in zip_longest(self.others, self.ablate_others):
+            others.append((yield from open_model(name, self.compute, units or ())))
         yield from on_model(self, compare, others, self.passage, self.mask, self.top)
 
 

@@ -25,6 +25,7 @@ from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import PHRASES_MISSING, Continuation
 from core.decoding.strategies import OPTIONS, Strategy
+from core.models.units import without
 
 _BESIDE_THE_TITLE = 56  # the menu and the margins
 _ARROWS = 34  # which a control does without, to stay beside a long title
@@ -67,7 +68,8 @@ class Column(Card):
         """The name of what it shows, which may be older than its settings."""
         strategy = self.asked.strategies[0] if self.asked else self.strategy
         applies = self._main is not None and strategy.method in OPTIONS[self._main].methods
-        return f"{self._number}. {title(strategy, self._main if applies else main_setting(strategy))}"
+        name = title(strategy, self._main if applies else main_setting(strategy))
+        return f"{self._number}. {without(name, strategy.ablate)}"
 
     @property
     def is_whole(self) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker
 
 from app.pages.inside.arcs import Arcs
@@ -25,7 +26,7 @@ from app.widgets.state import Value
 from core.interpret.requests import AttentionRequest
 from core.interpret.results import Attended, AttentionMap
 from core.jobs.events import Event
-from core.models.units import Unit
+from core.models.units import Unit, covering
 
 _BY_LAYER, _BY_LINK = "Layer", "The two words"
 _HABITS = (
@@ -179,10 +180,9 @@ class AttentionView(InsideView):
         orders = {str(habit): scores for habit, scores in attention.habits.items()}
         orders |= {_BY_LINK: attention.weights[:, :, *self._link]} if self._link else {}
         self.grid.off = {
-            (unit.layer, head)
-            for unit in self.page.off
-            for head in range(attention.weights.shape[1])
-            if unit.part == attention.part and unit.head in (None, head)
+            (layer, head)
+            for layer, head in np.ndindex(attention.weights.shape[:2])
+            if covering(self.page.off, Unit(layer, head, attention.part))
         }
         self.grid.show_heads(attention, orders.get(self.sort.currentText()))
         self._show_head()

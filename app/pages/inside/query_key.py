@@ -49,7 +49,7 @@ class QueryKeyView(InsideView):
             said += " But this query may not look at this key, so the weight is 0."
         else:
             said += f" The positions add {event.bias:+.2f}, for {event.score:.2f}." * (
-                abs(event.bias) >= 0.005
+                abs(event.bias) >= max(0.005, 1e-6 * abs(event.score))  # less is rounding error
             )
             said += f" The softmax over {counted(event.keys, 'key')} makes it {percent(event.weight)}."
         self.sum.setText(said)

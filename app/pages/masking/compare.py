@@ -35,11 +35,15 @@ class CompareView(MaskingView):
         self._compared: Compared | None = None
         for picker in self.pickers:
             picker.changed.connect(self.refresh)
+        context.switches.changed.connect(self.refresh)
         self.strip.activated.connect(self._choose_word)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> CompareRequest | str:
-        others = tuple(picker.model for picker in self.pickers if picker.model)
-        return CompareRequest(**asked, others=others) if others else "Choose or download a second model."
+        off = self.page.context.switches.off
+        if not (chosen := [(each.model, off(each.name)) for each in self.pickers if each.model]):
+            return "Choose or download a second model."
+        others, units = zip(*chosen, strict=True)
+        return CompareRequest(**asked, others=others, ablate_others=units)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Compared)

@@ -59,10 +59,11 @@ class InfluenceView(MaskingView):
         self._target: tuple[dict[str, Any], Prediction] | None = None  # for these arguments only
         self._arguments: dict[str, Any] = {}
         self._answered: dict[str, Any] = {}
+        self._shown: Influence | None = None
         self.card.chosen.connect(self._explain)
 
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> InfluenceRequest:
-        self._arguments = asked
+        self._arguments = asked | {"ablate": ()}  # the same word is explained with a head on or off
         chosen = self._chosen()
         return InfluenceRequest(**asked, target=chosen.ids[0] if chosen else None, foil=self.state.foil)
 
@@ -71,10 +72,13 @@ class InfluenceView(MaskingView):
 
     def chosen_word(self) -> str | None:
         """The prediction that was clicked, as a command's --answer."""
-        chosen = self._chosen()
-        if chosen and (chosen.filling is None or chosen.label.startswith("##")):
-            raise ClozelabError(f"A command explains a whole word, and “{chosen.label}” is none.")
-        return chosen.filling.strip() if chosen and chosen.filling else None
+        if (chosen := self._chosen()) is None:
+            return None
+        if self._shown is None or self._shown.target.ids != chosen.ids:
+            raise ClozelabError("Wait until the chosen word is explained.")
+        if self._shown.word is None:
+            raise ClozelabError(f"A command explains a whole word, and “{chosen.label}” is none here.")
+        return self._shown.word
 
     def _explain(self, prediction: Prediction) -> None:
         if self._answered == self._arguments:  # an id from another model would mean nothing
@@ -83,7 +87,7 @@ class InfluenceView(MaskingView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Influence)
-        self._answered, target = self._arguments, event.target
+        self._answered, self._shown, target = self._arguments, event, event.target
         self.card.list_predictions(event.mask, target)
         self.occlusion.show_values(event.words, event.occlusion)
         self.occlusion.summary.setText(f"How far {event.measure} falls when that one word is taken away.")

@@ -103,7 +103,7 @@ class ProbabilityBars(QWidget):
         )
         figure_room = max(map(metrics.horizontalAdvance, (bar.value or "<0.01%" for bar in self.bars)))
         bar_start = prefix_end + label_room + 2 * gap
-        bar_room = self.width() - bar_start - figure_room - gap
+        bar_room = max(0, self.width() - bar_start - figure_room - gap)
         middle = Qt.AlignmentFlag.AlignVCenter
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index, bar in enumerate(self.bars):

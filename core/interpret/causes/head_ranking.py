@@ -4,6 +4,7 @@ Each head in turn is removed, on one half of the set. Of so many, some look harm
 are then removed together on the other half, beside as many of the other heads, chosen at random.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,9 +17,9 @@ from core.interpret.causes.results import CONTROLS, MOST_ITEMS, EffectMap, Heads
 from core.jobs.errors import MAX_SEED, ClozelabError, check_range
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
-from core.models.ablation import Means, ablated, parts_of
+from core.models.ablation import Means, ablated, part_of, parts_of
 from core.models.model import Model
-from core.models.units import Unit, Units
+from core.models.units import Unit, Units, covering
 from core.nn.hooks import Recorder, Resume, Site, StackName
 from core.probing.sets.means import mean_activations
 from core.probing.sets.plan import Plan
@@ -78,11 +79,14 @@ def rank_heads(
     fill: Fill = "zero",
     scoring: Scoring = "word-l2r",
     seed: int = 0,
+    off: Units = (),
 ) -> Job:
+    """What is `off` stays off throughout, and is never chosen."""
     parts, kind = parts_of(model), probe_set.kind
-    every = [
-        Unit(layer, head, part.name) for part in parts for layer, head in np.ndindex(part.layers, part.heads)
-    ]
+    model, off = ablated(model, off), tuple(each._replace(part=part_of(model, each).name) for each in off)
+    units = (Unit(layer, head, each.name) for each in parts for layer, head in np.ndindex(each[-2:]))
+    if not (every := [each for each in units if not covering(off, each)]):
+        raise ClozelabError("Every head is off already. Switch some on.")
     check_range("The number of heads", heads, 1, 10_000)
     if heads > max(1, len(every) // 2):
         heads = max(1, len(every) // 2)
@@ -107,6 +111,10 @@ def rank_heads(
         )
         for part in parts
     }
+    for part in parts:
+        for layer, head in np.ndindex(part[-2:]):
+            if covering(off, Unit(layer, head, part.name)):
+                maps[part.name].effects[layer, head] = 0
     result, done, total = HeadsRanked(kind, (choosing.items, testing.items), ()), 0, len(every) + 1 + CONTROLS
     for stack, blocks in model.body.stacks.items():
         names = [part.name for part in parts if part.stack == stack]
@@ -121,11 +129,15 @@ def rank_heads(
 
     chosen = tuple(sorted(every, key=lambda each: maps[each.part].effects[each.layer, each.head])[:heads])
     without = yield from testing.score(chosen, Progress("Testing on the other half", done, total))
-    yield (result := replace(result, chosen=chosen, intact=intact[1], without=without))
-    generator = np.random.default_rng([seed, 1])
     others = [each for each in every if each not in chosen] or every
-    for number in range(1, CONTROLS + 1):
+    choices = min(math.comb(len(others), heads), CONTROLS)
+    yield (result := replace(result, choices=choices, chosen=chosen, intact=intact[1], without=without))
+    generator, tried = np.random.default_rng([seed, 1]), set[frozenset[Unit]]()
+    while (number := len(result.controls) + 1) <= CONTROLS:
         drawn = tuple(others[each] for each in generator.choice(len(others), heads, replace=False))
+        if frozenset(drawn) in tried and len(tried) < choices:
+            continue
+        tried.add(frozenset(drawn))
         control = yield from testing.score(drawn, Progress("Removing random heads", done + number, total))
         yield (result := replace(result, controls=(*result.controls, control)))
 

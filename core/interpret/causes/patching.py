@@ -84,7 +84,8 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
         )
     if runs.clean < runs.corrupt:
         yield Notice(f"The corrupted text favours “{answer}” more than the clean one does. Are they swapped?")
-    maps = _empty_maps(model, first, second, site)
+    maps, label = _empty_maps(model, first, second, site), model.tokenizer.label
+    tokens = label(words[0]), label(words[1])
     seconds, done, total = 0.0, 0, sum(each.effects.size for each, _ in maps)
     rows = max(1, BATCH_TOKENS // (len(first.ids) + len(first.written)))
     for own, (stack, hooked, _) in maps:
@@ -94,7 +95,7 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
                 effects[start : start + rows] = runs.effects((stack, hooked, layer), columns)
                 seconds, done = seconds + time.perf_counter() - resumed, done + len(columns)
                 so_far = tuple(replace(each, effects=each.effects.copy()) for each, _ in maps)
-                yield Patched(site, runs.clean, runs.corrupt, so_far, seconds)
+                yield Patched(site, tokens, runs.clean, runs.corrupt, so_far, seconds)
                 yield Progress("Patching", done, total)
                 resumed = time.perf_counter()
 

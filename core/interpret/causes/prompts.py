@@ -25,7 +25,10 @@ class Prompted(NamedTuple):
 def read_prompt(model: Model, text: str) -> Steps[Prompted]:
     """At its mask. With none: the next token; for an encoder-decoder, the first of its answer."""
     model.head(Head.VOCABULARY)
-    tokenizer, kind, masks = model.tokenizer, model.config.kind, len(MASKS.findall(text))
+    tokenizer, kind = model.tokenizer, model.config.kind
+    for sentinel in tokenizer.sentinels[:1]:
+        text = text.replace(tokenizer.piece(sentinel), MASK)
+    masks = len(MASKS.findall(text))
     most = min(MOST_TOKENS, model.config.max_tokens - 4)
     if not 0 < (count := len(tokenizer.ids(MASKS.sub("", text).strip()))) <= most:
         raise ClozelabError(f"The text must have from 1 to {most} tokens, and has {count:,}.")
@@ -38,7 +41,7 @@ def read_prompt(model: Model, text: str) -> Steps[Prompted]:
             question, lambda word: only_token(model, word, tokenizer.for_output.ids(word.strip()))
         )
     if not masks:
-        text = f"{text.rstrip()} {MASK}" + "." * (kind is Kind.ENCODER)
+        text += " " * (not text[-1].isspace()) + MASK + "." * (kind is Kind.ENCODER)
         if kind is Kind.ENCODER:
             yield Notice(f"{model.name} is an encoder, so “{MASK}.” is added to a text with no mask.", False)
     filler, cloze = yield from read_masks(model, Passage(text))

@@ -52,10 +52,13 @@ class RankHeadsRequest:
     scoring: Scoring = "word-l2r"
     seed: int = 0
     compute: Compute = AUTO
+    ablate: Units = ()
 
     def run(self) -> Job:
         from core.interpret.causes.head_ranking import rank_heads
 
         probe_set = yield from read_set(self.source)
         model = yield from open_model(self.model, self.compute)
-        yield from rank_heads(model, probe_set, self.heads, self.items, self.fill, self.scoring, self.seed)
+        yield from rank_heads(
+            model, probe_set, self.heads, self.items, self.fill, self.scoring, self.seed, self.ablate
+        )

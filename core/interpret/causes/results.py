@@ -13,6 +13,7 @@ from core.models.units import Units
 PatchSite: TypeAlias = Literal["heads", "residual", "feed-forward"]
 PATCH_SITES: tuple[PatchSite, ...] = ("heads", "residual", "feed-forward")
 CONTROLS = 20
+FEWEST_TO_JUDGE = 10  # items in the second half
 MOST_ITEMS = 2000  # for a map of heads, which holds each one's activations
 
 
@@ -29,6 +30,7 @@ class Patched(Event):
     """Sent again after each layer. `clean` and `corrupt` are logit(answer) − logit(foil)."""
 
     site: PatchSite
+    tokens: tuple[str, str]  # the answer and the foil, as the model spells them there
     clean: float
     corrupt: float
     maps: tuple[EffectMap, ...]
@@ -47,6 +49,7 @@ class HeadsRanked(Event):
     kind: SetKind
     halves: tuple[int, int]  # items
     maps: tuple[EffectMap, ...]  # the change in the mean margin when each head is off
+    choices: int = 0  # how many of the controls differ
     chosen: Units = ()  # the most harmful to remove comes first
     intact: SetScore | None = None
     without: SetScore | None = None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.data.probe_sets.items import SetKind
-from core.interpret.causes.results import CONTROLS, EffectMap, HeadsRanked, Patched, SetScore
+from core.interpret.causes.results import CONTROLS, FEWEST_TO_JUDGE, EffectMap, HeadsRanked, Patched, SetScore
 from core.jobs.wording import counted, listed
 from core.models.units import Unit
 
@@ -29,13 +29,14 @@ def ranked_cells(maps: Sequence[EffectMap], *, of_heads: bool) -> list[tuple[str
 
 
 def _place(found: EffectMap, layer: int, column: int) -> str:
-    return f"{found.part} layer {layer + 1} at “{found.columns[column]}”".strip()
+    return f"{found.part} layer {layer + 1}, token {column + 1} “{found.columns[column]}”".strip()
 
 
 def describe_patching(patched: Patched) -> str:
+    answer, foil = patched.tokens
     return (
-        f"logit(answer) − logit(foil) is {patched.clean:+.2f} on the clean text, and {patched.corrupt:+.2f} "
-        "on the corrupted one."
+        f"logit({answer}) − logit({foil}) is {patched.clean:+.2f} on the clean text, and "
+        f"{patched.corrupt:+.2f} on the corrupted one."
     )
 
 
@@ -54,6 +55,12 @@ def describe_ranking(ranked: HeadsRanked) -> str:
     )
     if len(ranked.controls) < CONTROLS:
         return said
+    if ranked.choices < CONTROLS:
+        return (
+            f"{said} The other heads allow only {counted(ranked.choices, 'choice')}, too few for a control."
+        )
+    if ranked.halves[1] < FEWEST_TO_JUDGE:
+        return f"{said} To tell whether they matter, the other half needs {FEWEST_TO_JUDGE} or more."
     verdict = "so they are not shown to matter more than others" if ranked.as_harmful else "so they do matter"
     if ranked.without.margin >= ranked.intact.margin:
         verdict = "but removing them does no harm"

@@ -88,6 +88,22 @@ def test_t5_has_three_grids(user, page, tiny):
     user.key(switches.grid.heat_maps[2], Qt.Key.Key_Down)
     user.key(switches.grid.heat_maps[2], Qt.Key.Key_Space)
     assert page.off_banner.text.text() == "Off: cross.1.2, cross.2.2"
+    user.press(page, "Switch on")
+    click_cell(user, switches.grid.heat_maps[1], 1, 0)
+    assert switches.grid.heat_maps[2].matrix.values[1].all()
+    click_cell(user, switches.grid.heat_maps[2], 1, 3)
+    assert page.off == ()
+
+
+def test_a_model_beside_the_first_has_its_own_heads_off(user, page, tiny):
+    user.pick_folder(page.picker, tiny("roberta"))
+    click_cell(user, view(user, page, "Switch off").grid.heat_maps[0], 1, 0)
+    masking = user.open("Masking")
+    user.pick_folder(masking.picker, tiny("bert"))
+    user.tab(masking.tabs, "Models")
+    user.pick_folder(masking.compare.pickers[0], tiny("roberta"))
+    user.settle()
+    assert ["without layer 2" in each.title.text() for each in masking.compare.cards[:2]] == [False, True]
 
 
 def test_patching_gives_the_commands_maps(user, page, capsys):
@@ -140,6 +156,9 @@ def test_a_set_from_the_probe_page_ranks_the_heads(user, tiny, capsys):
     assert f"Chosen on 12 pairs: {', '.join(found['chosen'])}. On the other 12" in ranking.verdict.text()
     user.press(ranking, "Switch these off")
     assert set(map(str, page.off)) == set(found["chosen"])
+    assert ranking.status.text() == "Changed: press Run"
+    user.press(page, "Switch on")
+    assert ranking.status.text() == ""
     user.key(ranking.seed, Qt.Key.Key_Up)
     assert ranking.status.text() == "Changed: press Run"
 

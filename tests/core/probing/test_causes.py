@@ -9,14 +9,17 @@ from clozelab import ClozelabError
 from core.data.probe_sets.items import SetSource
 from core.data.probe_sets.reading import read_set
 from core.interpret.causes.head_ranking import split_in_halves
+from core.interpret.causes.prompts import read_prompt
 from core.interpret.induction import repeated_tokens
-from core.interpret.requests import AttentionRequest, QueryAndKeyRequest
-from core.interpret.results import Attended, QueryAndKey
+from core.interpret.requests import AttentionRequest, InfluenceRequest, QueryAndKeyRequest
+from core.interpret.results import Attended, Influence, QueryAndKey
 from core.models.checkpoints import Checkpoint
+from core.models.shared import shared_model
 from core.models.units import Unit
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import JointlyFilled, MasksFilled
+from core.storage.compute import Compute
 from tests.support import probing_references as plain
 from tests.support.jobs import last, value_of
 from tests.support.tiny_models import MORE_DECODERS, MORE_ENCODERS, SENTENCES, load_reference
@@ -190,6 +193,40 @@ def test_the_map_of_heads_equals_one_ablation_at_a_time(tiny, tmp_path, family):
     assert len({each.margin for each in found.controls}) > 5  # five other heads make ten sets of three
     assert found.as_harmful == sum(each.margin <= found.without.margin for each in found.controls)
     assert (found.halves, len(found.controls)) == ([5, 4], 20)
+
+
+def test_heads_that_are_off_stay_off_in_the_map_and_few_controls_give_no_verdict(tiny, tmp_path):
+    (path := tmp_path / "set.txt").write_text("the [is|zebras] here\nthe [was|quokka] here")
+    found = clozelab.rank_heads(tiny("gpt2"), path, heads=1, ablate=["decoder.1"])
+    rows = clozelab.probe(tiny("gpt2"), path, ablate=["1"]).rows
+    assert min(abs(row["good"] - row["bad"] - found.intact.margin) for row in rows) < 1e-3
+    assert (found.effects[0], found.chosen[0][0]) == ([0] * 4, "2")
+    assert len({each.margin for each in found.controls}) == 3
+    assert "only 3 choices, too few for a control" in str(found)
+
+
+@pytest.mark.parametrize("text", ["it is\n", "it is\n[MASK]", "it is\n [MASK]"])
+def test_a_decoder_reads_the_line_break_before_its_prediction(tiny, text):
+    reference = Reference("gpt2", tiny("gpt2"))
+    ids = [reference.model.config.bos_token_id, *reference.backend.encode("it is\n").ids]
+    model = value_of(shared_model(str(tiny("gpt2")), Compute("cpu")))
+    assert value_of(read_prompt(model, text)).question.ids == tuple(ids)
+
+
+def test_patching_names_its_tokens_and_takes_a_sentinel_for_a_mask(tiny):
+    first, second = (
+        clozelab.patch(tiny("t5"), clean=f"it is {gap}", corrupt=f"the is {gap}", answer="the", foil="is")
+        for gap in ("[MASK]", "<extra_id_0>")
+    )
+    assert (first.effects, first.answer) == (second.effects, "␣the")
+
+
+def test_a_token_that_no_typed_word_gives_has_no_word(tiny):
+    tokenizer = Reference("gpt2", tiny("gpt2")).backend
+    for spelled, word in ((" the", "the"), (",", None)):
+        (target,) = tokenizer.encode(spelled).ids
+        request = InfluenceRequest(str(tiny("gpt2")), Passage("it is [MASK]"), target=target)
+        assert next(each for each in request.run() if isinstance(each, Influence)).word == word
 
 
 def test_one_item_cannot_be_halved(tiny, tmp_path):

@@ -46,7 +46,7 @@ class Interventions(Tabs):
         model, ablate = {"model": page.chosen_model()}, {"ablate": list(map(str, page.off))}
         if self.current is self.which_heads:
             options, files = self.which_heads.command_arguments()
-            return command_line("rank-heads", model | options, page.compute, *files)
+            return command_line("rank-heads", model | options | ablate, page.compute, *files)
         if self.current is self.patching:
             if isinstance(why := self.patching.request(), str):
                 raise ClozelabError(why)

@@ -13,7 +13,7 @@ from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.theme import heat
 from core.interpret.causes.results import EffectMap
-from core.models.units import COUNTING, Unit
+from core.models.units import COUNTING, Unit, covering
 
 
 class MapsCard(Card):
@@ -78,7 +78,8 @@ class EffectsCard(MapsCard):
         )
 
     def _text(self, found: EffectMap, largest: float, layer: int, column: int) -> str:
-        if self._of_heads and Unit(layer, column, found.part) in self._page.context.switches.off(self._model):
+        off = self._page.context.switches.off(self._model)
+        if self._of_heads and covering(off, Unit(layer, column, found.part)):
             return "off"
         effect = float(found.effects[layer, column])
         return f"{effect:.{1 if largest >= 10 else 2}f}" if abs(effect) >= max(0.005, largest / 20) else ""
@@ -92,7 +93,9 @@ class EffectsCard(MapsCard):
         if self._of_heads:
             self.readout.setText(f"Head {Unit(*cell, found.part)}: {effect}. Click to switch it off or on.")
         else:
-            self.readout.setText(f"Layer {cell[0] + 1} at “{found.columns[cell[1]]}”: {effect}")
+            self.readout.setText(
+                f"Layer {cell[0] + 1}, token {cell[1] + 1} “{found.columns[cell[1]]}”: {effect}"
+            )
 
     def _toggle(self, index: int, cell: Cell) -> None:
         if self._of_heads:

@@ -96,10 +96,11 @@ class PatchingView(LiveView):
         assert isinstance(event, Patched)
         of_heads = event.site == "heads"
         self.effects.title.setText(
-            f"Patching {_SITES[event.site]}: “{self.answer.text()}” against “{self.foil.text()}”"
+            f"Patching {_SITES[event.site]}: “{event.tokens[0]}” against “{event.tokens[1]}”"
         )
         self.effects.show_maps(event.maps, self.page.picker.name, of_heads=of_heads)
         cells = sorted(ranked_cells(event.maps, of_heads=of_heads), key=lambda cell: -abs(cell[1]))
         names = "Head" if of_heads else "Place", "Effect"
+        self.table.wrap_lines(1 if of_heads else 2)
         self.table.show_rows(names, len(cells), lambda n: (cells[n][0], f"{cells[n][1]:+.2f}"), 0)
         self.summary.setText(f"{describe_patching(event)} {_HOW}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from PySide6.QtWidgets import QBoxLayout
 
 from app.pages.inside.causes.maps import MapsCard, layer_numbers
 from app.widgets.cards import Card, scrolling, shares
@@ -16,7 +17,7 @@ from core.interpret.causes.requests import SwitchOffRequest
 from core.interpret.causes.results import Guess, SwitchedOff
 from core.jobs.events import Event
 from core.jobs.wording import percent
-from core.models.units import Unit, without
+from core.models.units import Unit, covering, without
 from core.probing.passage import MASK
 
 _EXAMPLE = f"When Mary and John went to the store, John gave a drink to {MASK}."
@@ -56,7 +57,8 @@ class SwitchOffView(LiveView):
             _Guesses("Ablated"),
         )
         self.grid.title.setText("Click a head, or a whole layer, to switch it off")
-        self._halves = shares((self.grid, 5), (shares((self.intact, 1), (self.ablated, 1)), 4))
+        self._guesses = shares((self.intact, 1), (self.ablated, 1))
+        self._halves = shares((self.grid, 5), (self._guesses, 4))
         super().__init__(page, self._halves, named(self.text))
         self._parts: Sequence[tuple[str, str, int, int]] = ()
         self._model = ""  # that the grid is of
@@ -76,7 +78,9 @@ class SwitchOffView(LiveView):
     def show_result(self, event: Event) -> None:
         assert isinstance(event, SwitchedOff)
         self._parts, self._model = event.parts, self.page.picker.name
-        self._halves.setStretch(0, 5 if len(event.parts) == 1 else 8)
+        is_wide, direction = len(event.parts) > 1, QBoxLayout.Direction
+        self._halves.setStretch(0, 8 if is_wide else 5)
+        self._guesses.setDirection(direction.TopToBottom if is_wide else direction.LeftToRight)
         self._draw_grid()
         self.intact.show_guesses(event.intact, "with those off")
         self.ablated.show_guesses(event.ablated, "when intact")
@@ -89,10 +93,7 @@ class SwitchOffView(LiveView):
         off = self.page.context.switches.off(self._model)
         is_off = np.array(
             [
-                [
-                    Unit(layer, None, part) in off or Unit(layer, head, part) in off
-                    for head in (None, *range(heads))
-                ]
+                [bool(covering(off, Unit(layer, head, part))) for head in (None, *range(heads))]
                 for layer in range(layers)
             ]
         )

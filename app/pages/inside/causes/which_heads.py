@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.engine.lanes import Lane
@@ -101,10 +102,17 @@ class WhichHeadsView(QWidget):
             self.fill.currentIndexChanged,
             page.picker.changed,
             page.context.settings_changed,
+            page.context.switches.changed,
             self.job.ended,
         ):
             signal.connect(self._refresh)
         self._refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._page.notices.set_muted(self.job, False)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._page.notices.set_muted(self.job, not event.spontaneous())  # that is, not if minimised
 
     def fields(self) -> Fields:
         def score_by(scoring: Scoring) -> None:
@@ -143,7 +151,7 @@ class WhichHeadsView(QWidget):
         heads, items, seed = (box.value() for box in (self.heads, self.items, self.seed))
         fill = self.fill.currentData()
         return RankHeadsRequest(
-            model, self.source, heads, items, fill, self._scoring, seed, self._page.compute
+            model, self.source, heads, items, fill, self._scoring, seed, self._page.compute, self._page.off
         )
 
     def run(self) -> bool:
