@@ -1,6 +1,7 @@
 """Each task as it is usually written with `transformers`: its tokenizer, its model and its loss."""
 
 import random
+from statistics import fmean, pstdev
 
 import torch
 import transformers as hf
@@ -56,6 +57,9 @@ def _features(task, tokenizer, examples, labels, recipe):
                 else {"input_ids": block, "labels": block}
             )
         return
+    if task == "regression":  # our recipe standardises the targets, which changes no correlation
+        values = [float(each.label) for each in examples]
+        mean, spread = fmean(values), pstdev(values)
     for each in examples:
         if task == "qa":
             start, end = each.answers[0]
@@ -77,7 +81,7 @@ def _features(task, tokenizer, examples, labels, recipe):
         elif task == "seq2seq":
             yield dict(tokenizer(each.text, text_target=each.label))
         else:
-            label = float(each.label) if task == "regression" else labels.index(each.label)
+            label = (float(each.label) - mean) / spread if task == "regression" else labels.index(each.label)
             yield {**tokenizer(each.text, each.pair, truncation=True, max_length=length), "labels": label}
 
 
