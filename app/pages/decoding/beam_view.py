@@ -61,10 +61,8 @@ class BeamView(QWidget):
         self.results.show_view()
         tree, ended = beam.written.tree, beam.written.ending is not None
         unfinished = "searching…" if self._is_writing(beam) else "stopped before the end."
-        self._name, self._outcome = (
-            beam.result_name,
-            beam.problem or (_verdict(tree) if ended else unfinished),
-        )
+        self._name = beam.result_name
+        self._outcome = beam.problem or (_verdict(tree) if ended else unfinished)
         node = tree.steps[0][0]
         tags = " G: group." * (node.group is not None) + " B: required tokens so far." * (
             node.bank is not None

@@ -128,9 +128,8 @@ class Column(Card):
         self.heading.setMinimumHeight(theme().px(34))
         tip = f"\n{OPTIONS[self._main].tip}" if self._main else ""
         self.heading.setToolTip(as_tooltip(about(self.strategy) + tip))
-        is_cut = not roomy and self.heading.fontMetrics().horizontalAdvance(self.name) > self.width() - px(
-            _BESIDE_THE_TITLE
-        )
+        room = self.width() - px(_BESIDE_THE_TITLE)
+        is_cut = not roomy and self.heading.fontMetrics().horizontalAdvance(self.name) > room
         self.details.setText(details(self.strategy, None if is_cut else self._main))
         self.details.setVisible(bool(self.details.text()))
         self.editor.title.setText(f"Column {self._number}")

@@ -130,10 +130,8 @@ class TradeOffView(LiveView):
         across, up = self._offer_metrics(found)
         heights = [each.estimates[up.key].value for each in found.points if up.key in each.estimates]
         is_log = up.key == "perplexity" and max(heights, default=0) > 10 * min(heights, default=0)
-        height, off = (
-            math.log10 if is_log else float,
-            OPTIONS[found.setting].off if found.setting in OPTIONS else "",
-        )
+        height = math.log10 if is_log else float
+        zero = (found.setting in OPTIONS and OPTIONS[found.setting].off) or "0"
         curves = list(dict.fromkeys(each.curve for each in found.points))
         self._curves, points, whiskers = {}, dict[Series, list[Point]](), dict[Series, list[Whisker]]()
         rows, undrawn = list[list[str | float]](), list[str]()
@@ -144,7 +142,7 @@ class TradeOffView(LiveView):
             (x, wide), (y, tall) = each.estimates[across.key], each.estimates[up.key]
             series = Series(each.curve, curves.index(each.curve))
             self._curves.setdefault(series, []).append(each)
-            caption = each.curve if each.value is None else (not each.value and off) or f"{each.value:g}"
+            caption = each.curve if each.value is None else f"{each.value:g}" if each.value else zero
             points.setdefault(series, []).append(Point(x, height(y), caption))
             own = whiskers.setdefault(series, [])
             own += [(QPointF(wide.low, height(y)), QPointF(wide.high, height(y)))] if wide else []
