@@ -23,6 +23,7 @@ from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
 RECORD = "run.json"
+TRAINED_ON = "trained_on.bin"
 _METRICS = "metrics.jsonl"
 _CHECKPOINTS, _RESUME = "checkpoints", "resume"
 _WORK_LOCK, _RECORD_LOCK = ".work.lock", ".record.lock"
@@ -47,6 +48,7 @@ class Run:
         with run.held():
             check_run_target(run.folder)  # of two runs given one folder, only one gets it
             run.record |= {"created": now.isoformat(timespec="seconds"), "status": "running", **description}
+            (run.folder / TRAINED_ON).unlink(missing_ok=True)  # a failed run may have left its own
             (run.folder / _METRICS).write_bytes(b"")
             write_json(run.folder / RECORD, run.record)
             yield run
@@ -229,7 +231,8 @@ def check_run_target(folder: Path) -> None:
         with suppress(ClozelabError):
             if not names or (names == {_METRICS} and not (folder / _METRICS).stat().st_size):
                 return
-            if names == {RECORD, _METRICS} and Run.open(folder).record.get("status") == "failed":
+            saved_nothing = names - {TRAINED_ON} == {RECORD, _METRICS}
+            if saved_nothing and Run.open(folder).record.get("status") == "failed":
                 return
     if folder.exists():
         raise ClozelabError(

@@ -14,23 +14,21 @@ from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps, quietly
 from core.storage.files import staged_file
-from core.storage.runs import Run
+from core.storage.runs import TRAINED_ON, Run
 from core.tasks.registry import TASKS
-
-_FILE = "trained_on.bin"
 
 
 def note_training(run: Run, examples: Sequence[Example]) -> None:
     """The training file may be corrected, moved or deleted later."""
-    if not (run.folder / _FILE).exists():
-        with staged_file(run.folder / _FILE) as staged:
+    if not (run.folder / TRAINED_ON).exists():
+        with staged_file(run.folder / TRAINED_ON) as staged:
             staged.write_bytes(b"".join(map(fingerprint, examples)))
 
 
 def not_trained_on(run: Run, examples: Sequence[Example]) -> Steps[list[Example] | None]:
     """None if that cannot be known."""
-    if (run.folder / _FILE).is_file():
-        stored = (run.folder / _FILE).read_bytes()
+    if (run.folder / TRAINED_ON).is_file():
+        stored = (run.folder / TRAINED_ON).read_bytes()
         seen = {stored[at : at + FINGERPRINT_BYTES] for at in range(0, len(stored), FINGERPRINT_BYTES)}
     elif (training := (yield from _read_again(run.record))) is not None:
         seen = set(map(fingerprint, training))

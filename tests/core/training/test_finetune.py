@@ -244,12 +244,14 @@ def test_a_validation_file_may_have_other_columns_and_a_pair_is_noticed(learner,
 
 
 def test_a_run_that_failed_with_nothing_saved_does_not_block_its_folder(learner, colours, tmp_path):
-    def train(rate):
-        recipe = Recipe(max_steps=3, learning_rate=rate)
-        return list(FinetuneRequest(str(learner), colours, recipe=recipe, out=tmp_path / "out").run())
+    def train(rate, seed=0, out=tmp_path / "out"):
+        recipe = Recipe(max_steps=3, learning_rate=rate, seed=seed)
+        return list(FinetuneRequest(str(learner), colours, recipe=recipe, out=out).run())
 
     with pytest.raises(ClozelabError, match="lower learning rate"):
-        train(1e30)
+        train(1e30, seed=1)  # another split, of which the next run must keep nothing
     assert last(train(1e-3), Trained).steps == 3
+    train(1e-3, out=tmp_path / "clean")
+    assert (tmp_path / "out/trained_on.bin").read_bytes() == (tmp_path / "clean/trained_on.bin").read_bytes()
     with pytest.raises(ClozelabError, match="already exists"):
         train(1e-3)
