@@ -2,10 +2,12 @@ import gc
 import os
 import shutil
 import urllib.error
+from statistics import fmean
 
 import psutil
 import pytest
 
+from core.jobs.memory import release_freed_memory
 from core.storage.crash_log import log_path
 from resources import resource_path
 from tests.support.corpora import write_corpus
@@ -45,8 +47,11 @@ def test_random_use_breaks_nothing(
         )
         if done % 1000 == 0:
             gc.collect()
-            memory.append(round(psutil.Process().memory_info().rss / 1e6))
+            release_freed_memory()  # as the engine does when it rests, which it never can here
+            used = psutil.Process().memory_info()  # the system may drop the libraries' pages, and hide growth
+            memory.append(round((used.rss - getattr(used, "shared", 0)) / 1e6))
             print(done, memory[-1], flush=True)
     record_property("megabytes after each 1,000 actions", memory)
     if memory:  # at first, libraries load and caches fill
+        assert fmean(memory[15:]) < 1.05 * fmean(memory[5:10])
         assert memory[-1] < min(1.2 * memory[len(memory) // 4], 1.1 * memory[len(memory) // 2])
