@@ -213,7 +213,7 @@ PUBLISHED = {
 @pytest.mark.public_data
 def test_blimp_is_scored_in_the_window_near_its_published_figures(user, real, datasets, record_property):
     real("bert-base-uncased"), real("gpt2")
-    user.reopen()  # the window listed the models before they were downloaded
+    user.window.context.refresh_models()
     user.window.context.change_settings(Settings(precision="fast"))
     page = user.visit("Probe")
     page.open_files([datasets / f"blimp/{name}.jsonl" for name in PUBLISHED])
