@@ -21,6 +21,7 @@ Kernel: TypeAlias = Callable[[Tensor, Tensor | None], Product]
 _USUAL_ROWS = 64  # MKL picks a layout by this. The one for 64 is as quick for 1 to 8, and not the reverse.
 SLAB = 16_384  # rows that are converted at once
 _STEP_QUERIES, _STEP_KEYS = 8, 1_000_000  # past these, torch's threads are worth waking
+_STEP_ROWS = 16
 LARGEST_HALF = 65504.0
 _WORTH_COMPILING = 50_000_000  # multiplications; oneDNN takes half a millisecond to prepare for a new shape
 
@@ -36,6 +37,10 @@ def processor_name() -> str:
 
 def processor_has_bfloat16() -> bool:
     return bool(_processor().get("avx512_bf16") or _processor().get("amx_bf16"))
+
+
+def _has_avx512() -> bool:
+    return bool(_processor().get("avx512_f"))
 
 
 @cache
@@ -163,9 +168,25 @@ def attention(
     return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
 
 
+def _swapped(weight: Tensor, bias: Tensor | None) -> Product:
+    """Without AVX-512, a decoding step's few rows are quicker as (W xᵀ)ᵀ than as x Wᵀ."""
+
+    def product(x: Tensor) -> Tensor:
+        rows = x.reshape(-1, x.shape[-1])
+        if bias is None and 1 < len(rows) <= _STEP_ROWS:
+            return _onednn_product(weight, rows.contiguous()).T.contiguous().view(*x.shape[:-1], -1)
+        return _onednn_product(x, weight, bias)
+
+    return product
+
+
 def plain_product(weight: Tensor, bias: Tensor | None = None) -> Product:
     """It reads the matrix where it lies. With four to eight rows, MKL takes twice as long, on Intel too."""
-    return partial(_onednn_product if _onednn_works() else functional.linear, weight=weight, bias=bias)
+    if not _onednn_works():
+        return partial(functional.linear, weight=weight, bias=bias)
+    if _has_avx512():
+        return partial(_onednn_product, weight=weight, bias=bias)
+    return _swapped(weight, bias)
 
 
 def side_by_side(products: Sequence[Product]) -> Product:
@@ -195,7 +216,8 @@ def _onednn_works() -> bool:
 
 
 def _prefers_onednn() -> bool:
-    return is_amd() and _onednn_works()
+    """For many rows. Without AVX-512, MKL is the quicker on AMD too."""
+    return is_amd() and _has_avx512() and _onednn_works()
 
 
 def exact_kernel() -> Kernel | None:

@@ -122,10 +122,24 @@ def test_the_attention_of_a_step_is_torchs(rows, queries, keys):
         torch.testing.assert_close(kernels.attention(*given, None, 0.0, 0.7), expected)
 
 
+@needs_kernel
+@pytest.mark.parametrize("has_avx512", [False, True])
+@pytest.mark.parametrize("rows", [(), (1, 1), (2,), (8, 1), (4, 4), (3, 11)])
+def test_a_matrix_that_is_read_where_it_lies_gives_the_plain_product(monkeypatch, has_avx512, rows):
+    monkeypatch.setattr(kernels, "_has_avx512", lambda: has_avx512)
+    generator = torch.Generator().manual_seed(0)
+    wide, weight, bias = (torch.randn(shape, generator=generator) for shape in ((*rows, 48), (37, 24), (37,)))
+    for added in (None, bias):
+        found = kernels.plain_product(weight, added)(wide[..., ::2])
+        torch.testing.assert_close(found, functional.linear(wide[..., ::2], weight, added))
+        assert found.is_contiguous()
+
+
 @pytest.fixture
 def on_amd(monkeypatch, pack_all):
     """Whatever the processor is, and for products of any size."""
     monkeypatch.setattr(kernels, "is_amd", lambda: True)
+    monkeypatch.setattr(kernels, "_has_avx512", lambda: True)
     monkeypatch.setattr(kernels, "_WORTH_COMPILING", 1)
 
 
