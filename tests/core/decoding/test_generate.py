@@ -275,7 +275,8 @@ def test_smollm2_chats_as_the_reference_does(real):
 @pytest.mark.parametrize("name", ["gpt2", "t5-small", "SmolLM2-135M-Instruct"])
 def test_twenty_prompts_match_the_reference(real, name, record_property):
     folder, sentences = real(name), SENTENCES[:: len(SENTENCES) // 20][:20]
-    tokenizer, reference = hf.AutoTokenizer.from_pretrained(folder), load_reference(name, folder)
+    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+    reference = load_reference("t5" if "t5" in name else "gpt2", folder)
     strategies = (*SEARCHES[:4], Strategy("beam", width=6, length_penalty=0.5), SEARCHES[5])
     early = 0
     for index, sentence in enumerate(sentences):
