@@ -198,6 +198,18 @@ class DecodingPage(Page):
         if self.off != self._followed:
             self._followed = self.off
             self.board.show_ablated(self.off)
+        self._say_where_off()
+
+    def _say_where_off(self) -> None:
+        """The column that showed it may have been removed, or edited."""
+        numbers = [
+            str(number)
+            for number, each in enumerate(self.columns, 1)
+            if not each.strategy.model and each.strategy.ablate == self.off
+        ]
+        self.off_banner.say_where(
+            f" in column{'s' * (len(numbers) > 1)} {', '.join(numbers)}" if numbers else " on other pages"
+        )
 
     def restored(self) -> None:
         self._follow_switches()
@@ -314,6 +326,7 @@ class DecodingPage(Page):
                 each.problem if current else "Changed: press Run" if request else "No model yet"
             )
             each.stale.setVisible(bool(each.stale.text()))
+        self._say_where_off()
         self.run_button.setText("Stop" if self._stops() else "Run")
         self.run_button.setEnabled(self._stops() or any(requests))
 

@@ -23,7 +23,7 @@ from core.jobs.wording import percent
 from core.probing.cloze import Cloze
 from core.probing.results import Prediction
 
-_SHOWN = 5
+_MOST_SHOWN = 5  # more columns would cut the words
 _HOW = "The head was trained on the last layer, so it reads early ones only roughly."
 
 
@@ -51,8 +51,13 @@ class LayersView(MaskingView):
         super().__init__(state, shares((Card(self.table, footer, stretch=self.table), 5), (plots, 3)))
         self.table.pointed.connect(self._on_point)
 
+    @property
+    def shown(self) -> int:
+        """Predictions for each layer."""
+        return min(self.state.top, _MOST_SHOWN)
+
     def ask(self, cloze: Cloze, asked: dict[str, Any]) -> LayersRequest:
-        return replace(LayersRequest(**asked), top=_SHOWN, foil=self.state.foil)
+        return replace(LayersRequest(**asked), top=self.shown, foil=self.state.foil)
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, LayersRead)

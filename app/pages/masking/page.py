@@ -39,7 +39,7 @@ class MaskingPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picker = ModelPicker(context, _NEED, "bert-base-uncased", "BERT-tiny")
-        self.top = whole_number("Top", 1, 50, 10, "How many predictions to list for each mask.")
+        self.top = whole_number("Top", 1, 50, 10, "How many predictions to list for each mask. Layers lists five at most.")
         self.focus = whole_number("Mask", 1, 1, 1, "The mask that this view is about.")
         self._focus_row = holder(named(self.focus))
         self.foil = line_edit(
@@ -132,7 +132,7 @@ class MaskingPage(Page):
                 "mask": self.focus.value() if self.state.mask else None,
             }
             if isinstance(view, LayersView):
-                return command_line("lens", options, self.compute, text)
+                return command_line("lens", options | {"top": view.shown}, self.compute, text)
             return command_line("explain", options | {"answer": view.chosen_word()}, self.compute, text)
         if view is not self.predictions or self.predictions.mode.currentIndex() or is_decoder:
             raise ClozelabError(

@@ -19,6 +19,7 @@ class OffBanner(QFrame):
     def __init__(self, context: Context, pickers: Sequence[ModelPicker], hint: QWidget) -> None:
         super().__init__()
         self._switches, self._pickers, self._hint = context.switches, pickers, hint
+        self._where = ""
         self.setProperty("role", "warning")
         self.text = ElidedLabel()
         self.undo = button("Switch on", self._undo, "Switch every head and layer back on.")
@@ -29,11 +30,17 @@ class OffBanner(QFrame):
         for signal in (self._switches.changed, *(each.changed for each in pickers)):
             signal.connect(self.refresh)
 
+    def say_where(self, where: str) -> None:
+        """For a page on which only some results have the units off."""
+        if where != self._where:
+            self._where = where
+            self.refresh()
+
     def refresh(self) -> None:
         off = {each.name: units for each in self._pickers if (units := self._switches.off(each.name))}
         several = len(self._pickers) > 1
         parts = (
-            f"Off{f' in {model_title(name)}' * several}: {listed(unit_names(units), 40)}"
+            f"Off{f' in {model_title(name)}' if several else self._where}: {listed(unit_names(units), 40)}"
             for name, units in off.items()
         )
         self.text.setText(". ".join(parts))

@@ -76,6 +76,13 @@ def test_what_is_off_travels_to_other_pages_and_is_undone_in_one_click(user, pag
     user.reopen()
     decoding = user.window.pages.current
     assert (decoding.off_banner.isVisible(), len(decoding.columns)) == (True, 6)
+    assert decoding.off_banner.text.text() == "Off in column 2: 2.3, layer 1"
+    user.pick(decoding.columns[1].menu_button, "Remove")
+    user.settle()
+    assert decoding.off_banner.text.text() == "Off on other pages: 2.3, layer 1"
+    user.command("undo")
+    user.settle()
+    assert decoding.off_banner.text.text() == "Off in column 2: 2.3, layer 1"
     user.press(decoding, "Switch on")
     assert (decoding.off_banner.isVisible(), len(decoding.columns)) == (False, 5)
     assert user.window.pages.states()["inside"]["switched_off"] == {}

@@ -226,6 +226,11 @@ def test_sides_why_layers_and_surprise_agree_with_the_predictions(user, page):
 
     layers = view(user, page, "Layers")
     assert layers.table.matrix.text(2, 0).startswith(listed[0].label)
+    assert len(layers.table.matrix.columns) == 5
+    user.type(page.top, "2")
+    user.rest()
+    assert layers.table.matrix.columns == ["1", "2"]
+    assert page.command()[page.command().index("--top") + 1] == "2"
 
     surprise = view(user, page, "Surprise")
     assert surprise.strip.chips[1].notes == (listed[-1].figure,)
