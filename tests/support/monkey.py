@@ -121,6 +121,11 @@ class Monkey:
         self.user.qtbot.wait(self.random.choice((1, 1, 1, 5, 40)))
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
+    def open_every_page(self):
+        window = self.user.window
+        for title in (*TITLES, window.pages.title):
+            window.open_page(title)
+
     def _note(self, what, widget):
         self.history.append(f"{what} {type(widget).__name__} {widget.accessibleName()}")
 

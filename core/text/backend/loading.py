@@ -14,7 +14,7 @@ from core.storage.files import read_json
 from core.text.backend.sentencepiece_models import one_language, single_model
 from core.text.backend.settings import Named, TokenizerSettings, read_tokenizer_settings
 from core.text.backend.styles import apply_style, byte_level, wordpiece
-from core.text.backend.tokenizer import Template, Tokenizer, TranslationTokenizer
+from core.text.backend.tokenizer import Template, Tokenizer, TranslationTokenizer, without_word_cache
 from core.text.chat import ChatTemplate
 from core.text.spelling import Scheme
 from core.text.tokenizer_files import NEEDED, files_in, vocabulary_files
@@ -112,7 +112,7 @@ def prepare(
         return next((token_id for token_id in found if token_id is not None), None)
 
     return Tokenizer(
-        backend,
+        without_word_cache(backend),
         _scheme(backend),
         template,
         frozenset(specials),

@@ -15,6 +15,13 @@ from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed
 
 
+def without_word_cache(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
+    """BPE caches words in each thread, and never frees them: megabytes for every tokenizer ever used."""
+    if isinstance(backend.model, tokenizers.models.BPE) and hasattr(backend.model, "_resize_cache"):
+        backend.model._resize_cache(0)
+    return backend
+
+
 @dataclass(frozen=True)
 class Template:
     """The special tokens around the text, as in `[CLS] A [SEP] B [SEP]`."""
@@ -96,7 +103,7 @@ class Tokenizer:
             "type": "Sequence",
             "normalizers": [mend, *filter(None, [stored["normalizer"]])],
         }
-        return tokenizers.Tokenizer.from_str(json.dumps(stored))
+        return without_word_cache(tokenizers.Tokenizer.from_str(json.dumps(stored)))
 
     def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)

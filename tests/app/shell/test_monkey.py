@@ -46,6 +46,7 @@ def test_random_use_breaks_nothing(
             [*monkey.history[-8:], log_path().read_text(encoding="utf-8")]
         )
         if done % 1000 == 0:
+            monkey.open_every_page()  # pages are built when first opened, so like is compared with like
             gc.collect()
             release_freed_memory()  # as the engine does when it rests, which it never can here
             used = psutil.Process().memory_info()  # the system may drop the libraries' pages, and hide growth
