@@ -22,6 +22,7 @@ _USUAL_ROWS = 64  # MKL picks a layout by this. The one for 64 is as quick for 1
 SLAB = 16_384  # rows that are converted at once
 _STEP_QUERIES, _STEP_KEYS = 8, 1_000_000  # past these, torch's threads are worth waking
 _STEP_ROWS = 16
+_WORTH_UNPACKING = 600  # rows
 LARGEST_HALF = 65504.0
 _WORTH_COMPILING = 50_000_000  # multiplications; oneDNN takes half a millisecond to prepare for a new shape
 
@@ -105,7 +106,15 @@ def _mkl(weight: Tensor, bias: Tensor | None) -> Product:
 
 def _onednn(weight: Tensor, bias: Tensor | None) -> Product:
     packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
-    return lambda x: _onednn_product(x, packed, bias)
+    # Without AVX-512, MKL is so much quicker with many rows that it pays to unpack the matrix each time.
+    may_unpack = is_amd() and not _has_avx512()
+
+    def product(x: Tensor) -> Tensor:
+        if may_unpack and x.numel() >= _WORTH_UNPACKING * x.shape[-1]:
+            return functional.linear(x, packed.to_dense(), bias)
+        return _onednn_product(x, packed, bias)
+
+    return product
 
 
 def _onednn_unpacked(weight: Tensor, bias: Tensor | None) -> Product:
@@ -202,7 +211,8 @@ def in_slabs(kernel: Kernel, weight: Tensor, bias: Tensor | None) -> Product:
 def agrees(kernel: Kernel, tolerance: float) -> bool:
     generator = torch.Generator().manual_seed(0)
     weight, bias = torch.randn(521, 400, generator=generator) / 20, torch.randn(521, generator=generator)
-    inputs = [torch.randn(*rows, 400, generator=generator) for rows in ((), (1, 1), (5, 1), (3, 47))]
+    shapes = (), (1, 1), (5, 1), (3, 47), (_WORTH_UNPACKING,)
+    inputs = [torch.randn(*rows, 400, generator=generator) for rows in shapes]
     product = kernel(weight, bias)
     return all(torch.allclose(product(x), functional.linear(x, weight, bias), 0, tolerance) for x in inputs)
 

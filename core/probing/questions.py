@@ -15,6 +15,7 @@ from core.models.model import Model
 from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
+_SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can still stop within two seconds
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
@@ -113,7 +114,7 @@ def batches_of(model: Model, questions: Sequence[Question]) -> Iterator[Batch]:
     distinct = sorted(set(questions))
     if not isinstance(model.body, Decoder):
         lengths = [len(each.ids) + len(each.written) for each in distinct]
-        for indices in by_length(lengths, BATCH_TOKENS):
+        for indices in by_length(lengths, _SCORING_TOKENS, most_rows=256):
             yield Rows(model, [distinct[index] for index in indices])
         return
     taken, tokens = list[Question](), 0

@@ -39,7 +39,9 @@ class MaskingPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picker = ModelPicker(context, _NEED, "bert-base-uncased", "BERT-tiny")
-        self.top = whole_number("Top", 1, 50, 10, "How many predictions to list for each mask. Layers lists five at most.")
+        self.top = whole_number(
+            "Top", 1, 50, 10, "How many predictions to list for each mask. Layers lists five at most."
+        )
         self.focus = whole_number("Mask", 1, 1, 1, "The mask that this view is about.")
         self._focus_row = holder(named(self.focus))
         self.foil = line_edit(

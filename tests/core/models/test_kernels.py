@@ -164,6 +164,17 @@ def test_the_product_for_amd_has_the_value_and_gradients_of_the_plain_one(on_amd
     )
 
 
+@needs_kernel
+@pytest.mark.parametrize(("rows", "by_onednn"), [((), True), ((3, 199), True), ((3, 200), False)])
+def test_without_avx512_many_rows_are_multiplied_unpacked(on_amd, monkeypatch, rows, by_onednn):
+    monkeypatch.setattr(kernels, "_has_avx512", lambda: False)
+    generator = torch.Generator().manual_seed(0)
+    x, weight, bias = (torch.randn(shape, generator=generator) for shape in ((*rows, 24), (37, 24), (37,)))
+    product, expected = kernels.exact_kernel()(weight, bias), functional.linear(x, weight, bias)
+    monkeypatch.delattr(*((functional, "linear") if by_onednn else (kernels, "_onednn_product")))
+    torch.testing.assert_close(product(x), expected)
+
+
 def test_the_plain_product_stays_where_the_one_for_amd_is_wrong(on_amd, monkeypatch):
     monkeypatch.setattr(kernels, "_onednn_product", lambda x, weight, bias: functional.linear(x, weight))
     assert kernels.linear(torch.ones(1, 3), torch.ones(1, 3), torch.ones(1)).item() == 4
