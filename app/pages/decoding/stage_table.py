@@ -111,7 +111,8 @@ class StageTable(PaintedView):
             painter.setPen(QColor(colours.muted if line else colours.text))
             cells = self._cells(QRect(0, line * self._line, body.width(), self._line), len(stages))
             for index, (cell, text) in enumerate(zip(cells, texts, strict=True)):
-                draw_elided(painter, cell, CENTRED if index else TO_RIGHT, text)
+                # The lines are set close, and a box of that height would cut the tails off p and y.
+                draw_elided(painter, cell.adjusted(0, -2, 0, 2), CENTRED if index else TO_RIGHT, text)
         painter.setClipRect(body)
         first = self.scrolled.y() // self._pitch
         for rank in range(

@@ -212,4 +212,5 @@ class AttentionView(InsideView):
         self.query_key.setVisible(self._link is not None)
         self.query_key.refresh()
         habits = sorted(attention.habits.items(), key=lambda item: -item[1][layer, head])
-        self._habits.setText(" · ".join(f"{habit} {scores[layer, head]:.0%}" for habit, scores in habits))
+        shares = (f"{habit} {scores[layer, head]:.0%}" for habit, scores in habits)
+        self._habits.setText(" · ".join(each.replace(" ", "\N{NO-BREAK SPACE}") for each in shares))
