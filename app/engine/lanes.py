@@ -106,6 +106,7 @@ class Worker:
                     self._changed.notify_all()
                 elif not self._gives_way_to:
                     self._tickets.rotate(-1)
+        release_freed_memory()  # a thread's heap outlives it
 
     def _next_ticket(self) -> Ticket | None:
         if not self._wait_for_work(_REST_SECONDS):

@@ -1,4 +1,5 @@
 import gc
+import importlib
 import os
 import shutil
 import urllib.error
@@ -14,6 +15,8 @@ from tests.support.corpora import write_corpus
 from tests.support.monkey import Monkey
 
 FIRST_PAGE = None  # as at a first launch
+# They take 100 MB at their first use, which may come at any time and would pass for growth.
+LOADED_LATE = ("sklearn.linear_model", "sklearn.feature_extraction.text", "onnx", "onnxruntime")
 
 
 @pytest.mark.parametrize("actions", [300, pytest.param(20_000, marks=pytest.mark.acceptance)])
@@ -24,6 +27,8 @@ def test_random_use_breaks_nothing(
         raise urllib.error.URLError("no network")
 
     monkeypatch.setattr("urllib.request.urlopen", no_network)
+    for name in LOADED_LATE:
+        importlib.import_module(name)
     (tmp_path / "junk.csv").write_bytes(bytes(range(256)))
     (tmp_path / "out").mkdir()
     table = shutil.copy(resource_path("samples/summaries.tsv"), tmp_path)
@@ -53,6 +58,6 @@ def test_random_use_breaks_nothing(
             memory.append(round((used.rss - getattr(used, "shared", 0)) / 1e6))
             print(done, memory[-1], flush=True)
     record_property("megabytes after each 1,000 actions", memory)
-    if memory:  # at first, libraries load and caches fill
+    if memory:  # at first, caches fill
         assert fmean(memory[15:]) < 1.05 * fmean(memory[5:10])
         assert memory[-1] < min(1.2 * memory[len(memory) // 4], 1.1 * memory[len(memory) // 2])
