@@ -15,7 +15,7 @@ from core.models.model import Model
 from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
-_SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can still stop within two seconds
+_SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can stop only between batches
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
