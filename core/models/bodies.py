@@ -16,6 +16,7 @@ from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, StackName
 from core.nn.layers import Embedding
 from core.nn.passes import Pass, causal_places, padding_mask
+from core.nn.repeats import Repeats
 from core.nn.unpadding import Grid, shared_rows
 
 
@@ -80,16 +81,26 @@ class Encoder(Stack, Body):
         return self.from_vectors(self.embed(ids, segments), real, wanted)
 
     def from_vectors(
-        self, vectors: Tensor, real: Tensor | None = None, wanted: Tensor | None = None
+        self,
+        vectors: Tensor,
+        real: Tensor | None = None,
+        wanted: Tensor | None = None,
+        repeats: Repeats | None = None,
     ) -> Tensor:
         # On a GPU, finding the real tokens would make the host wait for the device.
         grid = Grid.of(real) if real is not None and real.is_cpu else None
         sharing = shared_rows(real) if real is not None and grid and not self.hooks else None
         attention_grid, mask = sharing or (grid, padding_mask(real))
-        return self.run(
-            vectors,
-            Pass("encoder", self.hooks, mask, grid=grid, attention_grid=attention_grid, wanted=wanted),
+        shared = Pass(
+            "encoder",
+            self.hooks,
+            mask,
+            grid=grid,
+            attention_grid=attention_grid,
+            wanted=wanted,
+            repeats=repeats,
         )
+        return self.run(vectors, shared)
 
 
 class Decoder(Stack, Body):

@@ -21,7 +21,7 @@ from core.models.architecture import architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.model import HEAD_NAMES, Model
 from core.models.nearest import suggestion
-from core.models.packing import TABLE, layers_to_pack, pack, width_on_offer
+from core.models.packing import kept_plain, layers_to_pack, pack, width_on_offer
 from core.models.registry import read_stored_config
 from core.models.settings import (
     Generation,
@@ -104,7 +104,7 @@ class Checkpoint:
             return self.load(torch.device("cpu"))
         model = self._for_inference()
         layers = layers_to_pack(model)
-        self._fill(model, left_out={name for layer in layers for name in layer.weights} - {TABLE})
+        self._fill(model, left_out={name for layer in layers for name in layer.weights} - kept_plain(model))
         table = model.body.tokens.weight
         # A head that is too small to pack multiplies by the table as it is.
         if width != "exact" and table.numel() >= packing.FEWEST_WEIGHTS and fits_in_half(table):

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from core.jobs.events import Progress, Steps
 from core.jobs.memory import release_freed_memory
-from core.models.bodies import EncoderDecoder
+from core.models.bodies import Encoder, EncoderDecoder
 from core.models.config import Head
 from core.models.heads import VocabularyHead
 from core.models.model import Model
-from core.nn import eight_bits, kernels
+from core.nn import eight_bits, few_queries, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
 from core.nn.layers import Linear, Packable
@@ -45,6 +45,15 @@ def layers_to_pack(model: Model) -> list[Layer]:
 
     large = [layer for layer in _layers(model, "") if size(layer) >= FEWEST_WEIGHTS]
     return sorted(large, key=size, reverse=True)
+
+
+def kept_plain(model: Model) -> set[str]:
+    """The weights that are also read as they are: the embeddings, and those that `few_queries` needs."""
+    body = model.body
+    if not (isinstance(body, Encoder) and few_queries.is_plain(body.first_block.attention)):
+        return {TABLE}
+    last = f"body.blocks.{len(body.blocks) - 1}.attention"
+    return {TABLE, *(f"{last}.{part}.weight" for part in ("query", "key", "value"))}
 
 
 def _layers(module: nn.Module, path: str) -> Iterator[Layer]:

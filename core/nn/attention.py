@@ -47,12 +47,15 @@ class Attention(Packable):
         self._head_counts = [heads, heads // group, heads // group]
 
     def forward(self, x: Tensor, shared: Pass, layer: int) -> Tensor:
-        if self.packed and not x.requires_grad:
-            queries, keys, values = self._heads(self.packed(x), shared).split_with_sizes(self._head_counts, 1)
-        else:
-            queries, keys, values = (
-                self._heads(part(x), shared) for part in (self.query, self.key, self.value)
+        def project(part: Callable[[Tensor], Tensor]) -> Tensor:
+            return self._heads(
+                shared.repeats.once(part, x) if shared.repeats and layer == 0 else part(x), shared
             )
+
+        if self.packed and not x.requires_grad:
+            queries, keys, values = project(self.packed).split_with_sizes(self._head_counts, 1)
+        else:
+            queries, keys, values = map(project, (self.query, self.key, self.value))
         if self.query_norm and self.key_norm:
             queries, keys = self.query_norm(queries), self.key_norm(keys)
         queries, keys = self.positions.rotate(queries, keys, shared)

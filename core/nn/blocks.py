@@ -6,11 +6,13 @@ from itertools import islice
 
 from torch import Tensor, nn
 
+from core.nn import few_queries
 from core.nn.attention import Attention, CrossAttention
 from core.nn.eight_bits import sparing_threads
 from core.nn.hooks import Resume, Site
 from core.nn.layers import Activation, Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
+from core.nn.unpadding import rows_at
 
 _FEW_TOKENS = 256
 
@@ -67,15 +69,18 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, shared: Pass, layer: int, wanted: Tensor | None = None) -> Tensor:
         norm: nn.Module = self.attention_norm
-        change = self.attention(norm(x) if self.norm_first else x, shared, layer)
+        read = norm(x) if self.norm_first else x
+        if wanted is not None and few_queries.applies(self.attention, read, shared, wanted):
+            change = few_queries.attend(self.attention, read, shared, wanted)
+            x, wanted = rows_at(x, wanted), None
+        else:
+            change = self.attention(read, shared, layer)
         x = self._add(x, shared.hook(Site.ATTENTION, layer, change), norm, self.attention_dropout)
         if self.cross_attention and self.cross_attention_norm:
             norm = self.cross_attention_norm
             change = self.cross_attention(norm(x) if self.norm_first else x, shared, layer)
             x = self._add(x, shared.hook(Site.CROSS_ATTENTION, layer, change), norm, self.attention_dropout)
-        if wanted is not None:
-            x = x.flatten(0, -2).index_select(0, wanted)
-        norm = self.feed_forward_norm
+        x, norm = rows_at(x, wanted), self.feed_forward_norm
         change = self.feed_forward(norm(x) if self.norm_first else x)
         x = self._add(x, shared.hook(Site.FEED_FORWARD, layer, change), norm, self.dropout)
         return shared.hook(Site.RESIDUAL, layer, x)
@@ -96,8 +101,7 @@ class ParallelBlock(Block):
             + drop_out(attended, self.attention_dropout * self.training)
             + drop_out(fed, self.dropout * self.training)
         )
-        x = shared.hook(Site.RESIDUAL, layer, x)
-        return x if wanted is None else x.flatten(0, -2).index_select(0, wanted)
+        return rows_at(shared.hook(Site.RESIDUAL, layer, x), wanted)
 
 
 class Stack(nn.Module):
@@ -138,4 +142,4 @@ class Stack(nn.Module):
             shared.cache.length += vectors.shape[1]
         if wanted is None:
             return self.after_blocks(grid.spread(x) if grid else x)
-        return self.after_blocks(x.flatten(0, -2).index_select(0, wanted) if needs_all else x)
+        return self.after_blocks(rows_at(x, wanted) if needs_all else x)

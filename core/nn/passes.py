@@ -9,6 +9,7 @@ from torch import Tensor
 
 from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, Site, StackName
+from core.nn.repeats import Repeats
 from core.nn.unpadding import Grid
 
 
@@ -26,6 +27,7 @@ class Pass:
     memory: Tensor | None = None  # the encoder's output
     memory_mask: Tensor | None = None
     wanted: Tensor | None = None  # places in the flattened batch, if only their outputs are needed
+    repeats: Repeats | None = None  # among the first block's inputs
     computed: dict[object, Any] = field(default_factory=dict)  # by a part that several blocks share
 
     def is_hooked(self, site: Site) -> bool:

@@ -8,6 +8,11 @@ from torch import Tensor
 _WORTH_SHARING = 0.8  # of the rows; a mask for each query makes attention itself a little slower
 
 
+def rows_at(x: Tensor, places: Tensor | None) -> Tensor:
+    """[..., width] -> [places, width]. With no `places`, it is all of `x`, in its own shape."""
+    return x if places is None else x.flatten(0, -2).index_select(0, places)
+
+
 class Grid(NamedTuple):
     shape: tuple[int, int]  # rows, length
     places: Tensor  # of each real token, in the flattened grid
@@ -18,7 +23,7 @@ class Grid(NamedTuple):
 
     def gather(self, x: Tensor) -> Tensor:
         """[rows, length, width] -> [real tokens, width]"""
-        return x.flatten(0, 1).index_select(0, self.places)
+        return rows_at(x, self.places)
 
     def spread(self, x: Tensor) -> Tensor:
         padded = x.new_zeros(self.shape[0] * self.shape[1], x.shape[-1])

@@ -12,6 +12,7 @@ from core.jobs.errors import ClozelabError
 from core.models.batching import by_length
 from core.models.bodies import Decoder, Encoder, EncoderDecoder
 from core.models.model import Model
+from core.nn.repeats import Repeats
 from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
@@ -67,9 +68,13 @@ class Rows(Batch):
 
     def states(self, model: Model, vectors: Tensor | None = None) -> Tensor:
         """`vectors` take the place of the first stack's input vectors."""
-        body, vectors = model.body, self.vectors(model) if vectors is None else vectors
+        body, is_intact = model.body, vectors is None and not model.body.hooks
+        vectors = self.vectors(model) if vectors is None else vectors
         if isinstance(body, Encoder):
-            return body.from_vectors(vectors, self._real, self._places)
+            # On a GPU, finding them would make the host wait for the device.
+            may_repeat = is_intact and vectors.is_cpu and len(vectors) > 1
+            repeats = Repeats.of(self._ids, self._segments, self._real) if may_repeat else None
+            return body.from_vectors(vectors, self._real, self._places, repeats)
         if isinstance(body, Decoder):  # no token looks ahead, so padding on the right needs no mask
             return body.from_vectors(vectors, wanted=self._places)
         assert isinstance(body, EncoderDecoder)

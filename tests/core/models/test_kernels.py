@@ -44,14 +44,18 @@ def scores(model, ids):
 @needs_kernel
 @pytest.mark.parametrize(("width", "tolerance"), [("exact", 2e-5), ("fast", 0.03), ("compact", 0.08)])
 @pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS, *GENERATORS, *MORE_DECODERS, "bart"])
-def test_a_packed_model_has_no_plain_matrices_and_answers_as_the_plain_one(
+def test_a_packed_model_keeps_few_plain_matrices_and_answers_as_the_plain_one(
     tiny, pack_all, family, width, tolerance
 ):
     checkpoint, ids = Checkpoint(tiny(family), family), torch.arange(5, 29).view(2, 12)
     model = value_of(checkpoint.load_packed(width))
     held = {name for name, each in model.named_parameters() if each.ndim == 2 and not each.is_meta}
     assert model.width == width
-    assert not [name for name in held if "blocks" in name or "dense" in name]
+    last = f"body.blocks.{model.config.blocks - 1}.attention"
+    spared = {f"{last}.{part}.weight" for part in ("query", "key", "value")}
+    assert {name for name in held if "blocks" in name or "dense" in name} == (
+        spared if family in (*ENCODERS, "electra", "camembert") else set()
+    )
     error = float((scores(model, ids) - scores(checkpoint.load(CPU), ids)).abs().mean())
     assert (width != "exact") * 1e-5 <= error < tolerance
 

@@ -1,0 +1,76 @@
+"""What scoring spares in an encoder's first and last blocks changes no answer."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+
+from core.models.checkpoints import Checkpoint
+from core.nn.adapters import add_lora
+from core.nn.hooks import Edit, Site
+from core.nn.repeats import Repeats
+from core.probing.questions import Question, Rows
+from tests.support.jobs import value_of
+from tests.support.tiny_models import ENCODERS, MORE_ENCODERS, load_reference
+
+CPU = torch.device("cpu")
+# Few kinds of token, so that many repeat. Each has its segment.
+TEXTS = st.lists(
+    st.lists(st.tuples(st.integers(5, 7), st.integers(0, 1)), min_size=1, max_size=9), min_size=1, max_size=6
+)
+QUESTIONS = [Question((5, 6, 7, 8), 1), Question((5, 9, 7, 8), 3), Question((5, 6, 7), 0)]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS])
+def test_a_batch_of_questions_has_the_states_that_transformers_gives_each_alone(
+    tiny, pack_all, family, packed
+):
+    checkpoint, reference = Checkpoint(tiny(family), family), load_reference(family, tiny(family)).base_model
+    model = value_of(checkpoint.load_packed("exact")) if packed else checkpoint.load(CPU)
+
+    @given(texts=TEXTS, place=st.integers(0, 8))
+    @torch.inference_mode()
+    def check(texts, place):
+        questions, expected = [], []
+        for text in texts:
+            ids, segments = zip(*text, strict=True)
+            types = {"token_type_ids": torch.tensor([segments])} if family == "bert" else {}
+            questions.append(Question(ids, place % len(ids), segments=segments if types else ()))
+            expected.append(reference(torch.tensor([ids]), **types).last_hidden_state[0, place % len(ids)])
+        assert_close(Rows(model, questions).states(model), torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+    check()
+
+
+def test_equal_inputs_are_found_by_token_position_and_segment():
+    ids, segments = torch.tensor([[5, 5, 6], [5, 5, 0]]), torch.tensor([[0, 0, 0], [0, 1, 0]])
+    assert Repeats.of(ids, None, ids > 0).sources.tolist() == [0, 1, 2, 0, 1]
+    assert Repeats.of(ids, segments, ids > 0).sources.tolist() == [0, 1, 3, 0, 2]
+
+
+@torch.inference_mode()
+def test_the_first_block_reads_each_input_once_and_the_last_makes_no_keys(tiny):
+    model, rows = Checkpoint(tiny("bert"), "bert").load(CPU), []
+    for block in model.body.blocks:
+        block.attention.key.register_forward_hook(lambda _, inputs, __: rows.append(len(inputs[0])))
+    Rows(model, QUESTIONS).states(model)
+    assert rows == [5] + [11] * (model.config.blocks - 2)
+
+
+@pytest.mark.parametrize("change", ["nothing", "lora", "input", "heads"])
+@pytest.mark.parametrize("places", [[2], [1, 3], [0, 5, 10]])
+@torch.no_grad()
+def test_a_few_outputs_are_those_of_the_whole_pass(tiny, change, places):
+    model = Checkpoint(tiny("bert"), "bert").load(CPU)
+    if change == "lora":
+        add_lora(model.body, 2, seed=0)
+        model.body.blocks[-1].attention.value.up.fill_(0.5)
+    elif change != "nothing":
+        site, layer = (Site.INPUT, 0) if change == "input" else (Site.HEADS, model.config.blocks - 1)
+        model = model.hooked(Edit("encoder", site, layer, lambda x: x.cumsum(0)))
+    ids, real = model.pad([each.ids for each in QUESTIONS])
+    whole = model.body(ids, real).flatten(0, 1)
+    assert_close(model.body(ids, real, wanted=torch.tensor(places)), whole[places], atol=1e-4, rtol=1e-4)
+    assert_close(Rows(model, QUESTIONS).states(model), whole[[1, 7, 8]], atol=1e-4, rtol=1e-4)
