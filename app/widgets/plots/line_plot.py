@@ -90,6 +90,7 @@ class LinePlot(Plot):
     def _draw(self, series: Series) -> None:
         x, y = (np.asarray(values, dtype=float) for values in self._points[series])
         fine = len(x) * len(self._items) <= _WIDE_PEN_POINTS
+        is_marked = series.symbols and fine and len(x) <= _MOST_SYMBOLS and np.isfinite(y).any()
         self._items[series].setDownsampling(1, auto=not fine, method="peak")
         dashes = _DASHES[series.colour % len(_DASHES)] if series.dashed else Qt.PenStyle.SolidLine
         self._items[series].setData(
@@ -97,7 +98,7 @@ class LinePlot(Plot):
             y,
             pen=pg.mkPen(series.ink(), width=theme().px(2) if fine and not series.faint else 1, style=dashes),
             antialias=fine,
-            symbol=series.symbol if series.symbols and len(x) <= _MOST_SYMBOLS and fine else None,
+            symbol=series.symbol if is_marked else None,
             symbolSize=theme().px(7),
             symbolBrush=series.ink(),
             symbolPen=None,

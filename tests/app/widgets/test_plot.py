@@ -1,5 +1,10 @@
+import math
+
+import pytest
+
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.plots.interval_plot import IntervalPlot, Measurement
+from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.plots.spread_plot import SpreadPlot
@@ -33,3 +38,14 @@ def test_tables_have_whole_names_and_every_value(qtbot):
         (("Group", "Point", "x", "y"), [("beam", "one", 1, 2), ("beam", "two", 3, 4)]),
         (("System", "chrF", "95% from", "95% to"), [(long, 2, 1, 3)]),
     ]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_line_that_is_all_gaps_draws_nothing_and_warns_of_nothing(qtbot):
+    plot = LinePlot("Step", "Share")
+    qtbot.addWidget(plot)
+    plot.show()
+    empty, full = Series("none", 0, symbols=True), Series("some", 1, symbols=True)
+    plot.show_lines({empty: ([1, 2], [math.nan, math.nan]), full: ([1, 2], [3, 5])})
+    plot.grab()
+    assert plot._plot.viewRange()[1][1] >= 5
