@@ -49,10 +49,10 @@ def layers_to_pack(model: Model) -> list[Layer]:
 
 def kept_plain(model: Model) -> set[str]:
     """The weights that are also read as they are: the embeddings, and those that `few_queries` needs."""
-    body = model.body
-    if not (isinstance(body, Encoder) and few_queries.is_plain(body.first_block.attention)):
+    last = f"body.blocks.{model.config.blocks - 1}.attention"
+    attention = model.get_submodule(last) if isinstance(model.body, Encoder) else None
+    if not (isinstance(attention, Attention) and few_queries.is_plain(attention)):
         return {TABLE}
-    last = f"body.blocks.{len(body.blocks) - 1}.attention"
     return {TABLE, *(f"{last}.{part}.weight" for part in ("query", "key", "value"))}
 
 

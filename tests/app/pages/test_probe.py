@@ -8,7 +8,6 @@ from PySide6.QtGui import QGuiApplication
 import clozelab
 from app.commands.parser import run_command
 from core.models.units import parse_units
-from core.storage.settings import Settings
 from tests.support.tiny_models import SENTENCES
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
@@ -214,7 +213,6 @@ PUBLISHED = {
 def test_blimp_is_scored_in_the_window_near_its_published_figures(user, real, datasets, record_property):
     real("bert-base-uncased"), real("gpt2")
     user.window.context.refresh_models()
-    user.window.context.change_settings(Settings(precision="fast"))
     page = user.visit("Probe")
     page.open_files([datasets / f"blimp/{name}.jsonl" for name in PUBLISHED])
     user.settle()
