@@ -14,6 +14,7 @@ from core.jobs.events import Progress, Steps
 from core.models.batching import by_length
 from core.models.bodies import EncoderDecoder
 from core.models.model import Model
+from core.nn.unpadding import rows_at
 
 Ids: TypeAlias = Sequence[int]
 _BATCH_TOKENS = 512
@@ -36,7 +37,7 @@ def predicting_states(model: Model, prompts: Sequence[Ids], continuations: Seque
         for row, (prompt, ids) in enumerate(zip(prompts, continuations, strict=True))
         for place in range(len(ids))
     ]
-    return hidden.flatten(0, 1).index_select(0, model.tensor(places))
+    return rows_at(hidden, model.tensor(places))
 
 
 def log_likelihood(

@@ -13,6 +13,7 @@ from core.models.batching import by_length
 from core.models.bodies import Decoder, Encoder, EncoderDecoder
 from core.models.model import Model
 from core.nn.repeats import Repeats
+from core.nn.unpadding import rows_at
 from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
@@ -79,7 +80,7 @@ class Rows(Batch):
             return body.from_vectors(vectors, wanted=self._places)
         assert isinstance(body, EncoderDecoder)
         hidden = body.decode(self._written, body.encode_vectors(vectors, self._real), self._real)
-        return hidden.flatten(0, 1).index_select(0, self._places)
+        return rows_at(hidden, self._places)
 
 
 class Tree(Batch):

@@ -20,6 +20,7 @@ from core.models.bodies import Encoder, EncoderDecoder
 from core.models.checkpoints import save_checkpoint
 from core.models.config import PREFIX_KEY
 from core.models.model import Model
+from core.nn.unpadding import rows_at
 from core.tasks.results import Outcome
 from core.tasks.spec import TaskSpec
 
@@ -193,7 +194,7 @@ def hidden_states(
         hidden = body.decode(behind, body.encode(ids, real), real)
     else:  # padding comes after the text, where a causal mask already hides it
         hidden = body(ids)
-    return hidden if wanted is None else hidden.flatten(0, 1).index_select(0, wanted)
+    return rows_at(hidden, wanted)
 
 
 def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
