@@ -18,7 +18,8 @@ from core.nn import fast_paths
 Product: TypeAlias = Callable[[Tensor], Tensor]
 Kernel: TypeAlias = Callable[[Tensor, Tensor | None], Product]
 
-_USUAL_ROWS = 64  # MKL picks a layout by this. The one for 64 is as quick for 1 to 8, and not the reverse.
+_USUAL_ROWS = 64  # a layout is made for a number of rows. That for 64 suits 1 to 8 too, but not the reverse.
+_MKL_BLOCK = 384  # the most rows that MKL multiplies by a part of the matrix while that is in the cache
 SLAB = 16_384  # rows that are converted at once
 _STEP_QUERIES, _STEP_KEYS = 8, 1_000_000  # past these, torch's threads are worth waking
 _STEP_ROWS = 16
@@ -92,15 +93,19 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return functional.linear(x, weight, bias)
 
 
+def _mkl_rows(outputs: int, threads: int) -> int:
+    """The number of rows to lay a matrix out for. More is quicker for many rows, and no slower for few.
+
+    But past a thread's share of the outputs, threads would share out the rows, and one row leaves some idle.
+    """
+    return max(_USUAL_ROWS, min(_MKL_BLOCK, outputs // threads))
+
+
 def _mkl(weight: Tensor, bias: Tensor | None) -> Product:
-    packed, product = (
-        torch.ops.mkl._mkl_reorder_linear_weight(weight, _USUAL_ROWS),
-        torch.ops.mkl._mkl_linear.default,
-    )
-    inputs, shape = (
-        weight.shape[1],
-        weight.new_empty(1).expand_as(weight),
-    )  # it reads only the plain one's shape
+    outputs, inputs = weight.shape
+    packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, _mkl_rows(outputs, torch.get_num_threads()))
+    shape = weight.new_empty(1).expand_as(weight)  # it reads only the plain one's shape
+    product = torch.ops.mkl._mkl_linear.default
     return lambda x: product(x, packed, shape, bias, x.numel() // inputs)
 
 

@@ -179,6 +179,24 @@ def test_without_avx512_many_rows_are_multiplied_unpacked(on_amd, monkeypatch, r
     torch.testing.assert_close(product(x), expected)
 
 
+@pytest.mark.parametrize(
+    ("outputs", "threads", "rows"), [(768, 2, 384), (3072, 2, 384), (768, 8, 96), (768, 32, 64)]
+)
+def test_a_matrix_is_laid_out_for_no_more_rows_than_a_thread_has_outputs(outputs, threads, rows):
+    assert kernels._mkl_rows(outputs, threads) == rows
+
+
+@needs_kernel
+@given(rows=st.integers(1, 900), outputs=st.integers(1, 900), inputs=st.integers(1, 500))
+def test_a_packed_matrix_multiplies_any_number_of_rows(rows, outputs, inputs):
+    generator = torch.Generator().manual_seed(0)
+    x, weight, bias = (
+        torch.randn(shape, generator=generator) for shape in ((rows, inputs), (outputs, inputs), (outputs,))
+    )
+    expected = functional.linear(x.double(), weight.double(), bias.double()).float()
+    torch.testing.assert_close(kernels.exact_kernel()(weight, bias)(x), expected, rtol=0, atol=2e-4)
+
+
 def test_the_plain_product_stays_where_the_one_for_amd_is_wrong(on_amd, monkeypatch):
     monkeypatch.setattr(kernels, "_onednn_product", lambda x, weight, bias: functional.linear(x, weight))
     assert kernels.linear(torch.ones(1, 3), torch.ones(1, 3), torch.ones(1)).item() == 4
