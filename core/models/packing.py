@@ -14,7 +14,7 @@ from core.models.bodies import Encoder, EncoderDecoder
 from core.models.config import Head
 from core.models.heads import VocabularyHead
 from core.models.model import Model
-from core.nn import eight_bits, few_queries, kernels
+from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
 from core.nn.layers import Linear, Packable
@@ -51,7 +51,7 @@ def kept_plain(model: Model) -> set[str]:
     """The weights that are also read as they are: the embeddings, and those that `few_queries` needs."""
     last = f"body.blocks.{model.config.blocks - 1}.attention"
     attention = model.get_submodule(last) if isinstance(model.body, Encoder) else None
-    if not (isinstance(attention, Attention) and few_queries.is_plain(attention)):
+    if not (isinstance(attention, Attention) and attention.is_plain):
         return {TABLE}
     return {TABLE, *(f"{last}.{part}.weight" for part in ("query", "key", "value"))}
 

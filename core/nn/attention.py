@@ -46,11 +46,19 @@ class Attention(Packable):
         self.scale: float = head_width**-0.5 if scaled else 1.0
         self._head_counts = [heads, heads // group, heads // group]
 
+    @property
+    def is_plain(self) -> bool:
+        """Its keys and values are one matrix product each, and its scores have nothing added."""
+        return (
+            (type(self), type(self.positions)) == (Attention, Positions)
+            and type(self.key) is type(self.value) is Linear
+            and self.group == 1
+            and not self.key_norm
+        )
+
     def forward(self, x: Tensor, shared: Pass, layer: int) -> Tensor:
         def project(part: Callable[[Tensor], Tensor]) -> Tensor:
-            return self._heads(
-                shared.repeats.once(part, x) if shared.repeats and layer == 0 else part(x), shared
-            )
+            return self._heads(shared.project(part, x, layer), shared)
 
         if self.packed and not x.requires_grad:
             queries, keys, values = project(self.packed).split_with_sizes(self._head_counts, 1)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from torch import Tensor, nn
 
-from core.nn import few_queries
+from core.nn import equal_lengths, few_queries
 from core.nn.attention import Attention, CrossAttention
 from core.nn.eight_bits import sparing_threads
 from core.nn.hooks import Resume, Site
@@ -73,6 +73,8 @@ class Block(nn.Module):
         if wanted is not None and few_queries.applies(self.attention, read, shared, wanted):
             change = few_queries.attend(self.attention, read, shared, wanted)
             x, wanted = rows_at(x, wanted), None
+        elif equal_lengths.applies(self.attention, read, shared):
+            change = equal_lengths.attend(self.attention, read, shared, layer)
         else:
             change = self.attention(read, shared, layer)
         x = self._add(x, shared.hook(Site.ATTENTION, layer, change), norm, self.attention_dropout)

@@ -9,20 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from core.nn.attention import Attention
-from core.nn.layers import Linear
 from core.nn.passes import Pass
-from core.nn.positions import Positions
 from core.nn.unpadding import rows_at
-
-
-def is_plain(attention: Attention) -> bool:
-    """Its keys and values are one matrix product each, and its scores have nothing added."""
-    return (
-        (type(attention), type(attention.positions)) == (Attention, Positions)
-        and type(attention.key) is type(attention.value) is Linear
-        and attention.group == 1
-        and not attention.key_norm
-    )
 
 
 def applies(attention: Attention, x: Tensor, shared: Pass, wanted: Tensor) -> bool:
@@ -33,7 +21,7 @@ def applies(attention: Attention, x: Tensor, shared: Pass, wanted: Tensor) -> bo
         and x.is_cpu
         and not is_watched_or_trained
         and 0 < len(wanted) <= texts
-        and is_plain(attention)
+        and attention.is_plain
     )
 
 

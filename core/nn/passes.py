@@ -1,6 +1,6 @@
 """What the blocks of one forward pass share: its masks, its cache and its hooks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +29,10 @@ class Pass:
     wanted: Tensor | None = None  # places in the flattened batch, if only their outputs are needed
     repeats: Repeats | None = None  # among the first block's inputs
     computed: dict[object, Any] = field(default_factory=dict)  # by a part that several blocks share
+
+    def project(self, product: Callable[[Tensor], Tensor], x: Tensor, layer: int) -> Tensor:
+        """As `product(x)`, for a block's input. The first block reads equal inputs once."""
+        return self.repeats.once(product, x) if self.repeats and layer == 0 else product(x)
 
     def is_hooked(self, site: Site) -> bool:
         return any(site in hook.sites for hook in self.hooks)

@@ -29,6 +29,11 @@ class Grid(NamedTuple):
         padded = x.new_zeros(self.shape[0] * self.shape[1], x.shape[-1])
         return padded.index_copy_(0, self.places, x).view(*self.shape, -1)
 
+    def equal_lengths(self) -> list[tuple[int, int]]:
+        """How many rows in turn have how many real tokens. 9, 9, 9, 7, 7 give (3, 9) and (2, 7)."""
+        lengths, rows = (self.places // self.shape[1]).bincount().unique_consecutive(return_counts=True)
+        return list(zip(rows.tolist(), lengths.tolist(), strict=True))
+
     def find(self, places: Tensor) -> Tensor:
         """Where tokens lie once gathered, if this grid has them in order."""
         return torch.searchsorted(self.places, places)

@@ -1,15 +1,18 @@
-"""What scoring spares in an encoder's first and last blocks changes no answer."""
+"""What scoring spares in an encoder changes no answer."""
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional
 from torch.testing import assert_close
 
 from core.models.checkpoints import Checkpoint
+from core.nn import equal_lengths
 from core.nn.adapters import add_lora
 from core.nn.hooks import Edit, Site
 from core.nn.repeats import Repeats
+from core.nn.unpadding import Grid
 from core.probing.questions import Question, Rows
 from tests.support.jobs import value_of
 from tests.support.tiny_models import ENCODERS, MORE_ENCODERS, load_reference
@@ -25,8 +28,9 @@ QUESTIONS = [Question((5, 6, 7, 8), 1), Question((5, 9, 7, 8), 3), Question((5, 
 @pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS])
 def test_a_batch_of_questions_has_the_states_that_transformers_gives_each_alone(
-    tiny, pack_all, family, packed
+    tiny, pack_all, monkeypatch, family, packed
 ):
+    monkeypatch.setattr(equal_lengths, "_FEWEST_TOKENS", 3)  # some batches are padded, and some are not
     checkpoint, reference = Checkpoint(tiny(family), family), load_reference(family, tiny(family)).base_model
     model = value_of(checkpoint.load_packed("exact")) if packed else checkpoint.load(CPU)
 
@@ -74,3 +78,32 @@ def test_a_few_outputs_are_those_of_the_whole_pass(tiny, change, places):
     whole = model.body(ids, real).flatten(0, 1)
     assert_close(model.body(ids, real, wanted=torch.tensor(places)), whole[places], atol=1e-4, rtol=1e-4)
     assert_close(Rows(model, QUESTIONS).states(model), whole[[1, 7, 8]], atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "shapes"), [([9, 9, 9, 7, 7], [(3, 9), (2, 7)]), ([2, 0, 2], [(1, 2), (1, 0), (1, 2)])]
+)
+def test_neighbours_of_one_length_are_counted(lengths, shapes):
+    assert Grid.of(torch.arange(9) < torch.tensor(lengths)[:, None]).equal_lengths() == shapes
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert"])
+@pytest.mark.parametrize("case", ["sorted", "shuffled", "hooked"])
+@torch.inference_mode()
+def test_a_sorted_batch_is_never_padded_for_attention(tiny, pack_all, monkeypatch, family, case):
+    checkpoint, masked = Checkpoint(tiny(family), family), []
+    models = [value_of(checkpoint.load_packed("exact")), checkpoint.load(CPU)]
+    if case == "hooked":
+        models = [each.hooked(Edit("encoder", Site.HEADS, 0, lambda x: x.cumsum(1))) for each in models]
+    texts = [[5 + (row + place) % 20 for place in range(9 - row % 2)] for row in range(40)]
+    ids, real = models[0].pad(texts if case == "shuffled" else sorted(texts, key=len))
+    packed, plain = (each.body for each in models)
+    expected, attend = plain(ids, real)[real], functional.scaled_dot_product_attention
+
+    def spy(queries, keys, values, mask=None, *rest, **options):
+        masked.append(mask is not None)
+        return attend(queries, keys, values, mask, *rest, **options)
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", spy)
+    assert_close(packed(ids, real)[real], expected, atol=1e-4, rtol=1e-4)
+    assert set(masked) == {case != "sorted"}
