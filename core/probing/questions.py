@@ -1,5 +1,6 @@
 """Asks any kind of model for one token at one place, many times over in few passes."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
 _SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can stop only between batches
+_WORTH_HALVING = 512  # tokens; with fewer, reading the weights twice costs more than it gains
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
@@ -115,12 +117,28 @@ class Tree(Batch):
         return body.from_vectors(vectors, (self._positions, self._mask), self._places)
 
 
-def batches_of(model: Model, questions: Sequence[Question]) -> Iterator[Batch]:
-    """A question that is asked twice is in only one."""
+def suits_two_at_once(model: Model) -> bool:
+    """A packed encoder with no hooks. A small one is not packed, and compact has threads of its own."""
+    body = model.body
+    return isinstance(body, Encoder) and not (
+        body.hooks or body.is_compact or body.first_block.attention.packed is None
+    )
+
+
+def _half_batch(tokens: int) -> int:
+    """The tokens in each of two batches that run at once. Their number is even, so that no thread idles."""
+    if tokens < _WORTH_HALVING:
+        return _SCORING_TOKENS
+    return math.ceil(tokens / (2 * math.ceil(tokens / _SCORING_TOKENS)))
+
+
+def batches_of(model: Model, questions: Sequence[Question], *, halved: bool = False) -> Iterator[Batch]:
+    """A question that is asked twice is in only one. `halved` batches are to be run two at once."""
     distinct = sorted(set(questions))
     if not isinstance(model.body, Decoder):
         lengths = [len(each.ids) + len(each.written) for each in distinct]
-        for indices in by_length(lengths, _SCORING_TOKENS, most_rows=256):
+        size = _half_batch(sum(lengths)) if halved else _SCORING_TOKENS
+        for indices in by_length(lengths, size, most_rows=256):
             yield Rows(model, [distinct[index] for index in indices])
         return
     taken, tokens = list[Question](), 0

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,8 +13,9 @@ from core.data.probe_sets.items import Item, SetKind
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
+from core.nn.two_at_once import in_turn, two_at_once
 from core.probing.passage import Passage
-from core.probing.questions import Batch, Question, batches_of
+from core.probing.questions import Batch, Question, batches_of, suits_two_at_once
 from core.probing.reading import filler_of
 from core.probing.sets.results import ItemScore, Scoring, Words
 from core.probing.sets.sentences import SentenceQuestions
@@ -41,7 +43,9 @@ class _Text(NamedTuple):
 
 
 class Plan:
-    def __init__(self, model: Model, kind: SetKind, scoring: Scoring) -> None:
+    def __init__(self, model: Model, kind: SetKind, scoring: Scoring, *, for_views: bool = False) -> None:
+        """`for_views` if `run` will be given hooked views of the model."""
+        self._is_two_at_once = not for_views and suits_two_at_once(model)
         self._model, self._kind, self._sentences = model, kind, SentenceQuestions(model, scoring)
         self._wanted: dict[Wanted, int] = {}
         self._items: list[list[_Text] | ItemScore] = []  # or the score of one that needs no batch
@@ -55,7 +59,8 @@ class Plan:
                 self._items.append((yield from _under(progress, self._add_cloze(item))))
             else:
                 self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
-        self.batches = list(batches_of(self._model, [question for question, _ in self._wanted]))
+        questions = [question for question, _ in self._wanted]
+        self.batches = list(batches_of(self._model, questions, halved=self._is_two_at_once))
 
     def _place(self, wanted: Wanted) -> int:
         return self._wanted.setdefault(wanted, len(self._wanted))
@@ -121,10 +126,13 @@ class Plan:
         targets: dict[Question, list[tuple[int, int]]] = {}
         for (question, token), place in self._wanted.items():
             targets.setdefault(question, []).append((token, place))
-        for number, batch in enumerate(self.batches):
-            yield progress
+
+        def answer(number: int, batch: Batch) -> None:
             own = [(row, *each) for row, question in enumerate(batch.questions) for each in targets[question]]
             self._answer(view_for(number) if view_for else self._model, batch, np.array(own), answers)
+
+        tasks = [partial(answer, number, batch) for number, batch in enumerate(self.batches)]
+        yield from (two_at_once if self._is_two_at_once else in_turn)(tasks, progress)
         return [each if isinstance(each, ItemScore) else self._score(each, answers) for each in self._items]
 
     @torch.inference_mode()
