@@ -10,7 +10,7 @@ from core.nn import equal_lengths, few_queries
 from core.nn.attention import Attention, CrossAttention
 from core.nn.eight_bits import sparing_threads
 from core.nn.hooks import Resume, Site
-from core.nn.layers import Activation, Linear, Norm, Packable, drop_out
+from core.nn.layers import IN_PLACE, Activation, Linear, Norm, Packable, drop_out
 from core.nn.passes import Pass
 from core.nn.unpadding import rows_at
 
@@ -40,6 +40,8 @@ class FeedForward(Packable):
         if self.packed and not x.requires_grad:
             gate, up = self.packed(x).chunk(2, -1)
             inner = self.activation(gate) * up
+        elif self.up.packed and not (self.gate or x.requires_grad):
+            inner = IN_PLACE.get(self.activation, self.activation)(self.up(x))
         else:
             inner = self.activation(self.gate(x)) * self.up(x) if self.gate else self.activation(self.up(x))
         result: Tensor = self.down(drop_out(inner, self.dropout) if self.training else inner)

@@ -26,6 +26,11 @@ ACTIVATIONS: dict[str, Activation] = {
     "swish": functional.silu,
     "tanh": torch.tanh,
 }
+# These write over their input. A block's widest tensor then needs no twin in fresh memory.
+IN_PLACE: dict[Activation, Activation] = {
+    functional.gelu: torch.ops.aten.gelu_.default,
+    _tanh_gelu: partial(torch.ops.aten.gelu_.default, approximate="tanh"),
+}
 
 
 def drop_out(x: Tensor, share: float) -> Tensor:
