@@ -1,6 +1,5 @@
 """Asks any kind of model for one token at one place, many times over in few passes."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from core.text.tokens import common_prefix
 BATCH_TOKENS = 512
 _SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can stop only between batches
 _WORTH_HALVING = 512  # tokens; with fewer, reading the weights twice costs more than it gains
+_LAST_TOKENS = 300  # one thread may have to wait for the last batch, so it is short
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
@@ -125,21 +125,30 @@ def suits_two_at_once(model: Model) -> bool:
     )
 
 
-def _half_batch(tokens: int) -> int:
-    """The tokens in each of two batches that run at once. Their number is even, so that no thread idles."""
-    if tokens < _WORTH_HALVING:
-        return _SCORING_TOKENS
-    return math.ceil(tokens / (2 * math.ceil(tokens / _SCORING_TOKENS)))
+def _length(question: Question) -> int:
+    return len(question.ids) + len(question.written)
+
+
+def _shares(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
+    """Guided self-scheduling: a share is at most half of the tokens left, so two threads end together."""
+    ordered, first = sorted(questions, key=_length, reverse=True), 0
+    starts = np.cumsum([0, *map(_length, ordered)])
+    while first < len(ordered):
+        left = starts[-1] - starts[first]
+        is_last = left < (_LAST_TOKENS if first else _WORTH_HALVING)
+        tokens = left if is_last else (min(left, _SCORING_TOKENS) + 1) // 2
+        end = int(np.searchsorted(starts, starts[first] + tokens))
+        yield ordered[first:end]
+        first = end
 
 
 def batches_of(model: Model, questions: Sequence[Question], *, halved: bool = False) -> Iterator[Batch]:
     """A question that is asked twice is in only one. `halved` batches are to be run two at once."""
     distinct = sorted(set(questions))
     if not isinstance(model.body, Decoder):
-        lengths = [len(each.ids) + len(each.written) for each in distinct]
-        size = _half_batch(sum(lengths)) if halved else _SCORING_TOKENS
-        for indices in by_length(lengths, size, most_rows=256):
-            yield Rows(model, [distinct[index] for index in indices])
+        for share in _shares(distinct) if halved else [distinct]:
+            for indices in by_length(list(map(_length, share)), _SCORING_TOKENS, most_rows=256):
+                yield Rows(model, [share[index] for index in indices])
         return
     taken, tokens = list[Question](), 0
     for question in distinct:

@@ -4,11 +4,13 @@ from functools import partial
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import clozelab
 from core.jobs.events import Progress
 from core.models.checkpoints import Checkpoint
-from core.nn import kernels
+from core.nn import devices, kernels
 from core.nn import two_at_once as module
 from core.nn.hooks import Recorder, Site
 from core.nn.two_at_once import two_at_once
@@ -26,6 +28,7 @@ needs_kernel = pytest.mark.skipif(kernels.exact_kernel() is None, reason="no pac
 def _own_process_with_two_threads(monkeypatch):
     usual = torch.get_num_threads()
     monkeypatch.setattr(module, "owns_process", lambda: True)
+    monkeypatch.setattr(devices, "_THREADS", 2)  # which opening a model restores
     torch.set_num_threads(2)
     yield
     torch.set_num_threads(usual)
@@ -85,6 +88,7 @@ def test_sentences_scored_in_two_threads_equal_a_plain_loop(tiny, pack_all, monk
     monkeypatch.setattr(Plan, "_answer", spy)
     monkeypatch.setattr(questions, "_SCORING_TOKENS", 200)
     monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
+    monkeypatch.setattr(questions, "_LAST_TOKENS", 0)
     (tmp_path / "set.txt").write_text("\n".join(texts), encoding="utf-8")
     rows = clozelab.probe(clozelab.load(tiny(family), device="cpu"), tmp_path / "set.txt").rows
     _, score = reference_score(family, tiny(family))
@@ -106,8 +110,19 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all):
     assert not any(map(questions.suits_two_at_once, others))
 
 
-@pytest.mark.parametrize(("count", "sizes"), [(50, [50]), (90, [45, 45]), (160, [40] * 4)])
-def test_halved_batches_are_even_in_size_and_number(tiny, count, sizes):
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(0, []), (50, [50]), (56, [28, 28]), (90, [45, 23, 22]), (240, [77, 77, 43, 22, 21])]
+)
+def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
     asked = [questions.Question((5 + number // 10,) * 10, number % 10) for number in range(count)]
     assert [len(each.questions) for each in questions.batches_of(model, asked, halved=True)] == sizes
+
+
+@given(st.lists(st.integers(1, 60), unique=True))
+def test_halved_batches_ask_each_question_once_within_the_limit(tiny, lengths):
+    model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
+    asked = [questions.Question((5,) * length, place) for length in lengths for place in range(0, length, 9)]
+    batches = [each.questions for each in questions.batches_of(model, asked * 2, halved=True)]
+    assert sorted(question for batch in batches for question in batch) == sorted(asked)
+    assert all(0 < len(batch) * max(len(each.ids) for each in batch) <= 1536 for batch in batches)
