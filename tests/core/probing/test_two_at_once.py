@@ -86,7 +86,7 @@ def test_sentences_scored_in_two_threads_equal_a_plain_loop(tiny, pack_all, monk
         answer(*arguments)
 
     monkeypatch.setattr(Plan, "_answer", spy)
-    monkeypatch.setattr(questions, "_SCORING_TOKENS", 200)
+    monkeypatch.setattr(questions, "_SHARE_TOKENS", 100)
     monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
     monkeypatch.setattr(questions, "_LAST_TOKENS", 0)
     (tmp_path / "set.txt").write_text("\n".join(texts), encoding="utf-8")
@@ -111,7 +111,7 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all):
 
 
 @pytest.mark.parametrize(
-    ("count", "sizes"), [(0, []), (50, [50]), (56, [28, 28]), (90, [45, 23, 22]), (240, [77, 77, 43, 22, 21])]
+    ("count", "sizes"), [(0, []), (50, [50]), (56, [28, 28]), (90, [45, 22, 23]), (240, [75, 75, 45, 22, 23])]
 )
 def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
