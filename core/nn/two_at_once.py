@@ -5,8 +5,10 @@ With batches of their own, the two halves wait for each other only after the las
 """
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from typing import TypeAlias
 
 import torch
 
@@ -14,15 +16,21 @@ from core.jobs.events import Progress, Steps
 from core.jobs.memory import release_freed_memory
 from core.jobs.tuning import owns_process
 
+Finish: TypeAlias = Callable[[], None]
+Task: TypeAlias = Callable[[], Finish]  # it does the long part of its work, and returns the short rest
 
-def in_turn(tasks: Sequence[Callable[[], None]], progress: Progress) -> Steps[None]:
+
+def in_turn(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
     for task in tasks:
         yield progress
-        task()
+        task()()
 
 
-def two_at_once(tasks: Sequence[Callable[[], None]], progress: Progress) -> Steps[None]:
-    """A step starts one task. They run in turn in the library, which leaves torch's threads as they are."""
+def two_at_once(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
+    """The short parts come last, so that the thread that ends first has work while it waits for the other.
+
+    Tasks run in turn in the library, which leaves torch's threads as they are.
+    """
     threads = torch.get_num_threads()
     if len(tasks) < 2 or threads % 2 or not owns_process():
         yield from in_turn(tasks, progress)
@@ -36,23 +44,16 @@ def two_at_once(tasks: Sequence[Callable[[], None]], progress: Progress) -> Step
         _on_both(pool, take_half)
         torch.set_num_threads(threads)  # a new thread starts with the number that was set last
         try:
-            running = set[Future[None]]()
-            for task in tasks:
-                running = _after_one(running) if len(running) == 2 else running
-                yield progress
-                running.add(pool.submit(task))
-            while running:
-                running = _after_one(running)
+            waiting, running = deque[Task | Finish](tasks), set[Future[Finish | None]]()
+            while waiting or running:
+                if waiting and len(running) < 2:
+                    yield progress
+                    running.add(pool.submit(waiting.popleft()))
+                else:
+                    ended, running = wait(running, return_when=FIRST_COMPLETED)
+                    waiting.extend(filter(None, (each.result() for each in ended)))
         finally:
             _on_both(pool, release_freed_memory)
-
-
-def _after_one(running: set[Future[None]]) -> set[Future[None]]:
-    """The tasks that still run when one has ended. Its error, if any, is raised here."""
-    ended, others = wait(running, return_when=FIRST_COMPLETED)
-    for each in ended:
-        each.result()
-    return others
 
 
 def _on_both(pool: ThreadPoolExecutor, action: Callable[[], None]) -> None:

@@ -20,7 +20,6 @@ BATCH_TOKENS = 512
 _SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can stop only between batches
 _WORTH_HALVING = 512  # tokens; with fewer, reading the weights twice costs more than it gains
 _SHARE_TOKENS = 756  # MKL takes 384 rows at a time, and a few more than 768 would cost it a third pass
-_LAST_TOKENS = 300  # one thread may have to wait for the last batch, so it is short
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
@@ -136,8 +135,7 @@ def _shares(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
     starts = np.cumsum([0, *map(_length, ordered)])
     while first < len(ordered):
         left = starts[-1] - starts[first]
-        is_last = left < (_LAST_TOKENS if first else _WORTH_HALVING)
-        tokens = left if is_last else min(left // 2, _SHARE_TOKENS)
+        tokens = left if left < _WORTH_HALVING else min(left // 2, _SHARE_TOKENS)
         end = max(first + 1, int(np.searchsorted(starts, starts[first] + tokens, "right")) - 1)
         yield ordered[first:end]
         first = end

@@ -8,12 +8,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from core.data.probe_sets.items import Item, SetKind
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
-from core.nn.two_at_once import in_turn, two_at_once
+from core.nn.two_at_once import Finish, in_turn, two_at_once
 from core.probing.passage import Passage
 from core.probing.questions import Batch, Question, batches_of, suits_two_at_once
 from core.probing.reading import filler_of
@@ -127,18 +128,19 @@ class Plan:
         for (question, token), place in self._wanted.items():
             targets.setdefault(question, []).append((token, place))
 
-        def answer(number: int, batch: Batch) -> None:
+        @torch.inference_mode()
+        def read(number: int, batch: Batch) -> Finish:
             own = [(row, *each) for row, question in enumerate(batch.questions) for each in targets[question]]
-            self._answer(view_for(number) if view_for else self._model, batch, np.array(own), answers)
+            model = view_for(number) if view_for else self._model
+            return partial(self._answer, model, batch.states(model), np.array(own), answers)
 
-        tasks = [partial(answer, number, batch) for number, batch in enumerate(self.batches)]
+        tasks = [partial(read, number, batch) for number, batch in enumerate(self.batches)]
         yield from (two_at_once if self._is_two_at_once else in_turn)(tasks, progress)
         return [each if isinstance(each, ItemScore) else self._score(each, answers) for each in self._items]
 
     @torch.inference_mode()
-    def _answer(self, model: Model, batch: Batch, wanted: NDArray[np.int64], answers: Answers) -> None:
-        """`wanted` has a row of the batch, a token and a place in the plan on each line."""
-        states = batch.states(model)
+    def _answer(self, model: Model, states: Tensor, wanted: NDArray[np.int64], answers: Answers) -> None:
+        """`wanted` has a row of `states`, a token and a place in the plan on each line."""
         for start in range(0, len(states), _HEAD_ROWS):
             rows, tokens, places = wanted[(start <= wanted[:, 0]) & (wanted[:, 0] < start + _HEAD_ROWS)].T
             scores = model.log_probabilities(states[start : start + _HEAD_ROWS])

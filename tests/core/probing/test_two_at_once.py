@@ -41,11 +41,12 @@ def test_two_tasks_run_together_on_half_the_threads_and_others_keep_theirs():
     def task():
         together.wait()
         seen.append(torch.get_num_threads())
+        return lambda: seen.append(torch.get_num_threads())
 
     for _ in two_at_once([task] * 6, PROGRESS):
         with ThreadPoolExecutor(1) as newcomer:
             assert (torch.get_num_threads(), newcomer.submit(torch.get_num_threads).result()) == (2, 2)
-    assert seen == [1] * 6
+    assert seen == [1] * 12
 
 
 @pytest.mark.parametrize(
@@ -55,7 +56,7 @@ def test_otherwise_tasks_run_in_the_callers_thread(monkeypatch, owned, threads, 
     monkeypatch.setattr(module, "owns_process", lambda: owned)
     torch.set_num_threads(threads)
     seen = []
-    steps = list(two_at_once([lambda: seen.append(threading.current_thread())] * count, PROGRESS))
+    steps = list(two_at_once([lambda: partial(seen.append, threading.current_thread())] * count, PROGRESS))
     assert (steps, seen) == ([PROGRESS] * count, [threading.current_thread()] * count)
 
 
@@ -68,9 +69,31 @@ def test_a_stop_ends_what_has_started_and_starts_no_more():
     assert sorted(done) == [0, 1, 2]
 
 
+def test_the_short_parts_fill_the_wait_for_a_slow_task():
+    finished, both_finished = [], threading.Barrier(2, timeout=30)
+
+    def slow():
+        both_finished.wait()
+        return partial(finished.append, "slow")
+
+    def finish(name):
+        finished.append(name)
+        if name == "second":
+            both_finished.wait()
+
+    def quick(name):
+        assert not finished
+        return partial(finish, name)
+
+    list(two_at_once([slow, partial(quick, "first"), partial(quick, "second")], PROGRESS))
+    assert finished == ["first", "second", "slow"]
+
+
 @pytest.mark.parametrize("failing", range(5))
-def test_the_error_of_any_task_is_raised(failing):
-    tasks = [partial(int, "five" if number == failing else "5") for number in range(5)]
+@pytest.mark.parametrize("part", ["long", "short"])
+def test_the_error_of_any_task_is_raised(failing, part):
+    tasks, fail = [lambda: lambda: None] * 5, partial(int, "five")
+    tasks[failing] = fail if part == "long" else lambda: fail
     with pytest.raises(ValueError, match="five"):
         list(two_at_once(tasks, PROGRESS))
 
@@ -88,7 +111,6 @@ def test_sentences_scored_in_two_threads_equal_a_plain_loop(tiny, pack_all, monk
     monkeypatch.setattr(Plan, "_answer", spy)
     monkeypatch.setattr(questions, "_SHARE_TOKENS", 100)
     monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
-    monkeypatch.setattr(questions, "_LAST_TOKENS", 0)
     (tmp_path / "set.txt").write_text("\n".join(texts), encoding="utf-8")
     rows = clozelab.probe(clozelab.load(tiny(family), device="cpu"), tmp_path / "set.txt").rows
     _, score = reference_score(family, tiny(family))
@@ -111,7 +133,7 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all):
 
 
 @pytest.mark.parametrize(
-    ("count", "sizes"), [(0, []), (50, [50]), (56, [28, 28]), (90, [45, 22, 23]), (240, [75, 75, 45, 22, 23])]
+    ("count", "sizes"), [(0, []), (50, [50]), (56, [28, 28]), (120, [60, 30, 30]), (240, [75, 75, 45, 45])]
 )
 def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
