@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import TypeAlias
 
 import torch
@@ -18,6 +19,7 @@ from core.jobs.tuning import owns_process
 
 Finish: TypeAlias = Callable[[], None]
 Task: TypeAlias = Callable[[], Finish]  # it does the long part of its work, and returns the short rest
+_MOST_PUT_OFF = 8  # short parts, which take about as long as a small batch; each holds memory until it runs
 
 
 def in_turn(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
@@ -27,7 +29,7 @@ def in_turn(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
 
 
 def two_at_once(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
-    """The short parts come last, so that the thread that ends first has work while it waits for the other.
+    """A few short parts are put off, so that the thread that ends first has work while it waits.
 
     Tasks run in turn in the library, which leaves torch's threads as they are.
     """
@@ -43,16 +45,21 @@ def two_at_once(tasks: Sequence[Task], progress: Progress) -> Steps[None]:
     with ThreadPoolExecutor(2, "clozelab-batches") as pool:
         _on_both(pool, take_half)
         torch.set_num_threads(threads)  # a new thread starts with the number that was set last
+        long, short = deque[Task | Finish](tasks), deque[Task | Finish]()
+        running = set[Future[Finish | None]]()
         try:
-            waiting, running = deque[Task | Finish](tasks), set[Future[Finish | None]]()
-            while waiting or running:
+            while long or short or running:
+                waiting = long if long and len(short) <= _MOST_PUT_OFF else short
                 if waiting and len(running) < 2:
                     yield progress
                     running.add(pool.submit(waiting.popleft()))
                 else:
                     ended, running = wait(running, return_when=FIRST_COMPLETED)
-                    waiting.extend(filter(None, (each.result() for each in ended)))
+                    short.extend(filter(None, (each.result() for each in ended)))
         finally:
+            while not all(each.done() for each in running):
+                with suppress(KeyboardInterrupt):  # Python aborts if it exits while a thread is inside torch
+                    wait(running)
             _on_both(pool, release_freed_memory)
 
 

@@ -61,6 +61,7 @@ class Plan:
             else:
                 self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
         questions = [question for question, _ in self._wanted]
+        # They are halved even where they will run in turn, so that the library has the commands' batches.
         self.batches = list(batches_of(self._model, questions, halved=self._is_two_at_once))
 
     def _place(self, wanted: Wanted) -> int:

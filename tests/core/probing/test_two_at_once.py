@@ -1,4 +1,6 @@
+import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -8,6 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clozelab
+from core.data.probe_sets.items import SetSource
+from core.data.probe_sets.reading import starter_text
+from core.interpret.causes.requests import RankHeadsRequest
 from core.jobs.events import Progress
 from core.models.checkpoints import Checkpoint
 from core.nn import devices, kernels
@@ -15,7 +20,6 @@ from core.nn import two_at_once as module
 from core.nn.hooks import Recorder, Site
 from core.nn.two_at_once import two_at_once
 from core.probing import questions
-from core.probing.sets.plan import Plan
 from tests.core.probing.test_sets import reference_score
 from tests.support.jobs import value_of
 from tests.support.tiny_models import ENCODERS, MORE_ENCODERS, SENTENCES
@@ -33,6 +37,20 @@ def _own_process_with_two_threads(monkeypatch):
     yield
     torch.set_num_threads(usual)
     assert not [each for each in threading.enumerate() if each.name.startswith("clozelab-batches")]
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The thread of each batch that is read, and its number of tokens."""
+    seen, states = [], questions.Rows.states
+
+    def spy(batch, *arguments):
+        tokens = sum(len(each.ids) for each in batch.questions)
+        seen.append((threading.current_thread().name.partition("_")[0], tokens))
+        return states(batch, *arguments)
+
+    monkeypatch.setattr(questions.Rows, "states", spy)
+    return seen
 
 
 def test_two_tasks_run_together_on_half_the_threads_and_others_keep_theirs():
@@ -89,6 +107,64 @@ def test_the_short_parts_fill_the_wait_for_a_slow_task():
     assert finished == ["first", "second", "slow"]
 
 
+def test_only_a_few_short_parts_are_put_off():
+    held, most = [], []
+
+    def task():
+        held.append("states")
+        most.append(len(held))
+        return partial(held.remove, "states")
+
+    list(two_at_once([task] * 60, PROGRESS))
+    assert not held
+    assert module._MOST_PUT_OFF < max(most) <= module._MOST_PUT_OFF + 2
+
+
+def test_ctrl_c_again_and_again_leaves_no_task_running():
+    ended = []
+
+    def task():
+        for _ in range(4):
+            time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.2)
+        ended.append(True)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(two_at_once([task, lambda: None], PROGRESS))
+        assert ended
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # or a failure here would stop the whole test run
+        while not ended:
+            time.sleep(0.05)
+        signal.signal(signal.SIGINT, usual)
+
+
+def test_ctrl_c_between_the_two_threads_leaves_neither_waiting(monkeypatch):
+    pool, first = ThreadPoolExecutor(2), []
+    submit = pool.submit
+
+    def submit_once(*call):
+        if first:
+            raise KeyboardInterrupt
+        first.append(submit(*call))
+
+    monkeypatch.setattr(pool, "submit", submit_once)
+    with pytest.raises(KeyboardInterrupt):
+        module._on_both(pool, lambda: None)
+    assert isinstance(first[0].exception(timeout=30), threading.BrokenBarrierError)
+    pool.shutdown()
+
+
+def test_both_threads_give_their_memory_back(monkeypatch):
+    threads = set()
+    monkeypatch.setattr(module, "release_freed_memory", lambda: threads.add(threading.current_thread().name))
+    list(two_at_once([lambda: None] * 2, PROGRESS))
+    assert threads == {"clozelab-batches_0", "clozelab-batches_1"}
+
+
 @pytest.mark.parametrize("failing", range(5))
 @pytest.mark.parametrize("part", ["long", "short"])
 def test_the_error_of_any_task_is_raised(failing, part):
@@ -101,21 +177,25 @@ def test_the_error_of_any_task_is_raised(failing, part):
 @needs_kernel
 @pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS])
 @torch.no_grad()
-def test_sentences_scored_in_two_threads_equal_a_plain_loop(tiny, pack_all, monkeypatch, tmp_path, family):
-    texts, threads, answer = SENTENCES[:6], set(), Plan._answer
-
-    def spy(*arguments):
-        threads.add(threading.current_thread().name.rpartition("_")[0])
-        answer(*arguments)
-
-    monkeypatch.setattr(Plan, "_answer", spy)
+def test_sentences_scored_in_two_threads_equal_a_plain_loop(
+    tiny, pack_all, monkeypatch, tmp_path, family, batches
+):
+    texts = SENTENCES[:6]
     monkeypatch.setattr(questions, "_SHARE_TOKENS", 100)
     monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
     (tmp_path / "set.txt").write_text("\n".join(texts), encoding="utf-8")
     rows = clozelab.probe(clozelab.load(tiny(family), device="cpu"), tmp_path / "set.txt").rows
     _, score = reference_score(family, tiny(family))
     assert [row["log_probability"] for row in rows] == pytest.approx(list(map(score, texts)), abs=1e-3)
-    assert threads == {"clozelab-batches"}
+    assert {thread for thread, _ in batches} == {"clozelab-batches"}
+    assert max(tokens for _, tokens in batches) <= 100
+
+
+@needs_kernel
+def test_the_hooked_views_of_a_head_map_run_in_turn(tiny, pack_all, monkeypatch, batches):
+    monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
+    list(RankHeadsRequest(str(tiny("bert")), SetSource(text=starter_text()), items=4).run())
+    assert {thread for thread, _ in batches} == {threading.current_thread().name.partition("_")[0]}
 
 
 @needs_kernel
