@@ -14,6 +14,7 @@ from core.data.probe_sets.items import SetSource
 from core.data.probe_sets.reading import starter_text
 from core.interpret.causes.requests import RankHeadsRequest
 from core.jobs.events import Progress
+from core.models import packing
 from core.models.checkpoints import Checkpoint
 from core.nn import devices, kernels
 from core.nn import two_at_once as module
@@ -199,17 +200,18 @@ def test_the_hooked_views_of_a_head_map_run_in_turn(tiny, pack_all, monkeypatch,
 
 
 @needs_kernel
-def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all):
+def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all, monkeypatch):
     bert, gpt2 = (Checkpoint(tiny(family), family) for family in ("bert", "gpt2"))
     packed = value_of(bert.load_packed("exact"))
     others = (
         packed.hooked(Recorder(Site.RESIDUAL)),
-        bert.load(torch.device("cpu")),
         value_of(bert.load_packed("compact")),
         value_of(gpt2.load_packed("exact")),
     )
     assert questions.suits_two_at_once(packed)
     assert not any(map(questions.suits_two_at_once, others))
+    monkeypatch.setattr(packing, "FEWEST_WEIGHTS", 10**9)
+    assert not questions.suits_two_at_once(value_of(bert.load_packed("exact")))
 
 
 @pytest.mark.parametrize(
