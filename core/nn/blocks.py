@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from itertools import islice
 
 from torch import Tensor, nn
@@ -71,6 +72,9 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, shared: Pass, layer: int, wanted: Tensor | None = None) -> Tensor:
         norm: nn.Module = self.attention_norm
+        # Adding in place spares a pass through fresh memory. A hook or a gradient may still need the change.
+        in_place = self.attention.packed is not None and not shared.hooks and x.is_inference()
+        add = partial(self._add, in_place=in_place)
         read = norm(x) if self.norm_first else x
         if wanted is not None and few_queries.applies(self.attention, read, shared, wanted):
             change = few_queries.attend(self.attention, read, shared, wanted)
@@ -79,18 +83,21 @@ class Block(nn.Module):
             change = equal_lengths.attend(self.attention, read, shared, layer)
         else:
             change = self.attention(read, shared, layer)
-        x = self._add(x, shared.hook(Site.ATTENTION, layer, change), norm, self.attention_dropout)
+        x = add(x, shared.hook(Site.ATTENTION, layer, change), norm, self.attention_dropout)
         if self.cross_attention and self.cross_attention_norm:
             norm = self.cross_attention_norm
             change = self.cross_attention(norm(x) if self.norm_first else x, shared, layer)
-            x = self._add(x, shared.hook(Site.CROSS_ATTENTION, layer, change), norm, self.attention_dropout)
+            x = add(x, shared.hook(Site.CROSS_ATTENTION, layer, change), norm, self.attention_dropout)
         x, norm = rows_at(x, wanted), self.feed_forward_norm
         change = self.feed_forward(norm(x) if self.norm_first else x)
-        x = self._add(x, shared.hook(Site.FEED_FORWARD, layer, change), norm, self.dropout)
+        x = add(x, shared.hook(Site.FEED_FORWARD, layer, change), norm, self.dropout)
         return shared.hook(Site.RESIDUAL, layer, x)
 
-    def _add(self, x: Tensor, change: Tensor, norm: Callable[[Tensor], Tensor], dropout: float) -> Tensor:
-        total = x + (drop_out(change, dropout) if self.training else change)
+    def _add(
+        self, x: Tensor, change: Tensor, norm: Callable[[Tensor], Tensor], dropout: float, *, in_place: bool
+    ) -> Tensor:
+        change = drop_out(change, dropout) if self.training else change
+        total = change.add_(x) if in_place else x + change
         return total if self.norm_first else norm(total)
 
 
