@@ -84,8 +84,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and x.dtype == torch.float32
         and weight.is_contiguous()
         and not torch.is_autocast_enabled("cpu")
+        # An exported graph needs the plain product, and oneDNN's first check must not be traced either.
+        and not torch.jit.is_tracing()  # type: ignore[attr-defined]
         and _prefers_onednn()
-        and not torch._C._is_tracing()  # an exported graph needs the plain product
     ):
         rows = x.reshape(-1, x.shape[-1]).contiguous()
         result: Tensor = _OneDnnLinear.apply(rows, weight, bias)  # type: ignore[no-untyped-call]

@@ -12,6 +12,7 @@ import clozelab
 from core.jobs.errors import ClozelabError
 from core.shipping import graphs
 from tests.support.task_files import task_file
+from tests.support.tiny_models import save_tiny
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 _RUNNER = """
@@ -97,3 +98,12 @@ def test_refusals_name_their_cause(tiny, tmp_path):
         clozelab.export(tiny("gpt2"), out=tmp_path / "shipped")
     with pytest.raises(ClozelabError, match="already exists"):
         clozelab.export(tiny("bert"), out=tiny("gpt2"))
+
+
+def test_a_model_of_ordinary_width_exports_first_thing_on_amd_with_avx512(tmp_path):
+    model = save_tiny("bert", tmp_path / "model", scrambled=False, hidden_size=384, intermediate_size=1536)
+    script = (
+        "import sys, clozelab; from tests.support.processors import pretend; pretend('amd-avx512'); "
+        "print(clozelab.export(sys.argv[1], out=sys.argv[2]).largest_difference)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", script, model, tmp_path / "out"])) < 1e-4
