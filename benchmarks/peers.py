@@ -12,6 +12,8 @@ from typing import Any
 
 import torch
 
+from core.nn.onnx_runtime import onnx_runtime
+
 hf: Any = import_module("transformers")
 hf.logging.set_verbosity_error()
 hf.logging.disable_progress_bar()
@@ -88,7 +90,7 @@ class OnnxMaskFiller:
         ids = self._tokenizer(example, return_tensors="pt").input_ids
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(model, (ids,), path, input_names=["ids"], dynamo=False)
-        self._session = import_module("onnxruntime").InferenceSession(path)
+        self._session = onnx_runtime().InferenceSession(path)
 
     def __call__(self, text: str) -> list[str]:
         ids = self._tokenizer(text, return_tensors="np").input_ids

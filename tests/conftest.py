@@ -4,7 +4,7 @@ from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("CLOZELAB_TEST_PLATFORM", "offscreen")
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the references
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
     os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -92,6 +92,7 @@ def hub(request, _hub_server, tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setenv("HF_ENDPOINT", _hub_server.url)
     _hub_server.repos, _hub_server.requests, _hub_server.status = {}, [], None
+    _hub_server.user_agents.clear()
     yield _hub_server
     _hub_server.flowing.set()
 

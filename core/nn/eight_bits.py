@@ -11,7 +11,6 @@ SmoothQuant, Xiao et al. 2023).
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import torch
@@ -21,6 +20,7 @@ from torch.nn import functional
 from core.jobs.tuning import owns_process
 from core.nn import fast_paths
 from core.nn.kernels import Product, agrees, side_by_side
+from core.nn.onnx_runtime import onnx_runtime
 from core.nn.ranking import largest
 
 BLOCK = 64
@@ -42,7 +42,7 @@ def input_sizes(inputs: Tensor) -> Tensor:
 @cache
 def session_options() -> Any:
     """For every session of ONNX Runtime in this process."""
-    runtime: Any = import_module("onnxruntime")
+    runtime = onnx_runtime()
     options = runtime.SessionOptions()
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each matrix would keep its own
     options.log_severity_level = 4
@@ -85,7 +85,7 @@ def _product(weight: Tensor, bias: Tensor | None, moved: Tensor) -> Product:
     graph = helper.make_graph(nodes, "product", [x], [y], values)
     content = helper.make_model(graph, opset_imports=operators, ir_version=10).SerializeToString()
     # The public object keeps the graph's bytes, which would be a second copy.
-    run = import_module("onnxruntime").InferenceSession(content, session_options())._sess.run
+    run = onnx_runtime().InferenceSession(content, session_options())._sess.run
 
     def product(x: Tensor) -> Tensor:
         return torch.from_numpy(run(["y"], {"x": x.numpy()}, None)[0]) if x.ndim > 1 else product(x[None])[0]

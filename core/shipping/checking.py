@@ -1,7 +1,6 @@
 """Runs an export in ONNX Runtime with its own tokenizer file, and compares that with our answers."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, quietly
 from core.models.config import Kind
 from core.nn.eight_bits import session_options
+from core.nn.onnx_runtime import onnx_runtime
 from core.shipping.graphs import Classifier, Graph, SentenceEncoder, TokenScorer
 from core.tasks.classification.task import Classification
 from core.tasks.shared.encoding import encode_examples
@@ -49,7 +49,7 @@ def _own_answer(graph: Graph, item: Item) -> Sequence[Tensor]:
 
 def largest_difference(graph: Graph, file: Path, tokenizer: Path, max_tokens: int) -> Steps[float]:
     """Where an output is larger than 1, the difference is measured against its size."""
-    session = import_module("onnxruntime").InferenceSession(file, session_options(), ["CPUExecutionProvider"])
+    session = onnx_runtime().InferenceSession(file, session_options(), ["CPUExecutionProvider"])
     model, batches, largest = graph.model, _batches(graph), 0.0
     for done, examples in enumerate(batches):
         yield Progress("Checking the export", done, len(batches))

@@ -9,7 +9,10 @@ from core.text.spelling import Scheme
 _FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 _START = """# pip install onnxruntime tokenizers
 import json
+import os
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before the import, or ONNX Runtime reports to Microsoft
 
 import onnxruntime
 from tokenizers import Tokenizer

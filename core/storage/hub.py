@@ -96,7 +96,7 @@ def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
     def ask(_abandoned: threading.Event) -> list[str]:
         from huggingface_hub import HfApi
 
-        with _explained(repo, kind):
+        with _asking_hub(repo, kind):
             api, (name, revision) = HfApi(endpoint=_endpoint()), _split(repo)
             look_up = api.model_info if kind == "model" else api.dataset_info
             info = look_up(name, revision=revision, timeout=_TIMEOUT_SECONDS)
@@ -117,7 +117,7 @@ def _sizes(repo: str, names: Sequence[str], kind: str) -> list[int]:
 
 def total_size(repo: str, names: Sequence[str]) -> Steps[int]:
     def ask(_abandoned: threading.Event) -> int:
-        with _explained(repo, "model"):
+        with _asking_hub(repo, "model"):
             return sum(_sizes(repo, names, "model"))
 
     return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
@@ -144,7 +144,7 @@ def download(
                 raise _AbandonedError
             done += size
 
-        with _explained(repo, kind):
+        with _asking_hub(repo, kind):
             sizes = _sizes(repo, names, kind)
             total = sum(sizes)
             if most_bytes and total > most_bytes:
@@ -182,9 +182,11 @@ def _reporter(advance: Callable[[int], None]) -> Any:
 
 
 @contextmanager
-def _explained(repo: str, kind: str) -> Iterator[None]:
-    from huggingface_hub import errors
+def _asking_hub(repo: str, kind: str) -> Iterator[None]:
+    from huggingface_hub import constants, errors
 
+    # Or the client names the programs around it in each request, and reports on each transfer.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         yield
     except errors.HFValidationError as error:

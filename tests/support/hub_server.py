@@ -16,6 +16,7 @@ class HubServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.repos = {}  # name -> {file name: bytes}
         self.requests = []
+        self.user_agents = set()
         self.status = None  # answer everything with this
         self.flowing = threading.Event()  # cleared: weights stall half-way
         self.flowing.set()
@@ -41,6 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append((self.command, self.path))
+        self.server.user_agents.add(self.headers["User-Agent"])
         repo, revision, name = _ADDRESS.fullmatch(self.path.partition("?")[0]).groups()
         self.commit, self.lacks_revision = COMMIT, False
         if revision not in (None, "main"):
