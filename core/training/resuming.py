@@ -4,6 +4,7 @@ from pathlib import Path
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
+from core.models.checkpoints import read_config
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.training import distributed
@@ -19,6 +20,7 @@ OVER = ("finished", "stopped early", "diverged")
 def resume(folder: Path, compute: Compute, control: Control) -> Job:
     with Run.open(folder).held():
         run = Run.open(folder)
+        yield from _discard_model_of_other_labels(run)
         if run.record.get("status") in OVER:
             run.tidy()  # it may have been cut off just before it did so
             if run.checkpoint() is None:
@@ -27,6 +29,20 @@ def resume(folder: Path, compute: Compute, control: Control) -> Job:
             yield result_of(run)
         else:
             yield from _take_up(run, compute, control)
+
+
+def _discard_model_of_other_labels(run: Run) -> Job:
+    """Clozelab 0.1.0 resumed a multi-label run with each cell, such as `a|b`, taken for one label."""
+    checkpoint = run.checkpoint()
+    if run.record.get("task") == "multilabel" and checkpoint and checkpoint.is_dir():
+        labels, wanted = read_config(checkpoint, run.name).labels, run.record["labels"]
+        if list(labels) != wanted:
+            yield Notice(
+                f"This run's model had {len(labels):,} labels, and its data has {len(wanted):,}. An earlier "
+                "Clozelab resumed it wrongly, so it is trained again from the start."
+            )
+            run.update(status="cancelled", best=None, checkpoints={}, resume=None)
+            run.tidy()
 
 
 def follow_run(compute: Compute) -> Job:

@@ -11,6 +11,7 @@ from core.data.files.sources import check_source, files_of, source_checksum, sou
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
+from core.jobs.wording import listed
 from core.models.sources.locating import locate, weight_paths
 from core.nn.devices import trains_in_bfloat16
 from core.storage.compute import Compute
@@ -91,12 +92,23 @@ def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
 
 def resume_finetuning(run: Run, compute: Compute, control: Control) -> Job:
     original = replace(Finetuning.of_run(run.record), compute=compute)
-    check_unchanged(original, run.record)
-    ready = yield from prepare(original, run.record["data"])
+    ready = yield from prepare_again(original, run.record)
     yield from ready.train(run, control, advises=original.defaults > 1)
 
 
-def check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
+def prepare_again(original: Finetuning, record: dict[str, Any]) -> Steps[Prepared]:
+    """As `prepare`, for a run that is resumed. It must find what the run began with."""
+    _check_unchanged(original, record)
+    ready = yield from prepare(original, record["data"])
+    if list(labels := ready.task.model.config.labels) != list(record["labels"]):
+        raise ClozelabError(
+            f"The run began with the labels {listed(record['labels'])}, and its data now gives "
+            f"{listed(labels)}. Run it again."
+        )
+    return ready
+
+
+def _check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
     for source, used in zip((original.train, *original.validation), record["data"], strict=True):
         check_source(source)
         if source_checksum(source) != used["sha256"]:

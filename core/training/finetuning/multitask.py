@@ -1,6 +1,6 @@
 """The jobs that begin a multi-task run, and that take one up again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from core.storage.compute import Compute
 from core.storage.runs import Run, check_run_target
 from core.tasks.mixed import Mixed, for_task
 from core.training.events import Control
-from core.training.finetuning.finetune import Prepared, check_unchanged, describe_run, prepare
+from core.training.finetuning.finetune import Prepared, describe_run, prepare, prepare_again
 from core.training.finetuning.mixing import Mixture
 from core.training.finetuning.settings import Finetuning
 from core.training.loop import Training, ValidationSet
@@ -51,10 +51,10 @@ class _Together:
         return Training(task, mixture.batch, [validation], self.plan, run).job(control)
 
 
-def _prepare(asked: Sequence[Finetuning], mixing: str) -> Steps[_Together]:
+def _prepare(preparations: Iterable[Steps[Prepared]], mixing: str) -> Steps[_Together]:
     parts: list[Prepared] = []
-    for each in asked:
-        parts.append((yield from prepare(each)))
+    for each in preparations:
+        parts.append((yield from each))
         parts[-1].task.model.body = parts[0].task.model.body  # one copy in memory is enough
         if not parts[-1].validation:
             raise ClozelabError("Every task of a multi-task run needs something to validate on.")
@@ -64,7 +64,7 @@ def _prepare(asked: Sequence[Finetuning], mixing: str) -> Steps[_Together]:
 def multitask(parts: Sequence[Finetuning], mixing: str, out: Path | None, control: Control) -> Job:
     if out:
         check_run_target(out)
-    together = yield from _prepare(parts, mixing)
+    together = yield from _prepare(map(prepare, parts), mixing)
     tasks = [describe_run(*part) for part in zip(parts, together.parts, strict=True)]
     description = tasks[0] | {
         "tasks": tasks,
@@ -78,6 +78,7 @@ def multitask(parts: Sequence[Finetuning], mixing: str, out: Path | None, contro
 
 def resume_multitask(run: Run, compute: Compute, control: Control) -> Job:
     parts = tuple(replace(Finetuning.of_run(each), compute=compute) for each in run.record["tasks"])
-    for part, record in zip(parts, run.record["tasks"], strict=True):
-        check_unchanged(part, record)
-    yield from (yield from _prepare(parts, run.record["settings"]["mixing"])).train(run, control)
+    together = yield from _prepare(
+        map(prepare_again, parts, run.record["tasks"]), run.record["settings"]["mixing"]
+    )
+    yield from together.train(run, control)

@@ -11,6 +11,7 @@ import psutil
 from core.baselines.frozen import frozen_classifier, last_layer
 from core.data.examples import Example, LabelledData
 from core.data.files.sources import source_name
+from core.data.forms.classes import CLASSES
 from core.data.labels.names import label_key
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
@@ -43,7 +44,7 @@ def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ())
     form, files = TASKS[request.task].form, list[LabelledData]()
     for index, path in enumerate((request.train, *request.validation)):
         if recorded:
-            files.append((yield from _read_as_before(path, request, recorded[index])))
+            files.append((yield from _read_as_before(path, request, recorded[index], borrowed=index > 0)))
         else:
             files.append((yield from read_examples(path, request.reading, form, borrowed=index > 0)))
         if not index:
@@ -60,16 +61,20 @@ def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ())
     return Splits([data], training, [replace(data, examples=tuple(held))] if held else [])
 
 
-def _read_as_before(path: Path, request: Finetuning, recorded: Mapping[str, Any]) -> Steps[LabelledData]:
+def _read_as_before(
+    path: Path, request: Finetuning, recorded: Mapping[str, Any], *, borrowed: bool
+) -> Steps[LabelledData]:
     """A later release may guess otherwise, and a run must go on with the examples that it began with."""
     form, before = TASKS[request.task].form, ReadOptions.of_stored(recorded["columns"])
     for options in (
         request.reading,
         replace(before, documents="blank") if "documents" in form.own_options and not before.text else before,
     ):
-        lenient = replace(options, whole_labels=True, allow_skipping=True)
+        # For classes, `whole_labels` only lifts a refusal. For several labels, it would change them.
+        whole_labels = options.whole_labels or form is CLASSES
+        lenient = replace(options, whole_labels=whole_labels, allow_skipping=True)
         with suppress(ClozelabError):
-            data = yield from quietly(read_examples(path, lenient, form))
+            data = yield from quietly(read_examples(path, lenient, form, borrowed=borrowed))
             if len(data.examples) == recorded["examples"] and data.found.columns == before.columns:
                 return data
     raise ClozelabError(

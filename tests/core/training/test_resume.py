@@ -10,6 +10,7 @@ import pytest
 
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, expected_message
+from core.models.checkpoints import read_config
 from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification.task import Classification
@@ -20,7 +21,10 @@ from core.training.events import Control, Paused, StepDone, Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ResumeRequest
 from tests.support.jobs import last, notices
+from tests.support.task_files import task_file
 from tests.support.tiny_models import SENTENCES
+
+NO_LOCKS = shutil.ignore_patterns("*.lock")  # Windows cannot read one that is held
 
 
 @pytest.fixture
@@ -201,3 +205,35 @@ def test_a_run_goes_on_with_the_examples_that_an_earlier_release_read(quick, tin
     Run.open(kept).update(data=[run.record["data"][0] | {"examples": 7}])
     with pytest.raises(ClozelabError, match="no longer gives the 7 examples"):
         list(ResumeRequest(kept).run())
+
+
+@pytest.mark.parametrize("has_state", [False, True])
+def test_a_multi_label_run_resumes_with_its_cells_divided_as_before(quick, tmp_path, has_state):
+    request = replace(quick, task="multilabel", train=task_file(tmp_path, "multilabel"))
+    whole = last(request.run(), Trained)
+    job = until_step(request.run(), 2)
+    cut_off = shutil.copytree(stored_runs()[0].folder, tmp_path / "killed", ignore=NO_LOCKS)
+    job.close()
+    resumed = last(ResumeRequest(stored_runs()[0].folder if has_state else cut_off).run(), Trained)
+    assert read_config(resumed.checkpoint, "").labels == ("common", "rare")
+    assert (training_losses(resumed.run), resumed.validation) == (
+        training_losses(whole.run),
+        whole.validation,
+    )
+
+
+def test_a_run_that_was_resumed_with_whole_cells_for_labels_is_trained_again(quick, tmp_path):
+    request = replace(quick, task="multilabel", train=task_file(tmp_path, "multilabel"))
+    right = last(request.run(), Trained)
+    wrong = last(replace(request, reading=ReadOptions(whole_labels=True)).run(), Trained).run
+    Run.open(wrong).update(**{key: Run.open(right.run).record[key] for key in ("request", "labels", "data")})
+    events = list(ResumeRequest(wrong).run())
+    assert "had 3 labels, and its data has 2" in notices(events)
+    assert (training_losses(wrong), events[-1].validation) == (training_losses(right.run), right.validation)
+
+
+def test_a_run_whose_data_gives_other_labels_is_not_resumed(quick):
+    until_step(quick.run(), 2).close()
+    stored_runs()[0].update(labels=["common", "rare", "unheard of"])
+    with pytest.raises(ClozelabError, match="began with the labels common, rare, unheard of"):
+        list(ResumeRequest(stored_runs()[0].folder).run())
