@@ -32,5 +32,5 @@ else
 fi
 "$program" launcher
 QT_QPA_PLATFORM="${QT_QPA_PLATFORM:-xcb}" DISPLAY="${DISPLAY:-:0}" \
-    "$(uv tool dir)/clozelab/bin/python" -P -m app.shell.preflight || true
+    "$(uv tool dir)/clozelab/bin/python" -P -m clozelab._app.shell.preflight || true
 echo "Clozelab is among your programs. In a terminal, it is $program"

@@ -16,10 +16,13 @@ import venv
 from pathlib import Path
 from typing import Any
 
+from scripts.wheel_layout import as_installed
+
 ROOT = Path(__file__).parents[1]
 _USE_THE_LIBRARY = """
-import json, pathlib, clozelab
+import json, pathlib, clozelab, core, resources, app.launch
 
+assert core.OWNER == resources.OWNER == app.launch.OWNER
 assert pathlib.Path(clozelab.__file__).with_name("py.typed").is_file()
 filled = clozelab.fill_mask(clozelab.load("distilbert-base-uncased"), "Thank you very [MASK].")
 gpt2 = clozelab.load("distilgpt2")
@@ -32,7 +35,8 @@ print(json.dumps([filled.to_dict(), written.to_dict()["results"], answer]))
 """
 _OPEN_THE_WINDOW = """
 import sys
-import app, resources
+from pathlib import Path
+from resources import resource_path
 from app.engine.engine import Engine
 from app.shell.application import create_application
 from app.shell.pages import TITLES
@@ -41,9 +45,9 @@ from app.shell.window import MainWindow
 application, engine = create_application(), Engine()
 window = MainWindow(engine)
 window.show()
-assert all(module.__file__.startswith(sys.prefix) for module in (app, resources)), app.__file__
+assert resource_path("icon.svg").is_relative_to(Path(sys.prefix))
 assert not application.windowIcon().pixmap(32, 32).isNull()
-assert "down.svg" in application.styleSheet() and resources.resource_path("down.svg").is_file()
+assert "down.svg" in application.styleSheet() and resource_path("down.svg").is_file()
 assert len(window.guide.lessons) == int(sys.argv[1])
 for title in TITLES:
     window.open_page(title)
@@ -83,6 +87,13 @@ def expect(what: str, found: object, expected: object) -> None:
     print(f"{what}: {found!r}")
 
 
+def _add_own_modules(folder: Path) -> None:
+    """A user's project may have the names of the repository's folders."""
+    (folder / "app").mkdir()
+    for name in ("core.py", "resources.py", "app/launch.py"):
+        (folder / name).write_text("OWNER = 'the user'\n")
+
+
 def _use(installed: Installation) -> None:
     filled = installed.command("fill-mask", "--model", "distilbert-base-uncased", "Thank you very [MASK].")
     expect("Filling a mask", filled["masks"][0]["predictions"][0]["token"], "much")
@@ -98,13 +109,15 @@ def _use(installed: Installation) -> None:
         "The library's mask and ids are the commands'", by_library[:2] == [filled, written["results"]], True
     )
     expect("The library's trained model", by_library[2], "good")
-    installed.run("python", "-c", _OPEN_THE_WINDOW, len(list((ROOT / "resources/lessons").glob("*.json"))))
+    lessons = len(list((ROOT / "resources/lessons").glob("*.json")))
+    installed.run("python", "-c", as_installed(_OPEN_THE_WINDOW), lessons)
     print("The window opens every page.")
 
 
 def _train_in_the_window(installed: Installation) -> None:
     sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
-    export, table = json.loads(installed.run("python", ROOT / "scripts/train_in_window.py", sentences))
+    script = as_installed((ROOT / "scripts/train_in_window.py").read_text(encoding="utf-8"))
+    export, table = json.loads(installed.run("python", "-c", script, sentences))
     expect("The export's layout", export["layout"].partition(" · ")[0], "Label Studio, JSON")
     expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
     expect("The export's scores beside the TSV's", export["scores"], table["scores"])
@@ -128,6 +141,7 @@ def main() -> None:
         scratch = Path(name).resolve()
         source = f"git+{ROOT.as_uri()}" if from_git else str(build_wheel(scratch))
         installed = Installation(source, scratch / "installed")
+        _add_own_modules(scratch)
         _use(installed)
         if from_git:
             _train_in_the_window(installed)

@@ -14,6 +14,7 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from scripts.check_install import ROOT, build_wheel, expect
+from scripts.wheel_layout import as_installed
 
 _SYSTEMS = ("x86_64-manylinux_2_34", "x86_64-pc-windows-msvc", "aarch64-apple-darwin")
 _FILL_A_MASK = """
@@ -59,7 +60,9 @@ def _install(source: str, home: Path, environment: dict[str, str]) -> None:
     python, *words = shlex.split(launcher["Exec"])
     version = subprocess.check_output([python, *words, "--version"], env=environment, cwd=home, text=True)
     expect("The launcher starts", version.split()[0], "clozelab")
-    filled = subprocess.check_output([python, "-c", _FILL_A_MASK], env=environment, cwd=home, text=True)
+    filled = subprocess.check_output(
+        [python, "-c", as_installed(_FILL_A_MASK)], env=environment, cwd=home, text=True
+    )
     expect("The window fills a mask", filled.strip(), "much")
     subprocess.run([*script, "--remove"], env=environment, cwd=home, check=True)
     expect(

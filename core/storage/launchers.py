@@ -18,7 +18,7 @@ from resources import resource_path
 
 _SHORTCUT = (
     "$link = (New-Object -ComObject WScript.Shell).CreateShortcut($env:LINK); "
-    "$link.TargetPath = $env:PROGRAM; $link.Arguments = '-P -m app'; $link.IconLocation = $env:ICON; "
+    "$link.TargetPath = $env:PROGRAM; $link.Arguments = '-P -m clozelab'; $link.IconLocation = $env:ICON; "
     "$link.Save()"
 )
 
@@ -43,7 +43,7 @@ def _desktop_entry() -> str:
     program = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")
     return (
         "[Desktop Entry]\nType=Application\nName=Clozelab\nComment=Explore pre-trained language models\n"
-        f'Exec="{program}" -P -m app\nIcon={resource_path("icon.svg")}\nCategories=Education;Science;\n'
+        f'Exec="{program}" -P -m clozelab\nIcon={resource_path("icon.svg")}\nCategories=Education;Science;\n'
         "StartupWMClass=Clozelab\n"
     )
 
@@ -70,7 +70,7 @@ def add_launcher() -> Path:
         }
         _write(path / "Contents/Info.plist", plistlib.dumps(about))
         _write(path / "Contents/Resources/icon.icns", resource_path("icon.icns").read_bytes())
-        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m app "$@"\n'
+        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m clozelab "$@"\n'
         _write(path / "Contents/MacOS/clozelab", script.encode(), 0o755)
     else:
         _write(path, _desktop_entry().encode())
