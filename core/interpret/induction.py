@@ -28,11 +28,11 @@ def repeated_tokens(model: Model) -> list[int]:
 def induction_scores(model: Model) -> dict[StackName, Tensor]:
     """[layers, heads]: the mean weight from a repeated token to the one after its first occurrence."""
     if model.body not in _KNOWN:
-        tokens, template, start = repeated_tokens(model), model.tokenizer.template, model.config.start_id
+        tokens, template, start = repeated_tokens(model), model.tokenizer.template, model.document_start
         opening = template.opening or (
             (start,) if model.config.kind is Kind.DECODER and start is not None else ()
         )
-        written = (start or 0, *tokens) if isinstance(model.body, EncoderDecoder) else ()
+        written = (model.config.start_id or 0, *tokens) if isinstance(model.body, EncoderDecoder) else ()
         recorder = Recorder(Site.WEIGHTS)
         Rows(model, [Question((*opening, *tokens, *template.closing), 0, written)]).states(
             model.hooked(recorder)

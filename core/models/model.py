@@ -51,6 +51,20 @@ class Model(nn.Module):
         """The hidden state that its classifier reads."""
         return self.architecture.pooling or ("first" if self.config.kind is Kind.ENCODER else "last")
 
+    @property
+    def document_start(self) -> int | None:
+        """The token that a decoder saw before each document in pre-training.
+
+        A chat model may name the token that opens a turn, such as `<|im_start|>`, as its start token.
+        """
+        start, chat, divider = (
+            self.config.start_id,
+            self.tokenizer.chat,
+            self.tokenizer.id_of("<|endoftext|>"),
+        )
+        opens_turns = start is not None and chat is not None and self.tokenizer.piece(start) in chat.source
+        return divider if opens_turns and divider is not None else start
+
     def hooked(self, *hooks: Hook) -> Self:
         """A view of this model whose every pass runs these hooks too. The weights are shared."""
         view, body = copy(self), copy(self.body)

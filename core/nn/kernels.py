@@ -85,7 +85,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and weight.is_contiguous()
         and not torch.is_autocast_enabled("cpu")
         # An exported graph needs the plain product, and oneDNN's first check must not be traced either.
-        and not torch.jit.is_tracing()  # type: ignore[attr-defined]
+        and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         and _prefers_onednn()
     ):
         rows = x.reshape(-1, x.shape[-1]).contiguous()

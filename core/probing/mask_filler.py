@@ -107,7 +107,7 @@ class MaskFiller(Filler):
         return sum((yield from collect(self.model, queries, lambda number, row: float(row[ids[number]]))))
 
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
-        ids, segments = list(placed.around.input_ids), list(placed.around.segments)
+        ids, segments = list(cloze.input_ids), list(cloze.segments)
         taken, count = slice(placed.first, placed.last + 1), len(placed.pieces)
         ids[taken], segments[taken] = [self.mask_id] * count, [segments[placed.first]] * count
         query = Query(ids, segments, range(placed.first, placed.first + count))

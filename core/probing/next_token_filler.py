@@ -16,7 +16,6 @@ from core.probing.passage import Passage
 from core.probing.queries import Query, answers, left_context
 from core.probing.questions import Question
 from core.probing.results import WordScore
-from core.probing.writing import Placed
 from core.text.corruption import Shown
 from core.text.tokens import Token
 
@@ -52,9 +51,3 @@ class NextTokenFiller(MaskFiller):
         if cloze.blanks:
             raise ClozelabError(f"{self.model.name} can score the words only of a text with no typed mask.")
         return super().score_words(cloze, words)
-
-    def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
-        if placed.around is not cloze:  # the text was read anew, with nothing yet at its earlier gaps
-            hidden = placed.around.passage.hiding((gap.span[0], placed.around.tokens[placed.last].end))
-            placed = replace(placed, around=self.read(hidden))
-        return super()._score_placed(cloze, gap, placed)

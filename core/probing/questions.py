@@ -34,10 +34,8 @@ class Question(NamedTuple):
 
 def start_tokens(model: Model) -> tuple[int, ...]:
     """What a decoder reads first, so that a text's first token has a probability too."""
-    config = model.config
-    start = model.tokenizer.template.opening or (
-        config.end_ids[:1] if config.start_id is None else (config.start_id,)
-    )
+    own = model.document_start
+    start = model.tokenizer.template.opening or (model.config.end_ids[:1] if own is None else (own,))
     if not start:
         raise ClozelabError(f"{model.name} has no start token, so a text's first word has no probability.")
     return start

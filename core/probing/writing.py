@@ -67,10 +67,9 @@ def prediction(
 
 @dataclass(frozen=True)
 class Placed:
-    """A word as it is tokenized in a gap: its pieces replace the tokens `first` to `last` of `around`."""
+    """A word as it is tokenized in a gap: its pieces replace the tokens `first` to `last` of the cloze."""
 
     pieces: list[int]
-    around: Cloze
     first: int
     last: int
 
@@ -78,15 +77,25 @@ class Placed:
 def place_word(tokenizer: Tokenizer, mask_id: int, cloze: Cloze, gap: Gap, word: str) -> Placed:
     word = " ".join(word.split())
     written = read_cloze(tokenizer, mask_id, cloze.passage.replacing((gap.span, word)))
-    # A lone space token before the word is part of its spelling.
-    start = gap.span[0] - cloze.passage.text[: gap.span[0]].endswith(" ")
+    before = cloze.passage.text[max(0, gap.span[0] - 100) : gap.span[0]]
+    start = gap.span[0] - before.endswith(" ")  # a lone space token before the word is part of its spelling
     end = gap.span[0] + len(word)
-    inside = [index for index, token in enumerate(written.tokens) if word and token.overlaps((start, end))]
-    pieces = [written.tokens[index].id for index in inside]
+    inside = [token for token in written.tokens if word and token.overlaps((start, end))]
+    pieces = [token.id for token in inside]
+    if pieces and mask_id not in pieces and (inside[0].start < start or inside[-1].end > end):
+        pieces = _without_merging(tokenizer, before, word)
     if not pieces or mask_id in pieces:
         raise ClozelabError(f"The candidate “{word}” {'is a mask' if pieces else 'has no tokens'}.")
-    if written.tokens[inside[0]].start < start or written.tokens[inside[-1]].end > end:
-        # The word merged with its neighbours, as "play" + "ing" does, so they are tokenized anew.
-        return Placed(pieces, written, inside[0], inside[-1])
     replaced = [index for index, token in enumerate(cloze.tokens) if token.overlaps((start, gap.span[1]))]
-    return Placed(pieces, cloze, replaced[0], replaced[-1])
+    return Placed(pieces, replaced[0], replaced[-1])
+
+
+def _without_merging(tokenizer: Tokenizer, before: str, word: str) -> list[int]:
+    """In "walk[MASK]", `ed` is scored after "walk" as a prediction is, and not as the token "walked"."""
+    start = len(before) - before.endswith(" ")
+    tokens = [token for token in tokenizer.encode(before + word) if token.end > start]
+    if tokens and tokens[0].start >= start:
+        return [token.id for token in tokens]
+    ending = word.partition(" ")[0]
+    later = [token.id for token in tokens if token.start >= len(before) + len(ending)]
+    return tokenizer.continuation_ids(ending) + later

@@ -88,7 +88,7 @@ def measure_perplexity(comparison: Comparison, judges: Judges) -> Job:
         yield from _measure_pseudo_perplexity(model, comparison, judges)
         return
     model.head(Head.VOCABULARY)
-    context, start_id = model.config.max_tokens, model.config.start_id
+    context, start_id = model.config.max_tokens, model.document_start
     windows, empty, long = list[_Window](), 0, 0
     texts = [
         (item, text)

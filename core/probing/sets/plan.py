@@ -107,10 +107,7 @@ class Plan:
             > self._model.config.max_tokens
         ):
             return ItemScore(problem=f"of more than {self._model.config.max_tokens - 1:,} tokens")
-        # An answer that merges with its neighbours, as "play" + "ing" does, is no token of the gap.
-        if single := [
-            each.pieces[0] for each in placed.values() if len(each.pieces) == 1 and each.around is cloze
-        ]:
+        if single := [each.pieces[0] for each in placed.values() if len(each.pieces) == 1]:
             question, _ = yield from filler.ask(cloze, gap)
             self.inputs.append(question)
             return [_Text([self._place((question, token))]) for token in single]

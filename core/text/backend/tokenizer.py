@@ -14,6 +14,9 @@ from core.text.chat import BREAK, ChatTemplate
 from core.text.spelling import Scheme, TextStream, piece_bytes, piece_label
 from core.text.tokens import Token, well_formed
 
+_NEAR_CUT = 128  # tokens beside a cut, which the rest of the text might have changed
+_MOST_SEARCHED = 500_000  # characters; a run of spaces, or one endless word, gives next to no tokens
+
 
 def without_word_cache(backend: tokenizers.Tokenizer) -> tokenizers.Tokenizer:
     """BPE caches words in each thread, and never frees them: megabytes for every tokenizer ever used."""
@@ -71,6 +74,21 @@ class Tokenizer:
     def ids(self, text: str) -> list[int]:
         return list(self.backend.encode(well_formed(text), add_special_tokens=False).ids)
 
+    def continuation_ids(self, ending: str) -> list[int]:
+        """Subwords that continue a word, such as `##ed`, by longest match from the left."""
+        rest, ids = well_formed(ending.lower() if self.lowercases else ending).encode(), list[int]()
+        while rest:
+            size = next((size for size in range(len(rest), 0, -1) if rest[:size] in self._by_spelling), 0)
+            if not size:
+                return [] if self.unknown_id is None else [self.unknown_id]
+            ids.append(self._by_spelling[rest[:size]])
+            rest = rest[size:]
+        return ids
+
+    @cached_property
+    def _by_spelling(self) -> Mapping[bytes, int]:
+        return {self.spell(token_id): token_id for token_id in self.ordinary_ids}
+
     def word_starts(self, text: str) -> list[bool]:
         """For each token, whether it begins a word, as the tokenizer itself divides a text into words."""
         encoding = self.backend.encode(well_formed(text), add_special_tokens=False)
@@ -108,6 +126,23 @@ class Tokenizer:
     def ids_of_many(self, texts: Sequence[str]) -> list[list[int]]:
         encodings = self.backend.encode_batch_fast(list(map(well_formed, texts)), add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
+
+    def ids_within(self, texts: Sequence[str], limit: int, *, from_end: bool = False) -> list[list[int]]:
+        """As `ids_of_many`, for a caller that keeps `limit` tokens. A longer text still gives more than that.
+
+        Tokenizing takes over a hundred bytes for each character, so only as much is read as is needed.
+        """
+        wanted = limit + _NEAR_CUT
+        rows, size, left = [list[int]() for _ in texts], 16 * wanted, list(range(len(texts)))
+        while left:
+            parts = [texts[at][-size:] if from_end else texts[at][:size] for at in left]
+            for at, ids in zip(left, self.ids_of_many(parts), strict=True):
+                rows[at] = ids
+            left = [
+                at for at in left if len(rows[at]) < wanted and size < min(len(texts[at]), _MOST_SEARCHED)
+            ]
+            size *= 2
+        return rows
 
     def ids_of_prose(self, texts: Sequence[str], unknown: Sequence[int]) -> list[list[int]]:
         """As `ids_of_many`, with `unknown` wherever a corpus has marked a word as unknown."""
