@@ -8,8 +8,10 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers as hf
+from safetensors.torch import load_file, save_file
 from sklearn.utils.class_weight import compute_class_weight
 
+import clozelab
 from core.data.examples import Example
 from core.data.forms.answers import Question
 from core.data.options import ReadOptions
@@ -31,7 +33,7 @@ from core.training.requests import FinetuneRequest, ForecastRequest
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.reference_training import AUTO, question_windows
 from tests.support.task_files import task_file
-from tests.support.tiny_models import edit_json, save_tiny
+from tests.support.tiny_models import SENTENCES, edit_json, save_tiny
 
 CASES = [
     *(("classification", family) for family in ("gpt2", "llama", "qwen2")),
@@ -341,3 +343,15 @@ def test_the_forecast_counts_what_the_run_then_does(learner, colours):
     forecast = last(ForecastRequest(request).run(), Forecast)
     assert (forecast.training, forecast.conflicts, forecast.leaked, max(forecast.lengths)) == (83, 1, 83, 72)
     assert forecast.steps == last(request.run(), Trained).steps
+
+
+def test_whether_a_model_may_answer_nothing_does_not_follow_from_its_name(tmp_path):
+    asked, answers = [("who?", sentence) for sentence in SENTENCES[:60]], []
+    for name in ("tuned-on-squad2", "mine"):
+        folder = save_tiny("bert", tmp_path / name, hf.AutoModelForQuestionAnswering)
+        tensors = load_file(folder / "model.safetensors")
+        tensors["bert.embeddings.position_embeddings.weight"][0] += 2 * tensors["qa_outputs.weight"].sum(0)
+        save_file(tensors, folder / "model.safetensors")
+        answers.append([row["prediction"] for row in clozelab.predict(folder, asked).rows])
+    assert answers[0] == answers[1]
+    assert "" in answers[0]
