@@ -1,5 +1,6 @@
 """Finding wrong labels and near-duplicates, and correcting the labels."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -50,7 +51,7 @@ class Audit(Result):
     suspects: list[SuspectLabel]
     duplicates: list[Twins]
     leaks: list[Twins]
-    map: list[list[float]] | None
+    map: list[list[float] | None] | None
 
 
 @explained
@@ -81,9 +82,10 @@ def audit(
     rows = [{name: cell for name, cell in asdict(each).items() if cell is not None} for each in suspects]
     if target:
         runner.value(save_table(target, list(rows[0]), (list(each.values()) for each in rows)))
-    points = (
-        runner.last(MapRequest(found, request.recipe.seed).run(), Mapped).points.tolist() if map else None
-    )
+    points = None
+    if map:
+        placed = runner.last(MapRequest(found, request.recipe.seed).run(), Mapped).points.tolist()
+        points = [None if math.isnan(point[0]) else point for point in placed]
     lines = [
         (
             each.example,

@@ -160,7 +160,7 @@ def sentence_vectors(
     loaded = opened(model, options, runner)
     from core.evaluation.metrics import embeddings
 
-    vectors, pooling = runner.value(embeddings.sentence_vectors(loaded, texts))
+    vectors, pooling, _ = runner.value(embeddings.sentence_vectors(loaded, texts))
     rows = [
         {"text": text, "norm": norm} for text, norm in zip(texts, vectors.norm(dim=1).tolist(), strict=True)
     ]

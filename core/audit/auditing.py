@@ -7,11 +7,11 @@ from torch.nn import functional
 
 from core.audit.neighbours import near_duplicates
 from core.audit.results import Audited
-from core.audit.suspects import find_suspects
+from core.audit.suspects import FOLDS, find_suspects
 from core.baselines.problems import Array, problem_of
 from core.data.examples import Example
 from core.data.files.sources import source_checksum
-from core.evaluation.metrics.embeddings import sentence_vectors
+from core.evaluation.metrics.embeddings import MULTILINGUAL_SENTENCE_MODEL, sentence_vectors
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
 from core.jobs.wording import listed
@@ -26,13 +26,16 @@ _MOST_EXAMPLES = 200_000  # each is compared with every other
 
 
 def _vectors(model: Model, examples: Sequence[Example]) -> Steps[Array]:
-    """Of length 1. A pair has its two texts' vectors, end to end."""
+    """Of length 1, or 0 for a text that the model cannot read. A pair has its two vectors, end to end."""
     sides = [[each.text for each in examples]]
     sides += [[each.pair or "" for each in examples]] * (examples[0].pair is not None)
-    parts = []
+    parts, unreadable = [], np.zeros(len(examples), bool)
     for texts in sides:
-        parts.append(functional.normalize((yield from sentence_vectors(model, texts))[0], dim=1).numpy())
+        encoded = yield from sentence_vectors(model, texts, "The audit leaves them out.")
+        parts.append(functional.normalize(encoded.vectors, dim=1).numpy())
+        unreadable |= encoded.is_unreadable
     vectors: Array = np.hstack(parts) / np.float32(len(parts) ** 0.5)
+    vectors[unreadable] = 0
     return vectors
 
 
@@ -55,7 +58,19 @@ def audit(request: Finetuning) -> Job:
         yield Notice(f"Labels with under {_RARE} examples look suspect even when right: {listed(rare)}.")
     model = yield from shared_model(request.model, request.compute)
     vectors = yield from _vectors(model, examples)
-    suspects = yield from find_suspects(examples, _features(vectors, examples), form, request.recipe.seed)
+    places = np.flatnonzero(vectors.any(1)).tolist()
+    readable = [examples[place] for place in places]
+    if len(readable) < len(examples) and (
+        len(readable) < FOLDS or len({each.label for each in readable}) < 2
+    ):
+        raise ClozelabError(
+            f"{model.name} can read only {len(readable):,} of the {len(examples):,} texts, which is too few "
+            f"for an audit. For other scripts and for emoji, try {MULTILINGUAL_SENTENCE_MODEL}."
+        )
+    found = yield from find_suspects(
+        readable, _features(vectors[places], readable), form, request.recipe.seed
+    )
+    suspects = [each._replace(place=places[each.place]) for each in found]
     duplicates, leaks = (yield from near_duplicates(examples, vectors)), []
     place_of = {id(example): place for place, example in enumerate(examples)}
     training = vectors[[place_of[id(each)] for each in splits.training]]

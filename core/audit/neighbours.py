@@ -47,7 +47,8 @@ def near_duplicates(
 
 def draw_map(vectors: Array, seed: int) -> Job:
     """t-SNE places some of the texts, and each other one goes among its nearest of those."""
-    anchors = np.random.default_rng(seed).permutation(len(vectors))[:_MOST_ANCHORS]
+    is_read = vectors.any(1)
+    anchors = np.random.default_rng(seed).permutation(np.flatnonzero(is_read))[:_MOST_ANCHORS]
     projection = import_module("sklearn.manifold").TSNE(
         perplexity=min(30, (len(anchors) - 1) / 3), init="random", max_iter=500, random_state=seed % 2**32
     )
@@ -61,5 +62,5 @@ def draw_map(vectors: Array, seed: int) -> Job:
         nearest = np.argpartition(-cosines, _NEIGHBOURS)[:, :_NEIGHBOURS]
         weights = np.exp(20 * np.take_along_axis(cosines, nearest, 1))[..., None]
         points[start : start + _MOST_ANCHORS] = (weights * placed[nearest]).sum(1) / weights.sum(1)
-    points[anchors] = placed
+    points[anchors], points[~is_read] = placed, np.nan
     yield Mapped(points)

@@ -35,11 +35,11 @@ class Audited(Event):
     data: LabelledData
     checksum: str
     vectors: NDArray[np.floating]
-    suspects: Sequence[Suspect]  # every example, the most suspect first
+    suspects: Sequence[Suspect]  # every example that the model can read, the most suspect first
     duplicates: Sequence[NearDuplicate]  # within the file
     leaks: Sequence[NearDuplicate]  # between training and validation
 
 
 @dataclass(frozen=True, eq=False)
 class Mapped(Event):
-    points: NDArray[np.floating]  # [examples, 2]
+    points: NDArray[np.floating]  # [examples, 2]; NaN for a text that the model cannot read

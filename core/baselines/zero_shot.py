@@ -31,7 +31,7 @@ def entailment_class(model: Model) -> int | None:
 
 def by_similarity(model: Model, texts: Sequence[str], labels: Sequence[str]) -> Steps[Array]:
     """[texts, labels], from the cosine of each text with each label's name."""
-    vectors, _ = yield from sentence_vectors(model, [*texts, *map(in_words, labels)])
+    vectors = (yield from sentence_vectors(model, [*texts, *map(in_words, labels)])).vectors
     own, names = functional.normalize(vectors, dim=1).split([len(texts), len(labels)])
     scores: Array = (_SHARPNESS * (own @ names.T - 0.5)).numpy()
     return scores

@@ -1,6 +1,7 @@
 """Metrics that compare an encoder's vectors: BERTScore, and the cosine of sentence embeddings."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from core.models.pooling import Pooling, read_pooling
 from core.models.shared import shared_model
 from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.text.spelling import Scheme
+from core.text.unknown import describe_unreadable, is_unreadable
 
 # The layers that the bert-score package uses, which its authors chose on WMT16
 _USUAL_LAYERS = {
@@ -32,6 +34,7 @@ _USUAL_LAYERS = {
     "xlm-roberta-base": 9,
     "BERT-tiny": 1,
 }
+MULTILINGUAL_SENTENCE_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
 _CHUNK = 32  # items
 _SORTED = 256  # texts that are sorted by length together
 _BATCH_TOKENS = 768
@@ -41,6 +44,13 @@ class _Read(NamedTuple):
     ids: list[int]  # without the template's tokens
     vectors: Tensor  # [tokens, width], with them
     own: slice  # where the text's own are
+    is_unreadable: bool
+
+
+class Encoded(NamedTuple):
+    vectors: Tensor  # [texts, width]
+    pooling: str  # in words
+    is_unreadable: list[bool]  # such a text's vector says nothing about it
 
 
 class _Reader:
@@ -52,14 +62,18 @@ class _Reader:
         longest = min(model.config.max_tokens, (pooling and pooling.max_tokens) or model.config.max_tokens)
         self._room = longest - model.tokenizer.template.overhead(pair=False)
         self._cut: set[str] = set()
+        self._unreadable: dict[str, None] = {}
+        self._multilingual = MULTILINGUAL_SENTENCE_MODEL if pooling else "xlm-roberta-base"
 
     def read(self, texts: Iterable[str], progress: Progress) -> Steps[dict[str, _Read]]:
         texts, tokenizer, found = list(dict.fromkeys(texts)), self.model.tokenizer, {}
-        whole = tokenizer.ids_of_many(
-            [self._case(self._lead + text.strip()) if text.strip() else "" for text in texts]
+        whole = tokenizer.ids_within(
+            [self._case(self._lead + text.strip()) if text.strip() else "" for text in texts], self._room
         )
         self._cut |= {text for text, ids in zip(texts, whole, strict=True) if len(ids) > self._room}
         kept = [ids[: self._room] for ids in whole]
+        unreadable = [is_unreadable(tokenizer, *each) for each in zip(texts, kept, strict=True)]
+        self._unreadable |= dict.fromkeys(compress(texts, unreadable))
         # An empty text under a template that adds nothing still needs one position.
         inputs = [tokenizer.template.wrap(ids)[0] or [0] for ids in kept]
         first = len(tokenizer.template.opening)
@@ -67,7 +81,9 @@ class _Reader:
             yield progress
             for index, vectors in zip(batch, self._hidden([inputs[each] for each in batch]), strict=True):
                 own = slice(first, first + len(kept[index]))
-                found[texts[index]] = _Read(kept[index], vectors[: len(inputs[index])], own)
+                found[texts[index]] = _Read(
+                    kept[index], vectors[: len(inputs[index])], own, unreadable[index]
+                )
         return found
 
     @torch.inference_mode()
@@ -82,7 +98,11 @@ class _Reader:
             raise self.model.damaged()
         return hidden
 
-    def report_cuts(self) -> Steps[None]:
+    def report(self, consequence: str) -> Steps[None]:
+        """`consequence` is what became of the texts that the model cannot read."""
+        if self._unreadable:
+            cause = describe_unreadable(self.model.name, list(self._unreadable), self._multilingual)
+            yield Notice(f"{cause} {consequence}")
         if self._cut:
             yield Notice(
                 f"{self.label} reads only the first {self._room:,} tokens of "
@@ -122,15 +142,18 @@ def _sentence_reader(model: Model, purpose: str) -> tuple[_Reader, Pooling]:
     return _Reader(model, model.config.blocks, purpose, pooling), pooling
 
 
-def sentence_vectors(model: Model, texts: Sequence[str]) -> Steps[tuple[Tensor, str]]:
-    """[texts, width], and how they were pooled."""
-    (reader, pooling), vectors = _sentence_reader(model, "A sentence vector"), list[Tensor]()
+def sentence_vectors(
+    model: Model, texts: Sequence[str], if_unreadable: str = "Their vectors say little about them."
+) -> Steps[Encoded]:
+    reader, pooling = _sentence_reader(model, "A sentence vector")
+    vectors, unreadable = list[Tensor](), list[bool]()
     for start in range(0, len(texts), _SORTED):
         chunk = texts[start : start + _SORTED]
         read = yield from reader.read(chunk, Progress("Encoding texts", start, len(texts)))
         vectors += [pooling(read[text].vectors) for text in chunk]
-    yield from reader.report_cuts()
-    return torch.stack(vectors), pooling.described(model.name)
+        unreadable += [read[text].is_unreadable for text in chunk]
+    yield from reader.report(if_unreadable)
+    return Encoded(torch.stack(vectors), pooling.described(model.name), unreadable)
 
 
 def _measure(
@@ -148,9 +171,12 @@ def _measure(
         texts = (each for _, index, text in wanted for each in (text, *items[index].references))
         read = yield from reader.read(texts, Progress(reader.label, start, len(items)))
         for system, index, text in wanted:
-            references = [read[each] for each in items[index].references if read[each].ids and read[text].ids]
-            values[system][index] = max((score(read[text], each) for each in references), default=0.0)
-    yield from reader.report_cuts()
+            output = read[text]
+            references = [read[each] for each in items[index].references if not read[each].is_unreadable]
+            if references and not output.is_unreadable:
+                scores = (score(output, each) for each in references if each.ids and output.ids)
+                values[system][index] = max(scores, default=0.0)
+    yield from reader.report(f"{reader.label} leaves them out.")
     return {system: Measure.mean_of(each) for system, each in values.items()}
 
 
@@ -175,8 +201,11 @@ def align(output: str, references: Iterable[str], judges: Judges) -> Steps[Align
     """With the reference that gives the best BERTScore."""
     reader = yield from _token_reader(judges)
     read = yield from reader.read([output, *references], Progress(reader.label))
-    ours, options = read[output], [read[each] for each in references if read[each].ids]
-    if not ours.ids or not options:
+    ours, options = (
+        read[output],
+        [read[each] for each in references if read[each].ids and not read[each].is_unreadable],
+    )
+    if not ours.ids or ours.is_unreadable or not options:
         return None
     theirs, label = max(options, key=lambda each: _bertscore(ours, each)), reader.model.tokenizer.label
     return Alignment(

@@ -18,8 +18,10 @@ def encode_examples(
     for start in range(0, len(examples), _CHUNK):
         yield Progress("Tokenizing", start, len(examples))
         chunk = examples[start : start + _CHUNK]
-        firsts = tokenizer.ids_of_many([example.text for example in chunk])
-        seconds = tokenizer.ids_of_many([example.pair or "" for example in chunk])
+        firsts, seconds = (
+            tokenizer.ids_within(texts, max_length, from_end=tokenizer.cuts_start)
+            for texts in ([each.text for each in chunk], [each.pair or "" for each in chunk])
+        )
         for example, first, second in zip(chunk, firsts, seconds, strict=True):
             is_pair = example.pair is not None
             room = max_length - tokenizer.template.overhead(pair=is_pair)

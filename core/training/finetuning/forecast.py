@@ -26,6 +26,7 @@ from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Plan, Recipe, make_plan, max_length
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
+_LONGEST_MEASURED = 8192  # tokens of one text
 _SAMPLE = 2000
 # Fitted to runs of BERT-tiny, DistilBERT, DistilGPT-2 and T5-small on two cores
 _OPERATIONS_FOR_AN_ATTENTION_WEIGHT = 1500  # mostly its dropout
@@ -44,7 +45,7 @@ def forecast(request: Finetuning) -> Job:
         spec,
         replace(recipe, max_length=length),
         config,
-        lambda texts: list(map(len, tokenizer.ids_of_many(texts))),
+        lambda texts: list(map(len, tokenizer.ids_within(texts, _LONGEST_MEASURED))),
         overhead,
         splits.training,
         len(held),
@@ -66,9 +67,8 @@ def forecast(request: Finetuning) -> Job:
 def sampled_lengths(tokenizer: Tokenizer, recipe: Recipe, examples: Sequence[Example]) -> list[int]:
     """In tokens, of examples spread over the file."""
     sample = examples[:: math.ceil(len(examples) / _SAMPLE)]
-    rows = tokenizer.ids_of_many(
-        [f"{recipe.prefix} {each.text} {each.pair or ''}".strip() for each in sample]
-    )
+    texts = [f"{recipe.prefix} {each.text} {each.pair or ''}".strip() for each in sample]
+    rows = tokenizer.ids_within(texts, _LONGEST_MEASURED)
     return [len(ids) + tokenizer.template.overhead(pair=sample[0].pair is not None) for ids in rows]
 
 

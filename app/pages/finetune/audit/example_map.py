@@ -39,9 +39,13 @@ class ExampleMap(Plot):
 
     def show_points(self, points: NDArray[np.floating], labels: Sequence[str]) -> None:
         self.points, self._labels_of, self._region = points, labels, None
-        self.set_x_range(float(points[:, 0].min()), float(points[:, 0].max()))
-        self.set_y_range(float(points[:, 1].min()), float(points[:, 1].max()))
-        self._colour(np.arange(len(points)))
+        self.set_x_range(float(np.nanmin(points[:, 0])), float(np.nanmax(points[:, 0])))
+        self.set_y_range(float(np.nanmin(points[:, 1])), float(np.nanmax(points[:, 1])))
+        self._colour(self._placed())
+
+    def _placed(self) -> NDArray[np.int64]:
+        """A text that the model cannot read has no point."""
+        return np.flatnonzero(~np.isnan(self.points[:, 0]))
 
     def _colour(self, places: NDArray[np.int64]) -> None:
         """Many colours cannot be told apart, so only the commonest labels at these places have one."""
@@ -50,7 +54,7 @@ class ExampleMap(Plot):
         ]
         number_of = {name: number for number, name in enumerate(named)}
         numbers = np.array([number_of.get(label, -1) for label in self._labels_of])
-        drawn = np.random.default_rng(0).permutation(len(numbers))[:_MOST_DRAWN]
+        drawn = np.random.default_rng(0).permutation(self._placed())[:_MOST_DRAWN]
         others = drawn[numbers[drawn] < 0]
         self._members = {Series("others", 8, faint=True): others} if len(others) else {}
         for number, name in enumerate(named):
@@ -69,8 +73,8 @@ class ExampleMap(Plot):
         )
 
     def _drawn_table(self) -> Table:
-        rows = enumerate(zip(self._labels_of, self.points.tolist(), strict=True), 1)
-        return ("Example", "Label", "x", "y"), [(number, label, *point) for number, (label, point) in rows]
+        rows = [(at + 1, self._labels_of[at], *self.points[at].tolist()) for at in self._placed().tolist()]
+        return ("Example", "Label", "x", "y"), rows
 
     def place_of(self, x: float, y: float) -> QPointF:
         """In the pixels of `canvas`."""
@@ -110,7 +114,7 @@ class ExampleMap(Plot):
         self._region, (x, y) = region, self.points.T
         inside = (region.left() <= x) & (x <= region.right()) & (region.top() <= y) & (y <= region.bottom())
         places = np.flatnonzero(inside)
-        self._colour(places if len(places) else np.arange(len(x)))
+        self._colour(places if len(places) else self._placed())
         self.canvas.update()
         self.selected.emit(places.tolist())
 
