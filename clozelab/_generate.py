@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 from typing import Any, Unpack
 
-from clozelab._model import ModelOrName, named, opened
+from clozelab._model import ModelOrName, compute_for, opened
 from clozelab._options import (
     ComputeOptions,
     check_options,
@@ -68,7 +68,7 @@ def generate(
     units = units_of(ablate)
     parsed = [replace(each, ablate=in_order(each.ablate + units)) for each in map(parse_strategy, names)]
     asked = Prompt(prompt, max_new_tokens, min_new_tokens, chat or bool(system), system)
-    compute = asdict(named(model, options)[1])
+    compute = asdict(compute_for(model, options))
     models = [opened(strategy.model or model, compute, runner) for strategy in parsed]
     drafts = {each.draft: opened(each.draft, compute, runner) for each in parsed if each.draft}
     from core.decoding import generate as decoding

@@ -44,22 +44,40 @@ def load(model: File, **options: Unpack[ComputeOptions]) -> Model:
     )
 
 
-def named(model: ModelOrName, options: Mapping[str, object]) -> tuple[str, Compute]:
-    """A model's name, and where it runs."""
+def only_in_memory(model: ModelOrName) -> "Loaded | None":
+    """A loaded model, if its folder no longer holds the same weights."""
     if not isinstance(model, Model):
-        return str(model), compute_of(options)
+        return None
+    from core.models.shared import is_outdated
+
+    return model._loaded if is_outdated(model._loaded) else None
+
+
+def named(model: ModelOrName, options: Mapping[str, object]) -> tuple[str, Compute]:
+    """A model's name and where it runs, for a job that reads it from its folder."""
+    if loaded := only_in_memory(model):
+        raise ClozelabError(
+            f"{loaded.folder} has changed since {loaded.name} was loaded. Load it again; or export the "
+            "loaded model for transformers, and use that folder."
+        )
+    return model._source if isinstance(model, Model) else str(model), compute_for(model, options)
+
+
+def compute_for(model: ModelOrName, options: Mapping[str, object]) -> Compute:
+    if not isinstance(model, Model):
+        return compute_of(options)
     if compute_of(asdict(model._compute) | only(options, ComputeOptions)) != model._compute:
         raise ClozelabError(f"{model.name} is already loaded. Give its device and precision to `load`.")
-    return model._source, model._compute
+    return model._compute
 
 
 def opened(
     model: ModelOrName, options: Mapping[str, object], runner: Runner, ablate: object = ()
 ) -> "Loaded":
-    (name, compute), units = named(model, options), units_of(ablate)
+    compute, units = compute_for(model, options), units_of(ablate)
     if isinstance(model, Model):
         from core.models.ablation import ablated
 
         return ablated(model._loaded, units)
-    runner.fetch(name, compute.precision)
-    return runner.value(open_model(name, compute, units))
+    runner.fetch(str(model), compute.precision)
+    return runner.value(open_model(str(model), compute, units))

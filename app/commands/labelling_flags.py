@@ -10,7 +10,7 @@ from app.commands.options import (
     add_validation_options,
 )
 from core.baselines.results import SENTENCE_MODEL
-from core.shipping.requests import FORMATS
+from core.shipping.results import FORMATS
 
 
 def _add_split_options(parser: ArgumentParser) -> None:
@@ -61,5 +61,5 @@ def export(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
     parser.add_argument("--format", choices=FORMATS, default=FORMATS[0])
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="a new folder")
-    add_compute_options(parser, used=False)
+    add_compute_options(parser, used=("precision",))
     add_seed_option(parser, used=False)

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from core.tasks.registry import TASKS
 from core.training.finetuning.settings import Finetuning
 
 UNUSED = "_"  # begins the name of an option that is accepted, and is not passed to the library
+_COMPUTE = ("device", "precision", "packing")
 
 
-def add_compute_options(parser: ArgumentParser, *, used: bool = True) -> None:
+def add_compute_options(parser: ArgumentParser, *, used: Collection[str] = _COMPUTE) -> None:
     def add(name: str, **settings: Any) -> None:
-        parser.add_argument(f"--{name}", dest=name if used else UNUSED + name, **settings)
+        parser.add_argument(f"--{name}", dest=name if name in used else UNUSED + name, **settings)
 
     add("device", choices=DEVICES, default="auto", help="auto takes a GPU if there is one")
     add(

@@ -32,7 +32,7 @@ def fill_mask(parser: ArgumentParser) -> None:
 
 def tokenize(parser: ArgumentParser) -> None:
     parser.add_argument("--model", required=True, help="a Hub name, a model folder or a run folder")
-    add_compute_options(parser, used=False)
+    add_compute_options(parser, used=())
     add_seed_option(parser, used=False)
     add_text_argument(parser, "text")
 

@@ -33,6 +33,7 @@ from core.models.settings import (
     token_ids,
 )
 from core.models.sources.locating import weight_paths
+from core.models.sources.sentence_modules import read_sentence_files, save_sentence_files
 from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
 from core.nn.kernels import fits_in_half
@@ -172,6 +173,8 @@ class Checkpoint:
                     # A mapped matrix that is stored transposed stays so: turning it would copy it.
                     values[name] = (read(name) if self._mapped else read(name).contiguous()).to(device)
         model.load_state_dict(values, strict=False, assign=True)
+        if model.config.blocks == self.config.blocks:  # after an added block, the old pooling does not hold
+            model.sentence_files = read_sentence_files(self.folder)
 
     def _reader(self, model: Model) -> Callable[[str], Tensor]:
         """Gives a parameter by its name in the model, as float32."""
@@ -258,6 +261,7 @@ def save_checkpoint(model: Model, folder: Path, temperature: float = 1.0) -> Non
     if model.config.generation:
         write_json(folder / _GENERATION, model.config.generation)
     model.tokenizer.save(folder)
+    save_sentence_files(model.sentence_files, folder)
     _save_length_limit(folder / "tokenizer_config.json", model.config.max_tokens)
 
 
@@ -284,6 +288,8 @@ def _config_to_store(model: Model) -> Mapping[str, Any]:
     outdated = {"id2label", "label2id", "num_labels", "_num_labels", "problem_type", "finetuning_task"}
     outdated |= {"_name_or_path", "torch_dtype", "transformers_version"}
     stored = {name: value for name, value in model.config.stored.items() if name not in outdated}
+    if not model.heads:
+        return stored | {"dtype": "float32"}
     last_head = Head(list(model.heads)[-1])
     stored |= {"architectures": [model.architecture.heads[last_head].reference_class], "dtype": "float32"}
     if last_head is Head.CLASSIFIER and model.config.kind is Kind.DECODER:

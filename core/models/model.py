@@ -1,6 +1,6 @@
 """A body with its heads and its tokenizer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +38,7 @@ class Model(nn.Module):
         self.width: Width | None = None  # of its large matrices, if they are packed
         self.saved_at: tuple[int, ...] = ()  # the time stamps of its files
         self.folder: Path | None = None  # that it was loaded from
+        self.sentence_files: Mapping[str, bytes] = {}  # a sentence encoder's pooling, to be saved with it
         self.architecture = architecture_of(config.stored)
         self.body = self.architecture.build_body()
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})

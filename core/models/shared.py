@@ -71,12 +71,12 @@ def with_plain_weights(model: Model) -> Steps[Model]:
     if model.width is None or model.folder is None:
         return model
     yield Progress(f"Loading {model.name} for gradients")
-    if _is_outdated(model):
+    if is_outdated(model):
         raise ClozelabError(f"{model.folder} has changed since {model.name} was loaded. Load it again.")
     return Checkpoint(model.folder, model.name).load(model.device).hooked(*model.body.hooks)
 
 
-def _is_outdated(model: Model) -> bool:
+def is_outdated(model: Model) -> bool:
     """Its folder has been saved over, or removed."""
     try:
         return model.folder is not None and time_stamps(model.folder) != model.saved_at
@@ -87,7 +87,7 @@ def _is_outdated(model: Model) -> bool:
 def _forget_outdated() -> None:
     """No request can ask for them again, as when a run has saved a better checkpoint."""
     with _lock:
-        for key in [key for key, model in _loaded.items() if _is_outdated(model)]:
+        for key in [key for key, model in _loaded.items() if is_outdated(model)]:
             del _loaded[key]
 
 

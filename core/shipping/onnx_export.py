@@ -7,7 +7,7 @@ import torch
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
-from core.models.checkpoints import Checkpoint
+from core.models.model import Model
 from core.shipping.checking import TOLERANCE, largest_difference
 from core.shipping.example import example_of
 from core.shipping.graphs import Graph, SentenceEncoder, graph_of
@@ -21,9 +21,8 @@ _OPSET = 17
 _TRACED_TOKENS = 80  # past ModernBERT's window, so that its mask is in the graph
 
 
-def write_onnx(checkpoint: Checkpoint, run: Run | None, folder: Path) -> Steps[float]:
+def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
     """Returns the largest difference from Clozelab's own answers."""
-    model = checkpoint.load(torch.device("cpu"))
     graph, max_tokens = graph_of(model), model.config.max_tokens
     if isinstance(graph, SentenceEncoder):
         max_tokens = min(max_tokens, graph.pooling.max_tokens or max_tokens)
@@ -43,7 +42,7 @@ def write_onnx(checkpoint: Checkpoint, run: Run | None, folder: Path) -> Steps[f
         )
     example = example_of(graph, max_tokens)
     (folder / "example.py").write_text(example, encoding="utf-8")
-    card = model_card(run, example, "onnx") if run else plain_card(model.name, example)
+    card = model_card(run, example, "onnx") if run else plain_card(model, example)
     checked = f"\nIn ONNX Runtime, its outputs were within {difference:.1e} of Clozelab's own.\n"
     (folder / "README.md").write_text(card + checked, encoding="utf-8")
     return difference

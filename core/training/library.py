@@ -103,7 +103,7 @@ def read_histories(folders: Sequence[Path]) -> Job:
 def rename_run(folder: Path, name: str) -> Job:
     if not name.strip():
         raise ClozelabError("A run needs a name.")
-    Run.open(folder).update(name=name.strip())
+    Run.open(folder).update(name=name.strip(), renamed=True)
     yield from ()
 
 

@@ -1,4 +1,4 @@
-"""The README of an exported model."""
+"""The README of an exported model. It is passed on, so it names none of the user's files or folders."""
 
 import json
 import re
@@ -8,7 +8,8 @@ from typing import Any
 
 from core.data.catalogue import public_sets
 from core.models.config import POOLING_KEY, SEPARATOR_KEY, TEMPERATURE_KEY, THRESHOLD_KEY, Head, Kind
-from core.models.sources.catalogue import find_preset, model_title
+from core.models.model import Model
+from core.models.sources.catalogue import find_preset
 from core.models.sources.locating import run_of
 from core.storage.files import read_json
 from core.storage.runs import RECORD, Run
@@ -68,8 +69,10 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     start = "random weights in the shape of" if settings.get("random_start") else "the weights of"
     lines = ["---", f"library_name: {library}", f"pipeline_tag: {tag}"]
     lines += [f"base_model: {json.dumps(ancestor)}"] if ancestor else []
-    lines += ["---", "", f"# {_plain(run.name)}", ""]
-    origin = f"{start} {_plain(hub_name or model_title(base))}" if base else "random weights"
+    # The name that a run is given at first is that of its data file.
+    heading = run.name if record.get("renamed") else f"{ancestor}: {title}" if ancestor else title
+    lines += ["---", "", f"# {_plain(heading)}", ""]
+    origin = f"{start} {_plain(hub_name or 'a local model')}" if base else "random weights"
     origin += f", which came from {_plain(ancestor)}" if ancestor and not hub_name else ""
     lines += [f"{title}, trained with Clozelab from {origin}."]
     lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
@@ -98,12 +101,8 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     for used in record["data"]:
         public = credits.get(used.get("file_sha256") or used["sha256"])
         credit = f" {public.title}: {public.credit}; {public.licence}." if public else ""
-        part = (
-            f"{settings['examples']:,} of its " if settings.get("shots") and used["role"] == "train" else ""
-        )
-        lines.append(
-            f"- {used['role']}: {_plain(Path(used['file']).name)}, {part}{used['examples']:,} {unit}.{credit}"
-        )
+        part = f"{settings['examples']:,} of " if settings.get("shots") and used["role"] == "train" else ""
+        lines.append(f"- {used['role']}: {part}{used['examples']:,} {unit}.{credit}")
     if results := record["best"]["validation"]:
         lines += [
             "",
@@ -115,10 +114,8 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
             else "Of a linear model on frozen vectors.",
             "",
         ]
-        for result in results:
-            where = (
-                "held out of the training file" if result["held_out"] else _plain(Path(result["file"]).name)
-            )
+        for number, result in enumerate(results, 1):
+            where = "held out of the training file" if result["held_out"] else f"validation file {number}"
             scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
             lines.append(f"- {result['examples']:,} {held}, {where}: {scores}")
     if not objective and (baselines := record.get("baselines")):
@@ -129,13 +126,15 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
             for way, value in ways.items()
         ]
     lines += ["", "## Settings", "", "| Setting | Value |", "|---|---|"]
-    lines += [
-        f"| {_plain(name)} | {_plain(value)} |" for name, value in settings.items() if value not in (None, "")
-    ]
+    shown = {
+        name: value for name, value in settings.items() if value not in (None, "") and name != "tokenizer"
+    }
+    lines += [f"| {_plain(name)} | {_plain(value)} |" for name, value in shown.items()]
     return "\n".join(lines) + "\n"
 
 
-def plain_card(name: str, usage: str) -> str:
-    """For a model that was not trained here."""
+def plain_card(model: Model, usage: str = "") -> str:
+    """For a model that is not a run's best."""
+    heading = model.name if find_preset(model.name) else f"A {model.config.family} model"
     about = "Exported with Clozelab. The model's own licence and card still apply."
-    return f"# {_plain(name)}\n\n{about}\n\n```python\n{usage}```\n"
+    return f"# {_plain(heading)}\n\n{about}\n" + f"\n```python\n{usage}```\n" * bool(usage)

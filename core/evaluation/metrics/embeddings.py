@@ -17,8 +17,9 @@ from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
 from core.models.batching import by_length
 from core.models.config import Kind
+from core.models.in_hand import pooling_of
 from core.models.model import Model
-from core.models.pooling import Pooling, read_pooling
+from core.models.pooling import Pooling
 from core.models.shared import shared_model
 from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.text.spelling import Scheme
@@ -136,7 +137,7 @@ def _bertscore(output: _Read, reference: _Read) -> float:
 
 
 def _sentence_reader(model: Model, purpose: str) -> tuple[_Reader, Pooling]:
-    pooling = read_pooling(model.folder)
+    pooling = pooling_of(model)
     if not pooling.is_own:  # a decoder can be a sentence encoder only if it was trained as one
         model.require(purpose, Kind.ENCODER)
     return _Reader(model, model.config.blocks, purpose, pooling), pooling

@@ -1,6 +1,6 @@
 """The list of steps that a sentence-transformers checkpoint keeps beside its model."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -34,3 +34,17 @@ def module_files(folder: Path, offered: Collection[str]) -> list[str]:
         weights = [f"{module.path}/{name}" for name in ("model.safetensors", "pytorch_model.bin")]
         wanted += [f"{module.path}/config.json", *[name for name in weights if name in offered][:1]]
     return [name for name in wanted if name in offered]
+
+
+def read_sentence_files(folder: Path) -> dict[str, bytes]:
+    """All that says how a sentence encoder pools, by each file's path in its folder."""
+    if not (folder / MODULES).is_file():
+        return {}
+    there = {path.relative_to(folder).as_posix() for depth in ("*", "*/*") for path in folder.glob(depth)}
+    return {name: (folder / name).read_bytes() for name in (MODULES, *module_files(folder, there))}
+
+
+def save_sentence_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)

@@ -158,7 +158,7 @@ def test_a_card_names_its_examples_and_the_first_model(hub, learner, colours, tm
     frozen = clozelab.baselines(
         task="classification", train=colours, model="me/bert", shots=3, out=tmp_path / "a"
     )
-    assert "colours.tsv, 6 of its 80 examples" in model_card(Run.open(tmp_path / "a"))
+    assert "train: 6 of 80 examples" in model_card(Run.open(tmp_path / "a"))
     run = clozelab.finetune(
         frozen.baselines[-1].checkpoint, task="classification", train=colours, max_steps=1
     )

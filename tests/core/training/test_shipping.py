@@ -45,10 +45,7 @@ def test_a_classifier_gives_our_probabilities(tiny, tmp_path, family):
     assert f" {rows[0]['prediction']} " in printed[0]
     assert exported.largest_difference < 1e-4
     card = exported.file.with_name("README.md").read_text(encoding="utf-8")
-    assert all(
-        part in card
-        for part in ("classification.txt, 80 examples", "Accuracy", "Bag of words", "onnxruntime")
-    )
+    assert all(part in card for part in ("train: 80 examples", "Accuracy", "Bag of words", "onnxruntime"))
 
 
 def test_spaces_around_a_text_change_no_answer(tiny, tmp_path):
