@@ -9,7 +9,7 @@ from clozelab._result import Result, table
 from clozelab._running import Interrupted, Runner, explained, training
 from core.experiments import findings, requests
 from core.experiments.blueprint import blueprint_of
-from core.experiments.design import Design, presets, read_design, write_design
+from core.experiments.design import Design, presets, read_design, save_design
 from core.experiments.findings import Findings, review
 from core.experiments.kinds import KINDS
 from core.experiments.requests import ExperimentRequest
@@ -132,7 +132,7 @@ def save_experiment(
     encoding: str | None = None,
 ) -> SavedExperiment:
     """Write an experiment's file, to be edited or shared, and run nothing."""
-    write_design(_design(file, thorough, seeds, seed, encoding), path_of(to))
+    save_design(_design(file, thorough, seeds, seed, encoding), path_of(to))
     return SavedExperiment(file=path_of(to), rows=[{"file": str(to)}], _text=f"Wrote {to}.")
 
 

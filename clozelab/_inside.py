@@ -1,6 +1,6 @@
 """What a model makes of a text: its tokens, its attention and its hidden states."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Unpack
 
@@ -10,7 +10,6 @@ from clozelab._model import Model, ModelOrName, opened
 from clozelab._options import (
     ComputeOptions,
     check_options,
-    several,
 )
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
@@ -154,7 +153,12 @@ def sentence_vectors(
 ) -> SentenceVectors:
     """One vector for each text, pooled and normalised as the model's own settings say, or else the mean."""
     check_options(options, ComputeOptions)
-    runner, texts = Runner(), several(texts)
+    if isinstance(texts, Mapping) or getattr(texts, "ndim", 1) != 1:  # these would give their columns' names
+        raise ClozelabError("Give a list of texts, such as one column of a table, and not the whole table.")
+    runner, texts = Runner(), [texts] if isinstance(texts, str) else list(texts)
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise ClozelabError(f"Item {number} is not a text: {text!r:.60}.")
     if not texts:
         raise ClozelabError("There are no texts.")
     loaded = opened(model, options, runner)

@@ -5,16 +5,18 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from tqdm import tqdm
 
+from clozelab._arguments import checked_call
 from clozelab._result import Result
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress, Steps, T
+from core.jobs.forking import prepare_if_forked
 from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
 from core.training.events import Control
@@ -22,6 +24,8 @@ from core.training.events import Control
 Options = ParamSpec("Options")
 Found = TypeVar("Found", bound=Event)
 Made = TypeVar("Made", bound=Result)
+# From `kill` or a scheduler; from a terminal that is closed; from Ctrl+Break on Windows
+_REQUESTS_TO_END = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
 class ClozelabWarning(UserWarning):
@@ -37,12 +41,14 @@ class Interrupted(KeyboardInterrupt):
 
 
 def explained(function: Callable[Options, T]) -> Callable[Options, T]:
-    """A full disk or a lack of memory is raised as a `ClozelabError` too."""
+    """A wrong argument, a full disk or a lack of memory is raised as a `ClozelabError` too."""
 
     @wraps(function)
     def call(*given: Options.args, **named: Options.kwargs) -> T:
+        arguments = checked_call(function, given, named)
+        prepare_if_forked()
         try:
-            return function(*given, **named)
+            return function(**arguments)  # type: ignore[call-arg]
         except ClozelabError:
             raise
         except Exception as error:
@@ -128,24 +134,23 @@ def _show(progress: Progress, bars: "dict[str, tqdm[Any]]") -> None:
 def training(*, stops: bool = True) -> Iterator[Control]:
     """The first Ctrl+C stops and keeps the model; a second one aborts.
 
-    Dropout draws from torch's global generator, so the caller's state of it is put back afterwards.
+    So does the system's request to end, unless the caller has its own use for that signal. It never aborts,
+    since a scheduler and `torchrun` may each send one.
     """
     import torch
 
     control = Control()
 
-    def request_stop(*_: object) -> None:
-        if control.stop:
+    def request_stop(number: int, _frame: object) -> None:
+        if control.stop and number == signal.SIGINT:
             raise KeyboardInterrupt
         control.stop = True
-        print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
+        with suppress(OSError):  # the terminal may have been closed
+            print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
 
-    gets_signals = stops and threading.current_thread() is threading.main_thread()
-    previous = signal.signal(signal.SIGINT, request_stop) if gets_signals else None
-    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-    try:
-        with torch.random.fork_rng(devices=gpus), torch.inference_mode(False), torch.enable_grad():
-            yield control
-    finally:
-        if gets_signals:
-            signal.signal(signal.SIGINT, previous)
+    with ExitStack() as restoring, torch.inference_mode(False), torch.enable_grad():
+        if stops and threading.current_thread() is threading.main_thread():
+            unused = (each for each in _REQUESTS_TO_END if signal.getsignal(each) == signal.SIG_DFL)
+            for number in (signal.SIGINT, *unused):
+                restoring.callback(signal.signal, number, signal.signal(number, request_stop))
+        yield control

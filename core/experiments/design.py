@@ -195,6 +195,13 @@ def read_design(path: Path) -> Design:
     return design.with_paths(lambda source: os.path.normpath(path.absolute().parent / source))
 
 
+def save_design(design: Design, path: Path) -> None:
+    """To a file that the user named. It may replace an experiment, but nothing else."""
+    if path.exists() and not is_design_file(path):
+        raise ClozelabError(f"{path} is already there, and is not an experiment. Choose another name.")
+    write_design(design, path)
+
+
 def write_design(design: Design, path: Path) -> None:
     """Files in or below its folder are named from there, so that the folder can be shared."""
     folder = path.absolute().parent

@@ -16,6 +16,8 @@ def expected_message(error: BaseException) -> str | None:
         return str(error)
     if is_out_of_memory(error):
         return "There is not enough memory. Choose a smaller model, batch or text, or close other programs."
+    if isinstance(error, RuntimeError) and "CUDA in forked subprocess" in str(error):
+        return 'A forked process cannot use its parent\'s GPU. Use multiprocessing.get_context("spawn").'
     if isinstance(error, OSError):
         where = f" ({error.filename})" if error.filename else ""
         if error.errno == errno.ENOSPC:

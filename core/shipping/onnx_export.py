@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
 
 from core.jobs.errors import ClozelabError
@@ -31,6 +32,7 @@ def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
         write_json(folder / "labels.json", model.config.labels)
     yield Progress("Tracing the model")
     _trace(graph, folder / FILE, min(max_tokens, _TRACED_TOKENS))
+    _gather_weights(folder / FILE)
     padding = model.config.padding_id
     padding = padding if padding is not None and 0 <= padding < model.tokenizer.size else 0
     save_standalone(model.tokenizer, folder / "tokenizer.json", max_tokens, padding)
@@ -46,6 +48,14 @@ def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
     checked = f"\nIn ONNX Runtime, its outputs were within {difference:.1e} of Clozelab's own.\n"
     (folder / "README.md").write_text(card + checked, encoding="utf-8")
     return difference
+
+
+def _gather_weights(file: Path) -> None:
+    """A graph's file holds 2 GB at most. Past that, torch writes a file for each tensor; they become one."""
+    if scattered := [each for each in file.parent.iterdir() if each.name not in (FILE, "labels.json")]:
+        onnx.save(onnx.load(file), file, save_as_external_data=True, location=f"{FILE}.data")
+        for each in scattered:
+            each.unlink()
 
 
 def _trace(graph: Graph, file: Path, length: int) -> None:

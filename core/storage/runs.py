@@ -114,6 +114,21 @@ class Run:
         self.update(checkpoints=kept, **changes)
         self.tidy()
 
+    def note_stop(self) -> None:
+        """Stopping validates out of turn, and may change the best model. The one before it is kept too."""
+        if not self.record.get("before_stop"):
+            kept = self.record.get("checkpoints", {})
+            earlier = kept | ({"before_stop": kept["best"]} if "best" in kept else {})
+            self.update(checkpoints=earlier, before_stop={"best": self.record.get("best")})
+
+    def forget_stop(self) -> None:
+        """Go back to the best model from before `note_stop`."""
+        if before := self.record.get("before_stop"):
+            kept = {role: name for role, name in self.record["checkpoints"].items() if role != "best"}
+            if "before_stop" in kept:
+                kept["best"] = kept.pop("before_stop")
+            self.update(checkpoints=kept, best=before["best"], before_stop=None)
+
     @property
     def snapshots(self) -> dict[int, Path]:
         """The models kept along the way, and the best one, by step."""
@@ -162,6 +177,7 @@ class Run:
         wanted = {
             self.checkpoint("best"),
             self.checkpoint("latest"),
+            self.checkpoint("before_stop"),
             self.resume_state,
             *self.snapshots.values(),
         }
@@ -207,6 +223,12 @@ def snapshot_of(folder: Path) -> tuple[Path, int] | None:
     step = folder.name.removeprefix("step-")
     inside = folder.parent.name == _CHECKPOINTS and (folder.parent.parent / RECORD).is_file()
     return (folder.parent.parent, int(step)) if inside and step.isdecimal() else None
+
+
+def is_run_file(path: Path) -> bool:
+    """Whether it is a run's own record or log."""
+    real = path.resolve()
+    return real.name.casefold() in (RECORD, _METRICS) and (real.parent / RECORD).is_file()
 
 
 def _step_name(step: int) -> str:

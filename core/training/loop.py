@@ -84,7 +84,6 @@ class Training:
         self._task, self._validation, self._plan, self._run = task, validation, plan, run
         self._stepper = Stepper(task, batches, plan)
         self._recent: deque[tuple[int, int, float]] = deque(maxlen=_SPEED_WINDOW)  # examples, tokens, seconds
-        self._best = best_of(run)
         state = run.record.get("resume") or {"step": 0, "loss": math.nan, "seconds": 0.0}
         self._step: int = state["step"]
         self._loss: float = state["loss"]
@@ -186,14 +185,18 @@ class Training:
         before, now = plan.share(step - 1, self._worked[0]), plan.share(step, self._worked[1])
         before, self._checked = before if self._checked is None else self._checked, now
         ending: Ending | None = "finished" if now >= 1 else "stopped" if control.stop else None
-        if ending or self._validates(step, before, now):
+        is_scheduled = now >= 1 or self._validates(step, before, now)
+        if ending or is_scheduled:
             if plan.seconds:
                 self._save_state()  # a timed run would not reach this model again
             validated = yield from self._validate()
             if not all(math.isfinite(result.loss) for result in validated.results):
                 return (yield from self._diverged(step))
+            # An unbroken run never validates here, so a resumed one must not keep this step as its best.
+            self._run.forget_stop() if is_scheduled else self._run.note_stop()
             best = yield from self._keep_if_best(validated)
-            yield from self._keep_snapshot()
+            if is_scheduled:
+                yield from self._keep_snapshot()
             if not ending and 0 < recipe.patience <= (step - best.step) // plan.validate_every:
                 yield Notice(
                     f"Validation has not improved since step {best.step:,}, so training stopped.", False
@@ -278,11 +281,11 @@ class Training:
         return validated
 
     def _keep_if_best(self, validated: Validated) -> Steps[Validated]:
-        if self._best is None or _merit(validated) > _merit(self._best):
-            record = {"step": validated.step, "validation": [asdict(result) for result in validated.results]}
-            yield from self._save("best", best=record)
-            self._best = validated
-        return self._best
+        if (best := best_of(self._run)) and _merit(best) >= _merit(validated):
+            return best
+        record = {"step": validated.step, "validation": [asdict(result) for result in validated.results]}
+        yield from self._save("best", best=record)
+        return validated
 
     def _save(self, role: str, **record: object) -> Job:
         yield Progress("Saving")
@@ -311,9 +314,9 @@ class Training:
         cause = (
             f"The loss stopped being a number at step {step:,}, so training ended. Try a lower learning rate."
         )
-        if self._best is None:
+        if (best := best_of(self._run)) is None:
             raise ClozelabError(cause)
-        yield Notice(f"{cause} The checkpoint of step {self._best.step:,} is kept.")
+        yield Notice(f"{cause} The checkpoint of step {best.step:,} is kept.")
         return "diverged"
 
 

@@ -1,5 +1,6 @@
 """The job that takes up a run again, of whatever kind."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
@@ -13,6 +14,7 @@ from core.training.finetuning.finetune import resume_finetuning
 from core.training.finetuning.multitask import resume_multitask
 from core.training.loop import result_of
 from core.training.pretraining.pretrain import resume_pretraining
+from core.training.records import stored_request
 
 OVER = ("finished", "stopped early", "diverged")
 
@@ -41,7 +43,7 @@ def _discard_model_of_other_labels(run: Run) -> Job:
                 f"This run's model had {len(labels):,} labels, and its data has {len(wanted):,}. An earlier "
                 "Clozelab resumed it wrongly, so it is trained again from the start."
             )
-            run.update(status="cancelled", best=None, checkpoints={}, resume=None)
+            run.update(status="cancelled", best=None, checkpoints={}, resume=None, before_stop=None)
             run.tidy()
 
 
@@ -52,6 +54,8 @@ def follow_run(compute: Compute) -> Job:
 
 
 def _take_up(run: Run, compute: Compute, control: Control) -> Job:
+    if compute.precision == "auto":  # a run that began in bfloat16 goes on so
+        compute = replace(compute, precision=stored_request(run.record)["compute"]["precision"])
     if "tasks" in run.record:
         return resume_multitask(run, compute, control)
     return (resume_pretraining if "objective" in run.record else resume_finetuning)(run, compute, control)

@@ -1,7 +1,9 @@
 """One optimiser step. Its data, its masks and its dropout depend only on the seed and the step's number."""
 
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +25,7 @@ from core.training.recipe import Plan
 
 _ORDER, _DROPOUT, _MASKS = 0, 1, 2  # separate streams of one seed
 QUEUES_WORK = ("cuda",)  # devices on which a call returns before its work is done
+_GENERATOR_LOCK = threading.Lock()
 _STATE = "state.safetensors"
 _LAST_LAYER = "heads.classifier.output."
 # Muon evens out the directions of a matrix's update. A classifier's has too few, so AdamW trains it.
@@ -155,9 +158,9 @@ class Stepper:
         """Out of memory, it halves what it reads at once. Under `torchrun` it cannot: others would hang."""
         streams = [self._plan.recipe.seed, _DROPOUT, step, *[distributed.rank()] * bool(distributed.rank())]
         while True:
-            _seed_dropout(self._model.device, int(np.random.default_rng(streams).integers(2**62)))
             try:
-                return self._gradients.add(batch, self.at_once)
+                with _seeded_dropout(self._model.device, int(np.random.default_rng(streams).integers(2**62))):
+                    return self._gradients.add(batch, self.at_once)
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error) or self.at_once == 1 or distributed.size() > 1:
                     raise
@@ -187,11 +190,15 @@ class Stepper:
             raise ClozelabError(f"{folder / _STATE} is damaged, or is not this model's ({error}).") from error
 
 
-def _seed_dropout(device: torch.device, seed: int) -> None:
-    # Dropout takes no generator. torch.manual_seed would also wake every other kind of device.
-    if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
-    elif device.type == "mps":
-        torch.mps.manual_seed(seed)
-    else:
-        torch.default_generator.manual_seed(seed)
+@contextmanager
+def _seeded_dropout(device: torch.device, seed: int) -> Iterator[None]:
+    """Dropout draws from the device's one generator. So runs take turns with it, and leave it as it was."""
+    # torch.manual_seed would also wake every other kind of device.
+    own: Any = torch.get_device_module(device) if device.type in ("cuda", "mps") else torch
+    with _GENERATOR_LOCK:
+        before = own.get_rng_state()
+        (torch.default_generator if own is torch else own).manual_seed(seed)
+        try:
+            yield
+        finally:
+            own.set_rng_state(before)

@@ -19,7 +19,7 @@ from clozelab._train import _RecipeOptions
 from core.tasks.classification.task import Classification
 from core.training.recipe import Recipe
 from tests.support.task_files import task_file
-from tests.support.tiny_models import load_reference
+from tests.support.tiny_models import load_reference, save_tiny
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
@@ -145,7 +145,8 @@ def test_an_exported_model_knows_its_task(tiny, tmp_path, task, family):
     assert clozelab.predict(alone, texts).rows == clozelab.predict(run.run, texts, task=task).rows
 
 
-def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_end(learner, colours, monkeypatch):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_end(learner, colours, monkeypatch, number):
     def train():
         return clozelab.finetune(learner, task="classification", train=colours, max_steps=8)
 
@@ -154,7 +155,7 @@ def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_end(learner, colours, monk
     def interrupted(task, batch):
         calls.append(batch)
         if len(calls) == 3:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(number)
         return loss(task, batch)
 
     monkeypatch.setattr(Classification, "loss", interrupted)
@@ -164,12 +165,56 @@ def test_ctrl_c_leaves_a_run_that_resumes_to_the_same_end(learner, colours, monk
     assert clozelab.resume(stopped.value.result.run).rows == unbroken.rows
 
 
-def test_it_trains_on_any_thread(learner, colours):
-    with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(
-            clozelab.finetune, learner, task="classification", train=colours, max_steps=1
-        ).result()
-    assert run.steps == 1
+def test_runs_in_two_threads_give_their_seeds_losses_and_leave_the_generator_alone(learner, colours):
+    def losses(seed):
+        return clozelab.finetune(learner, task="classification", train=colours, max_steps=20, seed=seed).rows
+
+    before = torch.get_rng_state()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(losses, (1, 2))) == [losses(1), losses(2)]
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork")
+def test_a_forked_worker_answers_as_its_parent_does(tmp_path):
+    script = """
+import multiprocessing, sys, torch, clozelab
+
+torch.set_num_threads(2)
+models = {each: clozelab.load(sys.argv[1], precision=each) for each in ("exact", "fast", "compact")}
+def ask(precision):
+    model = models.get(precision, sys.argv[1])
+    return clozelab.fill_mask(model, "the train " * 25 + "[MASK]").rows[0]["probability"]
+asked = [*models, "by name"]
+here = list(map(ask, asked))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    torch.testing.assert_close(pool.map_async(ask, asked).get(60), here, rtol=0.01, atol=0)
+"""
+    model = save_tiny("bert", tmp_path / "wide", scrambled=False, hidden_size=384, intermediate_size=1536)
+    subprocess.run([sys.executable, "-c", script, model], cwd=ROOT, check=True)
+
+
+def test_numpys_numbers_and_columns_are_taken_as_pythons(tiny, colours):
+    def write(seed, tokens):
+        return clozelab.generate(tiny("gpt2"), np.str_("The"), seed=seed, max_new_tokens=tokens).results
+
+    assert write(np.int64(1), np.float64(4)) == write(1, 4)
+    run = clozelab.finetune(
+        tiny("bert"), task="classification", train=colours, seed=np.int64(1), max_steps=np.int32(1)
+    )
+    assert json.loads((run.run / "run.json").read_bytes())["settings"]["seed"] == 1
+    found = clozelab.sentence_vectors(tiny("bert"), np.array(["a train", "the end"]))
+    assert [row["text"] for row in found.rows] == ["a train", "the end"]
+
+
+def test_an_experiment_replaces_only_an_experiment(colours, tmp_path):
+    before = colours.read_bytes()
+    with pytest.raises(clozelab.ClozelabError, match="is not an experiment"):
+        clozelab.save_experiment("sequential", colours)
+    assert colours.read_bytes() == before
+    for seeds in (2, 3):
+        saved = clozelab.save_experiment("sequential", tmp_path / "mine.json", seeds=seeds)
+    assert json.loads(saved.file.read_bytes())["experiment"]["seeds"] == 3
 
 
 def test_a_text_that_is_cut_is_a_warning_at_the_callers_line(tiny):
@@ -190,6 +235,18 @@ def test_bad_input_names_its_cause(tiny, colours):
         (lambda: clozelab.finetune(bert, task="classify", train=colours), "task must be one of"),
         (lambda: clozelab.finetune(bert, task="mlm", train="nowhere.csv"), "does not exist"),
         (lambda: clozelab.predict(bert, ["a", None]), "Item 2"),
+        (lambda: clozelab.sentence_vectors(bert, [None, np.nan]), "Item 1 of texts is missing"),
+        (
+            lambda: clozelab.sentence_vectors(bert, np.array(["a", np.nan], object)),
+            "Item 2 of texts is missing",
+        ),
+        (lambda: clozelab.sentence_vectors(bert, ["a", 3]), "Item 2 is not a text"),
+        (lambda: clozelab.sentence_vectors(bert, {"text": ["a"]}), "not the whole table"),
+        (lambda: clozelab.fill_mask(bert, None), "text must be a text, not None"),
+        (lambda: clozelab.fill_mask(None, "[MASK]"), "model must be a name or a path"),
+        (lambda: clozelab.fill_mask(bert, "[MASK]", top=2.5), "top must be a whole number"),
+        (lambda: clozelab.fill_mask(bert, "[MASK]", candidates=["a", None]), "Item 2 of candidates"),
+        (lambda: clozelab.finetune(bert, task="mlm", train=colours, epochs="3"), "epochs must be a number"),
         (lambda: clozelab.predict(bert, {"text": ["a"]}), "not the whole table"),
         (lambda: clozelab.predict(bert, [("a", "b")]), "not pairs"),
         (lambda: clozelab.score(outputs=colours, metrics="blue"), "no metric “blue”"),

@@ -30,7 +30,15 @@ from app.widgets.theme import theme
 from app.widgets.training.history import History
 from app.widgets.training.run_queue import RunQueue
 from core.data.catalogue import public_file, source_path
-from core.experiments.design import Design, design_of, is_design_file, presets, read_design, write_design
+from core.experiments.design import (
+    Design,
+    design_of,
+    is_design_file,
+    presets,
+    read_design,
+    save_design,
+    write_design,
+)
 from core.experiments.findings import Findings
 from core.experiments.requests import CostRequest, ExperimentRequest, fetch_sources, look_up, start_over
 from core.experiments.results import Cost, CurvesRead, StageBegun
@@ -326,7 +334,7 @@ class TransferPage(Page):
         if (design := self.design) and (
             path := ask_where_to_save(self, "Save the experiment", f"{design.kind}.json")
         ):
-            self._attempt(lambda: write_design(design, path))
+            self._attempt(lambda: save_design(design, path))
 
     def _start_over(self) -> None:
         if design := self.design:

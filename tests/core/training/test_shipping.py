@@ -104,3 +104,15 @@ def test_a_model_of_ordinary_width_exports_first_thing_on_amd_with_avx512(tmp_pa
         "print(clozelab.export(sys.argv[1], out=sys.argv[2]).largest_difference)"
     )
     assert float(subprocess.check_output([sys.executable, "-c", script, model, tmp_path / "out"])) < 1e-4
+
+
+@pytest.mark.acceptance
+def test_a_model_of_over_two_gigabytes_keeps_its_weights_in_one_file(tmp_path):
+    sizes = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 11}
+    model = save_tiny("bert", tmp_path / "large", scrambled=False, **sizes)
+    exported = clozelab.export(model, out=tmp_path / "shipped")
+    files = {row["file"]: row["bytes"] for row in exported.rows}
+    assert files.keys() == {"README.md", "example.py", "model.onnx", "model.onnx.data", "tokenizer.json"}
+    assert files["model.onnx.data"] > 2**31
+    _, texts, vectors = run_example(exported, "embedding")
+    np.testing.assert_allclose(vectors, clozelab.sentence_vectors(model, texts).vectors, atol=1e-4)

@@ -1,0 +1,15 @@
+"""A forked process has none of its parent's threads, and torch would wait for them for ever."""
+
+import os
+import sys
+import threading
+
+_inherited_torch = threading.Event()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=lambda: "torch" in sys.modules and _inherited_torch.set())
+
+
+def prepare_if_forked() -> None:
+    """torch then computes on the calling thread alone, as the workers of its own DataLoader do."""
+    if _inherited_torch.is_set():
+        sys.modules["torch"].set_num_threads(1)
