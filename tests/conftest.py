@@ -91,6 +91,8 @@ def hub(request, _hub_server, tmp_path, monkeypatch):
     if not request.node.get_closest_marker("real_models"):
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setenv("HF_ENDPOINT", _hub_server.url)
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)  # this Hub is on the loopback address
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     _hub_server.repos, _hub_server.requests, _hub_server.status = {}, [], None
     _hub_server.user_agents.clear()
     yield _hub_server

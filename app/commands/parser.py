@@ -130,8 +130,12 @@ def _standard_input(encoding: str | None, runner: Runner) -> str:
 
 
 def run_command(words: Sequence[str]) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a model can write what the terminal cannot
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would give a pipe or a file its old code page, which lacks most scripts.
+            is_settled = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            # A model can write what the terminal cannot.
+            stream.reconfigure(encoding=None if is_settled else "utf-8", errors="backslashreplace")
     try:
         name, arguments = parse_call(words)
         as_json = arguments.pop("json")

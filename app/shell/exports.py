@@ -14,7 +14,6 @@ from app.engine.lanes import Failure, Lane
 from app.shell.figure_dialog import FigureDialog
 from app.shell.pages import PageStack
 from app.widgets.controls import as_caption, as_tooltip, empty_menu
-from app.widgets.export.command_lines import as_text
 from app.widgets.export.figures import (
     FORMATS,
     as_bytes,
@@ -24,6 +23,7 @@ from app.widgets.export.figures import (
     picture_of,
     save_picture,
 )
+from app.widgets.export.quoting import as_text
 from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
 from core.data.files.writing import save_table

@@ -17,7 +17,7 @@ from core.doctor.results import Check, Report
 from core.doctor.samples import Samples
 from core.doctor.trials import Trial, trials
 from core.jobs.events import Job, Notice, Progress, Steps
-from core.jobs.wording import file_size
+from core.jobs.wording import counted, file_size
 from core.nn import devices
 from core.nn.fast_paths import report_fallbacks
 from core.nn.kernels import processor_name
@@ -45,20 +45,22 @@ def examine(device_name: str) -> Job:
 
 def compare(trial: Trial, device: str, progress: Progress) -> Steps[Check]:
     try:
-        expected = yield from _numbers_of(trial.start(_PLAIN), progress)
+        expected = (
+            np.zeros(1) if trial.checks_itself else (yield from numbers_of(trial.start(_PLAIN), progress))
+        )
         started = time.perf_counter()
-        found = yield from _numbers_of(trial.start(Compute(device, trial.precision)), progress)
+        found = yield from numbers_of(trial.start(Compute(device, trial.precision)), progress)
     except Exception as error:  # whatever it is, it belongs in the report
         cause = str(error).partition("\n")[0][:200].replace(str(Path.home()), "~")
         return Check(trial.name, False, f"{type(error).__name__}: {cause}")
     if len(found) != len(expected) or not len(found):
         return Check(trial.name, False, f"{len(found):,} numbers, where the CPU gave {len(expected):,}")
     worst = float((abs(found - expected) / abs(expected).clip(1)).max())
-    detail = f"{len(found):,} numbers, off by {worst:.1e} (limit {trial.tolerance:g})"
+    detail = f"{counted(len(found), 'number')}, off by {worst:.1e} (limit {trial.tolerance:g})"
     return Check(trial.name, worst <= trial.tolerance, f"{detail}, {time.perf_counter() - started:.1f} s")
 
 
-def _numbers_of(job: Job, progress: Progress) -> Steps[np.ndarray]:
+def numbers_of(job: Job, progress: Progress) -> Steps[np.ndarray]:
     """Those of every training step, and of the last event of each other kind."""
     kept = {}
     try:

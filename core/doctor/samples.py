@@ -15,7 +15,9 @@ from core.text.backend.roles import special_id
 from core.text.corpus_cache import NewTokenizer
 from resources import resource_path
 
-_SHAPE = Shape(2, 256, 4, 600, 128)  # wide enough for its layers to be packed
+_SHAPE = Shape(
+    2, 256, 4, 600, 128
+)  # wide enough for its layers to be packed, and for each processor's own products
 _SIZES = {"hidden_size": 256, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 512}
 _TIED = {"tie_word_embeddings": True}
 # Between them they have every kind of attention, position and norm.

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 from core.data.corpora.documents import Source
+from core.data.probe_sets.items import Item as SetItem
+from core.data.probe_sets.items import ProbeSet, SetKind
 from core.decoding.requests import GenerateRequest
 from core.doctor.samples import Samples
 from core.evaluation.comparison import Item
@@ -16,6 +18,9 @@ from core.interpret.requests import AttentionRequest, InfluenceRequest, LayersRe
 from core.jobs.events import Job
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest, SurpriseRequest
+from core.probing.sets.requests import ScoreSetRequest, Subject
+from core.shipping.checking import TOLERANCE
+from core.shipping.requests import ExportRequest
 from core.storage.compute import Compute
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
@@ -31,6 +36,7 @@ class Trial:
     start: Callable[[Compute], Job]
     precision: str = "exact"
     tolerance: float = 2e-3  # of each number, or of 1 if it is smaller
+    checks_itself: bool = False  # its one number is its own error, so it runs only once
 
 
 def _fill(samples: Samples, family: str, compute: Compute) -> Job:
@@ -39,6 +45,16 @@ def _fill(samples: Samples, family: str, compute: Compute) -> Job:
 
 def _score_words(samples: Samples, family: str, compute: Compute) -> Job:
     return SurpriseRequest(samples.model(family), Passage(samples.texts[0]), compute).run()
+
+
+def _score_pairs(samples: Samples, family: str, compute: Compute) -> Job:
+    texts = [" ".join(text.split()[:9]) for text in samples.texts[:12]]
+    pairs = ProbeSet(SetKind.PAIRS, tuple(map(SetItem, zip(texts[::2], texts[1::2], strict=True))))
+    return ScoreSetRequest((Subject(samples.model(family)),), pairs, compute=compute).run()
+
+
+def _export(samples: Samples, _compute: Compute) -> Job:
+    return ExportRequest(samples.model("bert"), Path(mkdtemp(dir=samples.folder))).run()
 
 
 def _decode(samples: Samples, family: str, compute: Compute) -> Job:
@@ -53,7 +69,7 @@ def _judge(samples: Samples, compute: Compute) -> Job:
 
 
 def _finetune(samples: Samples, family: str, task: str, compute: Compute, **recipe: int) -> Job:
-    settings = replace(Recipe(max_steps=_STEPS, batch_size=4, learning_rate=1e-4, validations=1), **recipe)  # type: ignore[arg-type]
+    settings = replace(Recipe(max_steps=_STEPS, batch_size=16, learning_rate=1e-4, validations=1), **recipe)  # type: ignore[arg-type]
     out = Path(mkdtemp(dir=samples.folder))
     return FinetuneRequest(
         samples.model(family), samples.file(task), recipe=settings, out=out, compute=compute, task=task
@@ -77,6 +93,8 @@ def trials(samples: Samples, device_type: str) -> Iterator[Trial]:
         "The logit lens", lambda compute: LayersRequest(samples.model("bert"), _PASSAGE, compute).run()
     )
     yield Trial("Gradients", lambda compute: InfluenceRequest(samples.model("bert"), _PASSAGE, compute).run())
+    for family in ("bert", "gpt2"):
+        yield Trial(f"Minimal pairs, {family}", partial(_score_pairs, samples, family))
     yield Trial("Model-based metrics", partial(_judge, samples))
     for family, task in (("bert", "classification"), ("modernbert", "tagging"), ("t5", "seq2seq")):
         yield Trial(f"Fine-tuning, {task}", partial(_finetune, samples, family, task), tolerance=1e-2)
@@ -90,3 +108,4 @@ def trials(samples: Samples, device_type: str) -> Iterator[Trial]:
             yield Trial(
                 f"Scoring words, {precision}", partial(_score_words, samples, "bert"), precision, 0.03
             )
+    yield Trial("Export to ONNX", partial(_export, samples), tolerance=TOLERANCE, checks_itself=True)

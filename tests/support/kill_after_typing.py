@@ -1,7 +1,5 @@
 """Types on the Masking page of the real window, and is killed a moment later: `python -m … TEXT`."""
 
-import os
-import signal
 import sys
 
 from PySide6.QtTest import QTest
@@ -10,6 +8,7 @@ from app.engine.engine import Engine
 from app.shell.application import create_application
 from app.shell.window import MainWindow
 from core.storage.workspaces import present_workspace_path
+from tests.support.killing import die
 
 application = create_application()
 window = MainWindow(Engine())
@@ -20,4 +19,4 @@ QTest.keyClicks(editor, sys.argv[1])
 for _ in range(300):
     if sys.argv[1] not in present_workspace_path().read_text(encoding="utf-8"):
         QTest.qWait(50)
-os.kill(os.getpid(), signal.SIGKILL)
+die()

@@ -1,9 +1,6 @@
 """The command line that does what a request does. Settings that are as usual are left out."""
 
-import shlex
-import subprocess
-import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
 from core.data.options import ReadOptions
@@ -42,10 +39,6 @@ def compute_options(compute: Compute) -> dict[str, object]:
 def command_line(name: str, options: Mapping[str, object], compute: Compute, *texts: str) -> list[str]:
     guard = ["--"] * any(text.startswith("-") for text in texts)
     return ["clozelab", name, *_flags({**options, **compute_options(compute)}), *guard, *texts]
-
-
-def as_text(words: Sequence[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def split_line(name: str, request: Finetuning, own: Mapping[str, object], *files: str) -> list[str]:

@@ -26,7 +26,7 @@ def folder_table(folder: Path, encoding: str | None, *, labelled: bool) -> Steps
         _check_depth(name, files)
     if sum((folder / path).stat().st_size for path in files) > text.MAX_BYTES:
         raise text.too_large(folder)
-    if others := sorted(set(found) - set(files)):
+    if others := sorted(path.as_posix() for path in set(found) - set(files)):
         yield Notice(f"{name}: only the classes' text files are read. Left out: {listed(others, 3)}.")
     rows, encodings = [], Counter[str]()
     for number, path in enumerate(files, 1):

@@ -23,6 +23,13 @@ def test_a_reader_that_closes_the_pipe_ends_the_command_quietly(tiny):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_a_pipe_gets_utf8_whatever_the_systems_code_page(tmp_path):
+    script = "import sys; sys.stdout.reconfigure(encoding='cp1252'); from app.launch import main; main()"
+    words = [sys.executable, "-c", script, "inspect-data", "--task", "mlm"]
+    (file := tmp_path / "texts.txt").write_bytes("東京 is far.".encode())
+    assert "東京" in subprocess.check_output([*words, file], cwd=MAIN.parent).decode()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_dash_reads_standard_input(command, tiny, monkeypatch, encoding):
     text = "Zoë took the [MASK] home.\n" * 3 + "And the train"

@@ -1,5 +1,4 @@
 import gzip
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +19,7 @@ from core.evaluation.comparison import Comparison, Criterion, Item
 from core.evaluation.ratings.study import Study, saved_studies
 from core.jobs.events import Notice
 from tests.support.driver import CONTROL
+from tests.support.killing import KILLED
 
 ROOT = Path(__file__).parents[3]
 
@@ -224,7 +224,7 @@ def test_killing_the_app_loses_no_rating_and_the_rater_goes_on(user):
     killed = subprocess.run(
         [sys.executable, "-m", "tests.support.kill_while_rating", "31425"], cwd=ROOT, timeout=120
     )
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == KILLED
     page = user.open("Evaluate")
     show(user, page, "Rate")
     assert [each.value for each in page.state.ratings] == [3, 1, 4, 2, 5]

@@ -2,6 +2,7 @@ import csv
 import json
 import shlex
 import threading
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,6 +14,7 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
 from app.launch import main
+from app.widgets.export import quoting
 from app.widgets.export.figures import as_bytes, figures_in, frame_of, picture_of
 from app.widgets.text.token_strip import TokenStrip
 from core.jobs.errors import ClozelabError
@@ -142,7 +144,10 @@ def test_a_beam_trees_table_adds_up_along_its_branches(user, tiny, tmp_path):
 
 
 def copied_command(user):
-    user.pick(user.window.export_button, "Copy as command")
+    with mock.patch.object(
+        quoting, "for_windows", shlex.join
+    ):  # PowerShell itself reads that in test_quoting
+        user.pick(user.window.export_button, "Copy as command")
     program, *words = shlex.split(QGuiApplication.clipboard().text())
     assert program == "clozelab"
     return words

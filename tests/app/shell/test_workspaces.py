@@ -1,5 +1,4 @@
 import json
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from core.storage.paths import data_folder
 from core.storage.runs import stored_runs
 from core.storage.workspaces import earlier_copies, present_workspace_path, read_workspace
 from tests.support.driver import CONTROL, close_window, open_window
+from tests.support.killing import KILLED
 from tests.support.reading import shown_on
 
 FIRST_PAGE = None  # as at a first launch
@@ -157,7 +157,7 @@ def test_typed_text_survives_a_crash(user):
     killed = subprocess.run(
         [sys.executable, "-m", "tests.support.kill_after_typing", "Not lost"], cwd=ROOT, timeout=120
     )
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == KILLED
     assert user.reopen().pages.current.editor.text.text().startswith("Not lost")
 
 

@@ -1,4 +1,5 @@
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -121,13 +122,20 @@ def test_only_a_few_short_parts_are_put_off():
     assert module._MOST_PUT_OFF < max(most) <= module._MOST_PUT_OFF + 2
 
 
+def interrupt():
+    if sys.platform == "win32":  # there a signal goes to no thread in particular
+        signal.raise_signal(signal.SIGINT)
+    else:
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+
 def test_ctrl_c_again_and_again_leaves_no_task_running():
     ended = []
 
     def task():
         for _ in range(4):
             time.sleep(0.05)
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            interrupt()
         time.sleep(0.2)
         ended.append(True)
 

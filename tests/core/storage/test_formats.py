@@ -119,6 +119,7 @@ def test_on_windows_a_file_in_use_is_waited_for(tmp_path, monkeypatch):
         monkeypatch.setattr(Path, name, attempt)
 
     busy_twice("replace")
+    monkeypatch.setattr(files, "LOCKS_OPEN_FILES", False)
     with pytest.raises(PermissionError):
         files.write_json(tmp_path / "run.json", {"step": 1})
     monkeypatch.setattr(files, "LOCKS_OPEN_FILES", True)

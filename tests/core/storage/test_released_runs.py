@@ -20,6 +20,8 @@ def test_a_released_run_gives_back_its_request_and_its_config(task, tiny):
     run = Run.open(folder)
     asked["model"] = run.record["request"]["model"] = str(tiny(FAMILY_OF_TASK[task]))  # it must exist
     again = json.loads(json.dumps(FinetuneRequest.of_run(run.record).stored()))
+    asked["train"] = str(Path(asked["train"]).absolute())  # Windows adds a drive
+    asked["validation"] = [str(Path(each).absolute()) for each in asked["validation"]]
     for name, value in asked.items():
         if isinstance(value, dict):  # later versions may add settings
             assert {key: again[name][key] for key in value} == value

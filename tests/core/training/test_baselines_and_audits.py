@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -339,7 +338,7 @@ def test_sigkill_loses_no_correction_that_was_shown_as_saved(learner, colours):
     words = [sys.executable, "-m", "tests.support.kill_while_correcting", str(learner), str(colours)]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as window:
         shown = [json.loads(window.stdout.readline()) for _ in range(25)]
-        window.send_signal(signal.SIGKILL)
+        window.kill()
         shown += map(json.loads, window.stdout.read().split("\n")[:-1])
     saved = Corrections(checksum(colours), "label", "classification", "").labels
     assert [[line, saved[line][0]] for line, _ in shown] == shown

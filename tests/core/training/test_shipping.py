@@ -97,15 +97,6 @@ def test_refusals_name_their_cause(tiny, tmp_path):
         clozelab.export(tiny("bert"), out=tiny("gpt2"))
 
 
-def test_a_model_of_ordinary_width_exports_first_thing_on_amd_with_avx512(tmp_path):
-    model = save_tiny("bert", tmp_path / "model", scrambled=False, hidden_size=384, intermediate_size=1536)
-    script = (
-        "import sys, clozelab; from tests.support.processors import pretend; pretend('amd-avx512'); "
-        "print(clozelab.export(sys.argv[1], out=sys.argv[2]).largest_difference)"
-    )
-    assert float(subprocess.check_output([sys.executable, "-c", script, model, tmp_path / "out"])) < 1e-4
-
-
 @pytest.mark.acceptance
 def test_a_model_of_over_two_gigabytes_keeps_its_weights_in_one_file(tmp_path):
     sizes = {"hidden_size": 2048, "intermediate_size": 8192, "num_hidden_layers": 11}
