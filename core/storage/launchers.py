@@ -67,6 +67,8 @@ def add_launcher() -> Path:
             "CFBundleExecutable": "clozelab",
             "CFBundleIconFile": "icon.icns",
             "CFBundlePackageType": "APPL",
+            # A script names no processor, so without this macOS asks for Rosetta.
+            "LSArchitecturePriority": ["arm64"],
         }
         _write(path / "Contents/Info.plist", plistlib.dumps(about))
         _write(path / "Contents/Resources/icon.icns", resource_path("icon.icns").read_bytes())

@@ -26,6 +26,7 @@ def test_a_launcher_starts_clozelab_and_can_be_removed(tmp_path, monkeypatch, sy
         command, icon = shlex.split(entry["Exec"]), Path(entry["Icon"])
     else:
         about = plistlib.loads((path / "Contents/Info.plist").read_bytes())
+        assert about["LSArchitecturePriority"] == ["arm64"]
         command = [
             "sh",
             "-c",
