@@ -1,11 +1,16 @@
 """Opens the window, or runs a command."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Sequence
 
+from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.tuning import tune_torch
+from core.storage.crash_log import log_crash, log_path
 from core.storage.hub import make_downloads_interruptible
+
+_ERROR_ICON = 0x10
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,16 +24,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from app.commands.parser import run_command
 
         return run_command(arguments)
-
-    from app.shell.preflight import qt_problem
-
-    if sys.platform == "win32":
-        import torch  # noqa: F401 - its libraries are reported not to load after Qt's
-    problem = qt_problem()
-    if problem:
-        print(problem, file=sys.stderr)
+    try:
+        return _open_window()
+    except Exception as error:  # a program that was started from an icon has nowhere to print it
+        details = log_crash(error)
+        message = expected_message(error)
+        print(message or details, file=sys.stderr)
+        if sys.platform == "win32":  # Qt may be what failed
+            message = message or f"Clozelab could not start ({type(error).__name__}: {error})."
+            shown = f"{message}\n\nThe details are in {log_path()}"
+            ctypes.windll.user32.MessageBoxW(None, shown, "Clozelab", _ERROR_ICON)
         return 2
 
+
+def _open_window() -> int:
+    from app.shell.preflight import qt_problem
+
+    if problem := qt_problem():
+        raise ClozelabError(problem)
+    if sys.platform == "win32":
+        import torch  # noqa: F401 - its libraries are reported not to load after Qt's
     from app.shell.application import run_window
 
     return run_window()

@@ -8,5 +8,5 @@ from app.launch import main
 
 if __name__ == "__main__":
     if sys.stderr is None:  # a Windows program with no console
-        sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115 - it is needed until the end
+        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115 - it stays open
     sys.exit(main())

@@ -1,10 +1,13 @@
-"""Checks on Linux for what Qt needs, because Qt aborts without saying what to install."""
+"""Checks for the system's libraries, because Qt and torch fail without saying what to install."""
 
 import ctypes
 import os
 import shutil
 import sys
 
+from core.jobs.errors import NEEDS_RUNTIME
+
+_VISUAL_CPP = ("vcruntime140.dll", "vcruntime140_1.dll", "msvcp140.dll")
 _INSTALLERS = ("apt-get install", "dnf install", "pacman -S")
 # A library's package for each installer, in that order.
 _ALWAYS = {
@@ -30,6 +33,8 @@ _FOR_X11 = {
 
 def qt_problem() -> str | None:
     """Why the window cannot open, and what to do about it; or None."""
+    if sys.platform == "win32":
+        return None if all(map(_loads, _VISUAL_CPP)) else NEEDS_RUNTIME
     if not sys.platform.startswith("linux"):
         return None
     platform = os.environ.get("QT_QPA_PLATFORM")

@@ -4,6 +4,11 @@ import errno
 
 # Past a limit on a file's size, past a quota, and on a read-only disk. These may name no file.
 _FAILED_WRITES = (errno.EFBIG, errno.EDQUOT, errno.EROFS)
+_UNLOADED_DLL = (126, 1114)  # Windows's codes: one that it needs is missing; one that it needs is too old
+NEEDS_RUNTIME = (
+    "torch needs the Microsoft Visual C++ runtime, which is missing or too old. "
+    "Install it from https://aka.ms/vs/17/release/vc_redist.x64.exe, and start Clozelab again."
+)
 
 
 class ClozelabError(Exception):
@@ -19,6 +24,8 @@ def expected_message(error: BaseException) -> str | None:
     if isinstance(error, RuntimeError) and "CUDA in forked subprocess" in str(error):
         return 'A forked process cannot use its parent\'s GPU. Use multiprocessing.get_context("spawn").'
     if isinstance(error, OSError):
+        if getattr(error, "winerror", None) in _UNLOADED_DLL:
+            return f"{error.strerror} {NEEDS_RUNTIME}"
         where = f" ({error.filename})" if error.filename else ""
         if error.errno == errno.ENOSPC:
             return f"The disk is full{where}. Free some space and try again."
