@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from core.nn.fast_paths import fused_attention, has_failed
+from core.nn.fast_paths import attend, fused_attention, has_failed
 from core.nn.hooks import Site
 from core.nn.kernels import attention
 from core.nn.layers import Linear, Norm, Packable, drop_out
@@ -160,9 +159,7 @@ class LocalAttention(Attention):
             seen = slice(max(0, start - self.reach), min(length, own.stop + self.reach))
             mask = self._near(own, seen, shared.mask, queries.device)
             strips.append(
-                functional.scaled_dot_product_attention(
-                    queries[:, :, own], keys[:, :, seen], values[:, :, seen], mask, dropout, scale=self.scale
-                )
+                attend(queries[:, :, own], keys[:, :, seen], values[:, :, seen], mask, dropout, self.scale)
             )
         return torch.cat(strips, 2)
 

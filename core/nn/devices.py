@@ -8,26 +8,35 @@ import torch
 
 from core.jobs.errors import ClozelabError
 from core.jobs.tuning import owns_process
-from core.nn.fast_paths import bfloat16_works, check_fused_attention
+from core.nn.fast_paths import bfloat16_works, check_fused_attention, device_problem
 from core.nn.kernels import processor_has_bfloat16
 from core.storage.compute import Compute, Width
 
 _THREADS = torch.get_num_threads()
+_REINSTALL = (
+    "Update the driver and run Clozelab's installer again: it chooses the build of torch for the card."
+)
 
 
 def available_devices() -> tuple[str, ...]:
-    """Best first."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    return tuple(name for name, found in present.items() if found)
+    """Those that have run a kernel, best first."""
+    return (*(name for name in _gpus() if not device_problem(name)), "cpu")
+
+
+def _gpus() -> list[str]:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [name for name, found in present.items() if found]
 
 
 def choose_device(compute: Compute) -> torch.device:
     if owns_process() and torch.get_num_threads() != _THREADS:  # it began during another's `sparing_threads`
         torch.set_num_threads(_THREADS)
-    available, choice = available_devices(), compute.device
+    if (choice := compute.device) == "cpu":  # trying a GPU would take some of its memory
+        return torch.device("cpu")
+    available = available_devices()
     if choice not in ("auto", *available):
         reason = (
-            idle_gpu_advice() if choice == "cuda" else None
+            idle_gpu_advice() if choice in ("cuda", *_gpus()) else None
         ) or f"Choose from: auto, {', '.join(available)}."
         raise ClozelabError(f"The device {choice} is not available. {reason}")
     device = torch.device(available[0] if choice == "auto" else choice)
@@ -77,11 +86,15 @@ def device_name(device: torch.device) -> str:
 
 
 def idle_gpu_advice() -> str | None:
-    """Why an NVIDIA card in this computer goes unused, if there is one."""
+    """Why a GPU in this computer goes unused, if there is one."""
+    for name in _gpus():
+        if problem := device_problem(name):
+            advice = f" {_REINSTALL}" * (name == "cuda")
+            return f"There is a GPU, but this torch cannot compute on it. A trial failed: {problem}.{advice}"
     if torch.cuda.is_available() or not _has_nvidia_card():
         return None
     if torch.version.cuda is None:
-        return "There is an NVIDIA GPU, but this torch is CPU-only. The README says how to get a CUDA build."
+        return f"There is an NVIDIA GPU, but this torch is CPU-only. {_REINSTALL}"
     return (
         f"There is an NVIDIA GPU, but torch cannot use it. It needs a driver for CUDA {torch.version.cuda}."
     )

@@ -1,15 +1,18 @@
 """A fast path is used only after it has given the plain path's answer on this computer."""
 
+import threading
 import warnings
 from collections.abc import Callable
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 
 from core.jobs.events import Job, Notice
 
 _verdicts: dict[str, bool] = {}
 _problems: dict[str, str] = {}
+_choosing_attention = threading.Lock()
 
 
 def passes(name: str, check: Callable[[], bool], *, optional: bool = False) -> bool:
@@ -28,7 +31,7 @@ def passes(name: str, check: Callable[[], bool], *, optional: bool = False) -> b
 
 
 def give_up(name: str, reason: str) -> None:
-    _verdicts[name], _problems[name] = False, reason
+    _problems[name], _verdicts[name] = reason, False
 
 
 def has_failed(name: str) -> bool:
@@ -44,6 +47,37 @@ def fused_attention(device_type: str) -> str:
     return f"Fused attention on {device_type}"
 
 
+def attend(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    mask: Tensor | None,
+    dropout: float = 0.0,
+    scale: float | None = None,
+) -> Tensor:
+    """torch's fused attention, but never cuDNN's, which plans again for each new length of text."""
+    if queries.is_cpu:
+        return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
+    with _choosing_attention:  # the setting is the whole process's, so it is put back
+        allowed = torch.backends.cuda.cudnn_sdp_enabled()
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        try:
+            return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
+        finally:
+            torch.backends.cuda.enable_cudnn_sdp(allowed)
+
+
+def device_problem(device_type: str) -> str | None:
+    """Why a GPU that torch calls available cannot compute, as when this build has no kernels for it."""
+
+    def check() -> bool:
+        ones = torch.ones(4, 4, device=device_type)
+        return (ones @ ones).sum().item() == 64
+
+    name = f"The GPU ({device_type})"
+    return None if passes(name, check) else _problems.get(name, "its check failed")
+
+
 def check_fused_attention(device: torch.device) -> None:
     def check() -> bool:
         generator = torch.Generator().manual_seed(0)
@@ -53,9 +87,7 @@ def check_fused_attention(device: torch.device) -> None:
             added = mask if mask.is_floating_point() else torch.where(mask, 0.0, -torch.inf)
             plain = (queries @ keys.mT / 32**0.5 + added).softmax(-1) @ values
             q, k, v, allowed = (each.to(device) for each in (queries, keys, values, mask))
-            if not torch.allclose(
-                functional.scaled_dot_product_attention(q, k, v, allowed).cpu(), plain, atol=1e-3
-            ):
+            if not torch.allclose(attend(q, k, v, allowed).cpu(), plain, atol=1e-3):
                 return False
         return True
 

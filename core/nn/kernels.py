@@ -180,7 +180,7 @@ def attention(
     ):
         with np.errstate(all="ignore"):  # damaged weights are reported later
             return _small_attention(queries, keys, values, scale)
-    return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout, scale=scale)
+    return fast_paths.attend(queries, keys, values, mask, dropout, scale)
 
 
 def _swapped(weight: Tensor, bias: Tensor | None) -> Product:

@@ -12,7 +12,8 @@ from core.doctor import examination
 from core.doctor.trials import trials
 from core.jobs.errors import ClozelabError, expected_message
 from core.models.checkpoints import Checkpoint
-from core.nn import devices, kernels
+from core.nn import devices, fast_paths, kernels
+from core.nn.device_report import DeviceReport, report_device
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.probing.results import MasksFilled
@@ -30,8 +31,42 @@ needs_gpu = pytest.mark.skipif(devices.available_devices() == ("cpu",), reason="
 def test_auto_takes_the_best_device(monkeypatch, pack_all, cuda, mps, chosen):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    monkeypatch.setattr(devices, "device_problem", lambda _: None)
     assert devices.choose_device(Compute("auto")).type == chosen
     assert devices.choose_device(Compute("cpu")).type == "cpu"
+
+
+def test_a_card_that_this_torch_has_no_kernels_for_is_passed_over(monkeypatch, pack_all, tiny):
+    def ones(*shape, device=None, plain=torch.ones, **options):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore")
+        return plain(*shape, device=device, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "ones", ones)
+    assert fast_paths.device_problem("cpu") is None
+    with pytest.warns(clozelab.ClozelabWarning, match=r"The GPU \(cuda\) failed .*no kernel image"):
+        assert len(clozelab.fill_mask(tiny("bert"), "a [MASK]", top=3).rows) == 3
+    with pytest.raises(ClozelabError, match=r"cuda is not available.*no kernel image.*installer again"):
+        devices.choose_device(Compute("cuda"))
+    report = last(report_device(Compute("auto")), DeviceReport)
+    assert (report.name, report.available) == ("CPU", ("cpu",))
+    assert report.advice.startswith("There is a GPU, but this torch cannot compute on it. ")
+
+
+@pytest.mark.parametrize(("family", "length"), [("bert", 9), ("llama", 9), ("modernbert", 300)])
+def test_cudnn_is_not_offered_attention_and_the_callers_setting_stays(tiny, monkeypatch, family, length):
+    model, offered = Checkpoint(tiny(family), family).load(torch.device("meta")), []
+
+    def fused(queries, *_, **__):
+        offered.append(torch.backends.cuda.cudnn_sdp_enabled())
+        return queries
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", fused)
+    model.body(*model.pad([[5] * length]))
+    assert set(offered) == {False}
+    assert torch.backends.cuda.cudnn_sdp_enabled()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script")
