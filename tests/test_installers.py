@@ -16,7 +16,8 @@ case "$*" in
 "tool dir --bin") echo "$HOME/.local/bin" ;;
 "tool dir") echo "$HOME/tools" ;;
 "tool update-shell") case ":$PATH:" in *":$HOME/.local/bin:"*) ;; *) echo added >> "$HOME/.profile" ;; esac ;;
-"tool install"*) echo "{age} uv $*" >> "$HOME/calls"; cp -R "$HOME/installed/." "$HOME"; exit "${{FAILS:-0}}" ;;
+"tool install"*) echo "{age} uv $*" >> "$HOME/calls"; cp -R "$HOME/installed/." "$HOME"
+    exit "${{FAILS:-0}}" ;;
 *) echo "{age} uv $*" >> "$HOME/calls" ;;
 esac
 """
@@ -29,7 +30,10 @@ POWERSHELL = """
 [Console]::OutputEncoding = [Text.Encoding]::GetEncoding(850)
 [Globalization.CultureInfo]::CurrentCulture = 'de-DE'
 function Invoke-RestMethod { if ($env:OFFLINE) { throw 'No network' }; '& "$HOME/uv-installer"' }
-function Install { & $env:SCRIPT @args; "Status $LASTEXITCODE, code page $([Console]::OutputEncoding.CodePage)" }
+function Install {
+    & $env:SCRIPT @args
+    "Status $LASTEXITCODE, code page $([Console]::OutputEncoding.CodePage)"
+}
 """
 # What nvidia-smi says, and the build for it
 CARDS = [
