@@ -93,10 +93,23 @@ def hub(request, _hub_server, tmp_path, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", _hub_server.url)
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)  # this Hub is on the loopback address
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    _hub_server.repos, _hub_server.requests, _hub_server.status = {}, [], None
-    _hub_server.user_agents.clear()
+    _hub_server.reset()
     yield _hub_server
     _hub_server.flowing.set()
+
+
+@pytest.fixture
+def token_file(hub, tmp_path, monkeypatch):
+    """The stand-in's models are gated, and the Hub's client keeps its token in the test's own folder."""
+    from huggingface_hub import constants, hf_api
+
+    hub.token = "hf_OnlyForTheStandIn"
+    for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(hf_api.api, "endpoint", hub.url)
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "client/token"))
+    monkeypatch.setattr(constants, "HF_STORED_TOKENS_PATH", str(tmp_path / "client/stored_tokens"))
+    return tmp_path / "client/token"
 
 
 @pytest.fixture(scope="session")

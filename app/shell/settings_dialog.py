@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QWidget
 
 from app.engine.context import Context
 from app.widgets.controls import button, check_box, choice, column, label, row
+from app.widgets.forms.hub_token import TokenButton
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.progress import describe
 from app.widgets.theme import theme
@@ -84,6 +85,9 @@ class SettingsDialog(QDialog):
         form.insertRow(3, "", row(self.cost, column(self.measure, None)))
         form.insertRow(4, "", self.packing)
         self._show_cost()
+        token = TokenButton(context)
+        self.notices.follow(token.signing)
+        form.addRow("Hugging Face Hub", row(token, None))
         folder = label(str(data_folder()), "muted")
         folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         form.addRow("Data folder", folder)

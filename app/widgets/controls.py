@@ -193,7 +193,7 @@ def check_box(name: str, tip: str) -> QCheckBox:
 
 def ask_for_text(
     parent: QWidget, title: str, question: str, use: Callable[[str], object], text: str = ""
-) -> None:
+) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(title)
@@ -201,6 +201,7 @@ def ask_for_text(
     dialog.setTextValue(text)
     dialog.textValueSelected.connect(use)
     dialog.open()
+    return dialog
 
 
 def confirm(parent: QWidget, question: str, verb: str, act: Callable[[], object]) -> None:

@@ -1,17 +1,21 @@
 """Files from the Hugging Face Hub, kept in its standard cache so that other tools share them."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Progress, Steps
+from core.jobs.events import Job, Notice, Progress, Steps, T
 from core.jobs.waiting import abandonable
 from core.jobs.wording import file_size
+from core.storage.hub_connection import PROXY_ADVICE, TOKEN_ADVICE, AbandonedError, Connection, proxy_for
 
+_Ask: TypeAlias = Callable[[Callable[[], Any]], Any]
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 256 * 1024
 _owns_process = threading.Event()
@@ -22,10 +26,6 @@ class CachedRepo(NamedTuple):
     name: str
     folder: Path
     size: int  # 0 for one whose download was cut off
-
-
-class _AbandonedError(Exception):
-    """Raised inside the Hub client to end a transfer that nobody waits for."""
 
 
 def make_downloads_interruptible() -> None:
@@ -47,13 +47,13 @@ def _split(address: str) -> tuple[str, str | None]:
     return repo, revision or None
 
 
-def cached_folder(repo: str) -> Path | None:
-    """The folder with what has been downloaded of a model. Makes no network request."""
+def cached_folder(repo: str, file: str = "config.json") -> Path | None:
+    """The folder with what has been downloaded of a model, if that file has. Makes no network request."""
     from huggingface_hub import try_to_load_from_cache
 
     name, revision = _split(repo)
     try:
-        config = try_to_load_from_cache(name, "config.json", cache_dir=_cache(), revision=revision)
+        config = try_to_load_from_cache(name, file, cache_dir=_cache(), revision=revision)
     except ValueError:  # not a possible Hub name
         return None
     return Path(config).parent if isinstance(config, str) else None
@@ -92,35 +92,72 @@ def remove_cached(folder: Path) -> None:
     DeleteCacheStrategy(0, nothing, nothing, frozenset([folder]), nothing, cache_dir=folder.parent).execute()
 
 
+def _errand(
+    repo: str, kind: str, work: Callable[[_Ask, threading.Event], T], report: Callable[[], Progress]
+) -> Steps[T]:
+    """`work` makes each request through its first argument. The second is set when nobody waits for it."""
+    connection = Connection()
+
+    def run(abandoned: threading.Event) -> T:
+        with _asking_hub(repo, kind):
+            return work(lambda request: connection.ask(request, abandoned), abandoned)
+
+    return (yield from abandonable(run, lambda: connection.waiting or report()))
+
+
+def sign_in(token: str) -> Job:
+    """Check an access token, and store it where `hf auth login` does."""
+    token = token.strip()
+    if not re.fullmatch(r"hf_[\w.-]+", token, re.ASCII):
+        raise ClozelabError(
+            f"That is no access token: one begins with hf_. Copy it again, and {TOKEN_ADVICE}."
+        )
+
+    def work(ask: _Ask, _abandoned: threading.Event) -> str:
+        from huggingface_hub import HfApi, errors, get_token, login
+
+        try:
+            account = ask(lambda: HfApi(endpoint=_endpoint()).whoami(token))["name"]
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != 401:
+                raise
+            raise ClozelabError(f"The Hub refuses that token. Make a new one, and {TOKEN_ADVICE}.") from None
+        ask(lambda: login(token))
+        return f"Signed in to the Hub as {account}." + " But HF_TOKEN is set, and overrules it." * (
+            get_token() != token
+        )
+
+    yield Notice(
+        (yield from _errand("Your account", "", work, lambda: Progress("Signing in"))), warning=False
+    )
+
+
 def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
-    def ask(_abandoned: threading.Event) -> list[str]:
+    def work(ask: _Ask, _abandoned: threading.Event) -> list[str]:
         from huggingface_hub import HfApi
 
-        with _asking_hub(repo, kind):
-            api, (name, revision) = HfApi(endpoint=_endpoint()), _split(repo)
-            look_up = api.model_info if kind == "model" else api.dataset_info
-            info = look_up(name, revision=revision, timeout=_TIMEOUT_SECONDS)
+        api, (name, revision) = HfApi(endpoint=_endpoint()), _split(repo)
+        look_up = api.model_info if kind == "model" else api.dataset_info
+        info = ask(lambda: look_up(name, revision=revision, timeout=_TIMEOUT_SECONDS))
         return [file.rfilename for file in info.siblings or ()]
 
-    return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
+    return (yield from _errand(repo, kind, work, lambda: Progress(f"Looking up {repo}")))
 
 
-def _sizes(repo: str, names: Sequence[str], kind: str) -> list[int]:
+def _sizes(ask: _Ask, repo: str, names: Sequence[str], kind: str) -> list[int]:
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     own, revision = _split(repo)
     urls = (hf_hub_url(own, name, repo_type=kind, revision=revision, endpoint=_endpoint()) for name in names)
-    return [
-        get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint()).size or 0 for url in urls
-    ]
+    metadata = partial(get_hf_file_metadata, timeout=_TIMEOUT_SECONDS, endpoint=_endpoint())
+    return [ask(partial(metadata, url)).size or 0 for url in urls]
 
 
 def total_size(repo: str, names: Sequence[str]) -> Steps[int]:
-    def ask(_abandoned: threading.Event) -> int:
-        with _asking_hub(repo, "model"):
-            return sum(_sizes(repo, names, "model"))
+    def work(ask: _Ask, _abandoned: threading.Event) -> int:
+        return sum(_sizes(ask, repo, names, "model"))
 
-    return (yield from abandonable(ask, lambda: Progress(f"Looking up {repo}")))
+    return (yield from _errand(repo, "model", work, lambda: Progress(f"Looking up {repo}")))
 
 
 def download(
@@ -129,8 +166,8 @@ def download(
     """Download the files in the order given, and return their folder."""
     done = total = 0
 
-    def transfer(abandoned: threading.Event) -> Path:
-        nonlocal done, total
+    def transfer(ask: _Ask, abandoned: threading.Event) -> Path:
+        nonlocal total
         from huggingface_hub import constants, hf_hub_download
 
         if _owns_process.is_set():
@@ -141,28 +178,29 @@ def download(
         def advance(size: int) -> None:
             nonlocal done
             if abandoned.is_set():
-                raise _AbandonedError
+                raise AbandonedError
             done += size
 
-        with _asking_hub(repo, kind):
-            sizes = _sizes(repo, names, kind)
-            total = sum(sizes)
-            if most_bytes and total > most_bytes:
-                raise ClozelabError(f"{repo} holds more than {file_size(most_bytes)}. Use a part of it.")
-            for index, name in enumerate(names):
-                advance(sum(sizes[:index]) - done)
-                path = hf_hub_download(
-                    _split(repo)[0],
-                    name,
-                    revision=_split(repo)[1],
-                    repo_type=kind,
-                    cache_dir=_cache(),
-                    endpoint=_endpoint(),
-                    tqdm_class=_reporter(advance),
-                )
-        return Path(path).parents[name.count("/")]
+        def fetch(index: int) -> str:
+            advance(sum(sizes[:index]) - done)
+            return hf_hub_download(
+                _split(repo)[0],
+                names[index],
+                revision=_split(repo)[1],
+                repo_type=kind,
+                cache_dir=_cache(),
+                endpoint=_endpoint(),
+                tqdm_class=_reporter(advance),
+            )
 
-    return (yield from abandonable(transfer, lambda: Progress(label, done, total, in_bytes=True)))
+        sizes = _sizes(ask, repo, names, kind)
+        total = sum(sizes)
+        if most_bytes and total > most_bytes:
+            raise ClozelabError(f"{repo} holds more than {file_size(most_bytes)}. Use a part of it.")
+        paths = [ask(partial(fetch, index)) for index in range(len(names))]
+        return Path(paths[-1]).parents[names[-1].count("/")]
+
+    return (yield from _errand(repo, kind, transfer, lambda: Progress(label, done, total, in_bytes=True)))
 
 
 def _reporter(advance: Callable[[int], None]) -> Any:
@@ -184,6 +222,7 @@ def _reporter(advance: Callable[[int], None]) -> Any:
 @contextmanager
 def _asking_hub(repo: str, kind: str) -> Iterator[None]:
     from huggingface_hub import constants, errors
+    from socksio import SOCKSError
 
     # Or the client names the programs around it in each request, and reports on each transfer.
     constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -194,9 +233,7 @@ def _asking_hub(repo: str, kind: str) -> Iterator[None]:
     except errors.OfflineModeIsEnabled as error:
         raise ClozelabError(f"{repo} is not downloaded, and HF_HUB_OFFLINE forbids fetching it.") from error
     except errors.GatedRepoError as error:
-        raise ClozelabError(
-            f"{repo} is gated. Accept its terms on the Hub, and set HF_TOKEN to your access token."
-        ) from error
+        raise ClozelabError(f"{repo} is gated. Accept its terms on the Hub, and {TOKEN_ADVICE}.") from error
     except errors.RevisionNotFoundError as error:
         name, revision = _split(repo)
         raise ClozelabError(f"{name} has no revision “{revision}”. Check its branches on the Hub.") from error
@@ -209,13 +246,15 @@ def _asking_hub(repo: str, kind: str) -> Iterator[None]:
         if status in (401, 403, 404):
             raise ClozelabError(
                 f"There is no folder named {repo}, and the Hub offers no such {kind} (HTTP {status}). "
-                "Check the spelling; a private one needs HF_TOKEN."
+                f"Check the spelling. For a private one, {TOKEN_ADVICE}."
             ) from error
         raise ClozelabError(f"The Hub answered HTTP {status} for {repo}. Try again later.") from error
-    except (errors.HTTPError, OSError) as error:  # type: ignore[attr-defined]
+    except (errors.HTTPError, OSError, SOCKSError) as error:  # type: ignore[attr-defined]
         cause = str(error.__cause__ or error).partition("\n")[0] or type(error).__name__
-        raise ClozelabError(
-            expected_message(error)
-            or f"{repo} could not be downloaded: the connection failed ({cause}). "
-            "Check the network and try again."
-        ) from error
+        verb = "downloaded" if kind else "checked"
+        failure = (
+            f"the connection through the proxy {proxy} failed ({cause}). {PROXY_ADVICE}"
+            if (proxy := proxy_for(_endpoint() or constants.ENDPOINT))
+            else f"the connection failed ({cause}). Check the network and try again."
+        )
+        raise ClozelabError(expected_message(error) or f"{repo} could not be {verb}: {failure}") from error

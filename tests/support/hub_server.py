@@ -14,15 +14,20 @@ _ADDRESS = re.compile(r"(?:/api/models|/api)?/(.*?)(?:/(?:resolve|revision)/([^/
 class HubServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.repos = {}  # name -> {file name: bytes}
-        self.requests = []
-        self.user_agents = set()
-        self.status = None  # answer everything with this
+        self.reset()
         self.flowing = threading.Event()  # cleared: weights stall half-way
         self.flowing.set()
         self.url = f"http://127.0.0.1:{self.server_port}"
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True)
         self._thread.start()
+
+    def reset(self):
+        self.repos = {}  # name -> {file name: bytes}
+        self.requests = []
+        self.user_agents = set()
+        self.status = None  # answer everything with this
+        self.limits = {}  # (method, the end of a path) -> the headers of each 429 that it gets first
+        self.token = None  # if set, every repository is gated, and this opens it
 
     def offer(self, repo, folder):
         """`repo` may be name@revision."""
@@ -50,7 +55,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.lacks_revision = repo in self.server.repos and f"{repo}@{revision}" not in self.server.repos
             repo += f"@{revision}"
         files = self.server.repos.get(repo)
-        if self.server.status or files is None or (name and name not in files):
+        signed_in = self.headers["Authorization"] == f"Bearer {self.server.token}"
+        limits = (each for (verb, end), each in self.server.limits.items() if self._is(verb, end) and each)
+        if limit := next(limits, None):
+            self._reply(429, b"{}", limit.pop(0))
+        elif self._is("GET", "/whoami-v2"):
+            self._reply(200 if signed_in else 401, b'{"name": "ada"}')
+        elif self.server.token and name and not signed_in:
+            self._reply(401, b"{}", {"X-Error-Code": "GatedRepo"})
+        elif self.server.status or files is None or (name and name not in files):
             self._reply(self.server.status or 404, b"{}")
         elif name:
             self._reply(200, files[name], stalls=name.endswith(".safetensors"))
@@ -60,8 +73,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def _reply(self, status, body, stalls=False):
+    def _is(self, verb, end):
+        return self.command == verb and self.path.endswith(end)
+
+    def _reply(self, status, body, headers=None, stalls=False):
         self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
         self.send_header("X-Repo-Commit", self.commit)

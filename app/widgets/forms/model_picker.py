@@ -16,6 +16,7 @@ from app.widgets.controls import (
     empty_menu,
     shortened,
 )
+from app.widgets.forms.hub_token import TokenButton
 from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
@@ -24,6 +25,7 @@ from core.models.inspection import ModelFacts, fetch_if_it_fits, look_up_model
 from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
 from core.models.sources.locating import downloaded, fetch_model, find_model
+from core.storage.hub_connection import TOKEN_ADVICE
 
 _RUNS_LISTED = 8
 
@@ -65,7 +67,10 @@ class ModelPicker(QPushButton):
         self._download = button("Download", self._on_download, role="primary")
         self._try_quick = button("Try a small model", lambda: self.choose(quick or ""))
         self._cancel = button("Cancel", self._fetch.cancel)
-        self.banner = Strip(self._progress, self._download, self._try_quick, self._cancel)
+        self._token = TokenButton(context)
+        self._token.signing.finished.connect(self._on_download)
+        self._token.signing.failed.connect(self._on_failed)
+        self.banner = Strip(self._progress, self._token, self._download, self._try_quick, self._cancel)
 
         described(self, "Model", "Choose a model: a preset, one of your runs, a Hub name or a folder.")
         self.setProperty("role", "menu")
@@ -198,6 +203,9 @@ class ModelPicker(QPushButton):
         for widget in (self._progress, self._cancel):
             widget.setVisible(progress is not None)
         self._download.setVisible(progress is None)
+        self._token.setVisible(
+            not progress and TOKEN_ADVICE in (self._failure.message if self._failure else "")
+        )
         self._try_quick.setVisible(
             progress is None and quick is not None and quick is not preset and self._need.met_by(quick)
         )
@@ -251,6 +259,6 @@ class ModelPicker(QPushButton):
         )
 
     def _ask_for_folder(self) -> None:
-        folder = QFileDialog.getExistingDirectory(self, "A folder with config.json, or a run's folder")
+        folder = QFileDialog.getExistingDirectory(self, "A folder with config.json, an adapter's or a run's")
         if folder:
             self.choose(folder)

@@ -1,7 +1,9 @@
 import shutil
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QLineEdit
 
+from app.shell.settings_dialog import SettingsDialog
 from tests.support.tiny_models import save_tiny
 
 BASE = "google-bert/bert-base-uncased"
@@ -100,3 +102,43 @@ def test_pythias_steps_are_on_the_slider_and_each_is_downloaded_on_request(user,
     user.key(page.snapshots.slider, Qt.Key.Key_End)
     user.settle()
     assert (hub.requests, page.columns[0].written.ids) == ([], trained)
+
+
+def paste_token(user, within, token):
+    user.press(within, "Paste a token")
+    dialog = user.dialog(QInputDialog)
+    assert dialog.textEchoMode() == QLineEdit.EchoMode.Password
+    user.qtbot.keyClicks(dialog.focusWidget(), token)
+    user.key(dialog, Qt.Key.Key_Return)
+    user.rest()
+
+
+def test_a_gated_model_opens_with_a_pasted_token(user, hub, tiny, token_file, tmp_path):
+    picker = user.open("Masking").picker
+    hub.offer(BASE, tiny("bert"))
+    user.press(picker.banner, "Download (441 MB)")
+    user.rest()
+    assert "is gated" in picker.banner.text.text()
+    paste_token(user, picker.banner, "hf_Expired")
+    assert picker.banner.text.text().startswith("The Hub refuses that token.")
+    paste_token(user, picker.banner, hub.token)
+    assert picker.model == "bert-base-uncased"
+
+    token_file.unlink()
+    user.press(user.window.sidebar, "Settings")
+    paste_token(user, user.dialog(SettingsDialog), hub.token)
+    user.press(user.dialog(SettingsDialog), "Close")
+    user.window.close()
+    holders = [each for each in tmp_path.rglob("*") if each.is_file() and b"hf_Only" in each.read_bytes()]
+    assert sorted(holders) == [token_file.with_name("stored_tokens"), token_file]
+
+
+def test_a_wait_for_the_hub_is_shown_and_can_be_cancelled(user, hub, tiny):
+    picker = user.open("Masking").picker
+    hub.offer(BASE, tiny("bert"))
+    hub.limits["GET", "model.safetensors"] = [{"Retry-After": "200"}]
+    user.press(picker.banner, "Download (441 MB)")
+    user.wait(lambda: picker.banner.text.text().endswith(" of 200"))
+    user.press(picker.banner, "Cancel")
+    user.press(picker.banner, "Download (441 MB)")
+    user.wait(lambda: picker.model == "bert-base-uncased")
