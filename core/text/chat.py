@@ -13,6 +13,8 @@ from core.text.tokens import well_formed
 
 BREAK = "\ufdd0"  # a code point that Unicode keeps for a program's own use
 _TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+# `transformers` passes the first two as None. A model that thought first would spend its tokens on that.
+_DEFAULTS = {"tools": None, "documents": None, "enable_thinking": False}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class ChatTemplate:
             for role, text in turns
         ]
         template = _compiled(self.source)
-        given = {"strftime_now": datetime.now().strftime, **self.named_tokens}
+        given = {"strftime_now": datetime.now().strftime, **_DEFAULTS, **self.named_tokens}
         try:
             return well_formed(template.render(messages=messages, add_generation_prompt=prompting, **given))
         except Exception as error:  # only the template's own code runs here, and it can raise anything

@@ -115,3 +115,21 @@ def test_an_unknown_class_beside_a_bare_vocabulary_is_refused_by_name(configured
 def test_a_setting_of_the_wrong_kind_is_named(configured):
     with pytest.raises(ClozelabError, match=r"tokenizer_config\.json .*strip_accents"):
         load_tokenizer(configured("bert", strip_accents=[]))
+
+
+THINKING = """{% if tools is not none or documents is not none %}Tools.{% endif %}
+{% for each in messages %}{{ each.role }}: {{ each.content }}
+{% endfor %}
+{% if add_generation_prompt %}assistant:
+{% if enable_thinking is defined and enable_thinking is false %}<think></think>{% endif %}
+{% endif %}"""
+
+
+def test_a_chat_has_no_tools_and_does_not_think_first(configured):
+    folder = configured("qwen3", tokenizer_class="PreTrainedTokenizerFast", chat_template=THINKING)
+    ours, reference = load_tokenizer(folder), hf.AutoTokenizer.from_pretrained(folder)
+    expected = reference.apply_chat_template(
+        [{"role": "user", "content": "Hello"}], add_generation_prompt=True, enable_thinking=False
+    )
+    assert ours.chat_ids("Hello") == expected["input_ids"]
+    assert ours.decode(ours.chat_ids("Hello")) == "user: Hello\nassistant:\n<think></think>"
