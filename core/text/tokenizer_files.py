@@ -12,6 +12,8 @@ _VOCABULARIES = (
     ("source.spm", "target.spm", "vocab.json"),
     ("spm.model",),
     ("spiece.model",),
+    ("sentencepiece.bpe.model",),
+    ("tokenizer.model",),
 )
 NEEDED = "tokenizer.json, vocab.txt, vocab.json with merges.txt, or a SentencePiece model"
 

@@ -12,7 +12,7 @@ from tokenizers import decoders, models, pre_tokenizers
 from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
 from core.text.backend.sentencepiece_models import one_language, single_model
-from core.text.backend.settings import Named, TokenizerSettings, read_tokenizer_settings
+from core.text.backend.settings import Named, Style, TokenizerSettings, read_tokenizer_settings
 from core.text.backend.styles import apply_style, byte_level, wordpiece
 from core.text.backend.tokenizer import Template, Tokenizer, TranslationTokenizer, without_word_cache
 from core.text.chat import ChatTemplate
@@ -20,7 +20,12 @@ from core.text.spelling import Scheme
 from core.text.tokenizer_files import NEEDED, files_in, vocabulary_files
 
 _ADDED = "added_tokens.json"
-_STYLE_OF_FILE = {"spm.model": "deberta", "spiece.model": "t5"}
+_STYLES_OF_FILE: dict[str, tuple[Style, ...]] = {
+    "spm.model": ("deberta",),
+    "spiece.model": ("t5",),
+    "sentencepiece.bpe.model": ("xlm-roberta", "camembert"),
+    "tokenizer.model": ("llama",),
+}
 _ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
 
 
@@ -30,7 +35,7 @@ def load_tokenizer(folder: Path) -> Tokenizer:
     if not vocabulary_files(files):
         raise ClozelabError(f"{folder} has no tokenizer: it needs {NEEDED}.")
     source = vocabulary_files(files)[0]
-    if style and _STYLE_OF_FILE.get(source, style) != style:
+    if style and style not in _STYLES_OF_FILE.get(source, (style,)):
         raise ClozelabError(
             f"{folder} needs tokenizer.json: its kind of tokenizer is not read from {source}."
         )
@@ -41,7 +46,7 @@ def load_tokenizer(folder: Path) -> Tokenizer:
             backend = tokenizers.Tokenizer.from_buffer(files[source])
             apply_style(backend, style, settings)
         elif source.endswith(".model"):
-            backend = single_model(source, files[source], settings)
+            backend = single_model(style or _STYLES_OF_FILE[source][0], files[source], settings)
         else:
             backend = (
                 wordpiece(folder, settings) if source == "vocab.txt" else byte_level(folder, settings, style)

@@ -10,7 +10,7 @@ from core.jobs.errors import ClozelabError
 from core.storage.files import read_json
 
 Style: TypeAlias = Literal[
-    "bert", "gpt2", "roberta", "qwen2", "xlm-roberta", "t5", "llama", "deberta", "marian"
+    "bert", "gpt2", "roberta", "qwen2", "xlm-roberta", "camembert", "t5", "llama", "deberta", "marian"
 ]
 # By the class's name, without “Tokenizer” and “Fast”
 _STYLES: dict[str, Style] = {
@@ -21,7 +21,8 @@ _STYLES: dict[str, Style] = {
     **dict.fromkeys(("Roberta", "Bart", "Longformer", "LED"), "roberta"),
     **dict.fromkeys(("GPT2", "GPTNeoX"), "gpt2"),
     "Qwen2": "qwen2",
-    **dict.fromkeys(("XLMRoberta", "Camembert"), "xlm-roberta"),
+    "XLMRoberta": "xlm-roberta",
+    "Camembert": "camembert",
     **dict.fromkeys(("T5", "MT5"), "t5"),
     "DebertaV2": "deberta",
     "Marian": "marian",

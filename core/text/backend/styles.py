@@ -44,17 +44,24 @@ def byte_level(folder: Path, settings: TokenizerSettings, style: Style | None) -
         backend.post_processor = processors.RobertaProcessing(
             ("</s>", vocabulary["</s>"]), ("<s>", vocabulary["<s>"])
         )
-    elif settings.add_bos_token or settings.add_eos_token:
-        start = [settings.token("bos", "<|endoftext|>")] * bool(settings.add_bos_token)
-        end = [settings.token("eos", "<|endoftext|>")] * bool(settings.add_eos_token)
-        if lacking := set(start + end) - vocabulary.keys():
-            raise ClozelabError(f"{folder / 'vocab.json'} is damaged: it lacks {min(lacking)}.")
+    else:
+        add_start_and_end(backend, settings, "<|endoftext|>", "<|endoftext|>")
+    return backend
+
+
+def add_start_and_end(backend: tokenizers.Tokenizer, settings: TokenizerSettings, bos: str, eos: str) -> None:
+    """If the settings ask for them. `bos` and `eos` are their usual names."""
+    start = [settings.token("bos", bos)] * bool(settings.add_bos_token)
+    end = [settings.token("eos", eos)] * bool(settings.add_eos_token)
+    ids = {name: backend.token_to_id(name) for name in start + end}
+    if lacking := [name for name in ids if ids[name] is None]:
+        raise ValueError(f"it lacks {lacking[0]}")
+    if ids:
         backend.post_processor = processors.TemplateProcessing(
             single=[*start, "$A", *end],
             pair=[*start, "$A", *end, *start, "$B", *end],
-            special_tokens=[(name, vocabulary[name]) for name in set(start + end)],
+            special_tokens=list(ids.items()),
         )
-    return backend
 
 
 def apply_style(backend: tokenizers.Tokenizer, style: Style | None, settings: TokenizerSettings) -> None:
@@ -69,8 +76,8 @@ def apply_style(backend: tokenizers.Tokenizer, style: Style | None, settings: To
         backend.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     elif style in ("gpt2", "roberta") and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel):
         backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=bool(spaced))
-    elif style in ("t5", "xlm-roberta") and isinstance(model, models.Unigram):
-        scheme = "never" if style == "xlm-roberta" and spaced is False else "always"
+    elif style in ("t5", "xlm-roberta", "camembert") and isinstance(model, models.Unigram):
+        scheme = "never" if style != "t5" and spaced is False else "always"
         backend.pre_tokenizer = pre_tokenizers.Metaspace(_SPACE, prepend_scheme=scheme)
     elif style == "llama" and isinstance(model, models.BPE) and not _reads_bytes(backend):
         # Unless it is legacy, a text that follows a special token gets no space before it.

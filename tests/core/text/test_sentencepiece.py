@@ -67,6 +67,46 @@ def test_masks_and_sentinels_are_found_and_typed_ones_stay_text(pair):
     }
 
 
+LLAMA = {"tokenizer_class": "LlamaTokenizer", "add_bos_token": True}
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("xlm-roberta", {}),
+        ("xlm-roberta", {"add_prefix_space": False}),
+        ("camembert", {}),
+        ("llama", LLAMA),
+        ("llama", LLAMA | {"legacy": True, "add_eos_token": True}),
+        ("llama", LLAMA | {"add_prefix_space": False, "add_bos_token": False}),
+        ("llama", {"tokenizer_class": "LlamaTokenizer"}),
+        ("llama", {}),
+    ],
+)
+def test_the_files_of_xlm_r_camembert_and_llama(tmp_path, family, settings):
+    if family == "llama":
+        options = {
+            "byte_fallback": True,
+            "normalization_rule_name": "identity",
+            "user_defined_symbols": "<pre>",
+        }
+        options |= {"remove_extra_whitespaces": False, "allow_whitespace_only_pieces": True}
+        lines = [*SENTENCES, *["a    b"] * 50]
+        files = {"tokenizer.model": trained(lines, 700, model_type="bpe", **options)}
+    else:
+        files = {"sentencepiece.bpe.model": trained(SENTENCES, 400)}
+    ours, theirs = write(tmp_path, family, settings, files)
+    texts = [*SENTENCES, *GERMAN, *WORDS, " a     b\n\tc ", "a<pre>the end"]
+    assert [ours.template.wrap(ours.ids(text))[0] for text in texts] == theirs(texts).input_ids
+    assert (
+        ours.template.wrap(ours.ids("a ship"), ours.ids("the sea"))[0]
+        == theirs("a ship", "the sea").input_ids
+    )
+    assert (ours.mask_id, ours.size) == (theirs.mask_token_id, len(theirs))
+    assert ours.decode(ours.ids(SENTENCES[0])) == theirs.decode(ours.ids(SENTENCES[0]))
+    assert theirs.convert_tokens_to_ids("</s>") not in ours.ids("a </s> b")
+
+
 @pytest.fixture(scope="module")
 def marian(tmp_path_factory):
     files = {"source.spm": trained(SENTENCES, 400), "target.spm": trained(GERMAN, 40)}
