@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from msgspec import Struct
 from torch import Tensor, nn
 
 from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
-from core.models.bodies import EncoderDecoder
+from core.models.bodies import Body, Encoder, EncoderDecoder
 from core.models.config import Head, Kind, ModelConfig
 from core.models.heads import VocabularyHead
 from core.models.settings import (
@@ -30,6 +30,7 @@ _MAX_TOKENS = 2048
 
 
 class _Settings(Struct, kw_only=True):
+    architectures: list[str] | None = None
     vocab_size: Size
     d_model: Size
     d_kv: Size
@@ -54,8 +55,7 @@ class _Settings(Struct, kw_only=True):
 class T5Stack(Stack):
     """The encoder or the decoder. Position enters as a learned bias on attention, which all blocks share."""
 
-    def __init__(self, config: ModelConfig, given: _Settings, *, decoder: bool) -> None:
-        super().__init__()
+    def build(self, config: ModelConfig, given: _Settings, *, decoder: bool) -> Self:
         self.dropout = dropout = given.dropout_rate
         self.distances = Embedding(given.relative_attention_num_buckets, config.heads)
         self.bias = RelativeBias(self.distances, given.relative_attention_max_distance, both_ways=not decoder)
@@ -86,6 +86,7 @@ class T5Stack(Stack):
             for _ in range(config.decoder_blocks if decoder else config.blocks)
         )
         self.final_norm = norm()
+        return self
 
     def before_blocks(self, x: Tensor) -> Tensor:
         return drop_out(x, self.dropout * self.training)
@@ -100,10 +101,12 @@ class T5Body(EncoderDecoder):
 
     def __init__(self, config: ModelConfig, given: _Settings) -> None:
         super().__init__(config)
-        self.encoder, self.decoder = (
-            T5Stack(config, given, decoder=False),
-            T5Stack(config, given, decoder=True),
-        )
+        self.encoder = T5Stack().build(config, given, decoder=False)
+        self.decoder = T5Stack().build(config, given, decoder=True)
+
+
+class T5Encoder(T5Stack, Encoder):
+    """The encoder alone, as Sentence-T5 and GTR keep it."""
 
 
 class T5(Architecture):
@@ -133,8 +136,13 @@ class T5(Architecture):
             start_id=given.pad_token_id if start_id is None else start_id,
             end_ids=token_ids(given.eos_token_id),
         )
+        if f"{self.reference}EncoderModel" in (given.architectures or ()):
+            self.config = replace(self.config, kind=Kind.ENCODER, decoder_blocks=0, start_id=None)
+            self.about = "It is T5's encoder alone, which learns position as a bias on attention."
 
-    def build_body(self) -> T5Body:
+    def build_body(self) -> Body:
+        if self.config.kind is Kind.ENCODER:
+            return T5Encoder(self.config).build(self.config, self.given, decoder=False)
         return T5Body(self.config, self.given)
 
     def body_keys(self) -> list[Key]:
@@ -144,11 +152,12 @@ class T5(Architecture):
             "final_norm": "final_layer_norm",
         }
         for stack, blocks in (("encoder", self.config.blocks), ("decoder", self.config.decoder_blocks)):
-            keys += layer_keys(once, f"{stack}.", f"{stack}.", bias=False)
+            ours = "" if self.config.kind is Kind.ENCODER else f"{stack}."
+            keys += layer_keys(once, ours, f"{stack}.", bias=False) if blocks else []
             names = self._block_names(decoder=stack == "decoder")
             for index in range(blocks):
                 keys += layer_keys(
-                    names, f"{stack}.blocks.{index}.", f"{stack}.block.{index}.layer.", bias=False
+                    names, f"{ours}blocks.{index}.", f"{stack}.block.{index}.layer.", bias=False
                 )
         return keys
 
@@ -168,8 +177,13 @@ class T5(Architecture):
         }
         return names | {"feed_forward_norm": f"{last}.layer_norm"}
 
+    def untrained(self, head: Head) -> str | None:
+        return "it is T5's encoder alone, for sentence vectors" if self.config.kind is Kind.ENCODER else None
+
     @property
     def heads(self) -> Mapping[Head, HeadLayout]:
+        if self.config.kind is Kind.ENCODER:
+            return {}
         # The first T5 rescales before its tied head; T5 1.1 and FLAN-T5 do not.
         scaled = self.given.scale_decoder_outputs
         scaled = self.given.tie_word_embeddings is not False if scaled is None else scaled

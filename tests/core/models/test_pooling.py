@@ -22,7 +22,11 @@ def as_sentence_encoder(source, folder, pooling, later=(), **settings):
     shutil.copytree(source, folder)
     kinds = ["Transformer", "Pooling", *later]
     modules = [
-        {"path": f"{index}_{kind}" if index else "", "type": f"sentence_transformers.models.{kind}"}
+        {
+            "name": kind,
+            "path": f"{index}_{kind}" if index else "",
+            "type": f"sentence_transformers.models.{kind}",
+        }
         for index, kind in enumerate(kinds)
     ]
     files = {"modules.json": modules, "1_Pooling/config.json": pooling, "sentence_bert_config.json": settings}
@@ -105,3 +109,33 @@ def test_a_step_that_clozelab_lacks_is_refused_by_name(tiny, tmp_path, pooling, 
         clozelab.sentence_vectors(
             as_sentence_encoder(tiny("bert"), tmp_path / "model", pooling, later), TEXTS
         )
+
+
+def assert_vectors_of_sentence_transformers(name, folder):
+    from sentence_transformers import SentenceTransformer
+
+    expected = SentenceTransformer(str(folder), device="cpu").float().encode(TEXTS)
+    assert_close(clozelab.sentence_vectors(name, TEXTS).vectors, expected, atol=2e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["t5", "mt5"])
+def test_t5s_encoder_alone_gives_vectors_and_refuses_the_rest(hub, tiny, tmp_path, colours, pack_all, family):
+    source = shutil.copytree(tiny(family), tmp_path / "whole")
+    hf.AutoModelForTextEncoding.from_pretrained(tiny(family)).save_pretrained(source)
+    (source / "tokenizer_config.json").write_text('{"extra_ids": 0}', encoding="utf-8")
+    pooling = {"word_embedding_dimension": 32, "pooling_mode_mean_tokens": True}
+    hub.offer("me/t5", folder := as_sentence_encoder(source, tmp_path / "model", pooling))
+    assert_vectors_of_sentence_transformers("me/t5", folder)
+    for refused in (
+        lambda: clozelab.fill_mask("me/t5", "a [MASK]"),
+        lambda: clozelab.generate("me/t5", "Once"),
+        lambda: clozelab.finetune(model="me/t5", task="classification", train=colours),
+    ):
+        with pytest.raises(ClozelabError, match=r"me/t5 has no \S+ head"):
+            refused()
+
+
+@pytest.mark.real_models
+@pytest.mark.acceptance
+def test_sentence_t5(real):
+    assert_vectors_of_sentence_transformers(*[real("sentence-transformers/sentence-t5-base")] * 2)
