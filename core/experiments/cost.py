@@ -40,7 +40,7 @@ def _model_of(design: Design, compute: Compute, stage: Stage) -> tuple[ModelConf
         return new_config(planned, planned.shape.vocabulary), lambda texts: [
             round(len(each) / _CHARACTERS_A_TOKEN) for each in texts
         ]
-    tokenizer = load_tokenizer(locate(stage.model))
+    tokenizer = load_tokenizer(locate(stage.model, tokenizer_only=True))
     return read_config(locate(stage.model), stage.model), lambda texts: list(
         map(len, tokenizer.ids_of_many(texts))
     )

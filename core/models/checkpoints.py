@@ -19,6 +19,7 @@ from core.jobs.events import Steps
 from core.models import packing
 from core.models.architecture import architecture_of
 from core.models.config import Head, Kind, ModelConfig
+from core.models.lora import Lora
 from core.models.model import HEAD_NAMES, Model
 from core.models.nearest import suggestion
 from core.models.packing import kept_plain, layers_to_pack, pack, width_on_offer
@@ -32,7 +33,7 @@ from core.models.settings import (
     read_settings,
     token_ids,
 )
-from core.models.sources.locating import weight_paths
+from core.models.sources.locating import base_folder, settings_path, tokenizer_folder, weight_paths
 from core.models.sources.sentence_modules import read_sentence_files, save_sentence_files
 from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
@@ -51,21 +52,25 @@ class Checkpoint:
 
     def __init__(self, folder: Path, name: str, *, mapped: bool = False) -> None:
         """`mapped` uses the file's pages as they are: quick, but only for a file that never changes."""
-        self.folder, self.name, self._mapped = folder, name, mapped
+        base = base_folder(folder)
+        self.folder, self.name, self._mapped = folder, name, mapped and base == folder
         config = read_config(folder, name)
         self._architecture = architecture_of(config.stored)
         body_keys = self._architecture.body_keys()
         self._saved_at = time_stamps(folder)
-        self._tensors = read_weights(folder, self._architecture, body_keys, mapped=mapped)
+        self._tensors = read_weights(base, self._architecture, body_keys, mapped=self._mapped)
+        tied = config.stored.get("tie_word_embeddings", self._architecture.tied_by_default) is not False
+        if base != folder:
+            lora = Lora(folder, self._architecture)
+            self._tensors = lora.added_to(self._tensors, tied=tied)
+            config = lora.configured(config, self._tensors)
         embeddings = next(self._tensors[key.stored] for key in body_keys if key.ours == ("tokens.weight",))
         output = self._tensors.get(self._architecture.output_key)
-        if output is None:
-            tied = config.stored.get("tie_word_embeddings", self._architecture.tied_by_default) is not False
-        else:
+        if output is not None:
             tied = output is embeddings or torch.equal(output(), embeddings())
         self.config = replace(config, tied=tied)
         self.heads = tuple(filter(self._has_head, self._architecture.heads))
-        self.tokenizer = load_tokenizer(folder)
+        self.tokenizer = load_tokenizer(tokenizer_folder(folder))
         entries = self.tokenizer.size
         if self.tokenizer.mask_id == config.vocabulary == entries - 1:  # BART for summaries left it out
             self.tokenizer, entries = replace(self.tokenizer, mask_id=None), entries - 1
@@ -202,7 +207,7 @@ class Checkpoint:
 
 def time_stamps(folder: Path) -> tuple[int, ...]:
     """They show that a folder was saved over."""
-    return tuple(path.stat().st_mtime_ns for path in (*weight_paths(folder), folder / "config.json"))
+    return tuple(path.stat().st_mtime_ns for path in (*weight_paths(folder), settings_path(folder)))
 
 
 def count_parameters(folder: Path, config: ModelConfig) -> int:
@@ -215,6 +220,8 @@ def count_parameters(folder: Path, config: ModelConfig) -> int:
 
 
 def read_config(folder: Path, name: str) -> ModelConfig:
+    """An adapter has that of its base model."""
+    folder = base_folder(folder)
     stored, path = read_stored_config(folder, name), folder / _GENERATION
     generation = read_json(path) if path.is_file() else {}
     with _blaming(folder / "config.json", stored):

@@ -10,7 +10,13 @@ from core.jobs.wording import file_size, short_count
 from core.models.config import Kind, ModelConfig
 from core.models.nearest import suggestion
 from core.models.sources.catalogue import find_preset, model_title
-from core.models.sources.locating import fetch_model, find_folder, plan_download, weight_paths
+from core.models.sources.locating import (
+    fetch_model,
+    find_folder,
+    plan_download,
+    tokenizer_folder,
+    weight_paths,
+)
 from core.storage.compute import BYTES_A_WEIGHT
 from core.text.backend.settings import read_tokenizer_settings
 
@@ -60,7 +66,8 @@ def inspect_model(name: str, precision: str = "exact") -> Steps[ModelFacts]:
         folder, _, download_bytes = yield from plan_download(name)
     else:
         weight_paths(folder)
-        read_tokenizer_settings(folder, has_json=(folder / "tokenizer.json").is_file())
+        source = tokenizer_folder(folder)
+        read_tokenizer_settings(source, has_json=(source / "tokenizer.json").is_file())
     from core.models.checkpoints import count_parameters, read_config  # it imports torch
 
     config, title = read_config(folder, name), model_title(name)

@@ -18,19 +18,26 @@ from core.jobs.errors import ClozelabError, expected_message
 from core.models.architecture import Architecture, Key
 from core.models.sources.locating import weight_paths
 
-Stored: TypeAlias = dict[str, Callable[[], Tensor]]  # each is read when it is wanted
+Reader: TypeAlias = Callable[[], Tensor]
+Stored: TypeAlias = dict[str, Reader]  # each is read when it is wanted
 _OLD_NORM_NAMES = {"gamma": "weight", "beta": "bias"}
 # What safetensors, and torch's zip and pickle readers, raise for a bad file
 _DAMAGE = (SafetensorError, UnpicklingError, RuntimeError, EOFError, OSError, IndexError, struct.error)
 
 
 def read_tensors(folder: Path) -> dict[str, Tensor]:
-    return {name: read() for path in weight_paths(folder) for name, read in _open(path, mapped=False).items()}
+    return {
+        name: read()
+        for path in weight_paths(folder)
+        for name, read in open_weights(path, mapped=False).items()
+    }
 
 
 def read_weights(folder: Path, architecture: Architecture, body_keys: list[Key], *, mapped: bool) -> Stored:
     stored = {
-        name: read for path in weight_paths(folder) for name, read in _open(path, mapped=mapped).items()
+        name: read
+        for path in weight_paths(folder)
+        for name, read in open_weights(path, mapped=mapped).items()
     }
     prefix = architecture.prefix
     body_alone = not any(name.startswith(prefix) for name in stored)
@@ -60,7 +67,7 @@ def read_weights(folder: Path, architecture: Architecture, body_keys: list[Key],
     return tensors
 
 
-def _open(path: Path, *, mapped: bool) -> Stored:
+def open_weights(path: Path, *, mapped: bool) -> Stored:
     with _naming_damage(path):
         if path.suffix == ".safetensors":
             file = safe_open(path, "pt", backend="mmap" if mapped else "pread")

@@ -48,7 +48,7 @@ from core.jobs.errors import MAX_SEED, ClozelabError
 from core.models.config import Head, Kind
 from core.models.registry import read_decoding_settings, read_stored_config
 from core.models.sources.catalogue import Need, find_preset
-from core.models.sources.locating import locate
+from core.models.sources.locating import base_folder, locate
 from core.models.units import Units
 
 _USUAL_LENGTH = 64
@@ -270,7 +270,7 @@ class DecodingPage(Page):
         for each in self.columns:
             if each.strategy.own and (request := self._request(each)):
                 with suppress(ClozelabError, OSError):
-                    stored = read_decoding_settings(locate(request.model))
+                    stored = read_decoding_settings(base_folder(locate(request.model)))
                     each.set_strategy(resolved(each.strategy, stored, request.model))
 
     def _stops(self) -> bool:
@@ -303,7 +303,7 @@ class DecodingPage(Page):
         self._proposed_length = _USUAL_LENGTH
         with suppress(ClozelabError, OSError, LookupError, TypeError):
             if Path(name).is_absolute():
-                context = read_stored_config(locate(name), name)["n_positions"]
+                context = read_stored_config(base_folder(locate(name)), name)["n_positions"]
                 self._proposed_length = min(max(1, int(context // 2)), _USUAL_LENGTH)
         self.length.setValue(self._proposed_length)
 

@@ -9,8 +9,9 @@ from core.data.catalogue import public_sets
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, quietly
 from core.jobs.wording import counted, file_size
+from core.models.sources.adapter_settings import read_adapter
 from core.models.sources.downloads import fetch_for_lessons
-from core.models.sources.locating import downloaded, packed_folder, weight_paths
+from core.models.sources.locating import base_folder, downloaded, packed_folder, weight_paths
 from core.storage.converting import from_json
 from core.storage.files import checksum, read_versioned_json, staged_file, staged_folder, write_json
 from core.storage.lessons import Lesson, built_in_lessons, write_lesson
@@ -39,11 +40,17 @@ class Packed(Event):
 def _model_files(name: str) -> dict[str, Path]:
     """Without other programs' kinds of weights. Ours come last, to mark a whole copy."""
     folder = downloaded(name)
-    assert folder
-    weights, room = weight_paths(folder), packed_folder(name).relative_to(data_folder())
+    if folder is None:
+        raise ClozelabError(f"{name} is no model from the Hub, so it cannot be packed.")
+    weights = [each for each in weight_paths(folder) if each.parent == folder]
+    room, base = packed_folder(name).relative_to(data_folder()), dict[str, Path]()
+    if base_folder(folder) != folder:
+        base = _model_files(read_adapter(folder).base)
     others = [each for each in folder.rglob("*") if each.is_file() and each.suffix not in _WEIGHTS]
     modules = [each for each in folder.glob("[0-9]*/*") if each.suffix in (".safetensors", ".bin")]
-    return {(room / each.relative_to(folder)).as_posix(): each for each in (*others, *modules, *weights)}
+    return base | {
+        (room / each.relative_to(folder)).as_posix(): each for each in (*others, *modules, *weights)
+    }
 
 
 def make_pack(lessons: Sequence[Lesson], target: Path) -> Job:

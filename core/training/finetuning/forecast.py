@@ -14,7 +14,7 @@ from core.jobs.events import Job, quietly
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
 from core.models.sources.catalogue import model_title
-from core.models.sources.locating import locate
+from core.models.sources.locating import locate, tokenizer_folder
 from core.nn.devices import choose_device
 from core.tasks.registry import TASKS
 from core.tasks.spec import TaskSpec
@@ -35,7 +35,7 @@ _OPERATIONS_TO_CALL_A_BLOCK = 4e8  # the time in Python, which is most of a tiny
 
 def forecast(request: Finetuning) -> Job:
     spec, recipe, folder = TASKS[request.task], request.recipe, locate(request.model)
-    config, tokenizer = read_config(folder, request.model), load_tokenizer(folder)
+    config, tokenizer = read_config(folder, request.model), load_tokenizer(tokenizer_folder(folder))
     config.require(spec.title, model_title(request.model), *spec.kinds)
     splits = yield from quietly(read_splits(request))  # those notices are shown where the file is opened
     held = [example for each in splits.validation for example in each.examples]

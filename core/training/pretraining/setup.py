@@ -53,7 +53,7 @@ def new_config(
 def wanted_tokenizer(request: PretrainSettings) -> Tokenizer | NewTokenizer:
     role = OBJECTIVES[request.objective].kind.value
     if request.model:
-        return load_tokenizer(locate(request.model))
+        return load_tokenizer(locate(request.model, tokenizer_only=True))
     if request.tokenizer:
         return for_role(load_tokenizer(locate(request.tokenizer, tokenizer_only=True)), role)
     return NewTokenizer(request.shape.vocabulary, role)
