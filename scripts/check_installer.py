@@ -76,7 +76,7 @@ def main() -> None:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("XDG_", "PYTHON", "VIRTUAL_ENV"))
+        if not name.startswith(("XDG_", "PYTHON", "VIRTUAL_ENV", "ZDOTDIR"))  # uv edits the shell's profile
     }
     environment |= {
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),  # for uv
