@@ -26,6 +26,7 @@ from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.nn.adapters import add_lora, freeze_from_below
 from core.nn.devices import choose_device
+from core.nn.fast_paths import report_fallbacks
 from core.tasks.registry import TASKS
 from core.tasks.task import AnyTask, task_class
 from core.training.finetuning.settings import Finetuning
@@ -87,6 +88,7 @@ def _read_as_before(
 def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyTask]:
     spec, kind, recipe = TASKS[request.task], task_class(TASKS[request.task]), request.recipe
     device, name = choose_device(request.compute), model_title(request.model)
+    yield from report_fallbacks()
     yield Progress(f"Loading {name}")
     checkpoint = Checkpoint(locate(request.model), name)
     checkpoint.config.require(spec.title, name, *spec.kinds)

@@ -19,6 +19,7 @@ from core.models.new.starts import start_quick, start_textbook
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.nn.devices import choose_device, trains_in_bfloat16
+from core.nn.fast_paths import report_fallbacks
 from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
@@ -89,6 +90,7 @@ def resume_pretraining(run: Run, compute: Compute, control: Control) -> Job:
 
 def _prepare(request: PretrainSettings) -> Steps[_Ready]:
     device = choose_device(request.compute)
+    yield from report_fallbacks()
     base, wanted = base_config(request) if request.model else None, wanted_tokenizer(request)
     yield from check_fits(request)
     separate = replace(request.corpus, paths=request.validation) if request.validation else None

@@ -21,7 +21,7 @@ from core.storage.compute import Compute
 from core.training.events import Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
-from tests.support.jobs import last
+from tests.support.jobs import last, notices
 from tests.support.tiny_models import GENERATORS
 
 needs_gpu = pytest.mark.skipif(devices.available_devices() == ("cpu",), reason="no GPU")
@@ -36,7 +36,7 @@ def test_auto_takes_the_best_device(monkeypatch, pack_all, cuda, mps, chosen):
     assert devices.choose_device(Compute("cpu")).type == "cpu"
 
 
-def test_a_card_that_this_torch_has_no_kernels_for_is_passed_over(monkeypatch, pack_all, tiny):
+def test_a_card_that_this_torch_has_no_kernels_for_is_passed_over(monkeypatch, pack_all, tiny, colours):
     def ones(*shape, device=None, plain=torch.ones, **options):
         if device == "cuda":
             raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nMore")
@@ -50,6 +50,8 @@ def test_a_card_that_this_torch_has_no_kernels_for_is_passed_over(monkeypatch, p
         assert len(clozelab.fill_mask(tiny("bert"), "a [MASK]", top=3).rows) == 3
     with pytest.raises(ClozelabError, match=r"cuda is not available.*no kernel image.*installer again"):
         devices.choose_device(Compute("cuda"))
+    training = FinetuneRequest(str(tiny("bert")), colours, recipe=Recipe(max_steps=1))
+    assert "no kernel image" in notices(training.run())
     report = last(report_device(Compute("auto")), DeviceReport)
     assert (report.name, report.available) == ("CPU", ("cpu",))
     assert report.advice.startswith("There is a GPU, but this torch cannot compute on it. ")
