@@ -1,10 +1,7 @@
 """Public data sets: those in the catalogue, checked by their SHA-256, and the Hub's Parquet ones."""
 
 import hashlib
-import http.client
 import re
-import threading
-import urllib.request
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,9 +10,8 @@ from pathlib import Path
 import msgspec
 
 from core.data.files.text import MAX_BYTES
-from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Event, Job, Notice, Progress, Steps
-from core.jobs.waiting import abandonable
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Job, Notice, Steps
 from core.jobs.wording import listed
 from core.storage import hub
 from core.storage.files import checksum, staged_file, write_json
@@ -114,24 +110,7 @@ def fetch_source(source: str) -> Job:
 def _download(file: PublicFile, target: Path) -> Steps[None]:
     if target.is_file() and checksum(target) == file.sha256:
         return
-    received = bytearray()
-
-    def transfer(abandoned: threading.Event) -> None:
-        try:
-            with urllib.request.urlopen(file.url, timeout=30) as reply:
-                while (
-                    len(received) <= file.bytes and not abandoned.is_set() and (chunk := reply.read1(65536))
-                ):
-                    received.extend(chunk)
-        except (OSError, http.client.HTTPException) as error:
-            raise ClozelabError(
-                expected_message(error)
-                or f"{file.name} could not be downloaded ({error}). Check the network and try again."
-            ) from error
-
-    yield from abandonable(
-        transfer, lambda: Progress(f"Downloading {file.name}", len(received), file.bytes, True)
-    )
+    received = yield from hub.download_address(file.url, file.name, file.bytes)
     if hashlib.sha256(received).hexdigest() != file.sha256:
         raise ClozelabError(
             f"The download of {file.name} does not have the expected SHA-256, so it was not kept."

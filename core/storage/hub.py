@@ -203,6 +203,35 @@ def download(
     return (yield from _errand(repo, kind, transfer, lambda: Progress(label, done, total, in_bytes=True)))
 
 
+def download_address(url: str, name: str, size: int) -> Steps[bytes]:
+    """A file from another site, through the same proxy and with the same patience. No token is sent."""
+    received = bytearray()
+
+    def transfer(ask: _Ask, abandoned: threading.Event) -> bytes:
+        from huggingface_hub import get_session
+
+        def fetch() -> bytes:
+            with get_session().stream("GET", url, timeout=_TIMEOUT_SECONDS, follow_redirects=True) as reply:
+                if reply.is_error:
+                    raise ClozelabError(
+                        f"{name} could not be downloaded (HTTP {reply.status_code}). Try again later."
+                    )
+                for chunk in reply.iter_bytes():
+                    received.extend(chunk)
+                    if len(received) > size or abandoned.is_set():
+                        break
+            return bytes(received)
+
+        content: bytes = ask(fetch)
+        return content
+
+    return (
+        yield from _errand(
+            name, "file", transfer, lambda: Progress(f"Downloading {name}", len(received), size, True)
+        )
+    )
+
+
 def _reporter(advance: Callable[[int], None]) -> Any:
     """The Hub client reports bytes only to a progress-bar class."""
     from tqdm import tqdm

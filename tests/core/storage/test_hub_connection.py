@@ -10,7 +10,7 @@ import pytest
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
-from core.storage.hub import download, list_files, sign_in
+from core.storage.hub import download, download_address, list_files, sign_in
 from tests.support.jobs import finish, notices, value_of
 from tests.support.socks_server import SocksServer
 
@@ -113,3 +113,10 @@ def test_only_a_token_that_works_is_stored_and_no_message_shows_one(hub, token_f
     assert token_file.read_text(encoding="utf-8") == hub.token
     monkeypatch.setenv("HF_TOKEN", "hf_Another")
     assert notices(sign_in(hub.token)).endswith("HF_TOKEN is set, and overrules it.")
+
+
+def test_a_public_data_set_comes_through_the_proxy_and_waits_too(hub, proxy, monkeypatch):
+    hub.repos["me/data"], hub.limits = {"a.tsv": b"good"}, {("GET", "a.tsv"): [{"Retry-After": "1"}]}
+    monkeypatch.setenv("ALL_PROXY", f"socks5://{proxy.address}")
+    assert value_of(download_address(f"{hub.url}/me/data/resolve/main/a.tsv", "a.tsv", 4)) == b"good"
+    assert proxy.connections == len(hub.requests) == 2
