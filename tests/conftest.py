@@ -3,6 +3,8 @@ from functools import cache
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("CLOZELAB_TEST_PLATFORM", "offscreen")
+if "WINDIR" in os.environ:  # offscreen, Qt does not ask Windows for its fonts
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the references
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
