@@ -25,6 +25,7 @@ check-wheel: .venv/.installed
 acceptance: .venv/.installed
 	CLOZELAB_FULL_TESTS=1 $(BIN)/python -m pytest -m acceptance
 	$(BIN)/python -m scripts.check_install --git
+	$(BIN)/python -m scripts.check_install --project build/pictures
 	$(BIN)/python -m scripts.check_installer
 
 # Run it on a quiet machine with a screen. It needs CLOZELAB_DATASETS.

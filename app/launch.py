@@ -18,6 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # The Hub client's own warnings and bars would repeat our messages. It reads these when it is imported.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")  # on Windows, it asks for Developer Mode
     tune_torch()
     make_downloads_interruptible()
     if arguments:

@@ -2,7 +2,8 @@
 
 pip chooses the newest releases that pyproject.toml allows. Only torch is held at the tested one, since
 another build is several gigabytes. With `--git`, the last commit is installed in place of a wheel,
-and its window also trains on a Label Studio export, which needs CLOZELAB_DATASETS.
+and its window also trains on a Label Studio export, which needs CLOZELAB_DATASETS. So does `--project`, which
+runs `own_project.py`.
 """
 
 import argparse
@@ -80,6 +81,10 @@ class Installation:
     def command(self, *words: object) -> Any:
         return json.loads(self.run("clozelab", *words, "--json"))
 
+    def script(self, name: str, *words: object) -> Any:
+        source = (ROOT / "scripts" / name).read_text(encoding="utf-8")
+        return json.loads(self.run("python", "-c", as_installed(source), *words))
+
 
 def expect(what: str, found: object, expected: object) -> None:
     if found != expected:
@@ -116,11 +121,22 @@ def _use(installed: Installation) -> None:
 
 def _train_in_the_window(installed: Installation) -> None:
     sentences = Path(os.environ["CLOZELAB_DATASETS"], "sst2", "train.tsv").resolve()
-    script = as_installed((ROOT / "scripts/train_in_window.py").read_text(encoding="utf-8"))
-    export, table = json.loads(installed.run("python", "-c", script, sentences))
+    export, table = installed.script("train_in_window.py", sentences)
     expect("The export's layout", export["layout"].partition(" · ")[0], "Label Studio, JSON")
     expect(f"A live curve, redrawn {export['redrawn']} times", export["redrawn"] > 5, True)
     expect("The export's scores beside the TSV's", export["scores"], table["scores"])
+
+
+def _own_project(installed: Installation, pictures: Path) -> None:
+    folds = Path(os.environ["CLOZELAB_DATASETS"], "nlupp_banking").resolve()
+    pictures.mkdir(parents=True, exist_ok=True)
+    found = installed.script("own_project.py", folds, pictures.resolve())
+    expect("BERT-base fills the mask", found["filled"], "paris")
+    expect(f"The run, at steps {found['steps']}", found["endings"], ["stopped", "finished"])
+    expect(f"The export's labels, with {found['scores']}", *found["labels"])
+    expect("ONNX Runtime knows a card", "'card'" in found["example"].splitlines()[0], True)
+    expect("The points of the curve in the window", found["points"], found["steps"][1])
+    expect("Strategies that wrote", sum(map(bool, found["written"])), 5)
 
 
 def build_wheel(scratch: Path) -> Path:
@@ -136,7 +152,9 @@ def build_wheel(scratch: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--git", action="store_true")
-    from_git = parser.parse_args().git
+    parser.add_argument("--project", type=Path, metavar="PICTURES")
+    arguments = parser.parse_args()
+    from_git = arguments.git
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
         source = f"git+{ROOT.as_uri()}" if from_git else str(build_wheel(scratch))
@@ -145,6 +163,8 @@ def main() -> None:
         _use(installed)
         if from_git:
             _train_in_the_window(installed)
+        if arguments.project:
+            _own_project(installed, arguments.project)
 
 
 if __name__ == "__main__":

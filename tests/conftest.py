@@ -1,10 +1,13 @@
 import os
+import sys
 from functools import cache
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = os.environ.get("CLOZELAB_TEST_PLATFORM", "offscreen")
-if "WINDIR" in os.environ:  # offscreen, Qt does not ask Windows for its fonts
-    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
+if sys.platform == "win32":
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))  # for offscreen Qt
+    # Most accounts may make no links. Wine reports that it has made one, and makes nothing.
+    os.environ["HF_HUB_DISABLE_SYMLINKS"] = "1"
 os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the references
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
