@@ -69,7 +69,7 @@ def _look(run: Path, pictures: Path) -> dict[str, object]:
     runs.table.selectRow([each.folder for each in runs.runs].index(run))
     _rest(window)
     window.grab().save(str(pictures / "run.png"))
-    points = len(runs.comparison.plot.as_table()[1])
+    points = len(list(runs.comparison.plot.as_table()[1]))
     decoding = window.open_page("Decoding")
     assert isinstance(decoding, DecodingPage)
     decoding.picker.choose("gpt2")

@@ -5,8 +5,15 @@ import sys
 import threading
 
 _inherited_torch = threading.Event()
+
+
+def _note_fork() -> None:
+    if "torch" in sys.modules:
+        _inherited_torch.set()
+
+
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=lambda: "torch" in sys.modules and _inherited_torch.set())
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 def prepare_if_forked() -> None:
