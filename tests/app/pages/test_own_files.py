@@ -10,6 +10,7 @@ import clozelab
 from app.commands.parser import run_command
 from core.storage.runs import stored_runs
 from tests.support.driver import LEFT
+from tests.support.reading import shown_on
 from tests.support.task_files import task_file
 
 
@@ -106,6 +107,14 @@ def test_a_region_of_the_map_lists_its_examples(user, page, learner, colours):
     assert view.review.table.rows()[0][-1] == "✓ accepted"
     user.key(plot, Qt.Key.Key_Right)
     assert {each.place for each in view.review.suspects} != {at for at in range(80) if x[at] <= middle[0]}
+
+
+def test_texts_that_the_model_cannot_read_are_named_and_left_off_the_map(user, page, learner, colours):
+    colours.write_bytes(colours.read_bytes() + "😍😍😍\trare\n🤮\trare\n".encode())
+    audit = audit_of(user, page, learner, colours, "Map")
+    assert "cannot read 2 texts" in shown_on(page)
+    assert [row[0] for row in audit.map.plot.as_table()[1]] == list(range(1, 81))
+    assert len(audit.suspects.table.rows()) == 80
 
 
 def test_errors_by_class_advice_and_the_export(user, page, tmp_path):
