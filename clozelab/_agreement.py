@@ -8,7 +8,7 @@ from clozelab._judges import JudgeOptions, judges_of
 from clozelab._options import (
     File,
     check_options,
-    path_of,
+    one_file,
     several,
 )
 from clozelab._result import Result, table
@@ -57,7 +57,8 @@ def agreement(
         Role.ITEM: several(item_column),
     }
     names = KNOWN_NAMES | {plain_name(name) for own in ([criterion], *columns.values()) for name in own}
-    read = runner.value(read_table(path_of(ratings), names, ReadOptions(encoding=encoding)))
+    file = one_file(ratings, "raters are compared within one table, so put all their rows in it")
+    read = runner.value(read_table(file, names, ReadOptions(encoding=encoding)))
     if is_sheet(read):
         raise ClozelabError(
             f"{read.path.name} is a blind sheet. Import it on the Evaluate page, and export the ratings."

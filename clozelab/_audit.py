@@ -7,7 +7,16 @@ from pathlib import Path
 from typing import Unpack
 
 from clozelab._model import ModelOrName
-from clozelab._options import DataOptions, File, Files, check_options, existing, path_of, reading_of, several
+from clozelab._options import (
+    DataOptions,
+    File,
+    Files,
+    check_options,
+    data_files,
+    path_of,
+    reading_of,
+    several,
+)
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
 from clozelab._splitting import SplitOptions, split_request
@@ -16,7 +25,8 @@ from core.audit.requests import AuditRequest, MapRequest, check_audited
 from core.audit.results import Audited, Mapped, NearDuplicate
 from core.baselines.results import SENTENCE_MODEL
 from core.data.examples import LabelledData
-from core.data.files.sources import source_checksum
+from core.data.files.sources import files_of, parts_of, source_checksum
+from core.data.files.table import place_of
 from core.data.files.writing import check_table_target, save_table
 from core.data.labels.names import label_key
 from core.data.reading import read_examples
@@ -36,6 +46,7 @@ class SuspectLabel:
     label: str  # several are joined by |
     suggested: str
     probability: float
+    file: str | None = None  # if there are several
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class Twins:
     texts: list[str]
     labels: list[str]
     similarity: float
+    files: list[str | None]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -56,7 +68,7 @@ class Audit(Result):
 
 @explained
 def audit(
-    file: File,
+    file: Files,
     *,
     task: str,
     validation: Files = (),
@@ -70,14 +82,18 @@ def audit(
     runner, request = Runner(), split_request(model, task, file, validation, options)
     if target := None if out is None else path_of(out):
         check_table_target(target)
-        if any(target.resolve() == each.resolve() for each in (request.train, *request.validation)):
+        if any(
+            target.resolve() == each.resolve()
+            for each in files_of((*parts_of(request.source), *request.validation))
+        ):
             raise ClozelabError(f"The suspects would overwrite {target.name}. Choose another file for them.")
     runner.fetch(request.model)
     found = runner.last(AuditRequest(request).run(), Audited)
     suspects = [
-        SuspectLabel(place + 1, each.line, each.text, each.pair, each.label, "|".join(offers[0]), chance)
+        SuspectLabel(place + 1, line, each.text, each.pair, each.label, "|".join(offers[0]), chance, name)
         for place, chance, offers in found.suspects
         for each in [found.data.examples[place]]
+        for name, line in [place_of(each.line)]
     ]
     rows = [{name: cell for name, cell in asdict(each).items() if cell is not None} for each in suspects]
     if target:
@@ -115,10 +131,11 @@ def audit(
 def _twins(found: NearDuplicate) -> Twins:
     both = found.first, found.second
     return Twins(
-        [each.line for each in both],
+        [place_of(each.line)[1] for each in both],
         [each.text for each in both],
         [each.label for each in both],
         found.similarity,
+        [place_of(each.line)[0] for each in both],
     )
 
 
@@ -132,7 +149,7 @@ class Corrected(Result):
 
 @explained
 def correct(
-    file: File,
+    file: Files,
     *,
     task: str,
     labels: Mapping[int, str | Sequence[str]] | Iterable[tuple[int, str | Sequence[str]]] = (),
@@ -142,13 +159,13 @@ def correct(
     """Correct labels by their examples' numbers, and write a copy of the file with all its corrections."""
     check_options(options, DataOptions)
     check_audited(task)
-    runner, (path,) = Runner(), existing(file)
-    data = runner.value(read_examples(path, reading_of(options), TASKS[task].form))
+    runner, source = Runner(), data_files(file)
+    data = runner.value(read_examples(source, reading_of(options), TASKS[task].form))
     decided = {}
     for number, given in dict(labels).items():
         check_range("An example's number", number, 1, len(data.examples))
         decided[data.examples[number - 1].line] = _known(given, data, is_one=task == "classification")
-    corrections = corrections_of(data, source_checksum(path))
+    corrections = corrections_of(data, source_checksum(source))
     if decided:
         corrections.save(decided)
     changes, target = changes_in(data, corrections), None if out is None else path_of(out)

@@ -32,7 +32,7 @@ class Baselines(Result):
 def baselines(
     *,
     task: str,
-    train: File,
+    train: Files,
     validation: Files = (),
     model: ModelOrName = SENTENCE_MODEL,
     shots: int | None = None,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Unpack
 
-from clozelab._options import DataOptions, File, check_options, path_of, reading_of
+from clozelab._options import DataOptions, Files, check_options, data_files, reading_of
 from clozelab._result import Result, Rows, table
 from clozelab._running import Runner, explained
 from core.data import reading
@@ -27,11 +27,11 @@ class Inspection(Result):
 
 
 @explained
-def inspect_data(file: File, *, task: str, **options: Unpack[DataOptions]) -> Inspection:
+def inspect_data(file: Files, *, task: str, **options: Unpack[DataOptions]) -> Inspection:
     """Show how a file is read for a task."""
     check_options(options, DataOptions)
     runner, form = Runner(), task_named(task).form
-    data = runner.last(reading.inspect_data(path_of(file), reading_of(options), form), LabelledData)
+    data = runner.last(reading.inspect_data(data_files(file), reading_of(options), form), LabelledData)
     rows, found, duplicates = (
         list(map(form.preview, data.examples)),
         data.found,

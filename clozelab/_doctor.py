@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from clozelab._options import File, existing
+from clozelab._options import File, one_file
 from clozelab._result import Result
 from clozelab._running import Runner, explained, training
 from core.data.options import check_encoding
@@ -54,7 +54,8 @@ def check_precision(
     """Measure a model's perplexity and top token at a precision, beside exact."""
     check_encoding(encoding)
     runner = Runner()
-    request = PrecisionRequest(str(model), precision, None if data is None else existing(data)[0], encoding)
+    text = None if data is None else one_file(data, "only the start of one text is measured")
+    request = PrecisionRequest(str(model), precision, text, encoding)
     runner.fetch(str(model))
     cost = runner.last(request.run(), PrecisionCost)
     figures = {name: getattr(cost, name) for name in PrecisionCheck.__annotations__}

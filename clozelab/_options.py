@@ -33,6 +33,7 @@ class DataOptions(TypedDict, total=False):
     skip_labels: Sequence[str]
     whole_labels: bool
     allow_skipping: bool
+    split: str | None
 
 
 def check_options(options: Mapping[str, object], known: type) -> None:
@@ -84,4 +85,24 @@ def existing(files: Files) -> tuple[Path, ...]:
     paths = tuple(map(path_of, several(files)))
     for path in paths:
         check_source(path)
+    return paths
+
+
+def one_file(files: Files, why: str) -> Path:
+    first, *more = data_files(files)
+    if more:
+        raise ClozelabError(f"Give one file, and not {len(more) + 1}: {why}.")
+    return first
+
+
+def data_files(files: Files) -> tuple[Path, ...]:
+    """Where data is needed. A list of files means all of them."""
+    given = list(files) if isinstance(files, Iterable) and not isinstance(files, str) else [files]
+    if not given:
+        raise ClozelabError("The list of files is empty. Give at least one file.")
+    if others := [each for each in given if not isinstance(each, str | os.PathLike)]:
+        raise ClozelabError(f"Give a file's name or a list of them, and not {others[0]!r:.60}.")
+    paths = existing(given)
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ClozelabError("A file is in the list twice, so its examples would count twice. Give each once.")
     return paths

@@ -1,7 +1,7 @@
 """Using a trained model on texts, or on a file."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -10,13 +10,17 @@ from clozelab._options import (
     ComputeOptions,
     DataOptions,
     File,
+    Files,
     check_options,
-    existing,
+    data_files,
     path_of,
     reading_of,
 )
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
+from core.data.files.cells import as_it_was
+from core.data.files.sources import DELIMITED_SUFFIXES, RECORD_SUFFIXES
+from core.data.files.table import place_of
 from core.data.files.writing import check_table_target
 from core.data.forms.form import Reading
 from core.jobs.errors import ClozelabError
@@ -26,6 +30,7 @@ from core.tasks.registry import task_named, task_of
 from core.tasks.results import Evaluated, Outcome, Output, Predicted
 
 _SHOWN = 8
+_DATA_FILES = (*DELIMITED_SUFFIXES, *RECORD_SUFFIXES, ".txt", ".conll", ".conllu")
 
 
 class _Options(DataOptions, ComputeOptions, total=False):
@@ -41,6 +46,7 @@ class Mistake:
     predicted: str
     confidence: float | None
     top: dict[str, float]
+    file: str | None = None  # if there are several
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -67,7 +73,7 @@ class Evaluation(Result):
 @explained
 def evaluate(
     model: ModelOrName,
-    data: File,
+    data: Files,
     *,
     task: str | None = None,
     prefix: str | None = None,
@@ -75,7 +81,7 @@ def evaluate(
 ) -> Evaluation:
     """Score a trained model on a labelled file."""
     check_options(options, _Options)
-    runner, reading = Runner(), Reading(existing(data)[0], reading_of(options))
+    runner, reading = Runner(), Reading.of(data_files(data), reading_of(options))
     loaded = opened(model, options, runner)
     from core.tasks import applying
 
@@ -109,8 +115,9 @@ def evaluate(
 
 def _mistake(outcome: Outcome) -> Mistake:
     example, top = outcome.example, dict(outcome.bars[:TOP])
+    file, line = place_of(example.line)
     return Mistake(
-        example.line, example.text, example.pair, example.target, outcome.predicted, outcome.confidence, top
+        line, example.text, example.pair, example.target, outcome.predicted, outcome.confidence, top, file
     )
 
 
@@ -138,7 +145,7 @@ class Predictions(Result):
 @explained
 def predict(
     model: ModelOrName,
-    data: File | Iterable[str | tuple[str, str]],
+    data: Files | Iterable[str | tuple[str, str]],
     *,
     task: str | None = None,
     prefix: str | None = None,
@@ -147,17 +154,13 @@ def predict(
     formula_guard: bool = True,
     **options: Unpack[_Options],
 ) -> Predictions:
-    """A trained model's predictions for a file, or for a list of texts or of pairs."""
+    """A trained model's predictions for files, or for a list of texts or of pairs."""
     check_options(options, _Options)
     runner, target = Runner(), None if out is None else path_of(out)
     output = Output(target, top, formula_guard)
     if target:
         check_table_target(target)
-    given = (
-        Reading(existing(data)[0], reading_of(options))
-        if isinstance(data, str | os.PathLike)
-        else _texts(data)
-    )
+    given = Reading.of(data_files(files), reading_of(options)) if (files := _files(data)) else _texts(data)
     loaded = opened(model, options, runner)
     from core.tasks import applying
 
@@ -170,17 +173,41 @@ def predict(
         wanted = "pairs of a question and its context" if spec.form.needs_pair else "single texts, not pairs"
         raise ClozelabError(f"{spec.title} takes {wanted}.")
     else:
-        job = applying.predict(loaded, spec, [spec.form.unlabelled(*each) for each in given], prefix, output)
+        examples = [spec.form.unlabelled(*map(spec.form.trimmed, each)) for each in given]
+        job = applying.predict(loaded, spec, examples, prefix, output)
     found = runner.last(job, Predicted)
     rows = [
-        dict(zip(found.names, (str(each) if isinstance(each, str) else each for each in row), strict=True))
+        dict(
+            zip(
+                found.names,
+                [*map(str, row[: -found.added]), *map(as_it_was, row[-found.added :])],
+                strict=True,
+            )
+        )
         for row in found.rows
     ]
     shown = f"Wrote {counted(found.examples, 'prediction')} to {target}." if target else ""
     return runner.finished(Predictions(examples=found.examples, rows=rows, _text=shown))
 
 
-def _texts(data: Iterable[object]) -> list[tuple[str, ...]]:
+def _files(data: object) -> Sequence[File]:
+    """Empty for texts. Strings in a list are files only if all are named as data files, and one exists."""
+    if isinstance(data, str | os.PathLike):
+        return [data]
+    if not isinstance(data, list | tuple):
+        return []
+    if any(isinstance(each, os.PathLike) for each in data):
+        return data
+    names = [
+        each
+        for each in data
+        if isinstance(each, str) and each.lower().removesuffix(".gz").endswith(_DATA_FILES)
+    ]
+    # A mistyped name among them is then reported, and not taken for a text.
+    return names if len(names) == len(data) and any(map(os.path.isfile, map(path_of, names))) else []
+
+
+def _texts(data: Any) -> list[tuple[str, ...]]:
     if isinstance(data, Mapping) or getattr(data, "ndim", 1) != 1:  # these would give their columns' names
         raise ClozelabError("Give a list of texts, such as one column of a table, and not the whole table.")
     texts = [tuple(each) if isinstance(each, tuple | list) else (each,) for each in data]
@@ -193,4 +220,4 @@ def _texts(data: Iterable[object]) -> list[tuple[str, ...]]:
             )
         if len(parts) != len(texts[0]):
             raise ClozelabError(f"Item {number} differs from the first: give only texts, or only pairs.")
-    return [tuple(each.strip() for each in parts) for parts in texts]  # as a file's cells are
+    return texts

@@ -39,6 +39,7 @@ class _TableOptions(TypedDict, total=False):
     header: bool | None
     encoding: str | None
     separator: str | None
+    split: str | None
 
 
 class SetOptions(ComputeOptions, _TableOptions, total=False):
@@ -46,7 +47,11 @@ class SetOptions(ComputeOptions, _TableOptions, total=False):
     bad_column: str | None
     text_column: str | None
     answer_column: str | None
+    context_column: str | None
+    word_column: str | None
+    item_column: str | None
     group_column: str | None
+    alternate: str | None
     limit: int | None
 
 
@@ -56,7 +61,8 @@ def read_probe_set(files: Files, options: Mapping[str, Any], runner: Runner) -> 
     if not paths:
         raise ClozelabError("Give a file of minimal pairs, cloze items or sentences.")
     columns = {role: str(name) for role in ROLES if (name := options.get(f"{role}_column")) is not None}
-    return runner.value(read_set(SetSource(paths, "", columns, reading, options.get("limit"))))
+    source = SetSource(paths, "", columns, reading, options.get("limit"), options.get("alternate"))
+    return runner.value(read_set(source))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from clozelab._model import ModelOrName, named
-from clozelab._options import ComputeOptions, File, Files, check_options, existing, path_of, several
+from clozelab._options import ComputeOptions, Files, check_options, data_files, existing, one_file, several
 from clozelab._result import Result
 from clozelab._running import Runner, explained
 from core.data.options import check_encoding
@@ -45,7 +45,7 @@ class Swept(Result):
 @explained
 def sweep(
     model: ModelOrName,
-    prompts: File,
+    prompts: Files,
     *,
     setting: str = "temperature",
     values: Sequence[float] = (),
@@ -71,7 +71,14 @@ def sweep(
     parsed = tuple(replace(each, model=each.model or name) for each in map(parse_strategy, given))
     swept.systems(parsed)  # so that a bad value is refused before any download
     settings = GenerateRequest(name, prefix, parsed, max_new_tokens, seed=seed, compute=compute, chat=chat)
-    found = runner.last(read_prompts(path_of(prompts), existing(references), encoding), PromptSet)
+    beside = existing(references)
+    files = (
+        [one_file(prompts, "files of references match it line by line")] if beside else data_files(prompts)
+    )
+    sets = [runner.last(read_prompts(path, beside, encoding), PromptSet) for path in files]
+    found = PromptSet(
+        " and ".join(each.name for each in sets), [item for each in sets for item in each.items]
+    )
     judge = named(perplexity_model or DEFAULT_JUDGES["perplexity"], {})[0]
     for needed in dict.fromkeys([*settings.models, *(each.draft for each in parsed if each.draft), judge]):
         runner.fetch(needed, compute.precision)

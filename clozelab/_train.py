@@ -13,6 +13,7 @@ from clozelab._options import (
     Files,
     check_options,
     compute_of,
+    data_files,
     existing,
     only,
     path_of,
@@ -124,9 +125,10 @@ def finetune(
     model: ModelOrName,
     *,
     task: str,
-    train: File,
+    train: Files,
     validation: Files = (),
     validation_share: float = FinetuneRequest.validation_share,
+    validation_split: str | None = None,
     out: File | None = None,
     **options: Unpack[_FinetuneOptions],
 ) -> Training:
@@ -134,9 +136,10 @@ def finetune(
     check_options(options, _FinetuneOptions)
     (name, compute), runner = named(model, options), Runner()
     reading, recipe = reading_of(options), Recipe(**only(options, _RecipeOptions))
+    first, *more = data_files(train)
     request = FinetuneRequest(
         name,
-        existing(train)[0],
+        first,
         existing(validation),
         validation_share,
         reading,
@@ -144,6 +147,8 @@ def finetune(
         _new_run(out),
         compute,
         task,
+        more_train=tuple(more),
+        validation_split=validation_split,
     )
     runner.fetch(name)
     return _resumable(runner.finished(_train(request, runner)))

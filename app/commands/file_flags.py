@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from app.commands.options import (
+    add_data_files,
     add_data_options,
     add_encoding_option,
     add_judge_options,
@@ -16,15 +17,13 @@ from core.evaluation.writing.names import SWEPT
 
 def inspect_data(parser: ArgumentParser) -> None:
     add_data_options(parser)
-    parser.add_argument(
-        "file", type=Path, metavar="FILE", help="or a folder of classes, or SOURCE,TARGET for parallel text"
-    )
+    add_data_files(parser, "file")
 
 
 def evaluate(parser: ArgumentParser) -> None:
     add_model_options(parser)
     add_data_options(parser)
-    parser.add_argument("--data", required=True, type=Path, metavar="FILE")
+    add_data_files(parser, "--data")
     parser.add_argument(
         "--prefix", metavar="TEXT", help="for seq2seq; by default, the one it was trained with"
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.commands.options import (
     add_compute_options,
+    add_data_files,
     add_data_options,
     add_seed_option,
     add_validation_options,
@@ -26,7 +27,7 @@ def _add_split_options(parser: ArgumentParser) -> None:
 def baselines(parser: ArgumentParser) -> None:
     _add_split_options(parser)
     add = parser.add_argument
-    add("--train", required=True, type=Path, metavar="FILE")
+    add_data_files(parser, "--train")
     add("--shots", type=int, metavar="N", help="use only so many examples of each label")
     add("--run", default="", metavar="M", help="a trained model to score beside them")
     add("--out", type=Path, metavar="DIR", help="for the frozen model's run (default: in the data folder)")
@@ -36,7 +37,7 @@ def audit(parser: ArgumentParser) -> None:
     _add_split_options(parser)
     parser.add_argument("--map", action="store_true", help="also give each example a place on a map")
     parser.add_argument("--out", type=Path, metavar="FILE", help="save the suspects as a table")
-    parser.add_argument("file", type=Path, metavar="FILE")
+    add_data_files(parser, "file")
 
 
 def _correction(text: str) -> tuple[int, str]:
@@ -54,7 +55,7 @@ def correct(parser: ArgumentParser) -> None:
         "--label", dest="labels", action="append", default=[], type=_correction, metavar="N=LABEL", help=about
     )
     add("--out", type=Path, metavar="FILE", help="a new file, with every correction made so far")
-    add("file", type=Path, metavar="FILE")
+    add_data_files(parser, "file")
 
 
 def export(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, BooleanOptionalAction
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,26 @@ from core.training.finetuning.settings import Finetuning
 
 UNUSED = "_"  # begins the name of an option that is accepted, and is not passed to the library
 _COMPUTE = ("device", "precision", "packing")
+
+
+class _AddFiles(Action):
+    """One file stays as it is, and several become a list."""
+
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option: Any = None) -> None:
+        given = (getattr(namespace, self.dest), values)
+        files = [each for own in given if own for each in (own if isinstance(own, list) else [own])]
+        setattr(namespace, self.dest, files if len(files) > 1 else files[0])
+
+
+def add_data_files(parser: ArgumentParser, name: str) -> None:
+    """A flag that may be repeated, or the arguments at the end."""
+    files: dict[str, Any] = {"type": Path, "action": _AddFiles, "metavar": "FILE"}
+    about = "or a folder of classes, or two parallel files as TEXTS,LABELS or SOURCE,TARGET"
+    if name.startswith("-"):
+        parser.add_argument(name, required=True, help=f"{about}; repeat it for more", **files)
+    else:
+        parser.add_argument(name, help=about, **files)
+        parser.add_argument(name, nargs="*", default=None, help="more of the same", **files).required = False
 
 
 def add_compute_options(parser: ArgumentParser, *, used: Collection[str] = _COMPUTE) -> None:
@@ -81,7 +101,12 @@ def add_data_options(parser: ArgumentParser) -> None:
     )
     add("--whole-labels", action="store_true", help="a label such as a|b is one class, and not two")
     add("--allow-skipping", action="store_true", help="go on even if most rows cannot be used")
+    add_split_option(parser)
     add_encoding_option(parser)
+
+
+def add_split_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--split", metavar="NAME", help="of a JSON object with a list for each; A+B is both")
 
 
 def add_validation_options(parser: ArgumentParser) -> None:
@@ -94,6 +119,7 @@ def add_validation_options(parser: ArgumentParser) -> None:
         metavar="X",
         help="held out when there is no validation file (default %(default)s)",
     )
+    add("--validation-split", metavar="NAME", help="of the validation file, or else of the training file")
 
 
 def add_encoding_option(parser: ArgumentParser, of: str = "the files") -> None:

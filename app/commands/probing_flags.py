@@ -2,16 +2,26 @@
 
 from argparse import ArgumentParser, BooleanOptionalAction
 
-from app.commands.options import add_ablate_option, add_encoding_option, add_model_options, add_text_argument
+from app.commands.options import (
+    add_ablate_option,
+    add_encoding_option,
+    add_model_options,
+    add_split_option,
+    add_text_argument,
+)
 from core.data.options import SEPARATORS
+from core.data.probe_sets.items import ALTERNATIONS
 from core.interpret.causes.results import PATCH_SITES
 from core.probing.sets.results import FILLS, SCORINGS
 
 _COLUMNS = {
     "good": "the acceptable sentence",
     "bad": "the other sentence",
+    "context": "what comes before the text",
     "text": "a plain sentence, or one with a mask",
-    "answer": "the mask's accepted answers",
+    "answer": "the mask's accepted answers; with no mask, the word after the text",
+    "word": "the word, if each row has one",
+    "item": "the text that the word belongs to",
     "group": "the item's group",
 }
 
@@ -25,6 +35,8 @@ def _add_set_options(parser: ArgumentParser, *, seeded: bool = False) -> None:
         add(f"--{role}-column", metavar="COLUMN", help=f"name or number of the column with {holds}")
     add("--header", action=BooleanOptionalAction, help="whether the first row names the columns")
     add("--separator", metavar="S", help=f"between columns: one character, or {', '.join(SEPARATORS)}")
+    add("--alternate", choices=ALTERNATIONS, help="each two lines are a pair; good is the acceptable one")
+    add_split_option(parser)
     add_encoding_option(parser)
     add("files", nargs="+", metavar="FILE", help="minimal pairs, cloze items, sentences or templates")
 

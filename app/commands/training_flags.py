@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.commands.options import (
     add_compute_options,
+    add_data_files,
     add_data_options,
     add_encoding_option,
     add_model_options,
@@ -54,7 +55,7 @@ def finetune(parser: ArgumentParser) -> None:
     add_model_options(parser, seeded=True)
     add_data_options(parser)
     add = parser.add_argument
-    add("--train", required=True, type=Path, metavar="FILE", help="or SOURCE,TARGET for parallel text")
+    add_data_files(parser, "--train")
     add_validation_options(parser)
     for name, (kind, about) in _FINETUNING.items():
         add(f"--{name}", type=kind, default=getattr(Recipe, name.replace("-", "_")), metavar="N", help=about)

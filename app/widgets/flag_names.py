@@ -12,6 +12,7 @@ _READ_AS = {
     "documents": "Texts",
 }
 _ELSEWHERE = {
+    "alternate": "Read as › Pairs on alternate lines",
     "no-formula-guard": "Use › Cells like formulas",
     "format": "Use › Export for transformers",
     "max-length": "Advanced › Max tokens",
@@ -27,7 +28,7 @@ def in_window_terms(message: str) -> str:
             return f" (on Fine-tune: Read as › {_READ_AS[found[1]]})"
         if found[1] in _ELSEWHERE:
             return f" ({_ELSEWHERE[found[1]]})"
-        return "" if found[1] in ("encoding", "epochs") or found[1].endswith("-column") else found[0]
+        return "" if found[1] in ("encoding", "epochs", "split") or found[1].endswith("-column") else found[0]
 
     message = re.sub(r"; a command takes it as --\w+-column", "", message)
     message = message.replace("give the second as --pair-column", "choose the second text too")

@@ -49,7 +49,7 @@ def _features(vectors: Array, examples: Sequence[Example]) -> Array:
 
 def audit(request: Finetuning) -> Job:
     splits = yield from read_splits(request)
-    data, form, checksum = splits.files[0], TASKS[request.task].form, source_checksum(request.train)
+    data, form, checksum = splits.files[0], TASKS[request.task].form, source_checksum(request.source)
     examples = data.examples
     if len(examples) > _MOST_EXAMPLES:
         raise ClozelabError(f"An audit takes {_MOST_EXAMPLES:,} examples, and there are {len(examples):,}.")

@@ -30,7 +30,10 @@ def corrections_of(data: LabelledData, checksum: str) -> Corrections:
             "by line, so give each record its own."
         )
     task = "multilabel" if isinstance(data.examples[0], Labelled) else "classification"
-    return Corrections(checksum, str(data.found.label), task, str(data.path.absolute()))
+    column = f"{data.found.split}/" * bool(data.found.split) + str(
+        data.found.label
+    )  # each split counts from 1
+    return Corrections(checksum, column, task, str(data.path.absolute()))
 
 
 def changes_in(data: LabelledData, corrections: Corrections) -> dict[int, tuple[str, ...]]:
@@ -45,7 +48,7 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     assert table
     assert data.found.label
     check_table_target(out)
-    if any(out.resolve().is_relative_to(path.resolve()) for path in files_of(data.path)):
+    if any(out.resolve().is_relative_to(path.resolve()) for path in files_of(data.source)):
         raise ClozelabError(f"Corrections never go into {table.name} itself. Choose a new file for them.")
     column, said = (
         table.find(data.found.label),
@@ -86,7 +89,7 @@ def _mirrors(
     width = len(next(iter(donors.values())))
     return [
         at
-        for at in range(width)
+        for at in range(bool(data.more), width)  # several files have their names first
         if len({cells[at] for cells in donors.values()}) == len(donors)
         and all(by_line[each.line][at] == donors[each.label][at] for each in data.examples)
     ]

@@ -8,6 +8,7 @@ from typing import Self
 
 from msgspec import Struct, structs
 
+from core.data.files.sources import Source
 from core.data.files.table import Table
 from core.data.options import TEXT_BREAKS, ReadOptions
 from core.jobs.events import Event
@@ -56,6 +57,11 @@ class LabelledData(Event):
     label_counts: dict[str, int] = field(default_factory=dict)
     table: Table | None = None  # if each example is one of its rows
     unused: tuple[str, ...] = ()  # columns of text
+    more: tuple[Path, ...] = ()  # the files that were read after `path`
+
+    @property
+    def source(self) -> Source:
+        return (self.path, *self.more) if self.more else self.path
 
     @property
     def how_read(self) -> str:
@@ -65,7 +71,8 @@ class LabelledData(Event):
 def describe_reading(layout: str, found: ReadOptions) -> str:
     """Such as “comma-separated · with a header · utf-8”."""
     header = {True: "with a header", False: "no header"}[found.header] if found.header is not None else ""
-    facts = (layout, header * bool(found.separator), TEXT_BREAKS.get(found.documents or ""), found.encoding)
+    split, breaks = found.split and f"the split “{found.split}”", TEXT_BREAKS.get(found.documents or "")
+    facts = (layout, split, header * bool(found.separator), breaks, found.encoding)
     return " · ".join(filter(None, facts))
 
 

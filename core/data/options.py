@@ -24,6 +24,7 @@ class ReadOptions:
     skip_labels: tuple[str, ...] = ()
     whole_labels: bool = False  # `a|b` is one class, and not two
     allow_skipping: bool = False  # even most of the rows
+    split: str | None = None  # of a JSON object with a list for each; several are joined by +
 
     def __post_init__(self) -> None:
         check_encoding(self.encoding)

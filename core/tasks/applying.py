@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from core.data.examples import Example, LabelledData
+from core.data.files.cells import Cell, untrimmed
 from core.data.files.sources import files_of, source_checksum, source_name
 from core.data.files.table import Table
 from core.data.files.writing import check_table_target, write_table
@@ -41,12 +42,12 @@ def evaluate(
     examples, source = (
         (yield from _unseen(data, spec.form, run))
         if run and unseen_only
-        else (data.examples, source_name(data.path))
+        else (data.examples, source_name(data.source))
     )
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
         examples = [examples[index * len(examples) // most] for index in range(most)]
-    scores = yield from task.score(examples, options, source_name(data.path), "Evaluating")
+    scores = yield from task.score(examples, options, source_name(data.source), "Evaluating")
     yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
 
 
@@ -65,15 +66,19 @@ def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[Lab
             options, borrowed = replace(options, text=text, pair=pair, label=label), True
         options = replace(options, whole_labels=options.whole_labels or trained.whole_labels)
     return (
-        yield from read_examples(reading.path, options, form, labelled=reading.labelled, borrowed=borrowed)
+        yield from read_examples(reading.source, options, form, labelled=reading.labelled, borrowed=borrowed)
     )
 
 
 def _unseen(data: LabelledData, form: DataForm, run: Run) -> Steps[tuple[Sequence[Example], str]]:
-    name, used, checksum = source_name(data.path), run.record.get("data", ()), source_checksum(data.path)
-    if not used or any(each.get("sha256") == checksum for each in used[1:]):
+    name, used, checksum = source_name(data.source), run.record.get("data", ()), source_checksum(data.source)
+    are_same = [
+        (each.get("sha256"), each.get("columns", {}).get("split")) == (checksum, data.found.split)
+        for each in used
+    ]
+    if not used or any(are_same[1:]):
         return data.examples, name
-    if used[0].get("sha256") != checksum or len(data.examples) != used[0]["examples"]:
+    if not are_same[0] or len(data.examples) != used[0]["examples"]:
         if (rest := (yield from not_trained_on(run, data.examples))) is None:
             return data.examples, f"{name}, which it may have been trained on"
         if len(rest) < len(data.examples):
@@ -98,10 +103,10 @@ def _unseen(data: LabelledData, form: DataForm, run: Run) -> Steps[tuple[Sequenc
 
 def predict_file(model: Model, spec: TaskSpec, reading: Reading, prefix: str | None, output: Output) -> Job:
     out = output.file
-    if out and any(out.resolve() == path.resolve() for path in files_of(reading.path)):
+    if out and any(out.resolve() == path.resolve() for path in files_of(reading.source)):
         raise ClozelabError(f"The predictions would overwrite {out.name}. Choose another file for them.")
     data = yield from _read(replace(reading, labelled=False), spec.form, record_of_run(model.folder))
-    yield from predict(model, spec, data.examples, prefix, output, source_name(data.path), data.table)
+    yield from predict(model, spec, data.examples, prefix, output, source_name(data.source), data.table)
 
 
 def predict(
@@ -125,7 +130,9 @@ def predict(
     added = [name for name in answers[0] if any(each[name] is not None for each in answers)]
     if table:
         by_line = {example.line: each for example, each in zip(examples, answers, strict=True)}
-        names, rows = list(table.names), [(row.cells, by_line.get(row.line, {})) for row in table.rows]
+        texts = {example.line: example.text for example in examples}
+        names = list(table.names)
+        rows = [(_as_read(row.cells, texts.get(row.line)), by_line.get(row.line, {})) for row in table.rows]
     else:
         names = ["text", *["pair"] * (examples[0].pair is not None)]
         rows = [
@@ -140,7 +147,12 @@ def predict(
             "run as a formula. To keep every cell as it was, save as .jsonl or .parquet, or switch the guard "
             "off (--no-formula-guard)."
         )
-    yield Predicted(len(examples), out, names, cells)
+    yield Predicted(len(examples), out, names, cells, len(added))
+
+
+def _as_read(cells: Sequence[str], text: str | None) -> list[str]:
+    """If the model read a cell with the white space around it, offsets count that, so it is written too."""
+    return [Cell(text, text) if text and text == untrimmed(cell) != cell else cell for cell in cells]
 
 
 def _top_labels(outcome: Outcome, top: int) -> dict[str, str | float | None]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from core.data.files.sources import Source
 from core.data.forms.form import Reading
 from core.data.options import ReadOptions
 from core.jobs.events import Job
@@ -16,7 +17,7 @@ from core.tasks.results import Output
 @dataclass(frozen=True)
 class EvaluateRequest:
     model: str
-    data: Path
+    data: Source
     reading: ReadOptions = field(default_factory=ReadOptions)
     compute: Compute = AUTO
     task: str = "classification"
@@ -29,7 +30,7 @@ class EvaluateRequest:
     def run(self) -> Job:
         from core.tasks.applying import evaluate
 
-        reading = Reading(self.data, self.reading, borrowed=self.borrowed)
+        reading = Reading.of(self.data, self.reading, borrowed=self.borrowed)
         yield from on_model(
             self,
             evaluate,
@@ -50,7 +51,7 @@ class PredictRequest(EvaluateRequest):
     def run(self) -> Job:
         from core.tasks.applying import predict_file
 
-        reading = Reading(self.data, self.reading, borrowed=self.borrowed)
+        reading = Reading.of(self.data, self.reading, borrowed=self.borrowed)
         output = Output(self.out, self.top, self.formula_guard)
         yield from on_model(self, predict_file, TASKS[self.task], reading, self.prefix, output)
 

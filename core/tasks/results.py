@@ -54,6 +54,7 @@ class Predicted(Event):
     out: Path | None
     names: Sequence[str]  # the input's columns, and then the predictions'
     rows: Sequence[Sequence[str | float | None]]
+    added: int  # how many of the columns are the predictions'
 
 
 @dataclass(frozen=True)

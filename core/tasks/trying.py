@@ -20,7 +20,7 @@ def try_text(
     model: Model, spec: TaskSpec, text: str, pair: str | None = None, prefix: str | None = None
 ) -> Job:
     task, options = trained_task(model, spec, prefix)
-    text, pair = text.strip(), pair and pair.strip()  # as a file's cells are
+    text, pair = spec.form.trimmed(text), pair and pair.strip()  # as a file's cells are
     (outcome,) = yield from task.answer([spec.form.unlabelled(text, pair)], options, model.name)
     result = Tried(task.shown(outcome), [split_words(each) for each in (text, pair) if each is not None], {})
     yield result

@@ -9,7 +9,7 @@ from typing import Any
 
 from core import __version__
 from core.data.examples import LabelledData
-from core.data.files.sources import files_of, source_checksum
+from core.data.files.sources import absolute_name, source_checksum
 from core.storage.compute import Compute
 from core.storage.converting import from_json
 
@@ -32,8 +32,9 @@ def describe_data(files: Sequence[LabelledData]) -> list[dict[str, object]]:
     return [
         {
             "role": "validation" if index else "train",
-            "file": ",".join(str(path.absolute()) for path in files_of(data.path)),
-            "sha256": source_checksum(data.path),
+            "file": absolute_name(data.path),
+            **({"more_files": list(map(absolute_name, data.more))} if data.more else {}),
+            "sha256": source_checksum(data.source),
             "examples": len(data.examples),
             "columns": asdict(data.found),
         }

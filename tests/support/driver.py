@@ -98,9 +98,9 @@ class Driver:
         self.point(view, end, LEFT)
         self.qtbot.mouseRelease(view.viewport(), LEFT, pos=end.center())
 
-    def drop(self, path, *, wait=True):
+    def drop(self, *paths, wait=True):
         content = QMimeData()
-        content.setUrls([QUrl.fromLocalFile(str(path))])
+        content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         nothing = Qt.KeyboardModifier.NoModifier
         self.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, content, LEFT, nothing))
         if wait:

@@ -1,5 +1,6 @@
 """Choosing a task, its data and the columns."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
@@ -25,12 +26,13 @@ from app.widgets.controls import (
     row,
     shortened,
 )
-from app.widgets.forms.file_dialogs import ask_for_folder
+from app.widgets.forms.file_dialogs import ask_for_files, ask_for_folder
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value
 from core.data.catalogue import DataFetched, fetch_data, public_sets
 from core.data.examples import LabelledData, TableRead
-from core.data.files.sources import source_name
+from core.data.files.named_splits import SplitsFound
+from core.data.files.sources import Source, parts_of, source_name
 from core.data.files.table import Table
 from core.data.options import ReadOptions
 from core.data.reading import inspect_data
@@ -58,10 +60,12 @@ class DataPanel(Card):
 
     def __init__(self, page: Page) -> None:
         self.path = SAMPLE
+        self.more: tuple[Path, ...] = ()  # files that are read after `path`
         self.data: LabelledData | None = None
         self.reading = ReadOptions()  # what the user settled; the rest is guessed
         self._page, self._job, self._fetch = page, page.slot(Lane.DOWNLOADS), page.slot(Lane.DOWNLOADS)
         self._table: Table | None = None
+        self.splits: Mapping[str, int] = {}  # the file's, with their sizes
         self.task = IdChoice(
             "Task",
             {name: spec.title for name, spec in TASKS.items()},
@@ -77,6 +81,14 @@ class DataPanel(Card):
             box.setPlaceholderText("choose")
             box.activated.connect(self._on_columns)
             self._form.addRow(label("", "muted"), box)
+        self.split = choice("Split", (), "Which of the file's lists is trained on.")
+        self.split.setPlaceholderText("choose")
+        self.split.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.split.activated.connect(
+            lambda: self._read(replace(self.reading, split=self.split.currentText()))
+        )
+        self._form.insertRow(0, label("Split", "muted"), self.split)
+        self._form.setRowVisible(self.split, False)
         open_button = button("Open file…", self._ask_for_file, "You can also drop a file on the window.")
         self.sources = menu_button(
             "More", tip="The sample, public data sets, the Hub, folders and parallel files."
@@ -104,16 +116,22 @@ class DataPanel(Card):
         return list(TASKS.values())[self.task.currentIndex()]
 
     @property
+    def source(self) -> tuple[Path, ...]:
+        return (self.path, *self.more)
+
+    @property
     def unusable(self) -> bool:
         return self.data is None and not self._job.busy
 
     def open(
-        self, path: Path, reading: ReadOptions | None = None, *, fetched: DataFetched | None = None
+        self, source: Source, reading: ReadOptions | None = None, *, fetched: DataFetched | None = None
     ) -> None:
         self._fetch.cancel()
         self._page.notices.clear(self._fetch)
-        self.path = path
-        self.file_name.setText("Starter sample (model-written)" if path == SAMPLE else source_name(path))
+        self.path, self.more = parts_of(source)[0], parts_of(source)[1:]
+        self.file_name.setText(
+            "Starter sample (model-written)" if self.path == SAMPLE else source_name(source)
+        )
         self.credit.setText(fetched.credit if fetched else "")
         self.credit.setVisible(fetched is not None)
         self.opened.emit(fetched)
@@ -127,11 +145,12 @@ class DataPanel(Card):
                 for name, value in asdict(self.reading).items()
                 if name in (*_COLUMNS, "header") or value != usual[name]
             }
-            return {"file": "sample" if self.path == SAMPLE else str(self.path), **settled}
+            more = {"more_files": list(map(str, self.more))} if self.more else {}
+            return {"file": "sample" if self.path == SAMPLE else str(self.path), **more, **settled}
 
         def restore(given: dict[str, Any]) -> None:
-            file = given["file"]
-            self.open(SAMPLE if file == "sample" else Path(file), ReadOptions.of_stored(given))
+            first = SAMPLE if given["file"] == "sample" else Path(given["file"])
+            self.open((first, *map(Path, given.get("more_files", ()))), ReadOptions.of_stored(given))
 
         return {"task": self.task, "data": Value(stored, restore)}
 
@@ -142,7 +161,8 @@ class DataPanel(Card):
 
     def _on_task(self) -> None:
         self.task_changed.emit()
-        self._read(ReadOptions(encoding=self.reading.encoding, separator=self.reading.separator))
+        kept = self.reading
+        self._read(ReadOptions(encoding=kept.encoding, separator=kept.separator, split=kept.split))
 
     def _fill_menu(self) -> None:
         menu = self.sources.menu()
@@ -166,6 +186,8 @@ class DataPanel(Card):
             menu.addAction("A folder for each class…", self._ask_for_folder)
         if "parallel" in self.spec.form.sources:
             menu.addAction("Two parallel files…", self._ask_for_parallel)
+        if self.path != SAMPLE:
+            menu.addAction("Add files to this data…", self._ask_for_more)
 
     def _download(self, name: str) -> None:
         if name.strip():
@@ -179,14 +201,20 @@ class DataPanel(Card):
         if path := ask_for_data(self, "Training data"):
             self.open(path)
 
+    def _ask_for_more(self) -> None:
+        if added := [path for path in ask_for_files(self, "More training data") if path not in self.source]:
+            self.open((*self.source, *added), self.reading)
+
     def _ask_for_folder(self) -> None:
         if path := ask_for_folder(self, "The folder that the classes' folders are in"):
             self.open(path)
 
     def _ask_for_parallel(self) -> None:
-        if (source := ask_for_data(self, "The source texts")) and (
-            target := ask_for_data(self, "The target texts")
-        ):
+        form = self.spec.form
+        titles = (
+            ("The source texts", "The target texts") if form.label_is_text else ("The texts", "Their labels")
+        )
+        if (source := ask_for_data(self, titles[0])) and (target := ask_for_data(self, titles[1])):
             self.open(Path(f"{source},{target}"))
 
     def _on_columns(self) -> None:
@@ -197,6 +225,7 @@ class DataPanel(Card):
 
     def _read(self, reading: ReadOptions) -> None:
         self.reading, self.data, self._table = reading, None, None
+        self.splits = {}
         if self.path == SAMPLE and "sample" not in self.spec.form.sources:
             self._job.cancel()
             self._page.notices.clear(self._job)
@@ -207,12 +236,14 @@ class DataPanel(Card):
         if self.path == SAMPLE:
             self.file_name.setText("Starter sample (model-written)")
         self.summary.setText("Reading…")
-        self._job.start(inspect_data(self.path, reading, self.spec.form, for_training=True))
+        self._job.start(inspect_data(self.source, reading, self.spec.form, for_training=True))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, TableRead):
-            self._table = event.table
+            self._table = self._table if self.more and self._table else event.table  # the first file's
+        elif isinstance(event, SplitsFound):
+            self.splits = event.sizes
         elif isinstance(event, LabelledData):
             self.data = event
 
@@ -230,12 +261,18 @@ class DataPanel(Card):
             box.setAccessibleName(caption or role)
             self._form.labelForField(box).setProperty("text", caption)
             self._form.setRowVisible(box, table is not None and caption is not None)
+        self.split.clear()
+        self.split.addItems(list(dict.fromkeys([*self.splits, *filter(None, [found.split])])))
+        self.split.setCurrentIndex(self.split.findText(found.split or ""))
+        self._form.setRowVisible(self.split, bool(self.splits))
         self.preview.show_file(form, self.reading, table, data)
         if data:
             counts = data.label_counts
             shown = [f"“{shortened(self, name, 180)}” ({counts[name]:,})" for name in islice(counts, 4)]
             balance = listed([*shown, *islice(counts, 4, None)], most=4)
             self.summary.setText(counted(len(data.examples), "example") + (f": {balance}" if balance else ""))
+        elif self.splits and not self.reading.split:
+            self.summary.setText("Choose the split to train on.")
         else:
             self.summary.setText(
                 "This file cannot be used as it is read." if table else "This file was not read."

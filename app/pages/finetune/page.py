@@ -1,5 +1,6 @@
 """The Fine-tune page: train a model for a task on the user's data, and see how it does."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +29,9 @@ from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.trainer import Trainer
 from core.baselines.results import SENTENCE_MODEL
 from core.data.catalogue import DataFetched
+from core.data.files.named_splits import SplitsFound
+from core.data.files.sources import Source
+from core.data.reading import find_splits
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.models.config import Kind
@@ -51,7 +55,7 @@ class FinetunePage(Page):
         self.picker = ModelPicker(context, spec.base_need, spec.model, "BERT-tiny")
         self.trained = ModelPicker(context, spec.trained_need, unset="Choose a trained model")
         self.trained.setAccessibleName("Trained model")
-        self.settings, self.curves = SettingsPanel(self.picker), TrainingCurves()
+        self.settings, self.curves = SettingsPanel(self.picker, self._validation_splits), TrainingCurves()
         self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
         self.trainer = Trainer(self, "finetune", self.curves)
         self.start_button = button("Start", self.start, "Train the model, and save it as a run.", "primary")
@@ -66,6 +70,8 @@ class FinetunePage(Page):
         self.longer_button.hide()
         self._advice: MoreEpochs | None = None
         self._counted: object = None
+        self._looked_in: tuple[Path, ...] = ()
+        self._other_splits: Mapping[str, int] = {}
         views = {
             "data": ("Data", self.data_tab),
             "checks": ("Checks", self.checks),
@@ -93,7 +99,8 @@ class FinetunePage(Page):
             settings=[self._side],
         )
 
-        self._counting = self.slot(Lane.DOWNLOADS)
+        self._counting, self._looking = self.slot(Lane.DOWNLOADS), self.slot(Lane.DOWNLOADS)
+        self._looking.received.connect(self._on_splits)
         self._counting.received.connect(lambda event: self.settings.show_held_out(event.share))
         self.trainer.job.received.connect(self._on_training)
         self.trainer.job.started.connect(self._make_room_for_curves)
@@ -140,15 +147,14 @@ class FinetunePage(Page):
             return finetune_line(self._request())
         request = self._settings(self.sentences.name)
         if self.tabs.current is self.baselines:
-            own = {
-                "train": request.train,
+            own: dict[str, object] = {
+                "train": list(self.data.source),
                 "shots": self.baselines.shots.value() or None,
                 "run": self.trained.model,
             }
             return split_line("baselines", request, own)
-        return split_line(
-            "audit", request, {"map": self.data_tab.part.currentData() == "map" or None}, str(request.train)
-        )
+        own = {"map": self.data_tab.part.currentData() == "map" or None}
+        return split_line("audit", request, own, *map(str, self.data.source))
 
     @property
     def _needs_vectors(self) -> bool:
@@ -164,7 +170,10 @@ class FinetunePage(Page):
             str(folder)
         )
 
-    def open_file(self, path: Path) -> bool:
+    def open_files(self, paths: Sequence[Path]) -> bool:
+        return len(paths) > 1 and all(path.is_file() for path in paths) and self.open_file(tuple(paths))
+
+    def open_file(self, path: Source) -> bool:
         self.data.open(path)
         self.data_tab.part.setCurrentIndex(0)
         self.tabs.open(self.data_tab)
@@ -179,7 +188,7 @@ class FinetunePage(Page):
             self.notices.add(self, Failure.of(error))
             return
         self.data.set_task(request.task)
-        self.data.open(request.train, request.reading)
+        self.data.open(request.source, request.reading)
         self.picker.propose(request.model)
         self.settings.show_request(request)
         if resume:
@@ -200,17 +209,8 @@ class FinetunePage(Page):
             self.settings.prefix.setText(fetched.prefix)
 
     def _request(self) -> FinetuneRequest:
-        data, settings = self.data, self.settings
-        return FinetuneRequest(
-            self.chosen_model(),
-            data.path,
-            settings.validation,
-            settings.validation_share,
-            data.reading,
-            settings.recipe(),
-            compute=self.compute,
-            task=data.spec.name,
-        )
+        settings = replace(self._settings(self.chosen_model()), recipe=self.settings.recipe())
+        return FinetuneRequest(**vars(settings))
 
     def _settings(self, model: str) -> Finetuning:
         """Only what decides how the data is read and split, so that other settings start no new job."""
@@ -225,7 +225,24 @@ class FinetunePage(Page):
             recipe,
             compute=self.compute,
             task=data.spec.name,
+            more_train=data.more,
+            validation_split=settings.validation_split,
         )
+
+    def _validation_splits(self) -> Mapping[str, int]:
+        return self._other_splits if self.settings.validation else self.data.splits
+
+    def _look_for_splits(self) -> None:
+        """In a separate validation file, so that one of them can be chosen."""
+        if (files := self.settings.validation[:1]) != self._looked_in:
+            self._looked_in, self._other_splits = files, {}
+            self._looking.cancel()
+            if files:
+                self._looking.start(find_splits(files[0], self.data.reading.encoding))
+
+    def _on_splits(self, event: Event) -> None:
+        if isinstance(event, SplitsFound):
+            self._other_splits = event.sizes
 
     def _split(self) -> Finetuning | str:
         return (
@@ -247,11 +264,11 @@ class FinetunePage(Page):
             return "Train a model, or choose a trained one beside the tabs."
         if self.data.data is None:
             return "Open labelled data to score the model on."
-        source = next(iter(self.settings.validation), self.data.path)
+        split = self._settings("")
         return EvaluateRequest(
             self.trained.model,
-            source,
-            self.data.reading,
+            next(iter(split.validation), split.source),
+            split.reading_for(validation=bool(split.validation)),
             self.compute,
             self.data.spec.name,
             self._prefix(),
@@ -271,6 +288,7 @@ class FinetunePage(Page):
         is_roomy = self._needs_vectors or self.tabs.current is self.mistakes
         self.curves.setVisible(self.trainer.job.busy or not is_roomy)
         self._count_held_out()
+        self._look_for_splits()
         self._side.setFixedWidth(theme().px(310))
         for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
             view.refresh()

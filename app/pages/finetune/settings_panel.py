@@ -1,5 +1,6 @@
 """The settings of a training run: the common ones in view, and the rest folded."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -15,6 +16,7 @@ from app.widgets.controls import (
     IdChoice,
     as_caption,
     check_box,
+    empty_menu,
     label,
     line_edit,
     menu_button,
@@ -22,6 +24,7 @@ from app.widgets.controls import (
     shortened,
     whole_number,
 )
+from app.widgets.forms.choice_menus import fill_choices, split_captions
 from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
 from app.widgets.state import Fields, Value
 from core.data.files.sources import source_name
@@ -43,8 +46,11 @@ _LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
 class SettingsPanel(Card):
     changed = Signal()
 
-    def __init__(self, picker: QWidget) -> None:
+    def __init__(self, picker: QWidget, splits: Callable[[], Mapping[str, int]]) -> None:
+        """`splits` gives those of the file that validation would read."""
+        self._splits = splits
         self.validation: tuple[Path, ...] = ()
+        self.validation_split: str | None = None
         self._real_share: float | None = None
         self.validation_share = FinetuneRequest.validation_share
         self.epochs = number(
@@ -124,10 +130,11 @@ class SettingsPanel(Card):
         }
         self.validation_button = menu_button(
             "",
-            [("Hold out a part", self._hold_out), ("A separate file…", self._ask_for_validation)],
+            (),
             "Examples that are not trained on. They draw the validation curves and pick the best checkpoint.",
         )
         self.validation_button.setAccessibleName("Validation")
+        self.validation_button.menu().aboutToShow.connect(self._fill_validation_menu)
         epochs, frozen, *folded = self.numbers.values()
         self._forms = (
             form(epochs, self.part, frozen, self.rank, self.prefix, self.validation_button),
@@ -154,6 +161,7 @@ class SettingsPanel(Card):
             **self.numbers,
             **self.switches,
             "validation": files,
+            "validation_split": Value(lambda: self.validation_split, self._set_split),
         }
 
     def suit(self, spec: TaskSpec) -> None:
@@ -202,14 +210,14 @@ class SettingsPanel(Card):
         self.part.setCurrentIndex(_LORA if recipe.lora_rank else FREEZES.index(recipe.freeze))
         self.rank.setValue(recipe.lora_rank or self.rank.value())
         self.validation_share = request.validation_share
-        self.set_validation(*request.validation)
+        self.set_validation(*request.validation, split=request.validation_split)
 
-    def set_validation(self, *paths: Path) -> None:
+    def set_validation(self, *paths: Path, split: str | None = None) -> None:
         if paths or self.validation:
             self._real_share = None
-        self.validation = paths
+        self.validation, self.validation_split = paths, split
         name = (
-            shortened(self, ", ".join(map(source_name, paths)), 130)
+            shortened(self, f"split “{split}”" if split else ", ".join(map(source_name, paths)), 130)
             or f"{self.validation_share if self._real_share is None else self._real_share:.0%} held out"
         )
         self.validation_button.setText(as_caption(name))
@@ -217,9 +225,22 @@ class SettingsPanel(Card):
 
     def show_held_out(self, share: float) -> None:
         """The share that this data really gives."""
-        if not self.validation:
+        if not (self.validation or self.validation_split):
             self._real_share = share
             self.validation_button.setText(f"{share:.0%} held out")
+
+    def _fill_validation_menu(self) -> None:
+        menu = self.validation_button.menu()
+        empty_menu(menu)
+        menu.addAction("Hold out a part", self._hold_out)
+        menu.addAction("A separate file…", self._ask_for_validation)
+        if splits := split_captions(self._splits()):
+            fill_choices(
+                menu.addMenu("A split"), {None: "None"} | splits, self.validation_split, self._set_split
+            )
+
+    def _set_split(self, split: str | None) -> None:
+        self.set_validation(*self.validation, split=split and str(split))
 
     def _hold_out(self) -> None:
         self.validation_share = FinetuneRequest.validation_share

@@ -20,6 +20,7 @@ from core.probing.sets.tally import Tally
 from core.storage.compute import Compute
 
 _MOST_UNASKED = 400  # scores. More wait for a click, and then give way to other pages' quick jobs.
+_LONG_TEXT = 1000  # characters. An encoder takes minutes over a whole story.
 _SHOW_MILLISECONDS = 500
 
 
@@ -84,9 +85,17 @@ class Scorer(QObject):
                 self._tallies = {
                     key: each for key, each in self._tallies.items() if each.probe_set is probe_set
                 }
-        if now and not self._was_started and 0 < self.remaining <= _MOST_UNASKED:
+        if now and not self._was_started and self.remaining and self._is_small:
             self.start()
         self._show()
+
+    @property
+    def _is_small(self) -> bool:
+        return self.remaining <= _MOST_UNASKED and not any(
+            len(item.texts[0]) > _LONG_TEXT and place not in tally.scores
+            for tally in self.tallies
+            for place, item in enumerate(tally.probe_set.items)
+        )
 
     def _tally(self, key: _Key, name: str, probe_set: ProbeSet) -> Tally:
         earlier = self._tallies.get(key)
@@ -97,15 +106,19 @@ class Scorer(QObject):
         # An edit leaves most items as they were. But a mean depends on them all, and a folder may change.
         lasts = key.subject.fill == "zero" and not Path(key.subject.model).is_absolute()
         if earlier and lasts and len(probe_set.items) <= 20 * _MOST_UNASKED:
-            known = {earlier.probe_set.items[place][:2]: score for place, score in earlier.scores.items()}
-            same = {place: known[item[:2]] for place, item in enumerate(probe_set.items) if item[:2] in known}
+            known = {earlier.probe_set.items[place].content: score for place, score in earlier.scores.items()}
+            same = {
+                place: known[item.content]
+                for place, item in enumerate(probe_set.items)
+                if item.content in known
+            }
             tally.add(same, same.values())
         return tally
 
     def start(self) -> None:
         if self._request and self.remaining and not self.busy:
             self._was_started, known = True, tuple(frozenset(each.scores) for each in self.tallies)
-            job = self._quick if self.remaining <= _MOST_UNASKED else self._long
+            job = self._quick if self._is_small else self._long
             job.start(replace(self._request, known=known).run())
             self._show()
 

@@ -1,7 +1,7 @@
 """The test set: typed in an editor, or read from files and shown as a table."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,14 +14,15 @@ from app.engine.lanes import Lane
 from app.pages.probe.examples import EXAMPLES, SYNTAX
 from app.widgets.cards import Card
 from app.widgets.controls import as_caption, as_tooltip, button, confirm, empty_menu, label, menu_button, row
-from app.widgets.forms.choice_menus import fill_choices, fill_encodings
+from app.widgets.forms.choice_menus import fill_choices, fill_encodings, split_captions
 from app.widgets.forms.file_dialogs import ask_for_files
 from app.widgets.forms.set_sources import source_title, starter_set
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
+from core.data.files.named_splits import SplitsFound
 from core.data.options import SEPARATORS
-from core.data.probe_sets.items import ROLES, ProbeSet, SetKind, SetSource
+from core.data.probe_sets.items import ALTERNATIONS, ROLES, ProbeSet, SetKind, SetSource
 from core.data.probe_sets.lines import as_lines, read_lines
 from core.jobs.events import Event, Notice
 from core.probing.sets.requests import open_set
@@ -66,6 +67,7 @@ class SetPanel(Card):
             stretch=self._forms,
         )
         self._names: Sequence[str] = ()
+        self._splits: Mapping[str, int] = {}
         self.job = page.slot(Lane.DOWNLOADS)
         self.job.received.connect(self._on_event)
         for signal in (self.job.failed, self.job.cancelled):
@@ -103,6 +105,7 @@ class SetPanel(Card):
 
     def _read(self) -> None:
         self._pause.stop()
+        self._splits = {}
         if self.source.files or self.source.text.strip():
             self.about.setText("Reading…")
             self.job.start(open_set(self.source))
@@ -115,6 +118,8 @@ class SetPanel(Card):
         if isinstance(event, SetRead):
             self._names = event.probe_set.names
             self._show(event.probe_set)
+        elif isinstance(event, SplitsFound):
+            self._splits = event.sizes
 
     def _show(self, probe_set: ProbeSet | None) -> None:
         self.probe_set, limit = probe_set, self.source.limit
@@ -192,6 +197,17 @@ class SetPanel(Card):
         for role in ROLES:
             own = menu.addMenu(f"{role.capitalize()} column")
             fill_choices(own, guess | names, source.columns.get(role), partial(choose, role))
+        if self._splits:
+            fill_choices(
+                menu.addMenu("Split"), split_captions(self._splits), reading.split, partial(read, "split")
+            )
+        alternations: dict[str | None, str] = {None: "No"}
+        fill_choices(
+            menu.addMenu("Pairs on alternate lines"),
+            alternations | ALTERNATIONS,
+            source.alternate,
+            lambda alternate: self.open(replace(source, alternate=alternate)),
+        )
         headers = guess | {True: "Names the columns", False: "Is an item"}
         fill_choices(menu.addMenu("First row"), headers, reading.header, partial(read, "header"))
         separators = guess | {name: name.capitalize() for name in SEPARATORS}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 
+from core.data.files.sources import parts_of
 from core.data.options import ReadOptions
 from core.models.new.shapes import SIZES
 from core.storage.compute import Compute
@@ -52,6 +53,7 @@ def split_line(name: str, request: Finetuning, own: Mapping[str, object], *files
         "model": request.model,
         **own,
         "validation": list(request.validation),
+        "validation_split": request.validation_split,
         **_changed({"validation_share": request.validation_share}, vars(Finetuning)),
         **columns,
         **reading,
@@ -61,7 +63,7 @@ def split_line(name: str, request: Finetuning, own: Mapping[str, object], *files
 
 
 def finetune_line(request: FinetuneRequest) -> list[str]:
-    return split_line("finetune", request, {"train": request.train})
+    return split_line("finetune", request, {"train": list(parts_of(request.source))})
 
 
 def pretrain_line(request: PretrainRequest) -> list[str]:

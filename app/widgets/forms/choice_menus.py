@@ -11,6 +11,7 @@ from core.data.options import check_encoding
 from core.jobs.errors import ClozelabError
 
 T = TypeVar("T")
+_MOST_SPLITS = 60
 _ENCODINGS = {
     "utf-8": "UTF-8",
     "utf-16": "UTF-16",
@@ -35,6 +36,10 @@ def fill_choices(menu: QMenu, captions: Mapping[T, str], chosen: T, choose: Call
         action = menu.addAction(caption, partial(choose, value))
         action.setCheckable(True)
         action.setChecked(value == chosen)
+
+
+def split_captions(sizes: Mapping[str, int]) -> dict[str | None, str]:
+    return {name: f"{as_caption(name)}\t{size:,}" for name, size in list(sizes.items())[:_MOST_SPLITS]}
 
 
 def fill_encodings(

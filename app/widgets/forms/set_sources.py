@@ -26,6 +26,8 @@ class _Stored:
     encoding: str | None = None
     separator: str | None = None
     limit: int | None = None
+    alternate: str | None = None
+    split: str | None = None
 
 
 def starter_set() -> SetSource:
@@ -36,7 +38,7 @@ def stored_source(source: SetSource) -> dict[str, Any]:
     files, reading = list(map(str, source.files)), source.reading
     how = reading.header, reading.encoding, reading.separator
     stored: dict[str, Any] = msgspec.to_builtins(
-        _Stored(files, source.text, dict(source.columns), *how, source.limit)
+        _Stored(files, source.text, dict(source.columns), *how, source.limit, source.alternate, reading.split)
     )
     return stored
 
@@ -45,8 +47,12 @@ def source_of(stored: Mapping[str, Any]) -> SetSource:
     given = from_json(stored, _Stored, "The stored test set is damaged")
     if given.columns.keys() - ROLES:
         raise ValueError(given.columns)
-    reading = ReadOptions(header=given.header, encoding=given.encoding, separator=given.separator)
-    return SetSource(tuple(map(Path, given.files)), given.text, given.columns, reading, given.limit)
+    reading = ReadOptions(
+        header=given.header, encoding=given.encoding, separator=given.separator, split=given.split
+    )
+    return SetSource(
+        tuple(map(Path, given.files)), given.text, given.columns, reading, given.limit, given.alternate
+    )
 
 
 def source_title(source: SetSource) -> str:
@@ -68,8 +74,9 @@ def _file_of(text: str) -> Path:
 def source_arguments(source: SetSource) -> tuple[dict[str, object], list[str]]:
     """A command's options and files."""
     options: dict[str, object] = {f"{role}_column": name for role, name in source.columns.items()}
-    options |= {name: getattr(source.reading, name) for name in ("header", "encoding", "separator")}
-    return options | {"limit": source.limit}, list(map(str, source.files or [_file_of(source.text)]))
+    options |= {name: getattr(source.reading, name) for name in ("header", "encoding", "separator", "split")}
+    options |= {"limit": source.limit, "alternate": source.alternate}
+    return options, list(map(str, source.files or [_file_of(source.text)]))
 
 
 def write_typed_set(source: SetSource) -> None:

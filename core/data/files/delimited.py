@@ -135,15 +135,18 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     return _read_leniently(lines, separator) if quoted is None else quoted
 
 
-def _reader(lines: Sequence[str], separator: str) -> Any:
+def _reader(lines: Sequence[str], separator: str, *, padded: bool = True) -> Any:
     return _csv.reader(
-        (line + "\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=True
+        (line + "\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=padded
     )
 
 
 def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     """The rows by the CSV standard, or None if the text breaks it."""
-    reader, rows, first_line = _reader(lines, separator), [], 1
+    # Unless the file pads its cells, the spaces that begin one are its own, and offsets count them.
+    before_quote = re.compile(rf'(?:^|{re.escape(separator)}) +"')
+    padded = separator == " " or f"{separator} " in "".join(lines[:1]) or any(map(before_quote.search, lines))
+    reader, rows, first_line = _reader(lines, separator, padded=padded), [], 1
     try:
         for cells in reader:
             rows.append(Row(first_line, cells))

@@ -9,6 +9,7 @@ from core.data.files import parquet, spreadsheets
 from core.data.files.delimited import delimited_table
 from core.data.files.fasttext import fasttext_table, is_fasttext
 from core.data.files.folders import folder_table
+from core.data.files.named_splits import refuse_split
 from core.data.files.records import is_json, json_table
 from core.data.files.table import Table
 from core.data.files.text import Text, decode_text, read_bytes
@@ -26,9 +27,11 @@ def open_file(
 
     If `lenient`, a broken row is named and skipped.
     """
+    data = b"" if path.is_dir() else read_bytes(path)
+    if path.is_dir() or data.startswith((parquet.SIGNATURE, *spreadsheets.SIGNATURES)):
+        refuse_split(path, options.split)
     if path.is_dir():
         return (yield from folder_table(path, options.encoding, labelled=labelled))
-    data = read_bytes(path)
     if data.startswith(parquet.SIGNATURE):
         return parquet.parquet_table(path, data)
     if data.startswith(spreadsheets.SIGNATURES):
@@ -42,11 +45,11 @@ def open_text(
 ) -> Steps[Table | Text]:
     if fenced := _FENCED.fullmatch(text.raw):
         text = replace(text, raw=fenced[1])
-    if options.separator or options.documents:
-        return text
-    if is_json(path, text):
-        return (yield from json_table(path, text, known_names, options.header, lenient=lenient))
-    return fasttext_table(path, text) if is_fasttext(text) else text
+    is_said = options.separator or options.documents
+    if not is_said and is_json(path, text):
+        return (yield from json_table(path, text, known_names, options, lenient=lenient))
+    refuse_split(path, options.split)
+    return fasttext_table(path, text) if not is_said and is_fasttext(text) else text
 
 
 def read_table(

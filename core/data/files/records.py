@@ -10,9 +10,11 @@ from typing import Any
 from core.data.files.cells import FieldName, cell_of, typed_cell
 from core.data.files.delimited import usual_width
 from core.data.files.header import with_header
+from core.data.files.named_splits import chosen_records, refuse_split
 from core.data.files.sources import JSON_SUFFIXES, suffix_of
 from core.data.files.table import Row, Table, check_size, plain_name
 from core.data.files.text import Text
+from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
@@ -22,6 +24,7 @@ _NOT_JSON = re.compile(r"^[ \t]*(//|#|```).*", re.MULTILINE)
 _OBJECT_START = re.compile(r'[\s\[]*\{\s*"[^"\n]*"\s*:')
 _LIST_START = re.compile(r'\s*\[\s*(?:\]\s*$|\[\s*["\d\]]|".*", *\{)')
 _NEXT_VALUE = re.compile(r"[^\s,]")
+_SPLIT = re.compile(r"(?<![a-z])(train(ing)?|test|dev|val(id(ation)?)?)$", re.IGNORECASE)
 _NULL = typed_cell(None)
 _ONE_RECORD = frozenset(("text", "context", "tokens", "words", "messages", "conversations", "annotations"))
 
@@ -34,7 +37,7 @@ def is_json(path: Path, text: Text) -> bool:
 
 
 def json_table(
-    path: Path, text: Text, known_names: Collection[str], header: bool | None, *, lenient: bool = False
+    path: Path, text: Text, known_names: Collection[str], options: ReadOptions, *, lenient: bool = False
 ) -> Steps[Table]:
     """JSON Lines; or one list of records, which may stand inside an object; or an object of columns."""
     try:
@@ -44,13 +47,21 @@ def json_table(
         if not lenient or not (values := (yield from _sound_lines(path, text.content))):
             raise
         whole = False
-    records = list(enumerate(_records(path, values[0][1], known_names), 1)) if whole else values
+    if whole and (splits := _lists_in(values[0][1], known_names, is_said=bool(options.split))):
+        found = yield from chosen_records(path, splits, options.split)
+        is_squad = isinstance(found[0], dict) and "paragraphs" in found[0]
+        records = list(enumerate(_squad(path, found) if is_squad else found, 1))
+    else:
+        refuse_split(path, options.split)
+        records = list(enumerate(_records(values[0][1], known_names), 1)) if whole else values
     kind, unit = ("JSON", "record") if whole else ("JSON Lines", "line")
     records = [(number, _named(record)) for number, record in records]
     if records and all(isinstance(record, list) for _, record in records):
         rows = [Row(number, list(map(cell_of, record))) for number, record in records]
         table = Table(path, (), rows, kind, unit=unit, encoding=text.encoding)
-        return (yield from with_header(table, usual_width(rows), known_names, header, lenient=lenient))
+        return (
+            yield from with_header(table, usual_width(rows), known_names, options.header, lenient=lenient)
+        )
     if others := [number for number, record in records if not isinstance(record, dict)]:
         if not lenient or len(others) == len(records):
             raise ClozelabError(f"{path.name}, {unit} {others[0]}: it should be an object with named fields.")
@@ -106,7 +117,32 @@ def _named(record: Any) -> Any:
     return record
 
 
-def _records(path: Path, value: Any, known_names: Collection[str]) -> list[Any]:
+def _lists_in(value: Any, known_names: Collection[str], *, is_said: bool) -> dict[str, list[Any]]:
+    """An object's lists of records, by name. If it `is_said` to have splits, a record may be a bare text."""
+    if not isinstance(value, dict) or all(isinstance(value.get(name), list) for name in ("columns", "data")):
+        return {}
+    is_said = is_said or (len(value) > 1 and all(map(_SPLIT.search, value)))
+    lists = _nested(value, (dict, list, str) if is_said else (dict, list))
+    spacy = "classes" in value and "annotations" in lists
+    is_one = (not spacy and _ONE_RECORD & value.keys()) or _is_exchange(value)
+    return {} if is_one or _are_columns(value, lists, known_names) else lists
+
+
+def _nested(value: dict[str, Any], kinds: tuple[type, ...] = (dict, list)) -> dict[str, list[Any]]:
+    return {
+        name: each
+        for name, each in value.items()
+        if isinstance(each, list) and each and isinstance(each[0], kinds)
+    }
+
+
+def _is_exchange(value: dict[str, Any]) -> bool:
+    """One record whose lists are the turns of a prompt and of its completion."""
+    lists = _nested(value, (dict,))
+    return any({"role", "from"} & lists[name][0].keys() for name in lists.keys() & {"prompt", "completion"})
+
+
+def _records(value: Any, known_names: Collection[str]) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     columns, data = value.get("columns"), value.get("data")
@@ -114,23 +150,8 @@ def _records(path: Path, value: Any, known_names: Collection[str]) -> list[Any]:
         names = list(map(str, columns))
         fit = all(isinstance(row, list) and len(row) == len(names) for row in data)
         return [dict(zip(names, row, strict=True)) for row in data] if fit else [columns, *data]
-    lists = {
-        name: each
-        for name, each in value.items()
-        if isinstance(each, list) and each and isinstance(each[0], dict | list)
-    }
-    if _are_columns(value, lists, known_names):
+    if not _is_exchange(value) and _are_columns(value, _nested(value), known_names):
         return [dict(zip(value, cells, strict=True)) for cells in zip(*value.values(), strict=True)]
-    spacy = "classes" in value and "annotations" in lists
-    if lists and (spacy or not _ONE_RECORD & value.keys()):
-        if len(lists) > 1:
-            raise ClozelabError(
-                f"{path.name} holds several lists of records ({listed(lists)}). Save each as a file of its "
-                "own."
-            )
-        (records,) = lists.values()
-        is_squad = isinstance(records[0], dict) and "paragraphs" in records[0]
-        return _squad(path, records) if is_squad else [each for each in records if each is not None]
     if len(value) > 1 and all(isinstance(each, dict) for each in value.values()):
         return _keyed_records(value, known_names)
     return [value]

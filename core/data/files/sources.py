@@ -1,11 +1,14 @@
-"""What a path to data may name: one file, two parallel files as SOURCE,TARGET, or a folder of files."""
+"""What data may come from: one file, two parallel files as SOURCE,TARGET, a folder, or several of these."""
 
 import hashlib
 from pathlib import Path
+from typing import TypeAlias
 
 from core.data.files.text import check_is_file
+from core.jobs.wording import listed
 from core.storage.files import checksum
 
+Source: TypeAlias = Path | tuple[Path, ...]
 TEXT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".raw", ".tokens")
 DELIMITED_SUFFIXES = (".csv", ".tsv")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -20,8 +23,15 @@ def is_table_name(path: Path) -> bool:
     return any(each.lower() in (*DELIMITED_SUFFIXES, *RECORD_SUFFIXES) for each in path.suffixes)
 
 
-def files_of(source: Path) -> tuple[Path, ...]:
-    """The one file or folder, or the two files of parallel text."""
+def parts_of(source: Source) -> tuple[Path, ...]:
+    """Each is read by itself."""
+    return source if isinstance(source, tuple) else (source,)
+
+
+def files_of(source: Source) -> tuple[Path, ...]:
+    """Every file or folder. Parallel text has two."""
+    if isinstance(source, tuple):
+        return tuple(path for part in source for path in files_of(part))
     name = str(source)
     if "," not in name or source.exists():
         return (source,)
@@ -29,8 +39,14 @@ def files_of(source: Path) -> tuple[Path, ...]:
     return next((pair for pair in splits if pair[0].is_file()), (source,))
 
 
-def source_name(source: Path) -> str:
-    return " and ".join(path.absolute().name for path in files_of(source))
+def source_name(source: Source) -> str:
+    *names, last = (path.absolute().name for path in files_of(source))
+    return listed([*names, last], 3) if len(names) > 1 else " and ".join([*names, last])
+
+
+def absolute_name(source: Path) -> str:
+    """It names the same data from any folder."""
+    return ",".join(str(path.absolute()) for path in files_of(source))
 
 
 def files_within(folder: Path) -> list[Path]:
@@ -42,12 +58,16 @@ def files_within(folder: Path) -> list[Path]:
     )
 
 
-def check_source(source: Path) -> None:
-    for path in () if source.is_dir() else files_of(source):
-        check_is_file(path)
+def check_source(source: Source) -> None:
+    for part in parts_of(source):
+        for path in () if part.is_dir() else files_of(part):
+            check_is_file(path)
 
 
-def source_checksum(source: Path) -> str:
+def source_checksum(source: Source) -> str:
+    if isinstance(source, tuple):
+        each = list(map(source_checksum, source))
+        return each[0] if len(each) == 1 else hashlib.sha256(" ".join(each).encode()).hexdigest()
     if not source.is_dir():
         return checksum(*files_of(source))
     # A file's folder is its label, so moving it changes the data.

@@ -4,15 +4,37 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from core.data.files.cells import is_nested, structure_of
+from core.data.files.cells import is_nested, structure_of, untrimmed
 from core.data.files.profiles import Profile
+from core.data.files.text import LINE_END
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import listed
 
 _SAMPLE_ROWS = 5000
 MAX_COLUMNS, MAX_CELLS = 20_000, 200_000_000
+
+
+class Line(int):
+    """Of one of several files. It counts on through them, so that it still tells their rows apart."""
+
+    file: str
+    own: int
+
+    @classmethod
+    def of(cls, file: str, own: int, before: int) -> Self:
+        line = cls(before + own)
+        line.file, line.own = file, own
+        return line
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.own}"
+
+
+def place_of(line: int) -> tuple[str | None, int]:
+    """The file, if there are several, and the line in it."""
+    return (line.file, line.own) if isinstance(line, Line) else (None, line)
 
 
 class Row(NamedTuple):
@@ -96,6 +118,23 @@ def text_in(table: Table, row: Row, index: int) -> str:
     raise table.fault(
         row.line, f"“{table.names[index]}” holds {kind} ({cell[:40]}), not a text. Choose another column."
     )
+
+
+def indented_in(table: Table, row: Row, index: int) -> str:
+    """As `text_in`, with its indentation. In CSV, spaces before a cell of one line are only padding."""
+    cell, text = row.cells[index], text_in(table, row, index)
+    value = structure_of(cell) if is_nested(cell) else [untrimmed(cell)]
+    is_padding = table.separator is not None and "\n" not in text
+    return text if is_padding or not isinstance(value, list) else indented("".join(value))
+
+
+def indented(text: str) -> str:
+    """Without the white space around it, but for its first line's indentation, which in code has meaning."""
+    text = LINE_END.sub("\n", text).rstrip()
+    body = text.lstrip()
+    indentation = text[: len(text) - len(body)].rpartition("\n")[2]
+    # One space before one line only parts it from its prompt, as in OpenAI's completions.
+    return body if indentation == " " and "\n" not in body else indentation + body
 
 
 def texts_in(table: Table, row: Row, index: int) -> list[str]:

@@ -7,11 +7,17 @@ from typing import Any
 
 from core.data.examples import Example, LabelledData
 from core.data.files.cells import structure_of
-from core.data.files.table import Row, Table, text_in
+from core.data.files.table import Row, Table, indented_in, text_in
 from core.data.forms.columns import Chosen
 from core.data.forms.form import Captions, Reading
 from core.data.forms.texts import Texts
-from core.data.layouts.conversations import Turn, conversation_column, turns_in
+from core.data.layouts.conversations import (
+    Turn,
+    completion_column,
+    conversation_column,
+    holds_turns,
+    turns_in,
+)
 from core.jobs.events import Steps
 
 _GREETING = 30  # characters
@@ -41,7 +47,8 @@ class Chats(Texts):
         column = conversation_column(table, range(len(table.names)) if given.text is None else [given.text])
         if column is None:
             return super().choose_columns(table, given, labelled=labelled)
-        return Chosen(text=column, needs_answer=labelled)
+        completion = completion_column(table, column) if given.label is None else given.label
+        return Chosen(text=column, label=completion if labelled else None, needs_answer=labelled)
 
     def check_text_column(self, table: Table, index: int | None) -> None:
         if index is not None and conversation_column(table, [index]) is None:
@@ -51,16 +58,20 @@ class Chats(Texts):
         assert chosen.text is not None
         system = [text_in(table, row, at) for at in _system_column(table)]
         opening = [Turn("system", each) for each in system if each]
-        if chosen.label is not None or (
-            not chosen.needs_answer and not isinstance(structure_of(row.cells[chosen.text]), list)
-        ):
+        columns = [at for at in (chosen.text, chosen.label) if at is not None]
+        if not any(holds_turns(table, at) for at in columns):
             found = super().example(table, row, chosen)
             if isinstance(found, str):
                 return found
             return Conversation(found.text, found.label, line=row.line, earlier=tuple(opening))
-        turns = turns_in(structure_of(row.cells[chosen.text]))
-        if isinstance(turns, str):
-            return turns
+        turns = list[Turn]()
+        for at, role in zip(columns, ("user", "assistant"), strict=False):
+            value = structure_of(row.cells[at]) if holds_turns(table, at) else None
+            if value is None and (len(columns) > 1 or not chosen.needs_answer):  # a plain text is one turn
+                value = [{"role": role, "content": indented_in(table, row, at)}]
+            if isinstance(own := turns_in(value), str):
+                return own
+            turns += own
         turns = turns if turns[0].role == "system" else [*opening, *turns]
         answer = turns.pop().content if turns[-1].role == "assistant" else ""
         if not turns or turns[-1].role != "user" or (chosen.needs_answer and not answer):
@@ -76,7 +87,10 @@ class Chats(Texts):
         return replace(data, unused=tuple(each for each in data.unused if table.find(each) not in used))
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
-        return data if chosen.label is None else (yield from super().finish(data, chosen))
+        assert data.table
+        if chosen.label is None or holds_turns(data.table, chosen.label):
+            return data
+        return (yield from super().finish(data, chosen))
 
     def recognises(self, table: Table) -> str | None:
         return None  # `refuse_conversations` names this task

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.data.examples import Example, LabelledData, TableRead, count_duplicates
+from core.data.files.sources import source_name
 from core.data.files.table import Row, Table
 from core.data.forms.columns import CLASS_NAMES, Chosen, describes_row, only_one
 from core.data.forms.form import Reading
 from core.data.forms.labelled_text import LabelledText
 from core.data.labels.doubts import report_doubts
 from core.data.labels.entities import are_entity_tags
-from core.data.labels.names import in_order, label_key, usual_spellings
+from core.data.labels.names import counts_in_order, label_key, usual_spellings
 from core.data.labels.one_hot import SET_COLUMN, with_label_column
 from core.data.labels.several import joined_label, labels_in
 from core.data.options import ReadOptions
@@ -29,7 +30,7 @@ _ONE_HOT = (
 
 class Classes(LabelledText):
     name, task, label_names = "classes", "classification", CLASS_NAMES
-    own_options, sources = ("skip_labels", "whole_labels"), ("sample", "folder")
+    own_options, sources = ("skip_labels", "whole_labels"), ("sample", "folder", "parallel")
 
     def read_table(self, table: Table, reading: Reading) -> Steps[LabelledData]:
         if reading.labelled and (flags := one_hot_columns(table, reading.options)):
@@ -109,9 +110,12 @@ class Classes(LabelledText):
         yield from report_doubts(table.name, counts)
         if conflicts := count_duplicates(examples)[1]:
             yield Notice(f"{table.name} has {counted(conflicts, 'text')} that come again with another label.")
-        return replace(
-            data, examples=examples, label_counts={name: counts[name] for name in in_order(counts)}
-        )
+        return replace(data, examples=examples, label_counts=counts_in_order(counts))
+
+    def reconciled(self, data: LabelledData) -> LabelledData:
+        spelling = usual_spellings(each.label for each in data.examples)
+        examples = tuple(each.changed(label=spelling[each.label]) for each in data.examples)
+        return replace(data, examples=examples, label_counts=counts_in_order(each.label for each in examples))
 
     def recognises(self, table: Table) -> str | None:
         named = table.named(CLASS_NAMES) or ([1] if len(table.names) == 2 else [])
@@ -133,7 +137,7 @@ class Classes(LabelledText):
 
 
 def check_classes(data: LabelledData) -> None:
-    labels, rows, name = list(data.label_counts), sum(data.label_counts.values()), data.path.absolute().name
+    labels, rows, name = list(data.label_counts), sum(data.label_counts.values()), source_name(data.source)
     if len(labels) < 2:
         raise ClozelabError(f"{name} has only one label ({listed(labels)}). Two are needed.")
     if len(labels) > max(20, rows / 2):

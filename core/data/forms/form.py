@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from core.data.examples import Example, LabelledData, TableRead, count_duplicates
 from core.data.files.cells import Unlabelled, is_nested
 from core.data.files.delimited import delimited_table
 from core.data.files.opening import open_file
+from core.data.files.parallel import labelled_table
 from core.data.files.skipping import report_skipped
-from core.data.files.sources import source_name
+from core.data.files.sources import Source, parts_of, source_name
 from core.data.files.table import Row, Table
 from core.data.files.text import Text
 from core.data.forms.columns import KNOWN_NAMES, Chosen, unused_texts
@@ -39,6 +40,16 @@ class Reading:
     options: ReadOptions = field(default_factory=ReadOptions)
     labelled: bool = True
     borrowed: bool = False  # the columns were chosen for another file, so this one may lack them
+    more: tuple[Path, ...] = ()  # files to read after `path`
+
+    @classmethod
+    def of(cls, source: Source, options: ReadOptions, *, borrowed: bool = False) -> Self:
+        first, *more = parts_of(source)
+        return cls(first, options, borrowed=borrowed, more=tuple(more))
+
+    @property
+    def source(self) -> Source:
+        return (self.path, *self.more)
 
 
 class DataForm(ABC):
@@ -50,6 +61,7 @@ class DataForm(ABC):
     needs_pair = takes_conversations = False
     own_options: Collection[str] = ()  # the fields of ReadOptions that only some forms use
     sources: Collection[str] = ()  # what it reads besides a file: "sample", "folder" or "parallel"
+    parallel_names = ("text", "label")  # of the columns that two parallel files give
 
     def read(self, reading: Reading) -> Steps[LabelledData]:
         labelled = reading.labelled and self.captions.label is not None
@@ -60,9 +72,15 @@ class DataForm(ABC):
         return (yield from self.read_table(opened, reading))
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
-        raise ClozelabError(
-            f"Two files ({source_name(reading.path)}) are parallel text, which only --task seq2seq takes."
+        name = source_name(reading.path)
+        if "parallel" not in self.sources:
+            raise ClozelabError(
+                f"Two files ({name}) are parallel text, which --task {self.task} does not take."
+            )
+        table = yield from labelled_table(
+            reading.path, self.parallel_names, self.known_names, reading.options
         )
+        return (yield from self.read_table(table, reading))
 
     def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
         table = yield from delimited_table(
@@ -194,12 +212,20 @@ class DataForm(ABC):
         yield from ()
         return data
 
+    def reconciled(self, data: LabelledData) -> LabelledData:
+        """For the examples of several files, each of which may spell a label in its own way."""
+        return data
+
     def recognises(self, table: Table) -> str | None:
         """What the table holds, if it is plainly of this form. A refusal then points to this task."""
         return None
 
     def check(self, data: LabelledData) -> None:  # noqa: B027 - most forms need no check
         """Refuse data that nothing can be learned from."""
+
+    def trimmed(self, text: str) -> str:
+        """A typed text, as it would be read from a file."""
+        return text.strip()
 
     def unlabelled(self, text: str, pair: str | None = None) -> Example:
         """An example to predict for."""

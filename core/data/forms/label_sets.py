@@ -8,13 +8,14 @@ from typing import Any
 from core.data.examples import Example, LabelledData
 from core.data.files.cells import structure_of
 from core.data.files.profiles import Profile
+from core.data.files.sources import source_name
 from core.data.files.table import Row, Table
 from core.data.forms.classes import MAX_CLASSES, Classes, holds_labels, one_hot_columns
 from core.data.forms.columns import CLASS_NAMES, Chosen
 from core.data.forms.form import Captions, Reading
 from core.data.forms.labelled_text import LabelledText
 from core.data.labels.doubts import report_doubts
-from core.data.labels.names import in_order, is_missing, label_key, usual_spellings
+from core.data.labels.names import counts_in_order, in_order, is_missing, label_key, usual_spellings
 from core.data.labels.one_hot import with_label_column
 from core.data.labels.several import joiner_of, labels_in, split_label
 from core.jobs.errors import ClozelabError
@@ -106,12 +107,18 @@ class LabelSets(LabelledText):
                 warning=len(bare) > len(examples) / 2,
             )
         yield from report_doubts(table.name, counts)
-        return replace(
-            data, examples=examples, label_counts={name: counts[name] for name in in_order(counts)}
+        return replace(data, examples=examples, label_counts=counts_in_order(counts))
+
+    def reconciled(self, data: LabelledData) -> LabelledData:
+        spelling = usual_spellings(label for each in data.examples for label in labels_of(each))
+        examples = tuple(
+            with_labels(each, {spelling[own] for own in labels_of(each)}) for each in data.examples
         )
+        counts = counts_in_order(label for each in examples for label in each.labels)
+        return replace(data, examples=examples, label_counts=counts)
 
     def check(self, data: LabelledData) -> None:
-        labels, name = list(data.label_counts), data.path.absolute().name
+        labels, name = list(data.label_counts), source_name(data.source)
         if len(labels) < 2:
             raise ClozelabError(f"{name} has {counted(len(labels), 'label')} in all. Two are needed.")
         if len(labels) > min(MAX_CLASSES, max(20, sum(data.label_counts.values()) / 2)):

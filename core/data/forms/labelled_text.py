@@ -1,11 +1,13 @@
 """What the forms share whose example is a text, or a pair, with one label."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from core.data.examples import Example
-from core.data.files.table import Row, Table, plain_name, text_in
+from core.data.examples import Example, LabelledData
+from core.data.files.labelled_lines import labelled_lines
+from core.data.files.table import Row, Table, indented_in, plain_name, text_in
+from core.data.files.text import Text
 from core.data.forms.columns import (
     TEXT_NAMES,
     Chosen,
@@ -14,14 +16,40 @@ from core.data.forms.columns import (
     with_guessed_text,
     with_named_text,
 )
-from core.data.forms.form import DataForm
+from core.data.forms.form import DataForm, Reading
 from core.data.labels.names import is_missing
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice, Steps
 
 
 class LabelledText(DataForm):
     text_names: Sequence[str] = TEXT_NAMES
     label_names: Sequence[str]
+    sources: Collection[str] = ("parallel",)
+
+    def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
+        path, options = reading.path, reading.options
+        if self.label_is_text or not (
+            table := labelled_lines(path, text, self.known_names, options, labelled=reading.labelled)
+        ):
+            return (yield from super().read_text(text, reading))
+        if not options.separator:
+            yield Notice(
+                f"{table.name}: the first word of each line, such as “{table.rows[0].cells[0]}”, is taken "
+                "for its label. If it is a part of the text, choose no separator (--separator none).",
+                warning=not reading.labelled,
+            )
+        return (yield from self.read_table(table, reading))
+
+    def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
+        data = yield from super().read_parallel(reading)
+        assert data.table
+        texts, *_, labels = (data.table.profile(at) for at in (0, -1))
+        if len(data.table.names) == 2 and labels.holds_prose and not labels.repeats and texts.words < 2:
+            raise ClozelabError(
+                f"{data.table.name}: the labels seem to come first. Give them as TEXTS,LABELS."
+            )
+        return data
 
     def choose_columns(self, table: Table, given: Chosen, *, labelled: bool) -> Chosen:
         pairs = self.captions.pair is not None
@@ -65,6 +93,11 @@ class LabelledText(DataForm):
         separator = " If its columns were not told apart, choose the separator (--separator)." * bool(
             table.separator
         )
+        if len(table.names) == 1 and table.separator and not self.label_is_text:
+            separator = (
+                " If each line begins with its label, choose the separator “space” (--separator space). "
+                "Labels in a file of their own are given as two parallel files (TEXTS,LABELS)."
+            )
         return ClozelabError(
             f"{table.name} has no labels: {why}. Add a column of labels, or choose one "
             f"(--label-column).{separator} For text with no labels, use --task mlm or --task causal."
@@ -78,7 +111,7 @@ class LabelledText(DataForm):
 
     def example(self, table: Table, row: Row, chosen: Chosen) -> Example | str:
         assert chosen.text is not None
-        text = text_in(table, row, chosen.text)
+        text = (indented_in if self.label_is_text else text_in)(table, row, chosen.text)
         pair = None if chosen.pair is None else text_in(table, row, chosen.pair)
         if chosen.label is None:
             return Example(text, pair=pair, line=row.line) if text and pair != "" else "with no text"

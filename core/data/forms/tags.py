@@ -26,7 +26,7 @@ from core.data.forms.word_rows import (
 )
 from core.data.labels.doubts import report_near_matches
 from core.data.labels.entities import are_entity_tags, as_iob2, tidy_tag
-from core.data.labels.names import in_order
+from core.data.labels.names import counts_in_order
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.jobs.wording import counted, listed
@@ -40,6 +40,7 @@ _SENTENCE_NAMES = ("text", "sentence")
 class Tags(DataForm):
     name, task, captions = "tags", "tagging", Captions("Words", None, "Tags")
     known_names = frozenset((*_WORD_NAMES, *_SENTENCE_NAMES, *_TAG_NAMES, *_SPAN_NAMES))
+    sources, parallel_names = ("parallel",), ("words", "tags")
 
     def read_text(self, text: Text, reading: Reading) -> Steps[LabelledData]:
         if text.raw.startswith("#FORMAT=WebAnno"):
@@ -52,7 +53,7 @@ class Tags(DataForm):
         if reading.labelled or _is_in_columns(text.content):
             return (yield from self._read_conll(text, reading))
         examples = [
-            Sentence(line.strip(), line=number) for number, line in enumerate(text.lines, 1) if line.strip()
+            Sentence(line.rstrip(), line=number) for number, line in enumerate(text.lines, 1) if line.strip()
         ]
         if not examples:
             raise ClozelabError(f"{reading.path.name} has no sentences.")
@@ -134,13 +135,15 @@ class Tags(DataForm):
             and not table.profile(chosen.text).structures
             and not table.named(_WORD_NAMES, [chosen.text])
         ):
-            return Sentence(text_in(table, row, chosen.text), line=row.line)
+            return Sentence(_own_text(table, row, chosen.text), line=row.line)
         words = _items(table, row, chosen.text)
         tags = [] if chosen.label is None else [tag.strip() for tag in _items(table, row, chosen.label)]
         if chosen.label is not None and len(tags) != len(words):
             raise table.fault(row.line, f"{counted(len(words), 'word')}, but {counted(len(tags), 'tag')}.")
         if "" in tags:
             raise table.fault(row.line, f"the word “{words[tags.index('')]}” has no tag.")
+        if chosen.label is None and words == row.cells[chosen.text].split():
+            return sentence(words, tags, row.line).changed(text=_own_text(table, row, chosen.text))
         return sentence(words, tags, row.line) if words else "with no text"
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
@@ -173,7 +176,7 @@ class Tags(DataForm):
         if are_entity_tags(counts):
             types = Counter({tag[2:]: count for tag, count in counts.items() if tag.startswith("B-")})
             yield from report_near_matches(name, types, "entity types")
-        return replace(data, examples=examples, label_counts={tag: counts[tag] for tag in in_order(counts)})
+        return replace(data, examples=examples, label_counts=counts_in_order(counts))
 
     def recognises(self, table: Table) -> str | None:
         columns = range(len(table.names))
@@ -186,6 +189,9 @@ class Tags(DataForm):
 
     def check(self, data: LabelledData) -> None:
         check_classes(data)
+
+    def trimmed(self, text: str) -> str:
+        return text  # offsets count its spaces
 
     def unlabelled(self, text: str, pair: str | None = None) -> Sentence:
         return Sentence(text)
@@ -228,7 +234,9 @@ def _is_in_columns(text: str) -> bool:
         for line in text.split("\n")
         if line.strip() and not line.startswith(("#", "-DOCSTART-"))
     }
-    return "\t" in text or (len(widths) == 1 and "\n\n" in text.strip() and max(widths) <= 4)
+    return bool(re.search(r"\S *\t", text)) or (
+        len(widths) == 1 and "\n\n" in text.strip() and max(widths) <= 4
+    )
 
 
 def _holds_spans(table: Table, index: int) -> bool:
@@ -270,6 +278,12 @@ def _items(table: Table, row: Row, index: int) -> list[str]:
     return [each if isinstance(each, str) else cell_of(each) for each in value]
 
 
+def _own_text(table: Table, row: Row, index: int) -> str:
+    """With the white space that character offsets count."""
+    text = text_in(table, row, index)
+    return untrimmed(row.cells[index]) if text == row.cells[index] else text
+
+
 def _from_spans(table: Table, row: Row, chosen: Chosen) -> Tagged:
     assert chosen.text is not None
     assert chosen.label is not None
@@ -279,8 +293,8 @@ def _from_spans(table: Table, row: Row, chosen: Chosen) -> Tagged:
         raise table.fault(
             row.line, f"{cell[:60]} is not a list of spans, each with a start, an end and one type."
         )
-    text = text_in(table, row, chosen.text)
-    tagged = tag_words(untrimmed(row.cells[chosen.text]) if text == row.cells[chosen.text] else text, spans)
+    text = _own_text(table, row, chosen.text)
+    tagged = tag_words(text, spans)
     if isinstance(tagged, Span):
         raise table.fault(
             row.line,

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 from core.data.examples import Example, LabelledData
 from core.data.files.cells import is_nested
+from core.data.files.parallel import lines_table
 from core.data.files.skipping import report_skipped
-from core.data.files.sources import files_of, source_name
-from core.data.files.table import Row, Table, text_in
-from core.data.files.text import read_text
+from core.data.files.table import Row, Table, indented, indented_in
 from core.data.forms.columns import SOURCE_NAMES, TARGET_NAMES, TEXT_NAMES, Chosen, only_one
 from core.data.forms.form import Captions, Reading
 from core.data.forms.labelled_text import LabelledText
-from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 
 
@@ -23,29 +21,18 @@ class Texts(LabelledText):
     sources: Collection[str] = ("sample", "parallel")
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
-        files, sides, encodings = files_of(reading.path), [], []
-        for path in files:
-            text = yield from read_text(path, reading.options.encoding)
-            sides.append("\n".join(text.lines).rstrip().split("\n"))
-            encodings.append(text.encoding)
-        if len(sides[0]) != len(sides[1]):
-            raise ClozelabError(
-                f"{files[0].name} has {len(sides[0]):,} lines and {files[1].name} has {len(sides[1]):,}. "
-                "Parallel files must match line by line."
-            )
-        read = [
-            Example(a.strip(), b.strip(), line=line)
-            for line, (a, b) in enumerate(zip(*sides, strict=True), 1)
-        ]
+        table = yield from lines_table(reading.path, self.parallel_names, reading.options.encoding)
+        read = [Example(str(source), str(target), line=line) for line, (source, target) in table.rows]
         examples = tuple(each for each in read if each.text and each.label)
         yield from report_skipped(
-            Table(reading.path.with_name(source_name(reading.path)), (), (), ""),
-            {"with one side empty": [each.line for each in read if bool(each.text) != bool(each.label)]},
+            table,
+            {"with one side empty": [each.line for each in read if not (each.text and each.label)]},
             len(examples),
             allowed=reading.options.allow_skipping,
         )
-        found = replace(reading.options, encoding=encodings[0] if len(set(encodings)) == 1 else None)
-        return LabelledData(reading.path, examples, found, "two files that match line by line")
+        return LabelledData(
+            reading.path, examples, replace(reading.options, encoding=table.encoding), table.format
+        )
 
     def with_guessed_label(self, table: Table, chosen: Chosen, candidates: Sequence[int]) -> Chosen:
         needed = 2 if chosen.text is None and not table.answers else 1
@@ -60,7 +47,10 @@ class Texts(LabelledText):
         return replace(chosen, label=only_one(table, "label", candidates))
 
     def label_in(self, table: Table, row: Row, index: int) -> str:
-        return text_in(table, row, index)
+        return indented_in(table, row, index)
+
+    def trimmed(self, text: str) -> str:
+        return indented(text)
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
         table = data.table

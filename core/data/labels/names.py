@@ -38,6 +38,12 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
     return {spelling: usual[label_key(spelling)] for spelling in counts}
 
 
+def counts_in_order(labels: Iterable[str]) -> dict[str, int]:
+    """From each label as often as it comes, or from a `Counter`."""
+    counts = Counter(labels)
+    return {name: counts[name] for name in in_order(counts)}
+
+
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:
     """Numbers by value, then words by the alphabet."""
     return tuple(

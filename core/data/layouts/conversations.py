@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from core.data.files.table import Table, plain_name
+from core.data.files.table import Table, indented, plain_name
 from core.jobs.errors import ClozelabError
 
 _SPEAKER, _SAID = ("role", "from", "speaker", "author"), ("content", "value", "text", "utterance", "parts")
 _NAMES = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "utterances", "chat")
+_PROMPTS = ("prompt", "input", "context", "history", "question", "instruction")
+_COMPLETIONS = ("completion", "response", "output", "answer", "target")
 _ROLES = dict.fromkeys(("system", "developer"), "system") | dict.fromkeys(("user", "human"), "user")
 _ROLES |= dict.fromkeys(("assistant", "gpt", "bot", "model", "chatgpt"), "assistant")
 
@@ -21,19 +23,37 @@ def _is_turn(value: Any) -> bool:
     return isinstance(value, dict) and bool(value.keys() & _SPEAKER and value.keys() & _SAID)
 
 
+def holds_turns(table: Table, index: int) -> bool:
+    return any(
+        isinstance(each, list) and each and _is_turn(each[0]) for each in table.profile(index).structures
+    )
+
+
 def conversation_column(table: Table, among: Iterable[int]) -> int | None:
-    found = [
-        index
-        for index in among
-        if any(
-            isinstance(each, list) and each and _is_turn(each[0]) for each in table.profile(index).structures
-        )
-    ]
-    if len(named := table.named(_NAMES, found) or found) > 1:
+    """With whole conversations, or with the prompts that another column completes."""
+    among = list(among)
+    found = [index for index in among if holds_turns(table, index)]
+    is_completed = any(holds_turns(table, index) for index in table.named(_COMPLETIONS))
+    prompts = table.named(_PROMPTS, among)[:1] if is_completed else []
+    if len(named := table.named(_NAMES, found) or prompts or found) > 1:
         raise ClozelabError(
             f"{table.name} has conversations in {table.quoted(named)}. Choose one (--text-column)."
         )
     return next(iter(named), None)
+
+
+def completion_column(table: Table, prompts: int) -> int | None:
+    """The column that goes on from `prompts`, unless those are whole conversations."""
+    others = [index for index in range(len(table.names)) if index != prompts]
+    lists = [each for each in table.profile(prompts).structures if isinstance(each, list)]
+    are_whole = any(
+        isinstance(turns, list) and turns[-1].role == "assistant" for turns in map(turns_in, lists)
+    )
+    return (
+        None
+        if are_whole and not table.named(_PROMPTS, [prompts])
+        else next(iter(table.named(_COMPLETIONS, others)), None)
+    )
 
 
 def turns_in(value: Any) -> list[Turn] | str:
@@ -53,7 +73,7 @@ def turns_in(value: Any) -> list[Turn] | str:
             return "with a turn that is not plain text"
         if each.get("weight") == 0:
             return "with a turn of weight 0, which would be learned all the same"
-        if text := "".join(map(str, parts)).strip():
+        if text := indented("".join(map(str, parts))):
             turns.append(Turn(role, text))
         elif role != "system":
             return "with an empty turn"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from core.data.files.cells import Unlabelled, is_nested
-from core.data.files.table import Row, Table
+from core.data.files.cells import Unlabelled, cell_of, is_nested
+from core.data.files.table import Row, Table, indented_in
 from core.data.layouts import label_studio
 from core.jobs.events import Steps
 
@@ -71,7 +71,9 @@ def _from_instructions(table: Table, _labelled: bool) -> Steps[Table]:
     for row in table.rows:
         cells = [row.cells[index] for index in parts]
         # A list stays one, so that it is refused as a text.
-        source = next(filter(is_nested, cells), None) or "\n\n".join(filter(None, cells))
+        source = next(filter(is_nested, cells), None) or cell_of(
+            "\n\n".join(filter(None, (indented_in(table, row, index) for index in parts)))
+        )
         rows.append(Row(row.line, [*row.cells, source]))
     name = " + ".join(table.names[index] for index in parts)
     return replace(

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.data.options import ReadOptions
+from core.jobs.errors import ClozelabError
 from core.jobs.wording import counted
 
 MOST_ITEMS = 500_000
 MASKS = re.compile(r"\[MASK\]|<mask>")
-_OTHER_BLANKS = re.compile(r"(?<!\w)_{2,}(?!\w)|[\[<](mask|blank)[\]>]", re.IGNORECASE)
-ROLES = ("good", "bad", "text", "answer", "group")  # that a table's column may have
+OTHER_BLANKS = re.compile(r"(?<!\w)_{2,}(?!\w)|[\[<](mask|blank)[\]>]", re.IGNORECASE)
+# That a table's column may have
+ROLES = ("good", "bad", "context", "text", "answer", "word", "item", "group")
+ALTERNATIONS = {"good-first": "The acceptable one first", "bad-first": "The acceptable one second"}
 
 
 class SetKind(StrEnum):
@@ -27,16 +30,31 @@ class SetKind(StrEnum):
         return {"pairs": "pair", "cloze": "cloze item", "sentences": "sentence"}[self]
 
 
+class WordRow(NamedTuple):
+    """Of a table with a word in each row."""
+
+    line: int
+    word: int  # its place among the item's
+    cells: tuple[tuple[str, str], ...]  # the other columns, by name
+
+
 class Item(NamedTuple):
     texts: tuple[str, ...]  # of a pair, the acceptable sentence comes first
     answers: tuple[str, ...] = ()  # that are accepted for the mask
     group: str = ""
     file: str = ""
     line: int = 0
+    words: tuple[str, ...] = ()  # if rows divide them. The text has a space between each two.
+    rows: tuple[WordRow, ...] = ()
 
     @property
     def kind(self) -> SetKind:
         return SetKind.CLOZE if self.answers else SetKind.PAIRS if len(self.texts) > 1 else SetKind.SENTENCES
+
+    @property
+    def content(self) -> tuple[tuple[str, ...], ...]:
+        """All that its score depends on."""
+        return self.texts, self.answers, self.words
 
     @property
     def problem(self) -> str:
@@ -44,7 +62,7 @@ class Item(NamedTuple):
         masks = sum(len(MASKS.findall(text)) for text in self.texts)
         if not all(self.texts):
             return "with an empty sentence"
-        if not masks and _OTHER_BLANKS.search(self.texts[0]):
+        if not masks and OTHER_BLANKS.search(self.texts[0]):
             return "with a blank that is not written [MASK]"
         if self.answers:
             return "" if masks == 1 else "with several masks" if masks else "with no [MASK]"
@@ -62,6 +80,13 @@ class SetSource:
     columns: Mapping[str, str] = field(default_factory=dict)  # by role; the others are guessed
     reading: ReadOptions = field(default_factory=ReadOptions)
     limit: int | None = None  # items from each file
+    alternate: str | None = None  # pairs stand on alternate lines: a name in ALTERNATIONS
+
+    def __post_init__(self) -> None:
+        if self.alternate not in (None, *ALTERNATIONS):
+            raise ClozelabError(
+                f"alternate must be one of {', '.join(ALTERNATIONS)}, not “{self.alternate}”."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +104,15 @@ class ProbeSet:
             members.setdefault(item.group, []).append(place)
         return members
 
+    @property
+    def has_word_rows(self) -> bool:
+        return bool(self.items[0].words)
+
+    @property
+    def noun(self) -> str:
+        return "text" if self.has_word_rows else self.kind.noun
+
     def __str__(self) -> str:
         groups = f" in {len(self.groups):,} groups" * (len(self.groups) > 1)
         columns = ", ".join(f"{role}: {name}" for role, name in self.columns.items())
-        return counted(len(self.items), self.kind.noun) + groups + f" ({columns})" * bool(columns)
+        return counted(len(self.items), self.noun) + groups + f" ({columns})" * bool(columns)

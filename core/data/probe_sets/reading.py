@@ -10,9 +10,11 @@ from core.data.files.opening import open_file, open_text
 from core.data.files.sources import is_table_name
 from core.data.files.table import Table, plain_name
 from core.data.files.text import Text, check_is_file
+from core.data.probe_sets.alternating import paired
 from core.data.probe_sets.items import MOST_ITEMS, Item, ProbeSet, SetSource
 from core.data.probe_sets.lines import read_lines
 from core.data.probe_sets.tables import KNOWN_NAMES, choose_columns, read_rows
+from core.data.probe_sets.word_rows import read_word_rows
 from core.jobs.errors import ClozelabError, check_range
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.wording import counted, listed
@@ -33,10 +35,10 @@ def read_set(source: SetSource) -> Steps[ProbeSet]:
     for path in source.files or [_TYPED]:
         yield Progress("Reading the set", len(parts), len(source.files))
         parts.append((yield from _read_part(path, source)))
-        if parts[-1].kind is not parts[0].kind:
+        if parts[-1].noun != parts[0].noun:
             raise ClozelabError(
-                f"{source.files[0].name} holds {parts[0].kind.noun}s and {path.name} holds "
-                f"{parts[-1].kind.noun}s. Score one kind at a time."
+                f"{source.files[0].name} holds {parts[0].noun}s and {path.name} holds "
+                f"{parts[-1].noun}s. Score one kind at a time."
             )
         if sum(len(part.items) for part in parts) > MOST_ITEMS:
             raise ClozelabError(f"A set may have {MOST_ITEMS:,} items. Take fewer from each file (--limit).")
@@ -65,7 +67,8 @@ def _read_part(path: Path, source: SetSource) -> Steps[ProbeSet]:
         opened = yield from delimited_table(path, opened, KNOWN_NAMES, options, one_column=True, lenient=True)
     assert isinstance(opened, Table)
     chosen = yield from choose_columns(opened, source.columns)
-    items = yield from _usable(read_rows(opened, chosen, group), path.name, opened.unit, source)
+    rows = (read_word_rows if "word" in chosen else read_rows)(opened, chosen, group)
+    items = yield from _usable(rows, path.name, opened.unit, source)
     columns = {role: opened.names[index] for role, index in chosen.items()}
     return ProbeSet(items[0].kind, items, opened.names, columns)
 
@@ -90,6 +93,7 @@ def _has_headings(text: Text) -> bool:
 def _usable(
     found: Iterable[Item | tuple[int, str]], name: str, unit: str, source: SetSource
 ) -> Steps[tuple[Item, ...]]:
+    found = paired(found, name, source.alternate) if source.alternate else found
     items, skipped = list[Item](), defaultdict[str, dict[int, None]](dict)
     for each in found:
         line, why = (each.line, each.problem) if isinstance(each, Item) else each

@@ -1,10 +1,14 @@
 """A set as a table: which column holds what."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
-from core.data.files.table import Row, Table, text_in, texts_in
-from core.data.probe_sets.items import MASKS, Item
+from core.data.files.table import Row, Table, plain_name, text_in, texts_in
+from core.data.probe_sets.items import MASKS, OTHER_BLANKS, Item
 from core.data.probe_sets.lines import both_choices
+from core.data.probe_sets.word_rows import WORD_ROW_NAMES, word_columns
+from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 
@@ -20,17 +24,24 @@ _NAMES = {
 }
 _FRAMES = ("prefix", "context", "preamble", "prompt", "frame", "sentence")  # that a good or bad word ends
 _VERDICTS = {"yes", "no", "y", "n", "good", "bad", "ok", "*", "right", *_GOOD, *_BAD}
-KNOWN_NAMES = frozenset(name for names in _NAMES.values() for name in names)
+_CONTEXTS = ("context", "prefix", "preamble", "frame", "stem")
+_ENDINGS = ("expected", "answers", "answer", "completion", "continuation", "nextword", "target", "gold")
+_ENDED = re.compile("[.?!。？！][\"'”’]*$")
+KNOWN_NAMES = frozenset(chain(*_NAMES.values(), WORD_ROW_NAMES, ["context"]))
 
 
 def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, int]]:
-    """By role: good and bad, perhaps with a frame that they go into; text and answer; or text alone."""
+    """By role: good and bad, perhaps with a frame that they go into; text and answer; text; or word."""
     chosen = {role: table.find(name) for role, name in given.items()}
-    if len(set(chosen.values())) < len(chosen) or (
-        {"good", "bad"} & {*chosen} and {"text", "answer"} & {*chosen}
-    ):
+    kinds = [
+        roles
+        for roles in ({"good", "bad"}, {"context", "text", "answer"}, {"word", "item"})
+        if roles & {*chosen}
+    ]
+    if len(set(chosen.values())) < len(chosen) or len(kinds) > 1:
         raise ClozelabError(
-            "Choose a column each for good and bad, or for the text and its answer, and none of them twice."
+            "Choose a column each for good and bad, for the text and its answer, or for the word and its "
+            "item, and none of them twice."
         )
 
     def free() -> list[int]:
@@ -45,7 +56,9 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
             chosen[role] = found[0]
 
     take("group", table.named(_NAMES["group"], free()))
-    if not {"text", "answer"} & {*chosen}:
+    if {*chosen} <= {"word", "item", "group"} and (words := (yield from word_columns(table, chosen))):
+        return words
+    if not {"context", "text", "answer"} & {*chosen}:
         for role in ("good", "bad"):
             take(
                 role, table.named(_NAMES[role], [each for each in free() if not _holds_verdicts(table, each)])
@@ -59,6 +72,8 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
         chosen["answer"] = chosen.pop("good")  # “correct” is then the mask's answer
     if not {"good", "bad"} & {*chosen}:
         take("text", [index for index in free() if _holds_masks(table, index)])
+        if not ("text" in chosen and _holds_masks(table, chosen["text"])):
+            chosen |= _open_ended(table, chosen, free())
         if "answer" in chosen or len(sentences()) != 2:
             take("text", table.named(_NAMES["text"], free()))
         elif "text" not in chosen and (named := table.named(_NAMES["text"], sentences())):
@@ -69,6 +84,8 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
                 raise ClozelabError(
                     f"{table.name} has masks. Choose the column of answers (--answer-column)."
                 )
+    if "text" not in chosen and {"context", "answer"} & {*chosen}:
+        raise ClozelabError(f"{table.name}: choose the column with the text too (--text-column).")
     if "text" not in chosen:
         yield from _guess_sentences(table, chosen, sentences())
     labels = [index for index in free() if table.profile(index).holds_text and table.profile(index).repeats]
@@ -84,6 +101,46 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
     if unused:
         yield Notice(f"{table.name}: the text in {table.quoted(unused)} is not used.")
     return chosen
+
+
+def _open_ended(table: Table, chosen: Mapping[str, int], free: Sequence[int]) -> dict[str, int]:
+    """With no mask: the text, perhaps a context before it, and the word that is expected after them."""
+    named = [
+        at
+        for at in table.named(_ENDINGS, free)
+        if table.profile(at).words < 3 and table.profile(at).holds_text
+    ]
+    answer = chosen.get("answer", next((at for at in named if not _holds_verdicts(table, at)), None))
+    given = [chosen[role] for role in ("context", "text") if role in chosen]
+    texts = [
+        at for at in free if at != answer and table.profile(at).holds_text and table.profile(at).words >= 2
+    ]
+    known = [at for at in texts if plain_name(table.names[at]).startswith((*_CONTEXTS, *_NAMES["text"]))]
+    texts = given if "text" in chosen else (given + (known or texts))
+    if answer is None or not texts:
+        return {}
+    texts = texts if given else sorted(texts, key=lambda at: not _holds_whole_sentences(table, at))
+    # Beside whole sentences or questions, a column “target” or “answer” is something else.
+    is_context = plain_name(table.names[texts[-1]]).startswith(_CONTEXTS) and table.named(["expected"])
+    if "answer" not in chosen and not is_context and _holds_whole_sentences(table, texts[-1]):
+        return {}
+    if len(texts) > 2 or (len(texts) == 2 and _are_rivals(table, *texts) and not given):
+        raise ClozelabError(
+            f"{table.name}: it is not clear which of {table.quoted(texts)} come before the answer. Choose "
+            "the text (--text-column), and any context that comes before it (--context-column)."
+        )
+    return dict(zip(("answer", "text", "context"), (answer, *reversed(texts)), strict=False))
+
+
+def _holds_whole_sentences(table: Table, index: int) -> bool:
+    cells = table.profile(index).cells
+    return sum(bool(_ENDED.search(cell)) for cell in cells) > len(cells) / 2
+
+
+def _are_rivals(table: Table, first: int, second: int) -> bool:
+    """Two wordings of one context begin alike, as “A robin is a” and “A robin is not a” do."""
+    starts = [[row.cells[at].split()[:2] for at in (first, second)] for row in table.rows[:200]]
+    return sum(one == other for one, other in starts) > 0.9 * len(starts)
 
 
 def _guess_sentences(table: Table, chosen: dict[str, int], columns: list[int]) -> Steps[None]:
@@ -121,7 +178,7 @@ def _holds_masks(table: Table, index: int) -> bool:
 
 def read_rows(table: Table, chosen: Mapping[str, int], group: str) -> Iterator[Item | tuple[int, str]]:
     """The items; and for a row that gives none, its line and why. `group` is for rows that name none."""
-    name = table.name
+    name, is_open = table.name, "answer" in chosen and not _holds_masks(table, chosen["text"])
     for row in table.rows:
         if row.cells[0].startswith("# ") and not any(row.cells[1:]):  # a heading, as in the editor
             group = row.cells[0][2:].strip()
@@ -130,7 +187,11 @@ def read_rows(table: Table, chosen: Mapping[str, int], group: str) -> Iterator[I
             texts = tuple(
                 text_in(table, row, chosen[role]) for role in ("good", "bad", "text") if role in chosen
             )
-            if "frame" in chosen:
+            if "context" in chosen and all(texts):
+                texts = (_spaced(text_in(table, row, chosen["context"]), texts[0]),)
+            if is_open:
+                texts = (_with_gap(texts[0]),)
+            elif "frame" in chosen:
                 frame = text_in(table, row, chosen["frame"])
                 texts = tuple(_completed(frame, word) for word in texts)
             elif len(texts) == 1:
@@ -141,6 +202,18 @@ def read_rows(table: Table, chosen: Mapping[str, int], group: str) -> Iterator[I
             yield row.line, "with a list or an object in place of a text"
         else:
             yield Item(texts, answers, own or group, name, row.line)
+
+
+def _spaced(before: str, after: str) -> str:
+    is_unspaced = UNSPACED.search(before[-2:]) and " " not in before
+    return before + " " * bool(before and not is_unspaced) + after
+
+
+def _with_gap(context: str) -> str:
+    """A full stop follows it, or an encoder would fill the gap with one (Ettinger 2020)."""
+    if not context or MASKS.search(context) or OTHER_BLANKS.search(context):
+        return context
+    return _spaced(context, "[MASK]") + ("。" if UNSPACED.match(context[-1]) else ".")
 
 
 def _completed(frame: str, word: str) -> str:

@@ -1,8 +1,10 @@
 """The questions that some items put to a model, in batches that any view of that model can answer."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from core.data.probe_sets.items import Item, SetKind
+from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
@@ -21,9 +24,11 @@ from core.probing.reading import filler_of
 from core.probing.sets.results import ItemScore, Scoring, Words
 from core.probing.sets.sentences import SentenceQuestions
 from core.probing.writing import place_word
+from core.text.tokens import Span, Token
 from core.text.words import pieces_of, shown_text, word_spans
 
 _HEAD_ROWS = 192  # whose scores over the vocabulary are held at once
+_MOST_IDS = 10**8  # in the questions about one text, each of which holds its window
 Wanted: TypeAlias = tuple[Question, int]  # and the token whose probability is read
 
 
@@ -70,20 +75,23 @@ class Plan:
     def _add_sentences(self, item: Item, margins_only: bool) -> list[_Text] | ItemScore:
         tokenizer, room = self._model.tokenizer, self._sentences.room
         encoded = list(map(tokenizer.encode, item.texts))
-        if not all(0 < len(tokens) <= room for tokens in encoded):
-            return ItemScore(problem=f"of more than {room:,} tokens" if all(encoded) else "with no tokens")
+        most = max(room, _MOST_IDS // room)
+        if not all(0 < len(tokens) <= most for tokens in encoded):
+            return ItemScore(problem=f"of more than {most:,} tokens" if all(encoded) else "with no tokens")
         asked, texts = list[list[Wanted]](), []
         for text, tokens in zip(item.texts, encoded, strict=True):
             ids = [token.id for token in tokens]
             asked.append(list(zip(self._sentences.ask(text, ids), ids, strict=True)))
             questions = [question for question, _ in asked[-1]]
-            self.inputs += questions[-1:] if "encoder" not in self._model.body.stacks else questions
+            self.inputs += questions if "encoder" in self._model.body.stacks else _whole_windows(questions)
         if margins_only:
             shared = set(asked[0]).intersection(asked[1])
             return [_Text([self._place(each) for each in own if each not in shared]) for own in asked]
         for text, tokens, own in zip(item.texts, encoded, asked, strict=True):
-            spans = word_spans(text, tokens)
-            words = tuple(sys.intern(shown_text(text[start:end])) for start, end in spans)
+            spans = _words_in(text, item.words, tokens)
+            words = tuple(
+                sys.intern(shown_text(text[start:end].lstrip() or text[start:end])) for start, end in spans
+            )
             has_unknown = any(token.id == tokenizer.unknown_id for token in tokens)
             texts.append(_Text(list(map(self._place, own)), words, pieces_of(spans, tokens), has_unknown))
         return texts
@@ -159,8 +167,27 @@ class Plan:
             for text, own in zip(texts, values, strict=True)
         )
         return ItemScore(
-            tuple(sum(own, 0.0) for own in values), words, None, any(each.has_unknown for each in texts)
+            tuple(sum(own, 0.0) for own in values),
+            words,
+            has_unknown=any(each.has_unknown for each in texts),
+            in_windows=any(len(own) > self._sentences.room for own in values),
         )
+
+
+def _words_in(text: str, given: Sequence[str], tokens: Sequence[Token]) -> list[Span]:
+    """As the user divided them, by rows or by spaces. Each has the space before it, which may be a token."""
+    if given:
+        ends = [end - 1 for end in accumulate(len(word) + 1 for word in given)]
+    elif len(text.split()) == 1 and UNSPACED.search(text):
+        return word_spans(text, tokens)
+    else:
+        ends = [word.end() for word in re.finditer(r"\S+", text)]
+    return list(pairwise([0, *ends]))
+
+
+def _whole_windows(questions: Sequence[Question]) -> list[Question]:
+    """A decoder's last question in each window has read all of it."""
+    return [own for own, after in pairwise(questions) if len(after.ids) <= len(own.ids)] + [questions[-1]]
 
 
 def _under(progress: Progress, steps: Steps[T]) -> Steps[T]:

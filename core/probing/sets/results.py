@@ -23,6 +23,7 @@ class ItemScore(NamedTuple):
     rank: int | None = None  # of the best accepted answer that is one token
     has_unknown: bool = False  # a word was scored as the unknown token
     problem: str = ""  # why it has no score, worded to follow “3 items”
+    in_windows: bool = False  # it is longer than the model's context
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from core.probing.sets.plan import Plan
 from core.probing.sets.results import Fill, ItemsScored, Scoring
 
 _ITEMS_AT_ONCE = 40
+_CHARACTERS_AT_ONCE = 8000  # so that long texts come a few at a time
 
 
 def score_set(
@@ -36,15 +37,17 @@ def score_set(
 
 def _chunks(probe_set: ProbeSet) -> Iterator[list[int]]:
     """The groups take turns, so that a job that is stopped early has some of each."""
+    lengths = [len(item.texts[0]) for item in probe_set.items]
+    size = max(1, min(_ITEMS_AT_ONCE, _CHARACTERS_AT_ONCE * len(lengths) // sum(lengths)))
     by_group = (
-        [places[start : start + _ITEMS_AT_ONCE] for start in range(0, len(places), _ITEMS_AT_ONCE)]
+        [places[start : start + size] for start in range(0, len(places), size)]
         for places in probe_set.groups.values()
     )
     chunk: list[int] = []
     for turn in zip_longest(*by_group, fillvalue=list[int]()):
         for places in turn:
             chunk += places
-            if len(chunk) >= _ITEMS_AT_ONCE / 2:
+            if len(chunk) >= size / 2:
                 yield chunk
                 chunk = []
     yield chunk

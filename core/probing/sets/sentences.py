@@ -6,6 +6,9 @@ encoder-decoder    each word in turn is a gap, whose pieces the decoder writes
 
 `word-l2r` also masks the later pieces of the token's word, since `##venir` all but gives away `sou` (Kauf
 and Ivanova 2023).
+
+A text beyond the model's context is read in windows that overlap, and each token is scored once. A decoder's
+window moves on by half its length. The other models have one around each word.
 """
 
 from collections.abc import Iterator, Sequence
@@ -37,13 +40,18 @@ class SentenceQuestions:
     def ask(self, text: str, ids: Sequence[int]) -> Iterator[Question]:
         """One question for each token."""
         if self._kind is Kind.DECODER:
-            for known in range(len(ids)):
-                yield Question((*self._start, *ids[:known]), len(self._start) + known - 1)
+            stride = max(1, self.room // 2)
+            for place in range(len(ids)):
+                first = 0 if place < self.room else ((place - self.room) // stride + 1) * stride
+                yield Question((*self._start, *ids[first:place]), len(self._start) + place - first - 1)
             return
         starts = [place for place, begins in enumerate(self._tokenizer.word_starts(text)) if begins]
         ask = self._mask_word if self._kind is Kind.ENCODER else self._write_word
-        for start, end in pairwise([*starts, len(ids)]):
-            yield from ask(ids, start, end)
+        for word, after in pairwise([*starts, len(ids)]):
+            for start in range(word, after, self.room):  # even a word may be longer than a window
+                end = min(start + self.room, after)
+                first = max(0, min((start + end - self.room + 1) // 2, len(ids) - self.room))
+                yield from ask(ids[first : first + self.room], start - first, end - first)
 
     def _mask_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[Question]:
         template = self._tokenizer.template

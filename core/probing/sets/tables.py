@@ -21,13 +21,39 @@ def _about(place: int, item: Item) -> Record:
     return {"item": place + 1, "file": item.file, "line": item.line, "group": item.group}
 
 
+def _word(word: str, value: float | None) -> Record:
+    return {"word": word, "log_probability": value, "surprisal_bits": None if value is None else bits(value)}
+
+
 def _words(words: Words) -> Iterator[Record]:
-    for word, value in zip(*words, strict=True):
-        yield {"word": word, "log_probability": value, "surprisal_bits": bits(value)}
+    return map(_word, *words)
+
+
+def _row_records(probe_set: ProbeSet, scores: Scores) -> Iterator[Record]:
+    """For tables with a word in each row: those rows, in their order and with their other columns."""
+    items, records = probe_set.items, list[Record]()
+    files = {name: number for number, name in enumerate(dict.fromkeys(item.file for item in items))}
+    columns = dict.fromkeys(name for item in items for name, _ in item.rows[0].cells)
+    for place, score in scores.items():
+        item = items[place]
+        values = score.words[0].log_probabilities if score.words else None
+        for row in item.rows:
+            value, cells = values[row.word] if values else None, dict(row.cells)
+            record = _about(place, item) | {"line": row.line, "position": row.word + 1}
+            record |= _word(item.words[row.word], value)
+            for name in columns:
+                is_taken = name in record or name in ("model", "text", "words")
+                record[f"input_{name}" if is_taken else name] = str(cells.get(name, ""))
+            records.append(record)
+    yield from sorted(records, key=lambda each: (files[each["file"]], each["line"]))
 
 
 def item_records(probe_set: ProbeSet, scores: Scores) -> Iterator[Record]:
     """In the files' order. An item that the model could not score has None."""
+    if probe_set.has_word_rows:
+        for each in _row_records(probe_set, scores):
+            yield each | {"text": each["word"], "words": [_word(each["word"], each["log_probability"])]}
+        return
     for place, score in sorted(scores.items()):
         item, values = probe_set.items[place], score.log_probabilities or (None, None)
         right = is_right(probe_set.kind, score)
@@ -44,6 +70,9 @@ def item_records(probe_set: ProbeSet, scores: Scores) -> Iterator[Record]:
 
 
 def word_records(probe_set: ProbeSet, scores: Scores) -> Iterator[Record]:
+    if probe_set.has_word_rows:
+        yield from _row_records(probe_set, scores)
+        return
     for place, score in sorted(scores.items()):
         about = _about(place, probe_set.items[place])
         for sentence, words in zip(("good", "bad"), score.words, strict=False):

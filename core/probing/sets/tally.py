@@ -47,6 +47,7 @@ class Tally:
         self.margins, self.right, self.ranks = np.full((3, len(probe_set.items)), np.nan)
         self._groups = {name: np.array(places) for name, places in probe_set.groups.items()}
         self._remarks: dict[str, list[int]] = {}
+        self._in_windows = 0
 
     def add(self, places: Iterable[int], scores: Iterable[ItemScore]) -> None:
         kind = self.probe_set.kind
@@ -54,6 +55,7 @@ class Tally:
             if place not in self.scores:
                 self.margins[place], self.right[place] = margin(kind, score), is_right(kind, score)
                 self.ranks[place], self.scores[place] = score.rank or np.nan, score
+                self._in_windows += score.in_windows
                 if score.problem or score.has_unknown:
                     self._remarks.setdefault(score.problem, []).append(place)
 
@@ -97,6 +99,11 @@ class Tally:
                 f"{self.name} has not scored {count} {problem} ({where})."
                 if problem
                 else f"In {count}, {self.name} reads a word as the unknown token ({where})."
+            )
+        if self._in_windows:
+            count = counted(self._in_windows, "item")
+            yield Notice(
+                f"{self.name} has read {count} longer than its context in overlapping windows.", False
             )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from core.data.files.table import indented
 from core.decoding.lockstep import batches_of, lockstep
 from core.decoding.prompts import EncodedPrompt
 from core.decoding.searches import start_search
@@ -28,7 +29,7 @@ def greedy_search(model: Model, prompt: Sequence[int], most: int) -> Search:
 
 
 def answer_of(model: Model, search: Search) -> Answer:
-    return Answer(model.tokenizer.decode(search.best.ids).strip(), search.best.ending == "token limit")
+    return Answer(indented(model.tokenizer.decode(search.best.ids)), search.best.ending == "token limit")
 
 
 def write_all(model: Model, prompts: Sequence[Sequence[int]], most: int) -> Steps[list[Answer]]:

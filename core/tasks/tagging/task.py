@@ -8,6 +8,7 @@ from statistics import fmean
 from torch import Tensor
 from torch.nn import functional
 
+from core.data.files.cells import cell_of
 from core.data.forms.word_rows import Sentence
 from core.data.labels.entities import are_entity_tags, entities
 from core.data.labels.names import in_order, match_by_name
@@ -140,8 +141,22 @@ class Tagging(Task[Sentence, list[tuple[int, float]]]):
         return Scores(loss, metrics | {"accuracy": fmean(map(str.__eq__, truth, guesses))}, outcomes)
 
     def cells(self, outcome: Outcome) -> dict[str, str | float | None]:
-        found = (f"{outcome.example.text[start:end]} ({kind})" for start, end, kind in outcome.spans)
-        return {"prediction": outcome.predicted, "entities": "; ".join(found)}
+        text = outcome.example.text
+        assert isinstance(outcome.example, Sentence)
+        words = [
+            {"word": text[start:end], "tag": tag, "start": start, "end": end}
+            for (start, end), tag in zip(_word_places(outcome.example), outcome.labels or (), strict=True)
+        ]
+        spans = [
+            {"text": text[start:end], "label": kind, "start": start, "end": end}
+            for start, end, kind in outcome.spans
+        ]
+        return {
+            "prediction": outcome.predicted,
+            "entities": "; ".join(f"{each['text']} ({each['label']})" for each in spans),
+            "tagged_words": cell_of(words),
+            "entity_spans": cell_of(spans),
+        }
 
 
 def _word_places(example: Sentence) -> list[Span]:
@@ -149,6 +164,7 @@ def _word_places(example: Sentence) -> list[Span]:
         return split_words(example.text)
     places, start = [], 0
     for word in example.words:
+        start = example.text.index(word, start)
         places.append((start, start + len(word)))
         start += len(word) + 1
     return places

@@ -7,7 +7,7 @@ from typing import Any
 
 from core.baselines.frozen import fit_head, head_inputs
 from core.baselines.problems import problem_of
-from core.data.files.sources import check_source, files_of, source_checksum, source_name
+from core.data.files.sources import check_source, files_of, parts_of, source_checksum, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
@@ -109,11 +109,12 @@ def prepare_again(original: Finetuning, record: dict[str, Any]) -> Steps[Prepare
 
 
 def _check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
-    for source, used in zip((original.train, *original.validation), record["data"], strict=True):
+    for source, used in zip((original.source, *original.validation), record["data"], strict=True):
         check_source(source)
         if source_checksum(source) != used["sha256"]:
+            files = " or ".join(map(str, parts_of(source)))
             raise ClozelabError(
-                f"{source} has changed since the run began. Put the old file back, or run again."
+                f"{files} has changed since the run began. Put the old file back, or run again."
             )
     if _base_checksum(original) != record["model"].get("sha256"):
         raise ClozelabError(
@@ -122,7 +123,7 @@ def _check_unchanged(original: Finetuning, record: dict[str, Any]) -> None:
 
 
 def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Prepared]:
-    spec, recipe, name = TASKS[request.task], request.recipe, source_name(request.train)
+    spec, recipe, name = TASKS[request.task], request.recipe, source_name(request.source)
     for setting in ("prefix", "class_weights"):
         if getattr(recipe, setting) and setting not in spec.settings:
             users = " or ".join(each.name for each in TASKS.values() if setting in each.settings)

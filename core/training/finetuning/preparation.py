@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import psutil
 
 from core.baselines.frozen import frozen_classifier, last_layer
 from core.data.examples import Example, LabelledData
-from core.data.files.sources import source_name
+from core.data.files.sources import Source, source_name
 from core.data.forms.classes import CLASSES
+from core.data.joining import check_alike
 from core.data.labels.names import label_key
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
@@ -43,18 +43,15 @@ class Splits:
 def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Splits]:
     """`recorded` is what a run that is being resumed wrote about its files."""
     form, files = TASKS[request.task].form, list[LabelledData]()
-    for index, path in enumerate((request.train, *request.validation)):
+    for index, path in enumerate((request.source, *request.validation)):
         if recorded:
             files.append((yield from _read_as_before(path, request, recorded[index], borrowed=index > 0)))
         else:
-            files.append((yield from read_examples(path, request.reading, form, borrowed=index > 0)))
+            options = request.reading_for(validation=index > 0)
+            files.append((yield from read_examples(path, options, form, borrowed=index > 0)))
         if not index:
             form.check(files[0])
-        elif bool(files[-1].found.pair) != bool(files[0].found.pair):
-            raise ClozelabError(
-                f"One of {source_name(request.train)} and {source_name(path)} has pairs of texts, and the "
-                "other does not."
-            )
+        check_alike(files[0], files[-1])
     data, *others = files
     if others:
         return Splits([data, *others], data.examples, others)
@@ -63,12 +60,12 @@ def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ())
 
 
 def _read_as_before(
-    path: Path, request: Finetuning, recorded: Mapping[str, Any], *, borrowed: bool
+    path: Source, request: Finetuning, recorded: Mapping[str, Any], *, borrowed: bool
 ) -> Steps[LabelledData]:
     """A later release may guess otherwise, and a run must go on with the examples that it began with."""
     form, before = TASKS[request.task].form, ReadOptions.of_stored(recorded["columns"])
     for options in (
-        request.reading,
+        request.reading_for(validation=borrowed),
         replace(before, documents="blank") if "documents" in form.own_options and not before.text else before,
     ):
         # For classes, `whole_labels` only lifts a refusal. For several labels, it would change them.

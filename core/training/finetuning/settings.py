@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from core.data.files.sources import files_of, source_name
+from core.data.files.sources import Source, absolute_name, parts_of, source_name
 from core.data.options import ReadOptions
 from core.jobs.errors import check_range
 from core.models.config import ModelConfig
@@ -33,14 +33,26 @@ class Finetuning:
     # Which rules fill in what the recipe leaves open. A run keeps those that it began with. Under 1, they
     # follow only from the model, and there is no calibration and no comparison with baselines.
     defaults: int = 2
+    more_train: tuple[Path, ...] = ()  # files that are read after `train`, as one set with it
+    validation_split: str | None = None  # of the validation files; without any, of the training files
 
     def __post_init__(self) -> None:
         task_named(self.task)
         check_range("validation-share", self.validation_share, 0, 0.5)
+        if self.validation_split and not self.validation:
+            object.__setattr__(self, "validation", parts_of(self.source))
+
+    @property
+    def source(self) -> Source:
+        """All the training data."""
+        return (self.train, *self.more_train) if self.more_train else self.train
+
+    def reading_for(self, *, validation: bool) -> ReadOptions:
+        return replace(self.reading, split=self.validation_split) if validation else self.reading
 
     @property
     def title(self) -> str:
-        return f"{model_title(self.model)} on {source_name(self.train)}"
+        return f"{model_title(self.model)} on {source_name(self.source)}"
 
     @property
     def is_sentence_encoder(self) -> bool:
@@ -60,16 +72,13 @@ class Finetuning:
 
     def stored(self) -> dict[str, Any]:
         """As run.json keeps it, with paths that work from any folder."""
-        train, *validation = (
-            ",".join(str(path.absolute()) for path in files_of(source))
-            for source in (self.train, *self.validation)
-        )
         settings = as_stored(asdict(self))
         settings["columns"] = settings.pop("reading")
         return settings | {
             "model": portable(self.model),
-            "train": train,
-            "validation": validation,
+            "train": absolute_name(self.train),
+            "more_train": list(map(absolute_name, self.more_train)),
+            "validation": list(map(absolute_name, self.validation)),
             "out": None,
         }
 

@@ -55,7 +55,7 @@ def test_an_item_shows_its_words_and_opens_on_masking_and_inside(user, page, tin
     items = page.items
     assert [row[0] for row in items.table.rows()] == ["It [quokkas|is] left", "The <b> [is|zebras] left"]
     user.click(items.table, items.table.visualRect(items.table.model().index(1, 0)))
-    assert [chip.text for chip in items.strips[1].chips] == ["The", "<", "b", ">", "zebras", "left"]
+    assert [chip.text for chip in items.strips[1].chips] == ["The", "<b>", "zebras", "left"]
     user.key(items.model, Qt.Key.Key_Down)
     user.press(items, "Open on Masking")
     user.settle()
@@ -74,7 +74,7 @@ def test_word_surprisals_are_saved_for_every_model(user, page, tmp_path):
     user.pick(page.more, "Save the words")
     user.rest()
     rows = list(csv.DictReader((tmp_path / "words.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert [row["word"] for row in rows] == ["It", "is", "here", "."] * 2
+    assert [row["word"] for row in rows] == ["It", "is", "here."] * 2
     assert len({row["model"] for row in rows}) == 2
 
 
@@ -228,3 +228,44 @@ def test_blimp_is_scored_in_the_window_near_its_published_figures(user, real, da
         PUBLISHED, key=PUBLISHED.get
     )
     assert bert.estimate("anaphor_number_agreement").value > 0.95
+
+
+def test_alternate_lines_are_paired_from_the_menu_and_stay_so(user, page, capsys):
+    paste(user, page, "Him left.\nHe left.\nIt are here.\nIt is here.")
+    page.set_panel.menu_button.menu().aboutToShow.emit()
+    reading = page.set_panel.menu_button.menu().actions()[-1].menu()
+    pairs = next(each for each in reading.actions() if each.text() == "Pairs on alternate lines").menu()
+    pairs.popup(page.mapToGlobal(page.rect().center()))
+    pairs.setActiveAction(pairs.actions()[-1])
+    user.key(pairs, Qt.Key.Key_Return)
+    user.settle()
+    assert page.set_panel.about.text() == "Typed set: 2 pairs"
+    assert [row["good_text"] for row in run_copied(page, capsys)["rows"]] == ["He left.", "It is here."]
+    user.reopen()
+    assert user.visit("Probe").set_panel.source.alternate == "bad-first"
+
+
+def test_dropped_word_rows_and_contexts_are_scored_as_the_command_does(user, page, tmp_path, capsys):
+    words = " ".join(SENTENCES[:8]).split()
+    rows = [f"{word}\t{zone}\t1" for zone, word in enumerate(words, 1)]
+    (tmp_path / "story.tok").write_text("\n".join(["word\tzone\titem", *rows]), encoding="utf-8")
+    user.drop(tmp_path / "story.tok")
+    user.settle()
+    user.tab(page.tabs, "Items")
+    assert page.set_panel.about.text() == "story.tok: 1 text (word: word, position: zone, item: item)"
+    shown = [(chip.text, chip.notes[0]) for chip in page.items.strips[0].chips]
+    assert shown == [
+        (row["word"], f"{row['surprisal_bits']:.1f}") for row in run_copied(page, capsys)["rows"]
+    ]
+    (tmp_path / "ends.csv").write_text("context,expected\nShe took a,the", encoding="utf-8")
+    user.drop(tmp_path / "ends.csv")
+    user.settle()
+    assert page.set_panel.table.rows() == [("She took a [MASK].", "the")]
+
+
+def test_a_whole_story_waits_for_score(user, page):
+    paste(user, page, "the " * 260)
+    assert page.status.text() == "Not scored yet: 0 of 1"
+    user.click(page.run_button)
+    user.settle()
+    assert len(page.scorer.tallies[0].scores[0].words[0].texts) == 260

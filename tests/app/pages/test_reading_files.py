@@ -4,10 +4,13 @@ import json
 
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
 
+from app.commands.as_python import as_python
 from core.storage.runs import stored_runs
 from core.tasks.registry import TASKS
 from tests.support.layouts import annotation, choice, delimited, jsonl, studio_task
+from tests.support.reading import shown_on
 
 RUSSIAN = ["Это очень хороший фильм", "Ужасное обслуживание и холодная еда"]
 
@@ -121,3 +124,72 @@ def test_a_double_click_starts_one_run(user, page, learner, second):
     assert not page.trainer.waiting
     user.rest()
     assert len(stored_runs()) == 1
+
+
+def test_splits_are_chosen_for_training_and_validation_and_kept(user, page, learner, tmp_path):
+    records = [[f"A {word} film of {year}", word] for year in range(12) for word in ("fine", "dull")]
+    drop(user, tmp_path / "all.json", json.dumps({"val": records[:4], "train": records[4:]}))
+    assert (page.data.summary.text(), page.start_button.isEnabled()) == (
+        "Choose the split to train on.",
+        False,
+    )
+    assert "--" not in page.notices.text
+    user.qtbot.keyClicks(page.data.split, "t")
+    user.rest()
+    user.pick_within(page.settings.validation_button, "A split", "val")
+    user.pick_folder(page.picker, learner)
+    user.reopen()
+    page = user.visit("Fine-tune")
+    user.rest()
+    assert (page.data.split.currentText(), page.settings.validation_button.text()) == ("train", "split “val”")
+    assert "validation_split='val'" in as_python(page.command())
+    assert "split='train'" in as_python(page.command())
+    page.settings.numbers["max_steps"].setValue(2)
+    user.click(page.start_button)
+    user.wait(lambda: page.trained.model)
+    assert [each["examples"] for each in stored_runs()[0].record["data"]] == [20, 4]
+    user.tab(page.tabs, "Mistakes")
+    user.rest()
+    assert "4 examples" in shown_on(page.mistakes)
+
+    drop(user, tmp_path / "lines.txt", "1 a warm and clever film .\n0 dull .")
+    assert page.data.preview.table.rows() == [("1", "a warm and clever film .", "1"), ("2", "dull .", "0")]
+    assert (page.data.split.isVisible(), page.settings.validation_split) == (False, None)
+    user.answer_file_dialogs(tmp_path / "all.json")
+    user.pick(page.settings.validation_button, "A separate file")
+    user.rest()
+    user.pick_within(page.settings.validation_button, "A split", "train")
+    assert {"--validation", "--validation-split", "train"} <= set(page.command())
+
+
+def test_files_that_are_dropped_together_are_one_set(user, page, learner, tmp_path):
+    paths = [tmp_path / f"{word}.csv" for word in ("fine", "dull")]
+    for path in paths:
+        rows = [{"text": f"A {path.stem} film of {year}", "label": path.stem} for year in range(6)]
+        path.write_text(delimited(rows), encoding="utf-8")
+    user.drop(*paths)
+    user.pick_folder(page.picker, learner)
+    user.reopen()
+    page = user.visit("Fine-tune")
+    user.rest()
+    assert page.data.summary.text() == "12 examples: “dull” (6), “fine” (6)"
+    assert page.data.preview.table.rows()[6] == ("dull.csv:2", "A dull film of 0", "dull")
+    assert f"train={list(map(str, paths))!r}" in as_python(page.command())
+
+
+def test_texts_and_labels_are_opened_as_two_files(user, page, tmp_path, monkeypatch):
+    for name, content in (("x", "Fine, really\nPoor"), ("y", "good\nbad")):
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    names = iter("xy")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / next(names)), ""))
+    user.pick(page.data.sources, "Two parallel files")
+    user.rest()
+    assert page.data.preview.table.rows() == [("1", "Fine, really", "good"), ("2", "Poor", "bad")]
+
+
+def test_a_prompt_and_an_indented_completion_are_previewed(user, page, tmp_path):
+    said = {"prompt": ("user", "Write it."), "completion": ("assistant", "    pass")}
+    record = {name: [{"role": role, "content": text}] for name, (role, text) in said.items()}
+    page.data.task.setCurrentText(TASKS["chat"].title)
+    drop(user, tmp_path / "chat.jsonl", jsonl(record, record))
+    assert page.data.preview.table.rows()[0] == ("1", "2", "Write it.", "    pass")

@@ -149,7 +149,7 @@ def test_prose_wikitext_and_parallel_files(read, tmp_path):
     assert [(each.text, each.label) for each in data.examples] == [("one", "eins"), ("three", "drei")]
     assert "one side empty (line 2)" in notices(events)
     (tmp_path / "a,b.en").write_text("one\n")
-    with pytest.raises(ClozelabError, match=r"has 1 lines and de\.gz has 3"):
+    with pytest.raises(ClozelabError, match=r"has 1 line and de\.gz has 3"):
         value_of(read_examples(source, ReadOptions(), FORMS["texts"]))
 
 

@@ -66,7 +66,7 @@ def test_sentence_scores_equal_a_plain_loop(tiny, file, family):
         assert sum(each["surprisal_bits"] for each in row["words"]) == pytest.approx(
             -row["log_probability"] / math.log(2)
         )
-    assert [each["word"] for each in rows[3]["words"]] == ["Hasn't", "the", "quokka", "left", "?"]
+    assert [each["word"] for each in rows[3]["words"]] == ["Hasn't", "the", "quokka", "left?"]
 
 
 def test_the_original_scoring_masks_one_token(tiny, file):
@@ -173,17 +173,18 @@ def test_cloze_items_rank_single_tokens_and_report_longer_answers_apart(tiny, fi
     assert (result.items, result.groups[0].items) == (3, 2)
 
 
-def test_what_a_model_cannot_score_is_named_and_never_cut(tiny, file):
+def test_what_a_model_cannot_score_is_named_and_never_cut(tiny, file, monkeypatch):
+    monkeypatch.setattr("core.probing.sets.plan._MOST_IDS", 62 * 80)
     result = clozelab.probe(
-        tiny("bert"), file("The [cat|cats] left", "the " * 70 + "[a|an]", "The [☃|cat] left", "\u200b | cat")
+        tiny("bert"), file("The [cat|cats] left", "the " * 90 + "[a|an]", "The [☃|cat] left", "\u200b | cat")
     )
     said = " ".join(result.notices)
-    assert "has not scored 1 pair of more than 62 tokens (set.txt line 2)" in said
+    assert "has not scored 1 pair of more than 80 tokens (set.txt line 2)" in said
     assert "reads a word as the unknown token (set.txt line 3)" in said
     assert "1 pair with no tokens (set.txt line 4)" in said
     assert (result.items, [row["good"] is None for row in result.rows]) == (2, [False, True, False, True])
     with pytest.raises(ClozelabError, match="has not scored 1 sentence of more than"):
-        clozelab.probe(tiny("bert"), file("the " * 70))
+        clozelab.probe(tiny("bert"), file("the " * 90))
 
 
 def test_tables_of_items_and_of_words(tiny, file, tmp_path):
@@ -192,8 +193,7 @@ def test_tables_of_items_and_of_words(tiny, file, tmp_path):
     assert json.loads(items.read_text()) == {"model": tiny("gpt2").name} | row
     table = list(csv.DictReader(words.read_text(encoding="utf-8-sig").splitlines()))
     assert [each["word"] for each in table if each["sentence"] == "bad"] == [
-        "'=",
-        "The",
+        "'=The",
         "big",
         "cats",
         "left",
