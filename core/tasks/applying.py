@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from core.data.examples import Example, LabelledData
@@ -121,6 +122,7 @@ def predict(
     """Every row and column of the examples' `table` is kept, so that the two line up."""
     if out := output.file:
         check_table_target(out)
+        _check_not_run_data(out, record_of_run(model.folder))
     task, options = trained_task(model, spec, prefix)
     yield from _check_prefix(spec, prefix)
     outcomes = yield from task.answer(examples, options, source)
@@ -148,6 +150,16 @@ def predict(
             "off (--no-formula-guard)."
         )
     yield Predicted(len(examples), out, names, cells, len(added))
+
+
+def _check_not_run_data(out: Path, run: Mapping[str, Any]) -> None:
+    for used in run.get("data", ()):
+        files = files_of(tuple(map(Path, (used["file"], *used.get("more_files", ())))))
+        if out.exists() and any(path.exists() and out.samefile(path) for path in files):
+            role = "trained" if used["role"] == "train" else "validated"
+            raise ClozelabError(
+                f"The model was {role} on {out.name}. Choose another file for the predictions."
+            )
 
 
 def _as_read(cells: Sequence[str], text: str | None) -> list[str]:

@@ -1,6 +1,7 @@
 """Several files, splits and offsets, from the library and the commands."""
 
 import json
+import shutil
 
 import pytest
 import torch
@@ -179,3 +180,20 @@ def test_entities_have_offsets_into_the_text_as_it_was_given(real, write, tmp_pa
         assert row["tagged_words"][1] == {"word": "opened", "tag": "O", "start": 8, "end": 14}
         assert json.loads((tmp_path / "out.jsonl").read_bytes()) == row
         assert text in (tmp_path / "out.csv").read_text(encoding="utf-8")
+
+
+def test_predictions_replace_neither_a_runs_data_nor_its_log(learner, colours, tmp_path):
+    more, checked = (shutil.copy(colours, tmp_path / name) for name in ("more.tsv", "checked.tsv"))
+    run = clozelab.finetune(
+        learner, task="classification", train=[colours, more], validation=checked, max_steps=1
+    ).run
+    for target, cause in (
+        (colours, "was trained on colours.tsv"),
+        (more, "was trained on more.tsv"),
+        (checked, "was validated on checked.tsv"),
+        (run / "metrics.jsonl", "is the log of a run"),
+    ):
+        before = target.read_bytes()
+        with pytest.raises(clozelab.ClozelabError, match=cause):
+            clozelab.predict(run, ["the train"], out=target)
+        assert target.read_bytes() == before

@@ -1,7 +1,9 @@
 """A dozen examples of each task, in every layout that the task reads."""
 
 import json
+from pathlib import Path
 
+from core.data.options import ReadOptions
 from tests.support.layouts import (
     TABLES,
     annotation,
@@ -71,6 +73,13 @@ LAYOUTS = {
         "no header": _one("a.tsv", _lines(f"{text}\t{label}" for text, label in CLASSES)),
         "one-hot": _one("a.csv", _one_hot([(text, [own]) for text, own in CLASSES], ("good", "bad"))),
         "fastText": _one("a.txt", _lines(f"__label__{label} {text}" for text, label in CLASSES)),
+        "two files": _two_files(CLASSES),
+        "label first": _one("a.txt", _lines(f"{int(label == 'good')} {text}" for text, label in CLASSES)),
+        "splits": _one("a.json", json.dumps({"train": CLASSES, "val": CLASSES[:4], "test": CLASSES[4:]})),
+        "several files": {
+            "a.csv": delimited([{"text": a, "label": b} for a, b in CLASSES[:6]]),
+            "b.jsonl": jsonl(*({"text": a, "label": b} for a, b in CLASSES[6:])),
+        },
         "folders": {f"a/{label}/{n}.txt": text for n, (text, label) in enumerate(CLASSES)},
         "Label Studio": _one(
             "a.json", json.dumps([studio_task(a, annotation(choice(b))) for a, b in CLASSES])
@@ -84,6 +93,7 @@ LAYOUTS = {
     "multilabel": _tables(["text", "labels"], [(text, "|".join(own)) for text, own in SETS])
     | {
         **{f"joined by {mark}": _sets(mark.join) for mark in (";", ", ")},
+        "two files": _two_files([(text, "|".join(own)) for text, own in SETS]),
         "Python's lists": _sets(str),
         "lists": _one("a.jsonl", jsonl(*({"text": text, "labels": own} for text, own in SETS))),
         "one-hot": _one("a.csv", _one_hot(SETS, _NAMES)),
@@ -91,7 +101,8 @@ LAYOUTS = {
         "fastText": _one("a.txt", _lines(f"__label__{' __label__'.join(own)} {text}" for text, own in SETS)),
         "Label Studio": _one("a.json", json.dumps([studio_task(a, annotation(choice(*b))) for a, b in SETS])),
     },
-    "regression": _tables(["text", "score"], [(text, len(text) / 7) for text in TEXTS]),
+    "regression": _tables(["text", "score"], [(text, len(text) / 7) for text in TEXTS])
+    | {"two files": _two_files([(text, len(text) / 7) for text in TEXTS])},
     "tagging": _tables(["tokens", "ner_tags"], TAGS)
     | {
         "CoNLL": _one("a.conll", _lines(_lines(map(" ".join, zip(*each, strict=True))) for each in TAGS)),
@@ -105,6 +116,7 @@ LAYOUTS = {
                 ]
             ),
         ),
+        "two files": _two_files([list(map(" ".join, each)) for each in TAGS]),
         "spans": _one("a.jsonl", jsonl(*({"text": text, "label": [span]} for text, span in SPANS))),
         "Label Studio": _one(
             "a.json", json.dumps([studio_task(a, annotation(region(*b, a.split()[0]))) for a, b in SPANS])
@@ -132,6 +144,10 @@ LAYOUTS = {
             "a.jsonl",
             jsonl(*({"conversations": _turns(*each, ("from", "value", "human", "gpt"))} for each in PAIRS)),
         ),
+        "prompt and completion": _one(
+            "a.jsonl",
+            jsonl(*({"prompt": _turns(*each)[:1], "completion": _turns(*each)[1:]} for each in PAIRS)),
+        ),
         "questions and answers": _tables(["question", "answer"], PAIRS)["csv"],
         "two files": _two_files(PAIRS),
     },
@@ -141,9 +157,12 @@ LAYOUTS = {
 
 
 def write_layout(folder, task, layout):
-    """The path that names its files: one file, a folder of classes, or two files."""
+    """Returns the settings of a run that name it."""
     for name, content in LAYOUTS[task][layout].items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    tops = dict.fromkeys(str(folder / name.partition("/")[0]) for name in LAYOUTS[task][layout])
-    return type(folder)(",".join(tops))
+    first, *more = sorted(folder.iterdir())
+    if layout == "two files":
+        return {"task": task, "train": Path(f"{first},{more[0]}")}
+    splits = {"reading": ReadOptions(split="train"), "validation_split": "val"} if layout == "splits" else {}
+    return {"task": task, "train": first, "more_train": tuple(more), **splits}

@@ -13,6 +13,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import distinct_names
 from core.storage.files import staged_file
+from core.storage.runs import is_run_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 TABLE_FILES = f"Tables ({' '.join(f'*{each}' for each in _SUFFIXES)})"
@@ -22,6 +23,8 @@ Rows: TypeAlias = Iterable[Sequence[str | float | None]]
 def check_table_target(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES or path.is_dir():
         raise ClozelabError(f"{path.name} must be a file whose name ends in {', '.join(_SUFFIXES)}.")
+    if is_run_file(path):
+        raise ClozelabError(f"{path} is the log of a run, and must stay. Choose another file.")
 
 
 def save_table(path: Path, names: Sequence[str], rows: Rows) -> Job:

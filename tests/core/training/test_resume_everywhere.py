@@ -48,7 +48,7 @@ def test_every_task_has_its_layouts():
 def test_a_run_is_killed_before_and_after_its_first_saved_state(tiny, tmp_path, task, layout):
     recipe = Recipe(max_steps=3, batch_size=4, learning_rate=1e-2, save_every=2, validations=1)
     data, killed = write_layout(tmp_path / "data", task, layout), []
-    request = FinetuneRequest(str(tiny(FAMILIES.get(task, "bert"))), data, recipe=recipe, task=task)
+    request = FinetuneRequest(str(tiny(FAMILIES.get(task, "bert"))), recipe=recipe, **data)
     for event in replace(request, out=tmp_path / "whole").run():
         if isinstance(event, StepDone) and event.step in (1, 3):
             killed.append(as_if_killed(tmp_path / "whole", tmp_path / f"killed at {event.step}"))
@@ -81,7 +81,7 @@ def interrupted(request, breaks, folder):
 def test_any_breaks_at_any_steps(tiny, tmp_path, kind, tries):
     def finetuning(task, recipe):
         data = write_layout(tmp_path / task, task, "jsonl")
-        return FinetuneRequest(str(tiny(FAMILIES.get(task, "bert"))), data, recipe=recipe, task=task)
+        return FinetuneRequest(str(tiny(FAMILIES.get(task, "bert"))), recipe=recipe, **data)
 
     @settings(max_examples=tries)
     @example([("stop", 1), ("stop", 3), ("stop", 5)], 0, 0)
