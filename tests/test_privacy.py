@@ -2,51 +2,16 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from core.models.sources.locating import fetch_model
-from tests.support.corpora import write_corpus
+from tests.support.every_command import every_command
 from tests.support.public_interface import command_flags
-from tests.support.tiny_models import SENTENCES
 
 ROOT = Path(__file__).parents[1]
-_COMMANDS = """
-fill-mask --model me/bert a[MASK]
-fill-mask --model me/bert --precision compact a[MASK]
-explain --model me/bert a[MASK]
-lens --model me/bert a[MASK]
-tokenize --model me/bert train
-inspect-model --model me/bert
-generate --model me/gpt2 --max-new-tokens 2 the
-next-token --model me/gpt2 the
-patch --model me/gpt2 --clean a --corrupt b --answer the --foil a
-probe --model me/bert --out scores.csv pairs.tsv
-rank-heads --model me/gpt2 --heads 1 pairs.tsv
-sweep --model me/gpt2 --perplexity-model me/gpt2 --max-new-tokens 2 --value 0.5 --value 1 lines.txt
-inspect-data --task classification colours.tsv
-audit --task classification --model me/bert --map colours.tsv
-correct --task classification --label 1=rare --out corrected.tsv colours.tsv
-baselines --task classification --model me/bert --train colours.tsv
-finetune --task classification --model me/bert --train colours.tsv --max-steps 1 --out run
-resume run
-evaluate --task classification --model run --data colours.tsv
-predict --task classification --model run --data colours.tsv --out predicted.parquet
-export --model run --out shipped
-pretrain --objective bert --corpus corpus.txt --max-steps 1 --width 16 --vocabulary 500 --out pretrained
-probe-snapshots --model pretrained pairs.tsv
-experiment design.json
-score --outputs lines.txt --references lines.txt --bertscore-model me/bert --perplexity-model me/gpt2
-agreement --ratings ratings.tsv --criterion mark
-check-precision --model me/gpt2
-doctor --device cpu
-pack --lesson lesson.json --out pack
-install-pack pack
-"""
 
 
 @pytest.fixture
@@ -61,48 +26,13 @@ def new_user(tmp_path):
     return home, kept | dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"), str(home))
 
 
-def _inputs(folder, colours):
-    dataset = {"title": "colours", "task": "classification", "train": [str(shutil.copy(colours, folder))]}
-    design = {
-        "kind": "worth",
-        "models": ["me/bert"],
-        "datasets": [dataset],
-        "amounts": [8],
-        "seeds": 2,
-        "epochs": 1,
-    }
-    lesson = {"title": "Mine", "steps": [{"page": "masking", "ask": "Well?"}], "models": ["me/bert"]}
-    texts = [" ".join(each.split()[:5]) for each in SENTENCES[:6]]
-    ratings = (
-        f"{n}\t{text}\t{rater}\t{(n + len(rater)) % 5 + 1}"
-        for n, text in enumerate(texts)
-        for rater in ("Ann", "Bo")
-    )
-    for name, lines in {
-        "lines.txt": texts,
-        "pairs.tsv": ["good\tbad", *(f"{text}\t{text} the" for text in texts)],
-        "ratings.tsv": ["input\toutput\trater\tmark", *ratings],
-        "design.json": [json.dumps({"format": 1, "experiment": design})],
-        "lesson.json": [json.dumps({"format": 2} | lesson)],
-    }.items():
-        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    write_corpus(folder / "corpus.txt")
-
-
 @pytest.mark.parametrize("traced", [False, pytest.param(True, marks=pytest.mark.acceptance)])
-def test_no_command_opens_a_connection_or_writes_outside_its_folders(
-    new_user, hub, tiny, colours, tmp_path, traced
-):
+def test_no_command_opens_a_connection_or_writes_outside_its_folders(new_user, hub, tiny, tmp_path, traced):
     """Python's audit hooks miss compiled code. The empty folders show its files, and strace the rest."""
     (home, environment), work, temporary = new_user, tmp_path / "work", tmp_path / "temporary"
-    for family in ("bert", "gpt2"):
-        hub.offer(f"me/{family}", tiny(family))
-        list(fetch_model(f"me/{family}"))
+    commands = every_command(work, hub, tiny)
     hub.requests.clear()
-    work.mkdir()
     temporary.mkdir()
-    _inputs(work, colours)
-    commands = [line.split() for line in _COMMANDS.strip().splitlines()]
     assert {words[0] for words in commands} == command_flags().keys() - {"launcher"}  # it has its own test
     (work / "commands.json").write_text(json.dumps(commands))
     given = {path.name for path in work.iterdir()}

@@ -1,12 +1,15 @@
 """Lists what scripts and paused runs depend on. Run on a release's code, it gives that release's fixtures."""
 
 import argparse
+import inspect
 import io
 import json
 from contextlib import redirect_stdout
+from typing import get_args, get_type_hints
 
 from safetensors import safe_open
 
+import clozelab
 from app.commands.parser import _build_parser, run_command
 from core.training.events import Control, StepDone
 from core.training.recipe import Recipe
@@ -57,14 +60,43 @@ def _key_paths(value, path=""):
             yield from _key_paths(inner, f"{path}[]")
 
 
+def keys_of(words):
+    with redirect_stdout(io.StringIO()) as printed:
+        assert run_command([*map(str, words), "--json"]) == 0, words
+    return sorted(set(_key_paths(json.loads(printed.getvalue()))))
+
+
+def library_signatures():
+    """Each public function's parameters, its further options, and the attributes of its result."""
+    found = {}
+    for name in clozelab.__all__:
+        function = getattr(clozelab, name)
+        if not inspect.isfunction(function):
+            found[name] = None
+            continue
+        hints, own = get_type_hints(function), inspect.signature(function).parameters.values()
+        result = hints["return"]
+        found[name] = {
+            "positional": [each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD],
+            "defaults": {
+                each.name: "required" if each.default is each.empty else repr(each.default)
+                for each in own
+                if each.kind is not each.VAR_KEYWORD
+            },
+            "options": sorted(
+                each for options in get_args(hints.get("options")) for each in get_type_hints(options)
+            ),
+            "result": sorted(each for each in get_type_hints(result) if not each.startswith("_")),
+        }
+    return found
+
+
 def printed_keys(folder, tiny):
     """Runs every command with --json, and returns the keys of each case as paths: `masks[].predictions`."""
     keys = {}
 
     def run(case, *words):
-        with redirect_stdout(io.StringIO()) as printed:
-            assert run_command([case.split()[0], *map(str, words), "--json"]) == 0, case
-        keys[case] = sorted(set(_key_paths(json.loads(printed.getvalue()))))
+        keys[case] = keys_of([case.split()[0], *words])
 
     def write(name, lines):
         (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -133,6 +165,10 @@ def resume_shapes(case, folder, tiny):
     request = FinetuneRequest(str(tiny(family)), task_file(folder, task), recipe=recipe, out=out, task=task)
     for event in request.run(control):
         control.pause |= isinstance(event, StepDone)
-    (path,) = out.glob("resume/step-*/state.safetensors")
+    return state_shapes(out)
+
+
+def state_shapes(run):
+    (path,) = run.glob("resume/step-*/state.safetensors")
     with safe_open(path, "pt") as state:
         return {name: state.get_slice(name).get_shape() for name in sorted(state.keys())}

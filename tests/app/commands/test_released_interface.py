@@ -5,14 +5,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.public_interface import command_flags, printed_keys
+from tests.support.every_command import every_command
+from tests.support.public_interface import command_flags, keys_of, library_signatures, printed_keys
 
-RELEASED = json.loads((Path(__file__).parents[2] / "fixtures/released/commands.json").read_bytes())
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+RELEASED = json.loads((FIXTURES / "released/commands.json").read_bytes())
+FLAGS, KEYS, LIBRARY = (
+    json.loads((FIXTURES / f"released-2/{name}.json").read_bytes()) for name in ("flags", "keys", "library")
+)
 
 
-@pytest.mark.parametrize("name", RELEASED["flags"])
-def test_every_released_flag_keeps_its_default_and_its_choices(name):
-    flags, released = command_flags()[name], RELEASED["flags"][name]
+@pytest.mark.parametrize(("name", "released"), [*RELEASED["flags"].items(), *FLAGS.items()])
+def test_every_released_flag_keeps_its_default_and_its_choices(name, released):
+    flags = command_flags()[name]
     assert released.keys() <= flags.keys()
     assert {flag for flag in flags if flags[flag]["required"]} <= {
         flag for flag in released if released[flag]["required"]
@@ -30,3 +35,22 @@ def test_every_released_json_key_is_printed(tmp_path, tiny):
     missing = {case: set(keys) - set(printed[case]) for case, keys in RELEASED["keys"].items()}
     assert {case: keys for case, keys in missing.items() if keys} == {}
     assert {case.split()[0] for case in printed} >= RELEASED["flags"].keys()
+
+
+def test_every_key_of_the_second_release_is_printed(hub, tiny, tmp_path, monkeypatch):
+    every_command(tmp_path / "work", hub, tiny)
+    monkeypatch.chdir(tmp_path / "work")
+    for line, keys in KEYS.items():
+        assert set(keys) <= set(keys_of(line.split())), line
+
+
+def test_every_released_name_of_the_library_keeps_its_parameters_and_its_result():
+    now = library_signatures()
+    assert LIBRARY.keys() <= now.keys()
+    for name, old in ((name, old) for name, old in LIBRARY.items() if old):
+        new = now[name]
+        assert new["positional"][: len(old["positional"])] == old["positional"], name
+        assert old["defaults"].items() <= new["defaults"].items(), name
+        assert "required" not in dict(new["defaults"].items() - old["defaults"].items()).values(), name
+        assert set(old["options"]) <= {*new["options"], *new["defaults"]}, name
+        assert set(old["result"]) <= set(new["result"]), name

@@ -79,6 +79,19 @@ def test_a_workspace_with_every_field_changed_opens_whole(user, located, tmp_pat
         assert {key: states[page_id][key] for key in state} == state
 
 
+def test_a_workspace_of_the_second_release_opens_whole(user, tmp_path):
+    user.drop(path := FIXTURES / "released-2/workspace.clozelab")
+    visit_all(user)
+    states = saved(user, tmp_path / "again.clozelab")["pages"]
+    for page_id, state in json.loads(path.read_bytes())["pages"].items():
+        assert like(states[page_id], state) == state
+
+
+def like(value, old):
+    """Without the settings that have been added since."""
+    return {key: like(value[key], old[key]) for key in old} if isinstance(old, dict) else value
+
+
 def test_each_released_value_arrives_in_the_control_that_it_was_saved_from(user, located):
     """Controls are found by caption, apart from the ids. One whose caption was reworded is passed over."""
     path = located(RELEASED / "workspace.clozelab")
