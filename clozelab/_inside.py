@@ -1,6 +1,6 @@
 """What a model makes of a text: its tokens, its attention and its hidden states."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Unpack
 
@@ -155,7 +155,10 @@ def sentence_vectors(
     check_options(options, ComputeOptions)
     if isinstance(texts, Mapping) or getattr(texts, "ndim", 1) != 1:  # these would give their columns' names
         raise ClozelabError("Give a list of texts, such as one column of a table, and not the whole table.")
-    runner, texts = Runner(), [texts] if isinstance(texts, str) else list(texts)
+    runner, texts = (
+        Runner(),
+        list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts],
+    )
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):
             raise ClozelabError(f"Item {number} is not a text: {text!r:.60}.")

@@ -33,7 +33,7 @@ ModelOrName: TypeAlias = Model | File
 
 
 @explained
-def load(model: File, **options: Unpack[ComputeOptions]) -> Model:
+def load(model: ModelOrName, **options: Unpack[ComputeOptions]) -> Model:
     """Open a Hub name, a model folder or a run folder. A model that is not here is downloaded."""
     check_options(options, ComputeOptions)
     name, compute = named(model, options)

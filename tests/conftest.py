@@ -64,6 +64,14 @@ def pack_all(monkeypatch):
     monkeypatch.setattr(fast_paths, "_problems", {})
 
 
+@pytest.fixture
+def needs_float16():
+    from core.nn.kernels import half_kernel
+
+    if half_kernel() is None:
+        pytest.skip("this build of torch has no product with float16 weights, so fast is exact")
+
+
 def pytest_ignore_collect(collection_path, config):
     """Without pytest-qt, as on a machine with a GPU and no screen, the engine's tests still run."""
     if collection_path == Path(__file__).parent / "app" and not config.pluginmanager.has_plugin("pytest-qt"):

@@ -207,6 +207,14 @@ def test_numpys_numbers_and_columns_are_taken_as_pythons(tiny, colours):
     assert [row["text"] for row in found.rows] == ["a train", "the end"]
 
 
+def test_none_is_the_default_and_a_generator_of_files_is_their_list(learner, colours):
+    options = {"prefix": None, "lora_rank": None, "skip_labels": None, "text_column": 1, "max_steps": 1}
+    run = clozelab.finetune(
+        clozelab.load(clozelab.load(learner)), task="classification", train=colours, **options
+    )
+    assert clozelab.predict(run.run, map(str, [colours])).examples == 80
+
+
 def test_an_experiment_replaces_only_an_experiment(colours, tmp_path):
     before = colours.read_bytes()
     with pytest.raises(clozelab.ClozelabError, match="is not an experiment"):
@@ -242,6 +250,11 @@ def test_bad_input_names_its_cause(tiny, colours):
         ),
         (lambda: clozelab.sentence_vectors(bert, ["a", 3]), "Item 2 is not a text"),
         (lambda: clozelab.sentence_vectors(bert, {"text": ["a"]}), "not the whole table"),
+        (lambda: clozelab.sentence_vectors(bert, 5), "Item 1 is not a text"),
+        (lambda: clozelab.predict(bert, 5), "Item 1"),
+        (lambda: clozelab.sweep(bert, colours, values=["0.5"]), "Each of values must be a number"),
+        (lambda: clozelab.pretrain(objective="bert", shares=0.5), "needs three numbers"),
+        (lambda: clozelab.inspect_data(colours, task="mlm", header="false"), "must be True or False"),
         (lambda: clozelab.fill_mask(bert, None), "text must be a text, not None"),
         (lambda: clozelab.fill_mask(None, "[MASK]"), "model must be a name or a path"),
         (lambda: clozelab.fill_mask(bert, "[MASK]", top=2.5), "top must be a whole number"),

@@ -273,6 +273,7 @@ class DataPanel(Card):
             self.summary.setText(counted(len(data.examples), "example") + (f": {balance}" if balance else ""))
         elif self.splits and not self.reading.split:
             self.summary.setText("Choose the split to train on.")
+            self._page.notices.clear(self._job)  # that is the next step, and no error
         else:
             self.summary.setText(
                 "This file cannot be used as it is read." if table else "This file was not read."

@@ -77,7 +77,7 @@ class GroupsView(ScoresView):
                 describe_test(*pair) for pair in combinations(tallies, 2) if _are_compared(self.scorer, *pair)
             ]
         elif len(tallies) > 1:
-            said.append("An encoder sees both sides of a word, so its bits do not compare with a decoder's.")
+            said.append("Compare bits only between models of one kind: an encoder sees both sides of a word.")
         drawn = groups
         if len(groups) > _MOST_DRAWN + 1:
             sign = -1 if kind is SetKind.SENTENCES else 1

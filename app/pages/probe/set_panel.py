@@ -171,7 +171,7 @@ class SetPanel(Card):
         menu.addSeparator()
         limits: dict[int | None, str] = {
             None: "All",
-            **{count: f"{count:,}" for count in (20, 100, 500, 2000)},
+            **{count: f"{count:,}" for count in (1, 5, 20, 100, 500, 2000)},
         }
         fill_choices(menu.addMenu("Items from each file"), limits, source.limit, self._limit)
         self._offer_reading(menu.addMenu("Read as"))

@@ -145,7 +145,8 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     """The rows by the CSV standard, or None if the text breaks it."""
     # Unless the file pads its cells, the spaces that begin one are its own, and offsets count them.
     before_quote = re.compile(rf'(?:^|{re.escape(separator)}) +"')
-    padded = separator == " " or f"{separator} " in "".join(lines[:1]) or any(map(before_quote.search, lines))
+    spaced = [f"{separator} " in line for line in lines if line.strip()]
+    padded = separator == " " or any(spaced[:1]) or all(spaced[1:]) or any(map(before_quote.search, lines))
     reader, rows, first_line = _reader(lines, separator, padded=padded), [], 1
     try:
         for cells in reader:

@@ -1,6 +1,7 @@
 """A label, a space and the text on each line, as SST-2, MR and TREC are often kept."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -29,29 +30,35 @@ def labelled_lines(
         names_known(rows[0], known_names) == 2 if options.header is None else options.header
     )
     body = rows[header:]
-    if not body or not (_is_no_table(body) if is_said else _look_labelled(text, body, labelled=labelled)):
+    if not body or not (not _is_table(text) if is_said else _look_labelled(text, body, labelled=labelled)):
         return None
     layout = "a label, a space and the text"
     return Table(path, ("label", "text"), body, layout, header, encoding=text.encoding, separator="space")
 
 
-def _is_no_table(rows: Sequence[Row]) -> bool:
-    """A table with spaces between its columns has as many in each row, outside its quotes."""
-    return len({len(re.findall(r'"(?:[^"]|"")*"|\S+', row.cells[1])) for row in rows}) > 1
+def _is_table(text: Text) -> bool:
+    """A table with spaces between its columns has as many in each row, and quotes a text of several words."""
+    widths = Counter(len(re.findall(r'"(?:[^"]|"")*"|\S+', line)) for line in text.lines if line.strip())
+    usual, rows = widths.most_common(1)[0]
+    return len(widths) == 1 or (rows > 0.6 * widths.total() and (usual == 2 or '"' in text.raw))
 
 
 def _look_labelled(text: Text, rows: Sequence[Row], *, labelled: bool) -> bool:
     labels, most = [row.cells[0] for row in rows], 0.9 * len(rows)
-    has_columns = sum("\t" in line.strip() for line in text.lines) > len(rows) / 2 or any(
-        sum(bool(re.search(marks, row.cells[1])) for row in rows) > most
-        for marks in (r"^[,;|]", r"(?!\d.\d).[,;|]\S")
+    # In tokenized text a comma follows a space. One that follows a word in every line divides columns.
+    has_columns = (
+        sum("\t" in line.strip() for line in text.lines) > len(rows) / 2
+        or sum(bool(re.search(r"(?<! )[,;|]", row.cells[1])) for row in rows) > most
     )
-    if has_columns or sum(bool(row.cells[1] and _LABEL.fullmatch(row.cells[0])) for row in rows) <= most:
+    if (
+        has_columns
+        or sum(bool(row.cells[1]) for row in rows) <= most
+        or not all(map(_LABEL.fullmatch, labels))
+    ):
         return False
-    if not all(map(_LABEL.fullmatch, labels)):
-        return False
-    if {*labels} <= {"0", "1", "-1", "+1"} or 1 < len({*labels}) <= len(labels) / 2:
-        return True
-    # In a file to predict for, a first word that seldom repeats is more likely a part of the text.
-    are_line_numbers = labels == [str(number) for number in range(1, len(labels) + 1)]
-    return labelled and not are_line_numbers
+    if labelled:
+        return labels != [str(number) for number in range(1, len(labels) + 1)]
+    # In a file to predict for, a first word is a part of the text unless it plainly is not.
+    are_words = any(label.isalpha() and label.isupper() for label in labels)
+    are_few = {*labels} <= {"0", "1", "-1", "+1"} or len({*labels}) <= len(labels) / 2
+    return len({*labels}) > 1 and are_few and not are_words

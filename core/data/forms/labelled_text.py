@@ -36,7 +36,7 @@ class LabelledText(DataForm):
         if not options.separator:
             yield Notice(
                 f"{table.name}: the first word of each line, such as “{table.rows[0].cells[0]}”, is taken "
-                "for its label. If it is a part of the text, choose no separator (--separator none).",
+                "for its label. If it is a part of the text, choose the separator, or none (--separator).",
                 warning=not reading.labelled,
             )
         return (yield from self.read_table(table, reading))

@@ -22,7 +22,10 @@ class Texts(LabelledText):
 
     def read_parallel(self, reading: Reading) -> Steps[LabelledData]:
         table = yield from lines_table(reading.path, self.parallel_names, reading.options.encoding)
-        read = [Example(str(source), str(target), line=line) for line, (source, target) in table.rows]
+        read = [
+            Example(indented_in(table, row, 0), indented_in(table, row, 1), line=row.line)
+            for row in table.rows
+        ]
         examples = tuple(each for each in read if each.text and each.label)
         yield from report_skipped(
             table,

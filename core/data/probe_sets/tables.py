@@ -25,7 +25,7 @@ _NAMES = {
 _FRAMES = ("prefix", "context", "preamble", "prompt", "frame", "sentence")  # that a good or bad word ends
 _VERDICTS = {"yes", "no", "y", "n", "good", "bad", "ok", "*", "right", *_GOOD, *_BAD}
 _CONTEXTS = ("context", "prefix", "preamble", "frame", "stem")
-_ENDINGS = ("expected", "answers", "answer", "completion", "continuation", "nextword", "target", "gold")
+_ENDINGS = ("expected", "nextword", "answers", "answer", "completion", "continuation", "target", "gold")
 _ENDED = re.compile("[.?!。？！][\"'”’]*$")
 KNOWN_NAMES = frozenset(chain(*_NAMES.values(), WORD_ROW_NAMES, ["context"]))
 
@@ -56,7 +56,14 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
             chosen[role] = found[0]
 
     take("group", table.named(_NAMES["group"], free()))
-    if {*chosen} <= {"word", "item", "group"} and (words := (yield from word_columns(table, chosen))):
+    has_pairs = all(table.named(_NAMES[role]) for role in ("good", "bad")) and not {"word", "item"} & {
+        *chosen
+    }
+    if (
+        {*chosen} <= {"word", "item", "group"}
+        and not has_pairs
+        and (words := (yield from word_columns(table, chosen)))
+    ):
         return words
     if not {"context", "text", "answer"} & {*chosen}:
         for role in ("good", "bad"):
@@ -105,12 +112,15 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
 
 def _open_ended(table: Table, chosen: Mapping[str, int], free: Sequence[int]) -> dict[str, int]:
     """With no mask: the text, perhaps a context before it, and the word that is expected after them."""
+    # “target” or “answer” may be a sentence's label, so they count only after a column named as a context.
+    has_context = any(plain_name(name).startswith(_CONTEXTS) for name in table.names)
     named = [
         at
-        for at in table.named(_ENDINGS, free)
-        if table.profile(at).words < 3 and table.profile(at).holds_text
+        for at in table.named(_ENDINGS if has_context else _ENDINGS[:2], free)
+        if (has_context and plain_name(table.names[at]) in _ENDINGS[:2])
+        or (table.profile(at).words < 3 and table.profile(at).holds_text and not _holds_verdicts(table, at))
     ]
-    answer = chosen.get("answer", next((at for at in named if not _holds_verdicts(table, at)), None))
+    answer = chosen.get("answer", next(iter(named), None))
     given = [chosen[role] for role in ("context", "text") if role in chosen]
     texts = [
         at for at in free if at != answer and table.profile(at).holds_text and table.profile(at).words >= 2

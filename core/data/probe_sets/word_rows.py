@@ -15,6 +15,9 @@ _TEXTS = ("item", "story", "text", "passage", "article", "document", "doc", "sen
 _ITEMS = tuple(name + end for name in _TEXTS for end in ("", "id", "number", "num", "no", "nr"))
 _POSITIONS = ("zone", "position", "wordposition", "wordnumber", "wordnum", "wordno", "wordnr", "wordindex")
 _WORDS = ("word", "token")
+_READERS = tuple(
+    name + end for name in ("subject", "subj", "participant", "reader", "worker") for end in ("", "id")
+)
 # They mark a header, so they leave out common words, which may be the answer in a first row.
 WORD_ROW_NAMES = frozenset((*_WORDS, *_ITEMS, *_POSITIONS)) - {*_TEXTS[1:], "position"}
 
@@ -36,6 +39,8 @@ def word_columns(table: Table, given: Mapping[str, int]) -> Steps[dict[str, int]
     elif "word" not in chosen or not _holds_words(table, chosen):
         return None
     take("item", _ITEMS)
+    if "group" in chosen and _groups_are_of_words(table, chosen):
+        del chosen["group"]
     if not ("word" in given or {"item", "position"} & {*chosen} or _after_empty_rows(table)):
         yield Notice(
             f"{table.name}: nothing says which words make a text, so each is scored alone. To score them in "
@@ -46,10 +51,25 @@ def word_columns(table: Table, given: Mapping[str, int]) -> Steps[dict[str, int]
 
 
 def _holds_words(table: Table, chosen: Mapping[str, int]) -> bool:
-    """Beside a sentence of its own, a word is that sentence's target. A text that repeats names an item."""
+    """Beside a sentence, a word is its target, unless the sentence comes again for each of its words."""
     profiles = [table.profile(at) for at in range(len(table.names)) if at != chosen["word"]]
-    has_sentences = any(each.holds_prose and not (each.repeats and "position" in chosen) for each in profiles)
+    has_sentences = any(
+        each.holds_prose and not ("position" in chosen and len(each.cells) > 0.7 * each.words * each.distinct)
+        for each in profiles
+    )
     return not has_sentences and not table.profile(chosen["word"]).structures
+
+
+def _groups_are_of_words(table: Table, chosen: Mapping[str, int]) -> bool:
+    """As parts of speech are. An experiment's conditions change between texts, or repeat their positions."""
+    rows = [
+        tuple(row.cells[chosen[role]] if role in chosen else "" for role in ("item", "position", "group"))
+        for row in table.rows
+    ]
+    if "position" in chosen and len(set(rows)) > len({row[:2] for row in rows}) and "item" in chosen:
+        return False
+    changes = sum(a[0] == b[0] and "" != a[2] != b[2] != "" for a, b in pairwise(rows))
+    return changes > len(rows) / 3
 
 
 def _after_empty_rows(table: Table) -> set[int]:
@@ -88,14 +108,16 @@ def _texts(table: Table, chosen: Mapping[str, int]) -> Iterator[list[tuple[float
     texts = defaultdict[object, list[tuple[float, Row]]](list)
     has_items, is_placed = "item" in chosen, "position" in chosen
     starts = set() if has_items or is_placed else _after_empty_rows(table)
-    run, last, last_key = 0, 0.0, ("", "")
+    run, last, last_key, reader = 0, 0.0, ("", ""), ""
+    readers = [] if is_placed else table.named(_READERS)  # with no positions, each one's rows are a text
     for number, row in enumerate(table.rows):
         position = _position(table, row, chosen["position"]) if is_placed else number
         item, group = (row.cells[chosen[role]] if role in chosen else "" for role in ("item", "group"))
         key = (item or last_key[0], group or last_key[1])  # it may stand only beside the first word
         # Only with both an item and a position can a row stand anywhere in the file.
         if not (has_items and is_placed):
-            run += key != last_key or position < last or row.line in starts
+            before, reader = reader, "".join(row.cells[at] for at in readers)
+            run += key != last_key or position < last or row.line in starts or reader != before
         texts[key, run].append((position, row))
         last, last_key = position, key
     return (sorted(rows, key=lambda each: each[0]) for rows in texts.values())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import clozelab
 from core.data.files.table import place_of
 from core.data.options import ReadOptions
 from core.data.reading import FORMS, read_examples
@@ -105,6 +106,55 @@ def test_a_first_word_is_not_always_a_label(open_data):
     assert open_data("2 tickets please\n5 rooms", labelled=False)[0].examples[0].text == "2 tickets please"
     assert open_data("1 a film\n0 dull", labelled=False)[0].examples[0].text == "a film"
     assert open_data("1 a film\n0 dull", labelled=False, separator="none")[0].examples[0].text == "1 a film"
+
+
+@pytest.mark.parametrize(
+    ("content", "form", "options", "first"),
+    [
+        (
+            '"good film" pos\n"bad film here" neg\n"x y" pos',
+            "classes",
+            {"separator": "space"},
+            ("good film", "pos"),
+        ),
+        (
+            'id text label\n1 "a b" pos\n2 "c d" neg\n3 dull',
+            "classes",
+            {"separator": "space"},
+            ("a b", "pos"),
+        ),
+        (
+            "2 bedroom flat in Leeds, 950\n3 bedroom house, 1400",
+            "numbers",
+            {},
+            ("2 bedroom flat in Leeds", "950"),
+        ),
+        (
+            "URGENT win 500,1\nURGENT call,1\nHELLO at 5,0\nHELLO at 12,0",
+            "classes",
+            {},
+            ("URGENT win 500", "1"),
+        ),
+        ("NOT good\nVERY good\nNOT worth it\nVERY fine", "classes", {"labelled": False}, ("NOT good", "")),
+        ("1 star is too many", "classes", {"labelled": False}, ("1 star is too many", "")),
+    ],
+)
+def test_a_table_or_a_plain_text_keeps_its_first_word(open_data, content, form, options, first):
+    assert pairs(open_data(content, form, **options)[0])[0] == first
+
+
+def test_offsets_do_not_count_the_padding_of_every_row(open_data):
+    row = ', Nokia opened here,"[[0,5,""ORG""]]"\n'
+    assert (
+        open_data(f"id,text,spans\n1{row}2{row}", "tags", "a.csv")[0].examples[0].text == "Nokia opened here"
+    )
+
+
+def test_parallel_files_keep_indentation(tmp_path):
+    (tmp_path / "a").write_text("Write it.\n")
+    (tmp_path / "b").write_text("    return x\n")
+    found = clozelab.inspect_data(f"{tmp_path / 'a'},{tmp_path / 'b'}", task="seq2seq")
+    assert found.rows[0]["label"] == "    return x"
 
 
 def test_a_split_is_chosen_by_name(open_data):

@@ -1,5 +1,7 @@
 import hashlib
+import sys
 
+import pytest
 from huggingface_hub import scan_cache_dir
 from huggingface_hub.utils._shared_blobs import publish_blob_to_shared_store
 
@@ -12,6 +14,7 @@ def bytes_in(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the cache shares files through links")
 def test_shared_files_count_and_go_with_their_last_user(hub, tiny, tmp_path):
     cache, weights = tmp_path / "hub", (tiny("bert") / "model.safetensors").stat().st_size
     for name in ("me/one", "me/two"):

@@ -171,7 +171,7 @@ def test_bart_for_summaries_has_no_mask_token(tmp_path):
     vocabulary = stored["model"]["vocab"]
     vocabulary["<spare>"], stored["added_tokens"][4]["id"] = vocabulary.pop("<mask>"), len(vocabulary) + 1
     (tmp_path / "tokenizer.json").write_text(json.dumps(stored), encoding="utf-8")
-    weights = load_file(tmp_path / "model.safetensors")
+    weights = load_file(tmp_path / "model.safetensors", backend="pread")  # Windows locks a mapped file
     del weights["final_logits_bias"]
     save_file(weights, tmp_path / "model.safetensors")
 

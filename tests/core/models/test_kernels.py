@@ -45,8 +45,10 @@ def scores(model, ids):
 @pytest.mark.parametrize(("width", "tolerance"), [("exact", 2e-5), ("fast", 0.03), ("compact", 0.08)])
 @pytest.mark.parametrize("family", [*ENCODERS, *MORE_ENCODERS, *GENERATORS, *MORE_DECODERS, "bart"])
 def test_a_packed_model_keeps_few_plain_matrices_and_answers_as_the_plain_one(
-    tiny, pack_all, family, width, tolerance
+    request, tiny, pack_all, family, width, tolerance
 ):
+    if width == "fast":
+        request.getfixturevalue("needs_float16")
     checkpoint, ids = Checkpoint(tiny(family), family), torch.arange(5, 29).view(2, 12)
     model = value_of(checkpoint.load_packed(width))
     held = {name for name, each in model.named_parameters() if each.ndim == 2 and not each.is_meta}

@@ -45,7 +45,9 @@ def test_the_exact_perplexity_is_that_of_transformers_and_the_result_is_kept(tin
         ("mpnet", hf.AutoModel, "nearest text"),
     ],
 )
-def test_every_kind_of_model_has_an_answer_to_compare(pack_all, tmp_path, family, kind, answer):
+def test_every_kind_of_model_has_an_answer_to_compare(
+    pack_all, needs_float16, tmp_path, family, kind, answer
+):
     found = clozelab.check_precision(save_tiny(family, tmp_path, kind), precision="fast")
     assert f"the same {answer} as exact" in str(found)
     assert (found.agreement > 0.8, found.perplexity is None) == (True, kind is not None)
@@ -127,13 +129,13 @@ def test_a_head_too_small_to_pack_keeps_its_float32_table(tmp_path, pack_all, mo
 
 
 def test_damaged_weights_are_not_measured(tmp_path):
-    weights = load_file(save_tiny("mpnet", tmp_path, hf.AutoModel) / "model.safetensors")
+    weights = load_file(save_tiny("mpnet", tmp_path, hf.AutoModel) / "model.safetensors", backend="pread")
     save_file({name: each * math.nan for name, each in weights.items()}, tmp_path / "model.safetensors")
     with pytest.raises(ClozelabError, match="weights are damaged"):
         clozelab.check_precision(tmp_path)
 
 
-def test_a_preset_that_suffers_is_not_made_compact_and_says_why(hub, tiny, pack_all):
+def test_a_preset_that_suffers_is_not_made_compact_and_says_why(needs_float16, hub, tiny, pack_all):
     hub.offer("EleutherAI/pythia-70m", tiny("gpt_neox"))
     with pytest.warns(clozelab.ClozelabWarning, match="runs as fast, not compact: in 8 bits"):
         assert clozelab.load("pythia-70m", precision="compact")._loaded.width == "fast"

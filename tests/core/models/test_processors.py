@@ -11,6 +11,7 @@ import torch
 import transformers as hf
 
 from core.nn import kernels
+from core.nn.eight_bits import session_options
 from core.nn.onnx_runtime import onnx_runtime
 from tests.support.processors import PROCESSORS
 from tests.support.tiny_models import save_tiny
@@ -61,7 +62,7 @@ def test_a_processor_takes_its_own_products_and_gives_the_plain_answers(on, wide
     ids = torch.arange(5, 65).view(2, 30)
     given = {"input_ids": ids, "attention_mask": torch.ones_like(ids), "token_type_ids": ids * 0}
     logits = hf.AutoModelForSequenceClassification.from_pretrained(wide)(**given).logits.detach()
-    session = onnx_runtime().InferenceSession(found["graph"])
+    session = onnx_runtime().InferenceSession(found["graph"], session_options())
     shipped = session.run(["logits"], {key: each.numpy() for key, each in given.items()})[0]
     np.testing.assert_allclose(shipped, logits, atol=1e-4)
 
@@ -69,9 +70,11 @@ def test_a_processor_takes_its_own_products_and_gives_the_plain_answers(on, wide
     has_bfloat16, wanted = name.endswith("bfloat16"), set(PRODUCTS[name.replace("bfloat16", "avx512")])
     assert found["bfloat16"] == has_bfloat16
     assert ("mkldnn._reorder_linear_weight in bfloat16" in found["tried"]) == (
-        has_bfloat16 and runs_here(kernels._onednn, 1e-4)
+        has_bfloat16 and runs_here(kernels._half_weights, 5e-3)
     )
     if has_bfloat16 and runs_here(kernels._bfloat16, 0.05):
         wanted.add(f"{ONEDNN} in bfloat16")
-    if all(runs_here(*each) for each in ((kernels._mkl, 1e-4), (kernels._half_weights, 5e-3))):
+    if not runs_here(kernels._half_weights, 5e-3):  # as on Windows, where fast is exact
+        wanted -= {HALF, f"{ONEDNN} in bfloat16"}
+    if runs_here(kernels._mkl, 1e-4):
         assert {each for each in found["used"] if "reorder" not in each and "prepack" not in each} == wanted

@@ -192,3 +192,28 @@ def test_pairs_on_alternate_lines():
     ):
         with pytest.raises(ClozelabError, match=said):
             items(*given, alternate=alternate)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("item,zone,word,category/1,1,The,DET/1,2,cat,NOUN/1,3,saw,VERB/1,4,the,DET", [("The cat saw the",)]),
+        ("item,zone,word,condition/1,1,He,a/1,1,She,b/1,2,left,a/1,2,ran,b", [("He left",), ("She ran",)]),
+        ("subject,item,word/a,1,He/a,1,left/b,1,He/b,1,left", [("He left",)] * 2),
+        (
+            "item,position,word,text,answer/1,2,cat,It [MASK] on a mat.,sat/1,2,cat,It [MASK] on a mat.,lay",
+            [("It [MASK] on a mat.", "sat"), ("It [MASK] on a mat.", "lay")],
+        ),
+        (
+            "item,position,word,sentence/1,2,cat,The cat slept here./1,3,slept,The cat slept here.",
+            [("The cat slept here.",)] * 2,
+        ),
+        ("item,word,good,bad/1,cat,Cats sleep.,Cats sleeps.", [("Cats sleep.", "Cats sleeps.")]),
+        ("text,target/this film is really great,positive", [("this film is really great",)]),
+        ("context,expected/Two plus two is,4", [("Two plus two is [MASK].", "4")]),
+        ("context,expected/The answer was,yes", [("The answer was [MASK].", "yes")]),
+        ("context,expected/She flew to,New York City", [("She flew to [MASK].", "New York City")]),
+    ],
+)
+def test_other_columns_do_not_change_what_a_table_is(lines, expected):
+    assert items(*lines.split("/")) == expected

@@ -40,7 +40,8 @@ def test_a_loaded_model_is_exported_as_it_was_loaded(tiny, pack_all, colours, tm
 
     first = run(1)
     expected = {
-        name: each.clone() for name, each in load_file(first.checkpoint / "model.safetensors").items()
+        name: each.clone()
+        for name, each in load_file(first.checkpoint / "model.safetensors", backend="pread").items()
     }
     exact, rounded = clozelab.load(first.run), clozelab.load(first.run, precision="compact")
     shutil.rmtree(first.run)

@@ -349,7 +349,7 @@ def test_whether_a_model_may_answer_nothing_does_not_follow_from_its_name(tmp_pa
     asked, answers = [("who?", sentence) for sentence in SENTENCES[:60]], []
     for name in ("tuned-on-squad2", "mine"):
         folder = save_tiny("bert", tmp_path / name, hf.AutoModelForQuestionAnswering)
-        tensors = load_file(folder / "model.safetensors")
+        tensors = load_file(folder / "model.safetensors", backend="pread")
         tensors["bert.embeddings.position_embeddings.weight"][0] += 2 * tensors["qa_outputs.weight"].sum(0)
         save_file(tensors, folder / "model.safetensors")
         answers.append([row["prediction"] for row in clozelab.predict(folder, asked).rows])
