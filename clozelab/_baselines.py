@@ -9,22 +9,22 @@ from clozelab._options import File, Files, path_of
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
 from clozelab._splitting import SplitOptions, split_request
-from core.baselines.results import SENTENCE_MODEL, CurvePoint, Ladder, Rung
-from core.baselines.wording import rung_cells, rung_headings
+from core.baselines.results import SENTENCE_MODEL, Baseline, Baselines, CurvePoint
+from core.baselines.wording import baseline_cells, baseline_headings
 from core.storage.runs import check_run_target
 from core.training.requests import BaselinesRequest
 
 
 @dataclass(frozen=True)
-class Baseline(Rung):
+class SavedBaseline(Baseline):
     checkpoint: Path | None = None
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Baselines(Result):
+class BaselinesResult(Result):
     training: int
     validation: int
-    baselines: list[Baseline]
+    baselines: list[SavedBaseline]
     curve: list[CurvePoint]
 
 
@@ -39,7 +39,7 @@ def baselines(
     run: ModelOrName = "",
     out: File | None = None,
     **options: Unpack[SplitOptions],
-) -> Baselines:
+) -> BaselinesResult:
     """Score the commonest label, a bag of words, zero-shot and frozen sentence vectors on one split."""
     runner, folder = Runner(), None if out is None else path_of(out)
     if folder:
@@ -47,24 +47,24 @@ def baselines(
     request = split_request(model, task, train, validation, options)
     asked = BaselinesRequest(request, shots, named(run, {})[0])
     runner.fetch(request.model)
-    ladder = runner.last(asked.run(), Ladder)
-    assert ladder.keep_frozen
-    checkpoint = runner.value(ladder.keep_frozen(folder))
+    baselines = runner.last(asked.run(), Baselines)
+    assert baselines.keep_frozen
+    checkpoint = runner.value(baselines.keep_frozen(folder))
     found = [
-        Baseline(**vars(each), checkpoint=checkpoint if each.name == "frozen" else None)
-        for each in ladder.rungs
+        SavedBaseline(**vars(each), checkpoint=checkpoint if each.name == "frozen" else None)
+        for each in baselines.scored
     ]
     lines = [
-        table([rung_headings(ladder), *map(rung_cells, ladder.rungs)]),
-        f"Fitted on {ladder.training:,} examples, and scored on {ladder.validation:,}.",
-        ladder.verdict,
+        table([baseline_headings(baselines), *map(baseline_cells, baselines.scored)]),
+        f"Fitted on {baselines.training:,} examples, and scored on {baselines.validation:,}.",
+        baselines.verdict,
         f"The frozen model is in {checkpoint}.",
     ]
-    result = Baselines(
-        training=ladder.training,
-        validation=ladder.validation,
+    result = BaselinesResult(
+        training=baselines.training,
+        validation=baselines.validation,
         baselines=found,
-        curve=list(ladder.curve),
+        curve=list(baselines.curve),
         rows=[
             {"name": each.name, **each.metrics, "seconds": each.seconds, "bytes": each.bytes}
             for each in found

@@ -13,7 +13,7 @@ _READ_AS = {
 }
 _ELSEWHERE = {
     "alternate": "Read as › Pairs on alternate lines",
-    "no-formula-guard": "Use › Cells like formulas",
+    "no-formula-guard": "Use › Escape spreadsheet formulas",
     "format": "Use › Export for transformers",
     "max-length": "Advanced › Max tokens",
 }

@@ -19,7 +19,7 @@ TITLES = {
 
 
 @dataclass(frozen=True)
-class Rung:
+class Baseline:
     name: str
     metrics: dict[str, float]
     interval: list[float] | None  # 95%, of the first metric
@@ -34,7 +34,7 @@ class Rung:
 
 @dataclass(frozen=True)
 class CurvePoint:
-    """The frozen rung, fitted to fewer examples."""
+    """The frozen baseline, fitted to fewer examples."""
 
     examples: int
     examples_a_class: float
@@ -42,15 +42,15 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
-class Ladder(Event):
+class Baselines(Event):
     """Sent again as it grows."""
 
     training: int
     validation: int
-    rungs: Sequence[Rung] = ()
+    scored: Sequence[Baseline] = ()
     curve: Sequence[CurvePoint] = ()
     gain: tuple[float, float] | None = None  # the 95% interval of the curve's last step
-    # Saves the frozen rung as a run, in this folder or in the run store, and returns its checkpoint.
+    # Saves the frozen baseline as a run, in this folder or in the run store, and returns its checkpoint.
     keep_frozen: Callable[[Path | None], Steps[Path]] | None = field(default=None, compare=False)
 
     @property

@@ -42,7 +42,7 @@ class Batch:
         self._lengths = list(map(len, prompts))
         self._seq2seq = model.body if isinstance(model.body, EncoderDecoder) else None
         # A decoder continues its prompts, so their ends must line up.
-        self._prompts, self._real = model.pad(prompts, left=not self._seq2seq)
+        self._prompts, self._attention_mask = model.pad(prompts, left=not self._seq2seq)
         self._prefix = 1 if self._seq2seq else self._prompts.shape[1]  # cached before the first new token
         config = model.config
         self._cache = KeyValueCache(
@@ -65,7 +65,7 @@ class Batch:
         self.rows = [Row(row.prompt, written) for row in self.rows]
         first = self._prompts
         if self._seq2seq:
-            self._memory = self._seq2seq.encode(self._prompts, self._real)
+            self._memory = self._seq2seq.encode(self._prompts, self._attention_mask)
             first = first.new_full((len(first), 1), self._model.config.start_id or 0)
         if written:
             first = torch.cat([first, self._model.tensor([written] * len(first))], 1)
@@ -101,15 +101,19 @@ class Batch:
         return self._prefix + common_prefix(self.rows[target].ids, parent.ids)
 
     def _read(self, ids: Tensor) -> Tensor:
-        real = (
-            None if self._real is None else self._real[self._model.tensor([row.prompt for row in self.rows])]
+        attention_mask = (
+            None
+            if self._attention_mask is None
+            else self._attention_mask[self._model.tensor([row.prompt for row in self.rows])]
         )
         if self._seq2seq:
-            hidden = self._seq2seq.decode(ids, self._memory, real, self._cache)
+            hidden = self._seq2seq.decode(ids, self._memory, attention_mask, self._cache)
         else:
             generated = len(self.rows[0].ids)
-            real = None if real is None else functional.pad(real, (0, generated), value=True)
-            hidden = self._model.body(ids, real, cache=self._cache)
+            attention_mask = (
+                None if attention_mask is None else functional.pad(attention_mask, (0, generated), value=True)
+            )
+            hidden = self._model.body(ids, attention_mask, cache=self._cache)
         if self._keeps_hidden:
             self._hidden = hidden.float().cpu()
         return self._model.vocabulary_scores(hidden[:, -1])

@@ -71,7 +71,9 @@ def lockstep(
     main = _Reader(model, searches)
     drafters = {name: _Reader(drafts[name], own) for name, own in drafted.items()}
     alone = (
-        sparing_threads if model.width == "compact" and model.config.kind is not Kind.ENCODER else nullcontext
+        sparing_threads
+        if model.precision == "compact" and model.config.kind is not Kind.ENCODER
+        else nullcontext
     )
     while True:
         with alone():

@@ -18,7 +18,7 @@ from core.models.likelihood import predicting_states
 from core.models.model import Model
 from core.models.sources.catalogue import cost_key, model_title
 from core.models.sources.locating import locate
-from core.storage.compute import Width
+from core.storage.compute import Precision
 from core.storage.precision_costs import PrecisionCost, store_cost
 from resources import resource_path
 
@@ -35,23 +35,25 @@ _ANSWERS = {
 }
 
 
-def measure_precision(name: str, precision: Width, data: Path | None, encoding: str | None) -> Job:
+def measure_precision(name: str, precision: Precision, data: Path | None, encoding: str | None) -> Job:
     if data:
         text, source = (yield from read_text(data, encoding)).content[:200_000], data.name
     else:
         lines = resource_path("samples/topics.tsv").read_text(encoding="utf-8").splitlines()[1:]
         text, source = " ".join(line.split("\t")[0] for line in lines), "the sample of topics"
     found, title = [], model_title(name)
-    widths: tuple[Width, ...] = ("exact", precision)
-    for width in widths:  # one at a time, for a model that only just fits
+    compared: tuple[Precision, ...] = ("exact", precision)
+    for each_precision in compared:  # one at a time, for a model that only just fits
         checkpoint = Checkpoint(locate(name), title)
         if 4 * count_parameters(checkpoint.folder, checkpoint.config) > psutil.virtual_memory().available:
             raise ClozelabError(f"The exact weights of {title} do not fit in the memory that is free.")
-        model = yield from checkpoint.load_packed(width)
-        if model.width != width and width != "exact":
-            raise ClozelabError(f"{title} cannot be made {width} on this computer.")
+        model = yield from checkpoint.load_packed(each_precision)
+        if model.precision != each_precision and each_precision != "exact":
+            raise ClozelabError(f"{title} cannot be made {each_precision} on this computer.")
         head = next((each for each in _ANSWERS if each in model.heads), None)
-        found.append((yield from _answers(model, head, model.tokenizer.ids(text), f"Reading, {width}")))
+        found.append(
+            (yield from _answers(model, head, model.tokenizer.ids(text), f"Reading, {each_precision}"))
+        )
         del model
     (exact, exact_loss), (other, loss) = found
     agreement, answer = float((exact == other).float().mean()), _ANSWERS[head] if head else "nearest text"

@@ -7,7 +7,7 @@ from core.evaluation.comparison import Comparison, Item
 from core.evaluation.metrics.definitions import Judges
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job
-from core.storage.compute import Width
+from core.storage.compute import Precision
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,5 @@ class PrecisionRequest:
     def run(self) -> Job:
         from core.evaluation.precision import measure_precision
 
-        width: Width = "fast" if self.precision == "fast" else "compact"
-        yield from measure_precision(self.model, width, self.data, self.encoding)
+        precision: Precision = "fast" if self.precision == "fast" else "compact"
+        yield from measure_precision(self.model, precision, self.data, self.encoding)

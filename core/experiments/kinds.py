@@ -75,7 +75,7 @@ KINDS = {
         ),
         ExperimentKind(
             "worth",
-            "Its worth",
+            "Value of pre-training",
             PRETRAINING,
             "against random",
             "What are pre-trained weights worth, with little data and with more?",

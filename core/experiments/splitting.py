@@ -84,7 +84,7 @@ def _shuffled(groups: Iterable[str], seed: int = 0) -> list[str]:
 def _take(
     rows: Sequence[_Keyed], share: float, stratum: Callable[[Example], str]
 ) -> tuple[list[_Keyed], list[_Keyed]]:
-    """What is left, and that share of each stratum."""
+    """A stratified split: the rest, and that share of each stratum."""
     strata = defaultdict[str, list[str]](list)
     for group, name in {row.group: stratum(row.example) for row in rows}.items():
         strata[name].append(group)
@@ -152,7 +152,7 @@ def split_data(design: Design) -> Steps[list[Split]]:
 
 
 def _check(design: Design, index: int, splits: Sequence[Split]) -> Steps[None]:
-    """Now, and not after minutes of training."""
+    """Check the data before training starts."""
     dataset, split, is_target = design.datasets[index], splits[index], design.about.transductive and index > 0
     if len(split.test) < _FEWEST or not (is_target or (split.validation and len(split.training) > 1)):
         raise ClozelabError(

@@ -10,7 +10,7 @@ from core.models.bodies import EncoderDecoder
 from core.models.config import Kind
 from core.models.model import Model
 from core.nn.hooks import Recorder, Site, StackName
-from core.probing.questions import Question, Rows
+from core.probing.prediction_sites import PredictionSite, Rows
 
 _LENGTH = 30
 _KNOWN: WeakKeyDictionary[nn.Module, dict[StackName, Tensor]] = WeakKeyDictionary()  # by the body
@@ -34,7 +34,7 @@ def induction_scores(model: Model) -> dict[StackName, Tensor]:
         )
         written = (model.config.start_id or 0, *tokens) if isinstance(model.body, EncoderDecoder) else ()
         recorder = Recorder(Site.WEIGHTS)
-        Rows(model, [Question((*opening, *tokens, *template.closing), 0, written)]).states(
+        Rows(model, [PredictionSite((*opening, *tokens, *template.closing), 0, written)]).states(
             model.hooked(recorder)
         )
         length, scores = len(tokens) // 2, {}

@@ -21,7 +21,7 @@ from core.models.shared import with_plain_weights
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Filler
 from core.probing.passage import Passage
-from core.probing.questions import BATCH_TOKENS, Question, Rows, answer
+from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows, answer
 from core.probing.reading import read_one_mask
 from core.probing.results import Prediction
 from core.text.words import pieces_of, shown_text
@@ -39,23 +39,23 @@ def influence(
 ) -> Job:
     """`target` is a token's id or a word; by default, the most probable. Of a span, it is the first token."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
-    question, places = yield from filler.ask(cloze, gap)
-    row, words = answer(model, question), _words(cloze, places, question, filler.mask_id)
+    prediction_site, places = yield from filler.ask(cloze, gap)
+    row, words = answer(model, prediction_site), _words(cloze, places, prediction_site, filler.mask_id)
     target = filler.one_token(cloze, gap, target) if isinstance(target, str) else target
     tokens = [int(row.argmax()) if target is None else target]
     tokens += [filler.one_token(cloze, gap, foil)] if foil.strip() else []
     if tokens[1:] == tokens[:1]:
         raise ClozelabError(f"“{foil}” is the very word that is explained. Give another to set against it.")
-    if len(question.written) > 2 and not model.tokenizer.sentinels:
+    if len(prediction_site.written) > 2 and not model.tokenizer.sentinels:
         yield Notice(
             f"{model.name}'s decoder is given the text before the gap too. A word is taken only from what "
             "its encoder reads.",
             warning=False,
         )
     taken = [place for word in words for place in word.positions]
-    actual, bare = _inputs(model, question, taken)
+    actual, bare = _inputs(model, prediction_site, taken)
     with torch.inference_mode():
-        baseline = float(_score(model, question, tokens, bare[None]))
+        baseline = float(_score(model, prediction_site, tokens, bare[None]))
     unknown, (explained, *against) = (
         (None,) * len(words),
         (filler.token_at(cloze, gap, row, each) for each in tokens),
@@ -71,12 +71,12 @@ def influence(
         _as_word(filler, cloze, gap, explained),
     )
     yield result
-    near = places.get(gap.positions[0], len(question.ids))
-    result = yield from _occlude(partial(_score, model, question, tokens), actual, bare, near, result)
+    near = places.get(gap.positions[0], len(prediction_site.ids))
+    result = yield from _occlude(partial(_score, model, prediction_site, tokens), actual, bare, near, result)
     plain = yield from with_plain_weights(model)
-    if model.width in ("fast", "compact"):  # whose table of embeddings is rounded
-        actual, bare = _inputs(plain, question, taken)
-    yield from _follow_gradients(partial(_score, plain, question, tokens), actual, bare, result)
+    if model.precision in ("fast", "compact"):  # whose table of embeddings is rounded
+        actual, bare = _inputs(plain, prediction_site, taken)
+    yield from _follow_gradients(partial(_score, plain, prediction_site, tokens), actual, bare, result)
 
 
 def _as_word(filler: Filler, cloze: Cloze, gap: Gap, token: Prediction) -> str | None:
@@ -88,18 +88,20 @@ def _as_word(filler: Filler, cloze: Cloze, gap: Gap, token: Prediction) -> str |
         return None
 
 
-def _words(cloze: Cloze, places: Mapping[int, int], question: Question, mask_id: int) -> tuple[Word, ...]:
-    """The words that the model reads, with the places in the question of their unmasked tokens."""
+def _words(
+    cloze: Cloze, places: Mapping[int, int], prediction_site: PredictionSite, mask_id: int
+) -> tuple[Word, ...]:
+    """The words that the model reads, with the places in the prediction site of their unmasked tokens."""
     stand_ins, words = {blank.position: blank.stand_in for blank in cloze.blanks}, []
     for span, positions in zip(cloze.words, pieces_of(cloze.words, cloze.tokens), strict=True):
         read = [position for position in positions if position in places]
         gaps = [
             each
             for each in read
-            if question.ids[places[each]] == mask_id or (cloze.fills_spans and each in stand_ins)
+            if prediction_site.ids[places[each]] == mask_id or (cloze.fills_spans and each in stand_ins)
         ]
         text = cloze.passage.text[slice(*span)]
-        if gaps or any(question.ids[places[each]] != cloze.tokens[each].id for each in read):
+        if gaps or any(prediction_site.ids[places[each]] != cloze.tokens[each].id for each in read):
             text = " ".join(stand_ins.get(each, cloze.tokens[each]).label for each in read)
         if read:
             words.append(Word(shown_text(text), tuple(places[each] for each in read if each not in gaps)))
@@ -107,9 +109,9 @@ def _words(cloze: Cloze, places: Mapping[int, int], question: Question, mask_id:
 
 
 @torch.no_grad()
-def _inputs(model: Model, question: Question, places: list[int]) -> tuple[Tensor, Tensor]:
+def _inputs(model: Model, prediction_site: PredictionSite, places: list[int]) -> tuple[Tensor, Tensor]:
     """[length, width] twice: the input vectors, and the same with the tokens at these places taken away."""
-    actual, body = Rows(model, [question]).vectors(model)[0], model.body
+    actual, body = Rows(model, [prediction_site]).vectors(model)[0], model.body
 
     def token_vectors(ids: Tensor) -> Tensor:
         return body.input_parts(ids[:, None])["token"][:, 0]
@@ -122,13 +124,13 @@ def _inputs(model: Model, question: Question, places: list[int]) -> tuple[Tensor
             0
         ) / len(every)
     bare = actual.clone()
-    bare[places] += missing - token_vectors(model.tensor(question.ids))[places]
+    bare[places] += missing - token_vectors(model.tensor(prediction_site.ids))[places]
     return actual, bare
 
 
-def _score(model: Model, question: Question, tokens: list[int], vectors: Tensor) -> Tensor:
+def _score(model: Model, prediction_site: PredictionSite, tokens: list[int], vectors: Tensor) -> Tensor:
     """[batch]: log P(the first token), less that of any second, which is the difference of their logits."""
-    rows = model.log_probabilities(Rows(model, [question] * len(vectors)).states(model, vectors))
+    rows = model.log_probabilities(Rows(model, [prediction_site] * len(vectors)).states(model, vectors))
     return rows[:, tokens[0]] - rows[:, tokens[1]] if tokens[1:] else rows[:, tokens[0]]
 
 

@@ -8,16 +8,16 @@ from core.jobs.events import Job
 from core.models.model import Model
 from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.probing.passage import Passage
-from core.probing.questions import Question, Rows
+from core.probing.prediction_sites import PredictionSite, Rows
 from core.probing.reading import read_one_mask
 
 
 def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foil: str = "") -> Job:
     """Of a span, it reads the first token. `foil` is another word to follow through the layers."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
-    question, _ = yield from filler.ask(cloze, gap)
+    prediction_site, _ = yield from filler.ask(cloze, gap)
     foil_id = filler.one_token(cloze, gap, foil) if foil.strip() else None
-    rows = _each_layer(model, question)
+    rows = _each_layer(model, prediction_site)
     results = [filler.ranked(cloze, gap, row, top) for row in rows]
     yield LayersRead(
         tuple(result.predictions for result in results),
@@ -28,9 +28,9 @@ def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foi
 
 
 @torch.inference_mode()
-def _each_layer(model: Model, question: Question) -> Tensor:
+def _each_layer(model: Model, prediction_site: PredictionSite) -> Tensor:
     """An encoder-decoder's layers are its decoder's."""
     recorder, (*_, last) = Recorder(*HIDDEN_STATES), model.body.stacks
-    Rows(model, [question]).states(model.hooked(recorder))
-    states = [hidden[0, question.place] for hidden in recorder.hidden_states(last)]
+    Rows(model, [prediction_site]).states(model.hooked(recorder))
+    states = [hidden[0, prediction_site.place] for hidden in recorder.hidden_states(last)]
     return model.normalised(model.unembed(torch.stack(states))).cpu()

@@ -44,8 +44,10 @@ class Body(nn.Module, ABC):
         return next(iter(self.stacks.values())).first_block
 
     @abstractmethod
-    def forward(self, ids: Tensor, real: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
-        """[batch, length] -> [batch, length, width], from the first stack. `real` is False at padding."""
+    def forward(
+        self, ids: Tensor, attention_mask: Tensor | None = None, segments: Tensor | None = None
+    ) -> Tensor:
+        """[batch, length] -> [batch, length, width], from the first stack. The mask is False at padding."""
 
     def input_parts(
         self, ids: Tensor, segments: Tensor | None = None, positions: Tensor | None = None
@@ -74,23 +76,25 @@ class Encoder(Stack, Body):
     def forward(
         self,
         ids: Tensor,
-        real: Tensor | None = None,
+        attention_mask: Tensor | None = None,
         segments: Tensor | None = None,
         wanted: Tensor | None = None,
     ) -> Tensor:
-        return self.from_vectors(self.embed(ids, segments), real, wanted)
+        return self.from_vectors(self.embed(ids, segments), attention_mask, wanted)
 
     def from_vectors(
         self,
         vectors: Tensor,
-        real: Tensor | None = None,
+        attention_mask: Tensor | None = None,
         wanted: Tensor | None = None,
         repeats: Repeats | None = None,
     ) -> Tensor:
         # On a GPU, finding the real tokens would make the host wait for the device.
-        grid = Grid.of(real) if real is not None and real.is_cpu else None
-        sharing = shared_rows(real) if real is not None and grid and not self.hooks else None
-        attention_grid, mask = sharing or (grid, padding_mask(real))
+        grid = Grid.of(attention_mask) if attention_mask is not None and attention_mask.is_cpu else None
+        sharing = (
+            shared_rows(attention_mask) if attention_mask is not None and grid and not self.hooks else None
+        )
+        attention_grid, mask = sharing or (grid, padding_mask(attention_mask))
         shared = Pass(
             "encoder",
             self.hooks,
@@ -113,12 +117,12 @@ class Decoder(Stack, Body):
     def forward(
         self,
         ids: Tensor,
-        real: Tensor | None = None,
+        attention_mask: Tensor | None = None,
         segments: Tensor | None = None,
         cache: KeyValueCache | None = None,
     ) -> Tensor:
-        """`ids` follow the tokens in the cache, and `real` covers those too."""
-        positions, mask = causal_places(ids, real, cache)
+        """`ids` follow the tokens in the cache, and `attention_mask` covers those too."""
+        positions, mask = causal_places(ids, attention_mask, cache)
         shared = Pass("decoder", self.hooks, mask, cache, positions)
         return self.run(self.embed(ids, positions=positions), shared)
 
@@ -140,24 +144,26 @@ class EncoderDecoder(Body):
     def stacks(self) -> dict[StackName, Stack]:
         return {"encoder": self.encoder, "decoder": self.decoder}
 
-    def forward(self, ids: Tensor, real: Tensor | None = None, segments: Tensor | None = None) -> Tensor:
-        return self.encode(ids, real)
+    def forward(
+        self, ids: Tensor, attention_mask: Tensor | None = None, segments: Tensor | None = None
+    ) -> Tensor:
+        return self.encode(ids, attention_mask)
 
-    def encode(self, ids: Tensor, real: Tensor | None = None) -> Tensor:
-        return self.encode_vectors(self.embed(ids), real)
+    def encode(self, ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        return self.encode_vectors(self.embed(ids), attention_mask)
 
-    def encode_vectors(self, vectors: Tensor, real: Tensor | None = None) -> Tensor:
-        return self.encoder.run(vectors, Pass("encoder", self.hooks, padding_mask(real)))
+    def encode_vectors(self, vectors: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        return self.encoder.run(vectors, Pass("encoder", self.hooks, padding_mask(attention_mask)))
 
     def decode(
         self,
         ids: Tensor,
         memory: Tensor,
-        memory_real: Tensor | None = None,
+        encoder_attention_mask: Tensor | None = None,
         cache: KeyValueCache | None = None,
     ) -> Tensor:
         """[batch, new] -> [batch, new, width]. `memory` is the encoder's output."""
-        (positions, mask), memory_mask = causal_places(ids, None, cache), padding_mask(memory_real)
+        (positions, mask), memory_mask = causal_places(ids, None, cache), padding_mask(encoder_attention_mask)
         shared = Pass("decoder", self.hooks, mask, cache, positions, memory=memory, memory_mask=memory_mask)
         return self.decoder.run(self.embed_output(ids, positions), shared)
 

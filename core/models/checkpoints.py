@@ -22,7 +22,7 @@ from core.models.config import Head, Kind, ModelConfig
 from core.models.lora import Lora
 from core.models.model import HEAD_NAMES, Model
 from core.models.nearest import suggestion
-from core.models.packing import kept_plain, layers_to_pack, pack, width_on_offer
+from core.models.packing import available_precision, kept_plain, layers_to_pack, pack
 from core.models.registry import read_stored_config
 from core.models.settings import (
     Generation,
@@ -39,7 +39,7 @@ from core.models.weights import read_weights
 from core.nn.adapters import plain_parameters
 from core.nn.kernels import fits_in_half
 from core.nn.layers import initialise
-from core.storage.compute import Width
+from core.storage.compute import Precision
 from core.storage.files import read_json, write_json
 from core.text.backend.loading import load_tokenizer
 
@@ -104,18 +104,18 @@ class Checkpoint:
         self._fill(model, device=device)
         return model.to(device)
 
-    def load_packed(self, wanted: Width) -> Steps[Model]:
+    def load_packed(self, wanted: Precision) -> Steps[Model]:
         """The same on a CPU, with one copy of each large matrix, in the layout of its kernel."""
-        if (width := width_on_offer(wanted)) is None:
+        if (precision := available_precision(wanted)) is None:
             return self.load(torch.device("cpu"))
         model = self._for_inference()
         layers = layers_to_pack(model)
         self._fill(model, left_out={name for layer in layers for name in layer.weights} - kept_plain(model))
         table = model.body.tokens.weight
         # A head that is too small to pack multiplies by the table as it is.
-        if width != "exact" and table.numel() >= packing.FEWEST_WEIGHTS and fits_in_half(table):
+        if precision != "exact" and table.numel() >= packing.FEWEST_WEIGHTS and fits_in_half(table):
             table.data = table.data.half()
-        yield from pack(model, width, self._reader(model))
+        yield from pack(model, precision, self._reader(model))
         return model
 
     def _for_inference(self) -> Model:

@@ -29,10 +29,10 @@ def pooling_of(model: Model) -> Pooling:
 @torch.no_grad()
 def save_in_hand(model: Model, folder: Path) -> None:
     """A packed layer keeps no plain matrix, but multiplying it by the identity gives that matrix back."""
-    if model.width not in (None, "exact"):
+    if model.precision not in (None, "exact"):
         raise ClozelabError(
             f"{model.folder} has changed since {model.name} was loaded, and the loaded weights are rounded "
-            f"({model.width}). Load it again."
+            f"({model.precision}). Load it again."
         )
     weights = model.state_dict()
     for module, names, _ in layers_to_pack(model):

@@ -25,12 +25,14 @@ def predicting_states(model: Model, prompts: Sequence[Ids], continuations: Seque
     """[tokens, width]: the hidden state that predicts each token of each continuation, end to end."""
     body = model.body
     if isinstance(body, EncoderDecoder):
-        ids, real = model.pad(prompts)
+        ids, attention_mask = model.pad(prompts)
         prompts = [[model.config.start_id or 0]] * len(prompts)
     read = model.pad([[*prompt, *ids[:-1]] for prompt, ids in zip(prompts, continuations, strict=True)])[0]
     # No token looks ahead, so padding on the right needs no mask.
     hidden = (
-        body.decode(read, body.encode(ids, real), real) if isinstance(body, EncoderDecoder) else body(read)
+        body.decode(read, body.encode(ids, attention_mask), attention_mask)
+        if isinstance(body, EncoderDecoder)
+        else body(read)
     )
     places = [
         row * read.shape[1] + len(prompt) - 1 + place

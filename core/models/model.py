@@ -15,7 +15,7 @@ from core.models.architecture import Key, architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.settings import decoding_settings
 from core.nn.hooks import Hook
-from core.storage.compute import Width
+from core.storage.compute import Precision
 from core.text.backend.tokenizer import Tokenizer
 
 HEAD_NAMES = {
@@ -35,7 +35,7 @@ class Model(nn.Module):
         self.name = name
         self.config = config
         self.tokenizer = tokenizer
-        self.width: Width | None = None  # of its large matrices, if they are packed
+        self.precision: Precision | None = None  # of its large matrices, if they are packed
         self.saved_at: tuple[int, ...] = ()  # the time stamps of its files
         self.folder: Path | None = None  # that it was loaded from
         self.sentence_files: Mapping[str, bytes] = {}  # a sentence encoder's pooling, to be saved with it
@@ -131,8 +131,8 @@ class Model(nn.Module):
         ids = self.tensor(padded)
         if all(len(row) == longest for row in rows):
             return ids, None
-        real = torch.arange(longest, device=ids.device) < self.tensor([[len(row)] for row in rows])
-        return ids, real.flip(1) if left else real
+        attention_mask = torch.arange(longest, device=ids.device) < self.tensor([[len(row)] for row in rows])
+        return ids, attention_mask.flip(1) if left else attention_mask
 
     def key_table(self) -> list[tuple[str, Key]]:
         """Every stored tensor, with the prefix of its parameters' names in this module."""

@@ -18,7 +18,7 @@ from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
 from core.nn.layers import Linear, Packable
-from core.storage.compute import Width
+from core.storage.compute import Precision
 
 FEWEST_WEIGHTS = 100_000  # a smaller matrix stays in the processor's cache, and gains nothing
 TABLE = "body.tokens.weight"
@@ -74,8 +74,8 @@ def _layers(module: nn.Module, path: str) -> Iterator[Layer]:
             yield from _layers(child, f"{path}{name}.")
 
 
-def width_on_offer(wanted: Width) -> Width | None:
-    """That width, or the nearest above it for which this computer has a kernel."""
+def available_precision(wanted: Precision) -> Precision | None:
+    """That precision, or the nearest above it for which this computer has a kernel."""
     if wanted == "compact" and eight_bits.works():
         return "compact"
     if wanted != "exact" and kernels.half_kernel():
@@ -83,7 +83,7 @@ def width_on_offer(wanted: Width) -> Width | None:
     return "exact" if kernels.exact_kernel() else None
 
 
-def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[None]:
+def pack(model: Model, precision: Precision, read: Callable[[str], Tensor]) -> Steps[None]:
     """`read` gives a parameter by its name. Every parameter but those of `layers_to_pack` is in place."""
     layers, label = layers_to_pack(model), f"Loading {model.name}"
 
@@ -95,7 +95,7 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
         assert weight is not None
         return weight.detach().contiguous(), joined(layer.biases)
 
-    sizes = _calibrate(model, layers, parts) if width == "compact" else {}
+    sizes = _calibrate(model, layers, parts) if precision == "compact" else {}
     encoder = model.body.stacks.get("encoder")
     reads_whole_texts = set(encoder.modules()) if encoder else set()
     for done, layer in enumerate(layers):
@@ -107,20 +107,20 @@ def pack(model: Model, width: Width, read: Callable[[str], Tensor]) -> Steps[Non
             product = eight_bits.vocabulary_product(weight, inputs, is_kept=is_table)
         elif inputs is not None:
             product = eight_bits.smoothed_product(weight, bias, inputs)
-        elif width == "exact" and is_table:
+        elif precision == "exact" and is_table:
             product = kernels.plain_product(weight)  # the embeddings need it as it is
         else:
-            wide = width == "fast" and layer.module in reads_whole_texts
-            kernel = (wide and kernels.bfloat16_kernel()) or (width != "exact" and kernels.half_kernel())
+            wide = precision == "fast" and layer.module in reads_whole_texts
+            kernel = (wide and kernels.bfloat16_kernel()) or (precision != "exact" and kernels.half_kernel())
             product = kernels.in_slabs(
                 kernel or kernels.exact_kernel() or kernels.plain_product, weight, bias
             )
         layer.module.packed = product
         del weight
     release_freed_memory()
-    model.width = width
+    model.precision = precision
     for stack in model.body.stacks.values():
-        stack.is_compact = width == "compact"
+        stack.is_compact = precision == "compact"
 
 
 def _calibrate(

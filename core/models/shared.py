@@ -14,7 +14,7 @@ from core.models.inspection import check_fits
 from core.models.model import Model
 from core.models.sources.catalogue import find_preset, model_title
 from core.models.sources.locating import local_folder, locate
-from core.nn.devices import choose_device, packed_width
+from core.nn.devices import choose_device, packed_precision
 from core.nn.fast_paths import report_fallbacks
 from core.storage.compute import BYTES_A_WEIGHT, Compute
 
@@ -26,27 +26,27 @@ _loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
 
 
 def shared_model(name: str, compute: Compute) -> Steps[Model]:
-    folder, device, width, title = (
+    folder, device, precision, title = (
         locate(name),
         choose_device(compute),
-        packed_width(compute),
+        packed_precision(compute),
         model_title(name),
     )
     preset = find_preset(name.partition("@")[0])
-    if width == "compact" and preset and preset.not_compact:
+    if precision == "compact" and preset and preset.not_compact:
         yield Notice(f"{title} runs as fast, not compact: {preset.not_compact}.")
-        width = "fast"
-    key = (folder.resolve(), device, width, *time_stamps(folder))
+        precision = "fast"
+    key = (folder.resolve(), device, precision, *time_stamps(folder))
     if (model := _loaded.get(key)) is None:
         yield Progress(f"Loading {title}")
         _forget_outdated()
         # Files in the Hub's cache are never rewritten, so they are safe to map.
-        checkpoint = Checkpoint(folder, title, mapped=not width and local_folder(name) is None)
+        checkpoint = Checkpoint(folder, title, mapped=not precision and local_folder(name) is None)
         if device.type == "cpu":
             check_fits(
-                title, checkpoint.config, count_parameters(folder, checkpoint.config), width or "exact"
+                title, checkpoint.config, count_parameters(folder, checkpoint.config), precision or "exact"
             )
-        model = (yield from checkpoint.load_packed(width)) if width else checkpoint.load(device)
+        model = (yield from checkpoint.load_packed(precision)) if precision else checkpoint.load(device)
         del checkpoint
         release_freed_memory()
     with _lock:
@@ -57,18 +57,19 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
         ):
             _loaded.popitem(last=False)
     yield from report_fallbacks()
-    if compute.precision == "compact" and not width:
+    if compute.precision == "compact" and not precision:
         yield Notice(f"Compact weights are for a CPU. On {device.type}, {title} keeps its exact ones.")
-    elif width in ("fast", "compact") and model.width != width:
+    elif precision in ("fast", "compact") and model.precision != precision:
         yield Notice(
-            f"This computer has no kernel for {width} weights, so {title} is {model.width or 'exact'}."
+            f"This computer has no kernel for {precision} weights, so {title} is "
+            f"{model.precision or 'exact'}."
         )
     return model
 
 
 def with_plain_weights(model: Model) -> Steps[Model]:
     """For gradients, which packed weights do not give. It is the caller's own, and is freed with it."""
-    if model.width is None or model.folder is None:
+    if model.precision is None or model.folder is None:
         return model
     yield Progress(f"Loading {model.name} for gradients")
     if is_outdated(model):
@@ -98,5 +99,5 @@ def memory_budget(device: torch.device) -> float:
 
 
 def _size(model: Model) -> float:
-    packed = BYTES_A_WEIGHT[model.width or "exact"]
+    packed = BYTES_A_WEIGHT[model.precision or "exact"]
     return sum(each.numel() * packed if each.is_meta else each.nbytes for each in model.parameters())

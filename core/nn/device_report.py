@@ -21,7 +21,7 @@ def report_device(compute: Compute) -> Job:
     available = devices.available_devices()
     usable = compute.device in ("auto", *available)
     name = devices.device_name(devices.choose_device(compute)) if usable else None
-    width = devices.packed_width(compute) if usable else None
+    width = devices.packed_precision(compute) if usable else None
     precision = {"fast": "fast (16-bit weights)", "compact": "compact (8-bit weights)"}.get(
         width or "", "exact"
     )

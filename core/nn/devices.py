@@ -10,7 +10,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.tuning import owns_process
 from core.nn.fast_paths import bfloat16_works, check_fused_attention, device_problem
 from core.nn.kernels import processor_has_bfloat16
-from core.storage.compute import Compute, Width
+from core.storage.compute import Compute, Precision
 
 _THREADS = torch.get_num_threads()
 _REINSTALL = (
@@ -53,7 +53,7 @@ def free_memory(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] + kept
 
 
-def packed_width(compute: Compute) -> Width | None:
+def packed_precision(compute: Compute) -> Precision | None:
     """How a model that answers keeps its large matrices; or None, if as plain float32."""
     if choose_device(compute).type != "cpu":
         return None

@@ -94,7 +94,7 @@ def _product(weight: Tensor, bias: Tensor | None, moved: Tensor) -> Product:
 
 
 def _smoothing(weight: Tensor, sizes: Tensor) -> Tensor:
-    """Half of an input's size is moved into its weights."""
+    """SmoothQuant scales, with α = 0.5."""
     smoothing: Tensor = (sizes / (weight.norm(dim=0) / len(weight) ** 0.5).clamp(min=1e-6)).sqrt()
     return smoothing
 

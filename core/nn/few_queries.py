@@ -30,13 +30,13 @@ def attend(attention: Attention, x: Tensor, shared: Pass, wanted: Tensor) -> Ten
     grid, shape = shared.grid, (attention.heads, attention.head_width, -1)
     tokens = grid.spread(x) if grid else x
     texts = (grid.places[wanted] if grid else wanted) // tokens.shape[1]
-    real = grid.spread(torch.ones(len(x), 1, dtype=torch.bool))[texts, None].mT if grid else None
+    attention_mask = grid.spread(torch.ones(len(x), 1, dtype=torch.bool))[texts, None].mT if grid else None
     tokens = tokens[texts, None]  # [queries, 1, length, width]
     queries = attention.query(rows_at(x, wanted)).view(len(wanted), attention.heads, -1)
     # The keys' bias adds as much to each of a query's scores, which a softmax ignores.
     queries = torch.einsum("qhd,hdw->qhw", queries, attention.key.weight.reshape(shape)).contiguous()
     means = functional.scaled_dot_product_attention(
-        queries[:, None], tokens, tokens, real, scale=attention.scale
+        queries[:, None], tokens, tokens, attention_mask, scale=attention.scale
     )
     mixed = torch.einsum("qhw,hdw->qhd", means[:, 0], attention.value.weight.reshape(shape)).flatten(1)
     result: Tensor = attention.output(mixed if attention.value.bias is None else mixed + attention.value.bias)

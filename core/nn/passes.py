@@ -48,32 +48,32 @@ class Pass:
         return grid.gather(x) if grid else x
 
 
-def padding_mask(real: Tensor | None) -> Tensor | None:
-    return None if real is None else real[:, None, None, :]
+def padding_mask(attention_mask: Tensor | None) -> Tensor | None:
+    return None if attention_mask is None else attention_mask[:, None, None, :]
 
 
-def causal_mask(new: int, total: int, real: Tensor | None, device: torch.device) -> Tensor | None:
+def causal_mask(new: int, total: int, attention_mask: Tensor | None, device: torch.device) -> Tensor | None:
     """Each of the last `new` of `total` tokens sees itself and the real tokens before it."""
     if new == 1:
-        return padding_mask(real)
+        return padding_mask(attention_mask)
     keys = torch.arange(total, device=device)
     queries = keys[total - new :, None]
-    if real is None:
+    if attention_mask is None:
         return keys <= queries
     # Padding sees itself, since a softmax over nothing is NaN.
-    return ((keys <= queries) & real[:, None, None, :]).logical_or(keys == queries)
+    return ((keys <= queries) & attention_mask[:, None, None, :]).logical_or(keys == queries)
 
 
 def causal_places(
-    ids: Tensor, real: Tensor | None, cache: KeyValueCache | None
+    ids: Tensor, attention_mask: Tensor | None, cache: KeyValueCache | None
 ) -> tuple[Tensor, Tensor | None]:
-    """The positions and the mask of tokens that follow those in the cache. `real` covers those too."""
+    """The positions and the mask of tokens that follow those in the cache. The mask covers those too."""
     if cache and cache.position is not None:
         return cache.position[None], (torch.arange(cache.capacity, device=ids.device) <= cache.position)[None]
     new = ids.shape[1]
     total = new + (cache.length if cache else 0)
-    if real is None:
+    if attention_mask is None:
         positions = torch.arange(total - new, total, device=ids.device)[None]
     else:
-        positions = (real.cumsum(1)[:, -new:] - 1).clamp(min=0)
-    return positions, causal_mask(new, total, real, ids.device)
+        positions = (attention_mask.cumsum(1)[:, -new:] - 1).clamp(min=0)
+    return positions, causal_mask(new, total, attention_mask, ids.device)

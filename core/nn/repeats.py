@@ -17,10 +17,10 @@ class Repeats(NamedTuple):
     sources: Tensor  # for each real token, which of those it equals
 
     @classmethod
-    def of(cls, ids: Tensor, segments: Tensor | None, real: Tensor | None) -> Self:
+    def of(cls, ids: Tensor, segments: Tensor | None, attention_mask: Tensor | None) -> Self:
         positions = torch.arange(ids.shape[1]).expand_as(ids)
         parts = torch.stack([ids, positions] if segments is None else [ids, positions, segments], -1)
-        rows = parts.flatten(0, 1) if real is None else parts[real]
+        rows = parts.flatten(0, 1) if attention_mask is None else parts[attention_mask]
         _, distinct, sources = np.unique(rows.numpy(), return_index=True, return_inverse=True, axis=0)
         return cls(torch.from_numpy(distinct), torch.from_numpy(sources).flatten())
 

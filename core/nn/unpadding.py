@@ -18,8 +18,10 @@ class Grid(NamedTuple):
     places: Tensor  # of each real token, in the flattened grid
 
     @classmethod
-    def of(cls, real: Tensor) -> Self:
-        return cls((real.shape[0], real.shape[1]), real.flatten().nonzero().squeeze(1))
+    def of(cls, attention_mask: Tensor) -> Self:
+        return cls(
+            (attention_mask.shape[0], attention_mask.shape[1]), attention_mask.flatten().nonzero().squeeze(1)
+        )
 
     def gather(self, x: Tensor) -> Tensor:
         """[rows, length, width] -> [real tokens, width]"""
@@ -39,22 +41,22 @@ class Grid(NamedTuple):
         return torch.searchsorted(self.places, places)
 
 
-def shared_rows(real: Tensor) -> tuple[Grid, Tensor] | None:
+def shared_rows(attention_mask: Tensor) -> tuple[Grid, Tensor] | None:
     """A smaller grid in which short texts share a row, and the mask that keeps each to itself.
 
     Texts of 5, 2 and 3 tokens need two rows of 5, and not three.
     """
-    counts, length = real.sum(1), real.shape[1]
-    starts, used = [0] * len(real), list[int]()
+    counts, length = attention_mask.sum(1), attention_mask.shape[1]
+    starts, used = [0] * len(attention_mask), list[int]()
     for text, count in sorted(enumerate(counts.tolist()), key=lambda each: -each[1]):
         row = next((row for row, taken in enumerate(used) if taken + count <= length), len(used))
         if row == len(used):
             used.append(0)
         starts[text] = row * length + used[row]
         used[row] += count
-    if len(used) > _WORTH_SHARING * len(real):
+    if len(used) > _WORTH_SHARING * len(attention_mask):
         return None
-    places = (torch.tensor(starts)[:, None] + real.cumsum(1) - 1)[real]
+    places = (torch.tensor(starts)[:, None] + attention_mask.cumsum(1) - 1)[attention_mask]
     # Padding has an owner of its own and sees itself, since a softmax over nothing is NaN.
     owners = places.new_full((len(used) * length,), -1).index_copy_(
         0, places, torch.repeat_interleave(counts)

@@ -11,14 +11,14 @@ from core.jobs.events import Notice, Steps
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap, read_cloze
 from core.probing.passage import Passage
-from core.probing.questions import Question
+from core.probing.prediction_sites import PredictionSite
 from core.probing.results import CandidateScore, JointlyFilled, MaskResult, Prediction, Side, WordScore
 from core.probing.writing import Placed, place_word, prediction
 
 
 class Asked(NamedTuple):
-    question: Question
-    places: dict[int, int]  # where each position of the cloze is in the question's ids, if it is there
+    prediction_site: PredictionSite
+    places: dict[int, int]  # where each position of the cloze is in the prediction site's ids, if it is there
 
 
 class Filler(ABC):
@@ -46,7 +46,7 @@ class Filler(ABC):
 
     @abstractmethod
     def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
-        """The question for the gap's first token."""
+        """The prediction site for the gap's first token."""
 
     @abstractmethod
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]: ...

@@ -12,8 +12,8 @@ from typing import TypeAlias
 from core.jobs.events import Progress, Steps
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Asked, Filler, original_ids
+from core.probing.prediction_sites import PredictionSite
 from core.probing.queries import Query, answers, collect, surroundings, window_around
-from core.probing.questions import Question
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
 
@@ -46,8 +46,8 @@ class MaskFiller(Filler):
         yield from ()
         kept = window_around(self.model, len(cloze.tokens), gap.positions[0], gap.positions[0])
         query = Query(cloze.input_ids, cloze.segments, ()).part(kept, gap.positions[:1])
-        question = Question(tuple(query.ids), query.positions[0], segments=tuple(query.segments))
-        return Asked(question, {position: place for place, position in enumerate(kept)})
+        prediction_site = PredictionSite(tuple(query.ids), query.positions[0], segments=tuple(query.segments))
+        return Asked(prediction_site, {position: place for place, position in enumerate(kept)})
 
     def _fill_several(self, cloze: Cloze, gap: Gap, top: int, side: Side) -> Steps[MaskResult]:
         query = self._query(cloze, [gap], side)

@@ -13,8 +13,8 @@ from core.probing.cloze import NO_MASK_TOKEN, Cloze, Gap
 from core.probing.filler import Asked
 from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
+from core.probing.prediction_sites import PredictionSite
 from core.probing.queries import Query, answers, left_context
-from core.probing.questions import Question
 from core.probing.results import WordScore
 from core.text.corruption import Shown
 from core.text.tokens import Token
@@ -41,11 +41,13 @@ class NextTokenFiller(MaskFiller):
         return replace(cloze, blanks=tuple(blanks))
 
     def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
-        question, places = yield from super().ask(cloze, gap)
-        ids = left_context(self.model, question.ids[: question.place])
-        added = len(ids) - question.place
-        before = {position: place + added for position, place in places.items() if place < question.place}
-        return Asked(Question(ids, len(ids) - 1), before)
+        prediction_site, places = yield from super().ask(cloze, gap)
+        ids = left_context(self.model, prediction_site.ids[: prediction_site.place])
+        added = len(ids) - prediction_site.place
+        before = {
+            position: place + added for position, place in places.items() if place < prediction_site.place
+        }
+        return Asked(PredictionSite(ids, len(ids) - 1), before)
 
     def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
         if cloze.blanks:

@@ -10,7 +10,7 @@ from torch import Tensor
 from core.jobs.events import Progress, Steps, T
 from core.models.config import Kind
 from core.models.model import Model
-from core.probing.questions import start_tokens
+from core.probing.prediction_sites import start_tokens
 
 _BATCH_TOKENS = 512
 
@@ -103,6 +103,6 @@ def _answer(model: Model, batch: Sequence[Query]) -> Tensor:
         ids, _ = model.pad([left_context(model, query.ids[: query.positions[-1]]) for query in batch])
         shift = len(left_context(model, ())) - 1
         return model.log_probabilities(model.body(ids)[rows, [each + shift for each in positions]]).cpu()
-    ids, real = model.pad([query.ids for query in batch])
+    ids, attention_mask = model.pad([query.ids for query in batch])
     segments, _ = model.pad([query.segments for query in batch])
-    return model.log_probabilities(model.body(ids, real, segments)[rows, positions]).cpu()
+    return model.log_probabilities(model.body(ids, attention_mask, segments)[rows, positions]).cpu()

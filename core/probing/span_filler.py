@@ -23,8 +23,8 @@ from core.models.likelihood import predicting_states
 from core.models.model import Model
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Asked, Filler, original_ids
+from core.probing.prediction_sites import PredictionSite
 from core.probing.queries import window_around
-from core.probing.questions import Question
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
 
@@ -120,8 +120,8 @@ class SpanFiller(Filler):
         source = self._input(cloze, cloze.masks, gap)
         lead = self._target(source, [*(yield from self._earlier(source, gap)), ()])
         self._room(lead, 0)
-        question = Question(source.ids, len(lead), (self.model.config.start_id or 0, *lead))
-        return Asked(question, {position: place for place, position in enumerate(source.positions)})
+        prediction_site = PredictionSite(source.ids, len(lead), (self.model.config.start_id or 0, *lead))
+        return Asked(prediction_site, {position: place for place, position in enumerate(source.positions)})
 
     def _score_placed(self, cloze: Cloze, gap: Gap, placed: Placed) -> Steps[float]:
         source = self._input(cloze, cloze.masks, gap)

@@ -30,12 +30,14 @@ class Graph(nn.Module):
         self.inputs += ["token_type_ids"] * (has_segments and model.tokenizer.template.second_segment > 0)
 
     def states(self, ids: Tensor, mask: Tensor, segments: Tensor | None) -> Tensor:
-        body, real = self.model.body, mask.bool()
+        body, attention_mask = self.model.body, mask.bool()
         if isinstance(body, Encoder):
-            return body.run(body.embed(ids, segments), Pass("encoder", (), padding_mask(real)))
+            return body.run(body.embed(ids, segments), Pass("encoder", (), padding_mask(attention_mask)))
         if isinstance(body, EncoderDecoder):
             start = torch.full_like(ids[:, :1], self.model.config.start_id or 0)
-            return body.decode(torch.cat([start, ids[:, :-1]], 1), body.encode(ids, real), real)
+            return body.decode(
+                torch.cat([start, ids[:, :-1]], 1), body.encode(ids, attention_mask), attention_mask
+            )
         hidden: Tensor = body(ids)
         return hidden
 

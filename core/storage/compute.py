@@ -7,7 +7,7 @@ from core.jobs.errors import ClozelabError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 PRECISIONS = ("auto", "exact", "fast", "compact")
-Width: TypeAlias = Literal["exact", "fast", "compact"]
+Precision: TypeAlias = Literal["exact", "fast", "compact"]
 BYTES_A_WEIGHT = {"exact": 4.0, "fast": 2.0, "compact": 1.25}  # compact has scales, and 16-bit embeddings
 
 

@@ -141,7 +141,7 @@ class Run:
         return {step: self.folder / _CHECKPOINTS / _step_name(step) for step in whole}
 
     def keep_snapshot(self, step: int, write: Callable[[Path], None], budget: int) -> None:
-        """Beyond the budget, those go that leave the smallest gap. Models change fastest early on."""
+        """Over the budget, prune the most closely spaced snapshots. Models change fastest early on."""
         folder = self.folder / _CHECKPOINTS / self._save(_CHECKPOINTS, step, write)
         most = budget // sum(path.stat().st_size for path in folder.iterdir())
         steps = sorted({*self.record.get("snapshots", ()), step})

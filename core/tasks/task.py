@@ -181,17 +181,17 @@ def hidden_states(
     model: Model, batch: Sequence[Item], places: Sequence[tuple[int, int]] | None = None
 ) -> Tensor:
     """[batch, length, width]; or [places, width], each place being a row and a position."""
-    ids, real = model.pad([item.ids for item in batch])
+    ids, attention_mask = model.pad([item.ids for item in batch])
     paired = any(any(item.segments) for item in batch)
     extra = [model.pad([item.segments for item in batch])[0]] if paired else []
     body = model.body
     wanted = None if places is None else model.tensor([row * ids.shape[1] + place for row, place in places])
     if isinstance(body, Encoder):
-        hidden: Tensor = body(ids, real, *extra, wanted=wanted)
+        hidden: Tensor = body(ids, attention_mask, *extra, wanted=wanted)
         return hidden
     if isinstance(body, EncoderDecoder):  # its decoder reads the same text, one step behind
         behind = functional.pad(ids[:, :-1], (1, 0), value=model.config.start_id or 0)
-        hidden = body.decode(behind, body.encode(ids, real), real)
+        hidden = body.decode(behind, body.encode(ids, attention_mask), attention_mask)
     else:  # padding comes after the text, where a causal mask already hides it
         hidden = body(ids)
     return rows_at(hidden, wanted)

@@ -10,7 +10,7 @@ from core.training.recipe import Plan
 
 Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
 # For the validation loss and each metric, what simple ways of guessing score
-Baselines: TypeAlias = Mapping[str, Mapping[str, float]]
+BaselineScores: TypeAlias = Mapping[str, Mapping[str, float]]
 
 
 @dataclass
@@ -40,7 +40,7 @@ class RunStarted(Event):
     name: str
     plan: Plan
     history: Sequence[Mapping[str, Any]]  # of a resumed run: the rows of metrics.jsonl
-    baselines: Baselines = field(default_factory=dict)
+    baselines: BaselineScores = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -109,4 +109,4 @@ class Trained(Event):
     best_step: int
     validation: tuple[Validation, ...]  # of the best checkpoint
     tokens: int = 0
-    baselines: Baselines = field(default_factory=dict)
+    baselines: BaselineScores = field(default_factory=dict)

@@ -67,9 +67,9 @@ class BaselinesRequest:
     trained: str = ""
 
     def run(self) -> Job:
-        from core.training.finetuning.ladder import climb
+        from core.training.finetuning.baselines import score_baselines
 
-        yield from climb(self.of, self.shots, self.trained)
+        yield from score_baselines(self.of, self.shots, self.trained)
 
 
 def count_held_out(data: LabelledData, task: str, share: float, seed: int) -> Job:

@@ -130,7 +130,9 @@ class DecodingPage(Page):
             "samples": ("Many samples", self.samples),
             "column_settings": ("Column settings", self.board.editors),
         }
-        self._key = holder(row(label("Bold: leaves greedy", "small"), ShadeLegend("Probability"), spacing=16))
+        self._key = holder(
+            row(label("Bold: first difference from greedy", "small"), ShadeLegend("Probability"), spacing=16)
+        )
         self.tabs = Tabs(views, row(self.speed, self._key, spacing=16))
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for half in (self.board, self.tabs):

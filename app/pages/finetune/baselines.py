@@ -1,4 +1,4 @@
-"""The ladder of baselines, with the run at its top, and whether more labels would help."""
+"""The baselines, with the run beside them, and whether more labels would help."""
 
 import math
 from collections.abc import Callable
@@ -14,8 +14,8 @@ from app.widgets.plots.interval_plot import IntervalPlot, Measurement
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
-from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Ladder
-from core.baselines.wording import rung_cells, rung_headings
+from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baselines
+from core.baselines.wording import baseline_cells, baseline_headings
 from core.jobs.events import Event, Job, Notice
 from core.tasks.spec import metric_scale, metric_title
 from core.training.finetuning.settings import Finetuning
@@ -25,12 +25,12 @@ _FROZEN = Series("", 3, symbols=True)
 
 
 class BaselinesView(LiveView):
-    shows, works_unseen = Ladder, True
+    shows, works_unseen = Baselines, True
 
     def __init__(self, page: Page, split: Callable[[], Finetuning | str], trained: ModelPicker) -> None:
         """`split` gives the data, with the sentence model as its model."""
-        self._split, self._trained, self.ladder = split, trained, Ladder(0, 0)
-        self.shots = optional_number("Examples a label", 10**6, "all", "Fit on only so many of each label.")
+        self._split, self._trained, self.baselines = split, trained, Baselines(0, 0)
+        self.shots = optional_number("Examples per label", 10**6, "all", "Fit on only so many of each label.")
         self.keep_button = button(
             "Keep the frozen model", self._keep, "Save it as a run, to try, predict with and export."
         )
@@ -38,7 +38,7 @@ class BaselinesView(LiveView):
         self.tools = row(named(self.shots), None, self.keep_button)
         self.table, self.plot = TableView("Baselines", grows=False), IntervalPlot("Score", "Baseline")
         self.curve, self.verdict = (
-            LinePlot("Examples a label", "Score", (0, 1)),
+            LinePlot("Examples per label", "Score", (0, 1)),
             label(role="small", wrap=True),
         )
         self.verdict.setMinimumWidth(1)
@@ -64,16 +64,18 @@ class BaselinesView(LiveView):
         )
 
     def show_result(self, event: Event) -> None:
-        assert isinstance(event, Ladder)
-        self.ladder, rungs = event, event.rungs
-        self.table.show_rows(rung_headings(event), len(rungs), lambda at: rung_cells(rungs[at]), wide=4)
+        assert isinstance(event, Baselines)
+        self.baselines, scored = event, event.scored
+        self.table.show_rows(
+            baseline_headings(event), len(scored), lambda at: baseline_cells(scored[at]), wide=4
+        )
         self.table.fit_rows(len(TITLES))
-        metric = next(iter(rungs[0].metrics))
+        metric = next(iter(scored[0].metrics))
         scale = metric_scale(metric)
         measure = metric_title(metric) + " (%)" * (scale > 1)
         found = {
             TITLES[each.name]: Measurement(*(scale * value for value in (each.score, *(each.interval or ()))))
-            for each in rungs
+            for each in scored
         }
         self.plot.show_estimates(found, measure)
         self._show_curve(measure, scale, by_label=metric != "pearson")
@@ -81,7 +83,7 @@ class BaselinesView(LiveView):
         self.keep_button.setEnabled(event.keep_frozen is not None)
 
     def _show_curve(self, measure: str, scale: int, *, by_label: bool) -> None:
-        points, across = self.ladder.curve, "Examples a label" if by_label else "Examples"
+        points, across = self.baselines.curve, "Examples per label" if by_label else "Examples"
         places, scores = (
             [math.log2(each.examples) for each in points],
             [scale * each.score for each in points],
@@ -93,15 +95,15 @@ class BaselinesView(LiveView):
         self.curve.set_x_range(min(places, default=0) - 0.3, max(places, default=1) + 0.3)
         self.curve.set_y_range(min(scores, default=0) - 0.02 * scale, max(scores, default=scale))
         rows = [(each.examples, each.examples_a_class, scale * each.score) for each in points]
-        self.curve.set_table(("Examples", "Examples a label", measure), rows)
+        self.curve.set_table(("Examples", "Examples per label", measure), rows)
 
     def _keep(self) -> None:
-        def keep(ladder: Ladder) -> Job:
-            assert ladder.keep_frozen
-            yield from ladder.keep_frozen(None)
+        def keep(baselines: Baselines) -> Job:
+            assert baselines.keep_frozen
+            yield from baselines.keep_frozen(None)
             yield Notice(
                 "The frozen model is saved. Choose it as the trained model, or see it on Runs.", False
             )
 
         self.keep_button.setEnabled(False)
-        self._keeping.start(keep(self.ladder))
+        self._keeping.start(keep(self.baselines))

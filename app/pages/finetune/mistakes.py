@@ -192,7 +192,7 @@ class MistakesView(LiveView):
         self._listed = outcomes
         self.listed.setText(caption)
         self._back.show()
-        headings = ("Text", "Expected", "Predicted", *["Sure"] * bool(self._errors.handoff))
+        headings = ("Text", "Expected", "Predicted", *["Confidence"] * bool(self._errors.handoff))
         self.table.show_rows(headings, len(outcomes), lambda index: _cells(outcomes[index]), wide=(0, 1, 2))
         self._fit_columns()
         self.reading.setPlainText(_in_full(outcomes[0]) if outcomes else "")

@@ -59,7 +59,7 @@ class UseMenu:
             fill_choices(menu.addMenu("Labels to write"), tops, self._top, partial(setattr, self, "_top"))
         guards = {True: "Put an apostrophe before them", False: "Keep them as they are"}
         fill_choices(
-            menu.addMenu("Cells like formulas"), guards, self._guard, partial(setattr, self, "_guard")
+            menu.addMenu("Escape spreadsheet formulas"), guards, self._guard, partial(setattr, self, "_guard")
         )
         menu.addSeparator()
         if spec.head is not Head.VOCABULARY:

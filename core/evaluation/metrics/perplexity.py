@@ -15,8 +15,8 @@ from core.models.config import Head, Kind
 from core.models.likelihood import log_likelihood
 from core.models.model import Model
 from core.models.shared import shared_model
-from core.probing.questions import Batch, Question, batches_of
-from core.probing.sets.sentences import SentenceQuestions
+from core.probing.prediction_sites import Batch, PredictionSite, batches_of
+from core.probing.sets.sentences import SentenceSites
 
 
 class _Window(NamedTuple):
@@ -38,27 +38,31 @@ def _exp_of_mean(sums: Values) -> Values:
 
 
 @torch.inference_mode()
-def _loss(model: Model, batch: Batch, answers: Mapping[Question, Sequence[int]]) -> float:
+def _loss(model: Model, batch: Batch, answers: Mapping[PredictionSite, Sequence[int]]) -> float:
     rows = model.log_probabilities(batch.states(model))
-    places = [(row, token) for row, question in enumerate(batch.questions) for token in answers[question]]
+    places = [
+        (row, token)
+        for row, prediction_site in enumerate(batch.prediction_sites)
+        for token in answers[prediction_site]
+    ]
     return -float(rows[tuple(map(model.tensor, zip(*places, strict=True)))].sum())
 
 
 def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Judges) -> Job:
     """Each token is masked in turn, as on Probe."""
-    questions, texts = (
-        SentenceQuestions(model, "word-l2r"),
+    sites, texts = (
+        SentenceSites(model, "word-l2r"),
         [text for own in comparison.outputs.values() for text in own],
     )
     statistics, left_out = np.full((len(texts), 2), np.nan), 0
     for number, text in enumerate(texts):
         ids = model.tokenizer.ids((text or "").strip())
-        if text is None or not 0 < len(ids) <= questions.room:
+        if text is None or not 0 < len(ids) <= sites.room:
             left_out += text is not None
             continue
-        answers = defaultdict[Question, list[int]](list)
-        for question, token in zip(questions.ask(text.strip(), ids), ids, strict=True):
-            answers[question].append(token)
+        answers = defaultdict[PredictionSite, list[int]](list)
+        for prediction_site, token in zip(sites.ask(text.strip(), ids), ids, strict=True):
+            answers[prediction_site].append(token)
         statistics[number] = 0, len(ids)
         for batch in batches_of(model, list(answers)):
             yield Progress("Pseudo-perplexity", number, len(texts))
@@ -71,7 +75,7 @@ def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Jud
     )
     if left_out:
         yield Notice(
-            f"It leaves out {counted(left_out, 'output')} with no token, or more than {questions.room:,}."
+            f"It leaves out {counted(left_out, 'output')} with no token, or more than {sites.room:,}."
         )
     parts = zip(comparison.outputs, np.split(statistics, len(comparison.outputs)), strict=True)
     yield Measured(

@@ -20,7 +20,7 @@ from core.jobs.events import Job, Notice, Progress, quietly
 from core.models.ablation import Place, parts_of
 from core.models.model import Model
 from core.nn.hooks import HIDDEN_STATES, Edit, Hook, Recorder, Resume, Site
-from core.probing.questions import BATCH_TOKENS, Question, Rows
+from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows
 
 _SITES = {"residual": Site.RESIDUAL, "feed-forward": Site.FEED_FORWARD}
 _LEAST_DIFFERENCE = 1e-3  # below this, an effect would be rounding error
@@ -29,7 +29,9 @@ _LEAST_DIFFERENCE = 1e-3  # below this, an effect would be rounding error
 class _Runs:
     """The clean and the corrupted run, and the patched ones between them."""
 
-    def __init__(self, model: Model, clean: Question, corrupt: Question, words: tuple[int, int]) -> None:
+    def __init__(
+        self, model: Model, clean: PredictionSite, corrupt: PredictionSite, words: tuple[int, int]
+    ) -> None:
         self._model, self._question, self._words = model, corrupt, words
         sites = Site.HEADS, Site.CROSS_HEADS, Site.FEED_FORWARD, *HIDDEN_STATES
         self._clean, self._corrupt = Recorder(*sites), Recorder(*HIDDEN_STATES)
@@ -39,9 +41,9 @@ class _Runs:
         )
 
     @torch.inference_mode()
-    def _differences(self, questions: Sequence[Question], *hooks: Hook) -> list[float]:
+    def _differences(self, prediction_sites: Sequence[PredictionSite], *hooks: Hook) -> list[float]:
         view = self._model.hooked(*hooks)
-        scores = view.log_probabilities(Rows(view, questions).states(view))
+        scores = view.log_probabilities(Rows(view, prediction_sites).states(view))
         return (scores[:, self._words[0]] - scores[:, self._words[1]]).tolist()
 
     def effects(self, place: Place, columns: range) -> list[float]:
@@ -100,7 +102,7 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
                 resumed = time.perf_counter()
 
 
-def _check_alike(model: Model, clean: Question, corrupt: Question) -> None:
+def _check_alike(model: Model, clean: PredictionSite, corrupt: PredictionSite) -> None:
     if len(clean.ids) != len(corrupt.ids):
         counts = f"{len(clean.ids)} in the clean text and {len(corrupt.ids)} in the corrupted one"
         raise ClozelabError(
@@ -114,7 +116,7 @@ def _check_alike(model: Model, clean: Question, corrupt: Question) -> None:
 
 
 def _empty_maps(
-    model: Model, clean: Question, corrupt: Question, site: PatchSite
+    model: Model, clean: PredictionSite, corrupt: PredictionSite, site: PatchSite
 ) -> list[tuple[EffectMap, Place]]:
     maps, label = list[tuple[EffectMap, Place]](), model.tokenizer.label
     for part in parts_of(model):

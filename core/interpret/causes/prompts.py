@@ -11,14 +11,14 @@ from core.models.config import Head, Kind
 from core.models.model import Model
 from core.probing.filler import only_token
 from core.probing.passage import MASK, Passage
-from core.probing.questions import Question
+from core.probing.prediction_sites import PredictionSite
 from core.probing.reading import read_masks
 
 MOST_TOKENS = 256
 
 
 class Prompted(NamedTuple):
-    question: Question
+    prediction_site: PredictionSite
     token_of: Callable[[str], int]  # a word's id in that place
 
 
@@ -36,14 +36,16 @@ def read_prompt(model: Model, text: str) -> Steps[Prompted]:
         raise ClozelabError(f"The text has {masks:,} masks. Keep the one whose prediction matters.")
     if not masks and kind is Kind.ENCODER_DECODER:
         written = (model.config.start_id or 0, *tokenizer.template.opening)
-        question = Question(tuple(tokenizer.template.wrap(tokenizer.ids(text))[0]), len(written) - 1, written)
+        prediction_site = PredictionSite(
+            tuple(tokenizer.template.wrap(tokenizer.ids(text))[0]), len(written) - 1, written
+        )
         return Prompted(
-            question, lambda word: only_token(model, word, tokenizer.for_output.ids(word.strip()))
+            prediction_site, lambda word: only_token(model, word, tokenizer.for_output.ids(word.strip()))
         )
     if not masks:
         text += " " * (not text[-1].isspace()) + MASK + "." * (kind is Kind.ENCODER)
         if kind is Kind.ENCODER:
             yield Notice(f"{model.name} is an encoder, so “{MASK}.” is added to a text with no mask.", False)
     filler, cloze = yield from read_masks(model, Passage(text))
-    question, _ = yield from filler.ask(cloze, cloze.masks[0])
-    return Prompted(question, partial(filler.one_token, cloze, cloze.masks[0]))
+    prediction_site, _ = yield from filler.ask(cloze, cloze.masks[0])
+    return Prompted(prediction_site, partial(filler.one_token, cloze, cloze.masks[0]))

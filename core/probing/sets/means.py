@@ -12,7 +12,7 @@ from core.jobs.events import Progress, Steps
 from core.models.ablation import Means, Place
 from core.models.model import Model
 from core.nn.hooks import Hook, Site, StackName
-from core.probing.questions import BATCH_TOKENS, Question, Rows
+from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows
 from core.probing.sets.plan import Plan
 from core.probing.sets.results import Scoring
 
@@ -39,15 +39,17 @@ def mean_activations(
     for start in range(0, len(items), _ITEMS_AT_ONCE):
         plan, progress = Plan(model, kind, scoring), Progress("Finding the means", start, len(items))
         yield from plan.add(items[start : start + _ITEMS_AT_ONCE], progress)
-        by_shape: defaultdict[tuple[int, int], list[Question]] = defaultdict(list)  # so that none is padded
-        for question in plan.inputs:
-            by_shape[len(question.ids), len(question.written)].append(question)
-        for shape, questions in by_shape.items():
+        by_shape: defaultdict[tuple[int, int], list[PredictionSite]] = defaultdict(
+            list
+        )  # so that none is padded
+        for prediction_site in plan.inputs:
+            by_shape[len(prediction_site.ids), len(prediction_site.written)].append(prediction_site)
+        for shape, prediction_sites in by_shape.items():
             rows = max(1, BATCH_TOKENS // sum(shape))
-            for first in range(0, len(questions), rows):
+            for first in range(0, len(prediction_sites), rows):
                 yield progress
                 with torch.inference_mode():
-                    Rows(model, questions[first : first + rows]).states(model.hooked(sums))
+                    Rows(model, prediction_sites[first : first + rows]).states(model.hooked(sums))
     if not sums.sums:
         raise ClozelabError(f"{model.name} can score none of these items in one pass, so there is no mean.")
     return {place: total / sums.counts[place] for place, total in sums.sums.items()}

@@ -1,4 +1,4 @@
-"""The questions that some items put to a model, in batches that any view of that model can answer."""
+"""The prediction sites of some items, in batches that any view of the model can score."""
 
 import re
 import sys
@@ -19,17 +19,17 @@ from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
 from core.nn.two_at_once import Finish, in_turn, two_at_once
 from core.probing.passage import Passage
-from core.probing.questions import Batch, Question, batches_of, suits_two_at_once
+from core.probing.prediction_sites import Batch, PredictionSite, batches_of, suits_two_at_once
 from core.probing.reading import filler_of
 from core.probing.sets.results import ItemScore, Scoring, Words
-from core.probing.sets.sentences import SentenceQuestions
+from core.probing.sets.sentences import SentenceSites
 from core.probing.writing import place_word
 from core.text.tokens import Span, Token
 from core.text.words import pieces_of, shown_text, word_spans
 
 _HEAD_ROWS = 192  # whose scores over the vocabulary are held at once
-_MOST_IDS = 10**8  # in the questions about one text, each of which holds its window
-Wanted: TypeAlias = tuple[Question, int]  # and the token whose probability is read
+_MOST_IDS = 10**8  # in the prediction sites of one text, each of which holds its window
+Wanted: TypeAlias = tuple[PredictionSite, int]  # and the token whose probability is read
 
 
 class Answers(NamedTuple):
@@ -52,11 +52,11 @@ class Plan:
     def __init__(self, model: Model, kind: SetKind, scoring: Scoring, *, for_views: bool = False) -> None:
         """`for_views` if `run` will be given hooked views of the model."""
         self._is_two_at_once = not for_views and suits_two_at_once(model)
-        self._model, self._kind, self._sentences = model, kind, SentenceQuestions(model, scoring)
+        self._model, self._kind, self._sentences = model, kind, SentenceSites(model, scoring)
         self._wanted: dict[Wanted, int] = {}
         self._items: list[list[_Text] | ItemScore] = []  # or the score of one that needs no batch
         self.batches: list[Batch] = []
-        self.inputs: list[Question] = []  # what the model reads of each text, with no sharing
+        self.inputs: list[PredictionSite] = []  # what the model reads of each text, with no sharing
 
     def add(self, items: Sequence[Item], progress: Progress, *, margins_only: bool = False) -> Steps[None]:
         """With `margins_only`, what both sentences of a pair ask alike is left out, since it cancels."""
@@ -65,9 +65,9 @@ class Plan:
                 self._items.append((yield from _under(progress, self._add_cloze(item))))
             else:
                 self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
-        questions = [question for question, _ in self._wanted]
+        prediction_sites = [prediction_site for prediction_site, _ in self._wanted]
         # They are halved even where they will run in turn, so that the library has the commands' batches.
-        self.batches = list(batches_of(self._model, questions, halved=self._is_two_at_once))
+        self.batches = list(batches_of(self._model, prediction_sites, halved=self._is_two_at_once))
 
     def _place(self, wanted: Wanted) -> int:
         return self._wanted.setdefault(wanted, len(self._wanted))
@@ -82,8 +82,10 @@ class Plan:
         for text, tokens in zip(item.texts, encoded, strict=True):
             ids = [token.id for token in tokens]
             asked.append(list(zip(self._sentences.ask(text, ids), ids, strict=True)))
-            questions = [question for question, _ in asked[-1]]
-            self.inputs += questions if "encoder" in self._model.body.stacks else _whole_windows(questions)
+            prediction_sites = [prediction_site for prediction_site, _ in asked[-1]]
+            self.inputs += (
+                prediction_sites if "encoder" in self._model.body.stacks else _whole_windows(prediction_sites)
+            )
         if margins_only:
             shared = set(asked[0]).intersection(asked[1])
             return [_Text([self._place(each) for each in own if each not in shared]) for own in asked]
@@ -116,9 +118,9 @@ class Plan:
         ):
             return ItemScore(problem=f"of more than {self._model.config.max_tokens - 1:,} tokens")
         if single := [each.pieces[0] for each in placed.values() if len(each.pieces) == 1]:
-            question, _ = yield from filler.ask(cloze, gap)
-            self.inputs.append(question)
-            return [_Text([self._place((question, token))]) for token in single]
+            prediction_site, _ = yield from filler.ask(cloze, gap)
+            self.inputs.append(prediction_site)
+            return [_Text([self._place((prediction_site, token))]) for token in single]
         scores = []
         for word in placed:
             scores.append((yield from filler.score(cloze, gap, word)).log_probability)
@@ -130,13 +132,17 @@ class Plan:
         """`view_for` gives the model that answers each batch, if that is not the plan's own."""
         count = len(self._wanted)
         answers = Answers(np.zeros(count), np.zeros(count, np.int64))
-        targets: dict[Question, list[tuple[int, int]]] = {}
-        for (question, token), place in self._wanted.items():
-            targets.setdefault(question, []).append((token, place))
+        targets: dict[PredictionSite, list[tuple[int, int]]] = {}
+        for (prediction_site, token), place in self._wanted.items():
+            targets.setdefault(prediction_site, []).append((token, place))
 
         @torch.inference_mode()
         def read(number: int, batch: Batch) -> Finish:
-            own = [(row, *each) for row, question in enumerate(batch.questions) for each in targets[question]]
+            own = [
+                (row, *each)
+                for row, prediction_site in enumerate(batch.prediction_sites)
+                for each in targets[prediction_site]
+            ]
             model = view_for(number) if view_for else self._model
             return partial(self._answer, model, batch.states(model), np.array(own), answers)
 
@@ -185,9 +191,11 @@ def _words_in(text: str, given: Sequence[str], tokens: Sequence[Token]) -> list[
     return list(pairwise([0, *ends]))
 
 
-def _whole_windows(questions: Sequence[Question]) -> list[Question]:
-    """A decoder's last question in each window has read all of it."""
-    return [own for own, after in pairwise(questions) if len(after.ids) <= len(own.ids)] + [questions[-1]]
+def _whole_windows(prediction_sites: Sequence[PredictionSite]) -> list[PredictionSite]:
+    """A decoder's last prediction site in each window has read all of it."""
+    return [own for own, after in pairwise(prediction_sites) if len(after.ids) <= len(own.ids)] + [
+        prediction_sites[-1]
+    ]
 
 
 def _under(progress: Progress, steps: Steps[T]) -> Steps[T]:

@@ -17,11 +17,11 @@ from itertools import pairwise
 from core.jobs.errors import ClozelabError
 from core.models.config import Head, Kind
 from core.models.model import Model
-from core.probing.questions import Question, start_tokens
+from core.probing.prediction_sites import PredictionSite, start_tokens
 from core.probing.sets.results import Scoring
 
 
-class SentenceQuestions:
+class SentenceSites:
     def __init__(self, model: Model, scoring: Scoring) -> None:
         model.head(Head.VOCABULARY)
         self._model, self._scoring, self._tokenizer = model, scoring, model.tokenizer
@@ -37,13 +37,13 @@ class SentenceQuestions:
         self._mask, self._has_sentinels = mask, sentinel is not None
         self.room = model.config.max_tokens - tokenizer.template.overhead(pair=False)
 
-    def ask(self, text: str, ids: Sequence[int]) -> Iterator[Question]:
-        """One question for each token."""
+    def ask(self, text: str, ids: Sequence[int]) -> Iterator[PredictionSite]:
+        """One prediction site for each token."""
         if self._kind is Kind.DECODER:
             stride = max(1, self.room // 2)
             for place in range(len(ids)):
                 first = 0 if place < self.room else ((place - self.room) // stride + 1) * stride
-                yield Question((*self._start, *ids[first:place]), len(self._start) + place - first - 1)
+                yield PredictionSite((*self._start, *ids[first:place]), len(self._start) + place - first - 1)
             return
         starts = [place for place, begins in enumerate(self._tokenizer.word_starts(text)) if begins]
         ask = self._mask_word if self._kind is Kind.ENCODER else self._write_word
@@ -53,18 +53,20 @@ class SentenceQuestions:
                 first = max(0, min((start + end - self.room + 1) // 2, len(ids) - self.room))
                 yield from ask(ids[first : first + self.room], start - first, end - first)
 
-    def _mask_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[Question]:
+    def _mask_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[PredictionSite]:
         template = self._tokenizer.template
         for place in range(start, end):
             masks = end - place if self._scoring == "word-l2r" else 1
             masked = (*ids[:place], *[self._mask] * masks, *ids[place + masks :])
-            yield Question((*template.opening, *masked, *template.closing), len(template.opening) + place)
+            yield PredictionSite(
+                (*template.opening, *masked, *template.closing), len(template.opening) + place
+            )
 
-    def _write_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[Question]:
+    def _write_word(self, ids: Sequence[int], start: int, end: int) -> Iterator[PredictionSite]:
         template = self._tokenizer.template
         source = (*template.opening, *ids[:start], self._mask, *ids[end:], *template.closing)
         # T5 repeats the sentinel. BART writes the whole text again.
         lead = (self._mask,) if self._has_sentinels else (*template.opening, *ids[:start])
         for place in range(start, end):
             written = (self._model.config.start_id or 0, *lead, *ids[start:place])
-            yield Question(source, len(written) - 1, written)
+            yield PredictionSite(source, len(written) - 1, written)

@@ -1,1 +1,1 @@
-"""The five pre-training objectives: how each turns a passage into an exercise, and its loss."""
+"""The five pre-training objectives: how each turns a passage into an example, and its loss."""

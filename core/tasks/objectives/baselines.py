@@ -1,4 +1,4 @@
-"""What counting alone scores on the validation exercises: the lines that a model has to beat."""
+"""What counting alone scores on the validation examples: the lines that a model has to beat."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.jobs.events import Progress, Steps
-from core.tasks.objectives.objective import Exercise
+from core.tasks.objectives.objective import PretrainingExample
 from core.text.token_store import Numbers, TokenStore
 
 _PRIOR = 0.5  # counts given to every token, so that one which training lacks is not impossible
@@ -28,19 +28,19 @@ def log_frequencies(counts: Numbers) -> np.ndarray:
 
 
 def baselines(
-    store: TokenStore, counts: Numbers, exercises: Sequence[Exercise], *, bigrams: bool
+    store: TokenStore, counts: Numbers, examples: Sequence[PretrainingExample], *, bigrams: bool
 ) -> Steps[dict[str, dict[str, float]]]:
     """For the loss and each metric, what each way of guessing scores."""
-    targets = np.concatenate([np.array(each.targets)[each.unseen] for each in exercises])
+    targets = np.concatenate([np.array(each.targets)[each.unseen] for each in examples])
     losses = {
         "chance": math.log(len(counts)),
         "token frequencies": -float(log_frequencies(counts)[targets].mean()),
     }
     if bigrams:
-        before = np.concatenate([np.array(each.ids)[each.places] for each in exercises])
+        before = np.concatenate([np.array(each.ids)[each.places] for each in examples])
         losses["bigrams"] = yield from _bigram_loss(store, counts, before, targets)
     found = {"loss": losses, "accuracy": {"commonest token": float((targets == counts.argmax()).mean())}}
-    if labels := [each.is_next for each in exercises if each.is_next is not None]:
+    if labels := [each.is_next for each in examples if each.is_next is not None]:
         found["nsp_accuracy"] = {"chance": max(sum(labels), len(labels) - sum(labels)) / len(labels)}
     return found
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.models.config import Head
 from core.models.model import Model
-from core.tasks.objectives.objective import Exercise, Part, target_part
+from core.tasks.objectives.objective import Part, PretrainingExample, target_part
 from core.tasks.objectives.roberta import Roberta
 from core.tasks.task import hidden_states, places_of
 from core.text.token_store import Passages, TokenStore
@@ -24,12 +24,14 @@ class Bert(Roberta):
     def room(self) -> int:
         return self.length - self.tokenizer.template.overhead(pair=True)
 
-    def draw(self, passages: Passages, index: int, epoch: int, generator: np.random.Generator) -> Exercise:
+    def draw(
+        self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
+    ) -> PretrainingExample:
         # Static masks without storing them: a passage has ten seeds, which come round again.
         generator = np.random.default_rng([self.seed, _STATIC, index, epoch % COPIES])
         first, second, is_next = self._pair(passages, index, generator)
-        exercise = self.masked(index, *self.tokenizer.template.wrap(first, second), generator)
-        return replace(exercise, is_next=is_next)
+        example = self.masked(index, *self.tokenizer.template.wrap(first, second), generator)
+        return replace(example, is_next=is_next)
 
     def _pair(
         self, passages: Passages, index: int, generator: np.random.Generator
@@ -49,7 +51,7 @@ class Bert(Roberta):
         end = min(store.document_of(begins)[1], begins + self.room - len(first))
         return first, store.ids(begins, end), other is None
 
-    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+    def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
         hidden = hidden_states(model, batch, [*((row, 0) for row in range(len(batch))), *places_of(batch)])
         paired = [each.is_next is not None for each in batch]
         labels = model.tensor([int(not each.is_next) for each in batch])  # IsNext is 0

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from core.models.model import Model
 from core.nn.passes import causal_mask
-from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
+from core.tasks.objectives.objective import Objective, Part, PretrainingExample, target_part
 from core.tasks.task import hidden_states, places_of
 from core.text.corruption import Shown
 from core.text.token_store import Passages
@@ -19,7 +19,9 @@ class Causal(Objective):
     def room(self) -> int:
         return self.length - len(self.tokenizer.template.opening) - 1
 
-    def draw(self, passages: Passages, index: int, epoch: int, generator: np.random.Generator) -> Exercise:
+    def draw(
+        self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
+    ) -> PretrainingExample:
         assert self.end_id is not None
         store, (start, end) = passages.store, passages.span(index)
         opening, closing = store.document_of(start)
@@ -27,11 +29,11 @@ class Causal(Objective):
         text = [*before, *store.ids(start, end), *[self.end_id] * (end == closing)]
         ids, count = [*self.tokenizer.template.opening, *text[:-1]], len(text) - 1
         places = range(len(ids) - count, len(ids))
-        return Exercise(index, ids, (), text[1:], places, [Shown.MASK] * count, out_of=count)
+        return PretrainingExample(index, ids, (), text[1:], places, [Shown.MASK] * count, out_of=count)
 
-    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+    def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
         return {"next_token": target_part(model, batch, hidden_states(model, batch, places_of(batch)))}
 
-    def allowed(self, exercise: Exercise) -> Tensor:
-        mask = causal_mask(len(exercise), len(exercise), None, torch.device("cpu"))
-        return super().allowed(exercise) if mask is None else mask
+    def allowed(self, example: PretrainingExample) -> Tensor:
+        mask = causal_mask(len(example), len(example), None, torch.device("cpu"))
+        return super().allowed(example) if mask is None else mask

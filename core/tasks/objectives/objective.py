@@ -17,7 +17,7 @@ from core.text.token_store import Passages
 
 
 @dataclass(frozen=True, slots=True)
-class Exercise(Item):
+class PretrainingExample(Item):
     """The model sees `ids`, and predicts each of `targets` at one of `places`."""
 
     shown: Sequence[int] = ()  # for each target; MASK wherever the model cannot see it
@@ -41,7 +41,7 @@ class Part(NamedTuple):
 
     scores: Tensor
     targets: Tensor
-    counts: Sequence[int]  # how many belong to each exercise
+    counts: Sequence[int]  # how many belong to each example
 
 
 @dataclass(frozen=True)
@@ -62,21 +62,21 @@ class Objective(ABC):
     @abstractmethod
     def draw(
         self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
-    ) -> Exercise: ...
+    ) -> PretrainingExample: ...
 
     @abstractmethod
-    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
-        """By name. The first predicts the exercises' `targets`."""
+    def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
+        """By name. The first predicts the examples' `targets`."""
 
-    def allowed(self, exercise: Exercise) -> Tensor:
+    def allowed(self, example: PretrainingExample) -> Tensor:
         """[queries, keys]: where attention may look."""
-        return torch.ones(len(exercise), len(exercise), dtype=torch.bool)
+        return torch.ones(len(example), len(example), dtype=torch.bool)
 
     def ordinary(self, ids: Sequence[int]) -> int:
         return sum(token not in self.tokenizer.special_ids for token in ids)
 
 
-def target_part(model: Model, batch: Sequence[Exercise], chosen: Tensor) -> Part:
+def target_part(model: Model, batch: Sequence[PretrainingExample], chosen: Tensor) -> Part:
     """From the outputs at the places that are predicted, since the vocabulary head is the largest layer."""
     targets = model.tensor([target for each in batch for target in each.targets])
     return Part(model.vocabulary_scores(chosen), targets, [len(each.targets) for each in batch])

@@ -13,7 +13,7 @@ from core.data.examples import Example
 from core.jobs.events import Steps
 from core.models.model import Model
 from core.tasks.objectives.losses import summed_cross_entropy
-from core.tasks.objectives.objective import Exercise, Objective, Part
+from core.tasks.objectives.objective import Objective, Part, PretrainingExample
 from core.tasks.task import Item, Scores, Trainable
 from core.text.token_store import Passages
 
@@ -54,11 +54,11 @@ class Pretraining(Trainable[Example, _Sums]):
         return sum(len(item.targets) for item in batch)
 
     def weight_of(self, term: str, batch: Sequence[Item]) -> float:
-        pairs = (cast("Exercise", item).is_next is not None for item in batch)
+        pairs = (cast("PretrainingExample", item).is_next is not None for item in batch)
         return sum(pairs) if term == "nsp" else self.weight(batch)
 
     def _parts(self, batch: Sequence[Item]) -> dict[str, Part]:
-        return self._objective.parts(self.model, cast("Sequence[Exercise]", batch))
+        return self._objective.parts(self.model, cast("Sequence[PretrainingExample]", batch))
 
     def losses(self, batch: Sequence[Item]) -> dict[str, Tensor]:
         return {name: _mean_loss(part) for name, part in self._parts(batch).items()}
@@ -70,7 +70,9 @@ class Pretraining(Trainable[Example, _Sums]):
             right = (part.scores.argmax(-1) == part.targets).cpu().numpy()
             for own, item, end, count in zip(sums, batch, np.cumsum(part.counts), part.counts, strict=True):
                 # Of the tokens, only those count that the model could not see.
-                counted = np.arange(end - count, end)[slice(None) if own else cast("Exercise", item).unseen]
+                counted = np.arange(end - count, end)[
+                    slice(None) if own else cast("PretrainingExample", item).unseen
+                ]
                 own[name] = float(losses[counted].sum()), float(right[counted].sum()), len(counted)
         return sums
 

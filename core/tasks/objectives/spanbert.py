@@ -6,19 +6,21 @@ import numpy as np
 
 from core.models.config import Head
 from core.models.model import Model
-from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
+from core.tasks.objectives.objective import Objective, Part, PretrainingExample, target_part
 from core.tasks.task import hidden_states, places_of
 from core.text.masking import choose_word_spans, corrupt
 from core.text.token_store import Passages
 
 
 class SpanBert(Objective):
-    def draw(self, passages: Passages, index: int, epoch: int, generator: np.random.Generator) -> Exercise:
+    def draw(
+        self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
+    ) -> PretrainingExample:
         ids, segments = self.tokenizer.template.wrap(passages.ids(index))
         spans = choose_word_spans(self.tokenizer, ids, self.corruption, generator)
         places = [place for span in spans for place in range(span.start, span.end)]
         shown = [span.shown for span in spans for _ in range(span.start, span.end)]
-        return Exercise(
+        return PretrainingExample(
             index,
             corrupt(self.tokenizer, ids, places, shown, generator),
             segments,
@@ -30,7 +32,7 @@ class SpanBert(Objective):
             self.ordinary(ids),
         )
 
-    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+    def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
         spans = [(row, *span) for row, each in enumerate(batch) for span in each.spans]
         edges = [(row, place) for row, start, end in spans for place in (start - 1, end)]
         hidden = hidden_states(model, batch, edges + places_of(batch))

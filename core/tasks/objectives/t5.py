@@ -13,7 +13,7 @@ from torch import Tensor
 
 from core.models.likelihood import predicting_states
 from core.models.model import Model
-from core.tasks.objectives.objective import Exercise, Objective, Part, target_part
+from core.tasks.objectives.objective import Objective, Part, PretrainingExample, target_part
 from core.text.corruption import Shown
 from core.text.masking import choose_token_spans
 from core.text.token_store import Passages
@@ -22,7 +22,9 @@ MEAN_SPAN = 3.0
 
 
 class SpanCorruption(Objective):
-    def draw(self, passages: Passages, index: int, epoch: int, generator: np.random.Generator) -> Exercise:
+    def draw(
+        self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
+    ) -> PretrainingExample:
         text, sentinels, template = passages.ids(index), self.tokenizer.sentinels, self.tokenizer.template
         spans = choose_token_spans(
             len(text), self.corruption, self.corruption.span or MEAN_SPAN, len(sentinels) - 1, generator
@@ -34,7 +36,7 @@ class SpanCorruption(Objective):
             reached = end
         targets += [sentinels[len(spans)], *template.closing]
         marks = {*sentinels[: len(spans) + 1], *template.closing}  # these can be told from the input
-        return Exercise(
+        return PretrainingExample(
             index,
             template.wrap(seen + text[reached:])[0],
             (),
@@ -45,11 +47,11 @@ class SpanCorruption(Objective):
             out_of=len(text),
         )
 
-    def parts(self, model: Model, batch: Sequence[Exercise]) -> dict[str, Part]:
+    def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
         states = predicting_states(model, [each.ids for each in batch], [each.targets for each in batch])
         return {"spans": target_part(model, batch, states)}
 
-    def allowed(self, exercise: Exercise) -> Tensor:
+    def allowed(self, example: PretrainingExample) -> Tensor:
         """The encoder's tokens, and then the decoder's, which see those and the earlier of their own."""
-        total = len(exercise) + len(exercise.targets)
-        return torch.ones(total, total, dtype=torch.bool).tril() | (torch.arange(total) < len(exercise))
+        total = len(example) + len(example.targets)
+        return torch.ones(total, total, dtype=torch.bool).tril() | (torch.arange(total) < len(example))

@@ -43,8 +43,8 @@ class WholeText(Task[Example, Prediction]):
         model, pooling = self.model, self.model.pooling
         if pooling == "mean":
             hidden, lengths = hidden_states(model, batch), self.tensor([[len(item)] for item in batch])
-            real = torch.arange(hidden.shape[1], device=hidden.device) < lengths
-            pooled = (hidden * real[:, :, None]).sum(1) / lengths
+            attention_mask = torch.arange(hidden.shape[1], device=hidden.device) < lengths
+            pooled = (hidden * attention_mask[:, :, None]).sum(1) / lengths
         else:
             places = [
                 (row, self._last_token(item) if pooling == "last" else 0) for row, item in enumerate(batch)

@@ -23,8 +23,8 @@ from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import AnyTask, Item, Options, scoring_options
 from core.training.events import Control, Trained
 from core.training.finetuning.advice import advise
+from core.training.finetuning.baselines import cheap_baselines
 from core.training.finetuning.forecast import sampled_lengths
-from core.training.finetuning.ladder import cheap_baselines
 from core.training.finetuning.preparation import Splits, prepare_task, read_splits
 from core.training.finetuning.settings import Finetuning
 from core.training.loop import Training, ValidationSet

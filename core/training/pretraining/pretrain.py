@@ -24,14 +24,14 @@ from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
 from core.tasks.objectives.baselines import baselines, count_tokens, log_frequencies
-from core.tasks.objectives.objective import Exercise, Objective
+from core.tasks.objectives.objective import Objective, PretrainingExample
 from core.tasks.objectives.pretraining import PassageItems, Pretraining
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.backend.roles import special_id
 from core.text.corpus_cache import TokenizedCorpus, fingerprint, tokenize_corpus
 from core.text.corruption import Corruption
 from core.text.token_store import Numbers, Passages, TokenStore
-from core.training.events import Baselines, Control
+from core.training.events import BaselineScores, Control
 from core.training.loop import Training, ValidationSet
 from core.training.pretraining.estimate import check_fits
 from core.training.pretraining.settings import PretrainSettings
@@ -56,7 +56,7 @@ class _Ready:
     task: Pretraining
     passages: Passages
     validation: list[ValidationSet]
-    baselines: Baselines
+    baselines: BaselineScores
     plan: Plan
 
     def train(self, run: Run, control: Control) -> Job:
@@ -107,11 +107,11 @@ def _prepare(request: PretrainSettings) -> Steps[_Ready]:
     counts = yield from count_tokens(corpus.training, config.vocabulary, objective.end_id)
     yield from _check_draws(objective, passages)
 
-    exercises = yield from _validation_exercises(objective, corpus.validation, config)
+    examples = yield from _validation_examples(objective, corpus.validation, config)
     guesses = {}
-    if exercises:
+    if examples:
         guesses = yield from baselines(
-            corpus.training, counts, exercises, bigrams=objective.end_id is not None
+            corpus.training, counts, examples, bigrams=objective.end_id is not None
         )
     model = yield from _model(request, config, objective, counts, device)
     file = str(request.validation[0].absolute()) if request.validation else request.corpus.title
@@ -119,7 +119,7 @@ def _prepare(request: PretrainSettings) -> Steps[_Ready]:
         corpus,
         Pretraining(model, objective, passages),
         passages,
-        [ValidationSet(file, (), exercises, held_out=not request.validation)] * bool(exercises),
+        [ValidationSet(file, (), examples, held_out=not request.validation)] * bool(examples),
         guesses,
         replace(
             make_plan(request, config, device, len(passages)), bfloat16=trains_in_bfloat16(request.compute)
@@ -187,9 +187,9 @@ def _check_draws(objective: Objective, passages: Passages) -> Steps[None]:
             )
 
 
-def _validation_exercises(
+def _validation_examples(
     objective: Objective, store: TokenStore, config: ModelConfig
-) -> Steps[list[Exercise]]:
+) -> Steps[list[PretrainingExample]]:
     """Always the same ones, at the usual rate, so that the losses of different runs can be compared."""
     if not len(store):
         yield Notice("Nothing is held out for validation, so the last step's model is kept.")
@@ -205,10 +205,10 @@ def _validation_exercises(
         )
     for corruption in (Corruption(), Corruption(shares=(1, 0, 0))):  # a very short text may draw no [MASK]
         usual, generator = replace(objective, corruption=corruption, seed=0), np.random.default_rng(0)
-        exercises = [usual.draw(passages, index, 0, generator) for index in indices]
-        if any(any(each.unseen) for each in exercises):
+        examples = [usual.draw(passages, index, 0, generator) for index in indices]
+        if any(any(each.unseen) for each in examples):
             break
-    return exercises
+    return examples
 
 
 def _description(request: PretrainSettings, ready: _Ready) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from core.data.corpora.paragraphs import Paragraph
 from core.jobs.events import Job, Notice, Steps, Unavailable
-from core.tasks.objectives.objective import Exercise, Objective
+from core.tasks.objectives.objective import Objective, PretrainingExample
 from core.tasks.objectives.registry import OBJECTIVE_CLASSES
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.objectives.t5 import MEAN_SPAN
@@ -74,7 +74,7 @@ def preview(opening: tuple[Paragraph, ...], corruption: Corruption, draw: int, t
     yield Previewed(sketches)
 
 
-def _sketch(objective: Objective, exercise: Exercise, name: str) -> Sketch:
+def _sketch(objective: Objective, example: PretrainingExample, name: str) -> Sketch:
     tokenizer, spec = objective.tokenizer, OBJECTIVES[name]
     numbers = {token: f"<{number}>" for number, token in enumerate(tokenizer.sentinels)}
 
@@ -86,15 +86,15 @@ def _sketch(objective: Objective, exercise: Exercise, name: str) -> Sketch:
             label(token), Shown.MASK if token in numbers else None, special=token in tokenizer.special_ids
         )
 
-    seen, written = list(map(plain, exercise.ids)), []
+    seen, written = list(map(plain, example.ids)), []
     if numbers:
-        written = list(map(plain, exercise.targets))
+        written = list(map(plain, example.targets))
     else:
-        for place, target, how in zip(exercise.places, exercise.targets, exercise.shown, strict=True):
+        for place, target, how in zip(example.places, example.targets, example.shown, strict=True):
             seen[place] = Seen(seen[place].label, Shown(how) if spec.settings else None, label(target))
-    for place, segment in enumerate(exercise.segments):
+    for place, segment in enumerate(example.segments):
         seen[place] = replace(seen[place], second=bool(segment))
-    return Sketch(seen, written, objective.allowed(exercise).numpy(), exercise.is_next)
+    return Sketch(seen, written, objective.allowed(example).numpy(), example.is_next)
 
 
 def asked_shares(objective: Objective, name: str) -> dict[str, float]:
@@ -116,12 +116,12 @@ class Tally:
     def __init__(self) -> None:
         self._counts = Counter[object]()
 
-    def add(self, exercise: Exercise) -> None:
-        self._counts.update(exercise.shown)
+    def add(self, example: PretrainingExample) -> None:
+        self._counts.update(example.shown)
         self._counts.update(
-            {"chosen": exercise.chosen, "tokens": exercise.out_of, f"pair {exercise.is_next}": 1}
+            {"chosen": example.chosen, "tokens": example.out_of, f"pair {example.is_next}": 1}
         )
-        self._counts.update({"spans": len(exercise.span_lengths), "length": sum(exercise.span_lengths)})
+        self._counts.update({"spans": len(example.span_lengths), "length": sum(example.span_lengths)})
 
     def shares(self) -> dict[str, float]:
         counts = self._counts

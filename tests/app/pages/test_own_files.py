@@ -35,7 +35,7 @@ def audit_of(user, page, model, file, part):
     return page.data_tab.audit
 
 
-def test_the_ladder_is_the_commands_and_its_frozen_rung_can_be_tried(user, page, learner, colours, capsys):
+def test_the_baselines_are_the_commands_and_the_frozen_one_can_be_tried(user, page, learner, colours, capsys):
     user.drop(colours)
     user.tab(page.tabs, "Baselines")
     user.settle()

@@ -52,7 +52,7 @@ def test_a_packed_model_keeps_few_plain_matrices_and_answers_as_the_plain_one(
     checkpoint, ids = Checkpoint(tiny(family), family), torch.arange(5, 29).view(2, 12)
     model = value_of(checkpoint.load_packed(width))
     held = {name for name, each in model.named_parameters() if each.ndim == 2 and not each.is_meta}
-    assert model.width == width
+    assert model.precision == width
     last = f"body.blocks.{model.config.blocks - 1}.attention"
     spared = {f"{last}.{part}.weight" for part in ("query", "key", "value")}
     assert {name for name in held if "blocks" in name or "dense" in name} == (

@@ -14,7 +14,7 @@ from core.nn.adapters import add_lora
 from core.nn.hooks import Edit, Site
 from core.nn.repeats import Repeats
 from core.nn.unpadding import Grid
-from core.probing.questions import Question, Rows
+from core.probing.prediction_sites import PredictionSite, Rows
 from tests.support.jobs import value_of
 from tests.support.tiny_models import ENCODERS, MORE_ENCODERS, load_reference
 
@@ -23,7 +23,7 @@ CPU = torch.device("cpu")
 TEXTS = st.lists(
     st.lists(st.tuples(st.integers(5, 7), st.integers(0, 1)), min_size=1, max_size=9), min_size=1, max_size=6
 )
-QUESTIONS = [Question((5, 6, 7, 8), 1), Question((5, 9, 7, 8), 3), Question((5, 6, 7), 0)]
+QUESTIONS = [PredictionSite((5, 6, 7, 8), 1), PredictionSite((5, 9, 7, 8), 3), PredictionSite((5, 6, 7), 0)]
 
 
 @pytest.fixture
@@ -59,13 +59,13 @@ def test_a_batch_of_questions_has_the_states_that_transformers_gives_each_alone(
     @given(texts=TEXTS, place=st.integers(0, 8))
     @torch.inference_mode()
     def check(texts, place):
-        questions, expected = [], []
+        prediction_sites, expected = [], []
         for text in texts:
             ids, segments = zip(*text, strict=True)
             types = {"token_type_ids": torch.tensor([segments])} if family == "bert" else {}
-            questions.append(Question(ids, place % len(ids), segments=segments if types else ()))
+            prediction_sites.append(PredictionSite(ids, place % len(ids), segments=segments if types else ()))
             expected.append(reference(torch.tensor([ids]), **types).last_hidden_state[0, place % len(ids)])
-        assert_close(Rows(model, questions).states(model), torch.stack(expected), atol=1e-4, rtol=1e-4)
+        assert_close(Rows(model, prediction_sites).states(model), torch.stack(expected), atol=1e-4, rtol=1e-4)
 
     check()
 

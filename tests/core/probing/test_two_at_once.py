@@ -21,7 +21,7 @@ from core.nn import devices, kernels
 from core.nn import two_at_once as module
 from core.nn.hooks import Recorder, Site
 from core.nn.two_at_once import two_at_once
-from core.probing import questions
+from core.probing import prediction_sites
 from tests.core.probing.test_sets import reference_score
 from tests.support.jobs import value_of
 from tests.support.tiny_models import ENCODERS, MORE_ENCODERS, SENTENCES
@@ -44,14 +44,14 @@ def _own_process_with_two_threads(monkeypatch):
 @pytest.fixture
 def batches(monkeypatch):
     """The thread of each batch that is read, and its number of tokens."""
-    seen, states = [], questions.Rows.states
+    seen, states = [], prediction_sites.Rows.states
 
     def spy(batch, *arguments):
-        tokens = sum(len(each.ids) for each in batch.questions)
+        tokens = sum(len(each.ids) for each in batch.prediction_sites)
         seen.append((threading.current_thread().name.partition("_")[0], tokens))
         return states(batch, *arguments)
 
-    monkeypatch.setattr(questions.Rows, "states", spy)
+    monkeypatch.setattr(prediction_sites.Rows, "states", spy)
     return seen
 
 
@@ -190,8 +190,8 @@ def test_sentences_scored_in_two_threads_equal_a_plain_loop(
     tiny, pack_all, monkeypatch, tmp_path, family, batches
 ):
     texts = SENTENCES[:6]
-    monkeypatch.setattr(questions, "_SHARE_TOKENS", 100)
-    monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
+    monkeypatch.setattr(prediction_sites, "_SHARE_TOKENS", 100)
+    monkeypatch.setattr(prediction_sites, "_WORTH_HALVING", 0)
     (tmp_path / "set.txt").write_text("\n".join(texts), encoding="utf-8")
     rows = clozelab.probe(clozelab.load(tiny(family), device="cpu"), tmp_path / "set.txt").rows
     _, score = reference_score(family, tiny(family))
@@ -202,7 +202,7 @@ def test_sentences_scored_in_two_threads_equal_a_plain_loop(
 
 @needs_kernel
 def test_the_hooked_views_of_a_head_map_run_in_turn(tiny, pack_all, monkeypatch, batches):
-    monkeypatch.setattr(questions, "_WORTH_HALVING", 0)
+    monkeypatch.setattr(prediction_sites, "_WORTH_HALVING", 0)
     list(RankHeadsRequest(str(tiny("bert")), SetSource(text=starter_text()), items=4).run())
     assert {thread for thread, _ in batches} == {threading.current_thread().name.partition("_")[0]}
 
@@ -216,10 +216,10 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all, monkeypatch
         value_of(bert.load_packed("compact")),
         value_of(gpt2.load_packed("exact")),
     )
-    assert questions.suits_two_at_once(packed)
-    assert not any(map(questions.suits_two_at_once, others))
+    assert prediction_sites.suits_two_at_once(packed)
+    assert not any(map(prediction_sites.suits_two_at_once, others))
     monkeypatch.setattr(packing, "FEWEST_WEIGHTS", 10**9)
-    assert not questions.suits_two_at_once(value_of(bert.load_packed("exact")))
+    assert not prediction_sites.suits_two_at_once(value_of(bert.load_packed("exact")))
 
 
 @pytest.mark.parametrize(
@@ -227,14 +227,18 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all, monkeypatch
 )
 def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
-    asked = [questions.Question((5 + number // 10,) * 10, number % 10) for number in range(count)]
-    assert [len(each.questions) for each in questions.batches_of(model, asked, halved=True)] == sizes
+    asked = [prediction_sites.PredictionSite((5 + number // 10,) * 10, number % 10) for number in range(count)]
+    assert [
+        len(each.prediction_sites) for each in prediction_sites.batches_of(model, asked, halved=True)
+    ] == sizes
 
 
 @given(st.lists(st.integers(1, 60), unique=True))
 def test_halved_batches_ask_each_question_once_within_the_limit(tiny, lengths):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
-    asked = [questions.Question((5,) * length, place) for length in lengths for place in range(0, length, 9)]
-    batches = [each.questions for each in questions.batches_of(model, asked * 2, halved=True)]
-    assert sorted(question for batch in batches for question in batch) == sorted(asked)
+    asked = [
+        prediction_sites.PredictionSite((5,) * length, place) for length in lengths for place in range(0, length, 9)
+    ]
+    batches = [each.prediction_sites for each in prediction_sites.batches_of(model, asked * 2, halved=True)]
+    assert sorted(prediction_site for batch in batches for prediction_site in batch) == sorted(asked)
     assert all(0 < len(batch) * max(len(each.ids) for each in batch) <= 1536 for batch in batches)

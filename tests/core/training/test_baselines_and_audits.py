@@ -19,7 +19,7 @@ from tokenizers import Tokenizer
 import clozelab
 from core.audit.suspects import find_suspects, folds_of
 from core.baselines.problems import OneClass
-from core.baselines.results import CurvePoint, Ladder
+from core.baselines.results import Baselines, CurvePoint
 from core.data.examples import Example, fingerprint
 from core.data.forms.classes import CLASSES
 from core.jobs.errors import ClozelabError
@@ -71,9 +71,9 @@ def test_the_other_tasks_and_a_run_beside_them(learner, tmp_path, task):
     path = task_file(tmp_path, task)
     run = clozelab.finetune(learner, task=task, train=path, max_steps=3)
     found = clozelab.baselines(task=task, train=path, model=learner, run=run.run)
-    rungs = {each.name: each for each in found.baselines}
-    assert rungs["fine-tuned"].metrics == pytest.approx(run.validation[0].metrics, abs=0.02)
-    assert rungs["bag-of-words"].score == run.baselines[next(iter(run.baselines))]["bag of words"] > 0.9
+    scored = {each.name: each for each in found.baselines}
+    assert scored["fine-tuned"].metrics == pytest.approx(run.validation[0].metrics, abs=0.02)
+    assert scored["bag-of-words"].score == run.baselines[next(iter(run.baselines))]["bag of words"] > 0.9
     assert [each.examples for each in found.curve][-2:] == [(found.training + 1) // 2, found.training]
     other = clozelab.baselines(task=task, train=path, model=learner, run=run.run, seed=1)
     assert "another split" in " ".join(other.notices)
@@ -141,15 +141,15 @@ def test_a_model_is_compared_only_if_its_labels_match(learner, colours, tmp_path
 )
 def test_the_verdict_on_more_labels_follows_its_interval(gain, said):
     curve = [CurvePoint(50, 25, 0.8), CurvePoint(100, 50, 0.81)]
-    assert said in Ladder(100, 100, curve=curve, gain=gain).verdict
+    assert said in Baselines(100, 100, curve=curve, gain=gain).verdict
 
 
 def test_the_gain_has_an_interval_around_it(learner, colours):
     request = FinetuneRequest(str(learner), colours, (colours,))
-    ladder = last(BaselinesRequest(request, shots=4).run(), Ladder)
-    half, whole = ladder.curve[-2:]
-    assert whole.score == ladder.rungs[-1].score
-    assert ladder.gain[0] <= whole.score - half.score <= ladder.gain[1]
+    baselines = last(BaselinesRequest(request, shots=4).run(), Baselines)
+    half, whole = baselines.curve[-2:]
+    assert whole.score == baselines.scored[-1].score
+    assert baselines.gain[0] <= whole.score - half.score <= baselines.gain[1]
 
 
 def test_a_card_names_its_examples_and_the_first_model(hub, learner, colours, tmp_path):

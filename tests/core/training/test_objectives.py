@@ -33,33 +33,33 @@ def drawn(objective, passages, epochs=1):
     ]
 
 
-def restored(exercise):
-    ids = list(exercise.ids)
-    for place, target in zip(exercise.places, exercise.targets, strict=True):
+def restored(example):
+    ids = list(example.ids)
+    for place, target in zip(example.places, example.targets, strict=True):
         ids[place] = target
     return ids
 
 
-def halves(exercise):
-    ids, first = restored(exercise), list(exercise.segments).count(0)
+def halves(example):
+    ids, first = restored(example), list(example.segments).count(0)
     return ids[1 : first - 1], ids[first:-1]
 
 
 @pytest.mark.parametrize("name", ["bert", "roberta", "spanbert"])
 def test_the_shares_are_15_and_80_10_10_at_length_512(name, record_property):
     objective, passages = objective_on(name, LONG, 512)
-    exercises, looks = drawn(objective, passages, 4 if name == "spanbert" else 1), Counter()
-    for each in exercises:
+    examples, looks = drawn(objective, passages, 4 if name == "spanbert" else 1), Counter()
+    for each in examples:
         for place, target in zip(each.places, each.targets, strict=True):
             seen = each.ids[place]
             looks[
                 "mask" if seen == objective.tokenizer.mask_id else "kept" if seen == target else "random"
             ] += 1
-    tokens = sum(len(each) - 2 - (name == "bert") for each in exercises)
+    tokens = sum(len(each) - 2 - (name == "bert") for each in examples)
     shares = [looks.total() / tokens, *(looks[how] / looks.total() for how in ("mask", "random", "kept"))]
     record_property("chosen, masked, random, kept", np.round(shares, 4).tolist())
     assert shares == pytest.approx([0.15, 0.8, 0.1, 0.1], abs=0.005)
-    assert max(map(len, exercises)) == 512
+    assert max(map(len, examples)) == 512
 
 
 @pytest.mark.acceptance
@@ -74,11 +74,11 @@ def test_half_of_the_pairs_are_is_next_at_length_512(record_property):
     ("name", "asked", "mean"), [("spanbert", None, 3.8), ("spanbert", 2, 2), ("t5", None, 3), ("t5", 5, 5)]
 )
 def test_spans_have_the_mean_length_that_was_asked(name, asked, mean, record_property):
-    exercises = drawn(*objective_on(name, LONG[:40], 512, Corruption(span=asked)))
-    measured = np.mean([length for each in exercises for length in each.span_lengths])
+    examples = drawn(*objective_on(name, LONG[:40], 512, Corruption(span=asked)))
+    measured = np.mean([length for each in examples for length in each.span_lengths])
     record_property("mean", round(measured, 3))
     assert measured == pytest.approx(mean, rel=0.02)
-    assert sum(each.chosen for each in exercises) / sum(each.out_of for each in exercises) == pytest.approx(
+    assert sum(each.chosen for each in examples) / sum(each.out_of for each in examples) == pytest.approx(
         0.15, abs=0.005
     )
 
@@ -134,28 +134,28 @@ def test_t5s_input_and_target_rebuild_the_text(documents, length, corruption):
 @given(st.sampled_from(["bert", "roberta", "spanbert"]), texts, st.integers(8, 40), corruptions)
 def test_something_is_always_predicted_and_never_a_mark_of_the_template(name, documents, length, corruption):
     objective, passages = objective_on(name, documents, length, corruption)
-    exercises, template = drawn(objective, passages), objective.tokenizer.template
-    for each in exercises:
+    examples, template = drawn(objective, passages), objective.tokenizer.template
+    for each in examples:
         assert each.targets
         assert len(each) <= length
         assert not set(each.targets) & {*template.opening, *template.closing}
     if name != "bert":
         assert [
-            token for each in exercises for token in restored(each)[1:-1]
+            token for each in examples for token in restored(each)[1:-1]
         ] == passages.store.tokens.tolist()
 
 
 @given(texts, st.integers(8, 40))
 def test_a_causal_model_predicts_every_token_once_and_then_the_end(documents, length):
     objective, passages = objective_on("causal", documents, length)
-    exercises, store = drawn(objective, passages), passages.store
+    examples, store = drawn(objective, passages), passages.store
     expected = [
         token
         for start in store.documents
         for token in (*store.ids(*store.document_of(start)), objective.end_id)
     ]
-    assert [token for each in exercises for token in each.targets] == expected
-    assert all(each.ids[1:] == each.targets[:-1] and len(each) <= length for each in exercises)
+    assert [token for each in examples for token in each.targets] == expected
+    assert all(each.ids[1:] == each.targets[:-1] and len(each) <= length for each in examples)
 
 
 @pytest.mark.parametrize(
@@ -166,12 +166,12 @@ def test_a_causal_model_predicts_every_token_once_and_then_the_end(documents, le
 def test_is_next_follows_and_not_next_never_does(documents, is_next):
     objective, passages = objective_on("bert", documents, 64)
     whole = [" ".join(map(str, ["", *objective.tokenizer.ids(text), ""])) for text in set(documents)]
-    exercises = drawn(objective, passages, 3)
-    for each in exercises:
+    examples = drawn(objective, passages, 3)
+    for each in examples:
         first, second = halves(each)
         joined = " ".join(map(str, ["", *first, *second, ""]))
         assert any(joined in text for text in whole) == each.is_next
-    assert np.mean([each.is_next for each in exercises]) == pytest.approx(is_next, abs=0.07)
+    assert np.mean([each.is_next for each in examples]) == pytest.approx(is_next, abs=0.07)
 
 
 def padded(rows, filler=0):

@@ -1,4 +1,4 @@
-"""Asks any kind of model for one token at one place, many times over in few passes."""
+"""Prediction sites: an input and the position whose output predicts a token, scored many at a time."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _SHARE_TOKENS = 756  # MKL takes 384 rows at a time, and a few more than 768 wou
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
-class Question(NamedTuple):
+class PredictionSite(NamedTuple):
     """An input, and the place whose output predicts the token."""
 
     ids: tuple[int, ...]
@@ -42,27 +42,31 @@ def start_tokens(model: Model) -> tuple[int, ...]:
 
 
 class Batch(ABC):
-    questions: Sequence[Question]
+    prediction_sites: Sequence[PredictionSite]
 
     @abstractmethod
     def states(self, model: Model) -> Tensor:
-        """[questions, width]: the hidden states that predict the tokens. `model` may be any hooked view."""
+        """[sites, width]: the hidden states that predict the tokens. `model` may be any hooked view."""
 
 
 class Rows(Batch):
-    """A row for each question."""
+    """A row for each prediction site."""
 
-    def __init__(self, model: Model, questions: Sequence[Question]) -> None:
-        self.questions = questions
-        self._ids, self._real = model.pad([each.ids for each in questions])
+    def __init__(self, model: Model, prediction_sites: Sequence[PredictionSite]) -> None:
+        self.prediction_sites = prediction_sites
+        self._ids, self._attention_mask = model.pad([each.ids for each in prediction_sites])
         self._segments = (
-            model.pad([each.segments for each in questions])[0] if questions[0].segments else None
+            model.pad([each.segments for each in prediction_sites])[0]
+            if prediction_sites[0].segments
+            else None
         )
         self._written = (
-            model.pad([each.written for each in questions])[0] if questions[0].written else self._ids
+            model.pad([each.written for each in prediction_sites])[0]
+            if prediction_sites[0].written
+            else self._ids
         )
         length = self._written.shape[1]
-        self._places = model.tensor([row * length + each.place for row, each in enumerate(questions)])
+        self._places = model.tensor([row * length + each.place for row, each in enumerate(prediction_sites)])
 
     def vectors(self, model: Model) -> Tensor:
         return model.body.embed(self._ids, self._segments)
@@ -74,34 +78,36 @@ class Rows(Batch):
         if isinstance(body, Encoder):
             # On a GPU, finding them would make the host wait for the device.
             may_repeat = is_intact and vectors.is_cpu and len(vectors) > 1
-            repeats = Repeats.of(self._ids, self._segments, self._real) if may_repeat else None
-            return body.from_vectors(vectors, self._real, self._places, repeats)
+            repeats = Repeats.of(self._ids, self._segments, self._attention_mask) if may_repeat else None
+            return body.from_vectors(vectors, self._attention_mask, self._places, repeats)
         if isinstance(body, Decoder):  # no token looks ahead, so padding on the right needs no mask
             return body.from_vectors(vectors, wanted=self._places)
         assert isinstance(body, EncoderDecoder)
-        hidden = body.decode(self._written, body.encode_vectors(vectors, self._real), self._real)
+        hidden = body.decode(
+            self._written, body.encode_vectors(vectors, self._attention_mask), self._attention_mask
+        )
         return rows_at(hidden, self._places)
 
 
 class Tree(Batch):
-    """A decoder's questions as one prefix tree, so that what texts share at their start is read once.
+    """A decoder's prediction sites as one prefix tree, so that what texts share at their start is read once.
 
     "The keys are" and "The keys is" make the four tokens The, keys, are, is. "is" sees only The and keys.
     """
 
-    def __init__(self, model: Model, questions: Sequence[Question]) -> None:
-        """The questions are sorted, and each asks about its last token's output."""
-        self.questions = questions
+    def __init__(self, model: Model, prediction_sites: Sequence[PredictionSite]) -> None:
+        """The prediction sites are sorted, and each asks about its last token's output."""
+        self.prediction_sites = prediction_sites
         ids, paths, places = list[int](), list[list[int]](), []
         path, last = list[int](), tuple[int, ...]()
-        for question in questions:
-            path = path[: common_prefix(last, question.ids)]
-            for token in question.ids[len(path) :]:
+        for prediction_site in prediction_sites:
+            path = path[: common_prefix(last, prediction_site.ids)]
+            for token in prediction_site.ids[len(path) :]:
                 path = [*path, len(ids)]
                 ids.append(token)
                 paths.append(path)
             places.append(path[-1])
-            last = question.ids
+            last = prediction_site.ids
         sees = np.zeros((len(ids), len(ids)), bool)
         for node, own in enumerate(paths):
             sees[node, own] = True
@@ -123,13 +129,13 @@ def suits_two_at_once(model: Model) -> bool:
     )
 
 
-def _length(question: Question) -> int:
-    return len(question.ids) + len(question.written)
+def _length(prediction_site: PredictionSite) -> int:
+    return len(prediction_site.ids) + len(prediction_site.written)
 
 
-def _shares(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
+def _shares(prediction_sites: Sequence[PredictionSite]) -> Iterator[Sequence[PredictionSite]]:
     """Guided self-scheduling: a share is at most half of the tokens left, so two threads end together."""
-    ordered, first = sorted(questions, key=_length, reverse=True), 0
+    ordered, first = sorted(prediction_sites, key=_length, reverse=True), 0
     starts = np.cumsum([0, *map(_length, ordered)])
     while first < len(ordered):
         left = starts[-1] - starts[first]
@@ -139,28 +145,34 @@ def _shares(questions: Sequence[Question]) -> Iterator[Sequence[Question]]:
         first = end
 
 
-def batches_of(model: Model, questions: Sequence[Question], *, halved: bool = False) -> Iterator[Batch]:
-    """A question that is asked twice is in only one. `halved` batches are to be run two at once."""
-    distinct = sorted(set(questions))
+def batches_of(
+    model: Model, prediction_sites: Sequence[PredictionSite], *, halved: bool = False
+) -> Iterator[Batch]:
+    """A site that comes twice is in only one batch. `halved` batches are to be run two at once."""
+    distinct = sorted(set(prediction_sites))
     if not isinstance(model.body, Decoder):
         for share in _shares(distinct) if halved else [distinct]:
             for indices in by_length(list(map(_length, share)), _SCORING_TOKENS, most_rows=256):
                 yield Rows(model, [share[index] for index in indices])
         return
-    taken, tokens = list[Question](), 0
-    for question in distinct:
-        shared = common_prefix(taken[-1].ids, question.ids) if taken else 0
+    taken, tokens = list[PredictionSite](), 0
+    for prediction_site in distinct:
+        shared = common_prefix(taken[-1].ids, prediction_site.ids) if taken else 0
         # A branch that is only growing stays in its tree, or its start would be read again and again.
-        if tokens + len(question.ids) - shared > _TREE_TOKENS and taken and shared < len(taken[-1].ids):
+        if (
+            tokens + len(prediction_site.ids) - shared > _TREE_TOKENS
+            and taken
+            and shared < len(taken[-1].ids)
+        ):
             yield Tree(model, taken)
             taken, tokens, shared = [], 0, 0
-        taken.append(question)
-        tokens += len(question.ids) - shared
+        taken.append(prediction_site)
+        tokens += len(prediction_site.ids) - shared
     if taken:
         yield Tree(model, taken)
 
 
 @torch.inference_mode()
-def answer(model: Model, question: Question) -> Tensor:
+def answer(model: Model, prediction_site: PredictionSite) -> Tensor:
     """[vocabulary]: the log-probabilities."""
-    return model.log_probabilities(Rows(model, [question]).states(model))[0].cpu()
+    return model.log_probabilities(Rows(model, [prediction_site]).states(model))[0].cpu()

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Ladder, Rung
-from core.baselines.rungs import Frozen, Rungs, shots_of
+from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baseline, Baselines
+from core.baselines.scoring import BaselineScorer, Frozen, shots_of
 from core.baselines.zero_shot import entailment_class
 from core.data.examples import Example, count_shared
 from core.data.files.sources import files_of, source_name
@@ -23,14 +23,14 @@ from core.nn.devices import choose_device
 from core.storage.runs import Run
 from core.tasks.registry import TASKS
 from core.tasks.seen import not_trained_on, note_training
-from core.training.events import Baselines, Validation
+from core.training.events import BaselineScores, Validation
 from core.training.finetuning.preparation import Splits, read_splits
 from core.training.finetuning.settings import Finetuning
 from core.training.records import data_name, describe_data, versions
 
 
-def climb(request: Finetuning, shots: int | None, trained: str) -> Job:
-    """`request.model` gives the sentence vectors. With none, only the first two rungs are scored."""
+def score_baselines(request: Finetuning, shots: int | None, trained: str) -> Job:
+    """`request.model` gives the sentence vectors. With none, only the first two baselines are scored."""
     if request.task not in TASKS_WITH_BASELINES:
         raise ClozelabError(f"There are baselines only for the tasks {', '.join(TASKS_WITH_BASELINES)}.")
     splits = yield from read_splits(request)
@@ -43,44 +43,44 @@ def climb(request: Finetuning, shots: int | None, trained: str) -> Job:
             raise ClozelabError("--shots counts the examples of each label, and regression has none.")
         training = [training[at] for at in shots_of(training, shots, request.recipe.seed)]
     yield from check_leakage(training, validation.examples, source_name(validation.path))
-    rungs = Rungs(TASKS[request.task], training, validation.examples)
-    yield from rungs.problem.learn_spellings(validation.examples)
-    ladder = Ladder(len(training), len(validation.examples), [rungs.majority()])
-    yield ladder
-    yield (ladder := replace(ladder, rungs=[*ladder.rungs, (yield from rungs.bag_of_words())]))
+    scorer = BaselineScorer(TASKS[request.task], training, validation.examples)
+    yield from scorer.problem.learn_spellings(validation.examples)
+    baselines = Baselines(len(training), len(validation.examples), [scorer.majority()])
+    yield baselines
+    yield (baselines := replace(baselines, scored=[*baselines.scored, (yield from scorer.bag_of_words())]))
     if request.model:
-        ladder = yield from _with_vectors(ladder, rungs, request, splits, shots)
-    if trained and (rung := (yield from _run_rung(rungs, request, trained, splits.training))):
-        yield replace(ladder, rungs=[*ladder.rungs, rung])
+        baselines = yield from _with_vectors(baselines, scorer, request, splits, shots)
+    if trained and (baseline := (yield from _score_run(scorer, request, trained, splits.training))):
+        yield replace(baselines, scored=[*baselines.scored, baseline])
 
 
 def _with_vectors(
-    ladder: Ladder, rungs: Rungs, request: Finetuning, splits: Splits, shots: int | None
-) -> Steps[Ladder]:
+    baselines: Baselines, scorer: BaselineScorer, request: Finetuning, splits: Splits, shots: int | None
+) -> Steps[Baselines]:
     model = yield from shared_model(request.model, request.compute)
     if entailment_class(model) is None and not read_pooling(model.folder).is_own:
         model.require("A sentence vector", Kind.ENCODER)
         yield Notice(
             f"{model.name} was not trained to give sentence vectors, so zero-shot will be poor.", False
         )
-    if rung := (yield from rungs.zero_shot(model)):
-        yield (ladder := replace(ladder, rungs=[*ladder.rungs, rung]))
+    if baseline := (yield from scorer.zero_shot(model)):
+        yield (baselines := replace(baselines, scored=[*baselines.scored, baseline]))
     checkpoint = Checkpoint(locate(request.model), model.name)
-    rung, frozen = yield from rungs.frozen(checkpoint, choose_device(request.compute))
-    climbed = [*ladder.rungs, rung]
-    settings = {"method": rung.about, "shots": shots, "examples": len(rungs.training)}
-    keep = partial(_keep_frozen, request, splits, rungs.training, frozen, climbed, settings)
-    yield (ladder := replace(ladder, rungs=climbed, keep_frozen=keep))
-    curve, gain = yield from rungs.curve(frozen, request.recipe.seed)
-    yield (ladder := replace(ladder, curve=curve, gain=gain))
-    return ladder
+    baseline, frozen = yield from scorer.frozen(checkpoint, choose_device(request.compute))
+    so_far = [*baselines.scored, baseline]
+    settings = {"method": baseline.about, "shots": shots, "examples": len(scorer.training)}
+    keep = partial(_keep_frozen, request, splits, scorer.training, frozen, so_far, settings)
+    yield (baselines := replace(baselines, scored=so_far, keep_frozen=keep))
+    curve, gain = yield from scorer.curve(frozen, request.recipe.seed)
+    yield (baselines := replace(baselines, curve=curve, gain=gain))
+    return baselines
 
 
-def _run_rung(
-    rungs: Rungs, request: Finetuning, trained: str, whole_training: Sequence[Example]
-) -> Steps[Rung | None]:
+def _score_run(
+    scorer: BaselineScorer, request: Finetuning, trained: str, whole_training: Sequence[Example]
+) -> Steps[Baseline | None]:
     model = yield from shared_model(trained, request.compute)
-    run, validation = run_of(model.folder), rungs.validation
+    run, validation = run_of(model.folder), scorer.validation
     record = run.record if run else {}
     if record.get("steps") == 0:
         yield Notice(f"{model.name} is a frozen baseline, so there is no fine-tuned model to compare.", False)
@@ -99,19 +99,19 @@ def _run_rung(
         )
         return None
     try:
-        yield from rungs.problem.learn_classes(model.config.labels)
+        yield from scorer.problem.learn_classes(model.config.labels)
     except ClozelabError as error:
         yield Notice(f"{model.name} is not compared. {error}")
         return None
-    if len(rungs.training) < len(whole_training):
+    if len(scorer.training) < len(whole_training):
         yield Notice(
             f"Only the baselines are limited to a few examples a class. {model.name} is as it was trained."
         )
-    return (yield from rungs.trained(model, record.get("seconds")))
+    return (yield from scorer.trained(model, record.get("seconds")))
 
 
-def _as_baselines(rungs: Sequence[Rung]) -> Baselines:
-    return {next(iter(rungs[0].metrics)): {TITLES[each.name].lower(): each.score for each in rungs}}
+def _as_baselines(scored: Sequence[Baseline]) -> BaselineScores:
+    return {next(iter(scored[0].metrics)): {TITLES[each.name].lower(): each.score for each in scored}}
 
 
 def _keep_frozen(
@@ -119,16 +119,14 @@ def _keep_frozen(
     splits: Splits,
     training: Sequence[Example],
     frozen: Frozen,
-    rungs: Sequence[Rung],
+    scored: Sequence[Baseline],
     settings: Mapping[str, object],
     out: Path | None,
 ) -> Steps[Path]:
     """As a run that took no steps, so that it opens wherever a run does."""
     yield Progress("Saving")
-    model, scored, (*others, own) = frozen.task.model, splits.validation[0], rungs
-    result = Validation(
-        str(scored.path), not request.validation, len(scored.examples), frozen.loss, own.metrics
-    )
+    model, held, (*others, own) = frozen.task.model, splits.validation[0], scored
+    result = Validation(str(held.path), not request.validation, len(held.examples), frozen.loss, own.metrics)
     description = {
         "task": request.task,
         "model": {"base": request.stored()["model"], "kind": model.config.kind, "heads": list(model.heads)},
@@ -151,19 +149,19 @@ def _keep_frozen(
     return checkpoint
 
 
-def cheap_baselines(request: Finetuning, splits: Splits) -> Steps[Baselines]:
+def cheap_baselines(request: Finetuning, splits: Splits) -> Steps[BaselineScores]:
     """What a run is held against. Frozen vectors count if its own model is a sentence encoder."""
     if request.task not in TASKS_WITH_BASELINES or not splits.validation:
         return {}
     validation = splits.validation[0].examples
     try:
-        rungs = Rungs(TASKS[request.task], splits.training, validation)
+        scorer = BaselineScorer(TASKS[request.task], splits.training, validation)
     except ClozelabError as error:
         yield Notice(f"The run is not compared with baselines. {error}", warning=False)
         return {}
-    yield from quietly(rungs.problem.learn_spellings(validation))
-    found, folder = [rungs.majority(), (yield from rungs.bag_of_words())], locate(request.model)
+    yield from quietly(scorer.problem.learn_spellings(validation))
+    found, folder = [scorer.majority(), (yield from scorer.bag_of_words())], locate(request.model)
     if request.is_sentence_encoder and not request.starts_fitted:
         checkpoint = Checkpoint(folder, model_title(request.model))
-        found.append((yield from quietly(rungs.frozen(checkpoint, choose_device(request.compute))))[0])
+        found.append((yield from quietly(scorer.frozen(checkpoint, choose_device(request.compute))))[0])
     return _as_baselines(found)

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from core.baselines import frozen, zero_shot
 from core.baselines.problems import Array, Number, OneClass, Problem, problem_of
-from core.baselines.results import CurvePoint, Rung
+from core.baselines.results import Baseline, CurvePoint
 from core.data.examples import Example
 from core.data.forms.label_sets import labels_of
 from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_temperature
@@ -42,7 +42,7 @@ class Frozen(NamedTuple):
 
 
 def shots_of(examples: Sequence[Example], shots: int, seed: int) -> list[int]:
-    """The places of so many examples of each label, or of all that it has."""
+    """Indices of k examples per class, or of all that a class has."""
     by_label, generator = defaultdict[str, list[int]](list), random.Random(seed)
     for index, example in enumerate(examples):
         for label in labels_of(example) or ("",):
@@ -54,30 +54,32 @@ def _size(model: Model) -> int:
     return 4 * sum(each.numel() for each in model.parameters())
 
 
-class Rungs:
+class BaselineScorer:
     def __init__(self, spec: TaskSpec, training: Sequence[Example], validation: Sequence[Example]) -> None:
         self._spec, self.training, self.validation = spec, training, validation
         self.problem: Problem[Any] = problem_of(spec.name, training)
 
-    def _rung(self, name: str, answers: Sequence[Any], seconds: float | None, size: int, about: str) -> Rung:
+    def _baseline(
+        self, name: str, answers: Sequence[Any], seconds: float | None, size: int, about: str
+    ) -> Baseline:
         metrics, interval = self.problem.judge(list(map(self.problem.truth, self.validation)), answers)
-        return Rung(name, metrics, interval, seconds, size, about)
+        return Baseline(name, metrics, interval, seconds, size, about)
 
-    def majority(self) -> Rung:
+    def majority(self) -> Baseline:
         started, answer = time.perf_counter(), self.problem.commonest(self.training)
         about = (
             f"Always the mean, {answer:.4g}"
             if isinstance(answer, float)
             else f"Always “{answer if isinstance(answer, str) else min(answer)}”"
         )
-        return self._rung(
+        return self._baseline(
             "majority", [answer] * len(self.validation), time.perf_counter() - started, 0, about
         )
 
-    def bag_of_words(self) -> Steps[Rung]:
+    def bag_of_words(self) -> Steps[Baseline]:
         (scores, weights), seconds = yield from timed(self._word_scores())
         answers, about = self.problem.decide(scores, self.validation), "TF-IDF of words and word pairs"
-        return self._rung("bag-of-words", answers, seconds, 4 * weights, about)
+        return self._baseline("bag-of-words", answers, seconds, 4 * weights, about)
 
     def _word_scores(self) -> Steps[tuple[Array, int]]:
         """Each text of a pair has its own words. In a script with no spaces, each character is a word."""
@@ -99,7 +101,7 @@ class Rungs:
         fitted = yield from self.problem.fit(training, self.training, progress)
         return fitted(validation), fitted.weight.size
 
-    def zero_shot(self, model: Model) -> Steps[Rung | None]:
+    def zero_shot(self, model: Model) -> Steps[Baseline | None]:
         labels = self.problem.labels
         if isinstance(self.problem, Number):
             return None
@@ -115,11 +117,11 @@ class Rungs:
         method = zero_shot.by_entailment if entails else zero_shot.by_similarity
         scores, seconds = yield from timed(method(model, [each.text for each in self.validation], labels))
         about = f"The label's name, by {'entailment' if entails else 'similarity'} in {model.name}"
-        return self._rung(
+        return self._baseline(
             "zero-shot", self.problem.decide(scores, self.validation), seconds, _size(model), about
         )
 
-    def frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Rung, Frozen]]:
+    def frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Baseline, Frozen]]:
         (scores, found), seconds = yield from timed(self._fit_frozen(checkpoint, device))
         answers, model = self.problem.decide(scores, self.validation), found.task.model
         if self.problem.threshold is not None:
@@ -130,7 +132,9 @@ class Rungs:
                 temperature = fit_temperature(scores[known], targets[known].tolist())
                 found.task.remember(TEMPERATURE_KEY, round(temperature, 4))
         about = f"A linear model on the {frozen.vector_of(model)} of {model.name}"
-        return self._rung("frozen", answers, seconds, _size(model), about), found._replace(answers=answers)
+        return self._baseline("frozen", answers, seconds, _size(model), about), found._replace(
+            answers=answers
+        )
 
     def _fit_frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Array, Frozen]]:
         yield Progress(f"Loading {checkpoint.name}")
@@ -152,11 +156,11 @@ class Rungs:
         scores = (yield from frozen.fit_head(model, self.problem, vectors[0], self.training))(vectors[1])
         return scores, Frozen(task, self.problem.loss(scores, self.validation), vectors[0], vectors[1])
 
-    def trained(self, model: Model, seconds: float | None) -> Steps[Rung]:
+    def trained(self, model: Model, seconds: float | None) -> Steps[Baseline]:
         task, options = trained_task(model, self._spec)
         outcomes = yield from task.answer(self.validation, options, "The validation data")
         answers = list(map(self.problem.answer_in, outcomes))
-        return self._rung("fine-tuned", answers, seconds, _size(model), model.name)
+        return self._baseline("fine-tuned", answers, seconds, _size(model), model.name)
 
     def curve(self, found: Frozen, seed: int) -> Steps[tuple[list[CurvePoint], tuple[float, float] | None]]:
         """With a half, a quarter and so on of each class's examples; and the interval of the last gain."""
