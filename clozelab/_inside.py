@@ -10,6 +10,7 @@ from clozelab._model import Model, ModelOrName, opened
 from clozelab._options import (
     ComputeOptions,
     check_options,
+    one_of,
 )
 from clozelab._result import Result, table
 from clozelab._running import Runner, explained
@@ -18,6 +19,8 @@ from core.jobs.errors import ClozelabError
 from core.jobs.wording import counted
 from core.probing.passage import Passage
 from core.tokenizing.results import Tokenized
+
+_SITES = ("input", "heads", "attention", "feed-forward", "residual")
 
 
 @dataclass(frozen=True)
@@ -112,7 +115,7 @@ def attention(
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class HiddenStates(Result):
     tokens: list[str]
-    states: Floats  # [layers + 1, tokens, width]
+    states: Floats  # [layers + 1, tokens, width]; or, at a site, [layers, tokens, width]
 
 
 @explained
@@ -121,21 +124,29 @@ def hidden_states(
     text: str,
     *,
     pair: str | None = None,
+    site: str | None = None,
     ablate: Sequence[str] = (),
     **options: Unpack[ComputeOptions],
 ) -> HiddenStates:
-    """Each token's vector before the first block, and after every block. For T5, they are its encoder's."""
+    """Each token's vector before and after every block, or at one site in each. T5's are its encoder's."""
     check_options(options, ComputeOptions)
+    site = site and one_of("site", site, _SITES)
     runner, passage = Runner(), _passage(text, pair)
     loaded = opened(model, options, runner, ablate)
     from core.interpret import reading
+    from core.nn.hooks import Site
 
     cloze = runner.value(reading.read_within_limit(loaded, passage))
     if not cloze.tokens:
         raise ClozelabError("This text has no tokens.")
-    tokens, states = [token.label for token in cloze.tokens], reading.hidden_states(loaded, cloze).numpy()
+    found = reading.activations(loaded, cloze, Site(site)) if site else reading.hidden_states(loaded, cloze)
+    tokens, states, first = (
+        [token.label for token in cloze.tokens],
+        found.numpy(),
+        int(site not in (None, "input")),
+    )
     rows = [
-        {"token": token} | {f"norm {layer}": float(norm) for layer, norm in enumerate(norms)}
+        {"token": token} | {f"norm {layer}": float(norm) for layer, norm in enumerate(norms, first)}
         for token, norms in zip(tokens, np.linalg.norm(states, axis=2).T, strict=True)
     ]
     return runner.finished(HiddenStates(tokens=tokens, states=states, rows=rows))

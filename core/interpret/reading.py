@@ -9,7 +9,7 @@ from torch import Tensor
 from core.jobs.events import Notice, Steps
 from core.models.config import Kind
 from core.models.model import Model
-from core.nn.hooks import HIDDEN_STATES, Recorder
+from core.nn.hooks import HIDDEN_STATES, Recorder, Site
 from core.probing.cloze import Cloze, read_cloze
 from core.probing.passage import MASK, Passage
 from core.text.backend.tokenizer import Tokenizer
@@ -65,3 +65,11 @@ def hidden_states(model: Model, cloze: Cloze) -> Tensor:
     recorder = Recorder(*HIDDEN_STATES)
     output = run_first_stack(model.hooked(recorder), cloze)
     return torch.cat([*recorder.hidden_states(next(iter(model.body.stacks)))[:-1], output]).cpu()
+
+
+def activations(model: Model, cloze: Cloze, site: Site) -> Tensor:
+    """[blocks, tokens, width]. The input has one row, and the heads' outputs lie side by side."""
+    recorder = Recorder(site)
+    run_first_stack(model.hooked(recorder), cloze)
+    found = torch.cat(recorder[next(iter(model.body.stacks)), site]).cpu()
+    return found.transpose(1, 2).flatten(2) if site is Site.HEADS else found

@@ -19,7 +19,7 @@ from clozelab._train import _RecipeOptions
 from core.tasks.classification.task import Classification
 from core.training.recipe import Recipe
 from tests.support.task_files import task_file
-from tests.support.tiny_models import load_reference, save_tiny
+from tests.support.tiny_models import load_reference, save_tiny, tokenizer_for
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
@@ -105,6 +105,29 @@ def test_attention_and_hidden_states_are_those_of_transformers(tiny, family):
     np.testing.assert_allclose(
         clozelab.hidden_states(model, text).states, torch.cat(expected.hidden_states), atol=1e-4
     )
+
+
+@pytest.mark.parametrize(
+    ("family", "site", "module", "reads_input"),
+    [
+        ("bert", "heads", "attention.output.dense", True),
+        ("bert", "attention", "attention.output.dense", False),
+        ("gpt2", "feed-forward", "mlp", False),
+        ("gpt2", "residual", "", False),
+        ("gpt2", "input", "", True),
+    ],
+)
+def test_activations_at_a_site_are_those_of_hooks_on_transformers(tiny, family, site, module, reads_input):
+    reference, seen = load_reference(family, tiny(family)), []
+    blocks = reference.bert.encoder.layer if family == "bert" else reference.transformer.h
+    for block in blocks[:1] if site == "input" else blocks:
+        block.get_submodule(module).register_forward_hook(
+            lambda _, given, output: seen.append(given[0] if reads_input else output)
+        )
+    reference(torch.tensor([tokenizer_for(family).encode("the train was late").ids]))
+    found = clozelab.hidden_states(tiny(family), "the train was late", site=site)
+    np.testing.assert_allclose(found.states, torch.cat(seen).detach(), atol=1e-4)
+    assert list(found.rows[0])[1] == ("norm 0" if site == "input" else "norm 1")
 
 
 def test_an_encoder_decoder_has_three_kinds_of_attention(tiny):

@@ -227,7 +227,9 @@ def test_only_a_packed_encoder_with_no_hooks_runs_so(tiny, pack_all, monkeypatch
 )
 def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
-    asked = [prediction_sites.PredictionSite((5 + number // 10,) * 10, number % 10) for number in range(count)]
+    asked = [
+        prediction_sites.PredictionSite((5 + number // 10,) * 10, number % 10) for number in range(count)
+    ]
     assert [
         len(each.prediction_sites) for each in prediction_sites.batches_of(model, asked, halved=True)
     ] == sizes
@@ -237,7 +239,9 @@ def test_halved_batches_get_shorter_towards_the_end(tiny, count, sizes):
 def test_halved_batches_ask_each_question_once_within_the_limit(tiny, lengths):
     model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
     asked = [
-        prediction_sites.PredictionSite((5,) * length, place) for length in lengths for place in range(0, length, 9)
+        prediction_sites.PredictionSite((5,) * length, place)
+        for length in lengths
+        for place in range(0, length, 9)
     ]
     batches = [each.prediction_sites for each in prediction_sites.batches_of(model, asked * 2, halved=True)]
     assert sorted(prediction_site for batch in batches for prediction_site in batch) == sorted(asked)
