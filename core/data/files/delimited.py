@@ -145,8 +145,9 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     """The rows by the CSV standard, or None if the text breaks it."""
     # Unless the file pads its cells, the spaces that begin one are its own, and offsets count them.
     before_quote = re.compile(rf'(?:^|{re.escape(separator)}) +"')
-    spaced = [f"{separator} " in line for line in lines if line.strip()]
-    padded = separator == " " or any(spaced[:1]) or all(spaced[1:]) or any(map(before_quote.search, lines))
+    one_space, (first, *rest) = re.compile(rf"{re.escape(separator)} \S"), [*filter(str.strip, lines)] or [""]
+    padded = separator == " " or f"{separator} " in first or all(map(one_space.search, rest))
+    padded = padded or any(map(before_quote.search, lines))
     reader, rows, first_line = _reader(lines, separator, padded=padded), [], 1
     try:
         for cells in reader:
