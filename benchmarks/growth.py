@@ -14,7 +14,7 @@ import psutil
 from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.options import ReadOptions
-from core.data.reading import FORMS, inspect_data
+from core.data.reading import FORMS, read_examples
 from core.data.words import split_words
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
@@ -72,7 +72,7 @@ def _compare(
 def growth(options: Options) -> None:
     def reading(count: int) -> Callable[[], Job]:
         return partial(
-            inspect_data,
+            read_examples,
             reviews_file(reviews(count, options), f"rows-{count}"),
             ReadOptions(),
             FORMS["classes"],

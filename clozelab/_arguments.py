@@ -1,87 +1,97 @@
-"""Checks a call's arguments against its signature, which Python does not do.
+"""From a call's arguments to a request. Python does not check their types, so this does.
 
 A notebook hands over numpy's numbers, and columns with gaps. The first are taken as Python's own, and a gap
 is named before it can be read as the word "nan".
 """
 
-import inspect
-import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from numbers import Real
-from types import NoneType, UnionType
-from typing import Any, TypeAlias, Union, get_args, get_origin, get_type_hints
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
 
+from clozelab._data import DataInMemory, is_table, items_of, path_of, plain
+from clozelab._model import Model, with_compute_of
 from core.jobs.errors import ClozelabError
+from core.jobs.options import REQUIRED, Parameter, from_arguments, parameters_of
+from core.jobs.requests import Request
 
+Asked = TypeVar("Asked", bound=Request)
+File: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = File | Iterable[Any] | Sized  # files, texts, dictionaries, or a data frame
 _IN_WORDS = {
-    os.PathLike: "a name or a path",
+    Path: "a name or a path",
     float: "a number",
     int: "a whole number",
     str: "a text",
     bool: "True or False",
 }
-_Kinds: TypeAlias = dict[Any, tuple[Any, ...]]  # each type that is taken, with the types of its items
 
 
-def checked_call(
-    function: Callable[..., object], given: Sequence[object], named: Mapping[str, object]
-) -> dict[str, Any]:
-    """Every argument by its name. None stands for the default, where there is one."""
-    signature, kinds = inspect.signature(function), _kinds_by_name(function)
-    arguments = signature.bind(*given, **named).arguments
-    needed = {name for name, each in signature.parameters.items() if each.default is each.empty}
-    arguments |= arguments.pop("options", {})
-    return {
-        name: _checked(name, _plain(value), kinds[name]) if name in kinds else value
-        for name, value in arguments.items()
-        if value is not None or name in needed or name not in kinds or kinds[name].keys() & {NoneType, bool}
+def type_of(parameter: Parameter) -> str:
+    """What the library takes for it, as an annotation."""
+    role = parameter.option.role
+    one = "Model | File" if role == "model" else "File" if parameter.kind is Path else parameter.kind.__name__
+    if role in ("data", "lines", "inputs"):
+        one = "Data"
+    elif parameter.values is not None:
+        one = "Iterable[Any]" if parameter.option.parse else f"Iterable[{one}]"
+    return one + " | None" * (parameter.default is None)
+
+
+@contextmanager
+def request_of(kind: type[Asked], given: Mapping[str, Any]) -> Iterator[Asked]:
+    """None stands for the default, where there is one. Data from memory lasts until the block ends."""
+    parameters = parameters_of(kind)
+    given = {
+        name: value
+        for name, value in given.items()
+        if value is not None or parameters[name].default is REQUIRED
     }
-
-
-@cache
-def _kinds_by_name(function: Callable[..., object]) -> dict[str, _Kinds]:
-    hints = get_type_hints(function)
-    for options in get_args(hints.pop("options", None)):
-        hints |= get_type_hints(options)
-    return {name: _kinds_of(hint) for name, hint in hints.items()}
-
-
-def _kinds_of(hint: Any) -> _Kinds:
-    choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
-    return {get_origin(each) or each: get_args(each) for each in choices}
-
-
-def _plain(value: Any) -> Any:
-    """numpy's, torch's and pandas' numbers and columns as Python's, and a generator as a list."""
-    if hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1:
-        return value.tolist()
-    if type(value) is tuple:
-        return tuple(map(_plain, value))
-    return list(map(_plain, value)) if isinstance(value, list | Iterator) else value
-
-
-def _checked(name: str, value: Any, kinds: _Kinds) -> Any:
-    for number, each in enumerate(value if isinstance(value, list | tuple) else (), 1):
-        if each is None or (isinstance(each, float) and math.isnan(each)):
-            raise ClozelabError(f"Item {number} of {name} is missing ({each}). Leave it out.")
-    if kinds.get(Sequence) in ((int,), (float,)):
-        items, own = (
-            value if isinstance(value, Iterable) and not isinstance(value, str) else [value],
-            kinds[Sequence],
+    if isinstance(given.get("model"), Model) and "packing" in parameters:
+        given = with_compute_of(given["model"], given)
+    with DataInMemory(is_kept=getattr(kind, "keeps_data", False)) as memory:
+        yield from_arguments(
+            kind, {name: _value(parameters[name], value, memory) for name, value in given.items()}
         )
-        return [_checked(f"Each of {name}", each, {own[0]: ()}) for each in items]
-    if isinstance(value, tuple(kinds)) or (bool in kinds and value in (None, 0, 1)):
-        return value
-    if isinstance(value, Real) and (float in kinds or (int in kinds and float(value).is_integer())):
-        return value if float in kinds else int(float(value))
-    if value is not None and Sequence in kinds:  # one by itself is a list of one
-        return value if isinstance(value, Iterable | os.PathLike) or Iterable not in kinds else [value]
-    if isinstance(value, int) and kinds.keys() <= {
-        str,
-        NoneType,
-    }:  # a column's number, or an answer of digits
-        return str(value)
-    wanted = next((words for kind, words in _IN_WORDS.items() if kind in kinds), "a list")
-    raise ClozelabError(f"{name} must be {wanted}, not {value!r:.60}.")
+
+
+def _value(parameter: Parameter, value: Any, memory: DataInMemory) -> object:
+    if parameter.option.role in ("data", "lines", "inputs"):
+        return _data(parameter, value, memory)
+    if parameter.values is None:
+        return _one(parameter, parameter.name, plain(value))
+    if is_table(value) and parameter.option.role == "text":  # it would give its columns' names
+        raise ClozelabError("Give a list of texts, such as one column of a table, and not the whole table.")
+    items = items_of(parameter.name, list(value.items()) if isinstance(value, Mapping) else value)
+    if not items and parameter.default is REQUIRED:
+        raise ClozelabError(f"There are no {parameter.name}.")
+    if parameter.option.parse:
+        return items
+    return tuple(_one(parameter, f"Item {at} of {parameter.name}", each) for at, each in enumerate(items, 1))
+
+
+def _one(parameter: Parameter, name: str, value: Any) -> object:
+    kind, role = parameter.kind, parameter.option.role
+    if isinstance(value, Model) and role == "model":
+        return value._source
+    if kind is Path and isinstance(value, str | os.PathLike):
+        return path_of(value)
+    # A column's number, or an answer of digits. But a number among texts is a slip.
+    takes_numbers = role != "model" and (role != "text" or parameter.values is None)
+    if kind is str and (isinstance(value, str | os.PathLike) or (type(value) is int and takes_numbers)):
+        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    if kind is bool and value in (0, 1):
+        return bool(value)
+    if isinstance(value, int | float) and (kind is float or (kind is int and value % 1 == 0)):
+        return kind(value)
+    raise ClozelabError(f"{name} must be {_IN_WORDS[Path if role == 'model' else kind]}, not {value!r:.60}.")
+
+
+def _data(parameter: Parameter, value: Any, memory: DataInMemory) -> object:
+    found = memory.files_for(parameter, value)
+    if not found and (parameter.default is REQUIRED or parameter.values is None):
+        raise ClozelabError(f"The list for {parameter.name} is empty. Give at least one file or example.")
+    if parameter.values is None and len(found) > 1:
+        raise ClozelabError(f"Give one file, and not {len(found)}: {parameter.name} takes only one.")
+    return found[0] if parameter.values is None else found

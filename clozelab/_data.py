@@ -1,72 +1,176 @@
-"""Showing how a file is read."""
+"""Files, and data in memory. That is written to a file, so that it goes through the same readers."""
 
-from dataclasses import dataclass
-from typing import Unpack
+import hashlib
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from clozelab._options import DataOptions, Files, check_options, data_files, reading_of
-from clozelab._result import Result, Rows, table
-from clozelab._running import Runner, explained
-from core.data import reading
-from core.data.examples import LabelledData
-from core.jobs.wording import listed
-from core.tasks.registry import task_named
+import msgspec
 
+from core.data.files.sources import DELIMITED_SUFFIXES, RECORD_SUFFIXES, check_source
+from core.evaluation.comparison import one_line
+from core.jobs.errors import ClozelabError
+from core.jobs.options import REQUIRED, Parameter
+from core.storage.files import staged_file
+from core.storage.paths import data_folder
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Inspection(Result):
-    examples: int
-    labels: dict[str, int]
-    preview: Rows
-    duplicates: int
-    columns: dict[str, str | bool | None]
-    unused_columns: list[str]
-    layout: str
-    encoding: str | None
-    separator: str | None
-    documents: str | None
+_DATA_FILES = (*DELIMITED_SUFFIXES, *RECORD_SUFFIXES, ".txt", ".conll", ".conllu")
+_LOOKED_AT = 20  # strings, to tell a list of files from a list of texts
 
 
-@explained
-def inspect_data(file: Files, *, task: str, **options: Unpack[DataOptions]) -> Inspection:
-    """Show how a file is read for a task."""
-    check_options(options, DataOptions)
-    runner, form = Runner(), task_named(task).form
-    data = runner.last(reading.inspect_data(data_files(file), reading_of(options), form), LabelledData)
-    rows, found, duplicates = (
-        list(map(form.preview, data.examples)),
-        data.found,
-        form.duplicates(data.examples)[0],
+def path_of(file: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(file))  # noqa: PTH111 - pathlib raises on an unknown user
+
+
+def plain(value: Any) -> Any:
+    """numpy's, torch's and pandas' numbers and columns as Python's, and a generator as a list."""
+    if hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1:
+        return value.tolist()
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return value
+    import narwhals
+
+    column = narwhals.from_native(value, series_only=True, pass_through=True)
+    return (
+        column.to_list()
+        if isinstance(column, narwhals.Series)
+        else [each if type(each) is tuple else plain(each) for each in value]
     )
-    roles = zip(("Text", "Second text", "Label"), form.captions, data.found.columns, strict=True)
-    labels = listed((f"{name} ({count:,})" for name, count in data.label_counts.items()), most=30)
-    summary = table(
-        [
-            ("Read as", data.how_read),
-            *((f"{caption or usual} column", name) for usual, caption, name in roles if name),
-            ("Examples", f"{len(data.examples):,}"),
-            ("Duplicates", f"{duplicates:,}"),
-            ("Labels", labels or "–"),
-        ]
+
+
+def items_of(name: str, value: Any) -> list[Any]:
+    """One by itself is a list of one, and not a list of its letters."""
+    items = value if isinstance(value := plain(value), list) else [value]
+    for number, each in enumerate(items, 1):
+        if each is None or (isinstance(each, float) and math.isnan(each)):
+            raise ClozelabError(f"Item {number} of {name} is missing ({each}). Leave it out.")
+    return items
+
+
+def is_table(value: object) -> bool:
+    return isinstance(value, Mapping) or len(getattr(value, "shape", ())) > 1
+
+
+def _records(name: str, table: Any) -> list[Any]:
+    """A frame's rows; or those of a dictionary of columns."""
+    if isinstance(table, Mapping):
+        columns = [plain(each) for each in table.values()]
+        if not all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+            raise ClozelabError(
+                f"{name} is a dictionary, so its values must be lists of one length: the columns."
+            )
+        return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+    import narwhals
+
+    frame = narwhals.from_native(table, eager_only=True, pass_through=True)
+    return list(frame.iter_rows(named=True) if isinstance(frame, narwhals.DataFrame) else map(tuple, table))
+
+
+def _are_files(items: Sequence[Any], *, may_be_texts_to_use: bool) -> bool:
+    """A mistyped name among files is then reported, and not taken for a text."""
+    if any(isinstance(each, os.PathLike) for each in items):
+        return True
+    if not all(isinstance(each, str) for each in items):
+        return False
+    named = [each.lower().removesuffix(".gz").endswith(_DATA_FILES) for each in items[:_LOOKED_AT]]
+    there = [os.path.exists(os.path.expanduser(each)) for each in items[:_LOOKED_AT]]  # noqa: PTH110, PTH111
+    if may_be_texts_to_use:
+        return all(named) and any(there)
+    return 2 * sum(map(max, named, there)) >= len(named)
+
+
+def _cell(value: Any) -> object:
+    """What JSON lacks: numpy's values, and pandas' marks of a gap."""
+    return (
+        value.tolist() if hasattr(value, "tolist") else None if str(value) in ("<NA>", "NaT") else str(value)
     )
-    shown = [list(rows[0]), *(list(map(_shortened, each.values())) for each in rows[:5])]
-    return runner.finished(
-        Inspection(
-            examples=len(data.examples),
-            labels=data.label_counts,
-            preview=rows[:5],
-            duplicates=duplicates,
-            columns={"text": found.text, "pair": found.pair, "label": found.label, "header": found.header},
-            unused_columns=list(data.unused),
-            layout=data.layout,
-            encoding=found.encoding,
-            separator=found.separator,
-            documents=found.documents,
-            rows=rows,
-            _text=f"{summary}\n\n{table(shown)}",
+
+
+class DataInMemory(ExitStack):
+    """Its files are deleted when it closes, unless a run will read them again."""
+
+    def __init__(self, *, is_kept: bool) -> None:
+        super().__init__()
+        self._is_kept = is_kept
+
+    def files_for(self, parameter: Parameter, value: Any) -> tuple[Any, ...]:
+        """For `predict`, a list of texts or of pairs stays one."""
+        name, role = parameter.name, parameter.option.role
+        if role == "lines" and isinstance(value, Mapping):
+            return tuple(self._lines(str(key), items_of(str(key), texts)) for key, texts in value.items())
+        items = _records(name, value) if is_table(value) else items_of(name, value)
+        if not items or isinstance(value, str) or _are_files(items, may_be_texts_to_use=role == "inputs"):
+            return _existing(items, may_repeat=role == "lines" or parameter.default is not REQUIRED)
+        if role == "lines":
+            lists = items if all(isinstance(each, list) for each in items) else [items]
+            return tuple(
+                self._lines(f"{name} {at}" if lists[1:] else name, items_of(name, each))
+                for at, each in enumerate(lists, 1)
+            )
+        if role == "inputs" and not isinstance(items[0], Mapping):
+            return _texts(items)
+        for number, each in enumerate(items, 1):
+            if not isinstance(each, str if isinstance(items[0], str) else Mapping):
+                raise ClozelabError(
+                    f"Item {number} of {name} is {each!r:.60}. Give only files, only texts, or only "
+                    "dictionaries."
+                )
+        records = [{"text": each} if isinstance(each, str) else dict(each) for each in items]
+        return (
+            self._file(
+                f"in-memory {name}.jsonl", lambda: msgspec.json.Encoder(enc_hook=_cell).encode_lines(records)
+            ),
         )
-    )
+
+    def _lines(self, name: str, texts: Sequence[Any]) -> Path:
+        for number, text in enumerate(texts, 1):
+            if not isinstance(text, str):
+                raise ClozelabError(f"Item {number} of {name} must be a text, not {text!r:.60}.")
+        content = "".join(f"{one_line(text)}\n" for text in texts)
+        return self._file(
+            re.sub(r"[^\w .=+@-]", "-", name)[:80] + ".txt", lambda: content.encode("utf-8-sig")
+        )
+
+    def _file(self, name: str, content: Callable[[], bytes]) -> Path:
+        try:
+            data = content()
+        except (UnicodeError, TypeError) as error:
+            raise ClozelabError(f"{Path(name).stem} cannot be read as text: {error}.") from error
+        if self._is_kept:  # the same data has the same name, so a loop over seeds keeps one copy
+            folder = data_folder() / "in-memory" / hashlib.sha256(data).hexdigest()[:16]
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        else:
+            folder = Path(
+                self.enter_context(TemporaryDirectory(prefix="clozelab-", ignore_cleanup_errors=True))
+            )
+        if not (folder / name).is_file():
+            with staged_file(folder / name) as staged:
+                staged.write_bytes(data)
+        return folder / name
 
 
-def _shortened(value: object) -> str:
-    text = " ".join((" ".join(map(str, value)) if isinstance(value, tuple | list) else str(value)).split())
-    return text if len(text) <= 60 else f"{text[:59]}…"
+def _existing(names: Sequence[Any], *, may_repeat: bool) -> tuple[Path, ...]:
+    """Checked at once, since a download may come next and take minutes."""
+    if others := [each for each in names if not isinstance(each, str | os.PathLike)]:
+        raise ClozelabError(f"Give a file's name or a list of them, and not {others[0]!r:.60}.")
+    check_source(paths := tuple(map(path_of, names)))
+    if not may_repeat and len({path.resolve() for path in paths}) < len(paths):
+        raise ClozelabError("A file is in the list twice, so its examples would count twice. Give each once.")
+    return paths
+
+
+def _texts(items: Sequence[Any]) -> tuple[tuple[str, ...], ...]:
+    texts = tuple(tuple(each) if isinstance(each, tuple | list) else (each,) for each in items)
+    for number, parts in enumerate(texts, 1):
+        if not all(isinstance(each, str) and each.strip() for each in parts) or len(parts) not in (1, 2):
+            raise ClozelabError(
+                f"Item {number} is empty, or is not a text or a pair of texts: {parts!r:.60}."
+            )
+        if len(parts) != len(texts[0]):
+            raise ClozelabError(f"Item {number} differs from the first: give only texts, or only pairs.")
+    return texts

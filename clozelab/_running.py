@@ -1,29 +1,25 @@
-"""Runs the engine's jobs to their end: progress goes to standard error, and notices into the result."""
+"""Runs a request to its end: progress goes to standard error, and notices into the result."""
 
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import replace
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
-from clozelab._arguments import checked_call
-from clozelab._result import Result
+from clozelab._arguments import request_of
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Event, Job, Notice, Progress, Steps, T
+from core.jobs.events import Control, Event, ModelNeeded, Notice, Progress, Steps, T, Unavailable
 from core.jobs.forking import prepare_if_forked
+from core.jobs.requests import Operation, Result, TrainingRequest
 from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
-from core.training.events import Control
+from core.models.requests import only_in_memory
 
-Options = ParamSpec("Options")
-Found = TypeVar("Found", bound=Event)
-Made = TypeVar("Made", bound=Result)
 # From `kill` or a scheduler; from a terminal that is closed; from Ctrl+Break on Windows
 _REQUESTS_TO_END = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
@@ -40,75 +36,84 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
-def explained(function: Callable[Options, T]) -> Callable[Options, T]:
-    """A wrong argument, a full disk or a lack of memory is raised as a `ClozelabError` too."""
-
-    @wraps(function)
-    def call(*given: Options.args, **named: Options.kwargs) -> T:
-        arguments = checked_call(function, given, named)
-        prepare_if_forked()
-        try:
-            return function(**arguments)  # type: ignore[call-arg]
-        except ClozelabError:
+@contextmanager
+def explained() -> Iterator[None]:
+    """A full disk or a lack of memory is raised as a `ClozelabError` too."""
+    prepare_if_forked()
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, ClozelabError) or not (message := expected_message(error)):
             raise
-        except Exception as error:
-            if message := expected_message(error):
-                raise ClozelabError(message) from error
-            raise
-
-    return call
+        raise ClozelabError(message) from error
 
 
 class Runner:
-    """For one call of the library."""
+    """For one call of the library, or one command."""
 
     def __init__(self) -> None:
         self._notices: dict[str, bool] = {}  # whether each is a warning
+        self._control = Control()
+        self._result: Result | Unavailable | None = None
 
-    def say(self, text: str, *, warning: bool = True) -> None:
-        self._notices.setdefault(text, warning)
-
-    def finished(self, result: Made) -> Made:
-        self.warn(4)
-        return replace(result, notices=list(self._notices))
-
-    def warn(self, depth: int) -> None:
-        """A script may never look at the notices, so those that matter are also Python warnings."""
-        for text in (text for text, warning in self._notices.items() if warning):
-            warnings.warn(text, ClozelabWarning, stacklevel=depth + 1)
-
-    def fetch(self, model: str, precision: str = "compact", *, tokenizer_only: bool = False) -> None:
-        self.value(fetch_if_it_fits(model, precision, tokenizer_only=tokenizer_only))
-
-    def last(self, job: Job, kind: type[Found]) -> Found:
-        found: dict[bool, Any] = {}
-        self.value(job, lambda event: found.update({isinstance(event, kind): event}))
-        result: Found = found[True]
+    def call(self, operation: type[Operation], arguments: Mapping[str, Any]) -> Result:
+        steering = stopping(self._control) if issubclass(operation, TrainingRequest) else nullcontext()
+        with explained(), request_of(operation, arguments) as request, steering:
+            self.value(request.events(self._control), operation.result)
+        assert self._result
+        if isinstance(self._result, Unavailable):
+            raise ClozelabError(self._result.reason)
+        result = replace(self._result, notices=list(self._notices))
+        if result.interruption:  # a loop over several runs must not go on, as if this one had finished
+            raise Interrupted(result.interruption, result)
         return result
 
-    def every(self, job: Job, kind: type[Found]) -> list[Found]:
-        found: list[Found] = []
-        self.value(job, lambda event: found.extend([event] if isinstance(event, kind) else []))
-        return found
+    def warn(self) -> None:
+        """A script may never look at the notices, so those that matter are also Python warnings."""
+        for text in (text for text, warning in self._notices.items() if warning):
+            warnings.warn(text, ClozelabWarning, stacklevel=3)
 
-    def value(self, steps: Steps[T], watch: Callable[[Event], object] = id) -> T:
+    def value(self, steps: Steps[T], result: type[Result] = Result) -> T:
         bars: dict[str, tqdm[Any]] = {}
         try:
-            with closing(steps):
+            with closing(steps), _gradients():
                 while True:
-                    with turn():
-                        event = next(steps)
-                    watch(event)
-                    if isinstance(event, Notice):
-                        self.say(event.text, warning=event.warning)
-                    elif isinstance(event, Progress) and event.total:
-                        _show(event, bars)
+                    try:
+                        with turn():
+                            event = next(steps)
+                        self._take(event, result, bars)
+                    except KeyboardInterrupt as interrupt:  # the job may still give what it has so far
+                        self._take(steps.throw(interrupt), result, bars)
         except StopIteration as end:
             value: T = end.value
             return value
         finally:
             for bar in reversed(bars.values()):
                 bar.close()
+
+    def _take(self, event: Event, result: type[Result], bars: "dict[str, tqdm[Any]]") -> None:
+        if isinstance(event, Notice):
+            self._notices.setdefault(event.text, event.warning)
+        elif isinstance(event, result | Unavailable):
+            self._result = event
+        elif isinstance(event, ModelNeeded):
+            self._fetch(event, bars)
+        elif isinstance(event, Progress) and event.total:
+            _show(event, bars)
+
+    def _fetch(self, needed: ModelNeeded, bars: "dict[str, tqdm[Any]]") -> None:
+        if model := only_in_memory(needed.name):
+            raise ClozelabError(
+                f"{model.folder} has changed since {model.name} was loaded. Load it again; or export the "
+                "loaded model for transformers, and use that folder."
+            )
+        with closing(
+            fetch_if_it_fits(needed.name, needed.precision, tokenizer_only=needed.tokenizer_only)
+        ) as job:
+            for event in job:
+                if self._control.stop:  # nothing has been learned yet
+                    raise KeyboardInterrupt
+                self._take(event, Result, bars)
 
 
 def _show(progress: Progress, bars: "dict[str, tqdm[Any]]") -> None:
@@ -131,15 +136,22 @@ def _show(progress: Progress, bars: "dict[str, tqdm[Any]]") -> None:
 
 
 @contextmanager
-def training(*, stops: bool = True) -> Iterator[Control]:
+def _gradients() -> Iterator[None]:
+    """A notebook may have left them switched off."""
+    with ExitStack() as restoring:
+        if torch := sys.modules.get("torch"):
+            restoring.enter_context(torch.inference_mode(False))
+            restoring.enter_context(torch.enable_grad())
+        yield
+
+
+@contextmanager
+def stopping(control: Control) -> Iterator[None]:
     """The first Ctrl+C stops and keeps the model; a second one aborts.
 
     So does the system's request to end, unless the caller has its own use for that signal. It never aborts,
     since a scheduler and `torchrun` may each send one.
     """
-    import torch
-
-    control = Control()
 
     def request_stop(number: int, _frame: object) -> None:
         if control.stop and number == signal.SIGINT:
@@ -148,9 +160,9 @@ def training(*, stops: bool = True) -> Iterator[Control]:
         with suppress(OSError):  # the terminal may have been closed
             print("\nStopping after this step. Press Ctrl+C again to abort.", file=sys.stderr)
 
-    with ExitStack() as restoring, torch.inference_mode(False), torch.enable_grad():
-        if stops and threading.current_thread() is threading.main_thread():
+    with ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
             unused = (each for each in _REQUESTS_TO_END if signal.getsignal(each) == signal.SIG_DFL)
             for number in (signal.SIGINT, *unused):
                 restoring.callback(signal.signal, number, signal.signal(number, request_stop))
-        yield control
+        yield

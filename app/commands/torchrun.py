@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clozelab._running import Interrupted, Runner, training
+from clozelab._running import Interrupted, Runner, stopping
+from core.jobs.events import Control
 from core.storage.compute import Compute
 
 
@@ -21,7 +22,7 @@ def follow(compute: Compute) -> None:
     from core.training import distributed
     from core.training.resuming import follow_run
 
-    with training(), distributed.joined(compute):
+    with stopping(Control()), distributed.joined(compute):
         Runner().value(follow_run(compute))
 
 

@@ -7,7 +7,7 @@ from app.engine.lanes import Lane
 from app.engine.switches import Switches
 from core.jobs.events import Event
 from core.models.sources.catalogue import presets
-from core.models.sources.listing import ModelsListed, Shelf, list_models
+from core.models.sources.listing import ListModelsRequest, ModelsListed, Shelf
 from core.storage.settings import Settings
 
 
@@ -40,7 +40,7 @@ class Context(QObject):
         self.settings_changed.emit()
 
     def refresh_models(self) -> None:
-        self.listing.start(list_models())
+        self.listing.start(ListModelsRequest())
 
     def _on_listing(self, event: Event) -> None:
         if isinstance(event, ModelsListed):

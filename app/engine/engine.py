@@ -6,7 +6,8 @@ from collections import deque
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from app.engine.lanes import Failure, Finished, Lane, Message, Ticket, Worker
-from core.jobs.events import Job, Progress
+from core.jobs.events import Control, Job, ModelNeeded, Notice, Progress
+from core.jobs.requests import Request
 
 _DELIVERY_SECONDS = 0.015  # then the window gets a turn to paint
 
@@ -85,6 +86,8 @@ class JobSlot(QObject):
         super().__init__(parent)
         self.lane = lane
         self.progress: Progress | None = None
+        self.answered: Request | None = None  # whose results came last
+        self._request: Request | None = None
         self._engine = engine
         self._ticket: Ticket | None = None
 
@@ -96,9 +99,9 @@ class JobSlot(QObject):
     def seconds_running(self) -> float:
         return time.monotonic() - self._ticket.submitted if self._ticket else 0.0
 
-    def start(self, job: Job) -> None:
+    def start(self, request: Request, control: Control | None = None) -> None:
         self._release()
-        self._ticket = self._engine.submit(self, job)
+        self._request, self._ticket = request, self._engine.submit(self, request.events(control))
         self.started.emit()
 
     def cancel(self) -> None:
@@ -122,8 +125,12 @@ class JobSlot(QObject):
                 self.finished.emit()
             self.ended.emit()
             return
+        if isinstance(message, ModelNeeded):  # the window downloads a model only on a click
+            return
         if isinstance(message, Progress):
             self.progress = message
+        elif not isinstance(message, Notice):
+            self.answered = self._request
         self.received.emit(message)
 
     def _release(self) -> None:

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
 
-from core.jobs.errors import expected_message
+from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job
 from core.jobs.memory import release_freed_memory
+from core.jobs.mentions import Mention
 from core.jobs.turns import turn
 from core.storage.crash_log import log_crash
 
@@ -29,12 +30,13 @@ class Lane(Enum):
 class Failure:
     message: str
     details: str | None = None  # the traceback, if the failure is a bug
+    options: tuple[Mention, ...] = ()  # that the message names
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
         message = expected_message(error)
         if message:
-            return cls(message)
+            return cls(message, options=error.options if isinstance(error, ClozelabError) else ())
         summary = str(error).partition("\n")[0][:200]
         return cls(f"Something unexpected went wrong ({type(error).__name__}: {summary}).", log_crash(error))
 

@@ -1,23 +1,22 @@
-"""What the open page shows, in words: its view, its models, its text and its settings."""
+"""What the open page shows, in words. They come from the requests that made it, and not from the controls."""
 
-import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QTabBar
 
-from app.shell.pages import VIEW_FIELDS, PageStack
+from app.shell.pages import PageStack
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.off_banner import OffBanner
 from app.widgets.training.run_queue import RunQueue
+from core.jobs.options import Parameter, arguments_of, parameters_of
+from core.jobs.requests import Request
 from core.models.sources.catalogue import model_title
 
 _LONGEST = 160  # characters of one value
-
-
-def _plain(value: object) -> str:
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        value = "; ".join(value)
-    text = " ".join(value.split()) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+_ALWAYS_NAMED = ("seed",)
+_NEVER_NAMED = ("device", "packing", "out")
 
 
 def models_in_sight(pages: PageStack) -> list[str]:
@@ -30,38 +29,44 @@ def switched_off(pages: PageStack) -> list[str]:
     return [banner.text.text() for banner in pages.current.findChildren(OffBanner) if banner.isVisible()]
 
 
-def _run_with_other_settings(pages: PageStack) -> str | None:
-    """A page goes on showing a run while the next one is set up."""
-    queue, ignored = (
-        pages.current.findChild(RunQueue),
-        {*VIEW_FIELDS, *pages.text_fields(), "try_text", "try_pair"},
+def _plain(value: object) -> str:
+    parts = (
+        each.name if isinstance(each, Path) else str(each)
+        for each in (value if isinstance(value, tuple) else [value])
     )
-    if (
-        queue
-        and queue.present
-        and any(value != queue.form.get(name) for name, value in pages.state().items() if name not in ignored)
-    ):
-        return queue.present.title
-    return None
+    text = " ".join("; ".join(parts).split())
+    return text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+
+
+def _options(request: Request) -> Iterator[tuple[Parameter, Any]]:
+    given = arguments_of(request)
+    for name, parameter in parameters_of(type(request)).items():
+        if (name in given or name in _ALWAYS_NAMED) and name not in _NEVER_NAMED:
+            yield parameter, given.get(name, parameter.default)
 
 
 def caption_of(pages: PageStack) -> str:
-    page, entry, state = pages.current, pages.entry, pages.state()
+    page = pages.current
+    runs = [queue.present for queue in page.findChildren(RunQueue) if queue.present]
+    models, texts, settings = list[str](), list[str](), list[str]()
+    for request in runs or page.shown_requests():
+        for parameter, value in _options(request):
+            name = parameter.name.replace("_", " ")
+            if parameter.option.role == "model":
+                models += map(model_title, value if isinstance(value, tuple) else [value])
+            elif parameter.option.role == "text":
+                texts.append(f"{name.capitalize()}: “{_plain(value)}”")
+            elif parameter.name == "ablate":
+                texts.append(f"Off: {', '.join(value)}")
+            else:
+                settings.append(name if value is True else f"{name} {_plain(value)}")
+    settings += page.view_settings()
     tabs = [bar.tabText(bar.currentIndex()) for bar in page.findChildren(QTabBar) if bar.isVisible()]
-    parts = [" › ".join([entry.title, *tabs])]
-    if run := _run_with_other_settings(pages):
-        return f"{parts[0]}. The run is {run}. The page has changed since, so its settings are on Runs."
-    if models := models_in_sight(pages):
-        parts.append(f"Model{'s' * (len(models) > 1)}: {', '.join(map(model_title, models))}")
-    parts += switched_off(pages)
-    texts = {name: state[name] for name in pages.text_fields()}
-    parts += [f"{name.replace('_', ' ').capitalize()}: “{_plain(text)}”" for name, text in texts.items()]
-    changed = pages.changes() | {name: state[name] for name in entry.always_named}
-    settings = [
-        f"{name.replace('_', ' ')} {_plain(value)}"
-        for name, value in changed.items()
-        if name not in (*VIEW_FIELDS, *texts, "hidden") and not name.endswith(("model", "tokenizer"))
+    models = list(dict.fromkeys(models or map(model_title, models_in_sight(pages))))
+    parts = [" › ".join([pages.entry.title, *tabs]), *(f"The run is {each.title}" for each in runs)]
+    parts += [f"Model{'s' * (len(models) > 1)}: {', '.join(models)}"] * bool(models)
+    parts += [
+        *dict.fromkeys(texts),
+        f"Settings: {', '.join(dict.fromkeys(settings))}" if settings else "Default settings",
     ]
-    settings += [f"precision {page.compute.precision}"] * (page.compute.precision != "auto")
-    parts.append(f"Settings: {', '.join(settings)}" if settings else "Default settings")
     return ". ".join(parts) + "."

@@ -40,10 +40,10 @@ class DoctorDialog(QDialog):
         self._job.received.connect(self._on_event)
         self._job.ended.connect(lambda: self.status.setText(""))
         self.finished.connect(self._job.cancel)
-        self._job.start(DoctorRequest(context.settings.device).run())
+        self._job.start(DoctorRequest(context.settings.device))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Report):
-            self.report.setPlainText(str(event))
+            self.report.setPlainText(event.text)
         elif isinstance(event, Progress):
             self.status.setText(f"{event.label} ({event.done + 1} of {event.total})")

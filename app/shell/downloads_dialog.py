@@ -19,9 +19,9 @@ from core.jobs.wording import counted, file_size, listed
 from core.models.sources.downloads import (
     Download,
     DownloadsListed,
-    fetch_for_lessons,
-    list_downloads,
-    remove_downloads,
+    FetchForLessonsRequest,
+    ListDownloadsRequest,
+    RemoveDownloadsRequest,
 )
 from core.storage.lessons import Lesson
 
@@ -70,7 +70,7 @@ class DownloadsDialog(QDialog):
         self._list()
 
     def _list(self) -> None:
-        self._listing.start(list_downloads(self._lessons()))
+        self._listing.start(ListDownloadsRequest(self._lessons()))
 
     def _chosen(self) -> list[Download]:
         return [self._downloads[index.row()] for index in self.table.selectionModel().selectedRows()]
@@ -107,7 +107,7 @@ class DownloadsDialog(QDialog):
         if self._fetching.busy:
             self._fetching.cancel()
         else:
-            self._fetching.start(fetch_for_lessons(self._lessons()))
+            self._fetching.start(FetchForLessonsRequest(self._lessons()))
             self.fetch_button.setText("Cancel")
 
     def _remove(self) -> None:
@@ -117,4 +117,6 @@ class DownloadsDialog(QDialog):
         )
         shared = " Models are in the Hugging Face cache, so other programs lose them too."
         shared *= any("model" in each.kind for each in chosen)
-        confirm(self, question + shared, "Remove", lambda: self._removing.start(remove_downloads(chosen)))
+        confirm(
+            self, question + shared, "Remove", lambda: self._removing.start(RemoveDownloadsRequest(chosen))
+        )

@@ -26,8 +26,9 @@ from app.widgets.export.figures import (
 from app.widgets.export.quoting import as_text
 from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.table_view import TableView, Tabular
-from core.data.files.writing import save_table
+from core.data.files.writing import SaveTableRequest
 from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation
 from core.jobs.wording import distinct_names
 
 
@@ -123,21 +124,24 @@ class Exports(QObject):
             )
             slot.failed.connect(partial(notices.add, self))
             slot.ended.connect(slot.deleteLater)
-            slot.start(save_table(path, *view.as_table()))
+            names, rows = view.as_table()
+            slot.start(SaveTableRequest(path, names, list(rows)))
 
     def _offer_code(self, menu: QMenu) -> None:
         """Where one cannot give what the page shows, it is disabled, and its tooltip says why."""
         page = self._pages.current
         menu.setToolTipsVisible(True)
         menu.addAction("The whole view as one figure…", self.ask_for_figure).setEnabled(self.has_figure())
-        writers: dict[str, Callable[[], str]] = {
-            "Copy as command": lambda: as_text(page.command()),
-            "Copy as Python": page.python,
+        from app.commands.copying import command_line, python_call  # every operation would slow the start
+
+        writers: dict[str, Callable[[Operation], str]] = {
+            "Copy as command": lambda request: as_text(command_line(request)),
+            "Copy as Python": python_call,
         }
         for caption, write in writers.items():
             action = menu.addAction(caption)
             try:
-                action.triggered.connect(partial(self._copy_code, write()))
+                action.triggered.connect(partial(self._copy_code, write(page.operation())))
             except ClozelabError as error:
                 action.setEnabled(False)
                 action.setToolTip(as_tooltip(str(error)))

@@ -16,7 +16,7 @@ from app.widgets.controls import as_caption, as_tooltip
 from app.widgets.forms.file_dialogs import ask_for_file, ask_for_folder
 from app.widgets.notice_bar import NoticeBar
 from core.jobs.events import Notice
-from core.models.sources.packs import MANIFEST, install_pack
+from core.models.sources.packs import MANIFEST, InstallPackRequest
 from core.storage.desktop import RecentFile, load_desktop, remember_file
 from core.storage.workspaces import SUFFIX
 
@@ -34,7 +34,7 @@ class Opener(QObject):
         (first, *others), page, window = paths, self._pages.current, self._pages.window()
         self._notices.clear(window)
         if os.path.lexists(first / MANIFEST):
-            self.packing.start(install_pack(first))
+            self.packing.start(InstallPackRequest(first))
         elif first.suffix == SUFFIX or not page.open_files(paths):
             if others:
                 self._notices.add(window, Notice(f"Only {first.name} was opened. Drop one file at a time."))
@@ -53,7 +53,7 @@ class Opener(QObject):
 
     def ask_for_pack(self) -> None:
         if folder := ask_for_folder(self._pages, "The class pack's folder"):
-            self.packing.start(install_pack(folder))
+            self.packing.start(InstallPackRequest(folder))
 
     def list_recent(self, menu: QMenu) -> None:
         menu.setToolTipsVisible(True)

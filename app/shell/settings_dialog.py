@@ -94,7 +94,8 @@ class SettingsDialog(QDialog):
         form.addRow(row(None, button("Close", self.reject)))
 
     def _measure(self) -> None:
-        self._measuring.start(PrecisionRequest(self._model or "", self._context.settings.precision).run())
+        is_fast = self._context.settings.precision == "fast"
+        self._measuring.start(PrecisionRequest(self._model or "", "fast" if is_fast else "compact"))
         self._show_cost()
 
     def _show_cost(self) -> None:
@@ -112,7 +113,10 @@ class SettingsDialog(QDialog):
                 for each in stored_costs()
                 if (each.model, each.precision) == (self._stored_as, precision)
             )
-            text = str(next(known, f"What this costs {model_title(model)} has not been measured."))
+            text = next(
+                (each.sentence for each in known),
+                f"What this costs {model_title(model)} has not been measured.",
+            )
         self.cost.setText(text)
         self.measure.setEnabled(has_cost and bool(model) and not self._measuring.busy)
 

@@ -22,7 +22,6 @@ class PageEntry:
     text_field: str = ""  # that takes a text which is sent here
     text_tab: str = ""  # where a text that is sent can be seen, if not on every tab
     model_field: str = ""
-    always_named: tuple[str, ...] = ()  # in a caption, even at their defaults
 
     def build(self, context: Context) -> Page:
         """A page is imported when it is first opened, so that the window appears sooner."""
@@ -55,7 +54,6 @@ PAGES = (
         "Ctrl+4",
         text_field="passage",
         text_tab="objectives",
-        always_named=("objective", "seed"),
     ),
     PageEntry(
         "finetune",
@@ -65,7 +63,6 @@ PAGES = (
         text_field="try_text",
         text_tab="try_it",
         model_field="model",
-        always_named=("task", "seed"),
     ),
     PageEntry("transfer", "Transfer", "transfer", "Ctrl+6"),
     PageEntry(
@@ -75,7 +72,6 @@ PAGES = (
         "Ctrl+7",
         text_field="prompt",
         model_field="model",
-        always_named=("columns", "seed"),
     ),
     PageEntry(
         "evaluate", "Evaluate", "scale-balance", "Ctrl+8", text_field="sentence_a", text_tab="sentences"

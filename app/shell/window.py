@@ -38,7 +38,7 @@ from app.widgets.theme import theme
 from core import __version__
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
-from core.nn.device_report import DeviceReport, report_device
+from core.nn.device_report import DeviceReport, ReportDeviceRequest
 from core.storage.compute import Compute
 from core.storage.desktop import load_desktop, remember
 from core.storage.settings import ZOOMS, load_settings, save_settings
@@ -155,6 +155,11 @@ class MainWindow(QMainWindow):
         self.notices.clear(self)
         self.notices.add(self, Failure.of(error))
 
+    def _offer_operations(self, menu: QMenu) -> None:
+        from app.shell.operation_dialog import offer_operations  # every operation would slow the start
+
+        offer_operations(self.context, self, menu)
+
     def _on_saved(self, path: str) -> None:
         self.notices.clear(self)
         self.pages.current.notices.flash(self, f"Saved {path}.")
@@ -172,6 +177,7 @@ class MainWindow(QMainWindow):
                 None,
                 Action("Save the &view as a figure…", self.exports.ask_for_figure, ("Ctrl+Shift+S",)),
                 Submenu("&Export", self.exports.fill_menu),
+                Submenu("Run a &command", self._offer_operations),
                 None,
                 Action("&Downloads…", self.open_downloads),
                 Action("Se&ttings…", self.open_settings, ("Ctrl+,",)),
@@ -267,7 +273,7 @@ class MainWindow(QMainWindow):
     def _report_device(self) -> None:
         if self._reported_compute != self.context.settings.compute:
             self._reported_compute = self.context.settings.compute
-            self._device_job.start(report_device(self._reported_compute))
+            self._device_job.start(ReportDeviceRequest(self._reported_compute))
 
     def _on_device(self, event: Event) -> None:
         if isinstance(event, DeviceReport):

@@ -1,7 +1,6 @@
 """A view that keeps itself up to date while it can be seen, and tabs of such views."""
 
 from collections.abc import Mapping
-from typing import Protocol
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
@@ -13,13 +12,10 @@ from app.widgets.controls import button, column, described, holder, label, row
 from app.widgets.page import Page
 from app.widgets.progress import describe
 from app.widgets.state import Value
-from core.jobs.events import Event, Job, Notice, Progress, Unavailable
+from core.jobs.events import Event, Notice, Progress, Unavailable
+from core.jobs.requests import Request
 
 _STALE_MILLISECONDS = 400
-
-
-class Request(Protocol):
-    def run(self) -> Job: ...
 
 
 class LiveView(QWidget):
@@ -60,6 +56,11 @@ class LiveView(QWidget):
     def show_result(self, event: Event) -> None:
         raise NotImplementedError
 
+    @property
+    def answered_request(self) -> Request | None:
+        """The one that made what is in sight."""
+        return self.job.answered if self.results.hint is None else None
+
     def refresh(self) -> None:
         wanted = self.request() if self.isVisible() else None
         if wanted is None or wanted == self.asked:
@@ -70,7 +71,7 @@ class LiveView(QWidget):
             self.page.notices.clear(self.job)
             self._say(wanted)
             return
-        self.job.start(wanted.run())
+        self.job.start(wanted)
         if self.results.hint is not None:
             self._say("Working…")
         elif not self._stale_timer.isActive():

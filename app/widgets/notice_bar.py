@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QWidget
 from app.engine.engine import JobSlot
 from app.engine.lanes import Failure
 from app.widgets.controls import IconButton, button, column, label, row
-from app.widgets.flag_names import in_window_terms
+from app.widgets.option_names import in_window_terms
 from app.widgets.theme import theme
 from core.jobs.events import Event, Notice
 
@@ -142,4 +142,4 @@ def _level(message: Notice | Failure) -> str:
 
 
 def _text(message: Notice | Failure) -> str:
-    return in_window_terms(message.message if isinstance(message, Failure) else message.text)
+    return in_window_terms(message.message if isinstance(message, Failure) else message.text, message.options)

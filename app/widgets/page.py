@@ -17,6 +17,7 @@ from app.widgets.state import Fields, Value
 from app.widgets.theme import theme
 from core.evaluation.comparison import Comparison
 from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation, Request
 from core.models.units import Units
 from core.storage.compute import Compute
 
@@ -116,15 +117,21 @@ class Page(QWidget):
         """Do what the page's main button does. Returns False, and shows why, if it cannot."""
         return True
 
-    def command(self) -> list[str]:
-        """The command line that gives what the page shows."""
-        raise ClozelabError("No command gives what this view shows.")
+    def operation(self) -> Operation:
+        """What a command or a call must ask, to give what the page shows."""
+        shown = [each for each in self.shown_requests() if isinstance(each, Operation)]
+        if not shown:
+            raise ClozelabError("No command gives what this view shows.")
+        return shown[0]
 
-    def python(self) -> str:
-        """The same, as a call of the library."""
-        from app.commands.as_python import as_python  # the whole library would slow the window's start
+    def shown_requests(self) -> list[Request]:
+        """Those that made the results in sight. Captions come from them."""
+        views = (view for view in self.findChildren(QWidget) if view.isVisible())
+        return [request for view in views if (request := getattr(view, "answered_request", None))]
 
-        return as_python(self.command())
+    def view_settings(self) -> list[str]:
+        """For a caption: what part of a result is shown, which no request says."""
+        return []
 
     def write_command_files(self) -> None:
         """Whatever the command reads that is not yet on disk."""

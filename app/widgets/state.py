@@ -44,7 +44,7 @@ def _type(box: QLineEdit, text: str) -> None:
     box.editingFinished.emit()
 
 
-def _as_value(field: QWidget | Value) -> Value:
+def as_value(field: QWidget | Value) -> Value:
     if isinstance(field, Value):
         return field
     if isinstance(field, ModelPicker):
@@ -62,7 +62,7 @@ def _as_value(field: QWidget | Value) -> Value:
 
 
 def read_state(fields: Fields) -> dict[str, Any]:
-    return {name: _as_value(field).get() for name, field in fields.items()}
+    return {name: as_value(field).get() for name, field in fields.items()}
 
 
 def _kind(value: object) -> type:
@@ -73,7 +73,7 @@ def apply_state(fields: Fields, state: PageState) -> Mapping[str, Any]:
     """Returns whatever could not be set."""
     refused = {name: value for name, value in state.items() if name not in fields}
     for name, field in fields.items():
-        get, put = _as_value(field)
+        get, put = as_value(field)
         if name not in state or state[name] == (present := get()):
             continue
         try:

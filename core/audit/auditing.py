@@ -26,7 +26,7 @@ _MOST_EXAMPLES = 200_000  # each is compared with every other
 
 
 def _vectors(model: Model, examples: Sequence[Example]) -> Steps[Array]:
-    """Of length 1, or 0 for a text that the model cannot read. A pair has its two vectors, end to end."""
+    """Unit sentence vectors, or zeros for a text that the model cannot read. A pair's two are joined."""
     sides = [[each.text for each in examples]]
     sides += [[each.pair or "" for each in examples]] * (examples[0].pair is not None)
     parts, unreadable = [], np.zeros(len(examples), bool)
@@ -40,7 +40,7 @@ def _vectors(model: Model, examples: Sequence[Example]) -> Steps[Array]:
 
 
 def _features(vectors: Array, examples: Sequence[Example]) -> Array:
-    """A pair's label depends on how its texts differ, which a linear model cannot see by itself."""
+    """The vectors; for pairs, with features of their difference, which a linear model cannot form."""
     if examples[0].pair is None:
         return vectors
     first, second = np.hsplit(vectors, 2)

@@ -16,6 +16,7 @@ from core.data.labels.one_hot import flag_labels, is_set
 from core.data.labels.several import labels_in, split_label
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
+from core.jobs.requests import request_for
 from core.jobs.wording import counted
 from core.storage.corrections import Corrections
 
@@ -37,7 +38,7 @@ def corrections_of(data: LabelledData, checksum: str) -> Corrections:
 
 
 def changes_in(data: LabelledData, corrections: Corrections) -> dict[int, tuple[str, ...]]:
-    """By line, without the rows that were accepted as they are."""
+    """The corrected labels by line, without those that were accepted as they are."""
     decided = ((each, corrections.labels.get(each.line)) for each in data.examples)
     return {each.line: own for each, own in decided if own is not None and {*own} != {*labels_of(each)}}
 
@@ -61,7 +62,7 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     else:
         by_line = {row.line: row.cells for row in table.rows}
         donors = {each.label: by_line[each.line] for each in reversed(data.examples)}
-        mirrors = _mirrors(data, by_line, donors)
+        mirrors = _class_name_columns(data, by_line, donors)
         relabel = partial(_with_class, donors, {column, *mirrors, *table.flags})
         if named := [at for at in mirrors if at not in (column, *table.flags)]:
             said += f" {table.quoted(named)} goes with the label, so it is corrected too."
@@ -80,7 +81,7 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     yield Notice(said, warning=False)
 
 
-def _mirrors(
+def _class_name_columns(
     data: LabelledData, by_line: Mapping[int, list[str]], donors: Mapping[str, list[str]]
 ) -> list[int]:
     """The columns that have one value for each class, as `label_text` has beside `label`."""
@@ -98,7 +99,7 @@ def _mirrors(
 def _with_class(
     donors: Mapping[str, list[str]], columns: Collection[int], cells: Sequence[str], labels: Sequence[str]
 ) -> list[str]:
-    """The cells come from a row of that class, so they have the file's own type and spelling."""
+    """A row with another class. Its cells come from a row of that class, to keep the file's spelling."""
     if labels[0] not in donors:
         raise ClozelabError(
             f"A row was corrected to “{labels[0]}”, which is now left out. Read that label too."
@@ -109,7 +110,7 @@ def _with_class(
 def _with_labels(
     data: LabelledData, column: int, joiner: str, old: Sequence[str], labels: Sequence[str]
 ) -> list[str]:
-    """In the form that the file has: flags, lists of flags, lists of labels, or joined labels."""
+    """A row with other labels, in the file's own form: flags, lists or joined labels."""
     assert data.table
     cells, profile, left_out = (
         list(old),
@@ -150,3 +151,6 @@ def _flag_cell(old: str, *, wanted: bool) -> str:
     if isinstance(value, str):
         return str(wanted) if value.isalpha() else str(int(wanted))
     return typed_cell(int(wanted) if value is None else type(value)(wanted))
+
+
+SaveCorrectedRequest = request_for(save_corrected)

@@ -21,7 +21,7 @@ _SUGGESTIONS = 3
 
 
 def folds_of(examples: Sequence[Example], form: DataForm, seed: int) -> list[int]:
-    """Each class is dealt out evenly. Equal texts share a fold, or one would vouch for the other."""
+    """Stratified folds for cross-validation. Equal texts share a fold, so that none leaks."""
     keys, by_class = list(map(form.split_key, examples)), defaultdict[str, list[tuple[str, str]]](list)
     for key, stratum in dict(zip(keys, map(form.stratum, examples), strict=True)).items():
         by_class[stratum].append(key)

@@ -48,12 +48,12 @@ class Problem(ABC, Generic[Answer]):
         self._index = {label: index for index, label in enumerate(self.labels)}
 
     def learn_spellings(self, examples: Sequence[Example]) -> Steps[None]:
-        """Of another file's labels."""
+        """Maps another file's spellings of the labels to these classes."""
         if labels := in_order(label for each in examples for label in labels_of(each)):
             self._index = (yield from match_labels(labels, self.labels)) | self._index
 
     def learn_classes(self, classes: Sequence[str]) -> Steps[None]:
-        """Of a trained model, which may call them by other names."""
+        """Maps a trained model's class names to these classes."""
         matched = yield from match_labels(self.labels, classes)
         self._index = {classes[at]: self._index[label] for label, at in matched.items()} | self._index
 

@@ -1,10 +1,15 @@
 """What the baselines score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from core.jobs.events import Event, Steps
+import numpy as np
+from numpy.typing import NDArray
+
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 
 TASKS_WITH_BASELINES = ("classification", "multilabel", "regression")
 SENTENCE_MODEL = "all-MiniLM-L6-v2"
@@ -26,6 +31,7 @@ class Baseline:
     seconds: float | None
     bytes: int  # of the weights that it needs to answer
     about: str
+    checkpoint: Path | None = None  # of the frozen model, once it is saved
 
     @property
     def score(self) -> float:
@@ -41,17 +47,36 @@ class CurvePoint:
     score: float
 
 
+@dataclass(frozen=True, eq=False)
+class FittedHead:
+    """With the sentence model, it is all of the frozen baseline."""
+
+    labels: Sequence[str]
+    weights: Mapping[str, NDArray[np.float32]]  # of the last layer
+    stored: Mapping[str, Any]  # config.json
+    loss: float
+    shots: int | None
+    checksum: str  # of the training data
+
+
 @dataclass(frozen=True)
-class Baselines(Event):
+class Baselines(Result):
     """Sent again as it grows."""
 
     training: int
     validation: int
-    scored: Sequence[Baseline] = ()
-    curve: Sequence[CurvePoint] = ()
+    baselines: list[Baseline] = field(default_factory=list)
+    curve: list[CurvePoint] = field(default_factory=list)
     gain: tuple[float, float] | None = None  # the 95% interval of the curve's last step
-    # Saves the frozen baseline as a run, in this folder or in the run store, and returns its checkpoint.
-    keep_frozen: Callable[[Path | None], Steps[Path]] | None = field(default=None, compare=False)
+    head: FittedHead | None = field(default=None, compare=False)
+    json_keys = "training validation baselines curve"
+
+    @property
+    def rows(self) -> Rows:
+        return [
+            {"name": each.name, **each.metrics, "seconds": each.seconds, "bytes": each.bytes}
+            for each in self.baselines
+        ]
 
     @property
     def verdict(self) -> str:

@@ -163,7 +163,7 @@ class BaselineScorer:
         return self._baseline("fine-tuned", answers, seconds, _size(model), model.name)
 
     def curve(self, found: Frozen, seed: int) -> Steps[tuple[list[CurvePoint], tuple[float, float] | None]]:
-        """With a half, a quarter and so on of each class's examples; and the interval of the last gain."""
+        """The learning curve, on a half, a quarter and so on of each class; and the last gain's interval."""
         count, generator, problem = len(self.training), random.Random(seed), self.problem
         draws = [defaultdict[str, list[int]](list) for _ in range(_DRAWS)]
         for by_class in draws:

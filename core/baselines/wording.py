@@ -6,7 +6,13 @@ from core.tasks.spec import metric_scale, metric_title
 
 
 def baseline_headings(baselines: Baselines) -> tuple[str, ...]:
-    return "Baseline", f"{metric_title(next(iter(baselines.scored[0].metrics)))} (95%)", "Time", "Size", "How"
+    return (
+        "Baseline",
+        f"{metric_title(next(iter(baselines.baselines[0].metrics)))} (95%)",
+        "Time",
+        "Size",
+        "How",
+    )
 
 
 def baseline_cells(baseline: Baseline) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import msgspec
 from core.data.files.text import MAX_BYTES
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Steps
+from core.jobs.requests import request_for
 from core.jobs.wording import listed
 from core.storage import hub
 from core.storage.files import checksum, staged_file, write_json
@@ -169,3 +170,6 @@ def _join(shards: Sequence[Path], target: Path) -> None:
             )
     except pyarrow.ArrowException as error:
         raise ClozelabError(f"{shards[0].name} is a damaged Parquet file ({error}).") from error
+
+
+FetchDataRequest = request_for(fetch_data)

@@ -87,7 +87,7 @@ def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
 
 
 def fingerprint(example: Example) -> bytes:
-    """Of its text, whatever its case. Runs store these, so the rule cannot change."""
+    """A hash of its text, ignoring case. Runs store these, so the rule cannot change."""
     text = "\0".join(_content(example)).encode("utf-8", "surrogatepass")
     return hashlib.blake2b(text, digest_size=FINGERPRINT_BYTES).digest()
 

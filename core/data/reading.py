@@ -22,18 +22,13 @@ from core.data.joining import joined
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress, Steps
+from core.jobs.mentions import flag
+from core.jobs.requests import request_for
 
 # A refusal points to the first that recognises the file.
 FORMS: dict[str, DataForm] = {
     form.name: form for form in (ANSWERS, TAGS, TEXTS, CLASSES, NUMBERS, PLAIN, LABEL_SETS, CHATS)
 }
-
-
-def inspect_data(path: Source, options: ReadOptions, form: DataForm, *, for_training: bool = False) -> Job:
-    data = yield from read_examples(path, options, form)
-    if for_training:
-        form.check(data)
-    yield data
 
 
 def find_splits(path: Path, encoding: str | None) -> Job:
@@ -53,7 +48,10 @@ def read_examples(
 ) -> Steps[LabelledData]:
     """`borrowed` columns were chosen for another file, so this one may lack them."""
     if options.skip_labels and "skip_labels" not in form.own_options:
-        raise ClozelabError("--skip-label works only with --task classification, multilabel or regression.")
+        raise ClozelabError(
+            f"{flag('skip_label')} works only with {flag('task', 'classification')}, multilabel or "
+            "regression."
+        )
     parts = list[LabelledData]()
     for path in parts_of(source):
         parts.append((yield from _read_part(Reading(path, options, labelled, borrowed or bool(parts)), form)))
@@ -87,6 +85,9 @@ def _task_that_fits(table: Table, refused: DataForm) -> str | None:
             return (
                 None
                 if form is refused
-                else f"The file seems to hold {holds}, which --task {form.task} takes."
+                else f"The file seems to hold {holds}, which {flag('task', form.task)} takes."
             )
     return None
+
+
+FindSplitsRequest = request_for(find_splits)

@@ -16,8 +16,10 @@ from core.decoding.searches.base import Hypothesis, Search
 from core.decoding.searches.beam import Beam
 from core.decoding.strategies import Prompt, Strategy
 from core.decoding.trace import BeamTree
-from core.jobs.errors import MAX_SEED, check_range
+from core.jobs.errors import check_range
 from core.jobs.events import Job, Notice, Progress
+from core.jobs.mentions import hint
+from core.jobs.options import MAX_SEED
 from core.models.ablation import ablated
 from core.models.config import Kind
 from core.models.model import Model
@@ -95,7 +97,7 @@ def generate(
     for model, searches in by_model.items():
         if not any(search.strategy.own_rules for search in searches):
             yield from model.report_own_decoding(
-                " To use them, add the model's own settings (--strategy own)."
+                f" To use them, add the model's own settings{hint('strategy', 'own')}."
             )
     limit = max((search.prompt.max_new_tokens for group in by_model.values() for search in group), default=0)
 

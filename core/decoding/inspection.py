@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from core.decoding import filters
 from core.decoding.batch import open_batch
 from core.decoding.own_settings import resolved
 from core.decoding.prompts import EncodedPrompt, encode_prompt
-from core.decoding.results import Compared, Filtered, Kept, Stage, StepScores
+from core.decoding.results import Filtered, Kept, NextToken, Stage, StepScores
 from core.decoding.searches import start_search
 from core.decoding.searches.base import penalised
 from core.decoding.searches.beam import Beam
@@ -21,6 +22,7 @@ from core.decoding.strategies import MAX_NEW_TOKENS, SAMPLING, Prompt, Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, quietly
 from core.models.model import Model
+from core.text.backend.tokenizer import Tokenizer
 
 _BANDS = (0, 1, 2, 3, 4, 5, 6, 10, 40, 100, 1000, 10_000)
 
@@ -34,7 +36,12 @@ def score_step(model: Model, prompt: Prompt, strategy: Strategy, written: tuple[
         model.normalised(logits) if strategy.method == "beam" else logits, written, strategy, encoded
     )
     order = logits.argsort(descending=True, stable=True)
-    yield StepScores(logits.numpy(), after.numpy(), order.numpy(), model.tokenizer.label)
+    yield StepScores(logits.numpy(), after.numpy(), order.numpy(), _labels(model.tokenizer, len(logits)))
+
+
+@lru_cache(maxsize=2)
+def _labels(tokenizer: Tokenizer, count: int) -> tuple[str, ...]:
+    return tuple(map(tokenizer.label, range(count)))
 
 
 def _kept_by_beam(
@@ -86,7 +93,7 @@ def compare_step(
         chances = None if draws is None else by_band(draws)
         rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
     labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])
-    yield Compared(tuple(edges), labels, by_band(own), tuple(rows))
+    yield NextToken(tuple(edges), labels, by_band(own), tuple(rows))
 
 
 def apply_filters(step: StepScores, strategy: Strategy) -> Job:

@@ -1,38 +1,100 @@
 """What can be asked of text generation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias
 
 from core.decoding.own_settings import resolved
-from core.decoding.results import Continuation, Generated, Sampled, SampleSet, StepScores
-from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy
-from core.jobs.errors import MAX_SEED, ClozelabError, check_range
-from core.jobs.events import Job, Notice, Progress, Steps, quietly
-from core.models.requests import open_model
-from core.storage.compute import AUTO, Compute
+from core.decoding.results import Continuation, Generated, NextToken, Sampled, SampleSet, StepScores
+from core.decoding.strategies import (
+    DEFAULT_STRATEGIES,
+    MAX_NEW_TOKENS,
+    METHODS,
+    NEWER_STRATEGIES,
+    OPTIONS,
+    Prompt,
+    Strategy,
+    parse_strategy,
+)
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Notice, Progress, Steps, last_of, quietly
+from core.jobs.mentions import flag
+from core.jobs.options import Group, Option, Seed
+from core.jobs.requests import Operation, Request
+from core.models.requests import Ablate, ModelName, open_model
+from core.models.units import in_order
+from core.storage.compute import AUTO, ComputeOptions
 
 if TYPE_CHECKING:
     from core.models.model import Model
 
 
+_STRATEGY = (
+    "Such as sample:top-p=0.9,temperature=0.7; or own, for the model's own settings. Each also takes "
+    "stop=TEXT, "
+    "model=M, ablate=L.H and rules=own; a beam, require=TEXT; greedy and sample, draft=M. "
+) + " ".join(
+    f"{method}: {', '.join(name for name, each in OPTIONS.items() if method in each.methods)}."
+    for method in METHODS
+)
+Strategies: TypeAlias = Annotated[
+    tuple[Strategy, ...], Option(_STRATEGY, flag="strategy", given=tuple[str, ...], default=None)
+]
+MaxNewTokens: TypeAlias = Annotated[int, Option("The most tokens to write.", 1, MAX_NEW_TOKENS, "Tokens")]
+Chat: TypeAlias = Annotated[
+    bool,
+    Option(
+        "Put the prompt to a chat model as a message, as it was tuned to expect.", caption="Chat template"
+    ),
+]
+_Prompt: TypeAlias = Annotated[str, Option("The text to continue.", role="text", is_argument=True)]
+_System: TypeAlias = Annotated[
+    str,
+    Option(
+        "Standing instructions. They imply the chat template.",
+        caption="System message",
+        role="text",
+        unset="the template's own",
+    ),
+]
+
+
+def _with_strategies(values: dict[str, Any], usual: Sequence[Strategy]) -> dict[str, Any]:
+    names = values["strategies"] or tuple(map(str, usual))
+    return values | {
+        "names": names,
+        "strategies": tuple(map(parse_strategy, names)),
+        "chat": values["chat"] or bool(values["system"]),
+    }
+
+
 @dataclass(frozen=True)
-class GenerateRequest:
-    model: str
-    prompt: str
-    strategies: tuple[Strategy, ...] = DEFAULT_STRATEGIES
-    max_new_tokens: int = 64
-    min_new_tokens: int = 0
-    seed: int = 0
-    compute: Compute = AUTO
-    chat: bool = False
-    system: str = ""
+class GenerateRequest(Operation):
+    """Continue a prompt under several decoding strategies at once."""
+
+    result = Generated
+    model: ModelName
+    prompt: _Prompt
+    strategies: Strategies = DEFAULT_STRATEGIES
+    max_new_tokens: MaxNewTokens = 64
+    min_new_tokens: Annotated[int, Option("Forbid the end token until then.", 0, MAX_NEW_TOKENS)] = 0
+    seed: Seed = 0
+    compute: ComputeOptions = AUTO
+    chat: Chat = False
+    system: _System = ""
     trees: bool = False
     lenient: bool = False  # a column whose model cannot be used says so, and the others go on
+    ablate: Ablate = ()  # in every column's model, besides its own
+    names: tuple[str, ...] = ()  # the strategies, as the user wrote them
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.as_prompt()
-        check_range("The seed", self.seed, 0, MAX_SEED)
+
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        return cls(**_with_strategies(values, DEFAULT_STRATEGIES))
 
     def as_prompt(self) -> Prompt:
         return Prompt(self.prompt, self.max_new_tokens, self.min_new_tokens, self.chat, self.system)
@@ -69,7 +131,8 @@ class GenerateRequest:
         prompt, lenient = self.as_prompt(), self.lenient and (len(self.models) > 1 or any(differs))
         drafts: dict[str, Model] = {}
         models, strategies, failed = [], [], {}
-        for index, strategy in enumerate(self.strategies):
+        for index, given in enumerate(self.strategies):
+            strategy = replace(given, ablate=in_order(given.ablate + self.ablate))
             try:
                 model = yield from self.open(strategy)
                 drafts |= yield from self.open_drafts(strategy)
@@ -89,18 +152,30 @@ class GenerateRequest:
         if not strategies:
             yield Generated(tuple(failed.values()), 0.0)
             return
+        if not self.lenient:
+            yield from self._explain_chat(any(model.tokenizer.chat for model in models))
+        names = self.names or tuple(map(str, self.strategies))
         for event in generate(models, prompt, strategies, self.seed, trees=self.trees, drafts=drafts):
-            if failed and isinstance(event, Generated):
+            if isinstance(event, Generated):
                 written = iter(event.columns)
                 columns = (failed.get(index) or next(written) for index in range(len(self.strategies)))
-                event = replace(event, columns=tuple(columns))
+                event = Generated(tuple(columns), event.seconds, names)
             yield event
+
+    def _explain_chat(self, is_offered: bool) -> Job:
+        if is_offered and not self.chat:
+            yield Notice(
+                f"The prompt is continued as plain text. Add {flag('chat')} to put it in the model's "
+                "chat template."
+            )
+        elif self.chat and not is_offered:
+            yield Notice("The model has no chat template, so the prompt is used as it is.")
 
 
 @dataclass(frozen=True)
-class ScoreRequest:
-    column: GenerateRequest
-    text: str
+class ScoreRequest(Request):
+    column: Annotated[GenerateRequest, Group()]
+    text: Annotated[str, Option("The continuation to score.", role="text")]
 
     def run(self) -> Job:
         from core.decoding.scoring import score_text
@@ -109,8 +184,8 @@ class ScoreRequest:
 
 
 @dataclass(frozen=True)
-class StepRequest:
-    column: GenerateRequest
+class StepRequest(Request):
+    column: Annotated[GenerateRequest, Group()]
     written: tuple[int, ...]
 
     def run(self) -> Job:
@@ -120,20 +195,41 @@ class StepRequest:
 
 
 @dataclass(frozen=True)
-class CompareRequest:
-    column: GenerateRequest  # its model and its prompt
-    written: tuple[int, ...]
-    strategies: tuple[Strategy, ...]
+class NextTokenRequest(Operation):
+    """Show what each decoding strategy keeps of the next token's distribution."""
+
+    result, ignored_flags = NextToken, ("seed",)
+    model: ModelName
+    prompt: _Prompt
+    strategies: Strategies
+    chat: Chat = False
+    system: _System = ""
+    ablate: Ablate = ()
+    compute: ComputeOptions = AUTO
+    written: tuple[int, ...] = ()  # after the prompt
+    max_new_tokens: int = 2  # a long prompt is cut to leave them room
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        request = cls(**_with_strategies(values, (*DEFAULT_STRATEGIES, *NEWER_STRATEGIES)))
+        if any(each.model or each.ablate or each.draft for each in request.strategies):
+            raise ClozelabError(
+                "The strategies share one distribution here, so leave out model=, ablate= and draft=."
+            )
+        return request
 
     def run(self) -> Job:
+        model = yield from open_model(self.model, self.compute, self.ablate)
         from core.decoding.inspection import compare_step
 
-        model, prompt, _ = yield from self.column.open_column()
-        yield from compare_step(model, prompt, self.strategies, self.written)
+        prompt = Prompt(self.prompt, self.max_new_tokens, chat=self.chat, system=self.system)
+        found = yield from last_of(compare_step(model, prompt, self.strategies, self.written), NextToken)
+        yield replace(found, names=self.names or tuple(map(str, self.strategies)))
 
 
 @dataclass(frozen=True)
-class FilterRequest:
+class FilterRequest(Request):
     scores: StepScores
     strategy: Strategy
 
@@ -144,9 +240,11 @@ class FilterRequest:
 
 
 @dataclass(frozen=True)
-class SamplesRequest:
+class SamplesRequest(Request):
     columns: tuple[GenerateRequest, ...]
-    count: int
+    count: Annotated[
+        int, Option("For each column. Sample i uses the seed plus i.", 2, 500, "Samples", name="samples")
+    ]
     known: tuple[SampleSet | None, ...] = field(default=(), compare=False)  # need not be drawn again
 
     def run(self) -> Job:

@@ -1,9 +1,9 @@
 """What text generation finds."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from core.decoding.strategies import Strategy
 from core.decoding.trace import BeamTree, Reasons
 from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 
 Ending: TypeAlias = Literal[
     "end token", "stop string", "token limit", "every token banned", "phrases missing"
@@ -54,11 +56,48 @@ class Continuation:
 
 
 @dataclass(frozen=True)
-class Generated(Event):
-    """Sent after every step. The last one is the result."""
+class Written:
+    strategy: str
+    text: str
+    ids: list[int]
+    log_probability: float
+    ending: Ending | None
+    reasons: dict[str, Any]
+
+
+def _by_name(reasons: Reasons) -> dict[str, Any]:
+    found = {
+        "contrasts": [[each._asdict() for each in step] for step in reasons.contrasts],
+        "drafts": [each._asdict() for each in reasons.drafts],
+        "alternatives": [each._asdict() for each in reasons.alternatives],
+    }
+    return {name: own for name, own in found.items() if own}
+
+
+@dataclass(frozen=True)
+class Generated(Result):
+    """Sent again after every step."""
 
     columns: tuple[Continuation, ...]
     seconds: float  # spent on decoding, without loading or waiting
+    names: tuple[str, ...] = ()  # of the strategies
+    json_keys = "results seconds"
+
+    @cached_property
+    def results(self) -> list[Written]:
+        return [
+            Written(
+                name, each.text, list(each.ids), each.log_probability, each.ending, _by_name(each.reasons)
+            )
+            for name, each in zip(self.names, self.columns, strict=True)
+        ]
+
+    @property
+    def rows(self) -> Rows:
+        return [
+            {name: value for name, value in vars(each).items() if name not in ("ids", "reasons")}
+            for each in self.results
+        ]
 
 
 @dataclass(frozen=True)
@@ -72,7 +111,7 @@ class StepScores(Event):
     logits: NDArray[np.float32]
     penalised: NDArray[np.float32]
     order: NDArray[np.int64]  # the token ids, most probable first
-    label: Callable[[int], str]
+    labels: tuple[str, ...]  # by id
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,13 +147,47 @@ class Kept:
 
 
 @dataclass(frozen=True)
-class Compared(Event):
+class Band:
+    first: int
+    last: int
+    token: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Truncation:
+    strategy: str
+    kept: int
+    mass: float
+    counts: list[int]
+    chances: list[float] | None
+
+
+@dataclass(frozen=True)
+class NextToken(Result):
     """One distribution in bands of rank: the first tokens one by one, and then ever more together."""
 
     edges: tuple[int, ...]  # band i has the ranks from edges[i] up to edges[i + 1], counted from 0
     labels: tuple[str, ...]  # of each band's most probable token
     masses: tuple[float, ...]
     kept: tuple[Kept, ...]
+    names: tuple[str, ...] = ()  # of the strategies
+    json_keys = "bands strategies"
+
+    @property
+    def bands(self) -> list[Band]:
+        return list(map(Band, (edge + 1 for edge in self.edges), self.edges[1:], self.labels, self.masses))
+
+    @property
+    def strategies(self) -> list[Truncation]:
+        return [
+            Truncation(name, each.count, each.mass, list(each.counts), list(each.chances or ()) or None)
+            for name, each in zip(self.names, self.kept, strict=True)
+        ]
+
+    @property
+    def rows(self) -> Rows:
+        return [{"strategy": each.strategy, "kept": each.kept, "mass": each.mass} for each in self.strategies]
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ _MASKS = (
 
 
 @dataclass(frozen=True)
-class Option:
+class Setting:
     """A number that tunes a strategy. The parser, the checks and the window's editor all read this."""
 
     methods: tuple[Method, ...]
@@ -75,52 +75,54 @@ class Strategy:
 
     method: Method = "greedy"
     width: Annotated[
-        int, Option(_BEAM, 1, 64, 1, "Beam width", "Beam", "How many partial texts are kept.", (1, 2, 4, 8))
+        int, Setting(_BEAM, 1, 64, 1, "Beam width", "Beam", "How many partial texts are kept.", (1, 2, 4, 8))
     ] = 4
     length_penalty: Annotated[
-        float, Option(_BEAM, -10, 10, 0.5, "Length penalty", "Length", _LENGTH_PENALTY, (0, 0.5, 1, 2))
+        float, Setting(_BEAM, -10, 10, 0.5, "Length penalty", "Length", _LENGTH_PENALTY, (0, 0.5, 1, 2))
     ] = 1.0
-    groups: Annotated[int, Option(_BEAM, 1, 64, 1, "Beam groups", "Groups", _GROUPS, (1, 2, 4))] = 1
-    diversity: Annotated[float, Option(_BEAM, 0, 100, 0.5, "Diversity penalty", "Diversity", _DIVERSITY)] = (
+    groups: Annotated[int, Setting(_BEAM, 1, 64, 1, "Beam groups", "Groups", _GROUPS, (1, 2, 4))] = 1
+    diversity: Annotated[float, Setting(_BEAM, 0, 100, 0.5, "Diversity penalty", "Diversity", _DIVERSITY)] = (
         1.0
     )
     alpha: Annotated[
         float,
-        Option(_CONTRASTIVE, 0, 1, 0.1, "Contrastive weight", "Contrastive", _ALPHA, (0, 0.2, 0.4, 0.6, 0.8)),
+        Setting(
+            _CONTRASTIVE, 0, 1, 0.1, "Contrastive weight", "Contrastive", _ALPHA, (0, 0.2, 0.4, 0.6, 0.8)
+        ),
     ] = 0.6
-    k: Annotated[int, Option(_CONTRASTIVE, 1, 64, 1, "Contrastive candidates", "Candidates", _K)] = 4
-    samples: Annotated[int, Option(("mbr",), 2, 64, 1, "MBR samples", "MBR", _SAMPLES, (2, 4, 8, 16))] = 16
+    k: Annotated[int, Setting(_CONTRASTIVE, 1, 64, 1, "Contrastive candidates", "Candidates", _K)] = 4
+    samples: Annotated[int, Setting(("mbr",), 2, 64, 1, "MBR samples", "MBR", _SAMPLES, (2, 4, 8, 16))] = 16
     temperature: Annotated[
         float,
-        Option(SAMPLING, 0, 100, 0.1, "Temperature", "Temperature", _TEMPERATURE, (0.3, 0.7, 1, 1.3, 1.8)),
+        Setting(SAMPLING, 0, 100, 0.1, "Temperature", "Temperature", _TEMPERATURE, (0.3, 0.7, 1, 1.3, 1.8)),
     ] = 1.0
     top_k: Annotated[
-        int, Option(SAMPLING, 0, 10**9, 5, "Top-k", "Top-k", _TOP_K, (2, 5, 20, 100, 1000), "off")
+        int, Setting(SAMPLING, 0, 10**9, 5, "Top-k", "Top-k", _TOP_K, (2, 5, 20, 100, 1000), "off")
     ] = 0
     top_p: Annotated[
-        float, Option(SAMPLING, 0, 1, 0.05, "Top-p", "Top-p", _TOP_P, (0.3, 0.6, 0.8, 0.9, 0.99))
+        float, Setting(SAMPLING, 0, 1, 0.05, "Top-p", "Top-p", _TOP_P, (0.3, 0.6, 0.8, 0.9, 0.99))
     ] = 1.0
     min_p: Annotated[
-        float, Option(SAMPLING, 0, 1, 0.01, "Min-p", "Min-p", _MIN_P, (0.5, 0.2, 0.1, 0.05, 0.01), "off")
+        float, Setting(SAMPLING, 0, 1, 0.01, "Min-p", "Min-p", _MIN_P, (0.5, 0.2, 0.1, 0.05, 0.01), "off")
     ] = 0.0
     typical: Annotated[
-        float, Option(SAMPLING, 0, 1, 0.05, "Typical", "Typical", _TYPICAL, (0.2, 0.5, 0.8, 0.9, 0.95))
+        float, Setting(SAMPLING, 0, 1, 0.05, "Typical", "Typical", _TYPICAL, (0.2, 0.5, 0.8, 0.9, 0.95))
     ] = 1.0
     epsilon: Annotated[
-        float, Option(SAMPLING, 0, 1, 1e-4, "Epsilon", "Epsilon", _EPSILON, (0.02, 3e-3, 9e-4, 3e-4), "off")
+        float, Setting(SAMPLING, 0, 1, 1e-4, "Epsilon", "Epsilon", _EPSILON, (0.02, 3e-3, 9e-4, 3e-4), "off")
     ] = 0.0
     eta: Annotated[
-        float, Option(SAMPLING, 0, 1, 1e-4, "Eta", "Eta", _ETA, (0.02, 4e-3, 9e-4, 3e-4), "off")
+        float, Setting(SAMPLING, 0, 1, 1e-4, "Eta", "Eta", _ETA, (0.02, 4e-3, 9e-4, 3e-4), "off")
     ] = 0.0
-    lookahead: Annotated[int, Option(DRAFTING, 1, 32, 1, "Drafted tokens", "Drafts", _LOOKAHEAD)] = 4
+    lookahead: Annotated[int, Setting(DRAFTING, 1, 32, 1, "Drafted tokens", "Drafts", _LOOKAHEAD)] = 4
     repetition_penalty: Annotated[
         float,
-        Option(METHODS, 0.01, 100, 0.1, "Repetition penalty", "Penalty", _PENALTY, (1, 1.1, 1.3, 1.6, 2)),
+        Setting(METHODS, 0.01, 100, 0.1, "Repetition penalty", "Penalty", _PENALTY, (1, 1.1, 1.3, 1.6, 2)),
     ] = 1.0
     no_repeat_ngram: Annotated[
-        int, Option(METHODS, 0, 100, 1, "N-gram ban", "Ban", _BAN, (0, 4, 3, 2, 1), "off")
+        int, Setting(METHODS, 0, 100, 1, "N-gram ban", "Ban", _BAN, (0, 4, 3, 2, 1), "off")
     ] = 0
-    masks: Annotated[int, Option(METHODS, 1, 32, 1, "Appended masks", "Masks", _MASKS)] = 3
+    masks: Annotated[int, Setting(METHODS, 1, 32, 1, "Appended masks", "Masks", _MASKS)] = 3
     stop: tuple[str, ...] = ()
     require: tuple[str, ...] = ()  # phrases that a beam's result must have
     draft: str = ""  # a small model that proposes the tokens
@@ -191,10 +193,10 @@ class Strategy:
         return f"{method}:{','.join(shown)}" if shown else method
 
 
-OPTIONS: dict[str, Option] = {
+OPTIONS: dict[str, Setting] = {
     name.replace("_", "-"): replace(get_args(hint)[1], field=name, whole=get_args(hint)[0] is int)
     for name, hint in Strategy.__annotations__.items()
-    if isinstance(next(reversed(get_args(hint)), None), Option)
+    if isinstance(next(reversed(get_args(hint)), None), Setting)
 }
 FILTERS = tuple(name for name, option in OPTIONS.items() if option.methods == SAMPLING)  # in their order
 OWN = Strategy(own=True, own_rules=True)
@@ -225,7 +227,6 @@ class Prompt:
     system: str = ""
 
     def __post_init__(self) -> None:
-        check_range("max-new-tokens", self.max_new_tokens, 1, MAX_NEW_TOKENS)
         check_range("min-new-tokens", self.min_new_tokens, 0, self.max_new_tokens)
 
 
@@ -268,7 +269,7 @@ def parse_strategy(text: str) -> Strategy:
     return Strategy(**values)
 
 
-def _number(option: Option, text: str) -> float:
+def _number(option: Setting, text: str) -> float:
     try:
         return int(text) if option.whole else float(text)
     except ValueError:

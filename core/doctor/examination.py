@@ -34,13 +34,13 @@ def examine(device_name: str) -> Job:
         wanted, checks = list(trials(Samples(Path(folder)), device.type)), list[Check]()
         system = _describe(device)
         for trial in wanted:
-            yield Report(device.type, system, tuple(checks), len(wanted) + 1)
+            yield Report(device.type, system, list(checks), len(wanted) + 1)
             checks.append(
                 (yield from compare(trial, device_name, Progress(trial.name, len(checks), len(wanted))))
             )
     problems = [each.text for each in report_fallbacks() if isinstance(each, Notice)]
     checks.append(Check("Fast paths", not problems, " ".join(problems) or "each gave the plain answer"))
-    yield Report(device.type, system, tuple(checks), len(checks))
+    yield Report(device.type, system, list(checks), len(checks))
 
 
 def compare(trial: Trial, device: str, progress: Progress) -> Steps[Check]:
@@ -61,7 +61,7 @@ def compare(trial: Trial, device: str, progress: Progress) -> Steps[Check]:
 
 
 def numbers_of(job: Job, progress: Progress) -> Steps[np.ndarray]:
-    """Those of every training step, and of the last event of each other kind."""
+    """The numbers in every training step's event, and in the last event of each other kind."""
     kept = {}
     try:
         for event in job:

@@ -1,9 +1,10 @@
 """The doctor's report."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
-from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 
 
 @dataclass(frozen=True)
@@ -14,19 +15,25 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Report(Event):
+class Report(Result):
     """Sent again after each check. It holds nothing of the user's, so it can go into a bug report."""
 
     device: str
     system: Mapping[str, str]
-    checks: tuple[Check, ...]
+    checks: list[Check]
     total: int
+    json_keys = "device passed checks system"
+
+    @property
+    def rows(self) -> Rows:
+        return list(map(asdict, self.checks))
 
     @property
     def passed(self) -> bool:
         return all(each.passed for each in self.checks)
 
-    def __str__(self) -> str:
+    @property
+    def text(self) -> str:
         failed = sum(not each.passed for each in self.checks)
         verdict = f"{failed} of {self.total} checks failed." if failed else f"All {self.total} checks passed."
         return "\n".join(

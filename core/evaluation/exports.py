@@ -10,6 +10,7 @@ from core.evaluation.metrics.definitions import Measured
 from core.evaluation.statistics.resampling import interval
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress
+from core.jobs.requests import request_for
 from core.jobs.wording import counted
 
 
@@ -68,3 +69,8 @@ def write_ratings(comparison: Comparison, criterion: Criterion, ratings: Ratings
     outputs = ("system a", "output a", "system b", "output b") if is_pair else ("system", "output")
     references = (f"reference {number + 1}" for number in range(most))
     yield from _write(path, ("item", "input", *references, *outputs, "rater", criterion.name), rows)
+
+
+WriteResultsRequest = request_for(write_results)
+WriteScoresRequest = request_for(write_scores)
+WriteRatingsRequest = request_for(write_ratings)

@@ -11,6 +11,7 @@ from core.data.files.text import read_text
 from core.evaluation.comparison import Comparison, Item, one_line
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.requests import request_for
 from core.jobs.wording import counted, distinct_names, listed
 from core.storage.files import staged_folder
 from core.storage.paths import dated_name
@@ -72,7 +73,7 @@ def from_line_files(
 
 
 def write_line_files(comparison: Comparison, parent: Path) -> Job:
-    """Into a new folder, so that no file is replaced."""
+    """Writes the texts into a new folder, one file for each system."""
     items, files = comparison.items, dict[str, Sequence[str | None]]()
     if any(item.input for item in items):
         files["inputs"] = [item.input for item in items]
@@ -99,3 +100,6 @@ def write_line_files(comparison: Comparison, parent: Path) -> Job:
         yield Notice(
             "A missing output or reference is an empty line, which other tools count and Clozelab does not."
         )
+
+
+WriteLineFilesRequest = request_for(write_line_files)

@@ -8,18 +8,19 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from core.data.catalogue import PUBLIC
 from core.data.options import check_encoding
 from core.experiments.kinds import KINDS, TASK_NAMES, ExperimentKind
-from core.jobs.errors import MAX_SEED, ClozelabError, check_range
+from core.jobs.errors import ClozelabError
+from core.jobs.options import MAX_SEED, HasOptions, Option
 from core.jobs.wording import counted
 from core.models.new.shapes import SIZES
 from core.storage.converting import from_json
 from core.storage.files import read_json, read_versioned_json, write_json
 from core.training.finetuning.mixing import MIXINGS
-from core.training.recipe import Recipe
+from core.training.recipe import LearningRate, Recipe
 from resources import resource_path
 
 FORMAT = 1
@@ -44,38 +45,39 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(HasOptions):
     kind: str
     datasets: tuple[Dataset, ...]
     models: tuple[str, ...] = ()
-    seeds: int = 3
-    first_seed: int = 0
-    epochs: float = 3.0
-    least_steps: int = 0  # so that a small data set is not hardly trained on
-    batch_size: int = 16
-    learning_rate: float | None = None
+    seeds: Annotated[int, Option("Every arm is trained this often. More can be added later.", 1, 100)] = 3
+    first_seed: Annotated[int, Option("The others follow it.", 0, MAX_SEED - 100)] = 0
+    epochs: Annotated[float, Option("Passes over the labelled data.", 0, 10**6)] = 3.0
+    least_steps: Annotated[
+        int, Option("A small data set gets more epochs, to reach this.", 0, 10**7, "Fewest steps")
+    ] = 0
+    batch_size: Annotated[int, Option("Examples in one step.", 1, 65_536)] = 16
+    learning_rate: LearningRate = None
     freeze: str = "none"
     corpus: str = ""  # unlabelled text
-    text_steps: int = 300  # on it
+    text_steps: Annotated[
+        int, Option("Of MLM or pre-training, on the unlabelled text.", 1, caption="Steps on it")
+    ] = 300
     size: str = "tiny"
-    pretrain_each_seed: bool = False
+    pretrain_each_seed: Annotated[
+        bool, Option("Otherwise the seeds vary only the fine-tuning.", caption="Pre-train for each seed")
+    ] = False
     mixing: str = "proportional"
     amounts: tuple[int, ...] = ()
-    keep_all: bool = False  # the models of every seed, and not only of the first
-    encoding: str | None = None  # of the user's own files; by default it is guessed
+    keep_all: Annotated[
+        bool, Option("Otherwise only the first seed's stay on disk.", caption="Keep every seed's models")
+    ] = False
+    encoding: Annotated[str | None, Option("Of your own files, such as cp1252.", unset="guessed")] = None
 
     def __post_init__(self) -> None:
         for name, options in (("kind", KINDS), ("mixing", MIXINGS), ("size", SIZES)):
             if getattr(self, name) not in options:
                 raise ClozelabError(f"The {name} must be one of: {', '.join(options)}.")
-        ranges = {
-            "seeds": (1, 100),
-            "first_seed": (0, MAX_SEED - 100),
-            "least_steps": (0, 10**7),
-            "text_steps": (1, 10**9),
-        }
-        for name, (lowest, highest) in ranges.items():
-            check_range(name, getattr(self, name), lowest, highest)
+        super().__post_init__()
         check_encoding(self.encoding)
         self.recipe(0)
         self._check_parts(self.about)
@@ -127,7 +129,7 @@ class Design:
 
     @property
     def fingerprint(self) -> str:
-        """More seeds, or keeping more models, is still the same experiment."""
+        """A hash of the design, without the number of seeds and which models are kept."""
         usual = {each.name: each.default for each in fields(self)} | {
             "seeds": self.seeds,
             "keep_all": self.keep_all,
@@ -179,14 +181,14 @@ def design_of(stored: object) -> Design:
 
 
 def is_design_file(path: Path) -> bool:
-    """As against a file of data, which may be JSON too, and far too large to parse here."""
+    """Whether it is an experiment's file, and not JSON data, which may be too large to parse."""
     with suppress(OSError, ClozelabError):
         return path.stat().st_size <= _MOST_BYTES and {"format", "experiment"} <= read_json(path).keys()
     return False
 
 
 def read_design(path: Path) -> Design:
-    """Its files are found from its own folder."""
+    """Reads an experiment's file. Its paths are relative to its own folder."""
     stored = read_versioned_json(path, FORMAT)
     try:
         design = design_of(stored.get("experiment"))
@@ -196,7 +198,7 @@ def read_design(path: Path) -> Design:
 
 
 def save_design(design: Design, path: Path) -> None:
-    """To a file that the user named. It may replace an experiment, but nothing else."""
+    """Saves to a file that the user named, which may replace only another experiment."""
     if path.exists() and not is_design_file(path):
         raise ClozelabError(f"{path} is already there, and is not an experiment. Choose another name.")
     write_design(design, path)
@@ -214,7 +216,7 @@ def write_design(design: Design, path: Path) -> None:
 
 @cache
 def presets() -> Mapping[str, Mapping[str, Design]]:
-    """By kind, and then "quick" or "thorough", which lists only where it differs."""
+    """The preset designs, by kind and then by "quick" or "thorough"."""
     return {
         kind: {
             depth: design_of({"kind": kind} | own["quick"] | own[depth]) for depth in ("quick", "thorough")

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, stdev, variance
 from typing import NamedTuple
@@ -15,11 +15,12 @@ from core.experiments.blueprint import Contrast, blueprint_of, runs_of
 from core.experiments.design import Design
 from core.experiments.store import Score, Store
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 from core.jobs.wording import counted
 
 
-class Result(NamedTuple):
+class SeedScores(NamedTuple):
     metric: str
     values: Mapping[int, float]  # by seed
     examples: int
@@ -53,14 +54,82 @@ class RunState(NamedTuple):
         return self.status in ("finished", "diverged")
 
 
+@dataclass(frozen=True)
+class ArmResult:
+    arm: str
+    condition: str
+    metric: str
+    mean: float
+    deviation: float | None
+    values: list[float]
+    examples: int
+
+
+@dataclass(frozen=True)
+class Difference:
+    arm: str
+    control: str
+    condition: str
+    difference: float
+    margin: float
+    clear: bool
+
+
+@dataclass(frozen=True)
+class StageRun:
+    stage: str
+    seed: int
+    run: Path
+
+
 @dataclass(frozen=True, eq=False)
-class Findings(Event):
+class Findings(Result):
     design: Design
-    results: Mapping[tuple[str, str], Result]  # by arm and condition
+    scores: Mapping[tuple[str, str], SeedScores]  # by arm and condition
     gaps: Sequence[Gap]
     sentence: str
-    is_complete: bool
-    runs: Mapping[tuple[str, int], RunState]  # those that were begun, by stage and seed
+    complete: bool
+    states: Mapping[tuple[str, int], RunState]  # of the runs that were begun, by stage and seed
+    json_keys = "folder complete sentence results differences runs"
+
+    @property
+    def folder(self) -> Path:
+        return Store(self.design).folder
+
+    @property
+    def results(self) -> list[ArmResult]:
+        return [
+            ArmResult(
+                *cell, each.metric, each.mean, each.deviation, list(each.values.values()), each.examples
+            )
+            for cell, each in self.scores.items()
+        ]
+
+    @property
+    def differences(self) -> list[Difference]:
+        return [
+            Difference(
+                gap.contrast.arm,
+                gap.contrast.control,
+                gap.contrast.condition,
+                gap.difference,
+                min(gap.margin, 2),
+                gap.is_clear,
+            )
+            for gap in self.gaps
+        ]
+
+    @property
+    def runs(self) -> list[StageRun]:
+        return [StageRun(*key, each.folder) for key, each in self.states.items()]
+
+    @property
+    def rows(self) -> Rows:
+        return list(map(asdict, self.results))
+
+    @property
+    def interruption(self) -> str:
+        return "" if self.complete else "The experiment is paused. The same command goes on with it."
 
 
 def gap_between(contrast: Contrast, ours: Sequence[Score], theirs: Sequence[Score]) -> Gap:
@@ -117,8 +186,8 @@ def sentence_of(gaps: Sequence[Gap]) -> str:
     return f"{text[:1].upper()}{text[1:]}." if text else ""
 
 
-def _doubts(design: Design, runs: Iterable[RunState]) -> list[str]:
-    """What the margins do not cover."""
+def _caveats(design: Design, runs: Iterable[RunState]) -> list[str]:
+    """Caveats that the confidence intervals do not cover."""
     doubts = []
     if design.seeds == 1:
         doubts.append("one seed, so the luck of training is not counted")
@@ -135,7 +204,7 @@ def review(design: Design) -> Findings:
     for score in store.scores():
         by_cell[score.arm, score.condition].append(score)
     results = {
-        cell: Result(own[0].metric, {each.seed: each.value for each in own}, own[0].examples)
+        cell: SeedScores(own[0].metric, {each.seed: each.value for each in own}, own[0].examples)
         for cell, own in by_cell.items()
     }
     is_complete = all(len(by_cell[check.arm, check.condition]) == design.seeds for check in blueprint.checks)
@@ -152,6 +221,6 @@ def review(design: Design) -> Findings:
     sentence = sentence_of(gaps)
     if sentence and not is_complete:
         sentence = f"So far: {sentence}"
-    elif sentence and (doubts := _doubts(design, runs.values())):
+    elif sentence and (doubts := _caveats(design, runs.values())):
         sentence = f"{sentence[:-1]} ({'; '.join(doubts)})."
     return Findings(design, results, gaps, sentence, is_complete, runs)

@@ -48,8 +48,8 @@ class _Dot(NamedTuple):
         )
 
 
-def _dots(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
-    """About as many of each of the commonest classes."""
+def _plotted_texts(examples: Sequence[Example], task: str, most: int) -> list[_Dot]:
+    """The texts to plot: about equally many of each of the commonest classes."""
     if task == "tagging":
         dots = [
             _Dot(each, tag.removeprefix("B-").removeprefix("I-"), at)
@@ -128,7 +128,7 @@ def draw_maps(design: Design, stage_key: str, data: Sequence[int], compute: Comp
     dots, sets = list[_Dot](), list[str]()
     tests = without_translations([splits[index].test for index in data])
     for index, test in zip(data, tests, strict=True):
-        own = _dots(test, design.datasets[index].task, _POINTS // len(data))
+        own = _plotted_texts(test, design.datasets[index].task, _POINTS // len(data))
         dots, sets = dots + own, sets + [design.datasets[index].title] * len(own)
     usual = usual_spellings(dot.label for dot in dots)
     classes, projections = [usual[dot.label] for dot in dots], []

@@ -1,41 +1,106 @@
 """What can be asked of a transfer experiment."""
 
+import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 from core.data.catalogue import fetch_source
-from core.experiments.design import Design
-from core.experiments.findings import review
+from core.data.options import Encoding
+from core.experiments.design import Design, presets, read_design, save_design
+from core.experiments.findings import Findings, review
+from core.experiments.kinds import KINDS
 from core.experiments.results import CurvesRead
-from core.experiments.store import Store
+from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job
-from core.storage.compute import AUTO, Compute
+from core.jobs.events import Control, Job, ModelNeeded
+from core.jobs.mentions import flag
+from core.jobs.options import Group, Option
+from core.jobs.requests import Operation, Request, Result, TrainingRequest, request_for
+from core.storage.compute import AUTO, Compute, ComputeOptions
 from core.storage.runs import Run
-from core.training.events import Control
+
+
+class _DesignOptions:
+    file: Annotated[str, Option(f"An experiment's file, or a preset: {', '.join(KINDS)}.", is_argument=True)]
+    thorough: Annotated[bool, Option("Of a preset, the thorough one.")] = False
+    seeds: Annotated[int | None, Option("How often every arm is trained. More can be added later.")] = None
+    first_seed: Annotated[int | None, Option("The first seed. The others follow it.", name="seed")] = None
+    encoding: Encoding = None
+
+
+def _design(file: str, thorough: bool, **changes: Any) -> Design:
+    if (path := Path(os.path.expanduser(file))).is_file():  # noqa: PTH111 - pathlib raises on an unknown user
+        if thorough:
+            raise ClozelabError(
+                f"{flag('thorough')} works only with a preset. Remove it, or name a preset and not a file."
+            )
+        design = read_design(path)
+    elif file in KINDS:
+        design = presets()[file]["thorough" if thorough else "quick"]
+    else:
+        raise ClozelabError(f"{file} is not a file, nor one of the presets: {', '.join(KINDS)}.")
+    return replace(design, **{name: value for name, value in changes.items() if value is not None})
 
 
 @dataclass(frozen=True)
-class ExperimentRequest:
-    """Runs what is not yet done, and ends with the `Findings`."""
+class _DesignRequest(Operation):
+    design: Annotated[Design, Group(_DesignOptions)]
 
-    design: Design
-    compute: Compute = AUTO
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        return cls(**values | {"design": _design(**values["design"])})
+
+    def as_options(self) -> dict[str, Any]:
+        """A design that is no preset is named by the file in its own folder."""
+        depths = [depth for depth, preset in presets()[self.design.kind].items() if preset == self.design]
+        file = self.design.kind if depths else str(Store(self.design).folder / DESIGN)
+        return super().as_options() | {"design": {"file": file, "thorough": depths[:1] == ["thorough"]}}
+
+
+@dataclass(frozen=True)
+class ExperimentRequest(_DesignRequest, TrainingRequest):
+    """Run a transfer experiment, or go on with one."""
+
+    result = Findings
+    compute: ComputeOptions = AUTO
+    start_over: Annotated[bool, Option("First delete its runs and scores.")] = False
 
     @property
     def title(self) -> str:
         return self.design.title
 
     def run(self, control: Control | None = None) -> Job:
+        if self.start_over:
+            Store(self.design).delete()
+        yield from map(ModelNeeded, () if review(self.design).complete else self.design.models)
         from core.experiments.running import run_experiment
 
         yield from run_experiment(self.design, self.compute, control or Control())
 
 
+@dataclass(frozen=True)
+class ExperimentSaved(Result):
+    file: Path
+
+
+@dataclass(frozen=True)
+class SaveExperimentRequest(_DesignRequest):
+    """Write an experiment's file, to be edited or shared, and run nothing."""
+
+    result = ExperimentSaved
+    to: Annotated[Path, Option("The file to write.", is_argument=True)]
+
+    def run(self) -> Job:
+        save_design(self.design, self.to)
+        yield ExperimentSaved(self.to)
+
+
 def look_up(design: Design) -> Job:
     findings, histories = review(design), {}
     yield findings
-    for key, state in findings.runs.items():
+    for key, state in findings.states.items():
         with suppress(ClozelabError, OSError):
             histories[key] = Run.open(state.folder).metrics()
     yield CurvesRead(design, histories)
@@ -53,7 +118,7 @@ def fetch_sources(design: Design) -> Job:
 
 
 @dataclass(frozen=True)
-class CostRequest:
+class CostRequest(Request):
     of: ExperimentRequest
 
     def run(self) -> Job:
@@ -63,7 +128,7 @@ class CostRequest:
 
 
 @dataclass(frozen=True)
-class MapRequest:
+class MapRequest(Request):
     """Test texts as one arm's first model saw them, before and after its training."""
 
     design: Design
@@ -75,3 +140,8 @@ class MapRequest:
         from core.experiments.maps import draw_maps
 
         yield from draw_maps(self.design, self.stage, self.data, self.compute)
+
+
+LookUpRequest = request_for(look_up)
+StartOverRequest = request_for(start_over)
+FetchSourcesRequest = request_for(fetch_sources)

@@ -15,7 +15,7 @@ from core.experiments.stages import request_of
 from core.experiments.store import DESIGN, Store, remove_run
 from core.experiments.testing import load_for_test, score_majority, score_model
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.events import Control, Job, Notice, Progress, Steps
 from core.models.checkpoints import read_config
 from core.models.config import Kind
 from core.models.sources.catalogue import model_title
@@ -24,7 +24,7 @@ from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.registry import TASKS
 from core.tasks.spec import task_folder
-from core.training.events import Control, Paused, RunStarted, Trained
+from core.training.events import Paused, RunStarted, Trained
 from core.training.requests import ResumeRequest
 from core.training.resuming import OVER
 
@@ -37,7 +37,7 @@ def run_experiment(design: Design, compute: Compute, control: Control) -> Job:
     store = Store(design)
     with store.held():
         store.check_data()
-        if not review(design).is_complete:
+        if not review(design).complete:
             check_models(design)
             for source in design.sources:
                 yield from fetch_source(source)
@@ -61,7 +61,7 @@ def check_models(design: Design) -> None:
 
 
 def _without_repeats(job: Job) -> Job:
-    """Every run would say the same things, and only its warnings matter here."""
+    """A run's events, without the notices that every run would repeat."""
     said = set()
     with closing(job):
         for event in job:

@@ -46,7 +46,7 @@ def words_in(text: str) -> list[str]:
 
 
 def _content(example: Example, form: DataForm) -> str:
-    """Equal for texts that differ only in case, spacing or punctuation. Questions go with their context."""
+    """A key for duplicates, which ignores case, spacing and punctuation. A question's is its context."""
     text = form.context(example) or f"{example.text} {example.pair or ''}"
     return "".join(words_in(text)) or text.strip()
 
@@ -75,7 +75,7 @@ def _read(design: Design, dataset: Dataset, sources: Iterable[str]) -> Steps[lis
 
 
 def _shuffled(groups: Iterable[str], seed: int = 0) -> list[str]:
-    """By their hashes, so that two files of the same sentences agree whatever their order."""
+    """The examples in the order of their hashes, so that two files of the same sentences agree."""
     return sorted(
         groups, key=lambda group: hashlib.sha256(f"{seed} {group}".encode(errors="replace")).digest()
     )
@@ -112,7 +112,7 @@ def _divide(design: Design, dataset: Dataset, *, is_target: bool) -> Steps[list[
 
 
 def _leave_out_overlap(design: Design, divided: Sequence[list[list[_Keyed]]]) -> Steps[None]:
-    """Test text leaves training and validation, and then validation text leaves training."""
+    """Removes test texts from training and validation, and validation texts from training."""
     removed = Counter[str]()
     for held in (2, 1):
         texts = {row.content for parts in divided for row in parts[held]}
@@ -183,8 +183,10 @@ def _check(design: Design, index: int, splits: Sequence[Split]) -> Steps[None]:
             raise ClozelabError(f"{dataset.title}: {error}") from error
 
 
-def some_of(examples: Sequence[Example], amount: int, seed: int, *, by_class: bool) -> list[Example]:
-    """With each class in proportion, and at least once. A larger amount includes every smaller one."""
+def stratified_sample(
+    examples: Sequence[Example], amount: int, seed: int, *, by_class: bool
+) -> list[Example]:
+    """A stratified sample with every class in it. A larger sample includes each smaller one."""
     labels = [each.label * by_class for each in examples]
     sizes, drawn, turns = Counter(labels), Counter[str](), {}
     for index in map(int, _shuffled(map(str, range(len(examples))), seed)):

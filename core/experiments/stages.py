@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from core.data.catalogue import source_path
 from core.data.corpora.documents import Source
@@ -15,24 +16,30 @@ from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.experiments.blueprint import Stage
 from core.experiments.design import Design
-from core.experiments.splitting import Split, some_of, without_test_text
+from core.experiments.splitting import Split, stratified_sample, without_test_text
 from core.experiments.store import Store, as_line, write_lines
 from core.jobs.events import Steps
+from core.jobs.requests import TrainingRequest
 from core.models.new.shapes import SIZES
 from core.storage.compute import Compute
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, MultitaskRequest, TrainingRequest
+from core.training.requests import FinetuneRequest, MultitaskRequest
 
 _VALIDATIONS = 6  # each may save the model, which for a large one takes longer than the steps between
 _MLM_LENGTH = 64
 _MLM_VALIDATION = 0.05
 
+# Arms must differ only in what the design names, so no default may follow their data.
+_AS_DESIGNED: dict[str, Any] = {"fits_recipe": False, "calibrates": False, "compares": False}
+
 
 def training_examples(design: Design, stage: Stage, split: Split, seed: int) -> Sequence[Example]:
     if stage.amount is None:
         return split.training
-    return some_of(split.training, stage.amount, seed, by_class=design.datasets[0].task == "classification")
+    return stratified_sample(
+        split.training, stage.amount, seed, by_class=design.datasets[0].task == "classification"
+    )
 
 
 def recipe_of(design: Design, stage: Stage, examples: int, seed: int) -> Recipe:
@@ -92,7 +99,15 @@ def request_of(
             return replace(pretraining_of(design, stage, text, seed, compute), out=out)
         recipe = recipe_of(design, stage, 0, seed)
         return FinetuneRequest(
-            model, text, (), _MLM_VALIDATION, recipe=recipe, out=out, compute=compute, task="mlm", defaults=1
+            model,
+            text,
+            (),
+            _MLM_VALIDATION,
+            recipe=recipe,
+            out=out,
+            compute=compute,
+            task="mlm",
+            **_AS_DESIGNED,
         )
     parts = []
     for index in stage.data:
@@ -103,10 +118,9 @@ def request_of(
             for name, examples in zip(names, (training, splits[index].validation), strict=True)
         )
         recipe = recipe_of(design, stage, len(training), seed)
-        # Arms must differ only in what the design names, so no default may follow their data.
         parts.append(
             FinetuneRequest(
-                model, train, (validation,), recipe=recipe, compute=compute, task=task, defaults=1
+                model, train, (validation,), recipe=recipe, compute=compute, task=task, **_AS_DESIGNED
             )
         )
     return (

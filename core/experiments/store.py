@@ -66,7 +66,7 @@ class Store:
         write_json(self.folder / _PROGRESS, self._progress() | {"data": checksums})
 
     def check_data(self) -> None:
-        """Scores are of the files as they were. One that is gone does not make them wrong."""
+        """Refuses data files that have changed since the scores were made. A missing one is allowed."""
         for source, earlier in zip(self.design.sources, self._checksums(), strict=False):
             if (path := source_path(source)).exists() and source_checksum(path) != earlier:
                 raise ClozelabError(
@@ -134,12 +134,12 @@ def write_lines(path: Path, lines: Iterable[str]) -> Path:
 
 
 def as_line(example: Example, task: str) -> str:
-    """In the form that the task's reader takes."""
+    """An example as a line that the task's reader takes."""
     return json.dumps(TASKS[task].form.write(example), ensure_ascii=False)
 
 
 def begun_designs() -> list[Design]:
-    """The latest first."""
+    """The experiments that have been started, the latest first."""
     designs = []
     for path in sorted(experiments_folder().glob(f"*/{DESIGN}"), key=lambda path: -path.stat().st_mtime_ns):
         with suppress(ClozelabError, OSError):

@@ -24,7 +24,7 @@ PARTS = 20
 
 
 def _parts(examples: Sequence[Example], task: str) -> list[list[int]]:
-    """For each part, the examples outside it. The questions about one context stay together."""
+    """Jackknife samples: the test set without each part in turn. Questions stay with their context."""
     groups: dict[object, int] = {}
     numbers = [
         groups.setdefault(TASKS[task].form.context(each) or index, len(groups))
@@ -65,7 +65,7 @@ def score_model(
 
 
 def score_majority(check: ArmTest, seed: int, source: Split, examples: Sequence[Example]) -> Steps[Score]:
-    """Always answering with the source's commonest class."""
+    """The majority-class baseline, with the source's commonest class."""
     counts = Counter(each.label for each in source.training)
     classes = in_order(counts)
     matched = yield from quietly(match_labels(in_order(each.label for each in examples), classes))

@@ -137,7 +137,7 @@ def _score(model: Model, prediction_site: PredictionSite, tokens: list[int], vec
 def _occlude(
     score: Callable[[Tensor], Tensor], actual: Tensor, bare: Tensor, near: int, result: Influence
 ) -> Steps[Influence]:
-    drops, words, size = list(result.occlusion), result.words, max(1, BATCH_TOKENS // len(actual))
+    drops, words, size = list(result.occlusion), result.inputs, max(1, BATCH_TOKENS // len(actual))
     order = [index for index, word in enumerate(words) if word.positions]
     # The words nearest to the mask matter most, and in a long text they should not have to wait.
     order.sort(key=lambda index: abs(words[index].positions[0] - near))
@@ -162,7 +162,7 @@ def _follow_gradients(
         if estimate:
             shares = (
                 float(estimate.shares[list(word.positions)].sum()) if word.positions else None
-                for word in result.words
+                for word in result.inputs
             )
             result = replace(
                 result, gradients=tuple(shares), evaluations=estimate.evaluations, settled=estimate.settled

@@ -1,6 +1,7 @@
 """What looking inside a model finds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 from core.probing.results import MaskResult, Prediction
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -74,9 +77,56 @@ class AttentionMap:
 
 
 @dataclass(frozen=True, eq=False)
-class Attended(Event):
+class Attended(Result):
+    """Arrays are [layers, heads, queries, keys]. Only an encoder-decoder has the last three keys."""
+
     model: str
     maps: tuple[AttentionMap, ...]
+    json_keys = "tokens weights output_tokens decoder_weights cross_weights"
+
+    @property
+    def tokens(self) -> list[str]:
+        return list(self.maps[0].queries)
+
+    @property
+    def weights(self) -> Floats:
+        return self.maps[0].weights
+
+    @property
+    def output_tokens(self) -> list[str] | None:
+        return list(self.maps[1].queries) if self.maps[1:] else None
+
+    @property
+    def decoder_weights(self) -> Floats | None:
+        return self.maps[1].weights if self.maps[1:] else None
+
+    @property
+    def cross_weights(self) -> Floats | None:
+        return self.maps[2].weights if self.maps[1:] else None
+
+    @property
+    def rows(self) -> Rows:
+        return [
+            {"attention": each.title, "layer": layer + 1, "head": head + 1}
+            | {habit.lower(): float(values[layer, head]) for habit, values in each.habits.items()}
+            for each in self.maps
+            for layer, head in np.ndindex(each.weights.shape[:2])
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class HiddenStates(Result):
+    tokens: list[str]
+    states: Floats  # [layers + 1, tokens, width]; or, at a site, [layers, tokens, width]
+    site: str | None
+
+    @property
+    def rows(self) -> Rows:
+        first = int(self.site not in (None, "input"))
+        return [
+            {"token": token} | {f"norm {layer}": float(norm) for layer, norm in enumerate(norms, first)}
+            for token, norms in zip(self.tokens, np.linalg.norm(self.states, axis=2).T, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,25 +168,49 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Influence(Event):
+class Attribution:
+    word: str
+    occlusion: float | None
+    gradients: float | None
+
+
+@dataclass(frozen=True)
+class Influence(Result):
     """What each word adds to one prediction's score. Sent again as more is known."""
 
     mask: MaskResult
     target: Prediction
-    words: tuple[Word, ...]
+    inputs: tuple[Word, ...]
     # None at a word that is itself masked, and where the work has not yet come.
     occlusion: tuple[float | None, ...]
     gradients: tuple[float | None, ...]
     baseline: float  # the score with every word taken away
-    foil: Prediction | None = None
+    against: Prediction | None = None  # the foil
     word: str | None = None  # that gives the target when it is typed in the gap
     evaluations: int = 0  # of the gradient
     settled: bool = False
+    json_keys = "answer foil score baseline completeness_error words"
+
+    @property
+    def answer(self) -> str:
+        return self.target.label
+
+    @property
+    def foil(self) -> str | None:
+        return self.against.label if self.against else None
+
+    @property
+    def words(self) -> list[Attribution]:
+        return list(map(Attribution, (each.text for each in self.inputs), self.occlusion, self.gradients))
+
+    @property
+    def rows(self) -> Rows:
+        return list(map(asdict, self.words))
 
     @property
     def score(self) -> float:
         """log P(target); or, against a foil, logit(target) − logit(foil)."""
-        return self.target.log_probability - (self.foil.log_probability if self.foil else 0.0)
+        return self.target.log_probability - (self.against.log_probability if self.against else 0.0)
 
     @property
     def completeness_error(self) -> float:
@@ -146,7 +220,7 @@ class Influence(Event):
     @property
     def measure(self) -> str:
         target = f"“{self.target.label}”"
-        return f"logit({target}) − logit(“{self.foil.label}”)" if self.foil else f"log P({target})"
+        return f"logit({target}) − logit(“{self.against.label}”)" if self.against else f"log P({target})"
 
     @property
     def summary(self) -> str:
@@ -158,10 +232,38 @@ class Influence(Event):
 
 
 @dataclass(frozen=True)
-class LayersRead(Event):
+class RankedToken:
+    token: str
+    probability: float
+    rank: int | None
+
+
+def _ranked(predictions: Sequence[Prediction]) -> list[RankedToken]:
+    return [RankedToken(each.label, each.probability, each.rank) for each in predictions]
+
+
+@dataclass(frozen=True)
+class LayersRead(Result):
     """The head's prediction from the input vectors, and from the output of each block."""
 
-    layers: tuple[tuple[Prediction, ...], ...]
-    winner: tuple[Prediction, ...]  # the final prediction, at each layer
+    per_layer: tuple[tuple[Prediction, ...], ...]
+    of_winner: tuple[Prediction, ...]  # the final prediction, at each layer
     original: tuple[Prediction, ...]  # empty for a typed mask
-    foil: tuple[Prediction, ...] = ()
+    of_foil: tuple[Prediction, ...] = ()
+    json_keys = "layers winner foil"
+
+    @property
+    def layers(self) -> list[list[RankedToken]]:
+        return list(map(_ranked, self.per_layer))
+
+    @property
+    def winner(self) -> list[RankedToken]:
+        return _ranked(self.of_winner)
+
+    @property
+    def foil(self) -> list[RankedToken] | None:
+        return _ranked(self.of_foil) or None
+
+    @property
+    def rows(self) -> Rows:
+        return [{"layer": number} | asdict(each) for number, own in enumerate(self.layers) for each in own]

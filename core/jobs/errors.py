@@ -2,6 +2,8 @@
 
 import errno
 
+from core.jobs.mentions import take_mentions
+
 # Past a limit on a file's size, past a quota, and on a read-only disk. These may name no file.
 _FAILED_WRITES = (errno.EFBIG, errno.EDQUOT, errno.EROFS)
 _UNLOADED_DLL = (126, 1114)  # Windows's codes: one that it needs is missing; one that it needs is too old
@@ -13,6 +15,10 @@ NEEDS_RUNTIME = (
 
 class ClozelabError(Exception):
     """An expected failure. The message says what is wrong and what to do."""
+
+    def __init__(self, message: str) -> None:
+        message, self.options = take_mentions(message)
+        super().__init__(message)
 
 
 def expected_message(error: BaseException) -> str | None:
@@ -51,6 +57,3 @@ def check_range(name: str, value: float, lowest: float, highest: float) -> None:
     """Refuse a setting outside its range. NaN is outside every range."""
     if not lowest <= value <= highest:
         raise ClozelabError(f"{name} must be from {lowest:.10g} to {highest:.10g}, not {value}.")
-
-
-MAX_SEED = 2**31 - 1

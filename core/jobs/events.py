@@ -1,9 +1,13 @@
 """A job is a generator of frozen events. It can be cancelled, or made to wait, at every yield."""
 
 import time
+from collections import deque
 from collections.abc import Generator
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
+
+from core.jobs.mentions import Mention, take_mentions
 
 T = TypeVar("T")
 
@@ -27,6 +31,20 @@ class Notice(Event):
 
     text: str
     warning: bool = True
+    options: tuple[Mention, ...] = field(default=(), compare=False)  # that the text names
+
+    def __post_init__(self) -> None:
+        text, named = take_mentions(self.text)
+        vars(self).update(text=text, options=self.options + named)
+
+
+@dataclass(frozen=True)
+class ModelNeeded(Event):
+    """The job is about to open it. A command downloads it now. The window only ever does so on a click."""
+
+    name: str
+    precision: str = "compact"  # at which it must fit in memory
+    tokenizer_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,14 @@ class Unavailable(Event):
     """In place of a result that this model or text cannot give. It is no failure."""
 
     reason: str
+
+
+@dataclass
+class Control:
+    """How another thread ends a run after its present step. Either way it can be resumed."""
+
+    stop: bool = False  # validate, and keep the best model so far
+    pause: bool = False
 
 
 def quietly(steps: "Steps[T]") -> "Steps[T]":
@@ -50,18 +76,20 @@ def quietly(steps: "Steps[T]") -> "Steps[T]":
         steps.close()
 
 
-def last_of(job: "Job", kind: type[T]) -> "Steps[T]":
-    """Run a job inside another. Its progress and notices pass on, and its result is returned."""
-    results = []
-    try:
+def all_of(job: "Job", kind: type[T], most: int | None = None) -> "Steps[list[T]]":
+    """Run a job inside another. Its progress and notices pass on, and its last results are returned."""
+    results = deque[T](maxlen=most)
+    with closing(job):
         for event in job:
             if isinstance(event, kind):
-                results = [event]
-            elif isinstance(event, Progress | Notice):
+                results.append(event)
+            elif isinstance(event, Progress | Notice | ModelNeeded):
                 yield event
-    finally:
-        job.close()
-    return results[0]
+    return list(results)
+
+
+def last_of(job: "Job", kind: type[T]) -> "Steps[T]":
+    return (yield from all_of(job, kind, 1))[0]
 
 
 def timed(steps: "Steps[T]") -> "Steps[tuple[T, float]]":

@@ -1,11 +1,13 @@
 """What a model is, and whether it fits in memory, from its configuration alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import psutil
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Steps, last_of
+from core.jobs.requests import Result, request_for
 from core.jobs.wording import file_size, short_count
 from core.models.config import Kind, ModelConfig
 from core.models.nearest import suggestion
@@ -22,24 +24,26 @@ from core.text.backend.settings import read_tokenizer_settings
 
 
 @dataclass(frozen=True)
-class ModelFacts(Event):
+class ModelFacts(Result):
     name: str
     family: str
     kind: Kind
     parameters: int
     download_bytes: int  # 0 for one that is on this computer
-    memory: int  # for its weights
-    free: int
+    memory_bytes: int  # for its weights
+    free_bytes: int
+    json_keys = "family kind parameters download_bytes memory_bytes free_bytes fits"
 
     @property
     def fits(self) -> bool:
-        return self.memory <= self.free
+        return self.memory_bytes <= self.free_bytes
 
-    def __str__(self) -> str:
+    @property
+    def sentence(self) -> str:
         return (
             f"{self.name} is supported: {self.kind.with_article} ({self.family}) of "
-            f"{short_count(self.parameters)} parameters. It needs {file_size(self.memory)} of memory, "
-            f"{'and fits in the' if self.fits else 'but there is only'} {file_size(self.free)} free."
+            f"{short_count(self.parameters)} parameters. It needs {file_size(self.memory_bytes)} of memory, "
+            f"{'and fits in the' if self.fits else 'but there is only'} {file_size(self.free_bytes)} free."
         ) + " Close other programs, or choose the precision compact." * (not self.fits)
 
 
@@ -88,5 +92,16 @@ def fetch_if_it_fits(name: str, precision: str, *, tokenizer_only: bool = False)
     if not (tokenizer_only or find_preset(name) or find_folder(name)):
         facts = yield from last_of(look_up_model(name, precision), ModelFacts)
         if not facts.fits:
-            yield Notice(str(facts))
+            yield Notice(facts.sentence)
     yield from fetch_model(name, tokenizer_only=tokenizer_only)
+
+
+def fetch_each(names: Sequence[str], precision: str) -> Job:
+    """A plain `Event` follows each."""
+    for name in names:
+        yield from fetch_if_it_fits(name, precision)
+        yield Event()
+
+
+LookUpModelRequest = request_for(look_up_model)
+FetchEachRequest = request_for(fetch_each)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from core.jobs.events import Event, Job, Progress
+from core.jobs.requests import request_for
 from core.storage.compute import Compute
 
 
@@ -28,3 +29,6 @@ def report_device(compute: Compute) -> Job:
     if precision == "exact" and usable and devices.trains_in_bfloat16(compute):
         precision = "fast (bfloat16 in training)"
     yield DeviceReport(name, available, devices.idle_gpu_advice(), precision)
+
+
+ReportDeviceRequest = request_for(report_device)

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
+from core.jobs.options import HasOptions, Option
 from core.text.corruption import Corruption, Shown
 from core.text.tokens import Span, follow_edit
 
@@ -23,12 +24,23 @@ class Hidden:
 
 
 @dataclass(frozen=True)
-class Passage:
+class Passage(HasOptions):
     """A mask is either typed as `[MASK]`, or hides characters."""
 
-    text: str
+    text: Annotated[str, Option("The text.", role="text", is_argument=True)]
     hidden: tuple[Hidden, ...] = ()
-    pair: bool = False  # the first line is sentence A, and the rest is sentence B
+    # The first line is sentence A, and the rest is sentence B.
+    pair: Annotated[bool, Option("For an encoder, sentence B.", role="text", given=str, default=None)] = False
+
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        text, second = values["text"], values["pair"]
+        return cls(text) if second is None else cls(text.replace("\n", " ") + "\n" + second, pair=True)
+
+    def as_options(self) -> dict[str, Any]:
+        text = self.replacing(*((each.span, MASK) for each in self.hidden if each.shown is Shown.MASK)).text
+        first, line_break, second = text.partition("\n") if self.pair else (text, "", "")
+        return {"text": first, "pair": second if line_break else None}
 
     @property
     def hidden_spans(self) -> tuple[Span, ...]:

@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 from core.probing.cloze import Cloze, Gap
 from core.probing.passage import Passage
 from core.text.tokens import Span
@@ -52,9 +55,58 @@ class JointFilling:
 
 
 @dataclass(frozen=True)
-class MasksFilled(Event):
+class PredictedToken:
+    id: int
+    ids: list[int]  # T5 fills a mask with several tokens
+    token: str
+    text: str | None
+    probability: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    pieces: list[str]
+    log_probability: float
+
+
+@dataclass(frozen=True)
+class Mask:
+    predictions: list[PredictedToken]
+    candidates: list[Candidate]
+
+
+@dataclass(frozen=True)
+class MasksFilled(Result):
     cloze: Cloze
-    masks: tuple[MaskResult, ...]
+    per_mask: tuple[MaskResult, ...]
+    json_keys = "masks"
+
+    @cached_property
+    def masks(self) -> list[Mask]:
+        return [
+            Mask(
+                [
+                    PredictedToken(
+                        each.ids[0], list(each.ids), "".join(each.pieces), each.filling, each.probability
+                    )
+                    for each in mask.predictions
+                ],
+                [Candidate(each.text, list(each.pieces), each.log_probability) for each in mask.candidates],
+            )
+            for mask in self.per_mask
+        ]
+
+    @property
+    def rows(self) -> Rows:
+        return [
+            {"mask": number, "rank": rank, "token": token, "probability": probability}
+            for number, mask in enumerate(self.per_mask, 1)
+            for rank, token, probability in (
+                *((each.rank, each.label, each.probability) for each in mask.predictions),
+                *((None, each.text, math.exp(each.log_probability)) for each in mask.candidates),
+            )
+        ]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ TOLERANCE = 1e-4
 
 
 def _batches(graph: Graph) -> list[list[Example]]:
-    """Of one, two and five texts, from one word to more than most models read."""
+    """Test batches of one, two and five texts, from one word to more than most models read."""
     rows = resource_path("samples/topics.tsv").read_text(encoding="utf-8").splitlines()[1:]
     texts = [row.partition("\t")[0] for row in rows]
     uneven = [texts[0], "Hello", " ".join(texts[1:7]), "Zoë’s café, 東京 — 3½ km!", " ".join(texts[7:9])]
@@ -37,7 +37,7 @@ def _batches(graph: Graph) -> list[list[Example]]:
 
 @torch.inference_mode()
 def _own_answer(graph: Graph, item: Item) -> Sequence[Tensor]:
-    """For one text, by the code that answers in the window."""
+    """Clozelab's own outputs for one text."""
     if isinstance(graph, Classifier):
         return graph.finished(Classification(graph.model).outputs([item])[0])
     states = hidden_states(graph.model, [item])[0]
@@ -48,7 +48,7 @@ def _own_answer(graph: Graph, item: Item) -> Sequence[Tensor]:
 
 
 def largest_difference(graph: Graph, file: Path, tokenizer: Path, max_tokens: int) -> Steps[float]:
-    """Where an output is larger than 1, the difference is measured against its size."""
+    """The largest difference from ONNX Runtime: absolute up to 1, and relative above it."""
     session = onnx_runtime().InferenceSession(file, session_options(), ["CPUExecutionProvider"])
     model, batches, largest = graph.model, _batches(graph), 0.0
     for done, examples in enumerate(batches):

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from core.jobs.errors import ClozelabError
+from core.jobs.mentions import hint
 from core.models.bodies import Encoder, EncoderDecoder
 from core.models.config import Head, Kind
 from core.models.model import Model
@@ -48,7 +49,7 @@ def _at(states: Tensor, places: Tensor) -> Tensor:
 
 
 def _pooled(mode: str, states: Tensor, mask: Tensor) -> Tensor:
-    """The ways of `core.models.pooling`, for a padded batch."""
+    """Sentence pooling as in `core.models.pooling`, for a padded batch."""
     if mode == "cls":
         return states[:, 0]
     if mode == "lasttoken":
@@ -123,5 +124,5 @@ def graph_of(model: Model) -> Graph:
         return SentenceEncoder(model, pooling)
     raise ClozelabError(
         f"{model.name} writes text, which needs a decoding loop that an ONNX graph does not have. Export it "
-        "for transformers (--format transformers)."
+        f"for transformers{hint('format', 'transformers')}."
     )

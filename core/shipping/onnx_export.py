@@ -8,6 +8,7 @@ import torch
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.jobs.mentions import hint
 from core.models.model import Model
 from core.shipping.checking import TOLERANCE, largest_difference
 from core.shipping.example import example_of
@@ -40,7 +41,8 @@ def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
     if difference > TOLERANCE:
         raise ClozelabError(
             f"In ONNX Runtime, {model.name} differs from its own answers by {difference:.2g}, and the "
-            f"limit is {TOLERANCE}. Nothing was saved. Export it for transformers (--format transformers)."
+            f"limit is {TOLERANCE}. Nothing was saved. Export it for "
+            f"transformers{hint('format', 'transformers')}."
         )
     example = example_of(graph, max_tokens)
     (folder / "example.py").write_text(example, encoding="utf-8")
@@ -80,6 +82,6 @@ def _trace(graph: Graph, file: Path, length: int) -> None:
             )
         except torch.onnx.errors.OnnxExporterError as error:
             raise ClozelabError(
-                f"ONNX lacks a part of {graph.model.name} ({error}). Export it for transformers "
-                "(--format transformers)."
+                f"ONNX lacks a part of {graph.model.name} ({error}). Export it for transformers"
+                f"{hint('format', 'transformers')}."
             ) from error

@@ -48,7 +48,7 @@ class Answers:
             staged.write_bytes(png)
 
     def hand_in(self, student: str, path: Path) -> None:
-        """It has no script, and refers to nothing outside itself."""
+        """Writes the answers as one HTML page, with no scripts and no outside links."""
         from jinja2 import Environment
 
         steps = []

@@ -30,7 +30,7 @@ class Corrections:
         return dict(rows)
 
     def save(self, decided: Mapping[int, Sequence[str] | None]) -> None:
-        """They are on disk when it returns. None takes a decision back."""
+        """Writes the decisions to disk. None removes an earlier one."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_suffix(".lock")):  # another window may have decided on other rows
             merged = {**self._read(), **decided}

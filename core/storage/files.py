@@ -20,8 +20,8 @@ T = TypeVar("T")
 LOCKS_OPEN_FILES = sys.platform == "win32"
 
 
-def _patiently(action: Callable[[], T]) -> T:
-    """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
+def _with_retries(action: Callable[[], T]) -> T:
+    """Retries the call, since Windows cannot replace a file while another program reads it."""
     for attempt in range(9 * LOCKS_OPEN_FILES):  # five seconds in all
         with suppress(PermissionError):
             return action()
@@ -41,7 +41,7 @@ def _flush_to_disk(path: Path) -> None:
 
 @contextmanager
 def naming_failures(target: Path) -> Iterator[None]:
-    """A write that fails names no file, or only the staged one, which the user does not know."""
+    """Puts the target's name into the error of a failed write."""
     try:
         yield
     except OSError as error:
@@ -60,7 +60,7 @@ def staged_file(target: Path) -> Iterator[Path]:
         with naming_failures(target):
             yield staged
             _flush_to_disk(staged)
-            _patiently(lambda: staged.replace(target))
+            _with_retries(lambda: staged.replace(target))
     finally:
         staged.unlink(missing_ok=True)
 
@@ -71,7 +71,7 @@ def write_json(target: Path, value: object) -> None:
 
 
 def set_aside(path: Path) -> Path:
-    """Out of the way, and not over one that was set aside before."""
+    """Renames a damaged file to a name that is still free."""
     names = (
         path.with_suffix(f".unreadable{f'-{number}' * (number > 1)}{path.suffix}") for number in count(1)
     )
@@ -90,7 +90,7 @@ def checksum(*paths: Path) -> str:
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        value = json.loads(_patiently(path.read_bytes))
+        value = json.loads(_with_retries(path.read_bytes))
     except (ValueError, RecursionError) as error:
         raise ClozelabError(f"{path} is damaged: it is not valid JSON ({error}).") from error
     if not isinstance(value, dict):
@@ -118,6 +118,6 @@ def staged_folder(target: Path) -> Iterator[Path]:
             yield staged
             for path in filter(Path.is_file, staged.rglob("*")):
                 _flush_to_disk(path)
-            _patiently(lambda: staged.rename(target))
+            _with_retries(lambda: staged.rename(target))
     finally:
         shutil.rmtree(staged, ignore_errors=True)

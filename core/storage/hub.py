@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Job, Notice, Progress, Steps, T
+from core.jobs.requests import request_for
 from core.jobs.waiting import abandonable
 from core.jobs.wording import file_size
 from core.storage.hub_connection import PROXY_ADVICE, TOKEN_ADVICE, AbandonedError, Connection, proxy_for
@@ -42,7 +43,7 @@ def _endpoint() -> str | None:
 
 
 def _split(address: str) -> tuple[str, str | None]:
-    """Every repository here may be given as `name@revision`: a branch, a tag or a commit."""
+    """The repository and the revision of `name@revision`, which is a branch, a tag or a commit."""
     repo, _, revision = address.partition("@")
     return repo, revision or None
 
@@ -84,7 +85,7 @@ def cached_repos() -> list[CachedRepo]:
 
 
 def remove_cached(folder: Path) -> None:
-    """With the shared files that no other repository uses."""
+    """Deletes a repository from the cache, with the shared files that no other one uses."""
     from huggingface_hub import DeleteCacheStrategy
 
     # By folder, since `delete_revisions` goes by a commit, which a copy of a repository has too.
@@ -92,10 +93,10 @@ def remove_cached(folder: Path) -> None:
     DeleteCacheStrategy(0, nothing, nothing, frozenset([folder]), nothing, cache_dir=folder.parent).execute()
 
 
-def _errand(
+def _on_thread(
     repo: str, kind: str, work: Callable[[_Ask, threading.Event], T], report: Callable[[], Progress]
 ) -> Steps[T]:
-    """`work` makes each request through its first argument. The second is set when nobody waits for it."""
+    """Runs `work` on a thread. It gets a function to send requests with, and a flag for cancelling."""
     connection = Connection()
 
     def run(abandoned: threading.Event) -> T:
@@ -128,7 +129,7 @@ def sign_in(token: str) -> Job:
         )
 
     yield Notice(
-        (yield from _errand("Your account", "", work, lambda: Progress("Signing in"))), warning=False
+        (yield from _on_thread("Your account", "", work, lambda: Progress("Signing in"))), warning=False
     )
 
 
@@ -141,7 +142,7 @@ def list_files(repo: str, kind: str = "model") -> Steps[list[str]]:
         info = ask(lambda: look_up(name, revision=revision, timeout=_TIMEOUT_SECONDS))
         return [file.rfilename for file in info.siblings or ()]
 
-    return (yield from _errand(repo, kind, work, lambda: Progress(f"Looking up {repo}")))
+    return (yield from _on_thread(repo, kind, work, lambda: Progress(f"Looking up {repo}")))
 
 
 def _sizes(ask: _Ask, repo: str, names: Sequence[str], kind: str) -> list[int]:
@@ -157,7 +158,7 @@ def total_size(repo: str, names: Sequence[str]) -> Steps[int]:
     def work(ask: _Ask, _abandoned: threading.Event) -> int:
         return sum(_sizes(ask, repo, names, "model"))
 
-    return (yield from _errand(repo, "model", work, lambda: Progress(f"Looking up {repo}")))
+    return (yield from _on_thread(repo, "model", work, lambda: Progress(f"Looking up {repo}")))
 
 
 def download(
@@ -200,7 +201,7 @@ def download(
         paths = [ask(partial(fetch, index)) for index in range(len(names))]
         return Path(paths[-1]).parents[names[-1].count("/")]
 
-    return (yield from _errand(repo, kind, transfer, lambda: Progress(label, done, total, in_bytes=True)))
+    return (yield from _on_thread(repo, kind, transfer, lambda: Progress(label, done, total, in_bytes=True)))
 
 
 def download_address(url: str, name: str, size: int) -> Steps[bytes]:
@@ -226,14 +227,14 @@ def download_address(url: str, name: str, size: int) -> Steps[bytes]:
         return content
 
     return (
-        yield from _errand(
+        yield from _on_thread(
             name, "file", transfer, lambda: Progress(f"Downloading {name}", len(received), size, True)
         )
     )
 
 
 def _reporter(advance: Callable[[int], None]) -> Any:
-    """The Hub client reports bytes only to a progress-bar class."""
+    """A progress-bar class, which is the only way that the Hub client reports bytes."""
     from tqdm import tqdm
 
     class Reporter(tqdm):  # type: ignore[type-arg]
@@ -287,3 +288,6 @@ def _asking_hub(repo: str, kind: str) -> Iterator[None]:
             else f"the connection failed ({cause}). Check the network and try again."
         )
         raise ClozelabError(expected_message(error) or f"{repo} could not be {verb}: {failure}") from error
+
+
+SignInRequest = request_for(sign_in)

@@ -100,7 +100,7 @@ def _open_session() -> None:
 
 
 def proxy_for(url: str) -> str | None:
-    """Its host and port, without any password."""
+    """The proxy's host and port, without any password."""
     target, proxies = urlsplit(url), getproxies()
     proxy = proxies.get(target.scheme) or proxies.get("all")
     if not proxy or proxy_bypass(target.netloc):

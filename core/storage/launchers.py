@@ -8,11 +8,16 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
 
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Job
+from core.jobs.options import Option
+from core.jobs.requests import Operation, Result
 from core.storage.files import staged_file
 from resources import resource_path
 
@@ -83,3 +88,19 @@ def remove_launcher() -> Path:
     path = launcher_path()
     shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     return path
+
+
+@dataclass(frozen=True)
+class Launcher(Result):
+    file: Path
+
+
+@dataclass(frozen=True)
+class LauncherRequest(Operation):
+    """Add Clozelab to this computer's list of programs, or remove it from there."""
+
+    result = Launcher
+    remove: Annotated[bool, Option("Take it away again.")] = False
+
+    def run(self) -> Job:
+        yield Launcher(remove_launcher() if self.remove else add_launcher())

@@ -12,7 +12,7 @@ from msgspec import Meta
 from core.jobs.errors import ClozelabError
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, write_json
-from core.storage.format_1 import migrate_page, migrate_state
+from core.storage.migrations.pages import migrate_page, migrate_state
 from core.storage.paths import lessons_folder
 from core.storage.workspaces import PageState
 from resources import resource_path
@@ -43,7 +43,7 @@ class Lesson:
 
     @property
     def key(self) -> str:
-        """From its title and questions, so that a copy of its file has the same."""
+        """A hash of its title and questions."""
         return hashlib.sha256(ascii([self.title, *(step.ask for step in self.steps)]).encode()).hexdigest()[
             :16
         ]
@@ -75,13 +75,13 @@ def read_lesson(path: Path) -> Lesson:
 
 
 def write_lesson(lesson: Lesson, path: Path) -> None:
-    """Without what is as usual, so that a person can read and edit it."""
+    """Writes it without default values, so that a person can read and edit it."""
     steps = [{name: value for name, value in asdict(step).items() if value} for step in lesson.steps]
     write_json(path, {"format": FORMAT, **asdict(lesson), "steps": steps})
 
 
 def installed_lessons() -> list[Path]:
-    """Those that came in a class pack."""
+    """The lessons that came in a class pack."""
     return sorted(lessons_folder().glob("*.json"))
 
 

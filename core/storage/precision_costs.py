@@ -1,11 +1,11 @@
 """What a precision was measured to cost each model. It is kept, to be shown beside the setting."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event
+from core.jobs.requests import Result
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, write_json
 from core.storage.paths import data_folder
@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class PrecisionCost(Event):
+class PrecisionCost(Result):
     model: str
     title: str
     precision: str
@@ -24,8 +24,10 @@ class PrecisionCost(Event):
     agreement: float
     exact_perplexity: float | None = None
     perplexity: float | None = None
+    json_keys = "precision positions agreement exact_perplexity perplexity"
 
-    def __str__(self) -> str:
+    @property
+    def sentence(self) -> str:
         same = f"the same {self.answer} as exact in {self.agreement:.1%} of {self.positions:,} cases"
         if self.perplexity and self.exact_perplexity:
             change = self.perplexity / self.exact_perplexity - 1
@@ -46,4 +48,7 @@ def stored_costs() -> list[PrecisionCost]:
 
 def store_cost(cost: PrecisionCost) -> None:
     others = [each for each in stored_costs() if (each.model, each.precision) != (cost.model, cost.precision)]
-    write_json(_path(), {"format": FORMAT, "costs": list(map(asdict, [*others, cost]))})
+    costs = [
+        {name: getattr(each, name) for name in PrecisionCost.__annotations__} for each in (*others, cost)
+    ]
+    write_json(_path(), {"format": FORMAT, "costs": costs})

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from core.jobs.errors import ClozelabError
 from core.storage.files import naming_failures, read_versioned_json, staged_file, staged_folder, write_json
+from core.storage.migrations.runs import migrate_run
 from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
@@ -57,7 +58,7 @@ class Run:
     def open(cls, folder: Path) -> Self:
         if not (folder / RECORD).is_file():
             raise ClozelabError(f"{folder} is not a run folder: it has no {RECORD}.")
-        return cls(folder.absolute(), read_versioned_json(folder / RECORD, FORMAT))
+        return cls(folder.absolute(), migrate_run(read_versioned_json(folder / RECORD, FORMAT)))
 
     @property
     def name(self) -> str:
@@ -65,7 +66,7 @@ class Run:
 
     @contextmanager
     def held(self, patience: float = 1.0) -> Iterator[None]:
-        """The system lets go of the lock when its process ends, however it ends."""
+        """Locks the run. The system releases the lock when the process ends, however it ends."""
         lock = FileLock(self.folder / _WORK_LOCK, thread_local=False)
         try:
             lock.acquire(timeout=patience)
@@ -115,7 +116,7 @@ class Run:
         self.tidy()
 
     def note_stop(self) -> None:
-        """Stopping validates out of turn, and may change the best model. The one before it is kept too."""
+        """Remembers the best checkpoint from before a stop, whose extra validation may replace it."""
         if not self.record.get("before_stop"):
             kept = self.record.get("checkpoints", {})
             earlier = kept | ({"before_stop": kept["best"]} if "best" in kept else {})
@@ -168,7 +169,7 @@ class Run:
         return target.name
 
     def discard_models(self) -> None:
-        """Its record and its curves stay."""
+        """Deletes its checkpoints and snapshots, and keeps its record and its metrics."""
         self.update(checkpoints={}, snapshots=None)
         self.tidy()
 
@@ -236,14 +237,14 @@ def _step_name(step: int) -> str:
 
 
 def _remove(folder: Path) -> None:
-    """Under another name first, so that half a folder is never taken for a whole one."""
+    """Renames the folder and then deletes it, so that half a folder is never taken for a whole one."""
     with suppress(OSError):
         folder = folder.rename(folder.with_name(f".{uuid.uuid4().hex[:8]}.partial"))
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_run_target(folder: Path) -> None:
-    """It may be new, or empty, or hold only a run that came to nothing."""
+    """Refuses a folder unless it is new, empty, or holds only a run that saved no model."""
     if folder.is_dir():
         names = {
             path.name

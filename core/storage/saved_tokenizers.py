@@ -49,7 +49,7 @@ class SavedTokenizer:
 
 
 def saved_tokenizers() -> list[SavedTokenizer]:
-    """Those that can be read, newest first."""
+    """The saved tokenizers that can be read, newest first."""
     found = []
     for record in sorted(tokenizers_folder().glob(f"[!.]*/{_RECORD}"), reverse=True):
         with suppress(ClozelabError, OSError):

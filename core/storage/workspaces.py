@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from core.jobs.errors import ClozelabError
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, set_aside, staged_file, write_json
-from core.storage.format_1 import migrate_page, migrate_state
+from core.storage.migrations.pages import migrate_page, migrate_state
 from core.storage.paths import data_folder
 
 FORMAT = 2

@@ -17,11 +17,13 @@ from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
+from core.jobs.mentions import flag, hint
 from core.jobs.wording import counted
 from core.models.model import Model
 from core.models.sources.locating import record_of_run, run_of
 from core.storage.runs import Run
-from core.tasks.results import Evaluated, Outcome, Output, Predicted
+from core.tasks.evaluated import Evaluated
+from core.tasks.results import Outcome, Output, Predicted
 from core.tasks.seen import not_trained_on
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
@@ -127,7 +129,9 @@ def predict(
     yield from _check_prefix(spec, prefix)
     outcomes = yield from task.answer(examples, options, source)
     if output.top > 1 and not outcomes[0].bars:
-        raise ClozelabError("--top works only with --task classification or multilabel. Remove it.")
+        raise ClozelabError(
+            f"{flag('top')} works only with {flag('task', 'classification')} or multilabel. Remove it."
+        )
     answers = [task.cells(each) | _top_labels(each, output.top) for each in outcomes]
     added = [name for name in answers[0] if any(each[name] is not None for each in answers)]
     if table:
@@ -147,7 +151,7 @@ def predict(
         yield Notice(
             f"{out.name}: an apostrophe was put before {counted(guarded, 'cell')} that a spreadsheet would "
             "run as a formula. To keep every cell as it was, save as .jsonl or .parquet, or switch the guard "
-            "off (--no-formula-guard)."
+            f"off{hint('no_formula_guard')}."
         )
     yield Predicted(len(examples), out, names, cells, len(added))
 

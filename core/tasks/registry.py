@@ -1,8 +1,9 @@
 """The tasks that a model can be fine-tuned for."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from core.jobs.errors import ClozelabError
+from core.jobs.options import REQUIRED, Option
 from core.models.config import SEPARATOR_KEY, Head, Kind
 from core.models.sources.locating import record_of_run
 from core.tasks import causal, chat, classification, mlm, multilabel, qa, regression, seq2seq, tagging
@@ -40,3 +41,6 @@ def task_of(model: "Model") -> TaskSpec:
     if fitting[0] is seq2seq.SPEC and is_decoder and SEPARATOR_KEY not in model.config.stored:
         return causal.SPEC
     return fitting[0]
+
+
+TaskName: TypeAlias = Annotated[str, Option("What the labels are.", choices=TASKS, default=REQUIRED)]

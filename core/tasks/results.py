@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from core.data.examples import Example
-from core.jobs.errors import check_range
+from core.data.files.cells import as_it_was
 from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 
 NO_LABEL = "(no label)"  # the other side of a confusion, where a label was missed or added
 
@@ -28,15 +31,6 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Evaluated(Event):
-    examples: int
-    loss: float
-    metrics: dict[str, float]
-    outcomes: Sequence[Outcome]
-    source: str
-
-
-@dataclass(frozen=True)
 class Output:
     """How predictions are written."""
 
@@ -44,17 +38,32 @@ class Output:
     top: int = 1  # labels for each text
     formula_guard: bool = True
 
-    def __post_init__(self) -> None:
-        check_range("top", self.top, 1, 30)
-
 
 @dataclass(frozen=True)
-class Predicted(Event):
+class Predicted(Result):
     examples: int
     out: Path | None
     names: Sequence[str]  # the input's columns, and then the predictions'
-    rows: Sequence[Sequence[str | float | None]]
+    cells: Sequence[Sequence[str | float | None]]
     added: int  # how many of the columns are the predictions'
+
+    @property
+    def json_keys(self) -> str:
+        return "examples" if self.out else "examples rows"
+
+    @cached_property
+    def rows(self) -> Rows:
+        """Each row of the input, with its `prediction`."""
+        return [
+            dict(
+                zip(
+                    self.names,
+                    [*map(str, row[: -self.added]), *map(as_it_was, row[-self.added :])],
+                    strict=True,
+                )
+            )
+            for row in self.cells
+        ]
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.jobs.errors import ClozelabError, check_range
+from core.jobs.errors import ClozelabError
+from core.jobs.options import HasOptions, Option
+
+_SPAN = "The mean length of a span. The usual is 3.8 words for SpanBERT, and 3 tokens for T5."
 
 
 class Shown(IntEnum):
@@ -18,19 +22,20 @@ class Shown(IntEnum):
 
 
 @dataclass(frozen=True)
-class Corruption:
-    rate: float = 0.15
-    shares: tuple[float, float, float] = (0.8, 0.1, 0.1)  # in the order of Shown
-    span: float | None = None  # the mean length, for objectives that hide spans; by default their own
+class Corruption(HasOptions):
+    rate: Annotated[float, Option("The share of the tokens that the model must predict.", 0.01, 0.9)] = 0.15
+    shares: Annotated[
+        tuple[float, float, float],
+        Option("Of those, the shares that are masked, made random and kept.", 0, 1),
+    ] = (0.8, 0.1, 0.1)
+    span: Annotated[float | None, Option(_SPAN, 1, 10, unset="usual")] = None
 
     def __post_init__(self) -> None:
-        check_range("The rate", self.rate, 0.01, 0.9)
-        for share in self.shares:
-            check_range("A share of masked, random or kept tokens", share, 0, 1)
+        super().__post_init__()
+        if len(self.shares) != len(Shown):
+            raise ClozelabError("shares needs three numbers: masked, random and kept.")
         if abs(sum(self.shares) - 1) > 1e-9:
             raise ClozelabError("The shares of masked, random and kept tokens must add up to 1.")
-        if self.span is not None:
-            check_range("The span length", self.span, 1, 10)
 
     def budget(self, count: int) -> int:
         """How many of `count` tokens are chosen: at least one."""

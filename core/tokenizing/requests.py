@@ -1,31 +1,42 @@
 """What can be asked of tokenizers."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from core.data.corpora.corpus import Corpus
-from core.jobs.errors import check_range
-from core.jobs.events import Job
+from core.jobs.events import Job, ModelNeeded
+from core.jobs.options import Option
+from core.jobs.requests import Operation, Request
+from core.models.requests import ModelName, in_hand
 from core.text.vocabulary import Vocabulary
-
-SIZES = (10, 100_000)
+from core.tokenizing.results import Tokenized
 
 
 @dataclass(frozen=True)
-class TokenizeRequest:
-    model: str
-    text: str
+class TokenizeRequest(Operation):
+    """Split a text into a model's tokens."""
+
+    result, ignored_flags = Tokenized, ("device", "precision", "packing", "seed")
+    model: ModelName
+    text: Annotated[str, Option("The text.", role="text", is_argument=True)]
     whole_words: bool = False  # use the tokenizer as a word dictionary
 
     def run(self) -> Job:
         from core.tokenizing.encoding import shared_tokenizer, tokenize
 
-        yield from tokenize(shared_tokenizer(self.model), self.text, whole_words=self.whole_words)
+        if (model := in_hand(self.model)) is None:
+            yield ModelNeeded(self.model, tokenizer_only=True)
+        yield from tokenize(
+            model.tokenizer if model else shared_tokenizer(self.model),
+            self.text,
+            whole_words=self.whole_words,
+        )
 
 
 @dataclass(frozen=True)
-class ReplayRequest:
-    model: str
-    word: str  # with the space before it, if it has one
+class ReplayRequest(Request):
+    model: ModelName
+    word: Annotated[str, Option("With the space before it, if it has one.", role="text")]
 
     def run(self) -> Job:
         from core.tokenizing.encoding import replay, shared_tokenizer
@@ -34,15 +45,14 @@ class ReplayRequest:
 
 
 @dataclass(frozen=True)
-class TrainTokenizersRequest:
+class TrainTokenizersRequest(Request):
     """Trains one vocabulary of each trainable scheme, so that they can be compared."""
 
     corpus: Corpus
-    size: int
-    lowercase: bool = True
-
-    def __post_init__(self) -> None:
-        check_range("The vocabulary size", self.size, *SIZES)
+    size: Annotated[int, Option("Training stops at this vocabulary size.", 10, 100_000, "Entries, at most")]
+    lowercase: Annotated[
+        bool, Option("Turn capitals into small letters first, as uncased BERT does.", caption="Lower-case")
+    ] = True
 
     def run(self) -> Job:
         from core.tokenizing.training import train_tokenizers
@@ -51,7 +61,7 @@ class TrainTokenizersRequest:
 
 
 @dataclass(frozen=True)
-class TrialRequest:
+class TrialRequest(Request):
     """A text under a trained vocabulary's first entries."""
 
     vocabulary: Vocabulary
@@ -65,7 +75,7 @@ class TrialRequest:
 
 
 @dataclass(frozen=True)
-class SaveTokenizerRequest:
+class SaveTokenizerRequest(Request):
     vocabulary: Vocabulary
     size: int
     name: str

@@ -39,7 +39,7 @@ def joined(compute: Compute) -> Iterator[None]:
 
 
 def agree_on_run(folder: Path | None = None) -> Path | None:
-    """The first process names the run, or None if there is no more work. The others receive it."""
+    """Rank 0 broadcasts the run's folder, or None if there is no more work."""
     message = [folder]
     if size() > 1:
         distributed.broadcast_object_list(message, device=torch.device("cpu"))
@@ -47,7 +47,7 @@ def agree_on_run(folder: Path | None = None) -> Path | None:
 
 
 def agree_on_step(step: int = 0, rate: float = 0.0) -> tuple[int, float]:
-    """The first process names the step and its learning rate. Step 0 ends the run."""
+    """Rank 0 broadcasts the step and its learning rate. Step 0 ends the run."""
     if size() == 1:
         return step, rate
     order = torch.tensor([step, rate], dtype=torch.float64)

@@ -1,4 +1,4 @@
-"""The events of any run, and how another thread stops one."""
+"""The events of any run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,19 +6,13 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from core.jobs.events import Event
+from core.jobs.requests import Result, as_text
+from core.jobs.tables import Rows
 from core.training.recipe import Plan
 
 Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
 # For the validation loss and each metric, what simple ways of guessing score
 BaselineScores: TypeAlias = Mapping[str, Mapping[str, float]]
-
-
-@dataclass
-class Control:
-    """How another thread ends a run after its present step. Either way it can be resumed."""
-
-    stop: bool = False  # validate, and keep the best model so far
-    pause: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,7 @@ class HeldOut(Event):
 
 
 @dataclass(frozen=True)
-class Trained(Event):
+class Trained(Result):
     run: Path
     checkpoint: Path
     ending: Ending
@@ -110,3 +104,38 @@ class Trained(Event):
     validation: tuple[Validation, ...]  # of the best checkpoint
     tokens: int = 0
     baselines: BaselineScores = field(default_factory=dict)
+
+    history: Rows = field(default_factory=list, compare=False)  # the loss and learning rate of each step
+    is_pretraining: bool = False
+
+    @property
+    def json_keys(self) -> str:
+        keys = "run checkpoint ending steps final_loss seconds best_step validation tokens baselines"
+        return keys + " tokens_per_second validation_loss unigram_loss" * self.is_pretraining
+
+    @property
+    def tokens_per_second(self) -> float:
+        return self.tokens / self.seconds
+
+    @property
+    def validation_loss(self) -> float | None:
+        return next((each.loss for each in self.validation), None)
+
+    @property
+    def unigram_loss(self) -> float | None:
+        return self.baselines.get("loss", {}).get("token frequencies")
+
+    @property
+    def rows(self) -> Rows:
+        return self.history
+
+    @property
+    def overview(self) -> Rows:
+        return [
+            dict(zip(("", "value"), line.split("  ", 1), strict=False)) for line in as_text(self).splitlines()
+        ]
+
+    @property
+    def interruption(self) -> str:
+        said = f"Stopped at step {self.steps:,}. To go on: clozelab.resume({str(self.run)!r})"
+        return said * (self.ending == "stopped")

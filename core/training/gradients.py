@@ -30,7 +30,7 @@ class Gradients:
         self._tokens.sparse = task.model.device.type == "cpu" and distributed.size() == 1
 
     def sync_processes(self) -> None:
-        """Returns when every process has come this far."""
+        """A barrier for all the processes."""
         if distributed.size() > 1:
             self._losses = DistributedDataParallel(
                 self._losses, broadcast_buffers=False, find_unused_parameters=True

@@ -8,6 +8,7 @@ from typing import Any
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress
+from core.jobs.requests import request_for
 from core.models.sources.catalogue import model_title
 from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
 from core.tasks.spec import metric_text
@@ -119,3 +120,10 @@ def remove_runs(folders: Sequence[Path]) -> Job:
             unlink_run(folder)
         else:
             Run(folder, {"name": model_title(str(folder))}).delete()
+
+
+ListRunsRequest = request_for(list_runs)
+ReadHistoriesRequest = request_for(read_histories)
+RenameRunRequest = request_for(rename_run)
+AddRunRequest = request_for(add_run)
+RemoveRunsRequest = request_for(remove_runs)

@@ -15,13 +15,12 @@ from typing import Any
 
 from core.data.examples import Example
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Job, Notice, Progress, Steps, timed
+from core.jobs.events import Control, Job, Notice, Progress, Steps, timed
 from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.task import Item, Trainable, score_all
 from core.training import distributed
 from core.training.events import (
-    Control,
     Ending,
     Paused,
     RunStarted,
@@ -32,7 +31,7 @@ from core.training.events import (
     Validation,
 )
 from core.training.recipe import Plan
-from core.training.stepping import Launched, Stepper
+from core.training.stepping import QueuedStep, Stepper
 
 _SPEED_WINDOW = 30  # steps
 _QUICK_VALIDATION = 8  # batches
@@ -67,6 +66,8 @@ def result_of(run: Run) -> Trained:
         best.results,
         record.get("tokens", 0),
         record.get("baselines", {}),
+        [row for row in run.metrics() if "validation" not in row],
+        "objective" in record,
     )
 
 
@@ -92,7 +93,7 @@ class Training:
         # A limit on time also counts validating and saving. These are the totals at the last two steps.
         self._worked: tuple[float, float] = tuple(state.get("worked", (0.0, 0.0)))
         self._validation_seconds = self._aside = 0.0
-        self._ahead: Launched | None = None  # the next step, if a GPU is already at work on it
+        self._ahead: QueuedStep | None = None  # the next step, if a GPU is already at work on it
         self._checked: float | None = None  # the share of the run at which `_after_step` last ran
         self._spoiled = False
         self._save_due = time.monotonic() + _SAVE_SECONDS
@@ -155,7 +156,7 @@ class Training:
             )
 
     def _train(self, control: Control) -> Steps[Ending | None]:
-        """None if it was paused."""
+        """Trains until the run ends, and returns how it ended. None means that it was paused."""
         plan, recipe = self._plan, self._plan.recipe
         quick = 0 < sum(len(each.items) for each in self._validation) <= _QUICK_VALIDATION * recipe.batch_size
         if self._step == 0 and (quick or plan.marks):
@@ -215,7 +216,7 @@ class Training:
         return regular or any(before < mark <= now for mark in plan.marks)
 
     def _is_uneventful(self, step: int, control: Control) -> bool:
-        """Whether nothing will need the model as it is after this step."""
+        """Whether no validation, snapshot or save follows this step."""
         plan, now = self._plan, self._plan.share(step, self._worked[1])
         before = plan.share(step - 1, self._worked[1]) if self._checked is None else self._checked
         saves = (
@@ -223,7 +224,7 @@ class Training:
         ) or time.monotonic() > self._save_due
         return not (now >= 1 or control.stop or control.pause or saves or self._validates(step, before, now))
 
-    def _launch(self, step: int) -> Launched:
+    def _launch(self, step: int) -> QueuedStep:
         return self._stepper.launch(
             *distributed.agree_on_step(step, self._plan.learning_rate_at(step, self._worked[1]))
         )

@@ -21,7 +21,7 @@ _LIKE = {Kind.ENCODER: "mlm", Kind.DECODER: "causal", Kind.ENCODER_DECODER: "seq
 
 
 def _plain(text: object) -> str:
-    """The user's words stay words in Markdown."""
+    """The text with Markdown's special characters escaped."""
     return re.sub(r"([\\`*_\[\]<>|#&])", r"\\\1", " ".join(str(text).split()))
 
 
@@ -134,7 +134,7 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
 
 
 def plain_card(model: Model, usage: str = "") -> str:
-    """For a model that is not a run's best."""
+    """The model card of a model that is not a run's best checkpoint."""
     heading = model.name if find_preset(model.name) else f"A {model.config.family} model"
     about = "Exported with Clozelab. The model's own licence and card still apply."
     return f"# {_plain(heading)}\n\n{about}\n" + f"\n```python\n{usage}```\n" * bool(usage)

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Annotated, TypeAlias
 
-from core.jobs.errors import MAX_SEED, ClozelabError, check_range
+from core.jobs.errors import ClozelabError
+from core.jobs.mentions import flag
+from core.jobs.options import HasOptions, Option, Seed
 from core.models.config import ModelConfig
 from core.tasks.spec import TaskSpec
 
@@ -16,70 +19,84 @@ _MOST_EPOCHS, _LONGEST = 20, 512
 _HEAD_RATE = 3e-3  # for the last layer of a head with many labels, which starts from nothing
 
 
+_EPOCHS = "Passes over the data. Automatic is 3, or more for many labels, or a small model on little data."
+_RATE = "The peak step size, such as 5e-5. Automatic suits the model and the data."
+MaxSteps: TypeAlias = Annotated[int | None, Option("End after this many steps.", 1, unset="no limit")]
+Accumulation: TypeAlias = Annotated[
+    int, Option("Batches in each step: a larger batch without the memory.", 1, 4096)
+]
+LearningRate: TypeAlias = Annotated[float | None, Option(_RATE, unset="automatic")]
+
+
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(HasOptions):
     """What the user asked for. What is None is chosen to suit the task, the model and the data."""
 
-    epochs: float | None = None
-    max_steps: int | None = None
-    batch_size: int = 16
-    accumulation: int = 1  # batches in one step
-    learning_rate: float | None = None
-    schedule: str = "linear"
-    warmup: float = 0.1  # a share of the steps
-    weight_decay: float = 0.01
-    clip_norm: float = 1.0  # 0 clips nothing
-    max_length: int | None = None
-    stride: int | None = None  # how far a long context's windows overlap
-    prefix: str = ""
-    freeze: str = "none"
-    freeze_layers: int | None = None  # for "lower"; by default half
-    lora_rank: int = 0
-    random_start: bool = False
-    new_head: bool = False  # all of it, even if the model has one
-    class_weights: bool = False
-    patience: int = 0  # validations without a new best before stopping; 0 never stops
-    validations: int | None = None  # the most that there may be
-    save_every: int | None = None
-    seed: int = 0
+    epochs: Annotated[float | None, Option(_EPOCHS, 0, 10**6, unset="automatic")] = None
+    max_steps: MaxSteps = None
+    batch_size: Annotated[int, Option("Examples that are read at once.", 1, 65_536)] = 16
+    accumulation: Accumulation = 1
+    learning_rate: LearningRate = None
+    schedule: Annotated[
+        str, Option("How the learning rate falls after the warm-up.", caption="Decay", choices=SCHEDULES)
+    ] = "linear"
+    warmup: Annotated[float, Option("The share of the steps in which the rate rises.", 0, 0.9, "Warm-up")] = (
+        0.1
+    )
+    weight_decay: Annotated[float, Option("Each step shrinks weights by rate × this.", 0, 10)] = 0.01
+    clip_norm: Annotated[
+        float, Option("A longer gradient is scaled to this norm. 0 is off.", 0, 10**6, "Clipping")
+    ] = 1.0
+    max_length: Annotated[
+        int | None,
+        Option("Longer texts are cut, or divided into windows.", 8, 100_000, "Max tokens", unset="automatic"),
+    ] = None
+    stride: Annotated[
+        int | None, Option("For qa, the tokens that two windows share.", 0, 100_000, unset="automatic")
+    ] = None
+    prefix: Annotated[
+        str, Option("For seq2seq, put before each input, such as “summarize:”.", unset="none")
+    ] = ""
+    freeze: Annotated[str, Option("The part that is not trained.", choices=FREEZES)] = "none"
+    freeze_layers: Annotated[
+        int | None,
+        Option("How many of the lowest layers are frozen.", 1, 1000, "Frozen layers", unset="half"),
+    ] = None
+    lora_rank: Annotated[
+        int, Option("Train adapters of this width, and not the body: W x + 2 B A x.", 0, 1024, "LoRA rank")
+    ] = 0
+    random_start: Annotated[
+        bool, Option("Use only the model's shape and tokenizer.", caption="Begin with random weights")
+    ] = False
+    new_head: Annotated[bool, Option("Start the whole head afresh, even if the model has one.")] = False
+    class_weights: Annotated[
+        bool,
+        Option("Each class weighs examples ÷ (classes × its examples).", caption="Weigh rare classes more"),
+    ] = False
+    patience: Annotated[
+        int,
+        Option("End after this many validations without a new best.", 0, 10**6, "Stop early", unset="never"),
+    ] = 0
+    validations: Annotated[int | None, Option("Validate at most so many times.", 1, 10**6)] = None
+    save_every: Annotated[
+        int | None, Option("Steps between saves of the state to resume from.", 1, unset="minute")
+    ] = None
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         for name, value in (("The number of epochs", self.epochs), ("The learning rate", self.learning_rate)):
             if value is not None and not 0 < value < math.inf:
                 raise ClozelabError(f"{name} must be a number above 0, not {value}.")
-        for name, (lowest, highest) in _RANGES.items():
-            if getattr(self, name) is not None:
-                check_range(name.replace("_", "-"), getattr(self, name), lowest, highest)
-        for name, options in (("freeze", FREEZES), ("schedule", SCHEDULES)):
-            if getattr(self, name) not in options:
-                raise ClozelabError(f"{name} must be one of: {', '.join(options)}.")
+        super().__post_init__()
         if self.lora_rank and self.freeze != "none":
             raise ClozelabError(
                 "LoRA already freezes the whole body. Choose either LoRA or a part to freeze."
             )
         if self.freeze_layers is not None and self.freeze != "lower":
             raise ClozelabError(
-                "--freeze-layers works only with --freeze lower. Remove it, or change --freeze."
+                f"{flag('freeze_layers')} works only with {flag('freeze', 'lower')}. Remove it, or "
+                f"change {flag('freeze')}."
             )
-
-
-_RANGES = {
-    "epochs": (0, 10**6),
-    "max_steps": (1, 10**9),
-    "batch_size": (1, 65_536),
-    "accumulation": (1, 4096),
-    "warmup": (0, 0.9),
-    "weight_decay": (0, 10),
-    "clip_norm": (0, 10**6),
-    "max_length": (8, 100_000),
-    "stride": (0, 100_000),
-    "freeze_layers": (1, 1000),
-    "lora_rank": (0, 1024),
-    "patience": (0, 10**6),
-    "validations": (1, 10**6),
-    "save_every": (1, 10**9),
-    "seed": (0, MAX_SEED),
-}
 
 
 @dataclass(frozen=True)
@@ -134,7 +151,7 @@ class Plan:
 
 
 def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig, lengths: Sequence[int] = ()) -> int:
-    """Where texts would be cut, it grows to hold 99% of these `lengths`."""
+    """The maximum sequence length. By default it holds 99% of these `lengths`."""
     needed = sorted(lengths)[len(lengths) * 99 // 100] if lengths and spec.long_texts == "cut" else 0
     return min(recipe.max_length or max(spec.max_length, min(needed, _LONGEST)), config.max_tokens)
 
@@ -142,7 +159,7 @@ def max_length(recipe: Recipe, spec: TaskSpec, config: ModelConfig, lengths: Seq
 def make_plan(
     recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, validation_items: int, labels: int = 0
 ) -> Plan:
-    """With many `labels`, a batch says little about each. So there are more steps, and larger ones."""
+    """The steps and the learning rate. With many `labels`, there are more steps and a higher rate."""
     labels *= bool(spec.steps_a_label) and labels > _FEW_LABELS
     size = recipe.batch_size * recipe.accumulation
     per_epoch = math.ceil(items / size)

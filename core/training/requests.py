@@ -1,27 +1,29 @@
 """What can be asked of fine-tuning, and of a run of any kind."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Any, Self
 
+from core.baselines.results import SENTENCE_MODEL, Baselines
 from core.data.examples import LabelledData
 from core.data.splits import hold_out
-from core.jobs.events import Job
+from core.jobs.events import Control, Job, ModelNeeded, Notice, last_of
+from core.jobs.options import Group, Option
+from core.jobs.requests import Operation, Request, TrainingRequest, request_for
 from core.models.sources.catalogue import model_title
-from core.storage.compute import AUTO, Compute
+from core.storage.compute import AUTO, ComputeOptions
+from core.storage.runs import check_run_target
 from core.tasks.registry import TASKS
-from core.training.events import Control, HeldOut
+from core.training.events import HeldOut, Trained
 from core.training.finetuning.settings import Finetuning
+from core.training.recipe import Recipe
 
 
-class TrainingRequest(Protocol):
-    @property
-    def title(self) -> str: ...
+class FinetuneRequest(Finetuning, TrainingRequest, Operation):
+    """Train a model for a task, and save it as a run."""
 
-    def run(self, control: Control | None = None) -> Job: ...
+    result, keeps_data = Trained, True
 
-
-class FinetuneRequest(Finetuning):
     def run(self, control: Control | None = None) -> Job:
         from core.training.finetuning.finetune import finetune
 
@@ -29,7 +31,7 @@ class FinetuneRequest(Finetuning):
 
 
 @dataclass(frozen=True)
-class MultitaskRequest:
+class MultitaskRequest(TrainingRequest):
     """One body with a head for each part. They name one model, and the first's rate and seed hold."""
 
     parts: tuple[FinetuneRequest, ...]
@@ -47,10 +49,10 @@ class MultitaskRequest:
 
 
 @dataclass(frozen=True)
-class ForecastRequest:
+class ForecastRequest(Request):
     """What a run would be like, without starting it."""
 
-    of: FinetuneRequest
+    of: Annotated[FinetuneRequest, Group()]
 
     def run(self) -> Job:
         from core.training.finetuning.forecast import forecast
@@ -59,29 +61,65 @@ class ForecastRequest:
 
 
 @dataclass(frozen=True)
-class BaselinesRequest:
-    """`of.model` gives the sentence vectors, and may be empty. `trained` is scored beside the baselines."""
+class SplitRequest(Finetuning, Operation):
+    """It reads and splits the data as fine-tuning would, and trains no body."""
 
-    of: Finetuning
-    shots: int | None = None
-    trained: str = ""
+    model: Annotated[str, Option("It gives the sentence vectors.", role="model", default=SENTENCE_MODEL)]
+    recipe: Annotated[Recipe, Group(only=("seed",))] = field(default_factory=Recipe)
+
+
+@dataclass(frozen=True)
+class BaselinesRequest(SplitRequest):
+    """Score the commonest label, a bag of words, zero-shot and frozen sentence vectors on one split."""
+
+    result, keeps_data = Baselines, True
+    shots: Annotated[
+        int | None, Option("Fit on only so many of each label.", 1, 10**6, "Examples per label", unset="all")
+    ] = None
+    trained: Annotated[str, Option("A trained model to score beside them.", role="model", name="run")] = ""
+    keeps_frozen: bool = False
+
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        return super().of_options(values | {"keeps_frozen": True})
 
     def run(self) -> Job:
-        from core.training.finetuning.baselines import score_baselines
+        if self.out:
+            check_run_target(self.out)
+        yield from map(ModelNeeded, filter(None, (self.model, self.trained)))
+        from core.training.finetuning.baselines import keep_frozen, score_baselines
 
-        yield from score_baselines(self.of, self.shots, self.trained)
+        scoring = score_baselines(self, self.shots, self.trained)
+        if self.keeps_frozen:
+            scoring = keep_frozen(self, (yield from last_of(scoring, Baselines)))
+        yield from scoring
+
+
+@dataclass(frozen=True)
+class KeepFrozenRequest(Request):
+    of: BaselinesRequest
+    found: Baselines
+
+    def run(self) -> Job:
+        from core.training.finetuning.baselines import keep_frozen
+
+        yield from keep_frozen(self.of, self.found)
+        yield Notice("The frozen model is saved. Choose it as the trained model, or see it on Runs.", False)
 
 
 def count_held_out(data: LabelledData, task: str, share: float, seed: int) -> Job:
-    """Each class gives whole examples, and at least one, so the real share may differ."""
+    """The size of the validation split. Stratifying may move it from the share that was asked for."""
     held = len(hold_out(data.examples, share, seed, TASKS[task].form)[1])
     yield HeldOut(held, held / len(data.examples))
 
 
 @dataclass(frozen=True)
-class ResumeRequest:
-    folder: Path
-    compute: Compute = AUTO
+class ResumeRequest(TrainingRequest, Operation):
+    """Go on with a run that was stopped or cut off."""
+
+    result, ignored_flags = Trained, ("seed",)
+    folder: Annotated[Path, Option("The run's folder.", name="run", is_argument=True)]
+    compute: ComputeOptions = AUTO
 
     @property
     def title(self) -> str:
@@ -91,3 +129,6 @@ class ResumeRequest:
         from core.training.resuming import resume
 
         yield from resume(self.folder, self.compute, control or Control())
+
+
+CountHeldOutRequest = request_for(count_held_out)

@@ -4,12 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice
+from core.jobs.events import Control, Job, Notice
 from core.models.checkpoints import read_config
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.training import distributed
-from core.training.events import Control
 from core.training.finetuning.finetune import resume_finetuning
 from core.training.finetuning.multitask import resume_multitask
 from core.training.loop import result_of
@@ -48,7 +47,7 @@ def _discard_model_of_other_labels(run: Run) -> Job:
 
 
 def follow_run(compute: Compute) -> Job:
-    """For every process under `torchrun` but the first, which holds the run and writes it."""
+    """Under `torchrun`, the job of every rank but 0, which writes the run."""
     while folder := distributed.agree_on_run():
         yield from _take_up(Run.open(folder), compute, Control())
 

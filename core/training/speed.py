@@ -15,7 +15,7 @@ _fastest: dict[torch.device, float] = {}
 
 
 def operations_a_second(device: torch.device) -> float:
-    """In training. From the best trial that has been seen, since other work can only slow a trial."""
+    """This computer's FLOP/s in training, from the fastest trial so far."""
     size = 768 if device.type == "cpu" else 4096
     matrix, best = torch.ones(size, size, device=device), math.inf
     for _ in range(4):

@@ -40,8 +40,8 @@ class StepResult(NamedTuple):
     tokens: int
 
 
-class Launched:
-    """A step that a GPU may still be working on."""
+class QueuedStep:
+    """A training step that was queued on the device, and may not have finished."""
 
     def __init__(self, values: Tensor, terms: Sequence[str], rate: float, examples: int, tokens: int) -> None:
         """`values` are the gradient's norm, and then the terms of the loss."""
@@ -119,7 +119,7 @@ class Stepper:
         self._gradients.sync_processes()
 
     def follow(self) -> None:
-        """Take each step that the first process names."""
+        """Under `torchrun`, takes each step that rank 0 names."""
         self.sync_processes()
         while (order := distributed.agree_on_step())[0]:
             self.launch(*order)
@@ -127,7 +127,7 @@ class Stepper:
     def take(self, step: int, rate: float) -> StepResult:
         return self.launch(step, rate).read()
 
-    def launch(self, step: int, rate: float) -> Launched:
+    def launch(self, step: int, rate: float) -> QueuedStep:
         """It never waits for the device. So after a loss that is not finite, the weights are of no use."""
         recipe, epoch = self._plan.recipe, (step - 1) // self._plan.steps_per_epoch
         batch = self._task.draw(
@@ -147,7 +147,7 @@ class Stepper:
             optimiser.step()
             optimiser.zero_grad()
         values = torch.cat([norm[None], distributed.added_up(torch.stack(list(terms.values())))])
-        return Launched(values, list(terms), rate, len(batch), sum(map(len, batch)))
+        return QueuedStep(values, list(terms), rate, len(batch), sum(map(len, batch)))
 
     def _set_training(self, training: bool) -> None:
         # `train()` does the same through `__setattr__`, which costs a small model a millisecond a step.
@@ -155,7 +155,7 @@ class Stepper:
             module.__dict__["training"] = training
 
     def _add_gradients(self, batch: Sequence[Item], step: int) -> dict[str, Tensor]:
-        """Out of memory, it halves what it reads at once. Under `torchrun` it cannot: others would hang."""
+        """Accumulates a step's gradients. Out of memory, it halves the batch, except under `torchrun`."""
         streams = [self._plan.recipe.seed, _DROPOUT, step, *[distributed.rank()] * bool(distributed.rank())]
         while True:
             try:

@@ -1,10 +1,13 @@
 import threading
+from contextlib import closing
 
 import pytest
 from PySide6.QtWidgets import QApplication
 
 from app.engine.collector import GarbageCollector
 from app.engine.engine import Engine
+from core.jobs.requests import Request
+from core.jobs.serialising import from_bytes, to_bytes
 from core.storage.workspaces import Workspace, present_workspace_path, write_workspace
 from tests.support.driver import Driver, close_window, open_window
 
@@ -50,3 +53,16 @@ def empty_clipboard():
     # The offscreen platform would destroy a copied figure after Python has ended, and crash.
     if QApplication.instance():
         QApplication.clipboard().clear()
+
+
+@pytest.fixture(autouse=True)
+def through_bytes(monkeypatch):
+    """Every job runs from a copy of its request, and gives copies of its events, as on another computer."""
+    events = Request.events
+
+    def copied(request, control=None):
+        with closing(events(from_bytes(to_bytes(request)), control)) as job:
+            for event in job:
+                yield from_bytes(to_bytes(event))
+
+    monkeypatch.setattr(Request, "events", copied)

@@ -10,8 +10,9 @@ import transformers as hf
 import clozelab
 from app.commands.parser import run_command
 from clozelab import ClozelabError
+from core.jobs.events import Control
 from core.storage.runs import Run
-from core.training.events import Control, StepDone
+from core.training.events import StepDone
 from core.training.requests import FinetuneRequest
 from tests.support.layouts import jsonl
 
@@ -93,7 +94,11 @@ def test_an_audit_of_several_files_names_each_suspects_file(learner, halves, tmp
 
 def test_no_file_and_one_file_twice_are_refused(learner, colours):
     task = {"task": "classification"}
-    for files, said in (([], "list of files is empty"), ([colours, colours], "twice"), (None, "not None")):
+    for files, said in (
+        ([], "is empty. Give at least one file"),
+        ([colours, colours], "twice"),
+        (None, "not None"),
+    ):
         for call in (
             lambda given: clozelab.finetune(learner, train=given, **task),
             lambda given: clozelab.baselines(train=given, model=learner, **task),

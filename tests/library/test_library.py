@@ -1,3 +1,4 @@
+import inspect
 import json
 import os
 import re
@@ -15,7 +16,6 @@ import torch
 
 import clozelab
 from app.commands.parser import run_command
-from clozelab._train import _RecipeOptions
 from core.tasks.classification.task import Classification
 from core.training.recipe import Recipe
 from tests.support.task_files import task_file
@@ -255,7 +255,7 @@ def test_a_text_that_is_cut_is_a_warning_at_the_callers_line(tiny):
 
 
 def test_finetune_offers_the_whole_recipe():
-    assert _RecipeOptions.__annotations__.keys() == {each.name for each in fields(Recipe)}
+    assert inspect.signature(clozelab.finetune).parameters.keys() >= {each.name for each in fields(Recipe)}
 
 
 def test_bad_input_names_its_cause(tiny, colours):
@@ -271,11 +271,11 @@ def test_bad_input_names_its_cause(tiny, colours):
             lambda: clozelab.sentence_vectors(bert, np.array(["a", np.nan], object)),
             "Item 2 of texts is missing",
         ),
-        (lambda: clozelab.sentence_vectors(bert, ["a", 3]), "Item 2 is not a text"),
+        (lambda: clozelab.sentence_vectors(bert, ["a", 3]), "Item 2 of texts must be a text"),
         (lambda: clozelab.sentence_vectors(bert, {"text": ["a"]}), "not the whole table"),
-        (lambda: clozelab.sentence_vectors(bert, 5), "Item 1 is not a text"),
+        (lambda: clozelab.sentence_vectors(bert, 5), "Item 1 of texts must be a text"),
         (lambda: clozelab.predict(bert, 5), "Item 1"),
-        (lambda: clozelab.sweep(bert, colours, values=["0.5"]), "Each of values must be a number"),
+        (lambda: clozelab.sweep(bert, colours, values=["0.5"]), "Item 1 of values must be a number"),
         (lambda: clozelab.pretrain(objective="bert", shares=0.5), "needs three numbers"),
         (lambda: clozelab.inspect_data(colours, task="mlm", header="false"), "must be True or False"),
         (lambda: clozelab.fill_mask(bert, None), "text must be a text, not None"),
@@ -283,7 +283,6 @@ def test_bad_input_names_its_cause(tiny, colours):
         (lambda: clozelab.fill_mask(bert, "[MASK]", top=2.5), "top must be a whole number"),
         (lambda: clozelab.fill_mask(bert, "[MASK]", candidates=["a", None]), "Item 2 of candidates"),
         (lambda: clozelab.finetune(bert, task="mlm", train=colours, epochs="3"), "epochs must be a number"),
-        (lambda: clozelab.predict(bert, {"text": ["a"]}), "not the whole table"),
         (lambda: clozelab.predict(bert, [("a", "b")]), "not pairs"),
         (lambda: clozelab.score(outputs=colours, metrics="blue"), "no metric “blue”"),
     ):

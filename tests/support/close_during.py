@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QPushButton
 from app.launch import main
 from app.shell.window import MainWindow
 from core.jobs.events import Progress
+from core.jobs.requests import request_for
 
 during, generator, encoder = sys.argv[1:]
 
@@ -41,7 +42,7 @@ def script(window):
             yield
         page.start_button.click()
     elif during != "start":
-        window.context.slot(window).start(never_yields())
+        window.context.slot(window).start(request_for(never_yields)())
     wanted = label.get(during, "Stuck")
     while not any(
         slot.progress and slot.progress.label.startswith(wanted)

@@ -14,6 +14,9 @@ explain --model me/bert a[MASK]
 lens --model me/bert a[MASK]
 tokenize --model me/bert train
 inspect-model --model me/bert
+attention --model me/bert train
+hidden-states --model me/bert --site heads train
+sentence-vectors --model me/bert train late
 generate --model me/gpt2 --max-new-tokens 2 the
 next-token --model me/gpt2 the
 patch --model me/gpt2 --clean a --corrupt b --answer the --foil a
@@ -32,6 +35,7 @@ export --model run --out shipped
 pretrain --objective bert --corpus corpus.txt --max-steps 1 --width 16 --vocabulary 500 --out pretrained
 probe-snapshots --model pretrained pairs.tsv
 experiment design.json
+save-experiment design.json saved.json
 score --outputs lines.txt --references lines.txt --bertscore-model me/bert --perplexity-model me/gpt2
 agreement --ratings ratings.tsv --criterion mark
 check-precision --model me/gpt2

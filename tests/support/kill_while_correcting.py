@@ -17,7 +17,7 @@ state = {"sentence_model": sys.argv[1], "data": {"file": sys.argv[2]}, "data_vie
 window.pages.open_with("finetune", state)
 audit = window.pages.current.data_tab.audit
 wait_until(lambda: audit.audited, 100)
-for row, suspect in enumerate(audit.audited.suspects):
+for row, suspect in enumerate(audit.audited.ranking):
     QTest.keyClick(audit.suspects.table, Qt.Key.Key_2)
     assert audit.suspects.table.rows()[row][-1].startswith("✓")
     print(json.dumps([audit.audited.data.examples[suspect.place].line, *suspect.suggestions[1]]), flush=True)

@@ -5,13 +5,14 @@ import inspect
 import io
 import json
 from contextlib import redirect_stdout
-from typing import get_args, get_type_hints
+from typing import get_type_hints
 
 from safetensors import safe_open
 
 import clozelab
 from app.commands.parser import _build_parser, run_command
-from core.training.events import Control, StepDone
+from core.jobs.events import Control
+from core.training.events import StepDone
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
 from tests.support.task_files import task_file
@@ -74,8 +75,8 @@ def library_signatures():
         if not inspect.isfunction(function):
             found[name] = None
             continue
-        hints, own = get_type_hints(function), inspect.signature(function).parameters.values()
-        result = hints["return"]
+        signature = inspect.signature(function)
+        own, result = signature.parameters.values(), signature.return_annotation
         found[name] = {
             "positional": [each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD],
             "defaults": {
@@ -83,10 +84,7 @@ def library_signatures():
                 for each in own
                 if each.kind is not each.VAR_KEYWORD
             },
-            "options": sorted(
-                each for options in get_args(hints.get("options")) for each in get_type_hints(options)
-            ),
-            "result": sorted(each for each in get_type_hints(result) if not each.startswith("_")),
+            "result": sorted(each for each in {*get_type_hints(result), *dir(result)} if each[0] != "_"),
         }
     return found
 

@@ -13,10 +13,11 @@ import pytest
 
 from app.shell.pages import TITLES
 from core.data.corpora.documents import Source
+from core.jobs.events import Control
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
-from core.training.events import Control, StepDone, Trained
+from core.training.events import StepDone, Trained
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, MultitaskRequest

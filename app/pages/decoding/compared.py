@@ -7,10 +7,9 @@ from app.pages.decoding.kept_chart import KeptChart
 from app.pages.decoding.options import details, main_setting, title
 from app.widgets.cards import Card
 from app.widgets.controls import line_edit, named
-from app.widgets.export.command_lines import command_line
 from app.widgets.live_view import LiveView
-from core.decoding.requests import CompareRequest
-from core.decoding.results import Compared
+from core.decoding.requests import NextTokenRequest
+from core.decoding.results import NextToken
 from core.decoding.strategies import DEFAULT_STRATEGIES, NEWER_STRATEGIES, Strategy
 from core.jobs.events import Event
 
@@ -34,7 +33,7 @@ class ComparedView(LiveView):
         for signal in (board.chosen, board.written, self.prefix.textChanged):
             signal.connect(self.refresh)
 
-    def request(self) -> CompareRequest | str:
+    def request(self) -> NextTokenRequest | str:
         asked, written = self._board.current.asked, self._board.current.written
         if asked is None or written is None or written.problem:
             return "Run the columns first."
@@ -58,29 +57,22 @@ class ComparedView(LiveView):
         ]
         masks = asked.strategies[0].masks
         strategies = tuple(dict.fromkeys(replace(each, masks=masks) for each in (*own, *others)))
-        if typed := self.prefix.text():
-            return CompareRequest(replace(asked, prompt=typed), (), strategies)
-        return CompareRequest(asked, written.ids[:place], strategies)
+        typed, chats = self.prefix.text(), asked.chat and written.offers_chat
+        return NextTokenRequest(
+            asked.model,
+            typed or asked.prompt,
+            strategies,
+            chats,
+            asked.system * chats,
+            asked.strategies[0].ablate,
+            asked.compute,
+            () if typed else written.ids[:place],
+            asked.max_new_tokens,
+        )
 
     def show_result(self, event: Event) -> None:
-        assert isinstance(event, Compared)
+        assert isinstance(event, NextToken)
         named_by = [(each.strategy, main_setting(each.strategy)) for each in event.kept]
         self.chart.show_step(
             event, [" · ".join(filter(None, (title(*each), details(*each)))) for each in named_by]
         )
-
-    def command(self) -> list[str] | None:
-        """None for a place within a column's text, which a prompt might not give the same tokens."""
-        asked = self.asked
-        if not isinstance(asked, CompareRequest) or asked.written:
-            return None
-        written = self._board.current.written
-        chats = asked.column.chat and bool(written and written.offers_chat)
-        options = {
-            "model": asked.column.model,
-            "strategy": list(map(str, asked.strategies)),
-            "ablate": list(map(str, asked.column.strategies[0].ablate)),
-            "chat": chats or None,
-            "system": asked.column.system * chats or None,
-        }
-        return command_line("next-token", options, asked.column.compute, asked.column.prompt)

@@ -1,6 +1,7 @@
 """One step of one column: the distribution before and after each filter, under sliders."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker
@@ -138,12 +139,15 @@ class Inspector(LiveView):
         # Replacing the job at every move would leave a quick drag with no result at all until it stopped.
         self._filter_again = self._filtering.busy
         if self._scores and not self._filtering.busy:
-            self._filtering.start(FilterRequest(self._scores, self._dialled(Strategy())).run())
+            self._filtering.start(FilterRequest(self._scores, self._dialled(Strategy())))
 
     def _on_filtered(self, event: Event) -> None:
-        if not isinstance(event, Filtered) or event.scores is not self._scores:
+        asked = self._filtering.answered
+        if not (
+            isinstance(event, Filtered) and isinstance(asked, FilterRequest) and asked.scores is self._scores
+        ):
             return
-        self._filtered = event
+        self._filtered = replace(event, scores=asked.scores)
         self._show_token()
         first, last = event.stages[0], event.stages[-1]
         for series, stage in ((_MODEL, first), (_FINAL, last)):

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
 from app.widgets.table_view import Table
 from app.widgets.theme import shade, theme
-from core.decoding.results import Compared, Kept
+from core.decoding.results import Kept, NextToken
 from core.jobs.wording import percent
 
 _HEADER = 3  # lines
@@ -24,12 +24,12 @@ class KeptChart(PaintedView):
     def __init__(self) -> None:
         super().__init__("What each strategy keeps of one distribution")
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.compared: Compared | None = None
+        self.compared: NextToken | None = None
         self.names: Sequence[str] = ()
         self._pitch = self._size = 1
         self._sides = (0, 0)  # the widths of the names and of the totals
 
-    def show_step(self, compared: Compared, names: Sequence[str]) -> None:
+    def show_step(self, compared: NextToken, names: Sequence[str]) -> None:
         self.compared, self.names = compared, names
         self.refresh()
 

@@ -23,28 +23,26 @@ from app.pages.decoding.sending import as_comparison
 from app.pages.decoding.writer import Writer
 from app.widgets.controls import (
     button,
-    check_box,
     column,
     holder,
     label,
-    line_edit,
     menu_button,
     named,
     row,
-    whole_number,
 )
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.plots.shade_legend import ShadeLegend
 from app.widgets.state import Fields, Value
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
 from core.decoding.own_settings import resolved
-from core.decoding.requests import GenerateRequest
+from core.decoding.requests import GenerateRequest, NextTokenRequest
 from core.decoding.strategies import parse_strategy
-from core.jobs.errors import MAX_SEED, ClozelabError
+from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation, Request
 from core.models.config import Head, Kind
 from core.models.registry import read_decoding_settings, read_stored_config
 from core.models.sources.catalogue import Need, find_preset
@@ -66,20 +64,10 @@ class DecodingPage(Page):
         )
         self.prompt = TextBox("Prompt", "Type a prompt, and press Ctrl+Enter.", lines=1, max_lines=3)
         self.prompt.setPlainText(STORY)
-        self.seed = whole_number(
-            "Seed", 0, MAX_SEED, 0, "The same seed and settings always give the same text."
-        )
+        controls = Controls(GenerateRequest)
+        self.seed, self.length = controls.whole("seed"), controls.whole("max_new_tokens", _USUAL_LENGTH, 8192)
+        self.chat, self.system = controls.switch("chat", True), controls.line("system")
         self.seed.setMaximumWidth(theme().px(80))
-        self.length = whole_number(
-            "Tokens", 1, 8192, _USUAL_LENGTH, "The most tokens that a column may write."
-        )
-        self.chat = check_box(
-            "Chat template", "Put the prompt to a chat model as a message, as it was tuned to expect."
-        )
-        self.chat.setChecked(True)
-        self.system = line_edit(
-            "System message", "the template's own", tip="Standing instructions to the model."
-        )
         self._chat_row = holder(row(self.chat, named(self.system), spacing=12))
         self._chat_row.hide()
         self.run_button = button(
@@ -217,21 +205,35 @@ class DecodingPage(Page):
         self._follow_switches()
         self.run(only_changed=True)
 
-    def command(self) -> list[str]:
+    def operation(self) -> Operation:
         if any(each.strategy.branch for each in self.columns):
             raise ClozelabError("A command cannot take a branch. Remove the branched columns first.")
-        if self.tabs.current is self.compared and (wanted := self.compared.command()):
-            return wanted
-        chats = self.chat.isChecked() and not self._chat_row.isHidden()
-        options = {
-            "model": self.chosen_model(),
-            "strategy": [str(each.strategy) for each in self.columns],
-            "max_new_tokens": self.length.value(),
-            "seed": self.seed.value(),
-            "chat": chats or None,
-            "system": self.system.text() * chats or None,
-        }
-        return command_line("generate", options, self.compute, self.prompt.text())
+        shown = self.compared.answered_request
+        # At a place within a column's text, a prompt might not give the same tokens.
+        if self.compared.isVisible() and isinstance(shown, NextTokenRequest) and not shown.written:
+            return shown
+        if not (written := self._columns_request()):
+            raise ClozelabError("Run the columns first.")
+        return written
+
+    def shown_requests(self) -> list[Request]:
+        return [*filter(None, [self._columns_request()]), *super().shown_requests()]
+
+    def _columns_request(self) -> GenerateRequest | None:
+        """One request for all that the columns have written."""
+        if not (asked := [each.asked for each in self.columns if each.asked]):
+            return None
+        model = next(
+            (each.asked.model for each in self.columns if each.asked and not each.strategy.model),
+            asked[0].model,
+        )
+        strategies = tuple(
+            replace(each.strategies[0], model=each.model * (each.model != model)) for each in asked
+        )
+        chats = asked[0].chat and not self._chat_row.isHidden()
+        return replace(
+            asked[0], model=model, strategies=strategies, chat=chats, system=asked[0].system * chats
+        )
 
     def _request(self, of: Column) -> GenerateRequest | None:
         """What a column would be asked by itself. Its text does not depend on the others."""

@@ -6,6 +6,7 @@ from app.pages.decoding.board import Board
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, named, row, whole_number
 from app.widgets.live_view import LiveView
+from app.widgets.option_controls import Controls
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
 from app.widgets.table_view import TableView
@@ -18,7 +19,7 @@ class SamplesView(LiveView):
     def __init__(self, board: Board) -> None:
         self._board = board
         self._names: list[str] = []
-        self.count = whole_number("Samples", 2, 500, 10, "For each column. Sample i uses the seed plus i.")
+        self.count = Controls(SamplesRequest).whole("samples", 10)
         self.length = whole_number("Tokens", 2, 1024, 20, "The most tokens in a sample.")
         self.plot = ScatterPlot("Likelihood: mean log p of a token (riskier ← → safer)", "Distinct-2 (%)")
         self.table = TableView("Samples")

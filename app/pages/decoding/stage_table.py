@@ -51,7 +51,7 @@ class StageTable(PaintedView):
         rows = zip(scores.order.tolist(), *(stage.probabilities.tolist() for stage in stages), strict=True)
         names = ("id", "token", *(stage.name for stage in stages))
         return names, (
-            (token, scores.label(token), *("" if math.isnan(x) else x for x in own)) for token, *own in rows
+            (token, scores.labels[token], *("" if math.isnan(x) else x for x in own)) for token, *own in rows
         )
 
     def show_rank(self, rank: int) -> None:
@@ -131,7 +131,7 @@ class StageTable(PaintedView):
         name, *cells = self._cells(box, len(filtered.stages))
         painter.setFont(self.type_of(self._size, bold=rank == self._taken))
         painter.setPen(QColor(colours.text))
-        label = filtered.scores.label(int(filtered.scores.order[rank]))
+        label = filtered.scores.labels[filtered.scores.order[rank]]
         draw_elided(painter, name, TO_LEFT, f"{rank + 1:,}  {label}{' ◂' if rank == self._taken else ''}")
         for cell, stage in zip(cells, filtered.stages, strict=True):
             probability = float(stage.probabilities[rank])

@@ -68,7 +68,7 @@ class Writer(QObject):
             group = next(free, None) or self._new_group()
             group.columns, group.latest, self._status = due, None, "Starting…"
             strategies = tuple(replace(request.strategies[0], model=request.model) for _, request in due)
-            group.job.start(replace(due[0][1], strategies=strategies, lenient=True).run())
+            group.job.start(replace(due[0][1], strategies=strategies, lenient=True))
         self._show()
 
     def stop(self) -> None:

@@ -27,8 +27,12 @@ from app.widgets.forms.parts import form
 from app.widgets.state import Value
 from core.data.files.table import Table
 from core.data.options import check_encoding
-from core.evaluation.line_files import from_line_files
-from core.evaluation.ratings.opening import RolesChosen, import_tables, open_made, reopen_table
+from core.evaluation.ratings.opening import (
+    ImportTablesRequest,
+    OpenLineFilesRequest,
+    ReopenTableRequest,
+    RolesChosen,
+)
 from core.evaluation.ratings.study import Opened, Study
 from core.evaluation.roles import Role
 from core.jobs.events import Event
@@ -114,7 +118,7 @@ class FilesPanel(QWidget):
         if self.are_open:
             self._open_lines()
         elif self._table:
-            self._state.files.start(import_tables([self._table.path], None, encoding))
+            self._state.files.start(ImportTablesRequest([self._table.path], None, encoding))
 
     def sort_in(self, paths: Sequence[Path]) -> None:
         """Sort files into outputs, references and inputs by their names. They are not opened yet."""
@@ -148,7 +152,7 @@ class FilesPanel(QWidget):
     def _open_lines(self) -> None:
         outputs, references, inputs = self.files.values()
         self._state.files.start(
-            open_made(from_line_files(outputs, references, next(iter(inputs), None), self._state.encoding))
+            OpenLineFilesRequest(outputs, references, next(iter(inputs), None), self._state.encoding)
         )
         self._opening = dict(self.files)
 
@@ -157,7 +161,7 @@ class FilesPanel(QWidget):
 
     def _ask_for_table(self) -> None:
         if path := ask_for_file(self, "A table of outputs or ratings"):
-            self._state.files.start(import_tables([path], self._state.opened, self._state.encoding))
+            self._state.files.start(ImportTablesRequest([path], self._state.opened, self._state.encoding))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, Opened) and self._opening:
@@ -179,4 +183,4 @@ class FilesPanel(QWidget):
     def _apply_roles(self) -> None:
         if self._table:
             roles = tuple(Role(box.currentText()) for box in self.roles)
-            self._state.files.start(reopen_table(self._table, roles, self._earlier))
+            self._state.files.start(ReopenTableRequest(self._table, roles, self._earlier))

@@ -14,30 +14,30 @@ from app.pages.evaluate.state import EvaluationState
 from app.pages.evaluate.texts import TextsView
 from app.pages.evaluate.trade_off import TradeOffView
 from app.widgets.controls import ElidedLabel, as_caption, column, confirm, menu_button, shortened
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_folder, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value
 from core.data.files.sources import is_table_name
 from core.evaluation.comparison import Comparison, Unit
-from core.evaluation.exports import write_results, write_scores
-from core.evaluation.line_files import write_line_files
-from core.evaluation.metrics.definitions import DIVERSITY, MODEL_BASED
+from core.evaluation.exports import WriteResultsRequest, WriteScoresRequest
+from core.evaluation.line_files import WriteLineFilesRequest
+from core.evaluation.metrics.definitions import DIVERSITY
 from core.evaluation.ratings.opening import (
+    DeleteStudyRequest,
+    ImportTablesRequest,
+    OpenComparisonRequest,
+    OpenLatestRequest,
+    OpenOrExtendRequest,
+    OpenSampleRequest,
+    OpenStudyRequest,
     RolesChosen,
-    delete_study,
-    import_tables,
-    open_comparison,
-    open_latest,
-    open_made,
-    open_or_extend,
-    open_study,
-    sample,
 )
 from core.evaluation.ratings.study import SUFFIX, Study, saved_studies
+from core.evaluation.score import ScoreTextsRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.requests import Operation
 from core.jobs.wording import counted
 
 
@@ -86,7 +86,7 @@ class EvaluatePage(Page):
         self.people.example_wanted.connect(self._explain)
         self.trade_off.example_wanted.connect(self._set_up_sweep)
         self.trade_off.rating_wanted.connect(self._rate)
-        state.files.start(open_latest())
+        state.files.start(OpenLatestRequest())
         self._refresh()
 
     def fields(self) -> Fields:
@@ -97,7 +97,7 @@ class EvaluatePage(Page):
             self._wanted = name
             if name:
                 self.state.files.start(
-                    open_made(sample()) if name == "sample" else open_study(Study(Path(name)))
+                    OpenSampleRequest() if name == "sample" else OpenStudyRequest(Study(Path(name)))
                 )
 
         def axis(name: str) -> Value:
@@ -129,21 +129,25 @@ class EvaluatePage(Page):
             "tab": self.tabs.field,
         }
 
-    def command(self) -> list[str]:
-        outputs, references, inputs = self.texts.files.files.values()
+    def operation(self) -> Operation:
+        outputs, references, inputs = map(tuple, self.texts.files.files.values())
         if self.tabs.current in (self.sentences, self.rate, self.people):
-            return super().command()
+            return super().operation()
         on_models = self.tabs.current is self.texts and self.texts.sources.current is self.texts.from_models
         if self.tabs.current is self.trade_off or (on_models and self.texts.prompts.sweep.currentData()):
-            return self.texts.prompts.command()
+            return self.texts.prompts.operation()
         if not self.texts.files.are_open:
             raise ClozelabError("The command scores files. Export the texts, or open files under Texts.")
         judges = self.state.judges.chosen()
-        options: dict[str, object] = {"outputs": tuple(outputs), "references": tuple(references)}
-        options |= {f"{name}_model": getattr(judges, name) or None for name in MODEL_BASED}
-        options |= {"bertscore_layer": judges.layer, "inputs": inputs[:1] if judges.given_input else None}
-        options["metric"] = [] if references else list(DIVERSITY)
-        return command_line("score", options | {"encoding": self.state.encoding}, self.compute)
+        read_first = inputs[0] if inputs and judges.given_input else None
+        return ScoreTextsRequest(
+            outputs,
+            references,
+            read_first,
+            self.state.encoding,
+            () if references else tuple(DIVERSITY),
+            judges,
+        )
 
     def undo(self) -> bool:
         if self.tabs.current is self.rate:
@@ -154,16 +158,16 @@ class EvaluatePage(Page):
         return self.texts.prompts.start()
 
     def take_outputs(self, comparison: Comparison) -> None:
-        self.state.files.start(open_or_extend(comparison, self.state.opened))
+        self.state.files.start(OpenOrExtendRequest(comparison, self.state.opened))
         self.tabs.open(self.results)
 
     def open_files(self, paths: Sequence[Path]) -> bool:
         if any(path.is_dir() for path in paths):
             return False
         if [path.suffix for path in paths] == [SUFFIX]:
-            self.state.files.start(open_study(Study(paths[0])))
+            self.state.files.start(OpenStudyRequest(Study(paths[0])))
         elif all(map(is_table_name, paths)):
-            self.state.files.start(import_tables(paths, self.state.opened, self.state.encoding))
+            self.state.files.start(ImportTablesRequest(paths, self.state.opened, self.state.encoding))
         else:
             self.texts.files.sort_in(paths)
             self._show_files()
@@ -201,7 +205,7 @@ class EvaluatePage(Page):
         self.texts.sources.open(self.texts.from_models)
 
     def _rate(self, comparison: Comparison) -> None:
-        self.state.files.start(open_comparison(comparison))
+        self.state.files.start(OpenComparisonRequest(comparison))
         self.tabs.open(self.rate)
 
     def _explain(self, unit: Unit) -> None:
@@ -242,11 +246,11 @@ class EvaluatePage(Page):
             action.setCheckable(True)
             action.setChecked(opened is not None and study == opened.study)
         menu.addSeparator()
-        menu.addAction("Open the sample", lambda: self.state.files.start(open_made(sample())))
+        menu.addAction("Open the sample", lambda: self.state.files.start(OpenSampleRequest()))
         menu.addAction("Delete the open one…", self._delete).setEnabled(opened is not None)
 
     def _open_saved(self, study: Study) -> None:
-        self.state.files.start(open_study(study))
+        self.state.files.start(OpenStudyRequest(study))
 
     def _delete(self) -> None:
         if opened := self.state.opened:
@@ -254,7 +258,9 @@ class EvaluatePage(Page):
                 f"Delete “{opened.comparison.name}” and its {counted(len(self.state.ratings), 'rating')}? "
                 "This cannot be undone."
             )
-            confirm(self, question, "Delete", lambda: self.state.files.start(delete_study(opened.study)))
+            confirm(
+                self, question, "Delete", lambda: self.state.files.start(DeleteStudyRequest(opened.study))
+            )
 
     def _offer_exports(self) -> None:
         self.state.score()
@@ -267,12 +273,12 @@ class EvaluatePage(Page):
 
     def _export_results(self) -> None:
         if path := ask_where_to_save(self, "Results", "results.csv"):
-            self.state.export(write_results(self.state.measured, path))
+            self.state.export(WriteResultsRequest(self.state.measured, path))
 
     def _export_scores(self) -> None:
         if self.state.opened and (path := ask_where_to_save(self, "Scores", "scores.csv")):
-            self.state.export(write_scores(self.state.opened.comparison, self.state.measured, path))
+            self.state.export(WriteScoresRequest(self.state.opened.comparison, self.state.measured, path))
 
     def _export_texts(self) -> None:
         if self.state.opened and (folder := ask_for_folder(self, "Where to make a folder of texts")):
-            self.state.export(write_line_files(self.state.opened.comparison, folder))
+            self.state.export(WriteLineFilesRequest(self.state.opened.comparison, folder))

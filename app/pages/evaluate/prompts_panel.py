@@ -15,27 +15,26 @@ from app.widgets.controls import (
     IdChoice,
     as_caption,
     button,
-    check_box,
     column,
     label,
     line_edit,
     menu_button,
     named,
     row,
-    whole_number,
 )
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_file, ask_for_files
-from app.widgets.forms.parts import form, optional_number
+from app.widgets.forms.parts import form
+from app.widgets.option_controls import Controls
 from app.widgets.progress import describe
 from app.widgets.state import Value
-from core.data.catalogue import DataFetched, fetch_data, public_sets
+from core.data.catalogue import DataFetched, FetchDataRequest, public_sets
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import OPTIONS
 from core.evaluation.writing.names import SWEPT, Sweep
-from core.evaluation.writing.prompt_sets import PromptSet, read_prompts
+from core.evaluation.writing.prompt_sets import PromptSet, ReadPromptsRequest
 from core.evaluation.writing.requests import WriteRequest
-from core.jobs.errors import MAX_SEED, ClozelabError
+from core.evaluation.writing.sweep import SweepRequest
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice, Progress
 from core.jobs.wording import counted
 from resources import resource_path
@@ -67,16 +66,10 @@ class PromptsPanel(QWidget):
             "Choose", [*items, *public], "One prompt a line, a table, or a public set."
         )
         self.summary, self.status = ElidedLabel(role="muted"), ElidedLabel(role="small")
-        self.prefix = line_edit(
-            "Prefix", "none", "summarize: ", "Goes before every prompt. T5 needs its task named."
-        )
-        self.most = optional_number("First", 10**7, "all", "How many of the prompts to use.")
-        self.length = whole_number("Tokens", 1, 8192, 64, "The most tokens of an output.")
-        self.seed = whole_number(
-            "Seed", 0, MAX_SEED, 0, "Each prompt is sampled with this seed plus its place in the set."
-        )
-        self.chat = check_box("Chat template", "For each model that has one.")
-        self.chat.setChecked(True)
+        self._controls = controls = Controls(SweepRequest)
+        self.prefix, self.most = controls.line("prefix", "summarize: "), controls.whole("limit")
+        self.length, self.seed = controls.whole("max_new_tokens", highest=8192), controls.whole("seed")
+        self.chat = controls.switch("chat", True)
         self.systems = SystemsList(page.context)
         captions = {"": "No sweep"} | {name: f"Sweep {name}" for name in SWEPT}
         self.sweep = IdChoice(
@@ -134,7 +127,7 @@ class PromptsPanel(QWidget):
     def read(self, source: Path, *references: Path) -> None:
         source = resource_path(_OPENINGS) if source == Path("openings") else source  # a lesson's short form
         self._files = (source, *references)
-        self._reading.start(read_prompts(source, references, self._state.encoding))
+        self._reading.start(ReadPromptsRequest(source, references, self._state.encoding))
 
     def _ask_for_prompts(self) -> None:
         if path := ask_for_file(self, "Prompts: one a line, or a table"):
@@ -151,7 +144,7 @@ class PromptsPanel(QWidget):
         self._refresh()
 
     def _fetch(self, name: str) -> None:
-        self._fetching.start(fetch_data(name))
+        self._fetching.start(FetchDataRequest(name))
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, DataFetched):
@@ -191,7 +184,7 @@ class PromptsPanel(QWidget):
 
     def _open_kept(self) -> None:
         if self.asked:
-            self.job.start(self.asked.run(only_kept=True))
+            self.job.start(replace(self.asked, only_kept=True))
 
     def set_up_example(self) -> None:
         self.read(resource_path(_OPENINGS))
@@ -211,27 +204,24 @@ class PromptsPanel(QWidget):
             ) from None
         return Sweep(self.sweep.currentData(), values)
 
-    def command(self) -> list[str]:
+    def operation(self) -> SweepRequest:
         strategies, judges = self.systems.strategies(), self._state.judges.chosen()
         if not self._files or not self.sweep.currentData() or not self.systems.ready:
             raise ClozelabError("The command sweeps a file of prompts. Choose one, and a sweep, under Texts.")
-        model = strategies[0].model
-        options = {
-            "model": model,
-            "strategy": [str(replace(each, model=each.model * (each.model != model))) for each in strategies],
-            "setting": self.sweep.currentData(),
-            "value": [f"{value:g}" for value in self._sweep().values],
-            "references": list(map(str, self._files[1:])),
-            "prefix": self.prefix.text() or None,
-            "limit": self.most.value() or None,
-            "max_new_tokens": self.length.value(),
-            "seed": self.seed.value(),
-            "chat": self.chat.isChecked() or None,
-            "perplexity_model": judges.perplexity or None,
-            "after_input": judges.given_input,
-            "encoding": self._state.encoding,
-        }
-        return command_line("sweep", options, self._state.page.compute, str(self._files[0]))
+        model, sweep = strategies[0].model, self._sweep()
+        return SweepRequest(
+            model,
+            tuple(self._files[:1]),
+            sweep.setting,
+            sweep.values,
+            tuple(replace(each, model=each.model * (each.model != model)) for each in strategies),
+            tuple(self._files[1:]),
+            perplexity_model=judges.perplexity or None,
+            after_input=judges.given_input,
+            encoding=self._state.encoding,
+            compute=self._state.page.compute,
+            **self._controls.read(),
+        )
 
     def start(self) -> bool:
         if not self.job.busy and self.systems.ready:
@@ -252,4 +242,4 @@ class PromptsPanel(QWidget):
             return
         settings = replace(settings, seed=self.seed.value(), compute=page.compute, chat=self.chat.isChecked())
         self.asked = WriteRequest(prompts, settings, self.most.value() or None, sweep)
-        self.job.start(self.asked.run())
+        self.job.start(self.asked)

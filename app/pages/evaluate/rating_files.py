@@ -8,9 +8,9 @@ from app.pages.evaluate.state import EvaluationState
 from app.widgets.controls import confirm, menu_button
 from app.widgets.forms.file_dialogs import ask_for_files, ask_where_to_save
 from core.evaluation.comparison import Criterion
-from core.evaluation.exports import write_ratings
-from core.evaluation.ratings.opening import import_tables
-from core.evaluation.ratings.sheets import write_sheet
+from core.evaluation.exports import WriteRatingsRequest
+from core.evaluation.ratings.opening import ImportTablesRequest
+from core.evaluation.ratings.sheets import WriteSheetRequest
 from core.jobs.wording import counted
 
 
@@ -21,15 +21,15 @@ def files_menu(state: EvaluationState, selection: Callable[[], tuple[Criterion, 
     def export_sheet() -> None:
         criterion, _, references = selection()
         if state.opened and (path := ask_where_to_save(page, "Blind sheet", "rating sheet.csv")):
-            state.export(write_sheet(state.opened, criterion, path, references=references))
+            state.export(WriteSheetRequest(state.opened, criterion, path, references=references))
 
     def bring_in() -> None:
         if paths := ask_for_files(page, "Filled sheets, or any table of ratings"):
-            state.files.start(import_tables(paths, state.opened, state.encoding))
+            state.files.start(ImportTablesRequest(paths, state.opened, state.encoding))
 
     def export_ratings() -> None:
         if state.opened and (path := ask_where_to_save(page, "Ratings", "ratings.csv")):
-            state.export(write_ratings(state.opened.comparison, selection()[0], state.ratings, path))
+            state.export(WriteRatingsRequest(state.opened.comparison, selection()[0], state.ratings, path))
 
     def remove() -> None:
         criterion, rater, _ = selection()

@@ -10,12 +10,12 @@ from app.widgets.plots.interval_plot import IntervalPlot, Measurement
 from app.widgets.table_view import TableView
 from core.evaluation.comparison import short_names
 from core.evaluation.metrics.definitions import Measured, Metric
-from core.evaluation.statistics.standings import Duel, Standings, StandingsRequest
+from core.evaluation.statistics.standings import Standings, StandingsRequest, SystemPair
 from core.jobs.events import Event
 from core.jobs.wording import listed
 
 _FIT_ACROSS = 5  # systems; more are scrolled, and leave their intervals to the plot
-_DUEL_COLUMNS = ("Ahead", "Behind", "Difference", "95% interval", "p", "Clear?", "Won–tied–lost", "Win rate")
+_PAIR_COLUMNS = ("Ahead", "Behind", "Difference", "95% interval", "p", "Clear?", "Won–tied–lost", "Win rate")
 _HOW_TESTED = (
     "The interval is a paired bootstrap over items. p is from a paired permutation test, and allows for "
     "the number of pairs (Holm). The win rate counts single items, with a tie as half."
@@ -29,11 +29,11 @@ class ResultsView(LiveView):
         self._state, self._chosen, self._about = state, "", ""
         self._shown: Sequence[Measured] = ()
         self.table = TableView("Each system under each metric, with half its 95% interval")
-        self.plot, self.duels = IntervalPlot("score", "system"), TableView("Paired tests", grows=False)
+        self.plot, self.pairs = IntervalPlot("score", "system"), TableView("Paired tests", grows=False)
         self.verdict, self.signature = label(role="heading", wrap=True), ElidedLabel(role="small")
         self.verdict.setMinimumWidth(1)
         self._upper = shares((self.table, 3), (Card(self.plot), 2))
-        lower = Card(self.verdict, self.duels, self.signature, stretch=self.duels)
+        lower = Card(self.verdict, self.pairs, self.signature, stretch=self.pairs)
         super().__init__(state.page, column(self._upper, lower, stretch=self._upper))
         self.table.row_chosen.connect(self._choose)
         for signal in (state.scored, state.rated, state.judges.changed):
@@ -79,10 +79,10 @@ class ResultsView(LiveView):
             chosen.metric.title,
         )
         self.verdict.setText(event.verdict)
-        duels = [_duel_cells(chosen.metric, each, short) for each in event.duels]
-        self.duels.show_rows(_DUEL_COLUMNS, len(duels), duels.__getitem__, (0, 1), [_HOW_TESTED] * len(duels))
-        self.duels.setVisible(bool(duels))
-        self.duels.fit_rows(min(len(duels), 4))
+        pairs = [_pair_cells(chosen.metric, each, short) for each in event.pairs]
+        self.pairs.show_rows(_PAIR_COLUMNS, len(pairs), pairs.__getitem__, (0, 1), [_HOW_TESTED] * len(pairs))
+        self.pairs.setVisible(bool(pairs))
+        self.pairs.fit_rows(min(len(pairs), 4))
         self._about = chosen.signature or chosen.metric.about
         self._show_notes()
 
@@ -107,15 +107,15 @@ def _cell(standings: Standings, measured: Measured, system: str) -> str:
     return f"{value} ± {metric.text((bounds.high - bounds.low) / 2)}"
 
 
-def _duel_cells(metric: Metric, duel: Duel, names: Mapping[str, str]) -> Sequence[str]:
-    value, _, bounds, p = duel.difference
+def _pair_cells(metric: Metric, pair: SystemPair, names: Mapping[str, str]) -> Sequence[str]:
+    value, _, bounds, p = pair.difference
     return (
-        names[duel.first],
-        names[duel.second],
+        names[pair.first],
+        names[pair.second],
         metric.text(value),
         " to ".join(map(metric.text, bounds)) if bounds else "–",
         "–" if p is None else f"{p:.3f}" if p >= 0.001 else "< 0.001",
-        "too few items" if p is None else "yes" if duel.is_clear else "no",
-        f"{duel.wins:,}–{duel.ties:,}–{duel.losses:,}",
-        f"{duel.win_rate:.0%}",
+        "too few items" if p is None else "yes" if pair.is_clear else "no",
+        f"{pair.wins:,}–{pair.ties:,}–{pair.losses:,}",
+        f"{pair.win_rate:.0%}",
     )

@@ -14,7 +14,8 @@ from core.evaluation.ratings.study import Opened, Study
 from core.evaluation.requests import MeasureRequest
 from core.evaluation.statistics.people import measure_ratings
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job
+from core.jobs.events import Event
+from core.jobs.requests import Request
 
 
 class EvaluationState(QObject):
@@ -66,8 +67,8 @@ class EvaluationState(QObject):
         for job in self._jobs.values():
             self.page.notices.set_muted(job, muted)
 
-    def export(self, job: Job) -> None:
-        self._exports.start(job)
+    def export(self, request: Request) -> None:
+        self._exports.start(request)
 
     def change(self, edit: Callable[[Study], object]) -> bool:
         """Edit the study on the window's thread, so a rating is on disk before the next text is shown."""
@@ -124,7 +125,7 @@ class EvaluationState(QObject):
                     self._jobs[name].cancel()
                     self.page.notices.clear(self._jobs[name])
                 else:
-                    self._jobs[name].start(request.run())
+                    self._jobs[name].start(request)
 
     def _on_measured(self, event: Event) -> None:
         if isinstance(event, Measured):

@@ -7,8 +7,8 @@ from app.engine.lanes import Lane
 from app.widgets.cards import Card, shares
 from app.widgets.controls import button, column, label, named, row
 from app.widgets.forms.model_picker import ModelPicker
-from app.widgets.forms.parts import optional_number
 from app.widgets.live_view import LiveView
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.plots.interval_plot import IntervalPlot, Measurement
 from app.widgets.plots.line_plot import LinePlot
@@ -16,10 +16,10 @@ from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
 from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baselines
 from core.baselines.wording import baseline_cells, baseline_headings
-from core.jobs.events import Event, Job, Notice
+from core.jobs.events import Event
 from core.tasks.spec import metric_scale, metric_title
 from core.training.finetuning.settings import Finetuning
-from core.training.requests import BaselinesRequest
+from core.training.requests import BaselinesRequest, KeepFrozenRequest
 
 _FROZEN = Series("", 3, symbols=True)
 
@@ -30,7 +30,7 @@ class BaselinesView(LiveView):
     def __init__(self, page: Page, split: Callable[[], Finetuning | str], trained: ModelPicker) -> None:
         """`split` gives the data, with the sentence model as its model."""
         self._split, self._trained, self.baselines = split, trained, Baselines(0, 0)
-        self.shots = optional_number("Examples per label", 10**6, "all", "Fit on only so many of each label.")
+        self.shots = Controls(BaselinesRequest).whole("shots")
         self.keep_button = button(
             "Keep the frozen model", self._keep, "Save it as a run, to try, predict with and export."
         )
@@ -44,7 +44,7 @@ class BaselinesView(LiveView):
         self.verdict.setMinimumWidth(1)
         plots = shares((Card(self.plot), 1), (Card(self.curve, self.verdict, stretch=self.curve), 1))
         super().__init__(page, column(self.table, plots, stretch=plots), self.tools, lane=Lane.LONG)
-        self._keeping = page.slot(Lane.DOWNLOADS)
+        self._keeping = page.slot()
         self._keeping.finished.connect(page.context.refresh_models)
         self.shots.setKeyboardTracking(False)
         self.shots.valueChanged.connect(lambda: self.refresh())
@@ -55,7 +55,7 @@ class BaselinesView(LiveView):
         self.shots.setEnabled(isinstance(split, str) or split.task != "regression")
         if not isinstance(split, str) and split.task in TASKS_WITH_BASELINES:
             shots = self.shots.value() * self.shots.isEnabled() or None
-            return BaselinesRequest(split, shots, self._trained.model or "")
+            return BaselinesRequest(**vars(split), shots=shots, trained=self._trained.model or "")
         self.keep_button.setEnabled(False)
         return (
             split
@@ -65,7 +65,7 @@ class BaselinesView(LiveView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Baselines)
-        self.baselines, scored = event, event.scored
+        self.baselines, scored = event, event.baselines
         self.table.show_rows(
             baseline_headings(event), len(scored), lambda at: baseline_cells(scored[at]), wide=4
         )
@@ -80,7 +80,7 @@ class BaselinesView(LiveView):
         self.plot.show_estimates(found, measure)
         self._show_curve(measure, scale, by_label=metric != "pearson")
         self.verdict.setText(f"Scored on {event.validation:,} examples. {event.verdict}")
-        self.keep_button.setEnabled(event.keep_frozen is not None)
+        self.keep_button.setEnabled(event.head is not None)
 
     def _show_curve(self, measure: str, scale: int, *, by_label: bool) -> None:
         points, across = self.baselines.curve, "Examples per label" if by_label else "Examples"
@@ -98,12 +98,6 @@ class BaselinesView(LiveView):
         self.curve.set_table(("Examples", "Examples per label", measure), rows)
 
     def _keep(self) -> None:
-        def keep(baselines: Baselines) -> Job:
-            assert baselines.keep_frozen
-            yield from baselines.keep_frozen(None)
-            yield Notice(
-                "The frozen model is saved. Choose it as the trained model, or see it on Runs.", False
-            )
-
+        assert isinstance(self.baselines.request, BaselinesRequest)
         self.keep_button.setEnabled(False)
-        self._keeping.start(keep(self.baselines))
+        self._keeping.start(KeepFrozenRequest(self.baselines.request, self.baselines))

@@ -7,12 +7,13 @@ import numpy as np
 from app.pages.finetune.data_panel import DataPanel
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import label
-from app.widgets.live_view import LiveView, Request
+from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from core.jobs.events import Event
+from core.jobs.requests import Request
 from core.jobs.wording import counted, duration
 from core.training.events import Forecast
 from core.training.requests import FinetuneRequest, ForecastRequest

@@ -29,16 +29,17 @@ from app.widgets.controls import (
 from app.widgets.forms.file_dialogs import ask_for_files, ask_for_folder
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value
-from core.data.catalogue import DataFetched, fetch_data, public_sets
+from core.data.catalogue import DataFetched, FetchDataRequest, public_sets
 from core.data.examples import LabelledData, TableRead
 from core.data.files.named_splits import SplitsFound
 from core.data.files.sources import Source, parts_of, source_name
 from core.data.files.table import Table
 from core.data.options import ReadOptions
-from core.data.reading import inspect_data
 from core.jobs.events import Event
 from core.jobs.wording import counted, file_size, listed
+from core.tasks.inspection import Inspection
 from core.tasks.registry import TASKS
+from core.tasks.requests import InspectDataRequest
 from core.tasks.spec import TaskSpec
 from resources import resource_path
 
@@ -191,7 +192,7 @@ class DataPanel(Card):
 
     def _download(self, name: str) -> None:
         if name.strip():
-            self._fetch.start(fetch_data(name.strip()))
+            self._fetch.start(FetchDataRequest(name.strip()))
 
     def _on_fetched(self, event: Event) -> None:
         if isinstance(event, DataFetched):
@@ -236,7 +237,7 @@ class DataPanel(Card):
         if self.path == SAMPLE:
             self.file_name.setText("Starter sample (model-written)")
         self.summary.setText("Reading…")
-        self._job.start(inspect_data(self.source, reading, self.spec.form, for_training=True))
+        self._job.start(InspectDataRequest(self.source, self.spec.name, reading, for_training=True))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:
@@ -244,8 +245,8 @@ class DataPanel(Card):
             self._table = self._table if self.more and self._table else event.table  # the first file's
         elif isinstance(event, SplitsFound):
             self.splits = event.sizes
-        elif isinstance(event, LabelledData):
-            self.data = event
+        elif isinstance(event, Inspection):
+            self.data = event.data
 
     def _on_end(self) -> None:
         table, data, form = self._table, self.data, self.spec.form

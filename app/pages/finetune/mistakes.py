@@ -19,8 +19,9 @@ from app.widgets.theme import theme
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent
 from core.tasks.errors import TOP, ClassScore, Confusion, Errors
+from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import NO_LABEL, Evaluated, Outcome
+from core.tasks.results import NO_LABEL, Outcome
 from core.tasks.spec import metric_text
 
 _VIEWS = {

@@ -19,7 +19,6 @@ from app.pages.finetune.try_it import TryIt
 from app.pages.finetune.using import UseMenu
 from app.widgets.cards import scrolling
 from app.widgets.controls import button, column, holder, named, row
-from app.widgets.export.command_lines import finetune_line, split_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
@@ -27,13 +26,15 @@ from app.widgets.state import Fields
 from app.widgets.theme import theme
 from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.trainer import Trainer
+from core.audit.requests import AuditRequest
 from core.baselines.results import SENTENCE_MODEL
 from core.data.catalogue import DataFetched
 from core.data.files.named_splits import SplitsFound
 from core.data.files.sources import Source
-from core.data.reading import find_splits
+from core.data.reading import FindSplitsRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.requests import Operation
 from core.models.config import Kind
 from core.models.sources.catalogue import Need
 from core.models.sources.locating import is_model_folder
@@ -42,7 +43,7 @@ from core.tasks.requests import EvaluateRequest
 from core.training.events import MoreEpochs
 from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
-from core.training.requests import FinetuneRequest, ResumeRequest, count_held_out
+from core.training.requests import BaselinesRequest, CountHeldOutRequest, FinetuneRequest, ResumeRequest
 
 _MOST_REVIEWED = 2000  # examples
 
@@ -140,21 +141,17 @@ class FinetunePage(Page):
         }
         return self.data.fields() | self.model_fields() | self.settings.fields() | own
 
-    def command(self) -> list[str]:
+    def operation(self) -> Operation:
         if self.data.unusable:
             raise ClozelabError("Open data that can be used first.")
         if not self._needs_vectors:
-            return finetune_line(self._request())
-        request = self._settings(self.sentences.name)
+            return self._request()
+        split = vars(self._settings(self.sentences.name))
         if self.tabs.current is self.baselines:
-            own: dict[str, object] = {
-                "train": list(self.data.source),
-                "shots": self.baselines.shots.value() or None,
-                "run": self.trained.model,
-            }
-            return split_line("baselines", request, own)
-        own = {"map": self.data_tab.part.currentData() == "map" or None}
-        return split_line("audit", request, own, *map(str, self.data.source))
+            return BaselinesRequest(
+                **split, shots=self.baselines.shots.value() or None, trained=self.trained.model or ""
+            )
+        return AuditRequest(**split, map=self.data_tab.part.currentData() == "map")
 
     @property
     def _needs_vectors(self) -> bool:
@@ -238,7 +235,7 @@ class FinetunePage(Page):
             self._looked_in, self._other_splits = files, {}
             self._looking.cancel()
             if files:
-                self._looking.start(find_splits(files[0], self.data.reading.encoding))
+                self._looking.start(FindSplitsRequest(files[0], self.data.reading.encoding))
 
     def _on_splits(self, event: Event) -> None:
         if isinstance(event, SplitsFound):
@@ -304,7 +301,7 @@ class FinetunePage(Page):
             self._counted = wanted
             self._counting.cancel()
             if data and not split.validation:
-                self._counting.start(count_held_out(data, split.task, *wanted[2:]))
+                self._counting.start(CountHeldOutRequest(data, split.task, *wanted[2:]))
 
     def _make_room_for_curves(self) -> None:
         self.longer_button.hide()

@@ -15,22 +15,18 @@ from app.widgets.cards import Card
 from app.widgets.controls import (
     IdChoice,
     as_caption,
-    check_box,
     empty_menu,
     label,
-    line_edit,
     menu_button,
-    number,
     shortened,
-    whole_number,
 )
 from app.widgets.forms.choice_menus import fill_choices, split_captions
-from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
+from app.widgets.forms.parts import Folded, form, on_any_change
+from app.widgets.option_controls import Controls
 from app.widgets.state import Fields, Value
 from core.data.files.sources import source_name
-from core.jobs.errors import MAX_SEED
 from core.tasks.spec import TaskSpec
-from core.training.recipe import FREEZES, SCHEDULES, Recipe
+from core.training.recipe import FREEZES, Recipe
 from core.training.requests import FinetuneRequest
 
 _PARTS = {
@@ -40,6 +36,7 @@ _PARTS = {
     "head": "only the head",
     "lora": "LoRA adapters",
 }
+_STEPS = {"warmup": 0.05, "weight_decay": 0.01, "clip_norm": 0.5}  # of the arrows
 _LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
 
 
@@ -53,81 +50,26 @@ class SettingsPanel(Card):
         self.validation_split: str | None = None
         self._real_share: float | None = None
         self.validation_share = FinetuneRequest.validation_share
-        self.epochs = number(
-            "Epochs",
-            0,
-            1000,
-            0,
-            "Passes over the data. Automatic is 3, or more for many labels, or a small model on little data.",
-            1,
-        )
-        self.epochs.setSpecialValueText("automatic")
         self.part = IdChoice(
             "Train",
             _PARTS,
             "What is not trained is frozen. LoRA trains thin matrices beside attention's queries and values.",
         )
-        self.prefix = line_edit(
-            "Prefix", "none", tip="Put before each input, such as “translate English to German:”."
-        )
-        self.rate = line_edit(
-            "Learning rate",
-            "automatic",
-            tip="The peak step size, such as 5e-5. Automatic suits the model and the data.",
-        )
-        self.schedule = IdChoice(
-            "Decay", {name: name for name in SCHEDULES}, "How the learning rate falls after the warm-up."
-        )
-        self.rank = whole_number("LoRA rank", 1, 1024, 8, "The width of the adapters: W x + 2 B A x.")
-        # By the recipe's field, which is also its stored id. 0 is "not set" if a box has a word for it.
+        self.controls = controls = Controls(Recipe)
+        self.prefix, self.rate = controls.line("prefix"), controls.line("learning_rate")
+        self.schedule, self.rank = controls.menu("schedule"), controls.whole("lora_rank", 8)
+        self.rank.setMinimum(1)
+        self.epochs = controls.number("epochs", 1)
         self.numbers: dict[str, QSpinBox | QDoubleSpinBox] = {
             "epochs": self.epochs,
-            "freeze_layers": optional_number(
-                "Frozen layers", 1000, "half", "How many of the lowest layers are frozen."
-            ),
-            "batch_size": whole_number(
-                "Batch size", 1, 65_536, Recipe.batch_size, "Examples that are read at once."
-            ),
-            "accumulation": whole_number(
-                "Accumulation", 1, 4096, 1, "Batches in each step: a larger batch without the memory."
-            ),
-            "warmup": number(
-                "Warm-up", 0, 0.9, Recipe.warmup, "The share of the steps in which the learning rate rises."
-            ),
-            "weight_decay": number(
-                "Weight decay", 0, 10, Recipe.weight_decay, "Each step shrinks weights by rate × this.", 0.01
-            ),
-            "clip_norm": number(
-                "Clipping",
-                0,
-                1000,
-                Recipe.clip_norm,
-                "A longer gradient is scaled to this norm. 0 is off.",
-                0.5,
-            ),
-            "max_steps": optional_number("Max steps", 10**9, "no limit", "End after this many steps."),
-            "max_length": optional_number(
-                "Max tokens", 100_000, "automatic", "Longer texts are cut, or divided into windows."
-            ),
-            "stride": optional_number(
-                "Stride", 100_000, "automatic", "How many tokens two windows of a long context share."
-            ),
-            "patience": optional_number(
-                "Stop early", 1000, "never", "End after this many validations without a new best."
-            ),
-            "save_every": optional_number(
-                "Save every", 10**9, "minute", "Steps between saves of the state to resume from."
-            ),
-            "seed": whole_number(
-                "Seed", 0, MAX_SEED, 0, "Fixes the split, the order of examples, dropout and the new head."
-            ),
+            **{name: controls.whole(name) for name in ("freeze_layers", "batch_size", "accumulation")},
+            **{name: controls.number(name, step) for name, step in _STEPS.items()},
+            **{
+                name: controls.whole(name)
+                for name in ("max_steps", "max_length", "stride", "patience", "save_every", "seed")
+            },
         }
-        self.switches = {
-            "class_weights": check_box(
-                "Weigh rare classes more", "Each class weighs examples ÷ (classes × its examples)."
-            ),
-            "random_start": check_box("Begin with random weights", "See what pre-training is worth."),
-        }
+        self.switches = {name: controls.switch(name) for name in ("class_weights", "random_start")}
         self.validation_button = menu_button(
             "",
             (),
@@ -154,12 +96,7 @@ class SettingsPanel(Card):
         )
         return {
             "trained_part": self.part,
-            "prefix": self.prefix,
-            "learning_rate": self.rate,
-            "schedule": self.schedule,
-            "lora_rank": self.rank,
-            **self.numbers,
-            **self.switches,
+            **self.controls.boxes,
             "validation": files,
             "validation_split": Value(lambda: self.validation_split, self._set_split),
         }
@@ -183,32 +120,19 @@ class SettingsPanel(Card):
 
     def recipe(self) -> Recipe:
         applies, part = self._applies(), self.part.currentIndex()
-        values: dict[str, object] = {
-            name: box.value()
-            for name, box in self.numbers.items()
-            if applies.get(box, True) and (box.value() or not box.specialValueText())
+        values = {
+            name: value
+            for name, value in self.controls.read().items()
+            if applies.get(self.controls.boxes[name], True)
         }
-        values |= {name: box.isChecked() and applies.get(box, True) for name, box in self.switches.items()}
-        return Recipe(
-            learning_rate=learning_rate(self.rate),
-            schedule=self.schedule.currentData(),
-            prefix=self.prefix.text() if applies[self.prefix] else "",
-            freeze="none" if part == _LORA else FREEZES[part],
-            lora_rank=self.rank.value() if part == _LORA else 0,
-            **values,  # type: ignore[arg-type]
-        )
+        return Recipe(freeze="none" if part == _LORA else FREEZES[part], **values)
 
     def show_request(self, request: FinetuneRequest) -> None:
         recipe = request.recipe
-        for name, box in self.numbers.items():
-            box.setValue(getattr(recipe, name) or 0)
-        for name, switch in self.switches.items():
-            switch.setChecked(getattr(recipe, name))
-        self.rate.setText(f"{recipe.learning_rate:g}" if recipe.learning_rate else "")
-        self.schedule.setCurrentText(recipe.schedule)
-        self.prefix.setText(recipe.prefix)
+        rank = recipe.lora_rank or self.rank.value()
+        self.controls.show(recipe)
+        self.rank.setValue(rank)
         self.part.setCurrentIndex(_LORA if recipe.lora_rank else FREEZES.index(recipe.freeze))
-        self.rank.setValue(recipe.lora_rank or self.rank.value())
         self.validation_share = request.validation_share
         self.set_validation(*request.validation, split=request.validation_split)
 

@@ -93,7 +93,7 @@ class UseMenu:
                 top=self._top if spec.name in _LABELLING else 1,
                 formula_guard=self._guard,
             )
-            self._predicting.start(request.run())
+            self._predicting.start(request)
 
     def _on_predicted(self, event: Event) -> None:
         if isinstance(event, Predicted):
@@ -104,7 +104,7 @@ class UseMenu:
         if folder := ask_where_to_save(
             self._page, "A name for the new folder", f"{Path(model).name}-{form}".replace(".", "-")
         ):
-            self._exporting.start(ExportRequest(model, folder, form).run())
+            self._exporting.start(ExportRequest(model, folder, form))
 
     def _compare(self) -> None:
         model, columns, data = str(self._trained.model), [Strategy()], self._data.data

@@ -22,6 +22,7 @@ from app.widgets.controls import (
     set_options,
     whole_number,
 )
+from app.widgets.option_controls import Controls
 from app.widgets.state import Value
 from core.interpret.requests import AttentionRequest
 from core.interpret.results import Attended, AttentionMap
@@ -44,9 +45,7 @@ class AttentionView(InsideView):
         self.sort = choice("Sort heads by", [_BY_LAYER], _HABITS)
         self.layer = whole_number("Layer", 1, 99, 9, "Layer 1 is next to the input.")
         self.head = whole_number("Head", 1, 99, 11, "Each head of a layer attends in its own way.")
-        self.by_word = check_box(
-            "By word", "Attention to a word is the sum over its pieces, and from a word the mean."
-        )
+        self.by_word = Controls(AttentionRequest).switch("by_word")
         self.whole = check_box(
             "Whole matrix", "Shrink the matrix of a long text until all of it is in sight."
         )

@@ -13,13 +13,12 @@ from app.pages.inside.senses import SensesView
 from app.pages.inside.shape import ShapeView
 from app.pages.inside.text_panel import TextPanel
 from app.widgets.controls import column, menu_button
-from app.widgets.export.command_lines import compute_options
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.set_sources import write_typed_set
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
-from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation
 from core.models.sources.catalogue import Need
 
 _USUAL_MODEL = "bert-base-uncased"
@@ -112,34 +111,18 @@ class InsidePage(Page):
             view.open_files(paths)
         return takes
 
-    def command(self) -> list[str]:
-        return self.interventions.command() if self.tabs.current is self.interventions else super().command()
+    def operation(self) -> Operation:
+        return (
+            self.interventions.operation() if self.tabs.current is self.interventions else super().operation()
+        )
+
+    def view_settings(self) -> list[str]:
+        layer, head = self.attention.head_field.get()[:2]
+        return [f"head {layer}.{head}"] if self.attention.isVisible() else []
 
     def write_command_files(self) -> None:
         if self.interventions.which_heads.isVisible():
             write_typed_set(self.interventions.which_heads.source)
-
-    def python(self) -> str:
-        from app.commands.as_python import python_call
-
-        panel, view = self.text_panel, self.tabs.current
-        if view is self.interventions:
-            return super().python()
-        if view not in (self.attention, self.reach):
-            raise ClozelabError("The library gives the Attention view's weights, and hidden states.")
-        text, _, pair = (
-            panel.text.text().partition("\n") if panel.pair.isChecked() else (panel.text.text(), "", "")
-        )
-        if not text.strip():
-            raise ClozelabError("Type a sentence first.")
-        options = {
-            "pair": pair,
-            "output": panel.output.text(),
-            "by_word": view is self.attention and self.attention.by_word.isChecked(),
-            "ablate": list(map(str, self.off)),
-        }
-        given = {name: value for name, value in options.items() if value} | compute_options(self.compute)
-        return python_call("attention", self.chosen_model(), text, **given)
 
     def _load(self, text: str) -> None:
         self.text_panel.text.set_text(text)

@@ -9,11 +9,11 @@ import numpy as np
 from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card
 from app.widgets.controls import label
-from app.widgets.live_view import Request
 from app.widgets.plots.heat_map import HeatMap, Matrix
 from core.interpret.requests import QueryAndKeyRequest
 from core.interpret.results import QueryAndKey
 from core.jobs.events import Event
+from core.jobs.requests import Request
 from core.jobs.wording import counted, percent
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card, scrolling, shares
-from app.widgets.controls import ElidedLabel, column, line_edit, named, row, slider
+from app.widgets.controls import ElidedLabel, column, named, row, slider
+from app.widgets.option_controls import Controls
 from app.widgets.plots.heat_map import HeatMap, Matrix
 from app.widgets.plots.plot import Series
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
@@ -32,7 +33,7 @@ class SensesView(InsideView):
     reads_text = False
 
     def __init__(self, text_panel: TextPanel) -> None:
-        self.word = line_edit("Word", "a word", "bank", "Every use of it in the sentences is compared.")
+        self.word = Controls(SensesRequest).line("word", "bank")
         self.sentences = TextBox("Sentences", "One sentence on each line.", lines=3, max_lines=5)
         self.sentences.setPlainText("\n".join(_SENTENCES))
         self.stage = slider("Layer", "From the static vector, through the input, to the last layer's output.")

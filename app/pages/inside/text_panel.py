@@ -6,9 +6,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
 from app.widgets.controls import check_box, line_edit, row
-from app.widgets.live_view import LiveView, Request
+from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.text.text_box import TextBox
+from core.jobs.requests import Request
 from core.probing.passage import Passage
 
 

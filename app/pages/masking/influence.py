@@ -89,7 +89,7 @@ class InfluenceView(MaskingView):
         assert isinstance(event, Influence)
         self._answered, self._shown, target = self._arguments, event, event.target
         self.card.list_predictions(event.mask, target)
-        self.occlusion.show_values(event.words, event.occlusion)
+        self.occlusion.show_values(event.inputs, event.occlusion)
         self.occlusion.summary.setText(f"How far {event.measure} falls when that one word is taken away.")
-        self.gradients.show_values(event.words, event.gradients)
+        self.gradients.show_values(event.inputs, event.gradients)
         self.gradients.summary.setText(event.summary)

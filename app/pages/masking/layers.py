@@ -61,7 +61,7 @@ class LayersView(MaskingView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, LayersRead)
-        layers = self.table.layers = event.layers
+        layers = self.table.layers = event.per_layer
         self.table.set_matrix(
             Matrix(
                 np.array([[each.probability for each in layer] for layer in layers]),
@@ -73,11 +73,11 @@ class LayersView(MaskingView):
                 widest_text="a long word",
             )
         )
-        followed = {Series(event.winner[0].label, 0, symbols=True): event.winner}
-        if event.original and event.original[0].ids != event.winner[0].ids:
+        followed = {Series(event.of_winner[0].label, 0, symbols=True): event.of_winner}
+        if event.original and event.original[0].ids != event.of_winner[0].ids:
             followed[Series(f"{event.original[0].label} (hidden)", 1, symbols=True)] = event.original
-        if event.foil and all(event.foil[0].ids != path[0].ids for path in followed.values()):
-            followed[Series(event.foil[0].label, 2, symbols=True)] = event.foil
+        if event.of_foil and all(event.of_foil[0].ids != path[0].ids for path in followed.values()):
+            followed[Series(event.of_foil[0].label, 2, symbols=True)] = event.of_foil
         for plot in (self.probability, self.rank):
             plot.set_series(list(followed))
             plot.set_x_range(0, len(layers) - 1)

@@ -1,5 +1,6 @@
 """The Masking page: hide tokens, and study how a model fills them in."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
@@ -16,20 +17,22 @@ from app.pages.masking.predictions import PredictionsView
 from app.pages.masking.sides import SidesView
 from app.pages.masking.state import MaskingState, MaskingView
 from app.pages.masking.surprise import SurpriseView
-from app.widgets.controls import column, holder, line_edit, menu_button, named, whole_number
-from app.widgets.export.command_lines import command_line
+from app.widgets.controls import column, holder, menu_button, named
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.state import Fields
 from app.widgets.theme import theme
+from core.interpret.requests import InfluenceRequest, LayersRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.requests import Operation
 from core.models.config import Head
 from core.models.sources.catalogue import Need
 from core.probing.cloze import Cloze
 from core.probing.passage import MASK
-from core.probing.requests import PassageRequest
+from core.probing.requests import FillMaskRequest, PassageRequest
 from core.text.corruption import Shown
 
 _NEED = Need(head=Head.VOCABULARY, mask=True)
@@ -39,14 +42,9 @@ class MaskingPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.picker = ModelPicker(context, _NEED, "bert-base-uncased", "BERT-tiny")
-        self.top = whole_number(
-            "Top", 1, 50, 10, "How many predictions to list for each mask. Layers lists five at most."
-        )
-        self.focus = whole_number("Mask", 1, 1, 1, "The mask that this view is about.")
+        self.top, controls = Controls(FillMaskRequest).whole("top", 10, 50), Controls(InfluenceRequest)
+        self.focus, self.foil = controls.whole("mask", highest=1), controls.line("foil")
         self._focus_row = holder(named(self.focus))
-        self.foil = line_edit(
-            "Rather than", "another word", tip="Why this word, and not that one? Give one token."
-        )
         self.foil.setMaximumWidth(theme().px(110))
         self._foil_row = holder(named(self.foil))
         self.editor = PassageEditor()
@@ -112,35 +110,30 @@ class MaskingPage(Page):
         }
         return self.model_fields() | self.editor.fields() | own
 
-    def command(self) -> list[str]:
-        model, cloze, view = self.chosen_model(), self.state.cloze, self.tabs.current
-        plain = (
-            isinstance(cloze, Cloze)
-            and cloze.blanks
-            and all(each.shown is Shown.MASK for each in cloze.blanks)
-        )
-        if not plain or self.editor.passage.pair:
+    def operation(self) -> Operation:
+        cloze, view = self.state.cloze, self.tabs.current
+        if (
+            not isinstance(cloze, Cloze)
+            or not cloze.blanks
+            or cloze.passage.pair
+            or any(each.shown is not Shown.MASK for each in cloze.blanks)
+        ):
             raise ClozelabError("The commands take plain masks in one text.")
-        assert isinstance(cloze, Cloze)
-        text = cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks)).text
-        options: dict[str, object] = {"model": model, "ablate": list(map(str, self.off))}
         # A decoder reads what an earlier mask hides, and a typed mask hides nothing.
-        is_decoder = self.state.is_decoder
-        if is_decoder and not all(gap.typed for gap in cloze.masks[: self.state.mask]):
+        if self.state.is_decoder and not all(gap.typed for gap in cloze.masks[: self.state.mask]):
             raise ClozelabError("A command cannot show a decoder the words behind earlier masks.")
-        if isinstance(view, InfluenceView | LayersView):
-            options |= {
-                "foil": self.state.foil or None,
-                "mask": self.focus.value() if self.state.mask else None,
-            }
-            if isinstance(view, LayersView):
-                return command_line("lens", options | {"top": view.shown}, self.compute, text)
-            return command_line("explain", options | {"answer": view.chosen_word()}, self.compute, text)
-        if view is not self.predictions or self.predictions.mode.currentIndex() or is_decoder:
+        shown = next(iter(self.shown_requests()), None)
+        if not isinstance(shown, FillMaskRequest | InfluenceRequest | LayersRequest) or (
+            isinstance(shown, FillMaskRequest) and (shown.joint or self.state.is_decoder)
+        ):
             raise ClozelabError(
                 "Commands give Why, Layers, and independent predictions of an encoder, T5 or BART."
             )
-        return command_line("fill-mask", options | {"top": self.top.value()}, self.compute, text)
+        if shown.passage != cloze.passage:
+            raise ClozelabError("Wait for the result.")
+        if isinstance(view, InfluenceView) and isinstance(shown, InfluenceRequest):
+            shown = replace(shown, target=view.chosen_word())
+        return replace(shown, passage=cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks)))
 
     def _on_model(self) -> None:
         self._read()
@@ -150,9 +143,7 @@ class MaskingPage(Page):
 
     def _read(self) -> None:
         if self.picker.model:
-            self.job.start(
-                PassageRequest(self.picker.model, self.editor.passage, self.compute, self.off).run()
-            )
+            self.job.start(PassageRequest(self.picker.model, self.editor.passage, self.compute, self.off))
         else:
             self.job.cancel()
             self.notices.clear(self.job)

@@ -71,21 +71,21 @@ class PredictionsView(MaskingView):
             self._filled = event
             swapped = any(blank.shown is not Shown.MASK for blank in event.cloze.blanks)
             if (
-                len(event.masks) > _MOST_CARDS
+                len(event.per_mask) > _MOST_CARDS
                 or swapped
                 or any(each.draw for each in event.cloze.passage.hidden)
             ):
                 self._show_table(event)
                 return
-            for index, card in enumerate(self.grid.set_count(len(event.masks))):
-                card.show_mask(f"Mask {index + 1}", event.cloze.passage, event.masks[index])
+            for index, card in enumerate(self.grid.set_count(len(event.per_mask))):
+                card.show_mask(f"Mask {index + 1}", event.cloze.passage, event.per_mask[index])
             self._forms.setCurrentWidget(self.grid)
 
     def _show_table(self, filled: MasksFilled) -> None:
         blanks = {blank.position: blank for blank in filled.cloze.blanks}
 
         def cells(index: int) -> list[str]:
-            mask = filled.masks[index]
+            mask = filled.per_mask[index]
             best, original, blank = mask.predictions[0], mask.original, blanks[mask.gap.positions[0]]
             how = {Shown.MASK: "", Shown.RANDOM: " (random)", Shown.KEPT: " (kept)"}[blank.shown]
             return [
@@ -98,20 +98,20 @@ class PredictionsView(MaskingView):
                 "" if original is None else "✓ yes" if _recovered(mask) else "✗ no",
             ]
 
-        known = [mask for mask in filled.masks if mask.original]
+        known = [mask for mask in filled.per_mask if mask.original]
         self.tally.setText(
             f"Recovered {sum(map(_recovered, known)):,} of {len(known):,}"
             if known
-            else counted(len(filled.masks), "mask")
+            else counted(len(filled.per_mask), "mask")
         )
-        current = min(max(0, self.table.currentIndex().row()), len(filled.masks) - 1)
-        self.table.show_rows(_COLUMNS, len(filled.masks), cells, wide=3)
+        current = min(max(0, self.table.currentIndex().row()), len(filled.per_mask) - 1)
+        self.table.show_rows(_COLUMNS, len(filled.per_mask), cells, wide=3)
         self.table.selectRow(current)
         self._forms.setCurrentWidget(self._many)
 
     def _show_row(self, index: int) -> None:
         if self._filled:
-            self.card.show_mask(f"Mask {index + 1}", self._filled.cloze.passage, self._filled.masks[index])
+            self.card.show_mask(f"Mask {index + 1}", self._filled.cloze.passage, self._filled.per_mask[index])
 
     def _show_joint(self, event: JointlyFilled) -> None:
         self._jointly = event

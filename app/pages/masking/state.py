@@ -6,8 +6,9 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QLayout, QWidget
 
-from app.widgets.live_view import LiveView, Request
+from app.widgets.live_view import LiveView
 from app.widgets.page import Page
+from core.jobs.requests import Request
 from core.probing.cloze import Cloze
 from core.probing.passage import MASK, Passage
 from core.text.tokens import Span

@@ -27,9 +27,9 @@ from app.widgets.forms.parts import form
 from app.widgets.page import Page
 from app.widgets.state import Value
 from app.widgets.table_view import TableView
-from core.data.catalogue import DataFetched, fetch_data, public_sets
+from core.data.catalogue import DataFetched, FetchDataRequest, public_sets
 from core.data.corpora.corpus import MANUAL
-from core.data.corpora.documents import Source, Survey, survey_corpus
+from core.data.corpora.documents import Source, Survey, SurveyCorpusRequest
 from core.data.corpora.paragraphs import DIVISIONS
 from core.data.examples import UNKNOWN
 from core.jobs.events import Event, Notice
@@ -141,7 +141,7 @@ class CorpusPanel(Card):
         )
 
     def _download(self, name: str) -> None:
-        self._fetch.start(fetch_data(name))
+        self._fetch.start(FetchDataRequest(name))
 
     def _on_fetched(self, event: Event) -> None:
         if isinstance(event, DataFetched):
@@ -184,7 +184,7 @@ class CorpusPanel(Card):
         self.summary.setText("Reading…")
         self.division.setCurrentIndex(list(DIVISIONS).index(source.division))
         self.division.setEnabled(bool(source.paths))
-        self._job.start(survey_corpus(source))
+        self._job.start(SurveyCorpusRequest(source))
         self.changed.emit()
 
     def _on_event(self, event: Event) -> None:

@@ -4,6 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QWidget
 
 from app.widgets.controls import label, named, number, row
+from app.widgets.option_controls import Controls
 from core.text.corruption import Corruption
 
 
@@ -22,15 +23,7 @@ class CorruptionBar(QWidget):
         self.masked = _percent("Masked", 0, 100, "Of the chosen tokens, the share that becomes [MASK].")
         self.random = _percent("Random", 0, 100, "Of the chosen tokens, the share that becomes a random one.")
         self.kept = label(role="muted")
-        self.span = number(
-            "Span",
-            0,
-            10,
-            0,
-            "The mean length of a span. The usual is 3.8 words for SpanBERT, and 3 tokens for T5.",
-            1,
-        )
-        self.span.setSpecialValueText("usual")
+        self.span = Controls(Corruption).number("span", 1)
         self.setLayout(
             row(*map(named, (self.rate, self.masked, self.random)), self.kept, named(self.span), spacing=10)
         )

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from app.engine.context import Context
 from app.widgets.cards import Card
@@ -14,29 +14,21 @@ from app.widgets.controls import (
     described,
     holder,
     label,
-    line_edit,
     number,
     row,
-    whole_number,
 )
 from app.widgets.forms.model_picker import ModelPicker
-from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change, optional_number
-from core.jobs.errors import MAX_SEED, ClozelabError
+from app.widgets.forms.parts import Folded, form, on_any_change
+from app.widgets.option_controls import Controls
+from core.jobs.errors import ClozelabError
 from core.jobs.wording import duration, file_size, short_count
-from core.models.new.shapes import SHAPE_RANGES, SIZES, Shape
+from core.models.new.shapes import SIZES, Shape
 from core.models.sources.catalogue import Need
 from core.training.pretraining.requests import PretrainRequest
 from core.training.pretraining.results import PretrainingCost
 from core.training.pretraining.settings import DEFAULT_MINUTES, STARTS
 
 _BEGINNINGS = {"quick": "new, quick start", "textbook": "new, textbook start", "checkpoint": "a checkpoint"}
-_SHAPE_TIPS = {
-    "blocks": "How many Transformer blocks. T5 has this many in each half.",
-    "width": "The length of each token's vector.",
-    "heads": "Attention heads in each block. They share the width equally.",
-    "vocabulary": "The most entries of a tokenizer that is trained on the corpus.",
-    "length": "The most tokens in a passage. A new model can read no more than this.",
-}
 
 
 class ModelPanel(Card):
@@ -68,35 +60,20 @@ class ModelPanel(Card):
             "Only a run of so many steps can be repeated exactly.",
         )
         self.shape = {
-            name: whole_number(name.capitalize(), *SHAPE_RANGES[name], value, _SHAPE_TIPS[name])
-            for name, value in asdict(SIZES["tiny"]).items()
+            name: Controls(Shape).whole(name, value) for name, value in asdict(SIZES["tiny"]).items()
         }
-        self.rate = line_edit(
-            "Learning rate", "automatic", tip="The peak step size. Automatic suits the size."
-        )
-        self.numbers: dict[str, QSpinBox | QDoubleSpinBox] = {
-            "batch_size": optional_number(
-                "Batch size", 65_536, "automatic", "Passages that are read at once."
-            ),
-            "accumulation": whole_number("Accumulation", 1, 4096, 1, "Batches in each step."),
-            "dropout": number(
-                "Dropout", 0, 0.9, 0, "It helps once a corpus is read many times over, and costs time."
-            ),
-            "snapshot_megabytes": whole_number(
-                "Snapshots, MB",
-                0,
-                10**7,
-                PretrainRequest.snapshot_megabytes,
-                "The disk space for the run's snapshots.",
-            ),
-            "seed": whole_number("Seed", 0, MAX_SEED, 0, "Fixes the first weights, the order and the masks."),
+        self.controls = controls = Controls(PretrainRequest)
+        controls.line("learning_rate")
+        self.numbers = {
+            name: controls.number(name) if name == "dropout" else controls.whole(name)
+            for name in ("batch_size", "accumulation", "dropout", "snapshot_megabytes", "seed")
         }
         self.cost = label(role="small", wrap=True)
         self.cost.setMinimumWidth(1)
         stop = described(holder(row(self.limit, self.unit, stretch=self.limit, spacing=4)), "Stop after")
         self._forms = (
             form(self.beginning, self.base, self.size_box, self.tokenizer, stop),
-            form(*self.shape.values(), self.rate, *self.numbers.values()),
+            form(*self.shape.values(), *controls.boxes.values()),
         )
         self.advanced = Folded(self._forms[1])
         super().__init__(label("3  Model", "heading"), self._forms[0], self.cost, self.advanced)
@@ -144,8 +121,7 @@ class ModelPanel(Card):
             raise ClozelabError(f"Choose or download the {picker.accessibleName().lower()} first.")
         sizes = {name: box.value() for name, box in self.shape.items()}
         by_steps = self.unit.currentData() == "steps"
-        return {name: box.value() for name, box in self.numbers.items()} | {
-            "batch_size": self.numbers["batch_size"].value() or None,
+        return self.controls.read() | {
             "shape": Shape(
                 **(asdict(SIZES["tiny"]) | {"length": sizes["length"]} if self.continues else sizes)
             ),
@@ -153,7 +129,6 @@ class ModelPanel(Card):
             "start": STARTS[0 if self.continues else self.beginning.currentIndex()],
             "max_steps": max(1, round(self.limit.value())) if by_steps else None,
             "minutes": None if by_steps else self.limit.value(),
-            "learning_rate": learning_rate(self.rate),
         }
 
     def show_request(self, request: PretrainRequest) -> None:
@@ -161,9 +136,7 @@ class ModelPanel(Card):
         self.base.propose(request.model)
         self.tokenizer.propose(request.tokenizer)
         self._show_shape(request.shape)
-        for name, box in self.numbers.items():
-            box.setValue(getattr(request, name) or 0)
-        self.rate.setText(f"{request.learning_rate:g}" if request.learning_rate else "")
+        self.controls.show(request)
         self.unit.setCurrentText("minutes" if request.seconds else "steps")
         self.limit.setValue(request.seconds / 60 if request.seconds else request.max_steps or 1)
         self._on_change()

@@ -18,7 +18,6 @@ from app.pages.pretrain.probes import ProbesView
 from app.pages.pretrain.shares import SharesView
 from app.widgets.cards import Card, scrolling
 from app.widgets.controls import IdChoice, button, column, holder, label, menu_button, row
-from app.widgets.export.command_lines import pretrain_line
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
@@ -28,6 +27,7 @@ from app.widgets.training.trainer import Trainer
 from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.requests import Operation
 from core.models.config import Kind
 from core.storage.runs import RECORD, Run
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec
@@ -135,14 +135,13 @@ class PretrainPage(Page):
             "unit": model.unit,
             "limit": model.limit,
             **model.shape,
-            "learning_rate": model.rate,
-            **model.numbers,
+            **model.controls.boxes,
             "corpus": self.corpus.field,
             "tab": self.tabs.field,
         }
 
-    def command(self) -> list[str]:
-        return pretrain_line(self.request())
+    def operation(self) -> Operation:
+        return self.request()
 
     def open_files(self, paths: Sequence[Path]) -> bool:
         self.tabs.open(self.training)
@@ -212,7 +211,7 @@ class PretrainPage(Page):
         self._estimating.cancel()
         try:
             if self.corpus.survey and trains:
-                self._estimating.start(EstimateRequest(self.request(), self.corpus.survey.characters).run())
+                self._estimating.start(EstimateRequest(self.request(), self.corpus.survey.characters))
         except ClozelabError as error:
             self.model.cost.setText(str(error))
 

@@ -9,7 +9,7 @@ from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from core.jobs.events import Event
 from core.probing.passage import MASK
-from core.training.pretraining.requests import ProbeRequest
+from core.training.pretraining.requests import SnapshotAnswersRequest
 from core.training.pretraining.results import Probed
 
 _PROBES = f"It is one {MASK} the most common.\nThis can {MASK} used in the same way."
@@ -33,13 +33,15 @@ class ProbesView(LiveView):
         self._known = {key: answer for key, answer in self._known.items() if key[0] in snapshots.values()}
         self.refresh()
 
-    def request(self) -> ProbeRequest | str:
+    def request(self) -> SnapshotAnswersRequest | str:
         sentences = tuple(dict.fromkeys(filter(None, map(str.strip, self.text.text().split("\n")))))
         if not self._snapshots:
             return "Press Start. Each snapshot of the run is asked about the sentences above."
         if not sentences:
             return f"Type a sentence with {MASK} above."
-        return ProbeRequest(tuple(self._snapshots.items()), sentences, self.page.compute, self._known)
+        return SnapshotAnswersRequest(
+            tuple(self._snapshots.items()), sentences, self.page.compute, self._known
+        )
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Probed)

@@ -1,6 +1,7 @@
 """The Probe page: what a model knows, measured on a whole test set."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,23 +17,24 @@ from app.pages.probe.set_panel import SetPanel
 from app.pages.probe.through_time import ThroughTimeView
 from app.widgets.cards import shares
 from app.widgets.controls import ElidedLabel, button, column, empty_menu, holder, label, menu_button, row
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.choice_menus import fill_choices
 from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.forms.model_picker import ModelPicker
-from app.widgets.forms.set_sources import source_arguments, source_of, stored_source, write_typed_set
+from app.widgets.forms.set_sources import as_files, source_of, stored_source, write_typed_set
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value
 from core.data.probe_sets.items import Item, SetKind
 from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation, Request
 from core.models.config import Head
 from core.models.sources.catalogue import Need, hub_snapshots
 from core.probing.passage import Passage
 from core.probing.sets.contrast import contrast
+from core.probing.sets.probe import ProbeRequest, ProbeSnapshotsRequest
 from core.probing.sets.requests import Subject
 from core.probing.sets.results import FILLS, SCORINGS, Fill, Scoring
-from core.probing.sets.tables import save_scores
+from core.probing.sets.tables import SaveScoresRequest
 from core.storage.runs import stored_runs
 from core.text.quoting import quoted
 
@@ -185,7 +187,7 @@ class ProbePage(Page):
         path = ask_where_to_save(self, "Save a table", name, "Tables (*.csv *.tsv *.jsonl)")
         if path and self.scorer.probe_set:
             scores = [(each.name, dict(each.scores)) for each in self.scorer.tallies]
-            self._saving.start(save_scores(path, self.scorer.probe_set, scores, by_word=by_word))
+            self._saving.start(SaveScoresRequest(path, self.scorer.probe_set, scores, by_word=by_word))
 
     def _model_state(self, picker: ModelPicker) -> dict[str, Any]:
         return {"model": picker.name, "snapshot": self.snapshots.step if picker is self.picker else None}
@@ -218,28 +220,28 @@ class ProbePage(Page):
         self.set_panel.open_files(paths)
         return True
 
-    def command(self) -> list[str]:
+    def operation(self) -> Operation:
         if self.set_panel.probe_set is None:
             raise ClozelabError("Type a set, or open one, first.")
-        reading, files = source_arguments(self.set_panel.source)
-        reading["scoring"] = None if self._scoring == SCORINGS[0] else self._scoring
+        source = as_files(self.set_panel.source)
         if self.tabs.current is self.through_time:
             if not self.through_time.points:
                 raise ClozelabError("Choose a model with snapshots first.")
             steps = sorted(self.through_time.points) if hub_snapshots(self.picker.name) else []
-            options = {"model": self.picker.name, "step": steps} | reading
-            return command_line("probe-snapshots", options, self.compute, *files)
+            return ProbeSnapshotsRequest(self.picker.name, source, tuple(steps), self._scoring, self.compute)
         self.chosen_model()
         first, *others = sorted(self._subjects(), key=lambda each: not each.ablate)
         if others and others[0].ablate:
             raise ClozelabError("The command switches heads off in one model only.")
-        options = {
-            "model": first.model,
-            "ablate": list(map(str, first.ablate)),
-            "ablation": None if first.fill == FILLS[0] else first.fill,
-            "beside": [each.model for each in others],
-        }
-        return command_line("probe", options | reading, self.compute, *files)
+        beside = tuple(each.model for each in others)
+        return ProbeRequest(
+            first.model, source, beside, self._scoring, first.ablate, first.fill, compute=self.compute
+        )
+
+    def shown_requests(self) -> list[Request]:
+        with suppress(ClozelabError):  # the scores are cleared as soon as a setting changes
+            return [self.operation()]
+        return []
 
     def write_command_files(self) -> None:
         write_typed_set(self.set_panel.source)

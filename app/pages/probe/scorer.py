@@ -119,7 +119,7 @@ class Scorer(QObject):
         if self._request and self.remaining and not self.busy:
             self._was_started, known = True, tuple(frozenset(each.scores) for each in self.tallies)
             job = self._quick if self._is_small else self._long
-            job.start(replace(self._request, known=known).run())
+            job.start(replace(self._request, known=known))
             self._show()
 
     def stop(self) -> None:

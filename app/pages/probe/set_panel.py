@@ -25,7 +25,7 @@ from core.data.options import SEPARATORS
 from core.data.probe_sets.items import ALTERNATIONS, ROLES, ProbeSet, SetKind, SetSource
 from core.data.probe_sets.lines import as_lines, read_lines
 from core.jobs.events import Event, Notice
-from core.probing.sets.requests import open_set
+from core.probing.sets.requests import OpenSetRequest
 from core.probing.sets.results import SetRead
 
 _PAUSE_MILLISECONDS = 500
@@ -108,7 +108,7 @@ class SetPanel(Card):
         self._splits = {}
         if self.source.files or self.source.text.strip():
             self.about.setText("Reading…")
-            self.job.start(open_set(self.source))
+            self.job.start(OpenSetRequest(self.source))
         else:
             self.job.cancel()
             self._page.notices.clear(self.job)

@@ -1,7 +1,7 @@
 """The set's score at each snapshot of a model's pre-training, as a curve for each group."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from PySide6.QtCore import QTimer
@@ -9,15 +9,16 @@ from PySide6.QtCore import QTimer
 from app.engine.lanes import Lane
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, button, row
-from app.widgets.live_view import LiveView, Request
+from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from core.data.probe_sets.items import ProbeSet, SetKind
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job, Progress
+from core.jobs.events import Event, Progress
+from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size
-from core.models.inspection import fetch_if_it_fits
+from core.models.inspection import FetchEachRequest
 from core.models.sources.catalogue import find_preset, hub_snapshots, model_title
 from core.models.sources.locating import downloaded
 from core.models.sources.snapshots import USUAL_HUB_STEPS, snapshots_of
@@ -28,12 +29,6 @@ from core.probing.sets.wording import MEASURES, in_shown_units
 _POLL_MILLISECONDS = 2000  # a run may be training, here or in another program
 _MOST_CURVES = 7
 _ALL = Series("All", 8, symbols=True)
-
-
-def _fetch_each(names: Iterable[str], precision: str) -> Job:
-    for name in names:
-        yield from fetch_if_it_fits(name, precision)
-        yield Event()
 
 
 class ThroughTimeView(LiveView):
@@ -89,7 +84,7 @@ class ThroughTimeView(LiveView):
         if self._fetch.busy:
             self._fetch.cancel()
         else:
-            self._fetch.start(_fetch_each(self._absent, self.page.compute.precision))
+            self._fetch.start(FetchEachRequest(list(self._absent), self.page.compute.precision))
             self.refresh()
 
     def request(self) -> Request | str:

@@ -16,11 +16,20 @@ from app.widgets.controls import ElidedLabel, ask_for_text, button, column, conf
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
 from app.widgets.training.history import History
-from core.jobs.events import Event, Job
+from core.jobs.events import Event
+from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size, listed
 from core.shipping.requests import ExportRequest
-from core.training import library
-from core.training.library import HistoriesRead, RunsListed, RunSummary
+from core.training.library import (
+    AddRunRequest,
+    HistoriesRead,
+    ListRunsRequest,
+    ReadHistoriesRequest,
+    RemoveRunsRequest,
+    RenameRunRequest,
+    RunsListed,
+    RunSummary,
+)
 
 _COLUMNS = ("Run", "Name", "Task", "Started", "Status", "Best score", "Disk")
 _REFRESH_MILLISECONDS = 3000  # runs also change in other windows and commands
@@ -83,7 +92,7 @@ class RunsPage(Page):
         self._timer.stop()
 
     def open_model(self, folder: Path) -> None:
-        self._do(library.add_run(folder))
+        self._do(AddRunRequest(folder))
 
     @property
     def chosen(self) -> list[RunSummary]:
@@ -93,14 +102,14 @@ class RunsPage(Page):
         ]
 
     def _list(self) -> None:
-        self._listing.start(library.list_runs())
+        self._listing.start(ListRunsRequest())
 
-    def _do(self, job: Job) -> None:
+    def _do(self, request: Request) -> None:
         """In a free slot, so that a rename does not cancel an export."""
         if all(slot.busy for slot in self._changes):
             self._changes.append(self.slot(Lane.DOWNLOADS))
             self._changes[-1].ended.connect(self._on_changed)
-        next(slot for slot in self._changes if not slot.busy).start(job)
+        next(slot for slot in self._changes if not slot.busy).start(request)
 
     def _on_changed(self) -> None:
         self._list()
@@ -153,7 +162,7 @@ class RunsPage(Page):
             offer.setEnabled(len(chosen) == 1 and possible(chosen[0]))
         self.delete_button.setEnabled(bool(chosen))
         readable = [run.folder for run in chosen[:_MOST_COMPARED] if run.status != "unreadable"]
-        self._reading.start(library.read_histories(readable))
+        self._reading.start(ReadHistoriesRequest(readable))
 
     def _on_read(self, event: Event) -> None:
         if isinstance(event, HistoriesRead):
@@ -168,7 +177,7 @@ class RunsPage(Page):
             self,
             "Rename",
             "The run's name:",
-            lambda name: self._do(library.rename_run(run.folder, name)),
+            lambda name: self._do(RenameRunRequest(run.folder, name)),
             run.name,
         )
 
@@ -180,7 +189,7 @@ class RunsPage(Page):
         (run,) = self.chosen
         name, _ = QFileDialog.getSaveFileName(self, "A name for the new folder", run.folder.name)
         if name:
-            self._do(ExportRequest(str(run.folder), Path(name), "transformers").run())
+            self._do(ExportRequest(str(run.folder), Path(name), "transformers"))
 
     def _show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.chosen[0].folder)))
@@ -206,5 +215,5 @@ class RunsPage(Page):
             self,
             " ".join(parts),
             "Delete",
-            lambda: self._do(library.remove_runs([run.folder for run in chosen])),
+            lambda: self._do(RemoveRunsRequest([run.folder for run in chosen])),
         )

@@ -10,15 +10,15 @@ from app.pages.tokens.side_by_side import SideBySide
 from app.pages.tokens.steps import Steps
 from app.pages.tokens.train import TrainView
 from app.widgets.controls import column, holder, menu_button, row
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
+from core.jobs.requests import Operation
 from core.models.sources.catalogue import Need
-from core.storage.compute import AUTO
+from core.tokenizing.requests import TokenizeRequest
 
 _DEFAULTS = {"First": "bert-base-uncased", "Second": "gpt2", "Third": "t5-small"}
 _EXAMPLES = {
@@ -93,10 +93,10 @@ class TokensPage(Page):
             "tab": self.tabs.field,
         }
 
-    def command(self) -> list[str]:
+    def operation(self) -> Operation:
         if self.tabs.current is self.train:
-            return super().command()
-        return command_line("tokenize", {"model": self.chosen_model()}, AUTO, self.editor.text())
+            return super().operation()
+        return TokenizeRequest(self.chosen_model(), self.editor.text())
 
     def open_file(self, path: Path) -> bool:
         self.train.use_file(path)

@@ -43,7 +43,7 @@ class Pane(LiveView):
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Tokenized)
-        self.tokens, source = event.tokens[:MOST_SHOWN], model_title(self._picker.name)
+        self.tokens, source = event.encoded[:MOST_SHOWN], model_title(self._picker.name)
         self.title.setText(event.method)
         self._source.setText(f"the whole words of {source}" if self._whole_words else source)
         self.strip.setAccessibleName(f"Tokens of {event.method}")

@@ -20,16 +20,15 @@ from app.widgets.controls import (
     as_caption,
     ask_for_text,
     button,
-    check_box,
     menu_button,
     named,
     row,
     shortened,
     slider,
-    whole_number,
 )
 from app.widgets.forms.choice_menus import offer_encodings
 from app.widgets.live_view import LiveView
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.state import Value
 from app.widgets.text.text_box import TextBox
@@ -38,7 +37,7 @@ from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
 from core.text.spelling import Scheme
 from core.text.vocabulary import TRAINABLE, Vocabulary
-from core.tokenizing.requests import SIZES, SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
+from core.tokenizing.requests import SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest
 from core.tokenizing.results import Tokenized, TokenizerSaved, TokenizersTrained
 
 _SCHEME_IDS = {Scheme.WORDS: "words", Scheme.BYTE_LEVEL: "byte_level", Scheme.WORDPIECE: "wordpiece"}
@@ -64,13 +63,10 @@ class TrainView(LiveView):
             lambda: self._corpus.encoding,
             self._set_encoding,
         )
-        self.limit = whole_number("Entries, at most", *SIZES, 4000, "Training stops at this vocabulary size.")
+        self.limit = Controls(TrainTokenizersRequest).whole("size", 4000)
         self.limit.setKeyboardTracking(False)
         self.limit.setSingleStep(500)
-        self.lowercase = check_box(
-            "Lower-case", "Turn capitals into small letters first, as uncased BERT does."
-        )
-        self.lowercase.setChecked(True)
+        self.lowercase = Controls(TrainTokenizersRequest).switch("lowercase")
         self.scheme = IdChoice(
             "Show",
             {_SCHEME_IDS[scheme]: scheme.title for scheme in TRAINABLE},
@@ -174,7 +170,7 @@ class TrainView(LiveView):
         )
         self.plots.mark_size(size)
         self.vocabulary.show_entries(vocabulary, size)
-        self._trial.start(TrialRequest(vocabulary, size, self._editor.text()).run())
+        self._trial.start(TrialRequest(vocabulary, size, self._editor.text()))
 
     def _on_trial(self, event: Event) -> None:
         if isinstance(event, Tokenized):
@@ -182,7 +178,7 @@ class TrainView(LiveView):
             self.strip.light(
                 {
                     n
-                    for n, token in enumerate(event.tokens[: len(self.strip.chips)])
+                    for n, token in enumerate(event.encoded[: len(self.strip.chips)])
                     if token.id == event.vocabulary_size - 1
                 }
             )
@@ -195,7 +191,7 @@ class TrainView(LiveView):
             self,
             "Save the tokenizer",
             "A name, under which the tokenizer lists will show it:",
-            lambda name: self._saving.start(SaveTokenizerRequest(vocabulary, size, name, corpus).run()),
+            lambda name: self._saving.start(SaveTokenizerRequest(vocabulary, size, name, corpus)),
             f"{vocabulary.scheme.title} {size:,} on {corpus}",
         )
 

@@ -15,26 +15,24 @@ from app.widgets.cards import Card
 from app.widgets.controls import (
     as_caption,
     button,
-    check_box,
     choice,
     column,
     holder,
     label,
     line_edit,
     menu_button,
-    number,
     row,
     shortened,
-    whole_number,
 )
 from app.widgets.forms.file_dialogs import ask_for_file
 from app.widgets.forms.model_picker import ModelPicker
-from app.widgets.forms.parts import Folded, form, learning_rate, on_any_change
+from app.widgets.forms.parts import Folded, form, on_any_change
+from app.widgets.option_controls import Controls
 from core.data.catalogue import PUBLIC
 from core.experiments.design import Dataset, Design
 from core.experiments.kinds import KINDS
 from core.experiments.public import public_corpora
-from core.jobs.errors import MAX_SEED, ClozelabError
+from core.jobs.errors import ClozelabError
 from core.models.config import Kind
 from core.models.new.shapes import SIZES
 from core.models.sources.catalogue import Need
@@ -108,30 +106,21 @@ class DesignPanel(QWidget):
             ("No more than the target's own", partial(self._set_corpus, "")),
         ]
         self.corpus = menu_button("Unlabelled text", items, "Lines that hold a test text are left out of it.")
-        self.text_steps = whole_number(
-            "Steps on it", 1, 10**9, 1, "Of MLM or pre-training, on the unlabelled text."
+        self._controls = controls = Controls(Design)
+        self.text_steps, self.seeds, self.batch, self.least, self.first_seed = map(
+            controls.whole, ("text_steps", "seeds", "batch_size", "least_steps", "first_seed")
         )
+        self.epochs, self.rate, self.encoding = (
+            controls.number("epochs", 1),
+            controls.line("learning_rate"),
+            controls.line("encoding"),
+        )
+        self.each_seed, self.keep_all = map(controls.switch, ("pretrain_each_seed", "keep_all"))
+        self.epochs.setMinimum(0.01)
         self.model_size = choice("Size", SIZES, "Of the models that are pre-trained.")
         self.mixing = choice("Mixing", MIXINGS, _MIXING)
         self.amounts = line_edit("Amounts", "50, 200, 800", tip="How many examples each run may learn from.")
-        self.seeds = whole_number(
-            "Seeds", 1, 100, 1, "Every arm is trained this often. More can be added later."
-        )
-        self.epochs = number("Epochs", 0.01, 10**6, 1, "Passes over the labelled data.", 1)
         self.freeze = choice("Freeze", FREEZES, "What stays as it is during fine-tuning, in every arm.")
-        self.rate = line_edit(
-            "Learning rate", "automatic", tip="The peak. By default it suits the model's size."
-        )
-        self.batch = whole_number("Batch size", 1, 65_536, 1, "Examples in one step.")
-        self.least = whole_number(
-            "Fewest steps", 0, 10**7, 0, "A small data set gets more epochs, to reach this."
-        )
-        self.first_seed = whole_number("First seed", 0, MAX_SEED - 100, 0, "The others follow it.")
-        self.encoding = line_edit("Encoding", "guessed", tip="Of your own files, such as cp1252.")
-        self.each_seed = check_box(
-            "Pre-train for each seed", "Otherwise the seeds vary only the fine-tuning."
-        )
-        self.keep_all = check_box("Keep every seed's models", "Otherwise only the first seed's stay on disk.")
         for wide in (self.text_steps, self.epochs, self.least, self.first_seed):
             wide.setMinimumWidth(1)
 
@@ -156,20 +145,8 @@ class DesignPanel(QWidget):
                 (self.freeze, design.freeze),
             ):
                 box.setCurrentText(text)
-            for spin, value in (
-                (self.text_steps, design.text_steps),
-                (self.seeds, design.seeds),
-                (self.batch, design.batch_size),
-                (self.least, design.least_steps),
-                (self.first_seed, design.first_seed),
-            ):
-                spin.setValue(value)
-            self.epochs.setValue(design.epochs)
+            self._controls.show(design)
             self.amounts.setText(", ".join(map(str, design.amounts)))
-            self.rate.setText("" if design.learning_rate is None else repr(design.learning_rate))
-            self.each_seed.setChecked(design.pretrain_each_seed)
-            self.encoding.setText(design.encoding or "")
-            self.keep_all.setChecked(design.keep_all)
         self.changed.emit()
 
     def design(self) -> Design:
@@ -182,21 +159,12 @@ class DesignPanel(QWidget):
             self.kind.name,
             tuple(filter(None, datasets)),
             tuple(picker.name for picker in self.pickers[: len(self.kind.models)]),
-            self.seeds.value(),
-            self.first_seed.value(),
-            self.epochs.value(),
-            self.least.value(),
-            self.batch.value(),
-            learning_rate(self.rate),
-            self.freeze.currentText(),
-            self._corpus,
-            self.text_steps.value(),
-            self.model_size.currentText(),
-            self.each_seed.isChecked(),
-            self.mixing.currentText(),
-            tuple(map(int, re.findall("[0-9]+", self.amounts.text()))),
-            self.keep_all.isChecked(),
-            self.encoding.text().strip() or None,
+            freeze=self.freeze.currentText(),
+            corpus=self._corpus,
+            size=self.model_size.currentText(),
+            mixing=self.mixing.currentText(),
+            amounts=tuple(map(int, re.findall("[0-9]+", self.amounts.text()))),
+            **self._controls.read(),
         )
 
     @property

@@ -34,7 +34,7 @@ def list_models(menu: QMenu, page: Page, findings: Findings | None) -> None:
     empty_menu(menu)
     for stage in blueprint_of(findings.design).stages.values() if findings else ():
         assert findings
-        state = findings.runs.get((stage.key, findings.design.first_seed))
+        state = findings.states.get((stage.key, findings.design.first_seed))
         if state is None or state.checkpoint is None:
             continue
         for number, phase in enumerate(stage.phases):

@@ -78,7 +78,7 @@ class MapsView(LiveView):
         for check in blueprint.checks if blueprint else ():
             assert found
             assert blueprint
-            if check.stage and (check.arm, check.condition) in found.results:
+            if check.stage and (check.arm, check.condition) in found.scores:
                 alone = not found.design.about.transductive and len(blueprint.conditions) > 1
                 options.setdefault(check.arm + f", {check.condition}" * alone, []).append(check)
         return options

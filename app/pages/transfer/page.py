@@ -20,7 +20,6 @@ from app.pages.transfer.plan import PlanView
 from app.pages.transfer.results import ResultsView
 from app.widgets.cards import scrolling
 from app.widgets.controls import ElidedLabel, button, choice, column, confirm, menu_button, row, set_options
-from app.widgets.export.command_lines import command_line
 from app.widgets.forms.file_dialogs import ask_for_file, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.notice_bar import Strip
@@ -40,11 +39,18 @@ from core.experiments.design import (
     write_design,
 )
 from core.experiments.findings import Findings
-from core.experiments.requests import CostRequest, ExperimentRequest, fetch_sources, look_up, start_over
+from core.experiments.requests import (
+    CostRequest,
+    ExperimentRequest,
+    FetchSourcesRequest,
+    LookUpRequest,
+    StartOverRequest,
+)
 from core.experiments.results import Cost, CurvesRead, StageBegun
 from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
+from core.jobs.requests import Operation
 from core.jobs.wording import file_size, listed
 from core.storage.runs import Run
 from core.training.events import Paused, StepDone, Validated
@@ -144,14 +150,8 @@ class TransferPage(Page):
 
         return {"experiment": Value(stored, restore), "tab": self.tabs.field}
 
-    def command(self) -> list[str]:
-        design = self.panel.design()
-        for depth, preset in presets()[design.kind].items():
-            if preset == design:
-                return command_line(
-                    "experiment", {"thorough": depth == "thorough" or None}, self.compute, design.kind
-                )
-        return command_line("experiment", {}, self.compute, str(Store(design).folder / DESIGN))
+    def operation(self) -> Operation:
+        return ExperimentRequest(self.panel.design(), self.compute)
 
     def write_command_files(self) -> None:
         design = self.panel.design()
@@ -205,7 +205,7 @@ class TransferPage(Page):
         if self.design != earlier:
             self._show_findings(None)
             if self.design:
-                self._looking.start(look_up(self.design))
+                self._looking.start(LookUpRequest(self.design))
         self._refresh()
 
     def _read_panel(self) -> None:
@@ -232,7 +232,7 @@ class TransferPage(Page):
             else "The time can be estimated once the models and data are here."
         )
         if ready and self.isVisible():
-            self._estimating.start(CostRequest(ExperimentRequest(design, self.compute)).run())
+            self._estimating.start(CostRequest(ExperimentRequest(design, self.compute)))
 
     def _set_cost(self, cost: Cost | str) -> None:
         self._cost = cost
@@ -271,12 +271,12 @@ class TransferPage(Page):
         queued = design == self._running or any(
             isinstance(each, ExperimentRequest) and each.design == design for each in self.queue.waiting
         )
-        complete = found is not None and found.is_complete
+        complete = found is not None and found.complete
         self.start_button.setEnabled(
             design is not None and self.panel.has_models and not (complete or queued)
         )
         self.start_button.setText("Add to queue" if self._running and not queued else "Start")
-        self.open_button.setEnabled(bool(found and any(each.checkpoint for each in found.runs.values())))
+        self.open_button.setEnabled(bool(found and any(each.checkpoint for each in found.states.values())))
         self.tabs.setEnabled(design is not None)
         self.maps.set_training(self._running is not None)
         if design:
@@ -297,7 +297,7 @@ class TransferPage(Page):
 
     def _on_queue(self) -> None:
         if self.design and not self._running:
-            self._looking.start(look_up(self.design))
+            self._looking.start(LookUpRequest(self.design))
         self._refresh()
 
     def _on_training(self, event: Event) -> None:
@@ -317,14 +317,14 @@ class TransferPage(Page):
             self.status.setText("Paused. It can be resumed at any time.")
         elif isinstance(event, Findings):
             self._on_result(event)
-            if event.is_complete:
+            if event.complete:
                 self.status.setText("")
                 if running == self.design and self.tabs.current is self.curves:
                     self.tabs.open(self.results)
 
     def _fetch(self) -> None:
         if self.design:
-            self._fetching.start(fetch_sources(self.design))
+            self._fetching.start(FetchSourcesRequest(self.design))
 
     def _ask_to_open(self) -> None:
         if path := ask_for_file(self, "An experiment's file"):
@@ -339,7 +339,7 @@ class TransferPage(Page):
     def _start_over(self) -> None:
         if design := self.design:
             question = f"Delete the runs, models and scores of “{design.title}”? Its settings stay."
-            confirm(self, question, "Delete", lambda: self._deleting.start(start_over(design)))
+            confirm(self, question, "Delete", lambda: self._deleting.start(StartOverRequest(design)))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._on_design()

@@ -20,7 +20,7 @@ class PlanView(Card):
     def show_plan(self, design: Design, findings: Findings | None, cost: Cost | str, running: str) -> None:
         """`cost` may be why there is no estimate. `running` is the stage that is being trained."""
         blueprint, runs = blueprint_of(design), [(stage.key, seed) for stage, seed in runs_of(design)]
-        done = {key for key, state in findings.runs.items() if state.is_over} if findings else set()
+        done = {key for key, state in findings.states.items() if state.is_over} if findings else set()
         states = {}
         for step in (step for route in blueprint.routes for step in route.steps if step.stages):
             own = [run for run in runs if run[0] in step.stages]
@@ -30,7 +30,7 @@ class PlanView(Card):
             states[step.stages] = StepState(" · ".join(notes), finished / len(own), running in step.stages)
         self.question.setText(design.about.question)
         self.diagram.show_plan(blueprint.routes, blueprint.arms, states)
-        if findings and findings.is_complete:
+        if findings and findings.complete:
             self.cost.setText(f"All {counted(len(runs), 'run')} are done. See Results.")
         elif isinstance(cost, Cost):
             left = sum(cost.seconds[key] for key, seed in runs if (key, seed) not in done)

@@ -10,7 +10,7 @@ from app.widgets.plots.spread_plot import SpreadPlot
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.experiments.blueprint import blueprint_of
-from core.experiments.findings import Findings, Result
+from core.experiments.findings import Findings, SeedScores
 from core.jobs.wording import counted
 from core.tasks.spec import metric_title
 
@@ -30,11 +30,11 @@ class ResultsView(QWidget):
         self.setLayout(column(self.results))
 
     def show_findings(self, findings: Findings | None) -> None:
-        if findings is None or not findings.results:
+        if findings is None or not findings.scores:
             self.results.show_hint("The test scores appear here, run by run.")
             return
         self.results.show_view()
-        blueprint, results = blueprint_of(findings.design), findings.results
+        blueprint, results = blueprint_of(findings.design), findings.scores
         arms, conditions = blueprint.arms, blueprint.conditions
         metrics = {condition: metric_title(each.metric) for (_, condition), each in results.items()}
         same = len(set(metrics.values())) == 1
@@ -83,11 +83,11 @@ class ResultsView(QWidget):
         self._fit_table()
 
 
-def _percents(result: Result | None) -> dict[int, float]:
+def _percents(result: SeedScores | None) -> dict[int, float]:
     return {seed: 100 * value for seed, value in result.values.items()} if result else {}
 
 
-def _cell(result: Result | None) -> str:
+def _cell(result: SeedScores | None) -> str:
     if result is None:
         return "–"
     return f"{100 * result.mean:.1f}" + (

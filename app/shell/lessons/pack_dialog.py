@@ -7,7 +7,7 @@ from app.engine.engine import JobSlot
 from app.widgets.controls import button, column, described, label, row
 from app.widgets.forms.file_dialogs import ask_for_folder
 from app.widgets.theme import theme
-from core.models.sources.packs import make_pack
+from core.models.sources.packs import PackRequest
 from core.storage.lessons import Lesson
 
 
@@ -42,5 +42,5 @@ class PackDialog(QDialog):
 
     def _make(self) -> None:
         if folder := ask_for_folder(self, "Where to make the class pack"):
-            self._job.start(make_pack(self._chosen(), folder / "Clozelab class pack"))
+            self._job.start(PackRequest(folder / "Clozelab class pack", tuple(self._chosen())))
             self.accept()

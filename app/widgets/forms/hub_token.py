@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLineEdit, QPushButton
 from app.engine.context import Context
 from app.engine.lanes import Lane
 from app.widgets.controls import ask_for_text, described
-from core.storage.hub import sign_in
+from core.storage.hub import SignInRequest
 
 
 class TokenButton(QPushButton):
@@ -18,5 +18,7 @@ class TokenButton(QPushButton):
 
     def _ask(self) -> None:
         question = "An access token from your account's settings on the Hugging Face Hub:"
-        dialog = ask_for_text(self, "Hub token", question, lambda token: self.signing.start(sign_in(token)))
+        dialog = ask_for_text(
+            self, "Hub token", question, lambda token: self.signing.start(SignInRequest(token))
+        )
         dialog.setTextEchoMode(QLineEdit.EchoMode.Password)

@@ -21,10 +21,14 @@ from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
-from core.models.inspection import ModelFacts, fetch_if_it_fits, look_up_model
+from core.models.inspection import FetchEachRequest, LookUpModelRequest, ModelFacts
 from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
-from core.models.sources.locating import downloaded, fetch_model, find_model
+from core.models.sources.locating import (
+    FetchModelRequest,
+    FindModelRequest,
+    downloaded,
+)
 from core.storage.hub_connection import TOKEN_ADVICE
 
 _RUNS_LISTED = 8
@@ -95,9 +99,9 @@ class ModelPicker(QPushButton):
             self._own.pop(self.name, None)
             # A preset's size was in the menu. Of any other model, the user first sees what it would cost.
             fetch = (
-                fetch_model(self.name, tokenizer_only=alone)
+                FetchModelRequest(self.name, tokenizer_only=alone)
                 if preset or alone
-                else look_up_model(name, precision)
+                else LookUpModelRequest(name, precision)
             )
             self._fetch.start(fetch)
         self.chosen.emit(self.name)
@@ -122,7 +126,9 @@ class ModelPicker(QPushButton):
     def _on_download(self) -> None:
         if self._revision or self._facts:
             self._failure = self._facts = None
-            self._fetch.start(fetch_if_it_fits(self._revision or self.name, self._context.settings.precision))
+            self._fetch.start(
+                FetchEachRequest([self._revision or self.name], self._context.settings.precision)
+            )
             self._refresh()
         else:
             self.choose(self.name)
@@ -142,7 +148,7 @@ class ModelPicker(QPushButton):
         self._facts = None
         self._fetch.cancel()
         if name and not preset and name not in self._shelf.on_disk:
-            self._fetch.start(find_model(name, tokenizer_only=self._need.tokenizer_only))
+            self._fetch.start(FindModelRequest(name, tokenizer_only=self._need.tokenizer_only))
         self._refresh()
 
     def _on_removal(self) -> None:
@@ -181,7 +187,7 @@ class ModelPicker(QPushButton):
             self.banner.say("error", self._failure.message)
             self._download.setText("Retry")
         elif self._facts and not self._revision:
-            self.banner.say("info" if self._facts.fits else "warning", str(self._facts))
+            self.banner.say("info" if self._facts.fits else "warning", self._facts.sentence)
             self._download.setText(f"Download ({file_size(self._facts.download_bytes)})")
         else:
             alone = self._need.tokenizer_only

@@ -1,6 +1,7 @@
 """Parts of the panels that hold a run's settings."""
 
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -49,13 +50,13 @@ def on_any_change(panel: QWidget, act: Callable[[], object]) -> None:
             getattr(control, signal).connect(lambda *_: act())
 
 
-def learning_rate(box: QLineEdit) -> float | None:
-    typed = box.text().strip()
+def typed_number(name: str, text: str, kind: type = float) -> Any:
     try:
-        return float(typed.replace(",", ".")) if typed else None
+        return kind(text.replace(",", "."))
     except ValueError:
+        like = "12" if kind is int else "5e-5"
         raise ClozelabError(
-            f"The learning rate “{typed}” is not a number. Write it like 5e-5, or leave it empty."
+            f"The {name.lower()} “{text.strip()}” is not a number. Write it like {like}, or leave it empty."
         ) from None
 
 

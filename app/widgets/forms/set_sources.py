@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,12 +71,9 @@ def _file_of(text: str) -> Path:
     )
 
 
-def source_arguments(source: SetSource) -> tuple[dict[str, object], list[str]]:
-    """A command's options and files."""
-    options: dict[str, object] = {f"{role}_column": name for role, name in source.columns.items()}
-    options |= {name: getattr(source.reading, name) for name in ("header", "encoding", "separator", "split")}
-    options |= {"limit": source.limit, "alternate": source.alternate}
-    return options, list(map(str, source.files or [_file_of(source.text)]))
+def as_files(source: SetSource) -> SetSource:
+    """A command takes a typed set as a file, which `write_typed_set` writes."""
+    return source if source.files else replace(source, files=(_file_of(source.text),))
 
 
 def write_typed_set(source: SetSource) -> None:

@@ -10,13 +10,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 from app.engine.lanes import Failure, Lane
 from app.widgets.controls import as_caption, button, menu_button, row
 from app.widgets.page import Page
-from app.widgets.state import read_state
 from app.widgets.training.stored_queue import load_queue, save_queue
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Control
+from core.jobs.requests import TrainingRequest
 from core.jobs.wording import counted
-from core.storage.workspaces import PageState
-from core.training.events import Control
-from core.training.requests import TrainingRequest
 
 
 class RunQueue(QWidget):
@@ -34,8 +32,6 @@ class RunQueue(QWidget):
         except (ClozelabError, OSError) as error:
             page.notices.add(self, Failure.of(error))
         self._stored = list(self.held)
-        self._forms: dict[int, PageState] = {}
-        self.form: PageState = {}  # the page's inputs when the present run was asked for
         self._if_interrupted: TrainingRequest | None = None  # what goes on with the present run
         self.waiting: deque[TrainingRequest] = deque()
         self.present: TrainingRequest | None = None
@@ -63,7 +59,6 @@ class RunQueue(QWidget):
             and 1000 * (self._last[1] - before[1]) < QApplication.doubleClickInterval()
         ):
             return
-        self._forms[id(request)] = read_state(self._page.fields())
         self.waiting.append(request)
         self._next()
 
@@ -78,8 +73,7 @@ class RunQueue(QWidget):
         if self.waiting and not self.job.busy:
             self._control, self._begun, self._resumption = Control(), False, None
             self.present = self._if_interrupted = self.waiting.popleft()
-            self.form = self._forms.pop(id(self.present), {})
-            self.job.start(self.present.run(self._control))
+            self.job.start(self.present, self._control)
         self._refresh()
 
     def _on_end(self) -> None:
@@ -150,6 +144,5 @@ class RunQueue(QWidget):
         if request in self.held:
             self.held.remove(request)
         elif request in self.waiting:
-            self._forms.pop(id(request), None)
             self.waiting.remove(request)
         self._refresh()

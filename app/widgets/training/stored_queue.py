@@ -8,11 +8,13 @@ import msgspec
 
 from core.experiments.requests import ExperimentRequest
 from core.jobs.errors import ClozelabError
+from core.jobs.requests import TrainingRequest
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, set_aside, write_json
+from core.storage.migrations.runs import migrate_finetuning
 from core.storage.paths import data_folder
 from core.training.pretraining.requests import PretrainRequest
-from core.training.requests import FinetuneRequest, ResumeRequest, TrainingRequest
+from core.training.requests import FinetuneRequest, ResumeRequest
 
 FORMAT = 1
 _KINDS: dict[str, type[TrainingRequest]] = {
@@ -39,10 +41,15 @@ def load_queue(name: str) -> list[TrainingRequest]:
         return []
     try:
         problem = f"{path} is damaged"
-        runs = from_json(read_versioned_json(path, FORMAT).get("runs"), list[tuple[str, Any]], problem)
+        runs = from_json(
+            read_versioned_json(path, FORMAT).get("runs"), list[tuple[str, dict[str, Any]]], problem
+        )
         if any(kind not in _KINDS for kind, _ in runs):
             raise ClozelabError(f"{problem}: it has an unknown kind of run.")
-        return [from_json(stored, _KINDS[kind], problem) for kind, stored in runs]
+        return [
+            from_json(migrate_finetuning(stored) if kind == "finetune" else stored, _KINDS[kind], problem)
+            for kind, stored in runs
+        ]
     except ClozelabError as error:
         raise ClozelabError(
             f"{error} It is kept as {set_aside(path).name}, and the queue is empty."

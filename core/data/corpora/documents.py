@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from core.data.corpora.corpus import MANUAL, manual_topics
 from core.data.corpora.line_stream import LineStream
@@ -13,9 +14,11 @@ from core.data.corpora.paragraphs import DIVISIONS, Layout, Paragraph, detect_la
 from core.data.corpora.record_texts import RecordTexts, holds_records
 from core.data.files.sources import DELIMITED_SUFFIXES, TEXT_SUFFIXES, files_within, suffix_of
 from core.data.files.text import check_is_file
-from core.data.options import check_encoding
+from core.data.options import Encoding, check_encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.options import HasOptions, Option
+from core.jobs.requests import request_for
 from core.jobs.wording import counted, listed
 
 _HEAD = 200_000  # characters that decide a file's layout
@@ -23,17 +26,24 @@ _BATCH = 200_000  # characters between two reports of progress
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(HasOptions):
     """With no paths, the English text that comes with Python."""
 
-    paths: tuple[Path, ...] = ()
-    division: str = "auto"
-    encoding: str | None = None
+    paths: Annotated[
+        tuple[Path, ...],
+        Option(
+            "Files or folders. By default, Python's reference manual.",
+            role="data",
+            name="corpus",
+            shares_flag=True,
+        ),
+    ] = ()
+    division: Annotated[str, Option("What begins a document.", choices=DIVISIONS, name="documents")] = "auto"
+    encoding: Encoding = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_encoding(self.encoding)
-        if self.division not in DIVISIONS:
-            raise ClozelabError(f"What begins a document must be one of: {', '.join(DIVISIONS)}.")
 
     @property
     def title(self) -> str:
@@ -53,7 +63,7 @@ class Survey(Event):
         return sum(self.sizes)
 
     def sentences(self) -> list[tuple[int, str]]:
-        """Those of the opening, each with its document's number."""
+        """The first sentences of the corpus, each with its document's number."""
         rows, document = list[tuple[int, str]](), 0
         for text, opens in self.opening:
             document += opens
@@ -164,3 +174,6 @@ def open_documents(source: Source) -> Steps[Documents]:
 def survey_corpus(source: Source) -> Job:
     documents = yield from open_documents(source)
     yield (yield from documents.survey())
+
+
+SurveyCorpusRequest = request_for(survey_corpus)

@@ -18,7 +18,7 @@ _TELLING_PARTS = 64  # from which the encoding is guessed
 
 
 def _parts(path: Path) -> Iterator[tuple[bytes, int]]:
-    """Each with how far into the stored file it reaches."""
+    """The file's bytes in parts, each with the position that it reaches in the stored file."""
     with path.open("rb") as stored:
         zipped = stored.peek(2).startswith(b"\x1f\x8b")
         try:

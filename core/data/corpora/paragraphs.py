@@ -119,7 +119,7 @@ def _book(lines: Iterable[str]) -> Iterator[str]:
 
 
 def detect_layout(head: Sequence[str], division: str, *, one_of_many: bool) -> Layout:
-    """From a file's first lines. A short file among others is taken as one document."""
+    """What divides the documents, guessed from a file's first lines."""
     gutenberg = any(map(_BOOK_START.match, head))
     head = list(_book(head)) if gutenberg else head
     filled = [line for line in head if not line.isspace()]

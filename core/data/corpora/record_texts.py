@@ -36,7 +36,7 @@ class RecordTexts:
         try:
             data = yield from read_examples(path, ReadOptions(encoding=encoding), PLAIN)
         except ClozelabError as error:
-            if "--text-column" not in str(error):
+            if all(each.name != "text_column" for each in error.options):
                 raise
             # A corpus may be many files, so there is no option for one file's column.
             cause = re.split(r"\. (?=[A-Z])", str(error))[0]

@@ -9,6 +9,7 @@ from core.data.files.sources import TEXT_SUFFIXES, files_within, suffix_of
 from core.data.files.table import Row, Table
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
+from core.jobs.mentions import hint
 from core.jobs.wording import counted, listed
 
 _SPLITS = re.compile(r"train(ing)?|test(ing)?|dev|val(id(ation)?)?", re.IGNORECASE)
@@ -51,7 +52,7 @@ def folder_table(folder: Path, encoding: str | None, *, labelled: bool) -> Steps
     if older and not encoding:
         yield Notice(
             f"{name}: not every file is UTF-8. Read {listed(older)}. If letters look wrong, choose the "
-            "encoding (--encoding)."
+            f"encoding{hint('encoding')}."
         )
     usual = encodings.most_common(1)[0][0]
     kind = "a folder for each class" if files[0].parent.name else "a text in each file"

@@ -7,6 +7,7 @@ from typing import Any
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import listed
 
 
@@ -24,7 +25,7 @@ def chosen_records(path: Path, splits: Mapping[str, list[Any]], wanted: str | No
         if not wanted:
             raise ClozelabError(
                 f"{path.name} holds several lists of records ({listed(splits, 20)}). Choose the split "
-                "(--split, or --validation-split for validation)."
+                f"for training{hint('split')}, and for validation{hint('validation_split')}."
             )
     names = list(splits) if not wanted else [wanted] if wanted in splits else wanted.split("+")
     if missing := [name for name in names if name not in splits]:

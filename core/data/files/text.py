@@ -11,6 +11,7 @@ from pathlib import Path
 from core.data.options import check_encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import file_size
 
 MAX_BYTES = 500_000_000
@@ -98,13 +99,13 @@ def _check_older_encoding(path: Path, data: bytes, encoding: str, *, guessed: bo
         sample = " ".join(data[start : start + 90].decode(encoding, "ignore").split()[:4])[:40]
         yield Notice(
             f"{path.name} is not UTF-8, and was read as {encoding}: “{sample}”. If that looks wrong, choose "
-            "the encoding (--encoding)."
+            f"the encoding{hint('encoding')}."
         )
 
 
 def decode_part(path: Path, decoder: codecs.IncrementalDecoder, data: bytes, line: int, *, last: bool) -> str:
     """The next part of a file, which begins on `line`."""
-    advice = "Save it as UTF-8, or choose its encoding (--encoding)."
+    advice = f"Save it as UTF-8, or choose its encoding{hint('encoding')}."
     try:
         text = decoder.decode(data, last)
     except UnicodeDecodeError as error:

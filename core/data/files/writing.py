@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from core.data.files.cells import as_it_was, is_number
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
+from core.jobs.requests import request_for
 from core.jobs.wording import distinct_names
 from core.storage.files import staged_file
 from core.storage.runs import is_run_file
@@ -86,3 +87,6 @@ def _storable(cell: Any) -> Any:
     if isinstance(cell, float) and not math.isfinite(cell):
         return None if math.isnan(cell) else str(cell)
     return cell
+
+
+SaveTableRequest = request_for(save_table)

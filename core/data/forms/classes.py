@@ -18,13 +18,16 @@ from core.data.labels.several import joined_label, labels_in
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import flag, hint
 from core.jobs.wording import counted, listed
 
 MAX_CLASSES = 50_000
-_SEVERAL = "several labels to a text, which --task multilabel takes: classification gives each one class"
+_SEVERAL = (
+    f"several labels to a text, which {flag('task', 'multilabel')} takes: classification gives each one class"
+)
 _ONE_HOT = (
     f"With a column for each label, the file allows {_SEVERAL}. To learn one label as yes or no, choose "
-    "its column (--label-column)."
+    f"its column{hint('label_column')}."
 )
 
 
@@ -105,7 +108,7 @@ class Classes(LabelledText):
             raise table.fault(
                 next(each.line for each in examples if each.label == joined),
                 f"the label is “{joined}”. The file has {_SEVERAL}. If each "
-                "cell is the name of one class, say so (--whole-labels).",
+                f"cell is the name of one class, say so{hint('whole_labels')}.",
             )
         yield from report_doubts(table.name, counts)
         if conflicts := count_duplicates(examples)[1]:
@@ -144,7 +147,7 @@ def check_classes(data: LabelledData) -> None:
         raise ClozelabError(
             f"“{data.found.label}” in {name} has {len(labels):,} values in {rows:,} rows "
             f"({listed(labels, 3)}), so it does not look like class labels. Choose another label column; or "
-            "--task regression for numbers, or --task seq2seq for texts."
+            f"{flag('task', 'regression')} for numbers, or {flag('task', 'seq2seq')} for texts."
         )
     if len(labels) > MAX_CLASSES:
         raise ClozelabError(

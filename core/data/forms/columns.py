@@ -9,6 +9,7 @@ from typing import Self
 from core.data.files.table import Table, plain_name
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
+from core.jobs.mentions import hint
 from core.jobs.wording import listed
 
 
@@ -126,12 +127,14 @@ def with_guessed_text(table: Table, chosen: Chosen, *, pairs: bool) -> Chosen:
     rivals = _like_texts(table, chosen.inputs(table), pairs=pairs and not chosen.single)
     if pairs and chosen.pair is None and not chosen.single and _are_a_pair(table, rivals):
         return replace(chosen, text=rivals[0], pair=rivals[1], guessed=True)
-    advice = " If two are a pair, give the second as --pair-column." * (pairs and len(rivals) > 1)
+    advice = f" If two are a pair, choose the second text too{hint('pair_column')}." * (
+        pairs and len(rivals) > 1
+    )
     return replace(chosen, text=only_one(table, "text", rivals, advice), guessed=True)
 
 
 def _like_texts(table: Table, indices: Sequence[int], *, pairs: bool) -> list[int]:
-    """The longest, and those that could as well be meant."""
+    """The columns that could hold the text: the longest, and any that are nearly as long."""
     profiles = {
         at: table.profile(at)
         for at in indices

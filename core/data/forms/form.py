@@ -22,6 +22,7 @@ from core.data.layouts.known import apply_layouts
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.jobs.mentions import flag, hint
 
 
 class Captions(NamedTuple):
@@ -75,7 +76,7 @@ class DataForm(ABC):
         name = source_name(reading.path)
         if "parallel" not in self.sources:
             raise ClozelabError(
-                f"Two files ({name}) are parallel text, which --task {self.task} does not take."
+                f"Two files ({name}) are parallel text, which {flag('task', self.task)} does not take."
             )
         table = yield from labelled_table(
             reading.path, self.parallel_names, self.known_names, reading.options
@@ -102,7 +103,7 @@ class DataForm(ABC):
                 skipped[found].append(row.line)
             else:
                 examples.append(found)
-        advice = "Check the columns; or, if that is meant, allow it (--allow-skipping)."
+        advice = f"Check the columns; or, if that is meant, allow it{hint('allow_skipping')}."
         yield from report_skipped(
             table,
             skipped,
@@ -119,7 +120,7 @@ class DataForm(ABC):
                 and any(table.profile(at).holds_prose for at in unused)
             )
             second, names = (
-                " If one is a second text, choose it (--pair-column)." * bool(may_pair),
+                f" If one is a second text, choose it{hint('pair_column')}." * bool(may_pair),
                 table.quoted(unused),
             )
             yield Notice(f"{table.name}: the text in {names} is not used.{second}")
@@ -140,7 +141,7 @@ class DataForm(ABC):
                 yield Notice(
                     f"{table.name}: its {str(self.captions.label).lower()} is taken from "
                     f"{table.quoted([chosen.label])}, and not from {table.quoted(chosen.rivals)}. Choose the "
-                    "column if that is wrong (--label-column)."
+                    f"column if that is wrong{hint('label_column')}."
                 )
             # Of two columns, only the direction between two named texts is a real guess.
             if chosen.guessed and (len(table.names) > 2 or (table.has_header and self.label_is_text)):
@@ -197,7 +198,7 @@ class DataForm(ABC):
             return  # `text_in` knows a real list, and names its row
         raise ClozelabError(
             f"{table.name}: “{table.names[index]}” holds lists or objects, not text. Choose the column with "
-            "the text (--text-column); choose this one if it is meant as it is written."
+            f"the text{hint('text_column')}; choose this one if it is meant as it is written."
         )
 
     @abstractmethod
@@ -208,12 +209,12 @@ class DataForm(ABC):
         """A row's example; or why it has none, worded to follow “3 rows”."""
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:
-        """Whatever takes all the labels together."""
+        """A last pass over the examples, for whatever needs all the labels."""
         yield from ()
         return data
 
     def reconciled(self, data: LabelledData) -> LabelledData:
-        """For the examples of several files, each of which may spell a label in its own way."""
+        """The examples of several files, with one spelling for each label."""
         return data
 
     def recognises(self, table: Table) -> str | None:
@@ -261,5 +262,5 @@ class DataForm(ABC):
         return None
 
     def stratum(self, example: Example) -> str:
-        """A split has each of these in proportion."""
+        """Its class for a stratified split."""
         return ""

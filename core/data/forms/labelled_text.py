@@ -20,6 +20,7 @@ from core.data.forms.form import DataForm, Reading
 from core.data.labels.names import is_missing
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import flag, hint
 
 
 class LabelledText(DataForm):
@@ -36,7 +37,8 @@ class LabelledText(DataForm):
         if not options.separator:
             yield Notice(
                 f"{table.name}: the first word of each line, such as “{table.rows[0].cells[0]}”, is taken "
-                "for its label. If it is a part of the text, choose the separator, or none (--separator).",
+                "for its label. If it is a part of the text, choose the separator, or "
+                f"none{hint('separator')}.",
                 warning=not reading.labelled,
             )
         return (yield from self.read_table(table, reading))
@@ -90,17 +92,19 @@ class LabelledText(DataForm):
         ]
 
     def no_labels(self, table: Table, why: str) -> ClozelabError:
-        separator = " If its columns were not told apart, choose the separator (--separator)." * bool(
+        separator = f" If its columns were not told apart, choose the separator{hint('separator')}." * bool(
             table.separator
         )
         if len(table.names) == 1 and table.separator and not self.label_is_text:
             separator = (
-                " If each line begins with its label, choose the separator “space” (--separator space). "
+                " If each line begins with its label, choose the separator "
+                f"“space”{hint('separator', 'space')}. "
                 "Labels in a file of their own are given as two parallel files (TEXTS,LABELS)."
             )
         return ClozelabError(
-            f"{table.name} has no labels: {why}. Add a column of labels, or choose one "
-            f"(--label-column).{separator} For text with no labels, use --task mlm or --task causal."
+            f"{table.name} has no labels: {why}. Add a column of labels, or choose one"
+            f"{hint('label_column')}.{separator} For text with no labels, use {flag('task', 'mlm')} "
+            f"or {flag('task', 'causal')}."
         )
 
     @abstractmethod

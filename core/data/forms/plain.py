@@ -12,6 +12,7 @@ from core.data.forms.columns import CLASS_NAMES, TEXT_NAMES, Chosen, with_guesse
 from core.data.forms.form import Captions, DataForm, Reading
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import flag, hint
 
 _LONGEST = 4000  # characters; a longer text is divided, so that some of it can be held out
 _PARAGRAPH, _LINE = r"^(?:[^\S\n]*\S[^\n]*\n?)+", r"^[^\n]+"
@@ -55,7 +56,7 @@ class Plain(DataForm):
         chosen = with_named_text(table, replace(given, label=label), TEXT_NAMES, pairs=False)
         if chosen.text is None and table.named(["instruction"]):
             raise ClozelabError(
-                f"{table.name} has no one column with the whole text. Choose one (--text-column)."
+                f"{table.name} has no one column with the whole text. Choose one{hint('text_column')}."
             )
         if (
             given.text is None
@@ -63,8 +64,9 @@ class Plain(DataForm):
             and table.named(["prompt"], [chosen.text or 0])
         ):
             raise ClozelabError(
-                f"{table.name} has prompts and their answers, which --task seq2seq takes. To learn from only "
-                "one of its columns, choose it (--text-column)."
+                f"{table.name} has prompts and their answers, which {flag('task', 'seq2seq')} takes. "
+                "To learn from only "
+                f"one of its columns, choose it{hint('text_column')}."
             )
         return replace(with_guessed_text(table, chosen, pairs=False), label=None)
 
@@ -90,7 +92,7 @@ def _guess_breaks(name: str, text: str) -> Steps[str]:
         return "blank"
     yield Notice(
         f"{name} has few empty lines, so each of its {lines:,} lines is a text. If they mark its "
-        f"{paragraphs:,} texts, say so (--documents blank).",
+        f"{paragraphs:,} texts, say so{hint('documents', 'blank')}.",
         warning=False,
     )
     return "line"

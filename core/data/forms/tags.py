@@ -29,6 +29,7 @@ from core.data.labels.entities import are_entity_tags, as_iob2, tidy_tag
 from core.data.labels.names import counts_in_order
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import counted, listed
 
 _WORD_NAMES = ("tokens", "words", "token", "word")
@@ -103,8 +104,8 @@ class Tags(DataForm):
             ]
             if not found:
                 raise ClozelabError(
-                    f"{table.name}: no column holds tags or spans ({listed(table.names)}). Choose one "
-                    "(--label-column)."
+                    f"{table.name}: no column holds tags or spans ({listed(table.names)}). Choose one"
+                    f"{hint('label_column')}."
                 )
             chosen = replace(chosen, label=found[0])
         by_offsets = chosen.label is not None and _holds_spans(table, chosen.label)
@@ -206,7 +207,7 @@ class Tags(DataForm):
 
 
 def _is_table(text: str) -> bool:
-    """As against CoNLL: it has a sentence in each row, or commas between its columns."""
+    """Whether it is a table and not CoNLL: a sentence in each row, or commas between columns."""
     lines = [line for line in text[:100_000].split("\n") if line.strip() and not line.startswith("#")]
     if not lines:
         return False
@@ -228,7 +229,7 @@ def _is_table(text: str) -> bool:
 
 
 def _is_in_columns(text: str) -> bool:
-    """A word on each line, as against a sentence on each."""
+    """Whether it has a word on each line, and not a sentence."""
     widths = {
         len(line.split())
         for line in text.split("\n")
@@ -246,7 +247,7 @@ def _holds_spans(table: Table, index: int) -> bool:
 
 
 def _holds_entity_tags(table: Table, index: int) -> bool:
-    """Each cell ends in one, whether it is a list of tags or a line of CoNLL."""
+    """Whether each cell ends in an entity tag, as a list of tags or a line of CoNLL does."""
     ends = [(re.findall(r"[\w-]+", cell[-60:]) or [""])[-1] for cell in table.profile(index).cells[:200]]
     like = [tag for tag in ends if re.fullmatch(r"O|[BI]-.+", tag)]
     return len(like) > 0.8 * len(ends) and ("O" in like or len(like) == len(ends))
@@ -279,7 +280,7 @@ def _items(table: Table, row: Row, index: int) -> list[str]:
 
 
 def _own_text(table: Table, row: Row, index: int) -> str:
-    """With the white space that character offsets count."""
+    """The text with the white space that character offsets count."""
     text = text_in(table, row, index)
     return untrimmed(row.cells[index]) if text == row.cells[index] else text
 

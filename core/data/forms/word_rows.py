@@ -10,6 +10,7 @@ from core.data.forms.columns import Chosen
 from core.data.labels.entities import are_entity_tags, tidy_tag
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 
 _LONGEST_LIKELY = 300  # words in a sentence
 _CONLLU_COLUMNS, _UPOS = 10, 3
@@ -96,7 +97,7 @@ def _entity_column(table: Table, among: range) -> Steps[int | None]:
     chosen = found.pop(-2 if is_nested and not are_chunks else -1)
     yield Notice(
         f"{table.name}: the tags are taken from {table.quoted([chosen])}, and not from "
-        f"{table.quoted(found)}. Choose the label column to change that (--label-column).",
+        f"{table.quoted(found)}. Choose the label column to change that{hint('label_column')}.",
         warning=False,
     )
     return chosen

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from core.data.labels.names import label_key
 from core.jobs.events import Job, Notice, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import listed
 
 _NO_LABEL = re.compile(r"n/?a|null|\?+|-+|unsup|unlabell?ed")
@@ -16,7 +17,7 @@ def report_doubts(name: str, counts: Mapping[str, int]) -> Job:
     if marks:
         yield Notice(
             f"{name}: {listed(marks)} is read as a class, in {sum(counts[each] for each in marks):,} of the "
-            f"rows. If it means no label, leave those out (--skip-label={marks[0]})."
+            f"rows. If it means no label, leave those out{hint('skip_label', marks[0])}."
         )
     near = yield from report_near_matches(name, counts, "classes")
     rows = sum(counts.values())

@@ -39,13 +39,13 @@ def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
 
 
 def counts_in_order(labels: Iterable[str]) -> dict[str, int]:
-    """From each label as often as it comes, or from a `Counter`."""
+    """The count of each label, in sorted order."""
     counts = Counter(labels)
     return {name: counts[name] for name in in_order(counts)}
 
 
 def in_order(labels: Iterable[str]) -> tuple[str, ...]:
-    """Numbers by value, then words by the alphabet."""
+    """The labels sorted: numbers by value, then words by the alphabet."""
     return tuple(
         sorted(
             set(labels), key=lambda x: (0, int(x), "") if re.fullmatch(r"-?\d+", x) else (1, 0, label_key(x))

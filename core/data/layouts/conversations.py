@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from core.data.files.table import Table, indented, plain_name
 from core.jobs.errors import ClozelabError
+from core.jobs.mentions import flag, hint
 
 _SPEAKER, _SAID = ("role", "from", "speaker", "author"), ("content", "value", "text", "utterance", "parts")
 _NAMES = ("messages", "conversations", "conversation", "dialog", "dialogue", "turns", "utterances", "chat")
@@ -37,7 +38,7 @@ def conversation_column(table: Table, among: Iterable[int]) -> int | None:
     prompts = table.named(_PROMPTS, among)[:1] if is_completed else []
     if len(named := table.named(_NAMES, found) or prompts or found) > 1:
         raise ClozelabError(
-            f"{table.name} has conversations in {table.quoted(named)}. Choose one (--text-column)."
+            f"{table.name} has conversations in {table.quoted(named)}. Choose one{hint('text_column')}."
         )
     return next(iter(named), None)
 
@@ -94,6 +95,7 @@ def refuse_conversations(table: Table) -> None:
             )
         ):
             raise ClozelabError(
-                f"{table.name} holds conversations (“{name}”), which --task chat takes if each row is a list "
-                "of turns with a role and a content. Or choose a column of plain text (--text-column)."
+                f"{table.name} holds conversations (“{name}”), which {flag('task', 'chat')} takes if "
+                "each row is a list "
+                f"of turns with a role and a content. Or choose a column of plain text{hint('text_column')}."
             )

@@ -5,6 +5,7 @@ from itertools import groupby, zip_longest
 
 from core.data.probe_sets.items import ALTERNATIONS, Item, SetKind
 from core.jobs.errors import ClozelabError
+from core.jobs.mentions import hint
 
 
 def paired(found: Iterable[Item | tuple[int, str]], name: str, alternate: str) -> Iterator[Item]:
@@ -20,7 +21,7 @@ def paired(found: Iterable[Item | tuple[int, str]], name: str, alternate: str) -
             if good.texts[0].startswith("*"):
                 raise ClozelabError(
                     f"{name}, line {good.line}: a star marks this sentence as unacceptable. Check which line "
-                    "of a pair is the acceptable one (--alternate)."
+                    f"of a pair is the acceptable one{hint('alternate')}."
                 )
             yield first._replace(texts=(good.texts[0], bad.texts[0].removeprefix("*").lstrip()))
 

@@ -2,21 +2,30 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from core.data.options import ReadOptions
-from core.jobs.errors import ClozelabError
+from core.data.options import ReadOptions, column_option
+from core.jobs.options import REQUIRED, Group, HasOptions, Option
 from core.jobs.wording import counted
 
 MOST_ITEMS = 500_000
 MASKS = re.compile(r"\[MASK\]|<mask>")
 OTHER_BLANKS = re.compile(r"(?<!\w)_{2,}(?!\w)|[\[<](mask|blank)[\]>]", re.IGNORECASE)
 # That a table's column may have
-ROLES = ("good", "bad", "context", "text", "answer", "word", "item", "group")
+ROLES = {
+    "good": "the acceptable sentence",
+    "bad": "the other sentence",
+    "context": "what comes before the text",
+    "text": "a plain sentence, or one with a mask",
+    "answer": "the mask's accepted answers; with no mask, the word after the text",
+    "word": "the word, if each row has one",
+    "item": "the text that the word belongs to",
+    "group": "the item's group",
+}
 ALTERNATIONS = {"good-first": "The acceptable one first", "bad-first": "The acceptable one second"}
 
 
@@ -71,22 +80,45 @@ class Item(NamedTuple):
         return "with more than two sentences" if len(self.texts) > 2 else ""
 
 
+_Columns = make_dataclass(
+    "_Columns",
+    [
+        (role, Annotated[str | None, column_option(role, holds)], field(default=None))
+        for role, holds in ROLES.items()
+    ],
+)
+
+
 @dataclass(frozen=True)
-class SetSource:
+class SetSource(HasOptions):
     """Files, or else a typed text."""
 
-    files: tuple[Path, ...] = ()
+    files: Annotated[
+        tuple[Path, ...],
+        Option(
+            "Minimal pairs, cloze items, sentences or templates.",
+            role="data",
+            is_argument=True,
+            default=REQUIRED,
+        ),
+    ] = ()
     text: str = ""
-    columns: Mapping[str, str] = field(default_factory=dict)  # by role; the others are guessed
-    reading: ReadOptions = field(default_factory=ReadOptions)
-    limit: int | None = None  # items from each file
-    alternate: str | None = None  # pairs stand on alternate lines: a name in ALTERNATIONS
+    columns: Annotated[Mapping[str, str], Group(_Columns)] = field(
+        default_factory=dict
+    )  # or they are guessed
+    reading: Annotated[ReadOptions, Group(only=("header", "encoding", "separator", "split"))] = field(
+        default_factory=ReadOptions
+    )
+    limit: Annotated[int | None, Option("Take only so many items from each file.", 1, MOST_ITEMS)] = None
+    alternate: Annotated[
+        str | None,
+        Option("Each two lines are a pair, of which the good one is acceptable.", choices=ALTERNATIONS),
+    ] = None
 
-    def __post_init__(self) -> None:
-        if self.alternate not in (None, *ALTERNATIONS):
-            raise ClozelabError(
-                f"alternate must be one of {', '.join(ALTERNATIONS)}, not “{self.alternate}”."
-            )
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        columns = {role: name for role, name in values.pop("columns").items() if name is not None}
+        return cls(**values, columns=columns)
 
 
 @dataclass(frozen=True, eq=False)

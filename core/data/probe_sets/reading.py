@@ -15,8 +15,9 @@ from core.data.probe_sets.items import MOST_ITEMS, Item, ProbeSet, SetSource
 from core.data.probe_sets.lines import read_lines
 from core.data.probe_sets.tables import KNOWN_NAMES, choose_columns, read_rows
 from core.data.probe_sets.word_rows import read_word_rows
-from core.jobs.errors import ClozelabError, check_range
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import counted, listed
 from resources import resource_path
 
@@ -29,8 +30,6 @@ def starter_text() -> str:
 
 
 def read_set(source: SetSource) -> Steps[ProbeSet]:
-    if source.limit is not None:
-        check_range("limit", source.limit, 1, MOST_ITEMS)
     parts: list[ProbeSet] = []
     for path in source.files or [_TYPED]:
         yield Progress("Reading the set", len(parts), len(source.files))
@@ -41,7 +40,9 @@ def read_set(source: SetSource) -> Steps[ProbeSet]:
                 f"{parts[-1].noun}s. Score one kind at a time."
             )
         if sum(len(part.items) for part in parts) > MOST_ITEMS:
-            raise ClozelabError(f"A set may have {MOST_ITEMS:,} items. Take fewer from each file (--limit).")
+            raise ClozelabError(
+                f"A set may have {MOST_ITEMS:,} items. Take fewer from each file{hint('limit')}."
+            )
     items = tuple(item for part in parts for item in part.items)
     return ProbeSet(parts[0].kind, items, parts[0].names, parts[0].columns)
 
@@ -86,7 +87,7 @@ def _is_table(path: Path, text: Text, source: SetSource) -> bool:
 
 
 def _has_headings(text: Text) -> bool:
-    """As in the editor. A tab then does what a bar does."""
+    """Whether the file has group headings, as a set that is typed in the editor does."""
     return bool(re.match(r"\s*# [^\t\n]*\n", text.content))
 
 

@@ -11,6 +11,7 @@ from core.data.probe_sets.word_rows import WORD_ROW_NAMES, word_columns
 from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 
 _GOOD = ("good", "acceptable", "grammatical", "correct", "gram")
 _BAD = ("bad", "unacceptable", "ungrammatical", "incorrect", "wrong", "ungram")
@@ -89,10 +90,10 @@ def choose_columns(table: Table, given: Mapping[str, str]) -> Steps[dict[str, in
             take("answer", table.named(_NAMES["answer"], free()) or free()[: len(free()) == 1])
             if "answer" not in chosen:
                 raise ClozelabError(
-                    f"{table.name} has masks. Choose the column of answers (--answer-column)."
+                    f"{table.name} has masks. Choose the column of answers{hint('answer_column')}."
                 )
     if "text" not in chosen and {"context", "answer"} & {*chosen}:
-        raise ClozelabError(f"{table.name}: choose the column with the text too (--text-column).")
+        raise ClozelabError(f"{table.name}: choose the column with the text too{hint('text_column')}.")
     if "text" not in chosen:
         yield from _guess_sentences(table, chosen, sentences())
     labels = [index for index in free() if table.profile(index).holds_text and table.profile(index).repeats]
@@ -137,7 +138,7 @@ def _open_ended(table: Table, chosen: Mapping[str, int], free: Sequence[int]) ->
     if len(texts) > 2 or (len(texts) == 2 and _are_rivals(table, *texts) and not given):
         raise ClozelabError(
             f"{table.name}: it is not clear which of {table.quoted(texts)} come before the answer. Choose "
-            "the text (--text-column), and any context that comes before it (--context-column)."
+            f"the text{hint('text_column')}, and any context that comes before it{hint('context_column')}."
         )
     return dict(zip(("answer", "text", "context"), (answer, *reversed(texts)), strict=False))
 
@@ -148,7 +149,7 @@ def _holds_whole_sentences(table: Table, index: int) -> bool:
 
 
 def _are_rivals(table: Table, first: int, second: int) -> bool:
-    """Two wordings of one context begin alike, as “A robin is a” and “A robin is not a” do."""
+    """Whether two columns are versions of one context, as “A robin is a” and “A robin is not a” are."""
     starts = [[row.cells[at].split()[:2] for at in (first, second)] for row in table.rows[:200]]
     return sum(one == other for one, other in starts) > 0.9 * len(starts)
 
@@ -162,8 +163,9 @@ def _guess_sentences(table: Table, chosen: dict[str, int], columns: list[int]) -
     elif missing and len(columns) != len(missing):
         raise ClozelabError(
             f"{table.name}: it is not clear which of {table.quoted(range(len(table.names)))} hold the "
-            "sentences. Choose the acceptable one (--good-column) and the other (--bad-column), or the text "
-            "(--text-column)."
+            f"sentences. Choose the acceptable one{hint('good_column')} and the "
+            f"other{hint('bad_column')}, or the text"
+            f"{hint('text_column')}."
         )
     elif missing:
         chosen.update(zip(missing, columns, strict=True))
@@ -175,7 +177,7 @@ def _guess_sentences(table: Table, chosen: dict[str, int], columns: list[int]) -
 
 
 def _holds_verdicts(table: Table, index: int) -> bool:
-    """As a column “correct” of ones and zeros does."""
+    """Whether a column holds acceptability judgements, such as ones and zeros."""
     profile = table.profile(index)
     is_said = {cell.casefold() for cell in profile.cells} <= _VERDICTS  # or the column is empty
     return profile.holds_numbers or profile.holds_flags or is_said

@@ -10,6 +10,7 @@ from core.data.files.cells import is_nested
 from core.data.files.table import Row, Table
 from core.data.probe_sets.items import Item, WordRow
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 
 _TEXTS = ("item", "story", "text", "passage", "article", "document", "doc", "sentence", "sent")
 _ITEMS = tuple(name + end for name in _TEXTS for end in ("", "id", "number", "num", "no", "nr"))
@@ -35,7 +36,9 @@ def word_columns(table: Table, given: Mapping[str, int]) -> Steps[dict[str, int]
     take("position", _POSITIONS)
     if {"word", "item"} & {*given}:
         if "word" not in chosen:
-            raise table.fault(table.rows[0].line, "choose the column with the word too (--word-column).")
+            raise table.fault(
+                table.rows[0].line, f"choose the column with the word too{hint('word_column')}."
+            )
     elif "word" not in chosen or not _holds_words(table, chosen):
         return None
     take("item", _ITEMS)
@@ -44,7 +47,8 @@ def word_columns(table: Table, given: Mapping[str, int]) -> Steps[dict[str, int]
     if not ("word" in given or {"item", "position"} & {*chosen} or _after_empty_rows(table)):
         yield Notice(
             f"{table.name}: nothing says which words make a text, so each is scored alone. To score them in "
-            "context, choose the column of words (--word-column), and that of items (--item-column)."
+            f"context, choose the column of words{hint('word_column')}, and that of "
+            f"items{hint('item_column')}."
         )
         return None
     return chosen
@@ -61,7 +65,7 @@ def _holds_words(table: Table, chosen: Mapping[str, int]) -> bool:
 
 
 def _groups_are_of_words(table: Table, chosen: Mapping[str, int]) -> bool:
-    """As parts of speech are. An experiment's conditions change between texts, or repeat their positions."""
+    """Whether the groups belong to words, as parts of speech do, and not to whole texts."""
     rows = [
         tuple(row.cells[chosen[role]] if role in chosen else "" for role in ("item", "position", "group"))
         for row in table.rows
@@ -92,7 +96,7 @@ def read_word_rows(table: Table, chosen: Mapping[str, int], group: str) -> Itera
                 raise table.fault(
                     row.line,
                     f"“{cell}” and “{words[-1]}” have the same place in one text. Choose the column that "
-                    "tells the texts apart (--item-column).",
+                    f"tells the texts apart{hint('item_column')}.",
                 )
             last = position
             own.append(WordRow(row.line, len(words) - 1, tuple((name, row.cells[at]) for at, name in others)))

@@ -34,7 +34,7 @@ def label_set_scores(truth: Sequence[Set[Hashable]], predicted: Sequence[Set[Has
 
 
 def best_threshold(chances: NDArray[np.floating], right: NDArray[np.bool_], expected: int) -> float:
-    """The twentieth that gives the best micro F1; of equally good ones, the nearest to a half."""
+    """The multiple of 0.05 with the best micro F1; of equally good ones, the nearest to 0.5."""
 
     def merit(twentieths: int) -> tuple[float, int]:
         given = chances >= twentieths / 20

@@ -1,18 +1,18 @@
 """The metrics of generated text, and the form of their results."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.jobs.events import Event
-from core.storage.compute import AUTO, Compute
+from core.jobs.events import Event, ModelNeeded, Steps
+from core.jobs.options import HasOptions, Option
+from core.storage.compute import AUTO, ComputeOptions
 
 Values: TypeAlias = NDArray[np.float64]
-Total: TypeAlias = Callable[[Values], Values]  # [samples, statistics], summed over items -> [samples]
 
 
 class Metric(NamedTuple):
@@ -63,8 +63,16 @@ DIVERSITY = ("distinct1", "distinct2", "self_bleu")
 MODEL_BASED = ("bertscore", "similarity", "perplexity")
 
 
-def ratio(sums: Values) -> Values:
-    return sums[:, 0] / sums[:, 1]
+@dataclass(frozen=True)
+class Total:
+    """How a metric follows from statistics that were summed over the items. By default it is their ratio."""
+
+    def __call__(self, sums: Values) -> Values:
+        """[samples, statistics] -> [samples]"""
+        return sums[:, 0] / sums[:, 1]
+
+
+RATIO = Total()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +82,10 @@ class Measure:
     value: float
     each: Values  # of each output by itself; NaN where there is none
     statistics: Values | None = None  # [items, statistics]; None if the metric is no sum over items
-    total: Total = ratio
+    total: Total = RATIO
 
     @classmethod
-    def of(cls, statistics: Values, total: Total = ratio, alone: Total | None = None) -> Self:
+    def of(cls, statistics: Values, total: Total = RATIO, alone: Total | None = None) -> Self:
         """A row of NaN is left out. `alone` scores one output, if that is done in another way."""
         present, each = ~np.isnan(statistics[:, 0]), np.full(len(statistics), np.nan)
         if not present.any():
@@ -108,16 +116,44 @@ DEFAULT_JUDGES = {
 }
 
 
+def _judge(metric: str) -> Option:
+    return Option(
+        f"It implies {metric}. By default, {DEFAULT_JUDGES[metric]}.",
+        role="model",
+        name=f"{metric}_model",
+        default=None,
+    )
+
+
 @dataclass(frozen=True)
-class Judges:
+class Judges(HasOptions):
     """The model behind each model-based metric. A metric with none is not measured."""
 
-    bertscore: str = ""
-    similarity: str = ""
-    perplexity: str = ""
-    layer: int | None = None  # BERTScore's; by default, the usual one for the model
+    bertscore: Annotated[str, _judge("bertscore")] = ""
+    similarity: Annotated[str, _judge("similarity")] = ""
+    perplexity: Annotated[str, _judge("perplexity")] = ""
+    layer: Annotated[
+        int | None,
+        Option("The layer whose vectors BERTScore compares. 0 is the embeddings.", name="bertscore_layer"),
+    ] = None
     given_input: bool = False  # whether perplexity reads the input before the output
-    compute: Compute = AUTO
+    compute: ComputeOptions = AUTO
+
+    @classmethod
+    def of_options(cls, values: dict[str, Any]) -> Self:
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
+    def as_options(self) -> dict[str, Any]:
+        return super().as_options() | {metric: getattr(self, metric) or None for metric in DEFAULT_JUDGES}
+
+    def ready_for(self, metrics: Sequence[str]) -> Steps[Self]:
+        """With the usual model for each of those metrics that has none."""
+        models: dict[str, Any] = {
+            metric: getattr(self, metric) or usual * (metric in metrics)
+            for metric, usual in DEFAULT_JUDGES.items()
+        }
+        yield from map(ModelNeeded, filter(None, models.values()))
+        return replace(self, **models)
 
     def only(self, metric: str) -> "Judges":
         """Without what does not bear on that metric, so that a change to another leaves it equal."""

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from itertools import zip_longest
 from statistics import fmean
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import regex
 
 from core.evaluation.comparison import Comparison, one_line
-from core.evaluation.metrics.definitions import METRICS, Measure, Measured, Values
+from core.evaluation.metrics.definitions import METRICS, Measure, Measured, Total, Values
 from core.evaluation.metrics.rouge import rouge
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted, listed
@@ -49,8 +49,19 @@ def bleu_tokenizer(texts: Sequence[str]) -> str:
     return "char" if others > han / 10 else "zh"
 
 
-def _scores(scorer: Any, sums: Values) -> Values:
-    return np.array([scorer._compute_score_from_stats(row).score for row in sums.astype(int).tolist()])
+@dataclass(frozen=True)
+class SacreScore(Total):
+    metric: str
+    effective_order: bool = False
+
+    def __call__(self, sums: Values) -> Values:
+        from sacrebleu.metrics.bleu import BLEU
+        from sacrebleu.metrics.chrf import CHRF
+
+        scorer = (
+            BLEU(tokenize="none", effective_order=self.effective_order) if self.metric == "bleu" else CHRF()
+        )
+        return np.array([scorer._compute_score_from_stats(row).score for row in sums.astype(int).tolist()])
 
 
 def _has_loose_accents(texts: Iterable[str | None]) -> bool:
@@ -109,9 +120,8 @@ def measure_overlap(comparison: Comparison) -> Job:
             f"This script has no spaces, so BLEU splits it with sacreBLEU's “{tokenizer}” tokenizer.", False
         )
     # A sentence's BLEU leaves out the orders that it is too short to have.
-    sentence, whole = (
-        BLEU(force=True, tokenize=tokenizer, effective_order=alone) for alone in (True, len(references) == 1)
-    )
+    is_one = len(references) == 1
+    whole = BLEU(force=True, tokenize=tokenizer, effective_order=is_one)
     scorers: dict[str, Any] = {"bleu": whole, "chrf": CHRF()}
     measures: dict[str, dict[str, Measure]] = {}
     for done, (system, outputs) in enumerate(comparison.outputs.items()):
@@ -133,8 +143,8 @@ def measure_overlap(comparison: Comparison) -> Job:
                 list(rouge(text, *own).values()) for text, own in zip(ours, theirs, strict=True)
             ]
         measures[system] = {
-            "bleu": Measure.of(found["bleu"], partial(_scores, whole), partial(_scores, sentence)),
-            "chrf": Measure.of(found["chrf"], partial(_scores, scorers["chrf"])),
+            "bleu": Measure.of(found["bleu"], SacreScore("bleu", is_one), SacreScore("bleu", True)),
+            "chrf": Measure.of(found["chrf"], SacreScore("chrf")),
             **dict(zip(("rouge1", "rouge2", "rougeL"), map(Measure.mean_of, found["rouge"].T), strict=True)),
         }
         if len(references) > 1 and np.nansum(found["bleu"][:, 6]) and not np.nansum(found["bleu"][:, -1]):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from core.evaluation.comparison import Comparison
-from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured, Values, ratio
+from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured, Total, Values
 from core.jobs.events import Job, Notice, Progress
 from core.jobs.wording import counted
 from core.models.config import Head, Kind
@@ -33,8 +33,9 @@ def _windows(text: int, ids: Sequence[int], first_scored: int, context: int) -> 
         first_scored = start + context
 
 
-def _exp_of_mean(sums: Values) -> Values:
-    return np.exp(ratio(sums))
+class ExpOfMean(Total):
+    def __call__(self, sums: Values) -> Values:
+        return np.exp(super().__call__(sums))
 
 
 @torch.inference_mode()
@@ -80,7 +81,7 @@ def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Jud
     parts = zip(comparison.outputs, np.split(statistics, len(comparison.outputs)), strict=True)
     yield Measured(
         METRICS["perplexity"]._replace(title="Pseudo-perplexity"),
-        {system: Measure.of(part, _exp_of_mean) for system, part in parts},
+        {system: Measure.of(part, ExpOfMean()) for system, part in parts},
         f"Pseudo-perplexity under {model.name} (word-l2r), over all tokens",
     )
 
@@ -132,6 +133,6 @@ def measure_perplexity(comparison: Comparison, judges: Judges) -> Job:
     parts = zip(comparison.outputs, np.split(statistics, len(comparison.outputs)), strict=True)
     yield Measured(
         METRICS["perplexity"],
-        {system: Measure.of(part, _exp_of_mean) for system, part in parts},
+        {system: Measure.of(part, ExpOfMean()) for system, part in parts},
         f"Under {model.name}, over all tokens" + (", given the input" if judges.given_input else ""),
     )

@@ -19,7 +19,7 @@ class Prompt(NamedTuple):
     shown: tuple[str, ...]  # the systems, as A and B if there are two
 
     def texts(self, comparison: Comparison) -> list[str]:
-        """Without the space that some models begin with, which would give them away."""
+        """The outputs without a leading space, which would tell a rater which model wrote them."""
         return [(comparison.outputs[system][self.unit.item] or "").strip() for system in self.shown]
 
     def rating(self, criterion: str, rater: str, value: float) -> Rating:

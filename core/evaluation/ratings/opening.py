@@ -9,12 +9,14 @@ from core.data.files.opening import read_table
 from core.data.files.table import Table
 from core.data.options import ReadOptions
 from core.evaluation.comparison import Comparison, Rating, one_line
+from core.evaluation.line_files import from_line_files
 from core.evaluation.ratings.sheets import is_sheet, read_sheet
 from core.evaluation.ratings.study import Opened, Study, saved_studies
 from core.evaluation.ratings.tabular import Imported, from_table
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.requests import request_for
 from core.jobs.wording import counted, listed
 from resources import resource_path
 
@@ -31,18 +33,20 @@ def open_study(study: Study) -> Job:
     yield study.read()
 
 
-def open_made(making: Steps[Comparison]) -> Job:
-    yield from open_comparison((yield from making))
+def open_line_files(
+    outputs: Sequence[Path], references: Sequence[Path], inputs: Path | None, encoding: str | None
+) -> Job:
+    yield from open_comparison((yield from from_line_files(outputs, references, inputs, encoding)))
 
 
 def open_comparison(comparison: Comparison) -> Job:
     yield Study.of(comparison).read()
 
 
-def sample() -> Steps[Comparison]:
+def open_sample() -> Job:
     table = yield from read_table(resource_path("samples/summaries.tsv"), KNOWN_NAMES)
     imported = yield from from_table(table, detect_roles(table))
-    return replace(imported.comparison, name="A model-written sample")
+    yield from open_comparison(replace(imported.comparison, name="A model-written sample"))
 
 
 def open_latest() -> Job:
@@ -52,7 +56,7 @@ def open_latest() -> Job:
             return
         except ClozelabError as error:
             yield Notice(str(error))
-    yield from open_made(sample())
+    yield from open_sample()
 
 
 def open_or_extend(comparison: Comparison, current: Opened | None) -> Job:
@@ -175,3 +179,14 @@ def _fitted(imported: Imported, current: Opened, path: Path) -> list[Rating] | N
         if rating.criterion in known:
             known[rating.criterion].check(rating.value, path.name)
     return [each._replace(unit=each.unit._replace(item=places[each.unit.item])) for each in imported.ratings]
+
+
+OpenStudyRequest = request_for(open_study)
+OpenLineFilesRequest = request_for(open_line_files)
+OpenComparisonRequest = request_for(open_comparison)
+OpenSampleRequest = request_for(open_sample)
+OpenLatestRequest = request_for(open_latest)
+OpenOrExtendRequest = request_for(open_or_extend)
+ReopenTableRequest = request_for(reopen_table)
+DeleteStudyRequest = request_for(delete_study)
+ImportTablesRequest = request_for(import_tables)

@@ -12,6 +12,7 @@ from core.evaluation.ratings.study import Opened
 from core.evaluation.roles import given_cells, is_blank
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Steps
+from core.jobs.requests import request_for
 from core.jobs.wording import counted
 
 _SAME = ("same", "tie", "equal", "neither", "both", "draw")
@@ -110,3 +111,6 @@ def read_sheet(opened: Opened, table: Table) -> Steps[list[Rating]]:
     if blank := len(table.rows) - len(filled):
         yield Notice(f"{path.name} has {counted(blank, 'row')} with no rating.", warning=False)
     return ratings
+
+
+WriteSheetRequest = request_for(write_sheet)

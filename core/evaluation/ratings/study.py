@@ -142,7 +142,7 @@ class Study:
         return _rating(row) if row else None
 
     def extend(self, more: Comparison) -> None:
-        """With the items of the same systems that it does not have yet."""
+        """Adds the items of the same systems that it does not have yet."""
         with self._connected() as database:
             present = set(database.execute("SELECT input, refs, outputs FROM items"))
             database.executemany(
@@ -161,7 +161,7 @@ class Study:
     def add_ratings(
         self, ratings: Iterable[Rating], source: str = "", criteria: Sequence[Criterion] = ()
     ) -> int:
-        """All or none, and how many were new. `source` names the file that they came from."""
+        """Adds them in one transaction, and returns how many were new. `source` names their file."""
         added = 0
         with self._connected() as database:
             database.executemany(

@@ -22,6 +22,7 @@ from core.evaluation.ratings.sheets import read_preference
 from core.evaluation.roles import Role, is_blank
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import counted, listed
 
 _MOST_SYSTEMS = 40
@@ -97,8 +98,7 @@ class _Reader:
             has[role] for role in (Role.ITEM, Role.INPUT, Role.REFERENCE, Role.OUTPUT)
         ):
             raise ClozelabError(
-                f"{name}: it is not clear what each row rates. Choose the item's column; a command takes it "
-                "as --item-column."
+                f"{name}: it is not clear what each row rates. Choose the item's column{hint('item_column')}."
             )
 
     def cells(self, row: Row, role: Role) -> list[str]:

@@ -13,6 +13,7 @@ from core.evaluation.metrics.definitions import Measured, Metric, Values
 from core.evaluation.statistics.people import by_unit
 from core.evaluation.statistics.resampling import FEWEST_ITEMS, Interval
 from core.jobs.events import Event, Job, Progress
+from core.jobs.requests import Request
 from core.jobs.wording import counted
 
 
@@ -92,7 +93,7 @@ class Agreement(Event):
 
 
 @dataclass(frozen=True)
-class AgreementRequest:
+class AgreementRequest(Request):
     criterion: Criterion
     ratings: Ratings
     measured: tuple[Measured, ...] = ()

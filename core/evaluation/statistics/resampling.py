@@ -25,7 +25,7 @@ def _chunks(rounds: int, items: int) -> Iterator[int]:
 
 
 def _resampled(statistics: Values) -> Values:
-    """[resamples, statistics]: the sums over items drawn with replacement."""
+    """[resamples, statistics]: the sums over bootstrap samples of the items."""
     generator, count, sums = np.random.default_rng(0), len(statistics), []
     for rounds in _chunks(RESAMPLES, count):
         drawn = generator.integers(count, size=(rounds, count)) + count * np.arange(rounds)[:, None]
@@ -80,7 +80,7 @@ def difference(first: Measure, second: Measure) -> Difference | None:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Among many tests, some would pass by luck. These p-values allow for their number."""
+    """The Holm–Bonferroni correction of p-values for several tests."""
     adjusted, floor = list(p_values), 0.0
     for rank, index in enumerate(np.argsort(p_values, kind="stable")):
         adjusted[index] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))

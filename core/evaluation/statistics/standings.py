@@ -20,12 +20,13 @@ from core.evaluation.statistics.resampling import (
     interval,
 )
 from core.jobs.events import Event, Job, Progress, Steps
+from core.jobs.requests import Request
 from core.jobs.wording import counted, listed
 
 _intervals: WeakKeyDictionary[Measure, Interval | None] = WeakKeyDictionary()
 
 
-class Duel(NamedTuple):
+class SystemPair(NamedTuple):
     first: str  # the one that is ahead
     second: str
     difference: Difference
@@ -47,12 +48,12 @@ class Standings(Event):
     measured: Sequence[Measured]
     intervals: Mapping[str, Mapping[str, Interval | None]]  # by metric and system
     chosen: Measured
-    duels: Sequence[Duel]
+    pairs: Sequence[SystemPair]
     verdict: str
 
 
 @dataclass(frozen=True)
-class StandingsRequest:
+class StandingsRequest(Request):
     measured: tuple[Measured, ...]
     chosen: str = ""  # the metric to test; by default, the first
 
@@ -65,8 +66,8 @@ class StandingsRequest:
                     _intervals[measure] = interval(measure)
                 intervals.setdefault(each.metric.key, {})[system] = _intervals[measure]
         chosen = next((each for each in self.measured if each.metric.key == self.chosen), self.measured[0])
-        duels = yield from _duels(chosen)
-        yield Standings(self.measured, intervals, chosen, duels, _verdict(chosen, duels))
+        pairs = yield from _pairs(chosen)
+        yield Standings(self.measured, intervals, chosen, pairs, _verdict(chosen, pairs))
 
 
 def _pair(measured: Measured, first: str, second: str) -> tuple[Measure, Measure]:
@@ -82,8 +83,8 @@ def _ranked(measured: Measured) -> list[str]:
     )
 
 
-def _duels(measured: Measured) -> Steps[list[Duel]]:
-    duels, direction = [], measured.metric.direction
+def _pairs(measured: Measured) -> Steps[list[SystemPair]]:
+    pairs, direction = [], measured.metric.direction
     for first, second in combinations(_ranked(measured), 2):
         yield Progress("Testing differences")
         ours, theirs = _pair(measured, first, second)
@@ -94,29 +95,29 @@ def _duels(measured: Measured) -> Steps[list[Duel]]:
         if found:
             leads = direction * (ours.each - theirs.each)
             wins, losses = int((leads > 1e-9).sum()), int((leads < -1e-9).sum())
-            duels.append(Duel(first, second, found, wins, found.items - wins - losses, losses))
-    adjusted = iter(holm([each.difference.p for each in duels if each.difference.p is not None]))
+            pairs.append(SystemPair(first, second, found, wins, found.items - wins - losses, losses))
+    adjusted = iter(holm([each.difference.p for each in pairs if each.difference.p is not None]))
     return [
         each
         if each.difference.p is None
         else each._replace(difference=each.difference._replace(p=next(adjusted)))
-        for each in duels
+        for each in pairs
     ]
 
 
-def _verdict(measured: Measured, duels: Sequence[Duel]) -> str:
+def _verdict(measured: Measured, pairs: Sequence[SystemPair]) -> str:
     title, ranked = measured.metric.title, _ranked(measured)
     if not measured.metric.direction:
         return f"{title} describes a system's outputs as a set, so it has no interval, no test and no winner."
     if len(ranked) < 2:
         which = "Only one system" if ranked else "No system"
         return f"{which} has a score for {title}, so there is nothing to compare."
-    if all(each.difference.p is None for each in duels):
-        most = max((each.difference.items for each in duels), default=0)
+    if all(each.difference.p is None for each in pairs):
+        most = max((each.difference.items for each in pairs), default=0)
         shared = counted(most, "scored item")
         return f"Too little data: the systems share {shared}, and a test needs at least {FEWEST_ITEMS}."
     best, *others = ranked
-    beaten = {each.second for each in duels if each.first == best and each.is_clear}
+    beaten = {each.second for each in pairs if each.first == best and each.is_clear}
     if close := [name for name in others if name not in beaten]:
         rivals = listed(close) if len(close) <= 3 else f"{len(close)} other systems"
         return f"By {title}, there is no clear difference between {best} and {rivals}."

@@ -14,8 +14,8 @@ from core.decoding.searches import start_search
 from core.decoding.searches.base import Search
 from core.decoding.strategies import Strategy
 from core.evaluation.writing.unfinished import Output, keep, key_of, recall
-from core.jobs.errors import MAX_SEED
 from core.jobs.events import Job, Notice, Progress, Steps, T
+from core.jobs.options import MAX_SEED
 from core.jobs.wording import counted
 from core.models.model import Model
 

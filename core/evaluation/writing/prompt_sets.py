@@ -17,6 +17,7 @@ from core.evaluation.line_files import items_of, read_lines
 from core.evaluation.roles import KNOWN_NAMES, Role, detect_roles, report_unused
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Steps
+from core.jobs.requests import request_for
 from core.jobs.wording import counted, listed
 
 
@@ -74,3 +75,6 @@ def _from_table(path: Path, encoding: str | None) -> Steps[list[Item]]:
         given = (text for index in wanted for text in texts_in(table, row, index))
         references[text_in(table, row, prompt)] |= dict.fromkeys(given)
     return [Item(text, tuple(own)) for text, own in references.items()]
+
+
+ReadPromptsRequest = request_for(read_prompts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from core.evaluation.requests import MeasureRequest
 from core.evaluation.statistics.resampling import Interval, interval
 from core.evaluation.writing.names import swept_value
 from core.jobs.events import Event, Job, Notice, Progress, Steps
+from core.jobs.options import Group
+from core.jobs.requests import Request
 from core.jobs.wording import distinct_names
 from core.text.ngrams import ngrams
 
@@ -54,10 +56,10 @@ def repetition_of(texts: Sequence[str | None]) -> Measure:
 
 
 @dataclass(frozen=True)
-class TradeOffRequest:
+class TradeOffRequest(Request):
     comparison: Comparison
     measured: tuple[Measured, ...]  # of the systems
-    judges: Judges  # for the references' perplexity
+    judges: Annotated[Judges, Group()]  # for the references' perplexity
 
     def run(self) -> Job:
         found = {
@@ -84,7 +86,7 @@ class TradeOffRequest:
         yield TradeOff(self.comparison, setting, metrics, tuple(points))
 
     def _measure(self, references: Sequence[str | None]) -> Steps[dict[str, Measure]]:
-        """Only by the metrics that need no reference."""
+        """The references' own scores, on the metrics that need no reference."""
         alone = replace(self.comparison, outputs={"": references})
         found = {REPETITION.key: repetition_of(references)}
         for event in MeasureRequest(alone, self.judges.only("perplexity"), overlap=False).run():

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 from core.data.probe_sets.items import Item, ProbeSet, SetKind
-from core.interpret.causes.results import CONTROLS, MOST_ITEMS, EffectMap, HeadsRanked, SetScore
-from core.jobs.errors import MAX_SEED, ClozelabError, check_range
+from core.interpret.causes.results import CONTROLS, EffectMap, HeadsRanked, SetScore
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
 from core.models.ablation import Means, ablated, part_of, parts_of
@@ -49,7 +49,8 @@ class _Half:
         ]
         margins, right = (np.array([read(self._kind, each) for each in used]) for read in (margin, is_right))
         self.items = len(used)
-        return SetScore(mean(margins).value, mean(right).value)
+        accuracy = mean(right).value
+        return SetScore(mean(margins).value, None if math.isnan(accuracy) else accuracy)
 
     def pass_layer(self, stack: StackName, layer: int, progress: Progress) -> Steps[None]:
         for number, batch in enumerate(self.plan.batches):
@@ -87,12 +88,9 @@ def rank_heads(
     units = (Unit(layer, head, each.name) for each in parts for layer, head in np.ndindex(each[-2:]))
     if not (every := [each for each in units if not covering(off, each)]):
         raise ClozelabError("Every head is off already. Switch some on.")
-    check_range("The number of heads", heads, 1, 10_000)
     if heads > max(1, len(every) // 2):
         heads = max(1, len(every) // 2)
         yield Notice(f"Only {heads} of {model.name}'s {len(every)} heads are chosen, to leave a control.")
-    check_range("The number of items", most, 2, MOST_ITEMS)
-    check_range("The seed", seed, 0, MAX_SEED)
     items, means = split_in_halves(probe_set, most, seed), None
     if fill == "mean":  # of the first half alone, so that the second stays unseen
         means = yield from mean_activations(
@@ -115,7 +113,7 @@ def rank_heads(
         for layer, head in np.ndindex(part[-2:]):
             if covering(off, Unit(layer, head, part.name)):
                 maps[part.name].effects[layer, head] = 0
-    result, done, total = HeadsRanked(kind, (choosing.items, testing.items), ()), 0, len(every) + 1 + CONTROLS
+    result, done, total = HeadsRanked(kind, [choosing.items, testing.items], ()), 0, len(every) + 1 + CONTROLS
     for stack, blocks in model.body.stacks.items():
         names = [part.name for part in parts if part.stack == stack]
         for layer in range(len(blocks.blocks)):
@@ -131,7 +129,7 @@ def rank_heads(
     without = yield from testing.score(chosen, Progress("Testing on the other half", done, total))
     others = [each for each in every if each not in chosen] or every
     choices = min(math.comb(len(others), heads), CONTROLS)
-    yield (result := replace(result, choices=choices, chosen=chosen, intact=intact[1], without=without))
+    yield (result := replace(result, choices=choices, units=chosen, intact=intact[1], without=without))
     generator, tried = np.random.default_rng([seed, 1]), set[frozenset[Unit]]()
     while (number := len(result.controls) + 1) <= CONTROLS:
         drawn = tuple(others[each] for each in generator.choice(len(others), heads, replace=False))
@@ -139,7 +137,7 @@ def rank_heads(
             continue
         tried.add(frozenset(drawn))
         control = yield from testing.score(drawn, Progress("Removing random heads", done + number, total))
-        yield (result := replace(result, controls=(*result.controls, control)))
+        yield (result := replace(result, controls=[*result.controls, control]))
 
 
 def _report_use(model: Model, probe_set: ProbeSet, drawn: int, halves: Sequence[int]) -> Job:

@@ -97,7 +97,7 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
                 effects[start : start + rows] = runs.effects((stack, hooked, layer), columns)
                 seconds, done = seconds + time.perf_counter() - resumed, done + len(columns)
                 so_far = tuple(replace(each, effects=each.effects.copy()) for each, _ in maps)
-                yield Patched(site, tokens, runs.clean, runs.corrupt, so_far, seconds)
+                yield Patched(site, *tokens, runs.clean, runs.corrupt, so_far, seconds)
                 yield Progress("Patching", done, total)
                 resumed = time.perf_counter()
 

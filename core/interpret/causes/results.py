@@ -1,17 +1,18 @@
 """What interventions find."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.data.probe_sets.items import SetKind
 from core.jobs.events import Event
+from core.jobs.requests import Result
+from core.jobs.tables import Rows
 from core.models.units import Units
 
 PatchSite: TypeAlias = Literal["heads", "residual", "feed-forward"]
-PATCH_SITES: tuple[PatchSite, ...] = ("heads", "residual", "feed-forward")
 CONTROLS = 20
 FEWEST_TO_JUDGE = 10  # items in the second half
 MOST_ITEMS = 2000  # for a map of heads, which holds each one's activations
@@ -25,35 +26,87 @@ class EffectMap:
     effects: NDArray[np.float64]  # [layers, columns]; NaN where the work has not yet come
 
 
+class _Effects(Result):
+    """A list for each layer. Only an encoder-decoder has the last two: `effects` is then its encoder's."""
+
+    maps: tuple[EffectMap, ...]
+    site: PatchSite = "heads"
+
+    def _effects(self, part: str) -> Any:
+        return next((each.effects.tolist() for each in self.maps if each.part == part), None)
+
+    @property
+    def effects(self) -> list[list[float]]:
+        return list(self._effects(""))
+
+    @property
+    def decoder_effects(self) -> list[list[float]] | None:
+        return self._effects("decoder") or None
+
+    @property
+    def cross_effects(self) -> list[list[float]] | None:
+        return self._effects("cross") or None
+
+    @property
+    def rows(self) -> Rows:
+        return [
+            {"part": each.title.lower(), "layer": layer + 1}
+            | (
+                {"head": column + 1}
+                if self.site == "heads"
+                else {"position": column + 1, "token": each.columns[column]}
+            )
+            | {"effect": float(effect)}
+            for each in self.maps
+            for (layer, column), effect in np.ndenumerate(each.effects)
+        ]
+
+
 @dataclass(frozen=True, eq=False)
-class Patched(Event):
+class Patched(_Effects):
     """Sent again after each layer. `clean` and `corrupt` are logit(answer) − logit(foil)."""
 
-    site: PatchSite
-    tokens: tuple[str, str]  # the answer and the foil, as the model spells them there
+    site: PatchSite = field()
+    answer: str  # as the model spells them there
+    foil: str
     clean: float
     corrupt: float
     maps: tuple[EffectMap, ...]
     seconds: float = 0.0
+    json_keys = "effects decoder_effects cross_effects clean corrupt site answer foil tokens seconds"
+
+    @property
+    def tokens(self) -> list[str] | None:
+        """The columns, if they are positions."""
+        return None if self.site == "heads" else list(self.maps[0].columns)
 
 
-class SetScore(NamedTuple):
+@dataclass(frozen=True)
+class SetScore:
     margin: float  # the mean, in nats
-    accuracy: float  # NaN for plain sentences
+    accuracy: float | None  # None for plain sentences
 
 
 @dataclass(frozen=True, eq=False)
-class HeadsRanked(Event):
+class HeadsRanked(_Effects):
     """Sent again as more is known. The maps are of one half of the set, and the scores of the other."""
 
     kind: SetKind
-    halves: tuple[int, int]  # items
+    halves: list[int]  # items
     maps: tuple[EffectMap, ...]  # the change in the mean margin when each head is off
     choices: int = 0  # how many of the controls differ
-    chosen: Units = ()  # the most harmful to remove comes first
+    units: Units = ()  # the most harmful to remove comes first
     intact: SetScore | None = None
     without: SetScore | None = None
-    controls: tuple[SetScore, ...] = ()  # each without as many heads, chosen at random
+    controls: list[SetScore] = field(default_factory=list)  # each without as many heads, chosen at random
+    seconds: float = 0.0
+    json_keys = (
+        "effects decoder_effects cross_effects kind halves chosen intact without controls as_harmful seconds"
+    )
+
+    @property
+    def chosen(self) -> list[str]:
+        return list(map(str, self.units))
 
     @property
     def as_harmful(self) -> int:

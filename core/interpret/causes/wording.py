@@ -33,7 +33,7 @@ def _place(found: EffectMap, layer: int, column: int) -> str:
 
 
 def describe_patching(patched: Patched) -> str:
-    answer, foil = patched.tokens
+    answer, foil = patched.answer, patched.foil
     return (
         f"logit({answer}) − logit({foil}) is {patched.clean:+.2f} on the clean text, and "
         f"{patched.corrupt:+.2f} on the corrupted one."
@@ -41,7 +41,7 @@ def describe_patching(patched: Patched) -> str:
 
 
 def describe_score(score: SetScore) -> str:
-    return f"{score.margin:.2f}" + f" ({score.accuracy:.0%} right)" * (not math.isnan(score.accuracy))
+    return f"{score.margin:.2f}" + ("" if score.accuracy is None else f" ({score.accuracy:.0%} right)")
 
 
 def describe_ranking(ranked: HeadsRanked) -> str:

@@ -1,34 +1,33 @@
 """The sizes of a new model, and its config.json."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from core.jobs.errors import ClozelabError, check_range
+from core.jobs.errors import ClozelabError
+from core.jobs.options import HasOptions, Option
 from core.models.config import Kind
 
 
+def _size(about: str, lowest: int, highest: int) -> Option:
+    return Option(about, lowest, highest, default=None)  # by default, the named size's
+
+
 @dataclass(frozen=True)
-class Shape:
-    blocks: int  # an encoder-decoder has as many in each half
-    width: int
-    heads: int
-    vocabulary: int  # of a tokenizer that is trained for it
-    length: int
+class Shape(HasOptions):
+    blocks: Annotated[int, _size("How many Transformer blocks. T5 has this many in each half.", 1, 96)]
+    width: Annotated[int, _size("The length of each token's vector.", 8, 8192)]
+    heads: Annotated[int, _size("Attention heads in each block. They share the width equally.", 1, 128)]
+    vocabulary: Annotated[
+        int, _size("The most entries of a tokenizer that is trained on the corpus.", 300, 500_000)
+    ]
+    length: Annotated[int, _size("The most tokens in a passage. A new model can read no more.", 8, 2048)]
 
     def __post_init__(self) -> None:
-        for name, (lowest, highest) in SHAPE_RANGES.items():
-            check_range(name, getattr(self, name), lowest, highest)
+        super().__post_init__()
         if self.width % self.heads:
             raise ClozelabError(f"A width of {self.width} cannot be shared equally by {self.heads} heads.")
 
 
-SHAPE_RANGES = {
-    "blocks": (1, 96),
-    "width": (8, 8192),
-    "heads": (1, 128),
-    "vocabulary": (300, 500_000),
-    "length": (8, 2048),
-}
 SIZES = {
     "tiny": Shape(2, 128, 4, 4096, 64),
     "mini": Shape(4, 256, 4, 8192, 128),

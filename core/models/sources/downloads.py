@@ -10,6 +10,7 @@ from typing import NamedTuple
 from core.data.catalogue import fetch_data, public_sets
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, quietly
+from core.jobs.requests import request_for
 from core.jobs.wording import listed
 from core.models.sources.catalogue import find_preset, model_title
 from core.models.sources.locating import downloaded, fetch_model
@@ -101,3 +102,8 @@ def fetch_for_lessons(lessons: Sequence[Lesson]) -> Job:
     if failed:
         raise ClozelabError(f"{listed(failed, 12)} could not be downloaded. {next(iter(failed.values()))}")
     yield Notice("The lessons now work with no network.", warning=False)
+
+
+ListDownloadsRequest = request_for(list_downloads)
+FetchForLessonsRequest = request_for(fetch_for_lessons)
+RemoveDownloadsRequest = request_for(remove_downloads)

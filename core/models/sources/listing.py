@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from core.jobs.events import Event, Job
+from core.jobs.requests import request_for
 from core.models.sources.catalogue import ModelEntry, presets, run_entry
 from core.models.sources.locating import downloaded
 from core.storage.runs import stored_runs
@@ -38,3 +39,6 @@ def _shelf(own: Sequence[ModelEntry], *, tokenizer_only: bool) -> Shelf:
     ]
     here = [entry for entry in offered if downloaded(entry.name, tokenizer_only=tokenizer_only)]
     return Shelf((*offered, *own), frozenset(entry.name for entry in (*here, *own)))
+
+
+ListModelsRequest = request_for(list_models)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Steps
+from core.jobs.requests import request_for
 from core.models.registry import read_stored_config
 from core.models.sources.adapter_settings import ADAPTER_CONFIG, ADAPTER_WEIGHTS, read_adapter
 from core.models.sources.catalogue import find_preset, model_title
@@ -268,3 +269,7 @@ def downloaded(name: str, *, tokenizer_only: bool = False) -> Path | None:
 def portable(model: str) -> str:
     """A model's name that works from any folder."""
     return str(Path(model).expanduser().absolute()) if local_folder(model, tokenizer_only=True) else model
+
+
+FindModelRequest = request_for(find_model)
+FetchModelRequest = request_for(fetch_model)

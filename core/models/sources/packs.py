@@ -4,17 +4,21 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Annotated
 
 from core.data.catalogue import public_sets
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Job, Notice, Progress, quietly
+from core.jobs.events import Job, Notice, Progress, quietly
+from core.jobs.options import Option
+from core.jobs.requests import Operation, Result
+from core.jobs.tables import Rows
 from core.jobs.wording import counted, file_size
 from core.models.sources.adapter_settings import read_adapter
 from core.models.sources.downloads import fetch_for_lessons
 from core.models.sources.locating import base_folder, downloaded, packed_folder, weight_paths
 from core.storage.converting import from_json
 from core.storage.files import checksum, read_versioned_json, staged_file, staged_folder, write_json
-from core.storage.lessons import Lesson, built_in_lessons, write_lesson
+from core.storage.lessons import Lesson, built_in_lessons, read_lesson, write_lesson
 from core.storage.paths import data_folder, datasets_folder
 
 FORMAT = 1
@@ -30,11 +34,15 @@ class _Manifest:
 
 
 @dataclass(frozen=True)
-class Packed(Event):
+class Packed(Result):
     folder: Path
-    lessons: tuple[str, ...]
+    lessons: list[str]
     files: int
-    size: int
+    bytes: int
+
+    @property
+    def rows(self) -> Rows:
+        return [{"lesson": title} for title in self.lessons]
 
 
 def _model_files(name: str) -> dict[str, Path]:
@@ -82,13 +90,13 @@ def make_pack(lessons: Sequence[Lesson], target: Path) -> Job:
         write_json(staged / MANIFEST, {"format": FORMAT, **asdict(manifest)})
     yield (packed := _packed(target, manifest))
     yield Notice(
-        f"Packed {counted(len(lessons), 'lesson')} in {target} ({file_size(packed.size)}).", warning=False
+        f"Packed {counted(len(lessons), 'lesson')} in {target} ({file_size(packed.bytes)}).", warning=False
     )
 
 
 def _packed(folder: Path, manifest: _Manifest) -> Packed:
     size = sum((folder / name).stat().st_size for name in manifest.files)
-    return Packed(folder, manifest.lessons, len(manifest.files), size)
+    return Packed(folder, list(manifest.lessons), len(manifest.files), size)
 
 
 def install_pack(folder: Path) -> Job:
@@ -116,3 +124,43 @@ def install_pack(folder: Path) -> Job:
         f"With this pack, {counted(len(manifest.lessons), 'lesson')} can be played with no network.",
         warning=False,
     )
+
+
+def _lesson(name: str) -> Lesson:
+    lessons = built_in_lessons()
+    if not name.isdecimal():
+        return read_lesson(Path(name).expanduser())
+    if not 1 <= int(name) <= len(lessons):
+        raise ClozelabError(f"There is no lesson {name}. They are numbered from 1 to {len(lessons)}.")
+    return lessons[int(name) - 1]
+
+
+@dataclass(frozen=True)
+class PackRequest(Operation):
+    """Gather the models and data of some lessons in a folder, for computers with no network."""
+
+    result = Packed
+    out: Annotated[Path, Option("A new or an empty folder.")]
+    lessons: Annotated[
+        tuple[Lesson, ...],
+        Option(
+            "A lesson's number or file. By default, every built-in one.",
+            flag="lesson",
+            given=tuple[str, ...],
+            parse=lambda names: tuple(map(_lesson, names)),
+        ),
+    ] = ()
+
+    def run(self) -> Job:
+        yield from make_pack(self.lessons or built_in_lessons(), self.out)
+
+
+@dataclass(frozen=True)
+class InstallPackRequest(Operation):
+    """Copy a class pack onto this computer."""
+
+    result = Packed
+    folder: Annotated[Path, Option("The folder that pack made.", is_argument=True)]
+
+    def run(self) -> Job:
+        yield from install_pack(self.folder)

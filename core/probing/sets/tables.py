@@ -10,6 +10,7 @@ from core.data.files.writing import save_table
 from core.data.probe_sets.items import Item, ProbeSet, SetKind
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job
+from core.jobs.requests import request_for
 from core.probing.sets.results import ItemScore, Words
 from core.probing.sets.tally import bits, is_right
 
@@ -106,3 +107,6 @@ def save_scores(
 def _cell(value: Any) -> str | float:
     cell: str | float = math.nan if value is None else "|".join(value) if isinstance(value, list) else value
     return cell
+
+
+SaveScoresRequest = request_for(save_scores)

@@ -7,6 +7,7 @@ from core.data.examples import Example
 from core.data.forms.chats import Conversation
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
+from core.jobs.mentions import flag, hint
 from core.jobs.wording import counted
 from core.tasks.results import Outcome
 from core.tasks.shared.language_model import LanguageModel, perplexity
@@ -23,7 +24,8 @@ class Chat(LanguageModel):
         if self.model.tokenizer.chat is None:
             raise ClozelabError(
                 f"{self.model.name} has no chat template. Choose a chat model, such as "
-                "SmolLM2-135M-Instruct; or give each question and its answer a row, for --task seq2seq."
+                "SmolLM2-135M-Instruct; or give each question and its answer a row, for "
+                f"{flag('task', 'seq2seq')}."
             )
         return self.model.tokenizer.conversation_ids(conversation.turns[:turns], prompting=prompting)
 
@@ -58,7 +60,9 @@ class Chat(LanguageModel):
                     items.append(Item(index, ids[: kept[-1] + 1], (), targets, [at - 1 for at in kept]))
         limit = f"the first {options.max_length:,} tokens"
         if not items:
-            raise ClozelabError(f"{source} has no answer within {limit}. Raise the limit (--max-length).")
+            raise ClozelabError(
+                f"{source} has no answer within {limit}. Raise the limit{hint('max_length')}."
+            )
         if cut:
             lost = len(examples) - len({item.example for item in items})
             unused = f" {lost:,} of them had no answer there, and are not used." * bool(lost)

@@ -17,6 +17,7 @@ from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_tempera
 from core.evaluation.metrics.classification import accuracy, macro_f1
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import flag
 from core.models.checkpoints import save_checkpoint
 from core.models.config import TEMPERATURE_KEY
 from core.tasks.results import Outcome
@@ -57,7 +58,8 @@ class Classification(WholeText[_Ranked]):
         if config.is_multi_label:
             yield Notice(
                 f"{self.model.name} is a multi-label model, so each label has a probability of its own, from "
-                "a sigmoid. The prediction is the most probable one; --task multilabel gives them all.",
+                f"a sigmoid. The prediction is the most probable one; {flag('task', 'multilabel')} "
+                "gives them all.",
                 warning=False,
             )
         # A label that the model has no class for gets a negative number of its own.

@@ -18,6 +18,7 @@ from core.data.labels.names import in_order, match_labels
 from core.evaluation.metrics.classification import best_threshold, label_set_scores
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
+from core.jobs.mentions import flag
 from core.models.config import MULTI_LABEL, THRESHOLD_KEY, Head
 from core.tasks.results import NO_LABEL, Outcome
 from core.tasks.shared.whole_text import WholeText
@@ -58,7 +59,7 @@ class MultiLabel(WholeText[_Chances]):
         if not config.is_multi_label:
             raise ClozelabError(
                 f"{self.model.name} gives each text one class or number: its problem_type is not "
-                f"{MULTI_LABEL}. Choose --task classification or --task regression."
+                f"{MULTI_LABEL}. Choose {flag('task', 'classification')} or {flag('task', 'regression')}."
             )
         given = [labels_of(each) if each.label else () for each in examples]
         labels = in_order(label for own in given for label in own)

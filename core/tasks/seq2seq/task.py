@@ -22,6 +22,7 @@ from core.decoding.prompts import with_prefix
 from core.evaluation.metrics.overlap import overlap_scores, sentence_chrf
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import counted, listed
 from core.models.config import SEPARATOR_KEY, Kind
 from core.models.likelihood import predicting_states
@@ -72,7 +73,9 @@ class Seq2Seq(Task[Example, _Written]):
         (reader, writer), context = self._tokenizers(), self.model.config.max_tokens
         longest = min(options.max_length, context // 2) if self._is_decoder else options.max_length
         if longest <= reader.template.overhead(pair=False):
-            raise ClozelabError(f"{longest} tokens leave no room for a source. Allow more (--max-length).")
+            raise ClozelabError(
+                f"{longest} tokens leave no room for a source. Allow more{hint('max_length')}."
+            )
         prefixed = [each.changed(text=with_prefix(options.prefix, each.text)) for each in examples]
         inputs = yield from encode_examples(reader, prefixed, longest, source)
         wanted = [Example(each.label) for each in examples]

@@ -1,19 +1,22 @@
 """The job that scores the baselines and then a run, all on the split that fine-tuning would use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 
-from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baseline, Baselines
-from core.baselines.scoring import BaselineScorer, Frozen, shots_of
+import torch
+
+from core.baselines.frozen import frozen_classifier, last_layer
+from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baseline, Baselines, FittedHead
+from core.baselines.scoring import BaselineScorer, shots_of
 from core.baselines.zero_shot import entailment_class
 from core.data.examples import Example, count_shared
-from core.data.files.sources import files_of, source_name
+from core.data.files.sources import files_of, source_checksum, source_name
 from core.data.splits import check_leakage
-from core.jobs.errors import ClozelabError, check_range
+from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, quietly
-from core.models.checkpoints import Checkpoint
+from core.jobs.mentions import flag
+from core.models.checkpoints import Checkpoint, save_checkpoint
 from core.models.config import Kind
 from core.models.pooling import read_pooling
 from core.models.shared import shared_model
@@ -36,26 +39,27 @@ def score_baselines(request: Finetuning, shots: int | None, trained: str) -> Job
     splits = yield from read_splits(request)
     if not splits.validation:
         raise ClozelabError("Nothing is held out to score on. Give a validation file, or more examples.")
-    training, validation = splits.training, splits.validation[0]
-    if shots is not None:
-        check_range("shots", shots, 1, 10**6)
-        if request.task == "regression":
-            raise ClozelabError("--shots counts the examples of each label, and regression has none.")
-        training = [training[at] for at in shots_of(training, shots, request.recipe.seed)]
+    training, validation = _few(request, splits.training, shots), splits.validation[0]
     yield from check_leakage(training, validation.examples, source_name(validation.path))
     scorer = BaselineScorer(TASKS[request.task], training, validation.examples)
     yield from scorer.problem.learn_spellings(validation.examples)
-    baselines = Baselines(len(training), len(validation.examples), [scorer.majority()])
-    yield baselines
-    yield (baselines := replace(baselines, scored=[*baselines.scored, (yield from scorer.bag_of_words())]))
+    found = Baselines(len(training), len(validation.examples), [scorer.majority()])
+    yield found
+    yield (found := replace(found, baselines=[*found.baselines, (yield from scorer.bag_of_words())]))
     if request.model:
-        baselines = yield from _with_vectors(baselines, scorer, request, splits, shots)
+        found = yield from _with_vectors(found, scorer, request, splits, shots)
     if trained and (baseline := (yield from _score_run(scorer, request, trained, splits.training))):
-        yield replace(baselines, scored=[*baselines.scored, baseline])
+        yield replace(found, baselines=[*found.baselines, baseline])
+
+
+def _few(request: Finetuning, training: Sequence[Example], shots: int | None) -> Sequence[Example]:
+    if shots and request.task == "regression":
+        raise ClozelabError(f"{flag('shots')} counts the examples of each label, and regression has none.")
+    return [training[at] for at in shots_of(training, shots, request.recipe.seed)] if shots else training
 
 
 def _with_vectors(
-    baselines: Baselines, scorer: BaselineScorer, request: Finetuning, splits: Splits, shots: int | None
+    found: Baselines, scorer: BaselineScorer, request: Finetuning, splits: Splits, shots: int | None
 ) -> Steps[Baselines]:
     model = yield from shared_model(request.model, request.compute)
     if entailment_class(model) is None and not read_pooling(model.folder).is_own:
@@ -64,16 +68,18 @@ def _with_vectors(
             f"{model.name} was not trained to give sentence vectors, so zero-shot will be poor.", False
         )
     if baseline := (yield from scorer.zero_shot(model)):
-        yield (baselines := replace(baselines, scored=[*baselines.scored, baseline]))
+        yield (found := replace(found, baselines=[*found.baselines, baseline]))
     checkpoint = Checkpoint(locate(request.model), model.name)
     baseline, frozen = yield from scorer.frozen(checkpoint, choose_device(request.compute))
-    so_far = [*baselines.scored, baseline]
-    settings = {"method": baseline.about, "shots": shots, "examples": len(scorer.training)}
-    keep = partial(_keep_frozen, request, splits, scorer.training, frozen, so_far, settings)
-    yield (baselines := replace(baselines, scored=so_far, keep_frozen=keep))
+    config, layer = frozen.task.model.config, last_layer(frozen.task.model)
+    weights = {name: each.cpu().numpy() for name, each in layer.state_dict().items()}
+    head = FittedHead(
+        config.labels, weights, config.stored, frozen.loss, shots, source_checksum(request.source)
+    )
+    yield (found := replace(found, baselines=[*found.baselines, baseline], head=head))
     curve, gain = yield from scorer.curve(frozen, request.recipe.seed)
-    yield (baselines := replace(baselines, curve=curve, gain=gain))
-    return baselines
+    yield (found := replace(found, curve=curve, gain=gain))
+    return found
 
 
 def _score_run(
@@ -114,19 +120,26 @@ def _as_baselines(scored: Sequence[Baseline]) -> BaselineScores:
     return {next(iter(scored[0].metrics)): {TITLES[each.name].lower(): each.score for each in scored}}
 
 
-def _keep_frozen(
-    request: Finetuning,
-    splits: Splits,
-    training: Sequence[Example],
-    frozen: Frozen,
-    scored: Sequence[Baseline],
-    settings: Mapping[str, object],
-    out: Path | None,
-) -> Steps[Path]:
-    """As a run that took no steps, so that it opens wherever a run does."""
+def keep_frozen(request: Finetuning, found: Baselines) -> Job:
+    """Saves the frozen baseline as a run that took no steps, so that it opens wherever a run does."""
     yield Progress("Saving")
-    model, held, (*others, own) = frozen.task.model, splits.validation[0], scored
-    result = Validation(str(held.path), not request.validation, len(held.examples), frozen.loss, own.metrics)
+    head, at = found.head, [each.name for each in found.baselines].index("frozen")
+    assert head
+    if source_checksum(request.source) != head.checksum:
+        raise ClozelabError(f"{source_name(request.source)} has changed since the baselines were scored.")
+    splits = yield from quietly(read_splits(request))
+    training, held, (*others, own) = (
+        _few(request, splits.training, head.shots),
+        splits.validation[0],
+        found.baselines[: at + 1],
+    )
+    model = frozen_classifier(
+        Checkpoint(locate(request.model), model_title(request.model)), head.labels, torch.device("cpu")
+    )
+    model.config = replace(model.config, stored=head.stored)
+    last_layer(model).load_state_dict({name: torch.from_numpy(each) for name, each in head.weights.items()})
+    settings = {"method": own.about, "shots": head.shots, "examples": len(training)}
+    result = Validation(str(held.path), not request.validation, len(held.examples), head.loss, own.metrics)
     description = {
         "task": request.task,
         "model": {"base": request.stored()["model"], "kind": model.config.kind, "heads": list(model.heads)},
@@ -137,20 +150,23 @@ def _keep_frozen(
         "versions": versions(),
     }
     name = f"{model.name}, frozen, on {data_name(files_of(request.train)[0])}"
-    with Run.create(name, description, out) as run:
+    with Run.create(name, description, request.out) as run:
         note_training(run, training)
-        run.log({"step": 0, "validation": 0, "loss": frozen.loss, **own.metrics})
-        totals = {"steps": 0, "seconds": own.seconds, "final_loss": frozen.loss, "status": "finished"}
+        run.log({"step": 0, "validation": 0, "loss": head.loss, **own.metrics})
+        totals = {"steps": 0, "seconds": own.seconds, "final_loss": head.loss, "status": "finished"}
         run.keep_checkpoint(
-            0, "best", frozen.task.save, best={"step": 0, "validation": [asdict(result)]}, **totals
+            0,
+            "best",
+            partial(save_checkpoint, model),
+            best={"step": 0, "validation": [asdict(result)]},
+            **totals,
         )
-    checkpoint = run.checkpoint()
-    assert checkpoint
-    return checkpoint
+    saved = replace(own, checkpoint=run.checkpoint())
+    yield replace(found, baselines=[saved if each is own else each for each in found.baselines])
 
 
 def cheap_baselines(request: Finetuning, splits: Splits) -> Steps[BaselineScores]:
-    """What a run is held against. Frozen vectors count if its own model is a sentence encoder."""
+    """The baselines' scores on a run's split. Frozen vectors count if its model is a sentence encoder."""
     if request.task not in TASKS_WITH_BASELINES or not splits.validation:
         return {}
     validation = splits.validation[0].examples

@@ -10,7 +10,8 @@ from core.baselines.problems import problem_of
 from core.data.files.sources import check_source, files_of, parts_of, source_checksum, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice, Steps
+from core.jobs.events import Control, Job, ModelNeeded, Notice, Steps
+from core.jobs.mentions import flag
 from core.jobs.wording import listed
 from core.models.sources.locating import locate, weight_paths
 from core.nn.devices import trains_in_bfloat16
@@ -21,7 +22,7 @@ from core.tasks.registry import TASKS
 from core.tasks.seen import note_training
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import AnyTask, Item, Options, scoring_options
-from core.training.events import Control, Trained
+from core.training.events import Trained
 from core.training.finetuning.advice import advise
 from core.training.finetuning.baselines import cheap_baselines
 from core.training.finetuning.forecast import sampled_lengths
@@ -55,12 +56,13 @@ class Prepared:
 def finetune(request: Finetuning, control: Control) -> Job:
     if request.out:
         check_run_target(request.out)
+    yield ModelNeeded(request.model)
     ready = yield from prepare(request)
     name = f"{ready.task.model.name} on {data_name(files_of(request.train)[0])}"
-    baselines = (yield from cheap_baselines(request, ready.splits)) if request.defaults > 1 else {}
+    baselines = (yield from cheap_baselines(request, ready.splits)) if request.compares else {}
     description = describe_run(request, ready) | ({"baselines": baselines} if baselines else {})
     with Run.create(name, description, request.out) as run:
-        yield from ready.train(run, control, advises=request.defaults > 1)
+        yield from ready.train(run, control, advises=request.compares)
 
 
 def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
@@ -93,7 +95,7 @@ def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
 def resume_finetuning(run: Run, compute: Compute, control: Control) -> Job:
     original = replace(Finetuning.of_run(run.record), compute=compute)
     ready = yield from prepare_again(original, run.record)
-    yield from ready.train(run, control, advises=original.defaults > 1)
+    yield from ready.train(run, control, advises=original.compares)
 
 
 def prepare_again(original: Finetuning, record: dict[str, Any]) -> Steps[Prepared]:
@@ -127,8 +129,9 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
     for setting in ("prefix", "class_weights"):
         if getattr(recipe, setting) and setting not in spec.settings:
             users = " or ".join(each.name for each in TASKS.values() if setting in each.settings)
-            flag = setting.replace("_", "-")
-            raise ClozelabError(f"--{flag} works only with --task {users}. Remove it, or change the task.")
+            raise ClozelabError(
+                f"{flag(setting)} works only with {flag('task', users)}. Remove it, or change the task."
+            )
     if recipe.stride is not None and "stride" not in spec.settings:
         yield Notice(f"The stride is not used, since the task {spec.name} has no windows that overlap.")
     splits = yield from read_splits(request, recorded)
@@ -143,7 +146,7 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
             f"{held:,} of {len(everything):,} examples are held out for validation ({share:.0%}).", False
         )
 
-    lengths = sampled_lengths(task.model.tokenizer, recipe, splits.training) if request.defaults > 1 else []
+    lengths = sampled_lengths(task.model.tokenizer, recipe, splits.training) if request.fits_recipe else []
     options = Options(
         max_length(recipe, spec, task.model.config, lengths), True, recipe.prefix, recipe.stride
     )
@@ -173,7 +176,7 @@ def prepare(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> 
 
 
 def _base_checksum(request: Finetuning) -> str | None:
-    """The saved state has only the weights that are trained. The others are read from the base again."""
+    """The base model's checksum, if the run has frozen weights that it will read from there again."""
     recipe = request.recipe
     frozen = (recipe.freeze != "none" or recipe.lora_rank) and not recipe.random_start
     return checksum(*weight_paths(locate(request.model))) if frozen else None

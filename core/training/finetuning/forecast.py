@@ -65,7 +65,7 @@ def forecast(request: Finetuning) -> Job:
 
 
 def sampled_lengths(tokenizer: Tokenizer, recipe: Recipe, examples: Sequence[Example]) -> list[int]:
-    """In tokens, of examples spread over the file."""
+    """The lengths in tokens of a sample of the examples."""
     sample = examples[:: math.ceil(len(examples) / _SAMPLE)]
     texts = [f"{recipe.prefix} {each.text} {each.pair or ''}".strip() for each in sample]
     rows = tokenizer.ids_within(texts, _LONGEST_MEASURED)
@@ -111,7 +111,7 @@ def workload(
 def _operations(
     plan: Plan, spec: TaskSpec, config: ModelConfig, items: int, checked: int, read: float, written: float
 ) -> tuple[float, float]:
-    """Of the run, and of one forward pass: two for each weight and token. Training takes thrice that."""
+    """FLOPs of the run and of one forward pass: two per weight and token, and three times that to train."""
     recipe, width = plan.recipe, config.width
     block = 4 * width * width + (2 + config.gated) * width * config.inner_width
     padding = 1.0 if config.kind is Kind.ENCODER or spec.long_texts == "stream" else 1.7

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Steps
+from core.jobs.events import Control, Job, Steps
 from core.jobs.wording import listed
 from core.storage.compute import Compute
 from core.storage.runs import Run, check_run_target
 from core.tasks.mixed import Mixed, for_task
-from core.training.events import Control
 from core.training.finetuning.finetune import Prepared, describe_run, prepare, prepare_again
 from core.training.finetuning.mixing import Mixture
 from core.training.finetuning.settings import Finetuning
@@ -26,7 +25,7 @@ class _Together:
 
     @property
     def plan(self) -> Plan:
-        """As many steps as the tasks would take alone, added up."""
+        """The number of steps is the sum of the steps that each task would take alone."""
         plans = [each.plan for each in self.parts]
         steps = sum(plan.steps for plan in plans)
         return replace(

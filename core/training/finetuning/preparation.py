@@ -18,6 +18,7 @@ from core.data.reading import read_examples
 from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps, quietly
+from core.jobs.mentions import flag
 from core.jobs.wording import file_size, listed
 from core.models.checkpoints import Checkpoint, Keep
 from core.models.config import PREFIX_KEY, TASK_KEYS, Head
@@ -122,7 +123,7 @@ def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyT
     if checkpoint.config.is_multi_label and keep == "everything" and spec.name == "classification":
         yield Notice(
             f"{name} is a multi-label model. The trained one will give each text one class. To keep several, "
-            "use --task multilabel."
+            f"use {flag('task', 'multilabel')}."
         )
 
     model = checkpoint.load_for_training(
@@ -138,7 +139,7 @@ def _set_up(request: Finetuning, task: AnyTask, examples: Sequence[Example], *, 
     prefix = {PREFIX_KEY: request.recipe.prefix} if request.recipe.prefix else {}
     for key, value in (task.set_up(examples, new_head=new_head) | prefix).items():
         task.remember(key, value)
-    task.calibrates = request.defaults > 1
+    task.calibrates = request.calibrates
     return task
 
 

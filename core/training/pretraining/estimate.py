@@ -75,7 +75,7 @@ def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
 
 
 def check_fits(request: PretrainSettings) -> Steps[None]:
-    """Without this check the system might kill the process."""
+    """Refuses a run that needs more memory than there is, before the system kills the process."""
     yield from ()
     cost = estimate(request, 10**9)
     if not cost.fits:

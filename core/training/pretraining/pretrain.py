@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Job, Notice, Progress, Steps
+from core.jobs.events import Control, Job, Notice, Progress, Steps
 from core.jobs.wording import file_size
 from core.models.checkpoints import Checkpoint
 from core.models.config import ModelConfig
@@ -31,7 +31,7 @@ from core.text.backend.roles import special_id
 from core.text.corpus_cache import TokenizedCorpus, fingerprint, tokenize_corpus
 from core.text.corruption import Corruption
 from core.text.token_store import Numbers, Passages, TokenStore
-from core.training.events import BaselineScores, Control
+from core.training.events import BaselineScores
 from core.training.loop import Training, ValidationSet
 from core.training.pretraining.estimate import check_fits
 from core.training.pretraining.settings import PretrainSettings
@@ -162,7 +162,7 @@ def _spread(count: int, most: int) -> Sequence[int]:
 
 
 def _check_draws(objective: Objective, passages: Passages) -> Steps[None]:
-    """Say where the corpus keeps the objective from doing what was asked."""
+    """Warns where the corpus keeps the objective from masking or pairing as was asked."""
     generator, indices = np.random.default_rng(0), _spread(len(passages), _PAIRS_CHECKED)
     drawn = []
     for epoch in range(min(10, math.ceil(_PAIRS_CHECKED / len(indices)))):
@@ -190,7 +190,7 @@ def _check_draws(objective: Objective, passages: Passages) -> Steps[None]:
 def _validation_examples(
     objective: Objective, store: TokenStore, config: ModelConfig
 ) -> Steps[list[PretrainingExample]]:
-    """Always the same ones, at the usual rate, so that the losses of different runs can be compared."""
+    """Validation examples with fixed masks at the default rate, so that runs' losses can be compared."""
     if not len(store):
         yield Notice("Nothing is held out for validation, so the last step's model is kept.")
         return []

@@ -7,8 +7,8 @@ from pathlib import Path
 from core.decoding.generate import generate
 from core.decoding.results import Generated
 from core.decoding.strategies import Prompt, Strategy
-from core.jobs.errors import MAX_SEED
 from core.jobs.events import Job, Progress, Steps, last_of
+from core.jobs.options import MAX_SEED
 from core.jobs.wording import percent
 from core.models.config import Kind
 from core.models.shared import shared_model
@@ -56,5 +56,5 @@ def _answer(folder: Path, sentence: str, compute: Compute) -> Steps[str]:
     filled = yield from last_of(fill_mask(model, Passage(text), top=3), MasksFilled)
     return "  |  ".join(
         "   ".join(f"“{each.label}” {percent(each.probability)}" for each in mask.predictions)
-        for mask in filled.masks
+        for mask in filled.per_mask
     )

@@ -3,24 +3,36 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
 from core.data.corpora.paragraphs import Paragraph
-from core.jobs.events import Job
+from core.jobs.events import Control, Job, ModelNeeded
+from core.jobs.options import Group, Option
+from core.jobs.requests import Operation, Request, TrainingRequest
 from core.storage.compute import AUTO, Compute
+from core.storage.runs import check_run_target
 from core.text.corruption import Corruption
-from core.training.events import Control
+from core.training.events import Trained
 from core.training.pretraining.settings import PretrainSettings
 
 
-class PretrainRequest(PretrainSettings):
+class PretrainRequest(PretrainSettings, TrainingRequest, Operation):
+    """Pre-train a new model on plain text, or go on from a checkpoint."""
+
+    result, keeps_data = Trained, True
+
     def run(self, control: Control | None = None) -> Job:
+        if self.out:
+            check_run_target(self.out)
+        if self.model or self.tokenizer:
+            yield ModelNeeded(self.model or self.tokenizer, tokenizer_only=not self.model)
         from core.training.pretraining.pretrain import pretrain
 
         yield from pretrain(self, control or Control())
 
 
 @dataclass(frozen=True)
-class EstimateRequest:
+class EstimateRequest(Request):
     of: PretrainRequest
     characters: int  # in the corpus
 
@@ -31,12 +43,12 @@ class EstimateRequest:
 
 
 @dataclass(frozen=True)
-class PreviewRequest:
+class PreviewRequest(Request):
     """A passage under every objective."""
 
     corpus: tuple[Paragraph, ...] = field(repr=False)  # its opening
-    corruption: Corruption
-    text: str = ""
+    corruption: Annotated[Corruption, Group()]
+    text: Annotated[str, Option("The passage.", role="text")] = ""
     draw: int = 0
 
     def run(self) -> Job:
@@ -46,7 +58,7 @@ class PreviewRequest:
 
 
 class SharesRequest(PreviewRequest):
-    """What each objective really draws from the corpus."""
+    """The shares of masked, random and kept tokens that each objective really draws."""
 
     def run(self) -> Job:
         from core.training.pretraining.preview import measure_shares
@@ -55,11 +67,11 @@ class SharesRequest(PreviewRequest):
 
 
 @dataclass(frozen=True)
-class ProbeRequest:
-    """What each snapshot makes of some sentences."""
+class SnapshotAnswersRequest(Request):
+    """Each snapshot's predictions for some sentences."""
 
     snapshots: tuple[tuple[int, Path], ...]
-    sentences: tuple[str, ...]
+    sentences: Annotated[tuple[str, ...], Option("Each has a [MASK].", role="text")]
     compute: Compute = AUTO
     known: Mapping[tuple[Path, str], str] = field(default_factory=dict, compare=False)
 

@@ -31,7 +31,7 @@ _BATCH_TOKENS_ON_A_GPU = 8192
 
 
 def base_config(request: PretrainSettings) -> ModelConfig:
-    """Of the model to go on from, if it suits the objective."""
+    """The configuration of the checkpoint to continue from, if it suits the objective."""
     spec, name = OBJECTIVES[request.objective], model_title(request.model)
     config = read_config(locate(request.model), name)
     config.require(f"The {spec.title} objective", name, spec.kind)

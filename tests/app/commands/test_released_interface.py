@@ -24,7 +24,11 @@ def test_every_released_flag_keeps_its_default_and_its_choices(name, released):
     }
     for flag, old in released.items():
         new = flags[flag]
-        assert (new["default"], new["values"]) == (old["default"], old["values"]), flag
+        assert new["default"] == old["default"], flag
+        # The one file at the end may now be several.
+        assert new["values"] == old["values"] or (flag, old["values"], new["values"]) == ("#1", None, "+"), (
+            flag
+        )
         if new["choices"]:
             assert old["choices"], flag
             assert set(old["choices"]) <= set(new["choices"]), flag
@@ -52,5 +56,5 @@ def test_every_released_name_of_the_library_keeps_its_parameters_and_its_result(
         assert new["positional"][: len(old["positional"])] == old["positional"], name
         assert old["defaults"].items() <= new["defaults"].items(), name
         assert "required" not in dict(new["defaults"].items() - old["defaults"].items()).values(), name
-        assert set(old["options"]) <= {*new["options"], *new["defaults"]}, name
+        assert set(old["options"]) <= new["defaults"].keys(), name
         assert set(old["result"]) <= set(new["result"]), name

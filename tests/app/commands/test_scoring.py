@@ -50,7 +50,7 @@ def test_bad_input_is_one_message(files, tmp_path, capsys):
     for words, cause in (
         (("score", "--outputs", first, "--references", short), "short.csv has 2 lines and a has 12"),
         (("score", "--outputs", first), "no references"),
-        (("score", "--outputs", first, "--metric", "meteor"), "invalid choice"),
+        (("score", "--outputs", first, "--metric", "meteor"), "no metric “meteor”"),
         (("agreement", "--ratings", short, "--criterion", "mark"), "Give --rater-column"),
         (("agreement", "--ratings", short, "--criterion", "grade"), "no column “grade”"),
     ):

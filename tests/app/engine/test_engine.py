@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QObject
@@ -11,12 +12,19 @@ from core.jobs.events import Notice
 from core.storage.crash_log import log_path
 
 
+def as_request(job):
+    """No plain data, so that a test and its job can share locks."""
+    return SimpleNamespace(events=lambda _: job)
+
+
 @pytest.fixture
 def watch(engine):
     """A slot, and a list of all that it signals."""
 
     def watch(lane=Lane.INTERACTIVE):
         slot, seen = JobSlot(engine, lane, engine), []
+        start = slot.start
+        slot.start = lambda job: start(as_request(job))
         slot.received.connect(lambda event: seen.append(event.text))
         slot.failed.connect(seen.append)
         slot.finished.connect(lambda: seen.append("finished"))
@@ -144,8 +152,8 @@ def test_on_a_mac_the_two_lanes_never_work_at_once(engine, qtbot, monkeypatch, t
         yield from ()
 
     owner = QObject()
-    JobSlot(engine, Lane.LONG, owner).start(long_step())
+    JobSlot(engine, Lane.LONG, owner).start(as_request(long_step()))
     assert began.wait(30)
-    JobSlot(engine, Lane.INTERACTIVE, owner).start(quick())
+    JobSlot(engine, Lane.INTERACTIVE, owner).start(as_request(quick()))
     qtbot.waitUntil(lambda: not engine.busy_slots())
     assert (overlapped, other_ran.is_set()) == ([not takes_turns], True)

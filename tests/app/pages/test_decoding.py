@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QRect, QSize, Qt
 
 import clozelab
+from app.commands.copying import command_line
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import PHRASES_MISSING, Generated
 from core.jobs.wording import ordinal, percent
@@ -333,7 +334,11 @@ def test_the_models_own_settings_are_a_column_that_follows_the_model(user, page,
     user.settle()
     expected = clozelab.generate(folder, page.prompt.text(), strategies=["own"], max_new_tokens=12)
     assert (own.details.text(), list(own.written.ids)) == ("Beam 3 · Ban 2", expected.results[0].ids)
-    assert (own.written.ids[0], own.written.tree is not None, "own" in page.command()) == (0, True, True)
+    assert (own.written.ids[0], own.written.tree is not None, "own" in command_line(page.operation())) == (
+        0,
+        True,
+        True,
+    )
 
     user.tab(page.tabs, "Column settings")
     user.type(own.editor.boxes["width"], "2")
@@ -423,7 +428,7 @@ def test_one_step_is_shown_under_every_strategy(user, page, tiny):
     expected = clozelab.next_token(tiny("t5"), "The train").strategies
     assert list(rows.values())[1:] == [each.kept for each in expected]
     assert (rows["Greedy"], rows["Top-k 40"], rows["Temperature 0.7"]) == (1, 40, 600)
-    assert page.command()[1] == "next-token"
+    assert command_line(page.operation())[1] == "next-token"
     typed = chart.compared
     click_token(user, page.columns[2], 3)
     assert (page.tabs.current, page.compared.prefix.text()) == (page.compared, "")

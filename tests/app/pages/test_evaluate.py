@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.commands.copying import command_line
 from core.evaluation.comparison import Comparison, Criterion, Item
 from core.evaluation.ratings.study import Study, saved_studies
 from core.jobs.events import Notice
@@ -363,7 +364,7 @@ def test_a_sweep_is_plotted_and_a_point_goes_to_blind_rating(user, page, tiny, t
     user.click(view.plot.canvas, QRect(view.plot.place_of(curve, 1).toPoint(), QSize(1, 1)))
     hot = page.state.opened.comparison.outputs["top-p 0.9 @ temperature 2"]
     assert view.texts.rows()[3] == (f"Day 3 → {hot[3].strip()}",)
-    assert page.command()[:2] == ["clozelab", "sweep"]
+    assert command_line(page.operation())[:2] == ["clozelab", "sweep"]
 
     user.pick(view.rate, "Against references")
     user.rest()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+from app.commands.copying import command_line
 from app.commands.parser import run_command
 
 
@@ -22,7 +23,7 @@ def view(user, page, title):
 
 
 def run_copied(page, capsys):
-    words = page.command()
+    words = command_line(page.operation())
     page.write_command_files()
     assert run_command([words[1], "--json", *words[2:]]) == 0
     return json.loads(capsys.readouterr().out)

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
+from app.commands.copying import command_line
 from tests.support.driver import CONTROL
 
 FIRST_PAGE = None  # as at a first launch
@@ -230,7 +231,7 @@ def test_sides_why_layers_and_surprise_agree_with_the_predictions(user, page):
     user.type(page.top, "2")
     user.rest()
     assert layers.table.matrix.columns == ["1", "2"]
-    assert page.command()[page.command().index("--top") + 1] == "2"
+    assert command_line(page.operation())[command_line(page.operation()).index("--top") + 1] == "2"
 
     surprise = view(user, page, "Surprise")
     assert surprise.strip.chips[1].notes == (listed[-1].figure,)

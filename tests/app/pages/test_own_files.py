@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 
 import clozelab
+from app.commands.copying import command_line
 from app.commands.parser import run_command
 from core.storage.runs import stored_runs
 from tests.support.driver import LEFT
@@ -22,7 +23,7 @@ def page(user, learner):
 
 
 def run_copied(page, capsys):
-    assert run_command([*page.command()[1:], "--json"]) == 0
+    assert run_command([*command_line(page.operation())[1:], "--json"]) == 0
     return json.loads(capsys.readouterr().out)
 
 

@@ -1,9 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-import clozelab
-from app.commands.parser import parse_call
-from core.jobs.errors import ClozelabError
+from app.commands.parser import run_command
 from core.storage.runs import stored_runs
 from core.training.pretraining.requests import PretrainRequest
 from tests.support.corpora import SMALL, write_corpus
@@ -140,8 +138,6 @@ def test_a_bad_corpus_or_shape_says_why(user, page, tmp_path):
 
 
 @pytest.mark.parametrize("words", ["bert --span 4", "causal --rate 0.3", "bert --dropout 0.1 --model old"])
-def test_the_command_refuses_the_settings_that_the_page_withholds(words):
-    name, arguments = parse_call(["pretrain", "--objective", *words.split()])
-    del arguments["json"]
-    with pytest.raises(ClozelabError, match=words.split()[1]):
-        getattr(clozelab, name)(**arguments)
+def test_the_command_refuses_the_settings_that_the_page_withholds(words, capsys):
+    assert run_command(["pretrain", "--objective", *words.split()]) == 2
+    assert words.split()[1] in capsys.readouterr().err

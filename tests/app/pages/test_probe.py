@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
 import clozelab
+from app.commands.copying import command_line
 from app.commands.parser import run_command
 from core.models.units import parse_units
 from tests.support.tiny_models import SENTENCES
@@ -30,7 +31,7 @@ def paste(user, page, text):
 
 
 def run_copied(page, capsys):
-    words = page.command()
+    words = command_line(page.operation())
     page.write_command_files()
     assert run_command([words[1], "--json", *words[2:]]) == 0
     return json.loads(capsys.readouterr().out)
@@ -165,7 +166,7 @@ def test_a_runs_curve_grows_while_it_trains(user, page, tmp_path):
     run.update(snapshots=whole["snapshots"], best=whole["best"])
     user.wait(lambda: len(view.points) == len(run.snapshots) > 1)
     page.write_command_files()
-    expected = clozelab.probe_snapshots(tmp_path / "run", page.command()[-1]).steps
+    expected = clozelab.probe_snapshots(tmp_path / "run", command_line(page.operation())[-1]).steps
     agreement = view.plot.points(view.plot.series[0])
     assert list(zip(*agreement, strict=True)) == [
         (each.step, 100 * each.groups[0].accuracy) for each in expected

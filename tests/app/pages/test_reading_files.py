@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from app.commands.as_python import as_python
+from app.commands.copying import command_line, python_call
 from core.storage.runs import stored_runs
 from core.tasks.registry import TASKS
 from tests.support.layouts import annotation, choice, delimited, jsonl, studio_task
@@ -86,7 +86,7 @@ def test_guesses_are_overruled_from_the_menu_and_kept(user, page, learner, tmp_p
     assert page.data.summary.text().startswith("12 examples")
     assert preview.table.rows()[0][1] == RUSSIAN[0].encode("cp1251").decode("cp1252")
     user.pick_folder(page.picker, learner)
-    assert {"--encoding", "cp1252", "--skip-label=-1"} <= set(page.command())
+    assert {"--encoding", "cp1252", "--skip-label=-1"} <= set(command_line(page.operation()))
 
     user.reopen()
     page = user.visit("Fine-tune")
@@ -142,8 +142,8 @@ def test_splits_are_chosen_for_training_and_validation_and_kept(user, page, lear
     page = user.visit("Fine-tune")
     user.rest()
     assert (page.data.split.currentText(), page.settings.validation_button.text()) == ("train", "split “val”")
-    assert "validation_split='val'" in as_python(page.command())
-    assert "split='train'" in as_python(page.command())
+    assert "validation_split='val'" in python_call(page.operation())
+    assert "split='train'" in python_call(page.operation())
     page.settings.numbers["max_steps"].setValue(2)
     user.click(page.start_button)
     user.wait(lambda: page.trained.model)
@@ -159,7 +159,7 @@ def test_splits_are_chosen_for_training_and_validation_and_kept(user, page, lear
     user.pick(page.settings.validation_button, "A separate file")
     user.rest()
     user.pick_within(page.settings.validation_button, "A split", "train")
-    assert {"--validation", "--validation-split", "train"} <= set(page.command())
+    assert {"--validation", "--validation-split", "train"} <= set(command_line(page.operation()))
 
 
 def test_files_that_are_dropped_together_are_one_set(user, page, learner, tmp_path):
@@ -174,7 +174,7 @@ def test_files_that_are_dropped_together_are_one_set(user, page, learner, tmp_pa
     user.rest()
     assert page.data.summary.text() == "12 examples: “dull” (6), “fine” (6)"
     assert page.data.preview.table.rows()[6] == ("dull.csv:2", "A dull film of 0", "dull")
-    assert f"train={list(map(str, paths))!r}" in as_python(page.command())
+    assert f"train={list(map(str, paths))!r}" in python_call(page.operation())
 
 
 def test_texts_and_labels_are_opened_as_two_files(user, page, tmp_path, monkeypatch):

@@ -79,7 +79,7 @@ def test_the_users_own_files_run_to_a_sentence_a_chart_and_a_map(user, page, lea
     assert user.menu_items(page.open_button)[0] == "MLM on unlabelled second"
     page.open_button.menu().actions()[0].menu().actions()[0].trigger()
     user.rest()
-    assert user.window.open_page("Masking").picker.model == str(page.findings.runs["mlm", 0].folder)
+    assert user.window.open_page("Masking").picker.model == str(page.findings.states["mlm", 0].folder)
 
 
 def test_a_paused_experiment_is_resumed_from_the_runs_page(user, page, learner, tmp_path):
@@ -88,13 +88,13 @@ def test_a_paused_experiment_is_resumed_from_the_runs_page(user, page, learner, 
     user.wait(page.queue.pause_button.isEnabled)
     user.press(page, "Pause")
     user.rest()
-    assert not page.findings.is_complete
+    assert not page.findings.complete
     user.click(page.kinds.buttons["worth"])
     runs = user.open("Runs")
     user.rest()
     user.press(runs, "Resume")
     user.rest()
-    assert (page.isVisible(), page.design.kind, page.findings.is_complete) == (True, "multi-task", True)
+    assert (page.isVisible(), page.design.kind, page.findings.complete) == (True, "multi-task", True)
 
 
 def test_a_finished_experiment_shows_its_differences_and_notices_changed_data(user, page, learner, tmp_path):
@@ -115,7 +115,7 @@ def test_a_finished_experiment_shows_its_differences_and_notices_changed_data(us
 def test_the_map_says_that_it_waits_for_the_training(user, page, learner, tmp_path):
     drop_design(user, small_design("worth", tmp_path, learner, amounts=(8,), seeds=50), tmp_path)
     user.press(page, "Start")
-    user.wait(lambda: bool(page.findings and page.findings.results))
+    user.wait(lambda: bool(page.findings and page.findings.scores))
     user.tab(page.tabs, "Map")
     assert "once the training ends" in page.maps.results.hint
     user.press(page, "Pause")
@@ -152,8 +152,8 @@ def test_a_quick_preset_in_the_window(user, real, datasets, kind, record_propert
     user.rest()
     record_property("seconds", round(time.monotonic() - started))
     record_property("results", (page.results.sentence.text(), page.results.table.rows(), page.notices.text))
-    assert page.findings.is_complete
-    means = {cell: result.mean for cell, result in page.findings.results.items()}
+    assert page.findings.complete
+    means = {cell: result.mean for cell, result in page.findings.scores.items()}
     for language in ("German", "Spanish") if kind == "cross-lingual" else ():
         assert means[design.models[0], language] > max(
             means[design.models[1], language], means[MAJORITY, language]

@@ -18,6 +18,8 @@ from app.widgets.export import quoting
 from app.widgets.export.figures import as_bytes, figures_in, frame_of, picture_of
 from app.widgets.text.token_strip import TokenStrip
 from core.jobs.errors import ClozelabError
+from core.training.pretraining.requests import PretrainRequest
+from core.training.requests import FinetuneRequest
 
 
 def pixels(image, size):
@@ -225,11 +227,12 @@ def test_evaluate_gives_a_command_only_for_the_texts_that_it_shows(user, tmp_pat
 def test_the_copied_training_commands_ask_for_the_same_runs(user, learner, monkeypatch):
     asked = []
 
-    def train(request, _runner):
+    def train(request, _control):
         asked.append(request)
         raise ClozelabError("Enough.")
 
-    monkeypatch.setattr("clozelab._train._train", train)
+    for kind in (FinetuneRequest, PretrainRequest):
+        monkeypatch.setattr(kind, "run", train)
     pages = user.window.pages
     tuning, pretraining = user.visit("Fine-tune"), user.visit("Pre-train")
     pages.change(

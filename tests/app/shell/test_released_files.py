@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QDoubleSpinBox, QSpinB
 from app.shell.pages import TITLES
 from app.widgets.controls import IdChoice
 from app.widgets.forms.model_picker import ModelPicker
-from core.storage.format_1 import migrate_page, migrate_state
+from core.storage.migrations.pages import migrate_page, migrate_state
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RELEASED = FIXTURES / "released"

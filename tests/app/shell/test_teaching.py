@@ -11,6 +11,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QInputDialog
 
 import clozelab
+from app.commands.copying import command_line
 from app.shell.captions import caption_of
 from app.shell.figure_dialog import FigureDialog
 from app.shell.lessons.pack_dialog import PackDialog
@@ -71,7 +72,31 @@ def test_a_caption_names_what_is_off_and_no_settings_that_a_run_did_not_have(use
     user.settle()
     assert "seed 7" in caption_of(pages)
     pages.change("finetune", {"seed": 99})
-    assert caption_of(pages).endswith("The page has changed since, so its settings are on Runs.")
+    assert ("seed 7" in caption_of(pages), "99" in caption_of(pages).partition("Settings")[2]) == (
+        True,
+        False,
+    )
+
+
+def test_a_caption_and_a_command_name_what_was_run_and_not_what_is_typed(user, tiny):
+    page, pages = user.open("Decoding"), user.window.pages
+    user.type(page.length, "3")
+    user.type(page.prompt, "the train")
+    user.pick_folder(page.picker, tiny("gpt2"))
+    user.settle()
+    user.type(page.prompt, "never run")
+    assert ("“the train”" in caption_of(pages), "never run" in caption_of(pages)) == (True, False)
+    assert command_line(page.operation())[-1] == "the train"
+
+    user.pick_folder(user.open("Inside").picker, tiny("gpt2"))
+    pages.change("inside", {"text": "one sentence", "head": [2, 2]})
+    user.settle()
+    assert ("“one sentence”" in caption_of(pages), "head 2.2" in caption_of(pages)) == (True, True)
+    texts = {"clean": "a", "corrupt": "b", "answer": "the", "foil": "a"}
+    pages.change("inside", texts | {"tab": "interventions", "intervention": "patching"})
+    user.settle()
+    assert caption_of(pages).endswith("Clean: “a”. Corrupt: “b”. Answer: “the”. Foil: “a”. Default settings.")
+    assert "one sentence" not in caption_of(pages)
 
 
 def test_no_hover_is_drawn_and_every_part_of_inside_is_named(user, tiny):

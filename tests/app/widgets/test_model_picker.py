@@ -3,6 +3,7 @@ import shutil
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLineEdit
 
+from app.commands.copying import command_line
 from app.shell.settings_dialog import SettingsDialog
 from tests.support.tiny_models import save_tiny
 
@@ -94,7 +95,7 @@ def test_pythias_steps_are_on_the_slider_and_each_is_downloaded_on_request(user,
     user.press(page.picker.banner, "Download")
     user.settle()
     assert page.columns[0].written.ids != trained
-    assert "pythia-70m@step1" in page.command()
+    assert "pythia-70m@step1" in command_line(page.operation())
 
     hub.requests.clear()
     page = user.reopen().open_page("Decoding")

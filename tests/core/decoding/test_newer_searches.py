@@ -20,12 +20,12 @@ import clozelab
 from core.decoding.inspection import compare_step
 from core.decoding.lockstep import lockstep
 from core.decoding.prompts import EncodedPrompt, encode_prompt
-from core.decoding.results import Compared
 from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy, parse_strategy
 from core.decoding.trace import BeamTree, Node
 from core.jobs.errors import ClozelabError
 from core.models.shared import shared_model
+from core.probing.results import Compared
 from core.storage.compute import Compute
 from core.text.backend.loading import load_tokenizer
 from core.text.ngrams import ngrams

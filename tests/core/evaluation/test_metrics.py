@@ -16,7 +16,8 @@ from core.evaluation.metrics.definitions import Judges, Measured
 from core.evaluation.metrics.diversity import self_bleu
 from core.evaluation.metrics.explanations import Explained
 from core.evaluation.metrics.rouge import matching_spans, rouge
-from core.evaluation.ratings.opening import sample
+from core.evaluation.ratings.opening import open_sample
+from core.evaluation.ratings.study import Opened
 from core.evaluation.requests import ExplainRequest, MeasureRequest
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.tiny_models import CONTEXT, SENTENCES
@@ -160,7 +161,7 @@ def test_a_long_text_is_cut_with_a_notice_and_an_unsuitable_model_hides_no_other
 
 @pytest.fixture
 def summaries():
-    whole = value_of(sample())
+    whole = last(open_sample(), Opened).comparison
     outputs = [text for own in whole.outputs.values() for text in own]
     return outputs, [(item.references[0], item.input) for item in whole.items] * 3
 

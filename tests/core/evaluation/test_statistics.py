@@ -66,7 +66,7 @@ def test_the_verdict_follows_the_numbers():
     few = standings(a=[1, 2, 3, np.nan], b=[1, 1, 5, 9])
     assert "Too little data: the systems share 3" in few.verdict
     assert few.intervals == {"chrf": {"a": None, "b": None}}
-    assert [(each.first, each.wins, each.ties, each.losses) for each in few.duels] == [("b", 1, 1, 1)]
+    assert [(each.first, each.wins, each.ties, each.losses) for each in few.pairs] == [("b", 1, 1, 1)]
 
 
 def test_win_rates_on_paper():
@@ -78,8 +78,8 @@ def test_win_rates_on_paper():
     assert {name: each.value for name, each in measured.by_system.items()} == pytest.approx(
         {"a": 1.75 / 3, "b": 0.125, "c": 1}
     )
-    duels = last(StandingsRequest((measured,)).run(), Standings).duels
-    assert [(each.first, each.second, each.wins) for each in duels] == [("c", "a", 1), ("a", "b", 2)]
+    pairs = last(StandingsRequest((measured,)).run(), Standings).pairs
+    assert [(each.first, each.second, each.wins) for each in pairs] == [("c", "a", 1), ("a", "b", 2)]
 
 
 def test_the_most_disputed_item_comes_first_and_little_data_is_called_so():

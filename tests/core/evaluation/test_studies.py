@@ -15,7 +15,7 @@ from core.evaluation.exports import write_ratings
 from core.evaluation.line_files import from_line_files
 from core.evaluation.metrics.overlap import measure_overlap
 from core.evaluation.ratings.blind import in_order_for, prompts
-from core.evaluation.ratings.opening import import_tables, open_latest, open_made, sample
+from core.evaluation.ratings.opening import import_tables, open_latest, open_sample
 from core.evaluation.ratings.sheets import write_sheet
 from core.evaluation.ratings.study import Opened, Study
 from core.evaluation.writing.prompt_sets import PromptSet, read_prompts
@@ -39,7 +39,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def opened():
-    return last(open_made(sample()), Opened)
+    return last(open_sample(), Opened)
 
 
 def rows_of(path):

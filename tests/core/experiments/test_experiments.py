@@ -21,18 +21,18 @@ from core.experiments.kinds import KINDS
 from core.experiments.maps import without_translations
 from core.experiments.requests import CostRequest, ExperimentRequest, MapRequest, look_up, start_over
 from core.experiments.results import Cost, Mapped, StageBegun
-from core.experiments.splitting import Split, some_of, split_data, without_test_text, words_in
+from core.experiments.splitting import Split, split_data, stratified_sample, without_test_text, words_in
 from core.experiments.store import DESIGN, Score, Store, begun_designs
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice
+from core.jobs.events import Control, Notice
 from core.shipping.requests import ExportRequest
 from core.storage.files import write_json
 from core.storage.paths import experiments_folder
 from core.storage.runs import RECORD, Run, stored_runs
+from core.tasks.evaluated import Evaluated
 from core.tasks.mixed import Mixed, for_task
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated
-from core.training.events import Control, StepDone
+from core.training.events import StepDone
 from core.training.finetuning.finetune import prepare
 from core.training.finetuning.mixing import Mixture
 from core.training.recipe import Recipe
@@ -62,8 +62,8 @@ def weights(state):
 def test_no_run_reads_any_test_text(design, kind):
     chosen = design(kind)
     found = run(chosen)
-    assert found.is_complete
-    assert len(found.runs) == len(runs_of(chosen)) == len(stored_runs())
+    assert found.complete
+    assert len(found.states) == len(runs_of(chosen)) == len(stored_runs())
     tested = [" ".join(words_in(each.text)) for split in value_of(split_data(chosen)) for each in split.test]
     assert len(tested) >= 15
     for each in stored_runs():
@@ -72,7 +72,7 @@ def test_no_run_reads_any_test_text(design, kind):
             assert read
             assert not [text for text in tested if text in read]
     assert set(last(CostRequest(ExperimentRequest(chosen)).run(), Cost).seconds) == {
-        key for key, _ in found.runs
+        key for key, _ in found.states
     }
 
 
@@ -95,7 +95,7 @@ def test_frozen_weights_do_not_move_and_the_others_do(design, learner):
         "frozen-embeddings": "bert.embeddings",
         "full-fine-tuning": "-",
     }.items():
-        trained = weights(found.runs[f"{arm}-30", 0])
+        trained = weights(found.states[f"{arm}-30", 0])
         body = [
             name
             for name in trained
@@ -154,10 +154,10 @@ def test_files_of_the_same_sentences_are_split_alike(design):
 def test_every_head_of_a_multi_task_model_is_a_model_that_scores_as_reported(design, tmp_path):
     chosen = design("multi-task", epochs=2.0, learning_rate=3e-3)
     found, test = run(chosen), value_of(split_data(chosen))[2].test
-    list(ExportRequest(str(found.runs["together", 0].folder), tmp_path / "export", "transformers").run())
+    list(ExportRequest(str(found.states["together", 0].folder), tmp_path / "export", "transformers").run())
     file = Path(classes(tmp_path, "test", [(each.text, each.label) for each in test]).train[0])
     scored = last(EvaluateRequest(str(tmp_path / "export/task-3"), file).run(), Evaluated)
-    assert scored.metrics["accuracy"] == found.results["together", "first"].mean
+    assert scored.metrics["accuracy"] == found.scores["together", "first"].mean
     first, second = (
         hf.AutoModelForTokenClassification.from_pretrained(tmp_path / "export" / name)
         for name in ("", "task-2")
@@ -169,7 +169,7 @@ def test_every_head_of_a_multi_task_model_is_a_model_that_scores_as_reported(des
 def test_forgetting_is_the_old_head_on_the_new_body_as_transformers_scores_it(design):
     chosen = design("sequential", epochs=12.0, learning_rate=5e-3)
     found, test = run(chosen), value_of(split_data(chosen))[0].test
-    old, new = (found.runs[key, 0].checkpoint for key in ("a", "a-then-b"))
+    old, new = (found.states[key, 0].checkpoint for key in ("a", "a-then-b"))
     model = hf.AutoModelForSequenceClassification.from_pretrained(old)
     model.bert.load_state_dict(
         hf.AutoModelForTokenClassification.from_pretrained(new).bert.state_dict(), strict=False
@@ -178,7 +178,7 @@ def test_forgetting_is_the_old_head_on_the_new_body_as_transformers_scores_it(de
         [each.text for each in test], padding=True, return_tensors="pt"
     )
     answers = [model.config.id2label[each] for each in model(**inputs).logits.argmax(1).tolist()]
-    assert found.results["A then B", "first"].mean == np.mean(
+    assert found.scores["A then B", "first"].mean == np.mean(
         [answer == each.label for answer, each in zip(answers, test, strict=True)]
     )
 
@@ -191,12 +191,12 @@ def test_a_paused_or_cancelled_experiment_resumes_to_the_same_scores(design, kin
     assert [state.checkpoint is not None for (_, seed), state in whole.runs.items()] == [
         seed == 0 for _, seed in whole.runs
     ]
-    assert not last(start_over(chosen), Findings).results
+    assert not last(start_over(chosen), Findings).scores
     assert not stored_runs()
     control = Control()
     for event in ExperimentRequest(chosen).run(control):
         control.pause |= isinstance(event, StepDone) and event.step == 2
-    assert not event.is_complete
+    assert not event.complete
     job = ExperimentRequest(chosen).run()
     next(event for event in job if isinstance(event, StageBegun) and event.seed == 1)
     next(event for event in job if isinstance(event, StepDone))
@@ -250,7 +250,7 @@ def test_changed_data_is_not_mixed_with_earlier_scores(design):
         with pytest.raises(ClozelabError, match=r"data has changed .*first\.tsv"):
             list(job)
     Path(chosen.datasets[0].train[0]).unlink()
-    assert run(chosen).is_complete
+    assert run(chosen).complete
 
 
 def test_only_an_experiment_that_was_started_counts_as_begun(design):
@@ -307,7 +307,7 @@ def test_the_map_shows_no_text_beside_its_translation():
 @given(st.lists(st.sampled_from("aabc"), min_size=3, max_size=40), st.integers(0, 9))
 def test_amounts_are_nested_and_have_every_class(labels, seed):
     examples = [Example(str(index), label) for index, label in enumerate(labels)]
-    few, more = (some_of(examples, amount, seed, by_class=True) for amount in (3, 20))
+    few, more = (stratified_sample(examples, amount, seed, by_class=True) for amount in (3, 20))
     assert (few, len(set(more))) == (more[:3], min(20, len(labels)))
     assert {each.label for each in few} == set(labels)
 
@@ -387,7 +387,7 @@ def test_an_experiment_of_format_1():
     stored = read_design(file)
     assert Store(stored).folder == file.parent
     found = review(stored)
-    assert (found.is_complete, found.results[MAJORITY, "German"].mean) == (True, 0.25)
+    assert (found.complete, found.scores[MAJORITY, "German"].mean) == (True, 0.25)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -225,7 +225,7 @@ def test_bart_fills_a_span_as_its_decoder_would_write_it(tiny):
         return float(rows[range(len(before), written.shape[1]), [*span, stop]].sum())
 
     passage = Passage("The [MASK] sat on the [MASK].")
-    first, second = list(fill_mask(model._loaded, passage, 3, ["cat"]))[-1].masks
+    first, second = list(fill_mask(model._loaded, passage, 3, ["cat"]))[-1].per_mask
     for each in first.predictions:
         assert each.log_probability == pytest.approx(score([0, *left], each.ids, middle[0]), abs=1e-3)
     cat = score([0, *left], tokenizer.ids(" cat"), middle[0])

@@ -138,4 +138,4 @@ def test_damaged_weights_are_not_measured(tmp_path):
 def test_a_preset_that_suffers_is_not_made_compact_and_says_why(needs_float16, hub, tiny, pack_all):
     hub.offer("EleutherAI/pythia-70m", tiny("gpt_neox"))
     with pytest.warns(clozelab.ClozelabWarning, match="runs as fast, not compact: in 8 bits"):
-        assert clozelab.load("pythia-70m", precision="compact")._loaded.width == "fast"
+        assert clozelab.load("pythia-70m", precision="compact")._loaded.precision == "fast"

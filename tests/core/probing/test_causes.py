@@ -210,7 +210,7 @@ def test_a_decoder_reads_the_line_break_before_its_prediction(tiny, text):
     reference = Reference("gpt2", tiny("gpt2"))
     ids = [reference.model.config.bos_token_id, *reference.backend.encode("it is\n").ids]
     model = value_of(shared_model(str(tiny("gpt2")), Compute("cpu")))
-    assert value_of(read_prompt(model, text)).question.ids == tuple(ids)
+    assert value_of(read_prompt(model, text)).prediction_site.ids == tuple(ids)
 
 
 def test_patching_names_its_tokens_and_takes_a_sentinel_for_a_mask(tiny):
@@ -336,7 +336,7 @@ def test_a_decoder_fills_masks_and_scores_candidates_from_the_left(tiny):
         return plain.log_likelihood(reference.model, reference.backend, text)
 
     passage = Passage("it is [MASK] left").hiding((3, 5))
-    hidden, typed = last(FillMaskRequest(folder, passage, candidates=("quokka",)).run(), MasksFilled).masks
+    hidden, typed = last(FillMaskRequest(folder, passage, candidates=("quokka",)).run(), MasksFilled).per_mask
     assert hidden.original.log_probability == pytest.approx(score("it is") - score("it"), abs=1e-3)
     assert typed.candidates[0].log_probability == pytest.approx(
         score("it is quokka") - score("it is"), abs=1e-3
@@ -345,7 +345,7 @@ def test_a_decoder_fills_masks_and_scores_candidates_from_the_left(tiny):
     greedy = reference.model.generate(
         reference.arguments(two.text)[0]["input_ids"], max_new_tokens=2, min_new_tokens=2
     )
-    masks = last(FillMaskRequest(folder, two).run(), MasksFilled).masks
+    masks = last(FillMaskRequest(folder, two).run(), MasksFilled).per_mask
     assert [each.predictions[0].ids[0] for each in masks] == greedy[0, -2:].tolist()
     best = last(FillMaskRequest(folder, two, joint=True).run(), JointlyFilled).fillings[0]
     assert best.log_probability >= sum(each.predictions[0].log_probability for each in masks) - 1e-4

@@ -20,7 +20,7 @@ def masks(model, text, hidden=(), **settings):
     return last(
         FillMaskRequest(str(model), Passage(text).hiding(*hidden), compute=Compute("cpu"), **settings).run(),
         MasksFilled,
-    ).masks
+    ).per_mask
 
 
 def reference_log_probabilities(reference, ids, position):
@@ -125,7 +125,7 @@ def test_candidates_are_tokenized_in_context_and_every_piece_is_scored(tiny, fam
 def test_a_mask_beyond_the_context_gets_a_window(tiny):
     text = "[MASK] " + "the " * 150 + "a [MASK] of"
     events = list(FillMaskRequest(str(tiny("bert")), Passage(text), compute=Compute("cpu")).run())
-    first, second = last(events, MasksFilled).masks
+    first, second = last(events, MasksFilled).per_mask
     assert "window" in notices(events)
     assert len(last(events, MasksFilled).cloze.tokens) > CONTEXT
     for mask, window in ((first, "[MASK] " + "the " * 61), (second, "the " * 59 + "a [MASK] of")):

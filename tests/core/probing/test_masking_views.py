@@ -89,7 +89,7 @@ def test_one_side_knows_nothing_of_the_other(tiny, family):
     def sides(text):
         masks = last(
             asking.SidesRequest(str(tiny(family)), Passage(text), top=2).run(), found.SidesCompared
-        ).masks
+        ).per_mask
         return [[(each.ids, round(each.log_probability, 4)) for each in mask.predictions] for mask in masks]
 
     base, other_right, other_left = (
@@ -132,7 +132,7 @@ def test_t5_fills_spans_in_order_with_the_references_probabilities(tiny, family)
 
     one, two = last(
         asking.FillMaskRequest(name, passage, top=3, candidates=("old dog",)).run(), found.MasksFilled
-    ).masks
+    ).per_mask
     assert (one.original.label, two.original) == ("saw the", None)
     for mask, before in ((one, [first]), (two, [first, *one.predictions[0].ids, second])):
         scored = [(each.ids, each.log_probability) for each in (*mask.predictions, mask.original) if each]
@@ -161,7 +161,7 @@ def test_t5_says_when_it_runs_out_of_sentinels(tiny):
 def test_real_t5_fills_a_span_of_several_words(real):
     real("t5-small")
     request = asking.FillMaskRequest("t5-small", Passage("The [MASK] is the head of the government."), top=10)
-    (mask,) = last(request.run(), found.MasksFilled).masks
+    (mask,) = last(request.run(), found.MasksFilled).per_mask
     assert {len(each.label.split()) for each in mask.predictions} >= {1, 2}
 
 
@@ -187,7 +187,7 @@ def test_occlusion_and_gradients_against_the_reference(bert):
     result = last(InfluenceRequest(name, passage, target=target).run(), Influence)
     ids, position = wrapped(tokenizer, passage.text), 1 + len(tokenizer.ids("the zebras"))
     ids[position] = tokenizer.mask_id
-    assert [word.text for word in result.words] == ["the", "zebras", "[MASK]", "a", "train"]
+    assert [word.text for word in result.inputs] == ["the", "zebras", "[MASK]", "a", "train"]
 
     def score(hidden):
         shown = [tokenizer.mask_id if index in hidden else token for index, token in enumerate(ids)]
@@ -203,7 +203,7 @@ def test_occlusion_and_gradients_against_the_reference(bert):
     )
     reference(inputs_embeds=path)[0][:, position].log_softmax(-1)[:, target].sum().backward()
     shares = (path.grad.mean(0) * (actual - bare).detach()).sum(-1)
-    for word, drop, share in zip(result.words, result.occlusion, result.gradients, strict=True):
+    for word, drop, share in zip(result.inputs, result.occlusion, result.gradients, strict=True):
         if word.positions:
             assert drop == pytest.approx(score(()) - score(word.positions), abs=1e-3)
             assert share == pytest.approx(float(shares[list(word.positions)].sum()), abs=0.01)
@@ -227,7 +227,7 @@ def test_gradients_add_up_on_real_models(real, name, record_property):
     total = sum(filter(None, result.gradients))
     record_property("sum, change, points", (round(total, 3), round(float(change), 3), result.evaluations))
     assert total == pytest.approx(float(change), rel=0.01)
-    assert max(zip(result.occlusion[:5], result.words, strict=False))[1].text in ("capital", "France")
+    assert max(zip(result.occlusion[:5], result.inputs, strict=False))[1].text in ("capital", "France")
 
 
 def test_the_prediction_after_each_layer(bert):
@@ -238,13 +238,13 @@ def test_the_prediction_after_each_layer(bert):
     with torch.no_grad():
         states = reference(torch.tensor([ids]), output_hidden_states=True).hidden_states
         rows = [reference.cls.predictions(state)[0, 2].softmax(-1) for state in states]
-    assert [[each.ids[0] for each in layer] for layer in result.layers] == [
+    assert [[each.ids[0] for each in layer] for layer in result.per_layer] == [
         row.topk(3).indices.tolist() for row in rows
     ]
     assert [each.probability for each in result.original] == pytest.approx(
         [float(row[hidden]) for row in rows], rel=1e-3
     )
-    assert result.winner[-1].rank == 1
+    assert result.of_winner[-1].rank == 1
 
 
 def test_a_pair_has_segments_and_the_references_is_next(bert):
@@ -257,7 +257,7 @@ def test_a_pair_has_segments_and_the_references_is_next(bert):
         output = reference(torch.tensor([ids]), token_type_ids=torch.tensor([segments]))
     is_next = last(asking.NextSentenceRequest(name, passage).run(), found.NextSentence).is_next
     assert is_next == pytest.approx(float(output.seq_relationship_logits.softmax(-1)[0, 0]), abs=1e-5)
-    (mask,) = last(asking.FillMaskRequest(name, passage).run(), found.MasksFilled).masks
+    (mask,) = last(asking.FillMaskRequest(name, passage).run(), found.MasksFilled).per_mask
     expected = masked_scores(reference, ids, ids.index(4), segments).max()
     assert mask.predictions[0].log_probability == pytest.approx(float(expected), abs=1e-4)
 
@@ -294,7 +294,7 @@ def test_a_view_that_cannot_be_offered_says_why(tiny, family, view, why):
     ("view", "answer"),
     [
         (InfluenceRequest, lambda events: last(events, Influence).gradients),
-        (LayersRequest, lambda events: last(events, LayersRead).winner),
+        (LayersRequest, lambda events: last(events, LayersRead).of_winner),
         (asking.SidesRequest, lambda events: last(events, found.SidesCompared).masks[0].predictions),
     ],
 )

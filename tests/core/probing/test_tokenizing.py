@@ -116,7 +116,7 @@ def test_steps_worked_on_paper(real):
 def test_a_word_dictionary_has_only_whole_words(tiny):
     text = "Thé zebras, the 😀"
     result = last(asking.TokenizeRequest(str(tiny("bert")), text, whole_words=True).run(), results.Tokenized)
-    assert [(each.label, text[each.start : each.end]) for each in result.tokens] == [
+    assert [(each.label, text[each.start : each.end]) for each in result.encoded] == [
         ("the", "Thé"),
         ("[UNK]", "zebras"),
         (",", ","),
@@ -178,8 +178,8 @@ def test_a_saved_tokenizer_is_listed_and_loads_in_the_reference(scheme):
     assert [entry.title for entry in listed.tokenizers.entries if not entry.repo] == ["<mine>/1"] * 2
     assert str(folder) not in listed.models.on_disk
 
-    tokens = last(asking.TokenizeRequest(str(folder), text).run(), results.Tokenized).tokens
-    assert tokens == last(asking.TrialRequest(vocabulary, 500, text).run(), results.Tokenized).tokens
+    tokens = last(asking.TokenizeRequest(str(folder), text).run(), results.Tokenized).encoded
+    assert tokens == last(asking.TrialRequest(vocabulary, 500, text).run(), results.Tokenized).encoded
     reference = hf.AutoTokenizer.from_pretrained(folder)
     assert reference(text).input_ids == [2, *(token.id for token in tokens), 3]
     assert (len(reference), reference.mask_token_id) == (500, 4)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from core.jobs.events import Control
 from core.models.checkpoints import read_config
 from core.storage.runs import Run
-from core.training.events import Control, StepDone
+from core.training.events import StepDone
 from core.training.requests import FinetuneRequest, ResumeRequest
 from tests.support.public_interface import FAMILY_OF_TASK, PAUSED_RUNS, resume_shapes, state_shapes
 

@@ -13,6 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from core.data.corpora.documents import Source
+from core.jobs.events import Control
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.classification.task import Classification
@@ -20,7 +21,7 @@ from core.tasks.objectives.pretraining import PassageItems
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
 from core.training import stepping
-from core.training.events import Control, RunStarted, StepDone, Trained
+from core.training.events import RunStarted, StepDone, Trained
 from core.training.finetuning import finetune
 from core.training.pretraining import pretrain
 from core.training.pretraining.requests import PretrainRequest

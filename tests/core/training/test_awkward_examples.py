@@ -1,7 +1,7 @@
 import pytest
 
+from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated
 from core.training.events import Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest

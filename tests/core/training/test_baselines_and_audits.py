@@ -27,8 +27,8 @@ from core.jobs.events import Progress
 from core.storage.corrections import Corrections
 from core.storage.files import checksum
 from core.storage.runs import Run
+from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated
 from core.training.model_card import model_card
 from core.training.requests import BaselinesRequest, FinetuneRequest
 from tests.support.jobs import last, value_of
@@ -146,9 +146,9 @@ def test_the_verdict_on_more_labels_follows_its_interval(gain, said):
 
 def test_the_gain_has_an_interval_around_it(learner, colours):
     request = FinetuneRequest(str(learner), colours, (colours,))
-    baselines = last(BaselinesRequest(request, shots=4).run(), Baselines)
+    baselines = last(BaselinesRequest(**vars(request), shots=4).run(), Baselines)
     half, whole = baselines.curve[-2:]
-    assert whole.score == baselines.scored[-1].score
+    assert whole.score == baselines.baselines[-1].score
     assert baselines.gain[0] <= whole.score - half.score <= baselines.gain[1]
 
 

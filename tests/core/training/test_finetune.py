@@ -10,16 +10,18 @@ from core.data.examples import Example
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Control
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification.task import Classification
+from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest, TryRequest
-from core.tasks.results import Evaluated, Tried
+from core.tasks.results import Tried
 from core.tasks.shared.encoding import encode_examples
 from core.text.backend.loading import load_tokenizer
-from core.training.events import Control, StepDone, Trained, Validated
+from core.training.events import StepDone, Trained, Validated
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
 from tests.support.jobs import finish, last, notices, of_kind, value_of

@@ -279,19 +279,21 @@ def test_predictions_keep_every_cell_or_say_why_not(learner, colours, file, tmp_
 
 
 def test_many_labels_get_more_and_larger_steps_but_a_released_run_keeps_its_own(learner, file):
-    from core.training.events import Control, RunStarted
+    from core.jobs.events import Control
+    from core.training.events import RunStarted
     from core.training.requests import FinetuneRequest, ResumeRequest
 
     path = file("many.jsonl", [{"text": f"{n} {k}", "label": f"c{k}"} for k in range(40) for n in range(6)])
     plans = []
-    for defaults in (1, 2):
-        events = FinetuneRequest(str(learner), path, defaults=defaults).run(Control(pause=True))
+    explicit = ("fits_recipe", "calibrates", "compares")
+    for is_on in (False, True):
+        events = FinetuneRequest(str(learner), path, **dict.fromkeys(explicit, is_on)).run(
+            Control(pause=True)
+        )
         started = next(each for each in list(events) if isinstance(each, RunStarted))
         run = Run.open(started.folder)
-        if defaults == 1:  # as the release wrote it
-            run.update(
-                request={key: value for key, value in run.record["request"].items() if key != "defaults"}
-            )
+        as_released = {key: value for key, value in run.record["request"].items() if key not in explicit}
+        run.update(request=as_released | ({"defaults": 2} if is_on else {}))
         again = list(ResumeRequest(run.folder).run(Control(pause=True)))
         assert next(each for each in again if isinstance(each, RunStarted)).plan == started.plan
         plans.append((started.plan.steps, started.plan.learning_rate, started.plan.head_factor))

@@ -11,7 +11,7 @@ import transformers as hf
 
 from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Progress
+from core.jobs.events import Control, Progress
 from core.models.checkpoints import Checkpoint
 from core.models.new.shapes import SIZES, Shape
 from core.shipping.requests import ExportRequest
@@ -19,7 +19,7 @@ from core.storage.paths import corpora_folder
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.text.corpus_cache import NewTokenizer, tokenize_corpus
-from core.training.events import Control, StepDone, Trained
+from core.training.events import StepDone, Trained
 from core.training.library import RunsListed, list_runs
 from core.training.muon import orthogonalised
 from core.training.pretraining.requests import EstimateRequest, PretrainRequest

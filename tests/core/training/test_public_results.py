@@ -14,9 +14,9 @@ from torchmetrics.functional.text import squad
 from core.data.examples import UNKNOWN
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
+from core.tasks.evaluated import Evaluated
 from core.tasks.registry import TASKS
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated
 from core.training.events import Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest

@@ -10,14 +10,15 @@ import pytest
 
 from core.data.options import ReadOptions
 from core.jobs.errors import ClozelabError, expected_message
+from core.jobs.events import Control
 from core.models.checkpoints import read_config
 from core.storage.compute import Compute
 from core.storage.runs import Run, stored_runs
 from core.tasks.classification.task import Classification
+from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest
-from core.tasks.results import Evaluated
 from core.training import library
-from core.training.events import Control, Paused, StepDone, Trained
+from core.training.events import Paused, StepDone, Trained
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ResumeRequest
 from tests.support.jobs import last, notices

@@ -10,12 +10,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from core.data.corpora.documents import Source
+from core.jobs.events import Control
 from core.nn import devices
 from core.storage.compute import Compute
 from core.storage.runs import Run
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
-from core.training.events import Control, RunStarted, StepDone, Trained
+from core.training.events import RunStarted, StepDone, Trained
 from core.training.pretraining.requests import PretrainRequest
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, MultitaskRequest, ResumeRequest

@@ -22,10 +22,11 @@ from core.models.shared import shared_model
 from core.shipping.requests import ExportRequest
 from core.storage.compute import Compute
 from core.storage.runs import Run
+from core.tasks.evaluated import Evaluated
 from core.tasks.qa.task import Answering
 from core.tasks.registry import TASKS
 from core.tasks.requests import EvaluateRequest, PredictRequest, TryRequest
-from core.tasks.results import Evaluated, Tried
+from core.tasks.results import Tried
 from core.tasks.task import Options, trained_task
 from core.training.events import Forecast, StepDone, Trained
 from core.training.recipe import Recipe

@@ -13,7 +13,7 @@ from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
-from core.audit.correcting import changes_in, corrections_of, save_corrected
+from core.audit.correcting import SaveCorrectedRequest, changes_in, corrections_of
 from core.audit.requests import AuditRequest, MapRequest
 from core.audit.results import AUDITED_TASKS, NEAR, Audited, Mapped
 from core.data.files.writing import TABLE_FILES
@@ -79,7 +79,9 @@ class AuditView(LiveView):
             wanted = "This is for classes, or several labels."
         else:
             wanted = (
-                AuditRequest(split) if split.model else "This needs a sentence model. Download one above."
+                AuditRequest(**vars(split))
+                if split.model
+                else "This needs a sentence model. Download one above."
             )
         if wanted != self.asked and self.audited:  # no key may decide on the rows of another file
             self.audited = self.map.audited = None
@@ -95,10 +97,10 @@ class AuditView(LiveView):
             self.results.show_hint("The earlier corrections cannot be read: see the message above.")
             return
         self.audited = self.map.audited = event
-        self.suspects.show_suspects(event, self._corrections, event.suspects)
+        self.suspects.show_suspects(event, self._corrections, event.ranking)
         found = [
-            *(("Leak", each) for each in event.leaks),
-            *(("In the file", each) for each in event.duplicates),
+            *(("Leak", each) for each in event.across_split),
+            *(("In the file", each) for each in event.in_file),
         ]
 
         def cells(at: int) -> Sequence[str]:
@@ -115,7 +117,7 @@ class AuditView(LiveView):
     def _show_region(self, places: Sequence[int]) -> None:
         if self.audited and self._corrections:
             inside = set(places)
-            chosen = [each for each in self.audited.suspects if each.place in inside]
+            chosen = [each for each in self.audited.ranking if each.place in inside]
             self.map.review.show_suspects(self.audited, self._corrections, chosen)
             self._describe()
 
@@ -125,7 +127,7 @@ class AuditView(LiveView):
         changed = len(changes_in(self.audited.data, self._corrections))
         said = f"Saved: {changed:,} corrected, {len(self._corrections.labels) - changed:,} accepted."
         if self._parts.currentWidget() is self.duplicates:
-            leaks, duplicates = counted(len(self.audited.leaks), "leak"), len(self.audited.duplicates)
+            leaks, duplicates = counted(len(self.audited.across_split), "leak"), len(self.audited.in_file)
             said = f"Cosine {NEAR} or more: {leaks} into validation, and {duplicates:,} in the file."
         elif self._parts.currentWidget() is self.map:
             count = len(self.map.review.suspects)
@@ -141,4 +143,4 @@ class AuditView(LiveView):
         if path := ask_where_to_save(
             self, "Save a corrected copy", str(data.path.with_name(name)), TABLE_FILES
         ):
-            self._saving.start(save_corrected(data, changes_in(data, self._corrections), path))
+            self._saving.start(SaveCorrectedRequest(data, changes_in(data, self._corrections), path))

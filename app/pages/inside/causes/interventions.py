@@ -1,14 +1,20 @@
 """The views that change a model's activations, and do not only watch them."""
 
+from dataclasses import replace
+
 from app.pages.inside.causes.patching import PatchingView
 from app.pages.inside.causes.switch_off import SwitchOffView
 from app.pages.inside.causes.which_heads import WhichHeadsView
-from app.widgets.export.command_lines import command_line
+from app.widgets.forms.set_sources import as_files
 from app.widgets.live_view import Tabs
 from app.widgets.page import Page
 from app.widgets.state import Fields, Value
 from core.data.probe_sets.items import MASKS
+from core.interpret.causes.requests import PatchRequest, SwitchOffRequest
+from core.interpret.requests import LayersRequest
 from core.jobs.errors import ClozelabError
+from core.jobs.requests import Operation
+from core.probing.passage import Passage
 
 
 class Interventions(Tabs):
@@ -33,25 +39,21 @@ class Interventions(Tabs):
         return self.which_heads.fields() | {
             "switched_off": Value(switches.stored, switches.restore),
             "prediction_text": self.switch_off.text,
-            "clean": patching.clean,
-            "corrupt": patching.corrupt,
-            "answer": patching.answer,
-            "foil": patching.foil,
-            "site": patching.site,
+            **patching.controls.boxes,
             "intervention": self.field,
         }
 
-    def command(self) -> list[str]:
-        page = self._page
-        model, ablate = {"model": page.chosen_model()}, {"ablate": list(map(str, page.off))}
-        if self.current is self.which_heads:
-            options, files = self.which_heads.command_arguments()
-            return command_line("rank-heads", model | options | ablate, page.compute, *files)
-        if self.current is self.patching:
-            if isinstance(why := self.patching.request(), str):
-                raise ClozelabError(why)
-            return command_line("patch", model | self.patching.options() | ablate, page.compute)
-        if not MASKS.search(text := self.switch_off.text.text()):
-            raise ClozelabError("The command needs a text with a mask.")
-        # Its last layer is the prediction, for every kind of model.
-        return command_line("lens", model | {"top": 10} | ablate, page.compute, text)
+    def operation(self) -> Operation:
+        shown = next(iter(self._page.shown_requests()), None)
+        if self.current is self.which_heads and (
+            asked := self.which_heads.answered_request or self.which_heads.request()
+        ):
+            return replace(asked, source=as_files(asked.source))
+        if isinstance(shown, SwitchOffRequest):
+            if not MASKS.search(shown.text):
+                raise ClozelabError("The command needs a text with a mask.")
+            # Its last layer is the prediction, for every kind of model.
+            return LayersRequest(shown.model, Passage(shown.text), shown.compute, shown.ablate, top=10)
+        if not isinstance(shown, PatchRequest):
+            raise ClozelabError("There is no result yet.")
+        return shown

@@ -1,13 +1,12 @@
 """Activation patching, from a clean and a corrupted text."""
 
-from typing import Any
-
 from PySide6.QtWidgets import QGridLayout
 
 from app.pages.inside.causes.maps import EffectsCard
 from app.widgets.cards import Card, shares
-from app.widgets.controls import IdChoice, label, line_edit
+from app.widgets.controls import label
 from app.widgets.live_view import LiveView
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
@@ -28,25 +27,13 @@ _HOW = (
 
 class PatchingView(LiveView):
     def __init__(self, page: Page) -> None:
-        self.clean = line_edit(
-            "Clean",
-            "A text that leads to the answer",
-            _EXAMPLE.format("John"),
-            f"The prediction is at its {MASK}, or else the next token.",
+        self.controls = controls = Controls(PatchRequest)
+        self.clean, self.corrupt = (
+            controls.line("clean", _EXAMPLE.format("John")),
+            controls.line("corrupt", _EXAMPLE.format("Mary")),
         )
-        self.corrupt = line_edit(
-            "Corrupted",
-            "A text that does not",
-            _EXAMPLE.format("Mary"),
-            "It must have as many tokens as the clean one.",
-        )
-        self.answer = line_edit(
-            "Answer", "", "Mary", "The right word after the clean text. It must be one token."
-        )
-        self.foil = line_edit("Foil", "", "John", "The wrong word that the answer is set against.")
-        self.site = IdChoice(
-            "Patch", _SITES, "A head is patched at every position; the others, one position at a time."
-        )
+        self.answer, self.foil = controls.line("answer", "Mary"), controls.line("foil", "John")
+        self.site = controls.menu("site", _SITES)
         form = QGridLayout()
         places = {
             self.clean: (0, 0),
@@ -70,34 +57,26 @@ class PatchingView(LiveView):
         self.summary = label(role="small", wrap=True)
         side = Card(self.table, self.summary, stretch=self.table)
         super().__init__(page, shares((self.effects, 3), (side, 1)), form)
-        boxes = self.clean, self.corrupt, self.answer, self.foil
         for signal in (
-            *(box.textChanged for box in boxes),
-            self.site.currentIndexChanged,
+            *controls.signals,
             page.picker.changed,
             page.context.switches.changed,
         ):
             signal.connect(self.refresh)
 
-    def options(self) -> dict[str, Any]:
-        boxes = {"clean": self.clean, "corrupt": self.corrupt, "answer": self.answer, "foil": self.foil}
-        return {name: box.text() for name, box in boxes.items()} | {"site": self.site.currentData()}
-
     def request(self) -> PatchRequest | str:
         if self.page.picker.model is None:
             return "This appears once there is a model."
-        if not all(map(str.strip, self.options().values())):
+        if not all(map(str.strip, self.controls.read().values())):
             return "Type both texts, the answer and the foil above."
         return PatchRequest(
-            self.page.picker.model, **self.options(), compute=self.page.compute, ablate=self.page.off
+            self.page.picker.model, **self.controls.read(), compute=self.page.compute, ablate=self.page.off
         )
 
     def show_result(self, event: Event) -> None:
         assert isinstance(event, Patched)
         of_heads = event.site == "heads"
-        self.effects.title.setText(
-            f"Patching {_SITES[event.site]}: “{event.tokens[0]}” against “{event.tokens[1]}”"
-        )
+        self.effects.title.setText(f"Patching {_SITES[event.site]}: “{event.answer}” against “{event.foil}”")
         self.effects.show_maps(event.maps, self.page.picker.name, of_heads=of_heads)
         cells = sorted(ranked_cells(event.maps, of_heads=of_heads), key=lambda cell: -abs(cell[1]))
         names = "Head" if of_heads else "Place", "Effect"

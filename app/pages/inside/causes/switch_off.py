@@ -9,13 +9,14 @@ from PySide6.QtWidgets import QBoxLayout
 from app.pages.inside.causes.maps import MapsCard, layer_numbers
 from app.widgets.cards import Card, scrolling, shares
 from app.widgets.controls import ElidedLabel, line_edit, named
-from app.widgets.live_view import LiveView, Request
+from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.heat_map import Cell, Matrix
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from core.interpret.causes.requests import SwitchOffRequest
 from core.interpret.causes.results import Guess, SwitchedOff
 from core.jobs.events import Event
+from core.jobs.requests import Request
 from core.jobs.wording import percent
 from core.models.units import Unit, covering, without
 from core.probing.passage import MASK

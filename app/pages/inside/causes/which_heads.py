@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -11,7 +12,6 @@ from app.pages.inside.causes.maps import EffectsCard
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import (
     ElidedLabel,
-    IdChoice,
     as_caption,
     button,
     column,
@@ -21,16 +21,10 @@ from app.widgets.controls import (
     named,
     row,
     shortened,
-    whole_number,
 )
 from app.widgets.forms.file_dialogs import ask_for_files
-from app.widgets.forms.set_sources import (
-    source_arguments,
-    source_of,
-    source_title,
-    starter_set,
-    stored_source,
-)
+from app.widgets.forms.set_sources import source_of, source_title, starter_set, stored_source
+from app.widgets.option_controls import Controls
 from app.widgets.page import Page
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
@@ -38,9 +32,8 @@ from app.widgets.progress import describe
 from app.widgets.state import Fields, Value
 from core.data.probe_sets.items import SetSource
 from core.interpret.causes.requests import RankHeadsRequest
-from core.interpret.causes.results import CONTROLS, MOST_ITEMS, HeadsRanked
+from core.interpret.causes.results import CONTROLS, HeadsRanked
 from core.interpret.causes.wording import MARGINS, describe_ranking
-from core.jobs.errors import MAX_SEED
 from core.jobs.events import Event, Progress
 from core.jobs.wording import counted
 from core.models.sources.catalogue import model_title
@@ -68,14 +61,9 @@ class WhichHeadsView(QWidget):
         self.ranked: HeadsRanked | None = None
         sets = [("Starter set", lambda: self.open(starter_set())), ("Open files…", self._ask_for_files)]
         self.set_button = menu_button("Test set", sets, "Or send one from the Probe page, under More.")
-        self.items = whole_number(
-            "Items", 2, MOST_ITEMS, 40, "At most this many are drawn. The time grows with it."
-        )
-        self.heads = whole_number("Heads", 1, 999, 5, "How many of the most harmful heads are chosen.")
-        self.fill = IdChoice(
-            "Set to", {"zero": "zero", "mean": "their mean"}, "What a removed head puts out."
-        )
-        self.seed = whole_number("Seed", 0, MAX_SEED, 0, "It draws the halves and the random heads.")
+        self._controls = controls = Controls(RankHeadsRequest)
+        self.items, self.heads, self.seed = map(controls.whole, ("items", "heads", "seed"))
+        self.fill = controls.menu("ablation", {"zero": "zero", "mean": "their mean"})
         self.seed.setMaximumWidth(80)
         self.status, self.run_button = (
             ElidedLabel(role="small"),
@@ -91,15 +79,13 @@ class WhichHeadsView(QWidget):
         )
         test = Card(self.plot, self.verdict, row(self.switch_button, None), stretch=self.plot)
         self.results = Results(holder(shares((self.effects, 3), (test, 2))), _HINT)
-        controls = (named(each) for each in (self.items, self.heads, self.fill, self.seed))
-        tools = row(self.set_button, *controls, self.status, self.run_button, stretch=self.status, spacing=12)
+        boxes = map(named, (self.items, self.heads, self.fill, self.seed))
+        tools = row(self.set_button, *boxes, self.status, self.run_button, stretch=self.status, spacing=12)
         self.setLayout(column(tools, self.results, stretch=self.results))
         self.job = page.slot(Lane.LONG)
         self.job.received.connect(self._on_event)
-        boxes = (each.valueChanged for each in (self.items, self.heads, self.seed))
         for signal in (
-            *boxes,
-            self.fill.currentIndexChanged,
+            *controls.signals,
             page.picker.changed,
             page.context.settings_changed,
             page.context.switches.changed,
@@ -128,12 +114,6 @@ class WhichHeadsView(QWidget):
             "seed": self.seed,
         }
 
-    def command_arguments(self) -> tuple[dict[str, object], list[str]]:
-        reading, files = source_arguments(self.source)
-        own = {"heads": self.heads.value(), "items": self.items.value(), "ablation": self.fill.currentData()}
-        scoring = None if self._scoring == SCORINGS[0] else self._scoring
-        return own | {"seed": self.seed.value(), "scoring": scoring} | reading, files
-
     def open(self, source: SetSource) -> None:
         self.source = source
         self._refresh()
@@ -145,25 +125,29 @@ class WhichHeadsView(QWidget):
     def _ask_for_files(self) -> None:
         self.open_files(ask_for_files(self, "Minimal pairs, cloze items or sentences"))
 
-    def _request(self) -> RankHeadsRequest | None:
+    def request(self) -> RankHeadsRequest | None:
         if (model := self._page.picker.model) is None:
             return None
-        heads, items, seed = (box.value() for box in (self.heads, self.items, self.seed))
-        fill = self.fill.currentData()
-        return RankHeadsRequest(
-            model, self.source, heads, items, fill, self._scoring, seed, self._page.compute, self._page.off
-        )
+        settings: dict[str, Any] = self._controls.read() | {
+            "compute": self._page.compute,
+            "ablate": self._page.off,
+        }
+        return RankHeadsRequest(model, self.source, scoring=self._scoring, **settings)
+
+    @property
+    def answered_request(self) -> RankHeadsRequest | None:
+        return self._asked if self.ranked else None
 
     def run(self) -> bool:
-        self._asked, self._model, self.ranked = self._request(), self._page.picker.name, None
+        self._asked, self._model, self.ranked = self.request(), self._page.picker.name, None
         if self._asked:
-            self.job.start(self._asked.run())
+            self.job.start(self._asked)
             self.results.show_hint("Starting, after any other long work that is under way…")
         self._refresh()
         return self._asked is not None
 
     def _stops(self) -> bool:
-        return self.job.busy and self._asked == self._request()
+        return self.job.busy and self._asked == self.request()
 
     def _run_or_stop(self) -> None:
         (self.job.cancel if self._stops() else self.run)()
@@ -171,8 +155,8 @@ class WhichHeadsView(QWidget):
     def _refresh(self) -> None:
         self.set_button.setText(as_caption(shortened(self, source_title(self.source), 170)))
         self.run_button.setText("Stop" if self._stops() else "Run")
-        self.run_button.setEnabled(self._request() is not None)
-        if self._asked and self._asked != self._request():
+        self.run_button.setEnabled(self.request() is not None)
+        if self._asked and self._asked != self.request():
             self.status.setText("Changed: press Run")
         elif self.job.progress:
             self.status.setText(describe(self.job.progress))
@@ -215,4 +199,4 @@ class WhichHeadsView(QWidget):
     def _switch_off(self) -> None:
         if self.ranked:
             switches = self._page.context.switches
-            switches.set_off(self._model, (*switches.off(self._model), *self.ranked.chosen))
+            switches.set_off(self._model, (*switches.off(self._model), *self.ranked.units))

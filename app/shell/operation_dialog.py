@@ -1,0 +1,153 @@
+"""A form for any operation, made from its options. So an operation needs no view to be used in the window."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialog, QMenu, QWidget
+
+from app.commands.copying import command_line
+from app.engine.context import Context
+from app.engine.lanes import Failure, Lane
+from app.widgets.cards import Results, scrolling, shares
+from app.widgets.controls import ElidedLabel, button, column, described, empty_menu, holder, label, row
+from app.widgets.export import quoting
+from app.widgets.forms.model_picker import ModelPicker
+from app.widgets.forms.parts import form
+from app.widgets.notice_bar import NoticeBar
+from app.widgets.option_controls import Controls
+from app.widgets.progress import describe
+from app.widgets.table_view import TableView
+from app.widgets.theme import theme
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Event, Unavailable
+from core.jobs.options import REQUIRED, from_arguments, parameters_of
+from core.jobs.requests import Operation, Result, TrainingRequest
+from core.jobs.tables import cell_text, column_names
+from core.models.sources.catalogue import Need
+from core.operations import OPERATIONS
+from core.storage.compute import Compute
+
+
+def offer_operations(context: Context, parent: QWidget, menu: QMenu) -> None:
+    """Training is left to its pages, which keep a queue and draw the curves."""
+    empty_menu(menu)
+    for name, operation in sorted(OPERATIONS.items()):
+        if not issubclass(operation, TrainingRequest):
+            title = name.replace("_", " ").capitalize()
+            menu.addAction(f"{title}…", partial(_open, context, title, operation, parent))
+
+
+def _open(context: Context, title: str, operation: type[Operation], parent: QWidget) -> None:
+    OperationDialog(context, title, operation, parent).open()
+
+
+class OperationDialog(QDialog):
+    def __init__(self, context: Context, title: str, operation: type[Operation], parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self._context, self._operation, self.controls = context, operation, Controls(operation)
+        self.pickers: dict[str, ModelPicker] = {}
+        self.outcome: Result | None = None
+        # The device and the precision are those of Settings.
+        shared = parameters_of(Compute) if "packing" in self.controls.parameters else {}
+        boxes = [self._control(name) for name in self.controls.parameters if name not in shared]
+        self.notices, self.table, self.status = NoticeBar(), TableView(title), ElidedLabel(role="small")
+        self.results = Results(self.table, "Press Run.")
+        self.run_button = button("Run", self._run_or_stop, role="primary")
+        self.copy_button = button("Copy as command", self._copy, "For the result that is shown.")
+        self.copy_button.setEnabled(False)
+        settings = scrolling(holder(column(form(*boxes), None)))
+        body = shares((settings, 2), (self.results, 3))
+        self.setLayout(
+            column(
+                label(str(operation.__doc__), "muted", wrap=True),
+                *(picker.banner for picker in self.pickers.values()),
+                self.notices,
+                body,
+                row(
+                    self.status,
+                    self.copy_button,
+                    self.run_button,
+                    button("Close", self.close),
+                    stretch=self.status,
+                ),
+                stretch=body,
+            )
+        )
+        self.setContentsMargins(14, 12, 14, 12)
+        self.resize(theme().px(980), theme().px(560))
+        self.job = context.slot(self, Lane.LONG)
+        self.notices.follow(self.job)
+        self.job.received.connect(self._on_event)
+        for signal in (self.job.started, self.job.ended):
+            signal.connect(self._refresh)
+        self.finished.connect(self.job.cancel)
+
+    def _control(self, name: str) -> QWidget:
+        parameter = self.controls.parameters[name]
+        if parameter.option.role != "model" or parameter.values is not None:
+            return self.controls.suitable(name)
+        is_optional = not parameter.default
+        usual = [parameter.default] if isinstance(parameter.default, str) and not is_optional else []
+        self.pickers[name] = ModelPicker(
+            self._context,
+            Need(),
+            *usual,
+            unset="none" if is_optional else "Choose a model",
+            optional=is_optional,
+        )
+        return described(self.pickers[name], parameter.caption, parameter.option.help)
+
+    def _request(self) -> Operation:
+        values = asdict(self._context.settings.compute) | self.controls.read()
+        values |= {name: picker.model for name, picker in self.pickers.items() if picker.name}
+        for name, parameter in self.controls.parameters.items():
+            if (
+                name in self.pickers
+                and values.get(name, parameter.default) in (None, REQUIRED)
+                and (name in values or parameter.default is REQUIRED)
+            ):
+                raise ClozelabError(f"Choose or download the {parameter.caption.lower()} first.")
+            if parameter.default is REQUIRED and values[name] in ("", (), Path()):
+                raise ClozelabError(f"Fill in “{parameter.caption}”.")
+        request: Operation = from_arguments(self._operation, values)
+        return request
+
+    def _run_or_stop(self) -> None:
+        self.notices.clear(self)
+        if self.job.busy:
+            self.job.cancel()
+            return
+        try:
+            self.job.start(self._request())
+        except (ClozelabError, OSError) as error:
+            self.notices.add(self, Failure.of(error))
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Unavailable):
+            self.results.show_hint(event.reason)
+        elif isinstance(event, self._operation.result):
+            self.outcome, rows = event, event.overview
+            names = column_names(rows)
+            self.table.show_rows(
+                names,
+                len(rows),
+                lambda at: [cell_text(rows[at].get(name)) for name in names],
+                range(len(names)),
+            )
+            self.results.show_view()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        self.run_button.setText("Stop" if self.job.busy else "Run")
+        self.copy_button.setEnabled(self.outcome is not None)
+        self.status.setText(describe(self.job.progress) if self.job.progress else "Waiting…" * self.job.busy)
+
+    def _copy(self) -> None:
+        assert self.outcome
+        assert isinstance(self.outcome.request, Operation)
+        QGuiApplication.clipboard().setText(quoting.as_text(command_line(self.outcome.request)))

@@ -1,0 +1,64 @@
+"""Every operation, by its name in the library. Its command has hyphens for the underscores."""
+
+from core.audit.requests import AuditRequest, CorrectRequest
+from core.decoding.requests import GenerateRequest, NextTokenRequest
+from core.doctor.requests import DoctorRequest
+from core.evaluation.rater_agreement import RaterAgreementRequest
+from core.evaluation.requests import PrecisionRequest, SentenceVectorsRequest
+from core.evaluation.score import ScoreTextsRequest
+from core.evaluation.writing.sweep import SweepRequest
+from core.experiments.requests import ExperimentRequest, SaveExperimentRequest
+from core.interpret.causes.requests import PatchRequest, RankHeadsRequest
+from core.interpret.requests import AttentionRequest, HiddenStatesRequest, InfluenceRequest, LayersRequest
+from core.jobs.requests import Operation
+from core.models.requests import InspectModelRequest
+from core.models.sources.packs import InstallPackRequest, PackRequest
+from core.probing.requests import FillMaskRequest
+from core.probing.sets.probe import ProbeRequest, ProbeSnapshotsRequest
+from core.shipping.requests import ExportRequest
+from core.storage.launchers import LauncherRequest
+from core.tasks.requests import EvaluateRequest, InspectDataRequest, PredictRequest
+from core.tokenizing.requests import TokenizeRequest
+from core.training.pretraining.requests import PretrainRequest
+from core.training.requests import BaselinesRequest, FinetuneRequest, ResumeRequest
+
+OPERATIONS: dict[str, type[Operation]] = {
+    "fill_mask": FillMaskRequest,
+    "tokenize": TokenizeRequest,
+    "generate": GenerateRequest,
+    "next_token": NextTokenRequest,
+    "inspect_model": InspectModelRequest,
+    "attention": AttentionRequest,
+    "hidden_states": HiddenStatesRequest,
+    "sentence_vectors": SentenceVectorsRequest,
+    "probe": ProbeRequest,
+    "probe_snapshots": ProbeSnapshotsRequest,
+    "rank_heads": RankHeadsRequest,
+    "patch": PatchRequest,
+    "explain": InfluenceRequest,
+    "lens": LayersRequest,
+    "inspect_data": InspectDataRequest,
+    "audit": AuditRequest,
+    "correct": CorrectRequest,
+    "baselines": BaselinesRequest,
+    "finetune": FinetuneRequest,
+    "pretrain": PretrainRequest,
+    "resume": ResumeRequest,
+    "evaluate": EvaluateRequest,
+    "predict": PredictRequest,
+    "export": ExportRequest,
+    "experiment": ExperimentRequest,
+    "save_experiment": SaveExperimentRequest,
+    "score": ScoreTextsRequest,
+    "sweep": SweepRequest,
+    "agreement": RaterAgreementRequest,
+    "check_precision": PrecisionRequest,
+    "doctor": DoctorRequest,
+    "pack": PackRequest,
+    "install_pack": InstallPackRequest,
+    "launcher": LauncherRequest,
+}
+
+
+def name_of(request: Operation) -> str:
+    return next(name for name, kind in OPERATIONS.items() if kind is type(request))

@@ -1,0 +1,19 @@
+"""Fine-tuning requests in runs and queues."""
+
+from typing import Any
+
+
+def migrate_finetuning(request: dict[str, Any]) -> dict[str, Any]:
+    """One number, `defaults`, stood for three settings. Where it is 1 or absent, they were off."""
+    is_on = request.get("defaults", 1) != 1
+    kept = {name: value for name, value in request.items() if name != "defaults"}
+    return dict.fromkeys(("fits_recipe", "calibrates", "compares"), is_on) | kept
+
+
+def migrate_run(record: dict[str, Any]) -> dict[str, Any]:
+    """A multi-task run has a record for each of its tasks."""
+    if isinstance(tasks := record.get("tasks"), list):
+        record = record | {"tasks": [migrate_run(each) if isinstance(each, dict) else each for each in tasks]}
+    if isinstance(request := record.get("request"), dict) and "train" in request:
+        record = record | {"request": migrate_finetuning(request)}
+    return record
