@@ -66,9 +66,12 @@ def _value(parameter: Parameter, value: Any, memory: DataInMemory) -> object:
     items = items_of(parameter.name, list(value.items()) if isinstance(value, Mapping) else value)
     if not items and parameter.default is REQUIRED:
         raise ClozelabError(f"There are no {parameter.name}.")
-    if parameter.option.parse:
-        return items
-    return tuple(_one(parameter, f"Item {at} of {parameter.name}", each) for at, each in enumerate(items, 1))
+    return tuple(
+        each  # such as a pair of a number and a label, which only the option itself can judge
+        if parameter.option.parse and not isinstance(each, str | int | os.PathLike)
+        else _one(parameter, f"Item {at} of {parameter.name}", each)
+        for at, each in enumerate(items, 1)
+    )
 
 
 def _one(parameter: Parameter, name: str, value: Any) -> object:

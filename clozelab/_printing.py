@@ -12,6 +12,7 @@ from core.doctor.results import Report
 from core.evaluation.score import TextsScored
 from core.experiments.blueprint import blueprint_of
 from core.experiments.findings import Findings
+from core.experiments.requests import ExperimentSaved
 from core.interpret.causes.results import HeadsRanked, Patched
 from core.interpret.causes.wording import describe_patching, describe_ranking, ranked_cells
 from core.interpret.results import Influence, LayersRead
@@ -23,6 +24,7 @@ from core.models.units import COUNTING
 from core.probing.results import MasksFilled
 from core.probing.sets.probe import Probed, SnapshotsProbed
 from core.probing.sets.wording import describe_estimate
+from core.storage.launchers import Launcher
 from core.storage.precision_costs import PrecisionCost
 from core.tasks.evaluated import Evaluated
 from core.tasks.inspection import Inspection
@@ -277,3 +279,7 @@ def _scores(result: TextsScored) -> str:
 
 as_text.register(Report, lambda result: result.text)
 as_text.register(PrecisionCost, lambda result: result.sentence)
+
+
+as_text.register(ExperimentSaved, lambda result: f"Wrote {result.file}.")
+as_text.register(Launcher, lambda result: f"{'Removed' if result.removed else 'Added'} {result.file}")

@@ -93,6 +93,7 @@ def remove_launcher() -> Path:
 @dataclass(frozen=True)
 class Launcher(Result):
     file: Path
+    removed: bool
 
 
 @dataclass(frozen=True)
@@ -103,4 +104,4 @@ class LauncherRequest(Operation):
     remove: Annotated[bool, Option("Take it away again.")] = False
 
     def run(self) -> Job:
-        yield Launcher(remove_launcher() if self.remove else add_launcher())
+        yield Launcher(remove_launcher() if self.remove else add_launcher(), self.remove)

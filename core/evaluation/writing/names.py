@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from core.decoding.strategies import OPTIONS, Strategy
 from core.jobs.errors import ClozelabError
-from core.jobs.wording import distinct_names, listed
+from core.jobs.wording import distinct_names
 from core.models.sources.catalogue import model_title
 from core.models.units import without
 
@@ -40,10 +40,6 @@ class Sweep:
     values: tuple[float, ...] = ()  # by default, the setting's usual ones
 
     def __post_init__(self) -> None:
-        if self.setting not in SWEPT:
-            raise ClozelabError(
-                f"“{self.setting}” cannot be swept. Choose from: {listed(SWEPT, len(SWEPT))}."
-            )
         if len(self.values) > MOST_VALUES:
             raise ClozelabError(f"A sweep takes up to {MOST_VALUES} values.")
         if OPTIONS[self.setting].whole and any(value % 1 for value in self.values):

@@ -20,12 +20,12 @@ import clozelab
 from core.decoding.inspection import compare_step
 from core.decoding.lockstep import lockstep
 from core.decoding.prompts import EncodedPrompt, encode_prompt
+from core.decoding.results import NextToken
 from core.decoding.searches import start_search
 from core.decoding.strategies import DEFAULT_STRATEGIES, Prompt, Strategy, parse_strategy
 from core.decoding.trace import BeamTree, Node
 from core.jobs.errors import ClozelabError
 from core.models.shared import shared_model
-from core.probing.results import Compared
 from core.storage.compute import Compute
 from core.text.backend.loading import load_tokenizer
 from core.text.ngrams import ngrams
@@ -366,7 +366,7 @@ def test_one_step_follows_a_beams_own_choice_and_an_encoders_masks(tiny):
 def test_one_step_goes_on_with_a_phrase_that_is_half_written(tiny):
     model, strategy = model_of(tiny("gpt2")), Strategy("beam", width=1, require=("the rain",))
     (phrase,) = value_of(encode_prompt(model, Prompt("A"), strategy)).required
-    (found,) = last(compare_step(model, Prompt("A"), [strategy], phrase[:-1]), Compared).kept
+    (found,) = last(compare_step(model, Prompt("A"), [strategy], phrase[:-1]), NextToken).kept
     scores = plain_searches.read(
         load_reference("gpt2", tiny("gpt2")), prompt_ids(tiny("gpt2"), "A"), list(phrase[:-1])
     )[0]

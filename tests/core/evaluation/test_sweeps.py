@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -85,7 +86,7 @@ def test_a_sweep_has_a_point_for_each_value_and_for_the_references(tiny, tmp_pat
         ({"setting": "top-k", "values": [1.5]}, "whole numbers"),
         ({"setting": "top-p", "values": [7]}, "top-p"),
         ({"setting": "width", "strategies": ["beam:groups=4"]}, "4 groups need"),
-        ({"setting": "heat"}, "cannot be swept"),
+        ({"setting": "heat"}, "setting must be one of"),
     ],
 )
 def test_a_sweep_that_cannot_run_is_refused(tiny, options, message):
@@ -118,11 +119,11 @@ def test_a_stopped_set_keeps_its_outputs_and_goes_on(tiny):
 
     whole = last(request().run(), Opened).comparison.outputs
     with pytest.raises(ClozelabError, match="No output was finished"):
-        list(request().run(only_kept=True))
+        list(replace(request(), only_kept=True).run())
     job = request().run()
     next(each for each in job if isinstance(each, Progress) and each.done == 6)
     job.close()
-    kept = last(request().run(only_kept=True), Opened).comparison.outputs
+    kept = last(replace(request(), only_kept=True).run(), Opened).comparison.outputs
     assert kept == {"top-k 5": whole["top-k 5"], "top-k 50": (None,) * 6}
     assert "went on" not in str(notices(list(request(seed=9).run())))
     events = list(request().run())

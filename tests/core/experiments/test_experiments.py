@@ -82,10 +82,10 @@ def test_a_targets_labels_reach_neither_training_nor_the_choice_of_checkpoint(de
     labels = sorted({label for _, label in ROWS})
     scrambled = classes(tmp_path, "scrambled", [(text, labels[len(text) % 3]) for text, _ in ROWS[::4]])
     first, second = run(honest), run(replace(honest, datasets=(honest.datasets[0], scrambled)))
-    for key, state in first.runs.items():
-        assert Run.open(state.folder).metrics() == Run.open(second.runs[key].folder).metrics()
-        torch.testing.assert_close(weights(state), weights(second.runs[key]), atol=0, rtol=0)
-    assert first.results[MAJORITY, "second"].mean != second.results[MAJORITY, "scrambled"].mean
+    for key, state in first.states.items():
+        assert Run.open(state.folder).metrics() == Run.open(second.states[key].folder).metrics()
+        torch.testing.assert_close(weights(state), weights(second.states[key]), atol=0, rtol=0)
+    assert first.scores[MAJORITY, "second"].mean != second.scores[MAJORITY, "scrambled"].mean
 
 
 def test_frozen_weights_do_not_move_and_the_others_do(design, learner):
@@ -187,9 +187,9 @@ def test_forgetting_is_the_old_head_on_the_new_body_as_transformers_scores_it(de
 def test_a_paused_or_cancelled_experiment_resumes_to_the_same_scores(design, kind):
     chosen = design(kind, seeds=2)
     whole = run(chosen)
-    losses = {key: Run.open(state.folder).metrics() for key, state in whole.runs.items()}
-    assert [state.checkpoint is not None for (_, seed), state in whole.runs.items()] == [
-        seed == 0 for _, seed in whole.runs
+    losses = {key: Run.open(state.folder).metrics() for key, state in whole.states.items()}
+    assert [state.checkpoint is not None for (_, seed), state in whole.states.items()] == [
+        seed == 0 for _, seed in whole.states
     ]
     assert not last(start_over(chosen), Findings).scores
     assert not stored_runs()
@@ -202,8 +202,8 @@ def test_a_paused_or_cancelled_experiment_resumes_to_the_same_scores(design, kin
     next(event for event in job if isinstance(event, StepDone))
     job.close()
     resumed = run(chosen)
-    assert resumed.results == whole.results
-    assert {key: Run.open(state.folder).metrics() for key, state in resumed.runs.items()} == losses
+    assert resumed.scores == whole.scores
+    assert {key: Run.open(state.folder).metrics() for key, state in resumed.states.items()} == losses
     assert {each.seed for each in of_kind(ExperimentRequest(replace(chosen, seeds=3)).run(), StageBegun)} == {
         2
     }
@@ -295,7 +295,7 @@ def test_the_sentence_says_what_its_margins_do_not_cover(design):
     assert review(chosen).sentence.endswith(
         "(each is pre-trained once, so the luck of that is not counted; 1 run diverged)."
     )
-    assert review(chosen).runs["control", 1].is_over
+    assert review(chosen).states["control", 1].is_over
 
 
 def test_the_map_shows_no_text_beside_its_translation():

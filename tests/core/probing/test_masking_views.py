@@ -89,7 +89,7 @@ def test_one_side_knows_nothing_of_the_other(tiny, family):
     def sides(text):
         masks = last(
             asking.SidesRequest(str(tiny(family)), Passage(text), top=2).run(), found.SidesCompared
-        ).per_mask
+        ).masks
         return [[(each.ids, round(each.log_probability, 4)) for each in mask.predictions] for mask in masks]
 
     base, other_right, other_left = (
