@@ -165,6 +165,7 @@ def test_out_of_memory_splits_the_batch_and_says_so(steady, colours, monkeypatch
     assert notices(events).count("in parts of 4") == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="torchrun needs libuv, which torch for Windows lacks")
 @pytest.mark.parametrize("command", ["finetune", "pretrain"])
 def test_two_processes_give_the_losses_of_one(steady, colours, tmp_path, command, capsys, record_property):
     from app.launch import main
