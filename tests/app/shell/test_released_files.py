@@ -1,6 +1,7 @@
 """Workspaces and lessons of format 1 name things by their captions, and must open whole."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -28,7 +29,9 @@ def located(tmp_path):
     shutil.copy(FIXTURES / "evaluation-v1.sqlite", folder / "texts.sqlite")
 
     def copy(path):
-        (tmp_path / path.name).write_text(path.read_text().replace('"/data/', f'"{folder.as_posix()}/'))
+        start = json.dumps(f"{folder}{os.sep}").removesuffix('"')  # as this system writes a path
+        text = path.read_text(encoding="utf-8").replace('"/data/', start)
+        (tmp_path / path.name).write_text(text, encoding="utf-8")
         return tmp_path / path.name
 
     return copy
