@@ -208,6 +208,7 @@ def test_whole_documents_are_held_out_and_the_text_is_tokenized_once(tmp_path):
     assert sorted(training + held) == sorted(DOCUMENTS)
     assert len(held) == pytest.approx(12, abs=1)
     assert (tokenized(events), tokenized(tokenize()[0])) == (True, False)
+    del corpus  # Windows cannot cut a file that is mapped
     next(corpora_folder().glob("*/training.documents")).write_bytes(b"")
     assert tokenized(tokenize()[0])
 
