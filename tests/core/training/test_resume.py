@@ -135,7 +135,7 @@ def test_another_window_can_rename_a_training_run_but_not_resume_or_delete_it(qu
     other = subprocess.run(
         [sys.executable, "-c", script, "resume", str(summary.folder)],
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         check=False,
     )
     assert (other.returncode, "is being trained" in other.stderr) == (2, True)
@@ -181,7 +181,7 @@ def test_a_cut_off_log_is_reported_on_resuming(quick):
 
 def test_a_folder_that_is_deleted_in_training_is_said_to_be(quick):
     job = until_step(quick.run(), 2)
-    shutil.rmtree(stored_runs()[0].folder)
+    shutil.rmtree(stored_runs()[0].folder, ignore_errors=sys.platform == "win32")  # there a held lock stays
     with pytest.raises(ClozelabError, match="was deleted or moved while it was being trained"):
         list(job)
 
