@@ -28,6 +28,11 @@ LARGEST_HALF = 65504.0
 _WORTH_COMPILING = 50_000_000  # multiplications; oneDNN takes half a millisecond to prepare for a new shape
 
 
+def is_tracing() -> bool:
+    """Whether this thread's pass is being recorded, as for an export to ONNX."""
+    return bool(torch.jit.is_tracing())  # type: ignore[attr-defined, no-untyped-call]
+
+
 def _processor() -> dict[str, Any]:
     known: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # an older torch may lack it
     return known
@@ -85,7 +90,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and weight.is_contiguous()
         and not torch.is_autocast_enabled("cpu")
         # An exported graph needs the plain product, and oneDNN's first check must not be traced either.
-        and not torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+        and not is_tracing()
         and _prefers_onednn()
     ):
         rows = x.reshape(-1, x.shape[-1]).contiguous()

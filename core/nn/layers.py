@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from core.nn.kernels import linear
+from core.nn.kernels import is_tracing, linear
 
 Activation: TypeAlias = Callable[[Tensor], Tensor]
 _tanh_gelu = partial(functional.gelu, approximate="tanh")
@@ -102,7 +102,7 @@ class RmsNorm(Norm):
     """Scales each vector by its root mean square, without centring it."""
 
     def forward(self, x: Tensor) -> Tensor:
-        if torch._C._is_tracing():  # ONNX has no such operator
+        if is_tracing():  # ONNX has no such operator
             return x * (x.square().mean(-1, keepdim=True) + self.epsilon).rsqrt() * self.weight
         return functional.rms_norm(x, self.weight.shape, self.weight, self.epsilon)
 

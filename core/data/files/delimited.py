@@ -1,9 +1,11 @@
 """CSV and TSV: finds the separator, and copes with stray quotes."""
 
-import importlib.util
+import csv
 import re
+import threading
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -19,20 +21,18 @@ from core.jobs.events import Job, Notice, Steps
 _GUESSED = "\t;,|"  # when two fit equally well, the earlier is less likely to be punctuation
 _SAMPLE_LINES = 400
 _LONGEST_QUOTED_CELL = 200  # lines, in a file whose quoting is broken elsewhere
+_limit_lock = threading.Lock()
 
 
-def _private_csv() -> Any:
-    """Python's CSV parser with no limit on a cell. The limit of `csv` itself holds for the whole process."""
-    spec = importlib.util.find_spec("_csv")
-    assert spec
-    assert spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(2**31 - 1)
-    return module
-
-
-_csv = _private_csv()
+@contextmanager
+def _unlimited_cells() -> Iterator[None]:
+    """`csv` has one limit on a cell's size for the whole process, so it is put back."""
+    with _limit_lock:
+        usual = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(usual)
 
 
 def delimited_table(
@@ -136,7 +136,7 @@ def _rows(lines: Sequence[str], separator: str) -> list[Row]:
 
 
 def _reader(lines: Sequence[str], separator: str, *, padded: bool = True) -> Any:
-    return _csv.reader(
+    return csv.reader(
         (line + "\n" for line in lines), delimiter=separator, strict=True, skipinitialspace=padded
     )
 
@@ -150,10 +150,11 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     padded = padded or any(map(before_quote.search, lines))
     reader, rows, first_line = _reader(lines, separator, padded=padded), [], 1
     try:
-        for cells in reader:
-            rows.append(Row(first_line, cells))
-            first_line = reader.line_num + 1
-    except _csv.Error:
+        with _unlimited_cells():
+            for cells in reader:
+                rows.append(Row(first_line, cells))
+                first_line = reader.line_num + 1
+    except csv.Error:
         return None
     return _filled(rows)
 
@@ -165,8 +166,9 @@ def _read_leniently(lines: Sequence[str], separator: str) -> list[Row]:
     while index < len(lines):
         reader = _reader(lines[index : index + _LONGEST_QUOTED_CELL], separator)
         try:
-            cells, used = next(reader), reader.line_num
-        except _csv.Error:
+            with _unlimited_cells():
+                cells, used = next(reader), reader.line_num
+        except csv.Error:
             cells, used = [], 0
         swallowed = used > 1 and all(
             line.count(separator) == width - 1 for line in lines[index : index + used]

@@ -29,6 +29,7 @@ from core.models.settings import (
     refuse_variants,
 )
 from core.nn.attention import Attention
+from core.nn.kernels import is_tracing
 from core.nn.layers import Embedding, LayerNorm, drop_out
 from core.nn.passes import Pass
 from core.nn.positions import Positions
@@ -64,9 +65,7 @@ class Distances(Positions):
             buckets = torch.where(
                 offsets.abs() <= near, offsets, offsets.sign() * (near + (share * (near - 1)).ceil().long())
             )
-            reach = (
-                span if torch._C._is_tracing() else min(span, length)
-            )  # an exported graph takes any length
+            reach = span if is_tracing() else min(span, length)  # an exported graph takes any length
             first, last = span - reach, span + reach
             shared.computed[self] = (
                 self.norm(self.table.weight[first:last]),
