@@ -214,3 +214,10 @@ def test_labels_match_by_name_and_by_index_only_when_the_counts_agree():
     for labels in (["0", "1", "2"], ["1", "2"], ["good", "bad"]):
         with pytest.raises(ClozelabError, match="do not match"):
             value_of(match_labels(labels, classes))
+
+
+def test_a_cell_may_pass_the_limit_of_csv_and_the_callers_limit_stays(read):
+    limit = csv.field_size_limit()
+    text = "a, " * limit + "b"
+    data, _ = read(f'text,label\n"{text}",x\nshort,y\n')
+    assert (data.examples[0].text, csv.field_size_limit()) == (text, limit)
