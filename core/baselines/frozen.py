@@ -61,7 +61,7 @@ def vector_of(model: Model) -> str:
 
 
 def _can_take_mean(checkpoint: Checkpoint) -> bool:
-    """Attention must have no bias by position, and a norm must follow it."""
+    """Whether a mean-pooling block can be added: it needs post-norm, and attention with no positions."""
     block = architecture_of(checkpoint.config.stored).build_body().first_block
     is_plain = type(block.attention) is Attention and type(block.attention.positions) is Positions
     return checkpoint.config.kind is Kind.ENCODER and is_plain and not block.norm_first

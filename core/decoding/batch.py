@@ -84,7 +84,7 @@ class Batch:
         ).cpu()
 
     def _rearrange(self, parents: Sequence[Row]) -> None:
-        """Put each new row's past in its place in the cache, copying only what differs."""
+        """Reorder the key-value cache for the new rows, copying only what differs."""
         place = {row: index for index, row in enumerate(self.rows)}
         sources = [place[parent] for parent in parents]
         moved = [target for target, source in enumerate(sources) if target != source]

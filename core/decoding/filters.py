@@ -107,7 +107,7 @@ def reshape(scores: Tensor, strategy: Strategy) -> Tensor:
 
 
 def penalise(scores: Tensor, seen: Sequence[int], strategy: Strategy) -> None:
-    """Discourage, in place, repeating what has been seen."""
+    """Apply the repetition penalties, in place."""
     if strategy.repetition_penalty != 1 and seen:
         places = torch.tensor(list(set(seen)))
         repeated, penalty = scores[places], strategy.repetition_penalty
@@ -128,7 +128,7 @@ def draw(scores: Tensor, generator: torch.Generator) -> int:
     return best(scores + _gumbel_noise(int(torch.randint(2**62, (), generator=generator)), len(scores)))
 
 
-@lru_cache(1)  # samplers with one seed ask for the same noise in turn
+@lru_cache(1)  # samplers that share a seed draw the same noise
 def _gumbel_noise(seed: int, count: int) -> Tensor:
     uniform = np.random.default_rng(seed).random(count, np.float32).clip(np.finfo(np.float32).tiny)
     return torch.from_numpy(-np.log(-np.log(uniform)))

@@ -47,7 +47,7 @@ def _labels(tokenizer: Tokenizer, count: int) -> tuple[str, ...]:
 def _kept_by_beam(
     scores: Tensor, written: tuple[int, ...], strategy: Strategy, prompt: EncodedPrompt
 ) -> Tensor:
-    """The real next step of a beam that holds only the text so far."""
+    """The tokens that one step of beam search keeps, starting from the text so far."""
     search = start_search(strategy, replace(prompt, max_new_tokens=MAX_NEW_TOKENS), 0)
     assert isinstance(search, Beam)
     search.start_after(written)

@@ -29,7 +29,7 @@ def batches_of(searches: Sequence[Search], most_rows: int) -> Iterator[list[int]
 
 
 class _Reader:
-    """One model's batch, with the rows that some searches are running."""
+    """One model's batch, with a row for each running hypothesis of its searches."""
 
     def __init__(self, model: Model, searches: Sequence[Search]) -> None:
         self.searches = searches

@@ -40,7 +40,7 @@ class OwnSettings(Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class Rules:
-    """What a model asks of any strategy. By default, nothing."""
+    """The constraints of a model's generation config, which apply to any strategy."""
 
     first: tuple[int, ...] = ()  # forced at the first step
     last: tuple[int, ...] = ()  # forced at the token limit
@@ -92,7 +92,7 @@ def resolved(strategy: Strategy, stored: Mapping[str, Any], name: str) -> Strate
 
 
 def rules_of(own: OwnSettings, end_ids: tuple[int, ...], read: int) -> Rules:
-    """`read` counts the tokens that the decoder has read before it writes."""
+    """The model's constraints. `read` is the length of the decoder's prompt."""
     banned = [tuple(run) for run in own.bad_words_ids if run and not (len(run) == 1 and run[0] in end_ids)]
     return Rules(
         token_ids(own.forced_bos_token_id) if read == 1 else (),

@@ -93,7 +93,7 @@ def encode_prompt(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[Enc
 
 
 def _phrase_ids(model: Model, phrase: str) -> tuple[int, ...]:
-    """As in the middle of a text: after a space, unless it is punctuation that joins the word before."""
+    """A phrase's ids in the middle of a text: after a space, unless it is closing punctuation."""
     tokenizer, phrase = model.tokenizer.for_output, phrase.strip()
     word, joined = tokenizer.ids("the"), tokenizer.ids(f"the{phrase}")
     if _JOINS_A_WORD.match(phrase) and joined[: len(word)] == word:

@@ -25,7 +25,7 @@ _one_recording = threading.Lock()
 
 @cache
 def _recording_stream() -> torch.cuda.Stream:
-    """Always the same, since each stream keeps memory of its own."""
+    """The one CUDA stream for capturing graphs, since each stream keeps memory of its own."""
     return torch.cuda.Stream()
 
 
@@ -83,7 +83,7 @@ class StepGraph:
         return scores[: len(tokens)]
 
     def _first_step(self, rows: int, read: Read) -> Tensor:
-        """It is taken both ways, and the graph is kept only if they agree."""
+        """Run the step eagerly and as a graph, and keep the graph only if they agree."""
         length, replayed = self._cache.length, None
         try:
             self._cache.position = self._position

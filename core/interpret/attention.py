@@ -133,7 +133,7 @@ def _map(part: Part, layers: list[Tensor], queries: _Units, keys: _Units, mean: 
         layer = layers.pop(0)[0].cpu()  # let go of each layer, so that all of it is never held twice
         layer = layer.mean(0, keepdim=True) if mean else layer
         if queries.members is not None and keys.members is not None:
-            # To a word is the sum over its pieces, and from a word the mean, so each row still sums to 1.
+            # Sum over a word's keys and average over its queries, so each row still sums to 1.
             layer = functional.normalize(queries.members, p=1) @ layer @ keys.members.T
         weights[index] = layer
         habits.append(_habits(layer, keys.separators, causal=causal, square=queries is keys))
@@ -154,7 +154,7 @@ def _map(part: Part, layers: list[Tensor], queries: _Units, keys: _Units, mean: 
 
 
 def _habits(layer: Tensor, separators: list[int], *, causal: bool, square: bool) -> dict[Habit, Tensor]:
-    """[heads, queries, keys] -> for each habit that this attention can have, its mean weight by head."""
+    """[heads, queries, keys] -> each head's mean weight on each attention pattern that applies."""
     habits = {}
     if square and layer.shape[1] > 1:
         offsets = {Habit.PREVIOUS: -1, Habit.NEXT: 1, Habit.ITSELF: 0}

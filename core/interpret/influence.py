@@ -80,7 +80,7 @@ def influence(
 
 
 def _as_word(filler: Filler, cloze: Cloze, gap: Gap, token: Prediction) -> str | None:
-    """None for a token such as “,” after a space, where the typed word would be “␣,”."""
+    """The word that spells this token in the gap. None for “,” after a space, which would be “␣,”."""
     word = (token.filling or "").strip()
     try:
         return word if filler.one_token(cloze, gap, word) == token.ids[0] else None

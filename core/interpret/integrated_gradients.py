@@ -27,7 +27,7 @@ class Attribution:
 def integrate(
     score: Callable[[Tensor], Tensor], baseline: Tensor, actual: Tensor
 ) -> Iterator[Attribution | None]:
-    """Ever better estimates, with None between them as a chance to cancel.
+    """Yields the attributions after each refinement, and None between them as a chance to cancel.
 
     `score` maps [batch, length, width] to [batch]. `baseline` and `actual` are [length, width].
     """

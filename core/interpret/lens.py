@@ -13,7 +13,7 @@ from core.probing.reading import read_one_mask
 
 
 def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foil: str = "") -> Job:
-    """Of a span, it reads the first token. `foil` is another word to follow through the layers."""
+    """Each layer's prediction for the mask, or for a span's first token. `foil` is a word to track too."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
     prediction_site, _ = yield from filler.ask(cloze, gap)
     foil_id = filler.one_token(cloze, gap, foil) if foil.strip() else None
@@ -29,7 +29,7 @@ def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foi
 
 @torch.inference_mode()
 def _each_layer(model: Model, prediction_site: PredictionSite) -> Tensor:
-    """An encoder-decoder's layers are its decoder's."""
+    """[layers, vocabulary]: log-probabilities. An encoder-decoder's layers are its decoder's."""
     recorder, (*_, last) = Recorder(*HIDDEN_STATES), model.body.stacks
     Rows(model, [prediction_site]).states(model.hooked(recorder))
     states = [hidden[0, prediction_site.place] for hidden in recorder.hidden_states(last)]

@@ -15,7 +15,7 @@ _INNER = Site.QUERIES, Site.KEYS, Site.SCORES
 
 
 class _OneHead(Hook):
-    """Both attentions of a block pass the inner sites, so the weights' site says whose they were."""
+    """Records one head's queries, keys and scores. The weights' site tells self- from cross-attention."""
 
     sites = (*_INNER, Site.WEIGHTS, Site.CROSS_WEIGHTS)
 

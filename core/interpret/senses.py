@@ -80,7 +80,7 @@ def compare_senses(model: Model, word: str, text: str) -> Job:
 
 
 def _uses(line: str, word: str) -> list[Span]:
-    """Whole words only, whatever their case."""
+    """The occurrences of the word: whole words only, whatever their case."""
     words = word_spans(line)
     starts, ends = {start for start, _ in words}, {end for _, end in words}
     return [

@@ -18,12 +18,12 @@ from core.nn.layers import ACTIVATIONS, Activation
 
 @dataclass(frozen=True)
 class Key:
-    """One stored tensor, and the parameters of ours that it holds end to end. It works both ways."""
+    """Maps one checkpoint tensor to the parameters that it concatenates, for loading and for saving."""
 
     stored: str
     ours: tuple[str, ...]
     transposed: bool = False
-    groups: int = 1  # the parameters take turns this many times, as in q₁ k₁ v₁ q₂ k₂ v₂
+    groups: int = 1  # the parameters are interleaved this many times, as in q₁ k₁ v₁ q₂ k₂ v₂
 
     def read(self, tensor: Tensor) -> dict[str, Tensor]:
         tensor = tensor.t() if self.transposed else tensor
@@ -94,7 +94,7 @@ class Architecture(ABC):
         return None
 
     def implied_tensors(self) -> dict[str, Tensor]:
-        """Those that a checkpoint may leave out."""
+        """The tensors that a checkpoint may leave out."""
         return {}
 
     def head_keys(self, head: Head, *, tied: bool) -> list[Key]:

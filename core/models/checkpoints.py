@@ -206,12 +206,12 @@ class Checkpoint:
 
 
 def time_stamps(folder: Path) -> tuple[int, ...]:
-    """They show that a folder was saved over."""
+    """The files' modification times, which show that a folder was saved over."""
     return tuple(path.stat().st_mtime_ns for path in (*weight_paths(folder), settings_path(folder)))
 
 
 def count_parameters(folder: Path, config: ModelConfig) -> int:
-    """Of the body, and of a vocabulary head that has a matrix of its own. No weights are read."""
+    """The parameters of the body, and of an untied vocabulary head. No weights are read."""
     architecture = architecture_of(config.stored)
     with _blaming(folder / "config.json", config.stored):
         body = architecture.build_body()

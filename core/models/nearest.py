@@ -14,7 +14,7 @@ _MULTILINGUAL = 100_000  # entries in the vocabulary
 
 
 def nearest_preset(stored: Mapping[str, Any]) -> str:
-    """By what its config.json says that it does."""
+    """The preset most like a model, judging by its config.json."""
     family, classes = stored.get("model_type"), str(stored.get("architectures"))
 
     def size(setting: str) -> int:

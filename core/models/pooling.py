@@ -94,7 +94,7 @@ def read_pooling(folder: Path | None) -> Pooling:
 
 
 def _longest(settings: Mapping[str, Any], folder: Path) -> int | None:
-    """Newer checkpoints keep the limit with the tokenizer."""
+    """The maximum sequence length. Newer checkpoints keep it with the tokenizer."""
     tokenizer = folder / "tokenizer_config.json"
     longest = settings.get("max_seq_length") or (
         read_json(tokenizer).get("model_max_length") if tokenizer.is_file() else None

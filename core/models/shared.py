@@ -68,7 +68,7 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
 
 
 def with_plain_weights(model: Model) -> Steps[Model]:
-    """For gradients, which packed weights do not give. It is the caller's own, and is freed with it."""
+    """A private copy with plain weights, for gradients, which packed weights do not give."""
     if model.precision is None or model.folder is None:
         return model
     yield Progress(f"Loading {model.name} for gradients")

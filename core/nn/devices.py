@@ -19,7 +19,7 @@ _REINSTALL = (
 
 
 def available_devices() -> tuple[str, ...]:
-    """Those that have run a kernel, best first."""
+    """The devices that have run a kernel, best first."""
     return (*(name for name in _gpus() if not device_problem(name)), "cpu")
 
 
@@ -63,7 +63,7 @@ def packed_precision(compute: Compute) -> Precision | None:
 
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Not if the hardware only imitates it, which is slower than float32."""
+    """Whether bfloat16 is native. Emulated, it is slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

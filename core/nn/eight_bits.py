@@ -1,9 +1,9 @@
-"""Matrices in 8 bits, multiplied by ONNX Runtime.
+"""Block-wise 8-bit quantisation, with matrix products by ONNX Runtime.
 
 Each block of a row's weights is kept as whole numbers from -127 to 127, with one scale. The input is rounded
 in the same way, so the products are of integers.
 
-A few of a Transformer's inputs are hundreds of times as large as the rest, and would set the scale of their
+A few outlier activations are hundreds of times as large as the rest, and would set the scale of their
 whole block. So each input is first scaled down, and its weights are scaled the other way (as in
 SmoothQuant, Xiao et al. 2023).
 """
@@ -34,7 +34,7 @@ _EXACT_SCORES = 8  # the best tokens, which are scored again
 
 
 def input_sizes(inputs: Tensor) -> Tensor:
-    """[rows, inputs] -> how large each input usually is. One that is quiet here may not always be."""
+    """[rows, inputs] -> each input's root mean square, with a floor: a small one may not always be small."""
     sizes = inputs.square().mean(0).sqrt()
     return sizes.clamp(min=float(sizes.mean()) + 1e-6)
 
@@ -63,20 +63,20 @@ def rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
     return (blocks / scales.clamp(min=1e-30)[..., None]).round_().add_(128).byte(), scales
 
 
-def _product(weight: Tensor, bias: Tensor | None, moved: Tensor) -> Product:
-    """x -> (weight × moved) @ (x ÷ moved) + bias. An input whose `moved` is 0 is left out."""
+def _product(weight: Tensor, bias: Tensor | None, smoothing: Tensor) -> Product:
+    """x -> (weight × smoothing) @ (x ÷ smoothing) + bias. An input whose `smoothing` is 0 is left out."""
     from onnx import TensorProto, helper, numpy_helper
 
-    (outputs, inputs), factor = weight.shape, torch.where(moved > 0, 1 / moved, 0)
-    slabs = (rounded(slab * moved) for slab in weight.split(_ROUNDED_AT_ONCE))
-    whole, scales = map(torch.cat, zip(*slabs, strict=True))
-    constants = {"whole": whole, "scales": scales, "factor": factor} | (
+    (outputs, inputs), factor = weight.shape, torch.where(smoothing > 0, 1 / smoothing, 0)
+    slabs = (rounded(slab * smoothing) for slab in weight.split(_ROUNDED_AT_ONCE))
+    quantised, scales = map(torch.cat, zip(*slabs, strict=True))
+    constants = {"quantised": quantised, "scales": scales, "factor": factor} | (
         {} if bias is None else {"bias": bias}
     )
-    given = ["even", "whole", "scales", *([] if bias is None else ["", "", "bias"])]
+    given = ["smoothed", "quantised", "scales", *([] if bias is None else ["", "", "bias"])]
     sizes: dict[str, Any] = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK}
     nodes = [
-        helper.make_node("Mul", ["x", "factor"], ["even"]),
+        helper.make_node("Mul", ["x", "factor"], ["smoothed"]),
         helper.make_node("MatMulNBits", given, ["y"], domain=_DOMAIN, accuracy_level=_INTEGERS, **sizes),
     ]
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in "xy")
@@ -104,18 +104,18 @@ def smoothed_product(weight: Tensor, bias: Tensor | None, sizes: Tensor) -> Prod
 
 
 def vocabulary_product(table: Tensor, sizes: Tensor, *, is_kept: bool) -> Product:
-    """Scores differ by far less than their size, so rounding hurts this matrix most.
+    """The vocabulary head's product. Logits differ by far less than their size, so rounding hurts it most.
 
     The part that all its rows share, and its weights for the largest inputs, stay exact. If the table
     `is_kept` for the embeddings anyway, the best tokens are scored again from it.
     """
     sample = table[:: -(-len(table) // _SLAB)].float()
     common, large = sample.mean(0), sizes.topk(min(_EXACT_INPUTS, table.shape[1] // 2)).indices
-    moved, products, columns = _smoothing(sample - common, sizes).index_fill(0, large, 0), [], []
+    smoothing, products, columns = _smoothing(sample - common, sizes).index_fill(0, large, 0), [], []
     for slab in table.split(_SLAB):
         own = slab.float() - common
         columns.append(functional.pad(own[:, large], (0, 1), value=1))
-        products.append(_product(own, None, moved))
+        products.append(_product(own, None, smoothing))
     roughly, exact = side_by_side(products), torch.cat(columns).T.contiguous()
     kept = table if is_kept else None
 

@@ -52,7 +52,7 @@ def _has_avx512() -> bool:
 
 @cache
 def is_amd() -> bool:
-    """torch's usual library runs at half oneDNN's speed on AMD.
+    """On AMD processors, MKL runs at half oneDNN's speed.
 
     The maker decides, and not a timed trial, so that a computer always rounds in the same way.
     """
@@ -201,7 +201,7 @@ def _swapped(weight: Tensor, bias: Tensor | None) -> Product:
 
 
 def plain_product(weight: Tensor, bias: Tensor | None = None) -> Product:
-    """It reads the matrix where it lies. With four to eight rows, MKL takes twice as long, on Intel too."""
+    """A product that does not copy the matrix. With four to eight rows, MKL takes twice oneDNN's time."""
     if not _onednn_works():
         return partial(functional.linear, weight=weight, bias=bias)
     if _has_avx512():
@@ -214,7 +214,7 @@ def side_by_side(products: Sequence[Product]) -> Product:
 
 
 def in_slabs(kernel: Kernel, weight: Tensor, bias: Tensor | None) -> Product:
-    """So that a vocabulary's matrix is never there twice in float32."""
+    """Packs a large matrix in slices of rows, so that it is never held twice in float32."""
     slabs = weight.split(SLAB) if bias is None else [weight]
     return side_by_side([kernel(slab.float(), bias) for slab in slabs])
 
@@ -237,7 +237,7 @@ def _onednn_works() -> bool:
 
 
 def _prefers_onednn() -> bool:
-    """For many rows. Without AVX-512, MKL is the quicker on AMD too."""
+    """Whether oneDNN is quicker for many rows. Without AVX-512, MKL is the quicker on AMD too."""
     return is_amd() and _has_avx512() and _onednn_works()
 
 

@@ -34,7 +34,7 @@ IN_PLACE: dict[Activation, Activation] = {
 
 
 def drop_out(x: Tensor, share: float) -> Tensor:
-    """torch draws each number by itself on a CPU, which takes a seventh of BERT's step."""
+    """Dropout. On a CPU numpy draws the mask, since torch's draws take a seventh of BERT's step."""
     if not share:
         return x
     if not x.is_cpu or share == 1:

@@ -23,7 +23,7 @@ class Positions:
 
 
 class Rotary(Positions):
-    """Each pair of a head's dimensions turns by an angle that grows with the position.
+    """Rotary embeddings (RoPE): each pair of a head's dimensions turns by an angle that grows with position.
 
     A query's product with a key then depends only on the distance between them.
     """
@@ -61,7 +61,7 @@ def _rotated(x: Tensor, cosines: Tensor, sines: Tensor) -> Tensor:
 
 
 class RelativeBias(Positions):
-    """Each head adds a learned number to a score, by the distance from the query to the key."""
+    """T5's relative position bias: each head adds a learned number to a score, by the tokens' distance."""
 
     name, explanation = "Relative", "it adds a learned bias to attention, by the distance between two tokens"
 

@@ -11,7 +11,7 @@ from core.probing.passage import Passage
 from core.probing.reading import filler_of, read_masks, read_one_mask
 from core.probing.results import SIDES, CandidatesScored, MaskResult, MasksFilled, SidesCompared
 
-MOST_MASKS = 500  # where each takes passes of its own over the text
+MOST_MASKS = 500  # for jobs that need forward passes for each mask
 
 
 def read_passage(model: Model, passage: Passage) -> Job:

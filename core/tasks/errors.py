@@ -47,7 +47,7 @@ class Errors:
 
     @property
     def mistakes(self) -> list[Outcome]:
-        """The worst first."""
+        """The wrong predictions, the worst first."""
         return [each for each in self.outcomes if not each.right]
 
     @cached_property
@@ -61,12 +61,12 @@ class Errors:
 
     @cached_property
     def confused(self) -> list[Confusion]:
-        """The commonest first."""
+        """The confused pairs of classes, the commonest first."""
         return [Confusion(*pair, count) for pair, count in self.pairs.most_common() if pair[0] != pair[1]]
 
     @cached_property
     def matrix(self) -> tuple[Sequence[str], NDArray[np.int64]]:
-        """Expected by predicted. Of very many classes, it has the most confused."""
+        """The confusion matrix, expected by predicted. Of very many classes, it has the most confused."""
         mistakes = Counter(dict.fromkeys([*self.expected, *self._predicted], 0))
         for each in self.confused:
             mistakes.update({each.expected: each.count, each.predicted: each.count})

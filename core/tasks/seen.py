@@ -19,14 +19,14 @@ from core.tasks.registry import TASKS
 
 
 def note_training(run: Run, examples: Sequence[Example]) -> None:
-    """The training file may be corrected, moved or deleted later."""
+    """Store the training examples' fingerprints, since their file may be changed or deleted later."""
     if not (run.folder / TRAINED_ON).exists():
         with staged_file(run.folder / TRAINED_ON) as staged:
             staged.write_bytes(b"".join(map(fingerprint, examples)))
 
 
 def not_trained_on(run: Run, examples: Sequence[Example]) -> Steps[list[Example] | None]:
-    """None if that cannot be known."""
+    """The examples that the run was not trained on, or None if that cannot be known."""
     if (run.folder / TRAINED_ON).is_file():
         stored = (run.folder / TRAINED_ON).read_bytes()
         seen = {stored[at : at + FINGERPRINT_BYTES] for at in range(0, len(stored), FINGERPRINT_BYTES)}

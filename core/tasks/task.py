@@ -68,15 +68,15 @@ class Trainable(ABC, Generic[E, Prediction]):
         self.model = model
 
     def draw(self, batch: Sequence[Item], generator: np.random.Generator, epoch: int = 0) -> Sequence[Item]:
-        """Whatever is random about a training batch."""
+        """The batch with its random parts drawn, such as dynamic masks."""
         return batch
 
     def weight(self, batch: Sequence[Item]) -> float:
-        """What the loss is a mean over."""
+        """The loss's denominator: the number of examples or tokens that it averages."""
         return len(batch)
 
     def weight_of(self, term: str, batch: Sequence[Item]) -> float:
-        """Where the terms of the loss are means over different things."""
+        """The denominator of one term of the loss."""
         return self.weight(batch)
 
     def tune(self, items: Sequence[Item], predictions: Sequence[Prediction]) -> None:
@@ -151,7 +151,7 @@ class Task(Trainable[E, Prediction]):
         return {"prediction": outcome.predicted, "confidence": confidence, "labels": labels}
 
     def shown(self, outcome: Outcome) -> Outcome:
-        """As a person should see it by itself."""
+        """One outcome, worded for display."""
         return outcome
 
     def as_target(self, outcome: Outcome) -> Example | None:
@@ -159,14 +159,14 @@ class Task(Trainable[E, Prediction]):
         return None
 
     def support(self, items: Sequence[Item]) -> float:
-        """How firmly the model gives the target of one example."""
+        """The log-likelihood of one example's target."""
         return -min(float(self.loss([item])) * self.weight([item]) for item in items)
 
     def tensor(self, values: Sequence[Any]) -> Tensor:
         return self.model.tensor(values)
 
     def balance(self, items: Sequence[Item]) -> None:
-        """Weigh each class by examples ÷ (classes × its examples)."""
+        """Balanced class weights: examples ÷ (classes × the class's examples)."""
         targets = [target for item in items for target in item.targets if target >= 0]
         counts = np.bincount(targets, minlength=len(self.model.config.labels))
         self._weights = (len(targets) / (np.count_nonzero(counts) * counts.clip(1))).tolist()
@@ -233,7 +233,7 @@ def task_class(spec: TaskSpec) -> type[AnyTask]:
 
 
 def trained_task(model: Model, spec: TaskSpec, prefix: str | None = None) -> tuple[AnyTask, Options]:
-    """For a model that has been trained for it. `prefix` is by default the one that it was trained with."""
+    """The task and options of a trained model. `prefix` is by default the one that it was trained with."""
     model.require(spec.title, *spec.kinds)
     model.head(spec.head)
     return task_class(spec)(model), scoring_options(spec, model, prefix)

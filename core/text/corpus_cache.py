@@ -75,7 +75,7 @@ class _HeldOut:
 
 
 def _hold_out(survey: Survey, share: float) -> Steps[_HeldOut]:
-    """The same documents for every seed, so that runs can be compared."""
+    """Choose the validation documents: the same for every seed, so that runs can be compared."""
     wanted, chosen, size = min(share * survey.characters, _MOST_HELD_OUT), set(), 0
     if not wanted:
         return _HeldOut()
@@ -162,7 +162,7 @@ def _is_whole(folder: Path) -> bool:
 
 
 def _evict(keep: Path) -> None:
-    """Those that were used longest ago go first, and so does whatever a crash left half written."""
+    """Evict the least recently used corpora, and whatever a crash left half written."""
     total = 0
     with suppress(OSError):
         for folder in sorted(keep.parent.iterdir(), key=lambda each: -each.stat().st_mtime):

@@ -23,7 +23,7 @@ def _choosable(tokenizer: Tokenizer, ids: Sequence[int]) -> list[int]:
 def choose_tokens(
     tokenizer: Tokenizer, ids: Sequence[int], corruption: Corruption, generator: np.random.Generator
 ) -> tuple[list[int], list[int]]:
-    """Their places, and how each is shown."""
+    """The positions to predict, and whether each is masked, replaced or kept."""
     choosable = _choosable(tokenizer, ids)
     chosen, shown = corruption.draw(len(choosable), generator)
     return [choosable[index] for index in chosen], shown.tolist()

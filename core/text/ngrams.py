@@ -10,7 +10,7 @@ def ngrams(items: Sequence[T], size: int) -> list[tuple[T, ...]]:
 
 
 def distinct(texts: Iterable[Sequence[object]], size: int) -> float | None:
-    """Different n-grams as a share of all, over all the texts together. None if there are none.
+    """Distinct-n: unique n-grams as a share of all, over all the texts. None if there are none.
 
     "a b a b" has the bigrams ab, ba and ab, so its distinct-2 is 2/3.
     """

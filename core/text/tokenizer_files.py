@@ -19,12 +19,12 @@ NEEDED = "tokenizer.json, vocab.txt, vocab.json with merges.txt, or a SentencePi
 
 
 def vocabulary_files(names: Collection[str]) -> tuple[str, ...]:
-    """Those that the tokenizer is built from; or none, if `names` have no tokenizer."""
+    """The files that the tokenizer is built from; or none, if `names` have no tokenizer."""
     return next((files for files in _VOCABULARIES if all(name in names for name in files)), ())
 
 
 def tokenizer_files(names: Collection[str]) -> list[str]:
-    """Those to download, and to save beside a trained model."""
+    """The files to download, and to save beside a trained model."""
     wanted = (*_SETTINGS, "tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", *vocabulary_files(names))
     return [name for name in dict.fromkeys(wanted) if name in names]
 

@@ -91,7 +91,7 @@ def _has_one_column(
 
 
 def _report_swallowed(table: Table) -> Job:
-    """Two stray quotes make a valid cell of all the rows between them."""
+    """Warn of quoted cells that seem to hold several rows, as two stray quotes would make."""
     rows = table.rows
     endings = {row.cells[-1] for row in rows if len(row.cells) > 1} - {""}
     first_lines = ((row.line, cell.partition("\n")[0]) for row in rows for cell in row.cells if "\n" in cell)

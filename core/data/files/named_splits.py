@@ -13,7 +13,7 @@ from core.jobs.wording import listed
 
 @dataclass(frozen=True)
 class SplitsFound(Event):
-    """Comes before one is taken, so that the user can choose."""
+    """The names of a file's splits, reported before one is read so that the user can choose."""
 
     sizes: Mapping[str, int]
 

@@ -50,7 +50,7 @@ class Profile:
 
     @cached_property
     def words(self) -> float:
-        """In a cell, on average. Two characters of Chinese count as one."""
+        """The mean number of words in a cell. Two characters of Chinese count as one."""
         return fmean([len(cell.split()) + len(UNSPACED.findall(cell[:500])) / 2 for cell in self._few] or [0])
 
     @cached_property

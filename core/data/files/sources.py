@@ -24,7 +24,7 @@ def is_table_name(path: Path) -> bool:
 
 
 def parts_of(source: Source) -> tuple[Path, ...]:
-    """Each is read by itself."""
+    """The sources within a source. Each is read by itself."""
     return source if isinstance(source, tuple) else (source,)
 
 
@@ -45,12 +45,12 @@ def source_name(source: Source) -> str:
 
 
 def absolute_name(source: Path) -> str:
-    """It names the same data from any folder."""
+    """The source's name, with absolute paths."""
     return ",".join(str(path.absolute()) for path in files_of(source))
 
 
 def files_within(folder: Path) -> list[Path]:
-    """At any depth, without the hidden ones."""
+    """A folder's files at any depth, without the hidden ones."""
     return sorted(
         each
         for each in folder.rglob("*")

@@ -17,7 +17,7 @@ MAX_COLUMNS, MAX_CELLS = 20_000, 200_000_000
 
 
 class Line(int):
-    """Of one of several files. It counts on through them, so that it still tells their rows apart."""
+    """A line number among several files. It counts on through them, so that it tells their rows apart."""
 
     file: str
     own: int
@@ -107,7 +107,7 @@ def plain_name(name: str) -> str:
 
 
 def text_in(table: Table, row: Row, index: int) -> str:
-    """A list or an object is never a text, though a list may hold just one."""
+    """A cell's text. A list or an object is never a text, though a list may hold just one."""
     cell = row.cells[index]
     if not is_nested(cell):
         return str(cell)
@@ -146,7 +146,7 @@ def texts_in(table: Table, row: Row, index: int) -> list[str]:
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:
-    """Short rows are filled up, so a small file could make a vast table."""
+    """Refuse a table with too many cells. Short rows are padded, so a small file could make one."""
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise ClozelabError(
             f"{path.name} has {columns:,} columns in {rows:,} rows. A table may have {MAX_COLUMNS:,} columns "

@@ -31,12 +31,12 @@ class Search(ABC):
         self.strategy = strategy
         self.prompt = prompt
         self.running = [Hypothesis()]  # empty once the search has ended
-        self.best = Hypothesis()  # the leader so far, and at the end the result
+        self.best = Hypothesis()  # the best hypothesis so far, and at the end the result
         self._stops = [well_formed(text).encode() for text in strategy.stop]
 
     @abstractmethod
     def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
-        """Take one step. Both have the vocabulary's scores for each running sequence."""
+        """Take one step. Both arguments have a row over the vocabulary for each running hypothesis."""
 
     def reasons(self) -> Reasons:
         return Reasons()

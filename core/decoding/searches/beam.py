@@ -33,7 +33,7 @@ class Beam(Search):
         self._groups = [_Group(len(range(index, width, count))) for index in range(count)]
 
     def start_after(self, ids: tuple[int, ...]) -> None:
-        """In place of the empty sequence."""
+        """Start the search from these tokens, and not from the empty sequence."""
         self.running = [Hypothesis(ids)]
         for group in self._groups:
             group.running = [Hypothesis(ids)]
@@ -94,7 +94,7 @@ class Beam(Search):
         return self._ranked(candidates)[:count]
 
     def _places(self, totals: Tensor, running: Sequence[Hypothesis], count: int) -> list[tuple[int, int]]:
-        """The rows and tokens that are worth a look."""
+        """The (beam, token) pairs with the highest total scores."""
         cells = largest(totals.flatten(), min(count, totals.numel()))[1]
         return [divmod(cell, totals.shape[1]) for cell in cells.tolist()]
 

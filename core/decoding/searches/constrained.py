@@ -44,14 +44,14 @@ class ConstrainedBeam(Beam):
         return _lacking(ids, self.prompt.required)
 
     def _still_needed(self, ids: tuple[int, ...]) -> int:
-        """In tokens, with the best choice of the phrase to finish first."""
+        """The fewest tokens that would complete all the required phrases."""
         lacking = self._lacking(ids)
         return min(
             (len(each) - _begun(ids, each) + _needed_after(each, lacking) for each in lacking), default=0
         )
 
     def _places(self, totals: Tensor, running: Sequence[Hypothesis], count: int) -> list[tuple[int, int]]:
-        """Also each sequence's own best tokens, and those that advance a phrase."""
+        """The best (beam, token) pairs, plus each beam's best tokens and those that advance a phrase."""
         places = super()._places(totals, running, count)
         for row, each in enumerate(running):
             tokens = largest(totals[row], 2)[1].tolist()

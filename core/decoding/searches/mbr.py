@@ -43,7 +43,7 @@ class MinimumBayesRisk(Search):
             sampler.advance([logits[row]], [log_probabilities[row]])
         self.running = [sampler.best for sampler in self._samplers if sampler.running]
         if self.running:
-            self.best = self.running[0]  # one to watch, until they can be compared
+            self.best = self.running[0]  # shown until all the samples have ended
             return
         texts = [self._text(sampler.best) for sampler in self._samplers]
         scores = agreements(texts)

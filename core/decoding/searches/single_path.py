@@ -31,7 +31,7 @@ class SinglePath(Search):
         self.running = [] if self.best.ending else [self.best]
 
     def _choose(self, scores: Tensor, forced: int | None) -> int:
-        # A branch draws too, so that the later steps meet the noise that they would have met.
+        # A forced token still draws, so that later steps get the same random numbers.
         token = self._pick(self._filtered(scores))
         return token if forced is None else forced
 

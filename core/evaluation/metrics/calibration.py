@@ -28,7 +28,7 @@ def fit_temperature(scores: NDArray[np.floating], targets: Sequence[int]) -> flo
 
 
 def calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float:
-    """The mean gap between confidence and accuracy, in ten bins of confidence."""
+    """Expected calibration error: the mean gap between confidence and accuracy, in ten bins."""
     bins = np.minimum((np.array(confidences) * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, np.array(confidences) - np.array(right))).sum() / len(bins))
 
@@ -42,7 +42,7 @@ class Handoff(NamedTuple):
 
 
 def handoff_curve(confidences: Sequence[float], right: Sequence[bool]) -> list[Handoff]:
-    """For about every fiftieth of the texts. Texts of equal confidence stay together."""
+    """The accuracy-rejection curve, in steps of about 2%. Texts of equal confidence stay together."""
     order = np.argsort(confidences, kind="stable")
     sure, hits = np.array(confidences)[order], np.array(right)[order]
     starts = np.unique(np.searchsorted(sure, sure[np.arange(50) * len(sure) // 50]))

@@ -106,7 +106,7 @@ class Measure:
 class Measured(Event):
     metric: Metric
     by_system: Mapping[str, Measure]
-    signature: str = ""  # what another person needs to get the same number
+    signature: str = ""  # the settings that reproduce it, as sacreBLEU's signature has them
 
 
 DEFAULT_JUDGES = {

@@ -57,7 +57,7 @@ def _grams(tokens: Sequence[str]) -> Counter[tuple[str, ...]]:
 
 
 def measure_diversity(comparison: Comparison) -> Job:
-    """These belong to a set of outputs: no single one has a value, and resampling would add repeats."""
+    """Corpus-level metrics: no single output has a value, and the bootstrap would add repeats."""
     values = {}
     for system, outputs in comparison.outputs.items():
         texts = [text for text in outputs if text is not None]

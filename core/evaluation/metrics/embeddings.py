@@ -199,7 +199,7 @@ def measure_similarity(comparison: Comparison, judges: Judges) -> Job:
 
 
 def align(output: str, references: Iterable[str], judges: Judges) -> Steps[Alignment | None]:
-    """With the reference that gives the best BERTScore."""
+    """The tokens' cosines between an output and the reference that gives it the best BERTScore."""
     reader = yield from _token_reader(judges)
     read = yield from reader.read([output, *references], Progress(reader.label))
     ours, options = (

@@ -11,7 +11,7 @@ _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 def correlations(truth: Sequence[float], predicted: Sequence[float]) -> dict[str, float]:
-    """Both are 0 where they have no meaning: when either side never varies."""
+    """Pearson's and Spearman's correlations. Both are 0 when either side is constant."""
     from scipy import stats
 
     if min(len(set(truth)), len(set(predicted))) < 2:

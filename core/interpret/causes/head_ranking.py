@@ -29,7 +29,7 @@ from core.probing.sets.tally import is_right, margin
 
 
 class _Half:
-    """It keeps the intact model's residual stream before one layer, where a change at that layer starts."""
+    """Half of a test set. It caches the intact residual stream, so an ablated pass starts at its layer."""
 
     def __init__(self, model: Model, kind: SetKind, scoring: Scoring, means: Means | None) -> None:
         self._model, self._kind, self._means = model, kind, means
@@ -63,7 +63,7 @@ class _Half:
 
 
 def split_in_halves(probe_set: ProbeSet, most: int, seed: int) -> tuple[list[Item], list[Item]]:
-    """At random, with as much of each group in one half as in the other. Repeated items count once."""
+    """A random split in two, stratified by group. Repeated items count once."""
     generator, items = np.random.default_rng(seed), probe_set.items
     distinct = {items[place][:2]: place for place in reversed(range(len(items)))}
     drawn = sorted(
@@ -82,7 +82,7 @@ def rank_heads(
     seed: int = 0,
     off: Units = (),
 ) -> Job:
-    """What is `off` stays off throughout, and is never chosen."""
+    """Rank the heads by the effect of ablating each. Those in `off` stay ablated, and are never chosen."""
     parts, kind = parts_of(model), probe_set.kind
     model, off = ablated(model, off), tuple(each._replace(part=part_of(model, each).name) for each in off)
     units = (Unit(layer, head, each.name) for each in parts for layer, head in np.ndindex(each[-2:]))

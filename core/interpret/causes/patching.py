@@ -65,7 +65,7 @@ class _Runs:
 
 
 def _patched(clean: Tensor, columns: range, x: Tensor) -> Tensor:
-    """Dimension 1 is that of the heads, or else of the positions."""
+    """`x` with one clean head, or one clean position, in each row. Both are dimension 1."""
     every = torch.arange(x.shape[1], device=x.device)
     is_patched = every == every[columns.start : columns.stop, None]
     return clean.where(is_patched.view(*is_patched.shape, *[1] * (x.ndim - 2)), x)

@@ -23,7 +23,7 @@ class Prompted(NamedTuple):
 
 
 def read_prompt(model: Model, text: str) -> Steps[Prompted]:
-    """At its mask. With none: the next token; for an encoder-decoder, the first of its answer."""
+    """The text's prediction site: its mask, or else the next token, or an encoder-decoder's first output."""
     model.head(Head.VOCABULARY)
     tokenizer, kind = model.tokenizer, model.config.kind
     for sentinel in tokenizer.sentinels[:1]:

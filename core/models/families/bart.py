@@ -57,7 +57,7 @@ class _MarianSettings(_Settings, kw_only=True):
 
 
 class Sinusoids(nn.Module):
-    """Marian's position vectors are fixed waves: sines in the first half, and cosines in the second."""
+    """Marian's sinusoidal position embeddings: sines in the first half, and cosines in the second."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

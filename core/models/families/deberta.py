@@ -46,7 +46,7 @@ class _Settings(Struct, kw_only=True):
 
 
 class Distances(Positions):
-    """A vector for each distance between two tokens. Far distances share one, in buckets that widen."""
+    """Relative position embeddings. Far distances share one, in logarithmic buckets."""
 
     name, explanation = (
         "Disentangled",

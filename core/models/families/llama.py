@@ -100,7 +100,7 @@ def _frequencies(config: ModelConfig, given: _Settings) -> Tensor:
     slowed: Tensor = frequencies / rope.factor
     if scaling == "linear":
         return slowed
-    # Llama 3 slows only the dimensions that turned few times in its first, shorter context.
+    # Llama 3's RoPE scaling slows only the frequencies that are low for its original context.
     turns = frequencies * (rope.original_max_position_embeddings or config.max_tokens) / (2 * math.pi)
     return torch.lerp(slowed, frequencies, ((turns - low) / (high - low)).clamp(0, 1))
 

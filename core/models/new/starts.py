@@ -1,4 +1,4 @@
-"""The first weights of a new model.
+"""Weight initialisation for a new model.
 
 From the textbook start, a small model spends minutes finding out which tokens are common and which are near.
 The quick start builds both in: its output begins as the corpus's token frequencies, and its heads begin by
@@ -60,7 +60,7 @@ def start_quick(model: Model, generator: torch.Generator, log_frequencies: Tenso
 
 
 def _offset(head: int, *, both_ways: bool) -> int:
-    """Where a head looks at first."""
+    """The relative position that a head attends to at initialisation."""
     return (-1, 1, -2, 2)[head % 4] if both_ways else -1 - head % 4
 
 

@@ -36,7 +36,7 @@ def score_set(
 
 
 def _chunks(probe_set: ProbeSet) -> Iterator[list[int]]:
-    """The groups take turns, so that a job that is stopped early has some of each."""
+    """Chunks of item indices. Groups are interleaved, so that a job that is stopped has some of each."""
     lengths = [len(item.texts[0]) for item in probe_set.items]
     size = max(1, min(_ITEMS_AT_ONCE, _CHARACTERS_AT_ONCE * len(lengths) // sum(lengths)))
     by_group = (

@@ -14,7 +14,7 @@ _FEWEST_FOR_A_MEAN = 10
 
 
 def accuracy(right: Values) -> Estimate:
-    """Of ones and zeros, with Wilson's interval, which stays sound for few items and near 100%."""
+    """The mean of ones and zeros, with Wilson's interval, which is sound for few items and near 100%."""
     count = len(right)
     if not count:
         return Estimate(0, math.nan, math.nan, math.nan)

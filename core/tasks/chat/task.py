@@ -29,10 +29,10 @@ class Chat(LanguageModel):
             )
         return self.model.tokenizer.conversation_ids(conversation.turns[:turns], prompting=prompting)
 
-    def _readings(self, conversation: Example) -> Iterator[tuple[list[int], list[int]]]:
+    def _sequences(self, conversation: Example) -> Iterator[tuple[list[int], list[int]]]:
         """The ids, and the places of the assistant's tokens among them.
 
-        There is one reading, unless the template rewrites earlier turns, as those that drop old thinking do.
+        There is one sequence, unless the template rewrites earlier turns, as when it drops old reasoning.
         """
         assert isinstance(conversation, Conversation)
         ids, learned, ends = list[int](), list[int](), self.model.config.end_ids
@@ -53,7 +53,7 @@ class Chat(LanguageModel):
         for index, conversation in enumerate(examples):
             if index % 100 == 0:
                 yield Progress("Tokenizing", index, len(examples))
-            for ids, learned in self._readings(conversation):
+            for ids, learned in self._sequences(conversation):
                 cut |= {index} if len(ids) > options.max_length else set()
                 if kept := [place for place in learned if place < options.max_length]:
                     targets = [ids[place] for place in kept]

@@ -33,7 +33,7 @@ class _Ranked(NamedTuple):
 
     classes: list[int]
     probabilities: list[float]
-    loss: float  # NaN if the scores are
+    loss: float  # NaN if the logits are NaN
     scores: NDArray[np.float32] | None  # all of them, if they are needed to calibrate
 
 

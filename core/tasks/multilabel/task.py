@@ -48,7 +48,7 @@ class MultiLabel(WholeText[_Chances]):
         self.model.config = replace(self.model.config, problem_type=MULTI_LABEL)
         bias = self.model.head(Head.CLASSIFIER).get_submodule("output").bias
         if new_head and isinstance(bias, Tensor):
-            # Each label starts at its share of the texts. Or the first steps would only learn to say no.
+            # Each bias starts at its label's prior. Or the first steps would only learn to say no.
             counts = Counter(label for each in examples for label in labels_of(each))
             shares = [(counts[label] + 0.5) / (len(examples) + 1) for label in self.model.config.labels]
             bias.data = self.tensor([math.log(share / (1 - share)) for share in shares])
@@ -133,7 +133,9 @@ class MultiLabel(WholeText[_Chances]):
             "|".join(given),
             chances.loss,
             expected == set(given),
-            min(chance if name in given else 1 - chance for name, chance in bars),  # of its least sure label
+            min(
+                chance if name in given else 1 - chance for name, chance in bars
+            ),  # of its least confident label
             bars[:_MOST_BARS],
             confusions=confusions,
             labels=given,

@@ -9,7 +9,7 @@ from core.jobs.events import Progress, Steps
 from core.tasks.objectives.objective import PretrainingExample
 from core.text.token_store import Numbers, TokenStore
 
-_PRIOR = 0.5  # counts given to every token, so that one which training lacks is not impossible
+_PRIOR = 0.5  # additive smoothing, so that a token which training lacks is not impossible
 
 
 def count_tokens(store: TokenStore, vocabulary: int, end_id: int | None) -> Steps[Numbers]:
@@ -30,7 +30,7 @@ def log_frequencies(counts: Numbers) -> np.ndarray:
 def baselines(
     store: TokenStore, counts: Numbers, examples: Sequence[PretrainingExample], *, bigrams: bool
 ) -> Steps[dict[str, dict[str, float]]]:
-    """For the loss and each metric, what each way of guessing scores."""
+    """Each count-based baseline's loss and metrics."""
     targets = np.concatenate([np.array(each.targets)[each.unseen] for each in examples])
     losses = {
         "chance": math.log(len(counts)),

@@ -27,7 +27,7 @@ class Bert(Roberta):
     def draw(
         self, passages: Passages, index: int, epoch: int, generator: np.random.Generator
     ) -> PretrainingExample:
-        # Static masks without storing them: a passage has ten seeds, which come round again.
+        # Static masking without storing the masks: a passage cycles through ten seeds.
         generator = np.random.default_rng([self.seed, _STATIC, index, epoch % COPIES])
         first, second, is_next = self._pair(passages, index, generator)
         example = self.masked(index, *self.tokenizer.template.wrap(first, second), generator)
@@ -45,7 +45,7 @@ class Bert(Roberta):
         if other is None and not follows:  # one sentence, and nothing else to go with it
             return store.ids(start, cut), [], None
         begins = cut if other is None else other
-        # Both labels share the room by one rule, so that the lengths give nothing away.
+        # IsNext and NotNext pairs are truncated alike, so that lengths do not leak the label.
         reserved = min(store.sentence_of(begins)[1] - begins, self.room // 2)
         first = store.ids(max(start, cut - self.room + reserved), cut)
         end = min(store.document_of(begins)[1], begins + self.room - len(first))
@@ -77,7 +77,7 @@ def _cut(passages: Passages, index: int, generator: np.random.Generator) -> tupl
 
 
 def _elsewhere(passages: Passages, start: int, cut: int, generator: np.random.Generator) -> int | None:
-    """Where a B that does not follow begins: in another document, or failing that in the same one."""
+    """The start of a NotNext sentence B: in another document, or failing that in the same one."""
     store = passages.store
     opening, closing = store.document_of(start)
     for attempt in range(_TRIES):

@@ -23,7 +23,7 @@ class _InPlace(torch.autograd.Function):
 
 
 def summed_cross_entropy(scores: Tensor, targets: Tensor) -> Tensor:
-    """It may overwrite the scores."""
+    """The cross-entropy, summed over the rows. It may overwrite the scores."""
     if scores.is_cpu and scores.requires_grad and scores.dtype == torch.float32:
         total: Tensor = _InPlace.apply(scores, targets)  # type: ignore[no-untyped-call]
         return total

@@ -66,10 +66,10 @@ class Objective(ABC):
 
     @abstractmethod
     def parts(self, model: Model, batch: Sequence[PretrainingExample]) -> dict[str, Part]:
-        """By name. The first predicts the examples' `targets`."""
+        """The terms of the loss, by name. The first predicts the examples' `targets`."""
 
     def allowed(self, example: PretrainingExample) -> Tensor:
-        """[queries, keys]: where attention may look."""
+        """[queries, keys]: the attention mask, True where attention may look."""
         return torch.ones(len(example), len(example), dtype=torch.bool)
 
     def ordinary(self, ids: Sequence[int]) -> int:
@@ -77,6 +77,6 @@ class Objective(ABC):
 
 
 def target_part(model: Model, batch: Sequence[PretrainingExample], chosen: Tensor) -> Part:
-    """From the outputs at the places that are predicted, since the vocabulary head is the largest layer."""
+    """The token loss, from the hidden states at the predicted positions alone."""
     targets = model.tensor([target for each in batch for target in each.targets])
     return Part(model.vocabulary_scores(chosen), targets, [len(each.targets) for each in batch])

@@ -21,7 +21,7 @@ _Sums = dict[str, tuple[float, float, float]]  # by part: the loss, the right an
 
 
 class PassageItems(Sequence[Item]):
-    """Made as they are asked for, since a corpus may have more than memory holds."""
+    """A lazy sequence of items, since a corpus may have more than memory holds."""
 
     def __init__(self, passages: Passages) -> None:
         self._passages = passages

@@ -17,7 +17,7 @@ class ObjectiveSpec:
 
     @property
     def need(self) -> Need:
-        """Of a model to go on from."""
+        """What a model must have, to continue pre-training with this objective."""
         return Need((self.kind,), Head.NEXT_SENTENCE if Head.NEXT_SENTENCE in self.heads else Head.VOCABULARY)
 
 

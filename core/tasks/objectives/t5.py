@@ -35,7 +35,7 @@ class SpanCorruption(Objective):
             targets += [sentinel, *text[start:end]]
             reached = end
         targets += [sentinels[len(spans)], *template.closing]
-        marks = {*sentinels[: len(spans) + 1], *template.closing}  # these can be told from the input
+        marks = {*sentinels[: len(spans) + 1], *template.closing}  # these are predictable from the input
         return PretrainingExample(
             index,
             template.wrap(seen + text[reached:])[0],

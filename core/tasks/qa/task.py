@@ -135,7 +135,7 @@ class Answering(Task[Question, _Found]):
                 Outcome(
                     example,
                     answer,
-                    (1 - marks[-1][1]) * (1 + best.probability),  # wrong, and sure of it
+                    (1 - marks[-1][1]) * (1 + best.probability),  # confidently wrong
                     bool(marks[-1][0]),
                     None if declines else best.probability,
                     spans=[(*best.span, "answer")] if answer else [],

@@ -55,7 +55,7 @@ class Seq2Seq(Task[Example, _Written]):
         return {SEPARATOR_KEY: _SEPARATOR} if self._is_decoder else {}
 
     def _tokenizers(self) -> tuple[Tokenizer, Tokenizer]:
-        """Of sources and of targets. Each adds what closes its side."""
+        """The source and the target tokenizers. Each adds its own closing tokens."""
         tokenizer, config = self.model.tokenizer, self.model.config
         if not self._is_decoder:
             return tokenizer, tokenizer.for_output
@@ -118,7 +118,7 @@ class Seq2Seq(Task[Example, _Written]):
             )
 
     def _losses(self, batch: Sequence[Item]) -> Tensor:
-        """One for each target token, end to end."""
+        """The cross-entropy of each target token, concatenated."""
         states = predicting_states(self.model, [item.ids for item in batch], [item.targets for item in batch])
         scores = self.model.vocabulary_scores(states)
         return functional.cross_entropy(

@@ -29,7 +29,7 @@ def special_id(tokenizer: Tokenizer, role: str) -> int | None:
 
 
 def for_role(source: Tokenizer, role: Role) -> Tokenizer:
-    """Ordinary text keeps its ids."""
+    """The tokenizer with that role's special tokens and template. Ordinary text keeps its ids."""
     backend, names = tokenizers.Tokenizer.from_str(source.backend.to_str()), {}
     for need in _NEEDS[role]:
         found = special_id(source, need)

@@ -50,7 +50,7 @@ def byte_level(folder: Path, settings: TokenizerSettings, style: Style | None) -
 
 
 def add_start_and_end(backend: tokenizers.Tokenizer, settings: TokenizerSettings, bos: str, eos: str) -> None:
-    """If the settings ask for them. `bos` and `eos` are their usual names."""
+    """Add the start and end tokens, if the settings ask for them. `bos` and `eos` are their usual names."""
     start = [settings.token("bos", bos)] * bool(settings.add_bos_token)
     end = [settings.token("eos", eos)] * bool(settings.add_eos_token)
     ids = {name: backend.token_to_id(name) for name in start + end}

@@ -218,7 +218,7 @@ class Tokenizer:
 
     @cached_property
     def later_pieces(self) -> frozenset[int]:
-        """The entries that carry on a word."""
+        """The subwords that continue a word, such as `##ing`."""
         firsts = ((token_id, self.spell(token_id)[:1]) for token_id in self.ordinary_ids)
         return frozenset(token_id for token_id, first in firsts if first.isalnum() or not first.isascii())
 
