@@ -22,10 +22,8 @@ from core.models.checkpoints import Checkpoint
 from core.models.config import POOLING_KEY, Head, Kind
 from core.models.model import Model
 from core.models.pooling import read_pooling
-from core.nn.attention import Attention
 from core.nn.blocks import Block
 from core.nn.layers import Linear, Norm
-from core.nn.positions import Positions
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import Item
 
@@ -63,8 +61,7 @@ def vector_of(model: Model) -> str:
 def _can_take_mean(checkpoint: Checkpoint) -> bool:
     """Whether a mean-pooling block can be added: it needs post-norm, and attention with no positions."""
     block = architecture_of(checkpoint.config.stored).build_body().first_block
-    is_plain = type(block.attention) is Attention and type(block.attention.positions) is Positions
-    return checkpoint.config.kind is Kind.ENCODER and is_plain and not block.norm_first
+    return checkpoint.config.kind is Kind.ENCODER and block.is_like_bert
 
 
 def _scale_by(layer: Linear, factor: float) -> None:

@@ -16,8 +16,6 @@ from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, StackName
 from core.nn.layers import Embedding
 from core.nn.passes import Pass, causal_places, padding_mask
-from core.nn.repeats import Repeats
-from core.nn.unpadding import Grid, shared_rows
 
 
 class Body(nn.Module, ABC):
@@ -83,28 +81,9 @@ class Encoder(Stack, Body):
         return self.from_vectors(self.embed(ids, segments), attention_mask, wanted)
 
     def from_vectors(
-        self,
-        vectors: Tensor,
-        attention_mask: Tensor | None = None,
-        wanted: Tensor | None = None,
-        repeats: Repeats | None = None,
+        self, vectors: Tensor, attention_mask: Tensor | None = None, wanted: Tensor | None = None
     ) -> Tensor:
-        # On a GPU, finding the real tokens would make the host wait for the device.
-        grid = Grid.of(attention_mask) if attention_mask is not None and attention_mask.is_cpu else None
-        sharing = (
-            shared_rows(attention_mask) if attention_mask is not None and grid and not self.hooks else None
-        )
-        attention_grid, mask = sharing or (grid, padding_mask(attention_mask))
-        shared = Pass(
-            "encoder",
-            self.hooks,
-            mask,
-            grid=grid,
-            attention_grid=attention_grid,
-            wanted=wanted,
-            repeats=repeats,
-        )
-        return self.run(vectors, shared)
+        return self.run(vectors, Pass("encoder", self.hooks, padding_mask(attention_mask), wanted=wanted))
 
 
 class Decoder(Stack, Body):

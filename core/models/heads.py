@@ -9,10 +9,10 @@ from torch.nn import functional
 from core.models.architecture import HeadLayout, Key, layer_keys
 from core.models.config import Head, ModelConfig
 from core.nn.kernels import linear
-from core.nn.layers import Activation, Embedding, Linear, Norm, Packable, blank
+from core.nn.layers import Activation, Embedding, Linear, Norm, blank
 
 
-class VocabularyHead(Packable):
+class VocabularyHead(nn.Module):
     """Scores every token by its dot product with the hidden state."""
 
     def __init__(self, config: ModelConfig, scale: float = 1.0, width: int | None = None) -> None:
@@ -21,9 +21,10 @@ class VocabularyHead(Packable):
         self.scale = scale
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
-        if self.packed and not hidden.requires_grad:
-            return self.packed(hidden * self.scale)
-        return linear(hidden * self.scale, embeddings if self.weight is None else self.weight)
+        return self.logits(hidden * self.scale, embeddings)
+
+    def logits(self, hidden: Tensor, embeddings: Tensor, bias: Tensor | None = None) -> Tensor:
+        return linear(hidden, embeddings if self.weight is None else self.weight, bias)
 
 
 class MaskedWordHead(VocabularyHead):
@@ -39,10 +40,7 @@ class MaskedWordHead(VocabularyHead):
         self.bias = blank(config.vocabulary)
 
     def forward(self, hidden: Tensor, embeddings: Tensor) -> Tensor:
-        hidden = self.norm(self.activation(self.dense(hidden)))
-        if self.packed and not hidden.requires_grad:
-            return self.packed(hidden) + self.bias
-        return linear(hidden, embeddings if self.weight is None else self.weight, self.bias)
+        return self.logits(self.norm(self.activation(self.dense(hidden))), embeddings, self.bias)
 
 
 class BoundaryHead(nn.Module):

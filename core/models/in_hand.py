@@ -13,6 +13,7 @@ from core.models.packing import layers_to_pack
 from core.models.pooling import Pooling, read_pooling
 from core.models.shared import is_outdated
 from core.models.sources.sentence_modules import save_sentence_files
+from core.nn.fast.packed import Packed
 
 _SCALE = 2.0**60  # a power of two rounds nothing, and beside weights this large the bias vanishes
 
@@ -35,8 +36,8 @@ def save_in_hand(model: Model, folder: Path) -> None:
             f"({model.precision}). Load it again."
         )
     weights = model.state_dict()
-    for module, names, _ in layers_to_pack(model):
-        if module.packed and weights[names[0]].is_meta:
+    for module, _, names, _ in layers_to_pack(model):
+        if isinstance(module, Packed) and weights[names[0]].is_meta:
             matrix = module.packed(_SCALE * torch.eye(weights[names[0]].shape[1])).T / _SCALE
             weights |= zip(names, matrix.split([len(weights[name]) for name in names]), strict=True)
     plain = Model(model.name, model.config, model.tokenizer, map(Head, model.heads))

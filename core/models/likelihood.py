@@ -14,7 +14,7 @@ from core.jobs.events import Progress, Steps
 from core.models.batching import by_length
 from core.models.bodies import EncoderDecoder
 from core.models.model import Model
-from core.nn.unpadding import rows_at
+from core.nn.passes import rows_at
 
 Ids: TypeAlias = Sequence[int]
 _BATCH_TOKENS = 512

@@ -14,6 +14,7 @@ from core.jobs.wording import listed
 from core.models.architecture import Key, architecture_of
 from core.models.config import Head, Kind, ModelConfig
 from core.models.settings import decoding_settings
+from core.nn.fast.loading import speed_up
 from core.nn.hooks import Hook
 from core.storage.compute import Precision
 from core.text.backend.tokenizer import Tokenizer
@@ -41,6 +42,7 @@ class Model(nn.Module):
         self.sentence_files: Mapping[str, bytes] = {}  # a sentence encoder's pooling, to be saved with it
         self.architecture = architecture_of(config.stored)
         self.body = self.architecture.build_body()
+        speed_up(self.body, is_encoder=config.kind is Kind.ENCODER)
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})
 
     @property

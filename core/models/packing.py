@@ -17,7 +17,9 @@ from core.models.model import Model
 from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
-from core.nn.layers import Linear, Packable
+from core.nn.fast.packed import Packed, PackedAttention, PackedGatedFeedForward, PackedLinear
+from core.nn.fast.swapping import swap
+from core.nn.layers import Linear
 from core.storage.compute import Precision
 
 FEWEST_WEIGHTS = 100_000  # a smaller matrix stays in the processor's cache, and gains nothing
@@ -30,8 +32,16 @@ _CALIBRATION = (
 )
 
 
+class PackedVocabularyHead(Packed, VocabularyHead):
+    def logits(self, hidden: Tensor, embeddings: Tensor, bias: Tensor | None = None) -> Tensor:
+        if self.needs_plain(hidden):
+            return super().logits(hidden, embeddings, bias)
+        return self.packed(hidden) if bias is None else self.packed(hidden) + bias
+
+
 class Layer(NamedTuple):
-    module: Packable
+    module: nn.Module
+    packed_class: type[Packed]
     weights: Sequence[str]  # the names of parameters; several are multiplied as one
     biases: Sequence[str]
 
@@ -48,11 +58,10 @@ def layers_to_pack(model: Model) -> list[Layer]:
 
 
 def kept_plain(model: Model) -> set[str]:
-    """The weights that are also read as they are: the embeddings, and those that `few_queries` needs."""
-    last = f"body.blocks.{model.config.blocks - 1}.attention"
-    attention = model.get_submodule(last) if isinstance(model.body, Encoder) else None
-    if not (isinstance(attention, Attention) and attention.is_plain):
+    """The weights that are also read as they are: the embeddings, and those that `PrunedStack` needs."""
+    if not (isinstance(model.body, Encoder) and model.body.first_block.is_like_bert):
         return {TABLE}
+    last = f"body.blocks.{model.config.blocks - 1}.attention"
     return {TABLE, *(f"{last}.{part}.weight" for part in ("query", "key", "value"))}
 
 
@@ -62,13 +71,14 @@ def _layers(module: nn.Module, path: str) -> Iterator[Layer]:
         joined = "query", "key", "value"
     elif isinstance(module, FeedForward) and module.gate:
         joined = "gate", "up"
-    if joined and isinstance(module, Packable):
+    if joined:
+        packed_class = PackedAttention if isinstance(module, Attention) else PackedGatedFeedForward
         biases = [f"{path}{part}.bias" for part in joined if getattr(module, part).bias is not None]
-        yield Layer(module, [f"{path}{part}.weight" for part in joined], biases)
+        yield Layer(module, packed_class, [f"{path}{part}.weight" for part in joined], biases)
     elif isinstance(module, Linear):
-        yield Layer(module, [f"{path}weight"], [] if module.bias is None else [f"{path}bias"])
+        yield Layer(module, PackedLinear, [f"{path}weight"], [] if module.bias is None else [f"{path}bias"])
     elif isinstance(module, VocabularyHead):
-        yield Layer(module, [TABLE if module.weight is None else f"{path}weight"], [])
+        yield Layer(module, PackedVocabularyHead, [TABLE if module.weight is None else f"{path}weight"], [])
     for name, child in module.named_children():
         if name not in joined:
             yield from _layers(child, f"{path}{name}.")
@@ -115,26 +125,24 @@ def pack(model: Model, precision: Precision, read: Callable[[str], Tensor]) -> S
             product = kernels.in_slabs(
                 kernel or kernels.exact_kernel() or kernels.plain_product, weight, bias
             )
-        layer.module.packed = product
+        swap(layer.module, layer.packed_class).packed = product
         del weight
     release_freed_memory()
     model.precision = precision
-    for stack in model.body.stacks.values():
-        stack.is_compact = precision == "compact"
 
 
 def _calibrate(
     model: Model, layers: Sequence[Layer], parts: Callable[[Layer], tuple[Tensor, Tensor | None]]
-) -> dict[Packable, Tensor]:
+) -> dict[nn.Module, Tensor]:
     """One exact pass, in which each layer reads its weights and lets go of them again."""
-    seen: defaultdict[Packable, list[Tensor]] = defaultdict(list)
+    seen: defaultdict[nn.Module, list[Tensor]] = defaultdict(list)
 
     def watch(layer: Layer, x: Tensor) -> Tensor:
         seen[layer.module].append(x.reshape(-1, x.shape[-1]))
         return x[..., :1] if isinstance(layer.module, VocabularyHead) else kernels.linear(x, *parts(layer))
 
     for layer in layers:
-        layer.module.packed = partial(watch, layer)
+        swap(layer.module, layer.packed_class).packed = partial(watch, layer)
     tokenizer, body = model.tokenizer, model.body
     own = tokenizer.ids(_CALIBRATION)[: min(96, model.config.max_tokens - 2)]
     if tokenizer.mask_id is not None:

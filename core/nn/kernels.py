@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any, TypeAlias
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -21,7 +20,6 @@ Kernel: TypeAlias = Callable[[Tensor, Tensor | None], Product]
 _USUAL_ROWS = 64  # a layout is made for a number of rows. That for 64 suits 1 to 8 too, but not the reverse.
 _MKL_BLOCK = 384  # the most rows that MKL multiplies by a part of the matrix while that is in the cache
 SLAB = 16_384  # rows that are converted at once
-_STEP_QUERIES, _STEP_KEYS = 8, 1_000_000  # past these, torch's threads are worth waking
 _STEP_ROWS = 16
 _WORTH_UNPACKING = 600  # rows
 LARGEST_HALF = 65504.0
@@ -154,38 +152,6 @@ def _half_weights(weight: Tensor, bias: Tensor | None) -> Product:
         torch.ops.quantized.linear_dynamic_fp16,
     )
     return lambda x: product(x, packed) if x.ndim > 1 else product(x[None], packed)[0]
-
-
-def _small_attention(queries: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
-    scores = queries.numpy() @ keys.numpy().swapaxes(-1, -2)
-    weights = np.exp((scores - scores.max(-1, keepdims=True)) * np.float32(scale))
-    return torch.from_numpy((weights / weights.sum(-1, keepdims=True)) @ values.numpy())
-
-
-def _small_attention_works() -> bool:
-    def check() -> bool:
-        queries, keys, values = torch.randn(3, 2, 3, 9, 16, generator=torch.Generator().manual_seed(0))
-        plain = functional.scaled_dot_product_attention(queries, keys, values, scale=0.3)
-        return torch.allclose(_small_attention(queries, keys, values, 0.3), plain, atol=1e-5)
-
-    return fast_paths.passes("Attention in numpy", check)
-
-
-def attention(
-    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, dropout: float, scale: float
-) -> Tensor:
-    """As `scaled_dot_product_attention`. A decoding step's many tiny products are quicker in numpy."""
-    is_step = mask is None and len(queries) > 1 and queries.shape[2] <= _STEP_QUERIES < keys.shape[2]
-    if (
-        is_step
-        and queries.is_cpu
-        and queries.is_inference()
-        and keys.numel() <= _STEP_KEYS
-        and _small_attention_works()
-    ):
-        with np.errstate(all="ignore"):  # damaged weights are reported later
-            return _small_attention(queries, keys, values, scale)
-    return fast_paths.attend(queries, keys, values, mask, dropout, scale)
 
 
 def _swapped(weight: Tensor, bias: Tensor | None) -> Product:

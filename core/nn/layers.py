@@ -26,11 +26,6 @@ ACTIVATIONS: dict[str, Activation] = {
     "swish": functional.silu,
     "tanh": torch.tanh,
 }
-# These write over their input. A block's widest tensor then needs no twin in fresh memory.
-IN_PLACE: dict[Activation, Activation] = {
-    functional.gelu: torch.ops.aten.gelu_.default,
-    _tanh_gelu: partial(torch.ops.aten.gelu_.default, approximate="tanh"),
-}
 
 
 def drop_out(x: Tensor, share: float) -> Tensor:
@@ -50,22 +45,13 @@ def blank(*shape: int) -> nn.Parameter:
     return nn.Parameter(torch.empty(shape, device="meta"))
 
 
-class Packable(nn.Module):
-    """A layer that may be given a faster form of its matrix product. That form has no gradient."""
-
-    packed: Callable[[Tensor], Tensor] | None = None  # the plain weights then have a shape, and no values
-
-
-class Linear(Packable):
+class Linear(nn.Module):
     def __init__(self, inputs: int, outputs: int, *, bias: bool = True) -> None:
         super().__init__()
         self.weight = blank(outputs, inputs)
         self.bias = blank(outputs) if bias else None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.packed and not x.requires_grad:
-            return self.packed(x)
-        assert x.is_meta or not self.weight.is_meta, "gradients need the model from `with_plain_weights`"
         return linear(x, self.weight, self.bias)
 
 

@@ -1,6 +1,6 @@
 """What the blocks of one forward pass share: its masks, its cache and its hooks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,6 @@ from torch import Tensor
 
 from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, Site, StackName
-from core.nn.repeats import Repeats
-from core.nn.unpadding import Grid
 
 
 @dataclass(frozen=True)
@@ -22,30 +20,24 @@ class Pass:
     mask: Tensor | None = None
     cache: KeyValueCache | None = None
     positions: Tensor | None = None  # [batch or 1, length], if they do not simply count from 0
-    grid: Grid | None = None  # if padding is left out: where the real tokens lie in the batch
-    attention_grid: Grid | None = None  # and where they lie for attention, which `mask` is for
     memory: Tensor | None = None  # the encoder's output
     memory_mask: Tensor | None = None
     wanted: Tensor | None = None  # places in the flattened batch, if only their outputs are needed
-    repeats: Repeats | None = None  # among the first block's inputs
     computed: dict[object, Any] = field(default_factory=dict)  # by a part that several blocks share
-
-    def project(self, product: Callable[[Tensor], Tensor], x: Tensor, layer: int) -> Tensor:
-        """As `product(x)`, for a block's input. The first block reads equal inputs once."""
-        return self.repeats.once(product, x) if self.repeats and layer == 0 else product(x)
 
     def is_hooked(self, site: Site) -> bool:
         return any(site in hook.sites for hook in self.hooks)
 
     def hook(self, site: Site, layer: int, x: Tensor) -> Tensor:
-        """Pass an activation through the hooks. They always see the whole batch, with its padding."""
-        if not (self.hooks and self.is_hooked(site)):
-            return x
-        grid = self.grid if x.ndim == 2 else None
-        x = grid.spread(x) if grid else x
+        """Pass an activation through the hooks."""
         for hook in self.hooks:
             x = hook(self.stack, site, layer, x) if site in hook.sites else x
-        return grid.gather(x) if grid else x
+        return x
+
+
+def rows_at(x: Tensor, places: Tensor | None) -> Tensor:
+    """[..., width] -> [places, width]. With no `places`, it is all of `x`, in its own shape."""
+    return x if places is None else x.flatten(0, -2).index_select(0, places)
 
 
 def padding_mask(attention_mask: Tensor | None) -> Tensor | None:

@@ -12,14 +12,11 @@ from core.jobs.errors import ClozelabError
 from core.models.batching import by_length
 from core.models.bodies import Decoder, Encoder, EncoderDecoder
 from core.models.model import Model
-from core.nn.repeats import Repeats
-from core.nn.unpadding import rows_at
+from core.nn.passes import rows_at
 from core.text.tokens import common_prefix
 
 BATCH_TOKENS = 512
 _SCORING_TOKENS = 1536  # matrix products gain up to here, and a job can stop only between batches
-_WORTH_HALVING = 512  # tokens; with fewer, reading the weights twice costs more than it gains
-_SHARE_TOKENS = 756  # MKL takes 384 rows at a time, and a few more than 768 would cost it a third pass
 _TREE_TOKENS = 320  # each sees only its own branch, but attention pays for the whole tree
 
 
@@ -73,13 +70,10 @@ class Rows(Batch):
 
     def states(self, model: Model, vectors: Tensor | None = None) -> Tensor:
         """`vectors` take the place of the first stack's input vectors."""
-        body, is_intact = model.body, vectors is None and not model.body.hooks
+        body = model.body
         vectors = self.vectors(model) if vectors is None else vectors
         if isinstance(body, Encoder):
-            # On a GPU, finding them would make the host wait for the device.
-            may_repeat = is_intact and vectors.is_cpu and len(vectors) > 1
-            repeats = Repeats.of(self._ids, self._segments, self._attention_mask) if may_repeat else None
-            return body.from_vectors(vectors, self._attention_mask, self._places, repeats)
+            return body.from_vectors(vectors, self._attention_mask, self._places)
         if isinstance(body, Decoder):  # no token looks ahead, so padding on the right needs no mask
             return body.from_vectors(vectors, wanted=self._places)
         assert isinstance(body, EncoderDecoder)
@@ -121,39 +115,16 @@ class Tree(Batch):
         return body.from_vectors(vectors, (self._positions, self._mask), self._places)
 
 
-def suits_two_at_once(model: Model) -> bool:
-    """A packed encoder with no hooks. A small one is not packed, and compact has threads of its own."""
-    body = model.body
-    return isinstance(body, Encoder) and not (
-        body.hooks or body.is_compact or body.first_block.attention.packed is None
-    )
-
-
 def _length(prediction_site: PredictionSite) -> int:
     return len(prediction_site.ids) + len(prediction_site.written)
 
 
-def _shares(prediction_sites: Sequence[PredictionSite]) -> Iterator[Sequence[PredictionSite]]:
-    """Guided self-scheduling: a share is at most half of the tokens left, so two threads end together."""
-    ordered, first = sorted(prediction_sites, key=_length, reverse=True), 0
-    starts = np.cumsum([0, *map(_length, ordered)])
-    while first < len(ordered):
-        left = starts[-1] - starts[first]
-        tokens = left if left < _WORTH_HALVING else min(left // 2, _SHARE_TOKENS)
-        end = max(first + 1, int(np.searchsorted(starts, starts[first] + tokens, "right")) - 1)
-        yield ordered[first:end]
-        first = end
-
-
-def batches_of(
-    model: Model, prediction_sites: Sequence[PredictionSite], *, halved: bool = False
-) -> Iterator[Batch]:
-    """A site that comes twice is in only one batch. `halved` batches are to be run two at once."""
+def batches_of(model: Model, prediction_sites: Sequence[PredictionSite]) -> Iterator[Batch]:
+    """A site that comes twice is in only one batch."""
     distinct = sorted(set(prediction_sites))
     if not isinstance(model.body, Decoder):
-        for share in _shares(distinct) if halved else [distinct]:
-            for indices in by_length(list(map(_length, share)), _SCORING_TOKENS, most_rows=256):
-                yield Rows(model, [share[index] for index in indices])
+        for indices in by_length(list(map(_length, distinct)), _SCORING_TOKENS, most_rows=256):
+            yield Rows(model, [distinct[index] for index in indices])
         return
     taken, tokens = list[PredictionSite](), 0
     for prediction_site in distinct:

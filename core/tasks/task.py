@@ -20,7 +20,7 @@ from core.models.bodies import Encoder, EncoderDecoder
 from core.models.checkpoints import save_checkpoint
 from core.models.config import PREFIX_KEY
 from core.models.model import Model
-from core.nn.unpadding import rows_at
+from core.nn.passes import rows_at
 from core.tasks.results import Outcome
 from core.tasks.spec import TaskSpec
 

@@ -33,7 +33,7 @@ class _Half:
 
     def __init__(self, model: Model, kind: SetKind, scoring: Scoring, means: Means | None) -> None:
         self._model, self._kind, self._means = model, kind, means
-        self.plan = Plan(model, kind, scoring, for_views=True)
+        self.plan = Plan(model, kind, scoring)
         self._known: dict[int, dict[StackName, Resume]] = {}  # by batch
         self.items = 0
 

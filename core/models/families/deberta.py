@@ -86,13 +86,9 @@ class DisentangledAttention(Attention):
         vectors, rows = self.positions.look_up(queries.shape[2], shared)
         vectors = drop_out(vectors, self.positions.dropout * self.training)
         # The same matrices make a distance's query and key as make a token's.
-        parts = (
-            self.packed(vectors).chunk(3, 1)[:2]
-            if self.packed and not queries.requires_grad
-            else (self.query(vectors), self.key(vectors))
-        )
         as_queries, as_keys = (
-            part.view(len(vectors), -1, self.head_width).permute(1, 2, 0) for part in parts
+            part.view(len(vectors), -1, self.head_width).permute(1, 2, 0)
+            for part in self.project(vectors)[:2]
         )
         size = (*queries.shape[:2], -1, -1)
         from_query = (queries @ as_keys).gather(3, rows.expand(size))

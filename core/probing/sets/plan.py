@@ -3,7 +3,6 @@
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -17,9 +16,8 @@ from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, T
 from core.models.model import Model
-from core.nn.two_at_once import Finish, in_turn, two_at_once
 from core.probing.passage import Passage
-from core.probing.prediction_sites import Batch, PredictionSite, batches_of, suits_two_at_once
+from core.probing.prediction_sites import Batch, PredictionSite, batches_of
 from core.probing.reading import filler_of
 from core.probing.sets.results import ItemScore, Scoring, Words
 from core.probing.sets.sentences import SentenceSites
@@ -49,9 +47,7 @@ class _Text(NamedTuple):
 
 
 class Plan:
-    def __init__(self, model: Model, kind: SetKind, scoring: Scoring, *, for_views: bool = False) -> None:
-        """`for_views` if `run` will be given hooked views of the model."""
-        self._is_two_at_once = not for_views and suits_two_at_once(model)
+    def __init__(self, model: Model, kind: SetKind, scoring: Scoring) -> None:
         self._model, self._kind, self._sentences = model, kind, SentenceSites(model, scoring)
         self._wanted: dict[Wanted, int] = {}
         self._items: list[list[_Text] | ItemScore] = []  # or the score of one that needs no batch
@@ -66,8 +62,7 @@ class Plan:
             else:
                 self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
         prediction_sites = [prediction_site for prediction_site, _ in self._wanted]
-        # They are halved even where they will run in turn, so that the library has the commands' batches.
-        self.batches = list(batches_of(self._model, prediction_sites, halved=self._is_two_at_once))
+        self.batches = list(batches_of(self._model, prediction_sites))
 
     def _place(self, wanted: Wanted) -> int:
         return self._wanted.setdefault(wanted, len(self._wanted))
@@ -136,18 +131,12 @@ class Plan:
         for (prediction_site, token), place in self._wanted.items():
             targets.setdefault(prediction_site, []).append((token, place))
 
-        @torch.inference_mode()
-        def read(number: int, batch: Batch) -> Finish:
-            own = [
-                (row, *each)
-                for row, prediction_site in enumerate(batch.prediction_sites)
-                for each in targets[prediction_site]
-            ]
+        for number, batch in enumerate(self.batches):
+            yield progress
+            own = [(row, *each) for row, site in enumerate(batch.prediction_sites) for each in targets[site]]
             model = view_for(number) if view_for else self._model
-            return partial(self._answer, model, batch.states(model), np.array(own), answers)
-
-        tasks = [partial(read, number, batch) for number, batch in enumerate(self.batches)]
-        yield from (two_at_once if self._is_two_at_once else in_turn)(tasks, progress)
+            with torch.inference_mode():
+                self._answer(model, batch.states(model), np.array(own), answers)
         return [each if isinstance(each, ItemScore) else self._score(each, answers) for each in self._items]
 
     @torch.inference_mode()

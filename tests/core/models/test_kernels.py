@@ -22,6 +22,7 @@ from core.models.checkpoints import Checkpoint
 from core.models.config import Head, Kind
 from core.models.shared import shared_model, with_plain_weights
 from core.nn import eight_bits, kernels
+from core.nn.fast.packed import Packed
 from core.nn.layers import drop_out
 from core.nn.ranking import best, largest
 from core.probing.passage import Passage
@@ -116,18 +117,6 @@ def test_a_kernel_that_is_absent_or_wrong_is_passed_over_with_a_notice(monkeypat
     ]
 
 
-@given(rows=st.integers(2, 4), queries=st.integers(1, 3), keys=st.integers(9, 30))
-def test_the_attention_of_a_step_is_torchs(rows, queries, keys):
-    with torch.inference_mode():
-        given = [
-            torch.randn(rows, 3, count, 8, generator=torch.Generator().manual_seed(count))
-            for count in (queries, keys, keys + 1)
-        ]
-        given[2] = given[2][:, :, 1:]
-        expected = functional.scaled_dot_product_attention(*given, scale=0.7)
-        torch.testing.assert_close(kernels.attention(*given, None, 0.0, 0.7), expected)
-
-
 @needs_kernel
 @pytest.mark.parametrize("has_avx512", [False, True])
 @pytest.mark.parametrize("rows", [(), (1, 1), (2,), (8, 1), (4, 4), (3, 11)])
@@ -219,8 +208,9 @@ def test_decoding_packs_unless_told_not_to_and_writes_the_same(real):
         ).columns
         written.append([each.ids for each in columns])
         assert (
-            value_of(shared_model("distilgpt2", choice)).head(Head.VOCABULARY).packed is not None
-        ) == is_packed
+            isinstance(value_of(shared_model("distilgpt2", choice)).head(Head.VOCABULARY), Packed)
+            == is_packed
+        )
     assert written[0] == written[1] == written[2]
 
 

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
+from core.nn.fast.unpadding import shared_rows
 from core.nn.hooks import HIDDEN_STATES, Recorder, Site
-from core.nn.unpadding import shared_rows
 from tests.support.tiny_models import (
     DECODERS,
     ENCODER_DECODERS,
