@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from core.baselines.problems import Array, LinearModel, Problem
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
 from core.models.architecture import architecture_of
-from core.models.batching import by_length
+from core.models.batching import in_batches
 from core.models.checkpoints import Checkpoint
 from core.models.config import POOLING_KEY, Head, Kind
 from core.models.model import Model
@@ -29,7 +29,6 @@ from core.tasks.task import Item
 
 _LARGE = 1000.0
 _SMALL = 0.1  # near zero, tanh and GELU are almost straight lines
-_BATCH_TOKENS = 1024
 
 
 def frozen_classifier(checkpoint: Checkpoint, labels: Sequence[str], device: torch.device) -> Model:
@@ -79,16 +78,15 @@ def _take_mean(block: nn.Module) -> None:
 
 def head_inputs(task: WholeText[Any], items: Sequence[Item]) -> Steps[Array]:
     """[items, width]: what the head's last layer reads."""
-    head, rows = task.model.head(Head.CLASSIFIER), dict[int, Tensor]()
+    head = task.model.head(Head.CLASSIFIER)
     last, head.output = head.output, nn.Identity()
     try:
-        for indices in by_length([len(item) for item in items], _BATCH_TOKENS):
-            yield Progress("Encoding texts", len(rows), len(items))
-            with torch.inference_mode():
-                rows |= zip(indices, task.outputs([items[at] for at in indices]).cpu(), strict=True)
+        rows = yield from in_batches(
+            lambda batch: task.outputs(batch).cpu(), items, Progress("Encoding texts")
+        )
     finally:
         head.output = last
-    features: Array = torch.stack([rows[index] for index in range(len(items))]).numpy()
+    features: Array = torch.stack(rows).numpy()
     if not np.isfinite(features).all():
         raise task.model.damaged()
     return features

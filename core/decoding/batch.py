@@ -145,8 +145,8 @@ class MaskBatch:
             masks = prompt.index(self._model.tokenizer.mask_id or 0)
             inputs.append([*prompt[:masks], *row.ids, *prompt[masks:]])
             places.append(masks + len(row.ids))
-        hidden = self._model.body(*self._model.pad(inputs))
-        return self._model.vocabulary_scores(hidden[range(len(rows)), places]).cpu()
+        hidden = self._model.hidden_states(inputs, list(enumerate(places)))
+        return self._model.vocabulary_scores(hidden).cpu()
 
 
 def open_batch(

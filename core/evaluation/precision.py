@@ -110,10 +110,7 @@ def _read(model: Model, head: Head | None, rows: Sequence[Sequence[int]]) -> tup
         return model.vocabulary_scores(model.body(masked)[:, chosen]).flatten(0, 1), ids[
             :, chosen
         ].flatten().tolist()
-    if kind is Kind.ENCODER_DECODER:
-        hidden = predicting_states(model, ids.tolist(), ids.tolist()).view(*ids.shape, -1)
-    else:
-        hidden = model.body(ids)
+    hidden = model.hidden_states(ids.tolist())
     if head is None:
         return functional.normalize(hidden.mean(1)), []
     if head is Head.CLASSIFIER:

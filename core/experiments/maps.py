@@ -1,7 +1,7 @@
 """Test texts as points in two dimensions, before and after an arm's training."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from statistics import fmean, median
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from core.experiments.results import Mapped, Projection
 from core.experiments.splitting import split_data
 from core.experiments.store import Store
 from core.jobs.events import Job, Progress, Steps, Unavailable, quietly
-from core.models.batching import by_length
+from core.models.batching import in_batches
 from core.models.checkpoints import Checkpoint
 from core.models.model import Model
 from core.models.sources.locating import locate
@@ -88,17 +88,16 @@ def _vectors(model: Model, dots: Sequence[_Dot], label: str) -> Steps[Tensor]:
     """A text's mean vector in the last layer, or that of a word's first piece."""
     tokenizer, longest = model.tokenizer, min(_LONGEST, model.config.max_tokens)
     inputs = yield from quietly(encode_examples(tokenizer, [dot.example for dot in dots], longest, ""))
-    items, vectors = [Item(0, *each) for each in inputs], dict[int, Tensor]()
-    for batch in by_length(list(map(len, items)), 768):
-        yield Progress(label, len(vectors), len(items))
-        with torch.inference_mode():
-            hidden = hidden_states(model, [items[index] for index in batch]).float().cpu()
-        for index, states in zip(batch, hidden, strict=True):
-            own, (example, _, word) = states[: len(items[index])], dots[index]
+    items = [Item(index, *each) for index, each in enumerate(inputs)]
+
+    def pooled(batch: list[Item]) -> Iterator[Tensor]:
+        for item, states in zip(batch, hidden_states(model, batch).float().cpu(), strict=True):
+            own, (example, _, word) = states[: len(item)], dots[item.example]
             earlier = example.words[:word] if isinstance(example, Sentence) else ()
             before = len(tokenizer.template.opening) + len(tokenizer.ids(" ".join(earlier)))
-            vectors[index] = own.mean(0) if word is None else own[min(before, len(own) - 1)]
-    return torch.stack([vectors[index] for index in range(len(items))])
+            yield own.mean(0) if word is None else own[min(before, len(own) - 1)].clone()
+
+    return torch.stack((yield from in_batches(pooled, items, Progress(label))))
 
 
 def _project(vectors: Tensor, classes: Sequence[str], sets: Sequence[str]) -> Projection:

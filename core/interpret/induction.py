@@ -6,11 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from core.models.bodies import EncoderDecoder
 from core.models.config import Kind
 from core.models.model import Model
 from core.nn.hooks import Recorder, Site, StackName
-from core.probing.prediction_sites import PredictionSite, Rows
 
 _LENGTH = 30
 _KNOWN: WeakKeyDictionary[nn.Module, dict[StackName, Tensor]] = WeakKeyDictionary()  # by the body
@@ -32,11 +30,9 @@ def induction_scores(model: Model) -> dict[StackName, Tensor]:
         opening = template.opening or (
             (start,) if model.config.kind is Kind.DECODER and start is not None else ()
         )
-        written = (model.config.start_id or 0, *tokens) if isinstance(model.body, EncoderDecoder) else ()
+        written = (model.config.start_id or 0, *tokens) if model.config.kind is Kind.ENCODER_DECODER else ()
         recorder = Recorder(Site.WEIGHTS)
-        Rows(model, [PredictionSite((*opening, *tokens, *template.closing), 0, written)]).states(
-            model.hooked(recorder)
-        )
+        model.hooked(recorder).hidden_states([(*opening, *tokens, *template.closing)], decoder_ids=[written])
         length, scores = len(tokens) // 2, {}
         for stack in model.body.stacks:
             first = 1 if written and stack == "decoder" else len(opening)

@@ -15,13 +15,14 @@ from core.interpret.integrated_gradients import integrate
 from core.interpret.results import Influence, Word
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
+from core.models.batching import BATCH_TOKENS
 from core.models.config import Kind
 from core.models.model import Model
+from core.models.scoring import PredictionSite, predict_one, states_at
 from core.models.shared import with_plain_weights
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Filler
 from core.probing.passage import Passage
-from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows, answer
 from core.probing.reading import read_one_mask
 from core.probing.results import Prediction
 from core.text.words import pieces_of, shown_text
@@ -40,13 +41,13 @@ def influence(
     """`target` is a token's id or a word; by default, the most probable. Of a span, it is the first token."""
     filler, cloze, gap = yield from read_one_mask(model, passage, mask)
     prediction_site, places = yield from filler.ask(cloze, gap)
-    row, words = answer(model, prediction_site), _words(cloze, places, prediction_site, filler.mask_id)
+    row, words = predict_one(model, prediction_site), _words(cloze, places, prediction_site, filler.mask_id)
     target = filler.one_token(cloze, gap, target) if isinstance(target, str) else target
     tokens = [int(row.argmax()) if target is None else target]
     tokens += [filler.one_token(cloze, gap, foil)] if foil.strip() else []
     if tokens[1:] == tokens[:1]:
         raise ClozelabError(f"“{foil}” is the very word that is explained. Give another to set against it.")
-    if len(prediction_site.written) > 2 and not model.tokenizer.sentinels:
+    if len(prediction_site.decoder_ids) > 2 and not model.tokenizer.sentinels:
         yield Notice(
             f"{model.name}'s decoder is given the text before the gap too. A word is taken only from what "
             "its encoder reads.",
@@ -111,7 +112,10 @@ def _words(
 @torch.no_grad()
 def _inputs(model: Model, prediction_site: PredictionSite, places: list[int]) -> tuple[Tensor, Tensor]:
     """[length, width] twice: the input vectors, and the same with the tokens at these places taken away."""
-    actual, body = Rows(model, [prediction_site]).vectors(model)[0], model.body
+    body, segments = model.body, prediction_site.segments
+    actual = body.embed(model.tensor([prediction_site.ids]), model.tensor([segments]) if segments else None)[
+        0
+    ]
 
     def token_vectors(ids: Tensor) -> Tensor:
         return body.input_parts(ids[:, None])["token"][:, 0]
@@ -130,7 +134,7 @@ def _inputs(model: Model, prediction_site: PredictionSite, places: list[int]) ->
 
 def _score(model: Model, prediction_site: PredictionSite, tokens: list[int], vectors: Tensor) -> Tensor:
     """[batch]: log P(the first token), less that of any second, which is the difference of their logits."""
-    rows = model.log_probabilities(Rows(model, [prediction_site] * len(vectors)).states(model, vectors))
+    rows = model.log_probabilities(states_at(model, [prediction_site] * len(vectors), vectors=vectors))
     return rows[:, tokens[0]] - rows[:, tokens[1]] if tokens[1:] else rows[:, tokens[0]]
 
 

@@ -6,9 +6,9 @@ from torch import Tensor
 from core.interpret.results import LayersRead
 from core.jobs.events import Job
 from core.models.model import Model
+from core.models.scoring import PredictionSite, states_at
 from core.nn.hooks import HIDDEN_STATES, Recorder
 from core.probing.passage import Passage
-from core.probing.prediction_sites import PredictionSite, Rows
 from core.probing.reading import read_one_mask
 
 
@@ -31,6 +31,6 @@ def read_layers(model: Model, passage: Passage, mask: int = 0, top: int = 5, foi
 def _each_layer(model: Model, prediction_site: PredictionSite) -> Tensor:
     """[layers, vocabulary]: log-probabilities. An encoder-decoder's layers are its decoder's."""
     recorder, (*_, last) = Recorder(*HIDDEN_STATES), model.body.stacks
-    Rows(model, [prediction_site]).states(model.hooked(recorder))
+    states_at(model.hooked(recorder), [prediction_site])
     states = [hidden[0, prediction_site.place] for hidden in recorder.hidden_states(last)]
     return model.normalised(model.unembed(torch.stack(states))).cpu()

@@ -2,12 +2,15 @@
 
 embed     token ids -> input vectors
 forward   token ids -> hidden states
+outputs   whole texts -> the last stack's hidden states
 unembed   the residual stream -> a score for each token of the vocabulary
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from core.models.config import ModelConfig
@@ -15,7 +18,17 @@ from core.nn.blocks import Block, Stack
 from core.nn.cache import KeyValueCache
 from core.nn.hooks import Hook, StackName
 from core.nn.layers import Embedding
-from core.nn.passes import Pass, causal_places, padding_mask
+from core.nn.passes import Pass, causal_places, padding_mask, rows_at
+
+
+class Inputs(NamedTuple):
+    """A batch of whole texts, padded on the right."""
+
+    ids: Tensor
+    attention_mask: Tensor | None = None
+    segments: Tensor | None = None
+    decoder_ids: Tensor | None = None  # for an encoder-decoder; by default `ids`, shifted right
+    vectors: Tensor | None = None  # in place of the embeddings of `ids`
 
 
 class Body(nn.Module, ABC):
@@ -47,6 +60,13 @@ class Body(nn.Module, ABC):
     ) -> Tensor:
         """[batch, length] -> [batch, length, width], from the first stack. The mask is False at padding."""
 
+    @abstractmethod
+    def outputs(self, batch: Inputs, wanted: Tensor | None = None) -> Tensor:
+        """[batch, length, width]; or [wanted, width], at those places of the flattened batch."""
+
+    def _vectors(self, batch: Inputs) -> Tensor:
+        return self.embed(batch.ids, batch.segments) if batch.vectors is None else batch.vectors
+
     def input_parts(
         self, ids: Tensor, segments: Tensor | None = None, positions: Tensor | None = None
     ) -> dict[str, Tensor]:
@@ -72,18 +92,13 @@ class Encoder(Stack, Body):
         return {"encoder": self}
 
     def forward(
-        self,
-        ids: Tensor,
-        attention_mask: Tensor | None = None,
-        segments: Tensor | None = None,
-        wanted: Tensor | None = None,
+        self, ids: Tensor, attention_mask: Tensor | None = None, segments: Tensor | None = None
     ) -> Tensor:
-        return self.from_vectors(self.embed(ids, segments), attention_mask, wanted)
+        return self.outputs(Inputs(ids, attention_mask, segments))
 
-    def from_vectors(
-        self, vectors: Tensor, attention_mask: Tensor | None = None, wanted: Tensor | None = None
-    ) -> Tensor:
-        return self.run(vectors, Pass("encoder", self.hooks, padding_mask(attention_mask), wanted=wanted))
+    def outputs(self, batch: Inputs, wanted: Tensor | None = None) -> Tensor:
+        shared = Pass("encoder", self.hooks, padding_mask(batch.attention_mask), wanted=wanted)
+        return self.run(self._vectors(batch), shared)
 
 
 class Decoder(Stack, Body):
@@ -105,12 +120,10 @@ class Decoder(Stack, Body):
         shared = Pass("decoder", self.hooks, mask, cache, positions)
         return self.run(self.embed(ids, positions=positions), shared)
 
-    def from_vectors(
-        self, vectors: Tensor, order: tuple[Tensor, Tensor] | None = None, wanted: Tensor | None = None
-    ) -> Tensor:
-        """`order` has the tokens' positions and their mask, if they are not one plain text a row."""
-        positions, mask = order or causal_places(vectors, None, None)
-        return self.run(vectors, Pass("decoder", self.hooks, mask, positions=positions, wanted=wanted))
+    def outputs(self, batch: Inputs, wanted: Tensor | None = None) -> Tensor:
+        positions, causal = causal_places(batch.ids, None, None)  # it already hides padding on the right
+        shared = Pass("decoder", self.hooks, causal, positions=positions, wanted=wanted)
+        return self.run(self._vectors(batch), shared)
 
 
 class EncoderDecoder(Body):
@@ -128,11 +141,15 @@ class EncoderDecoder(Body):
     ) -> Tensor:
         return self.encode(ids, attention_mask)
 
-    def encode(self, ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
-        return self.encode_vectors(self.embed(ids), attention_mask)
+    def outputs(self, batch: Inputs, wanted: Tensor | None = None) -> Tensor:
+        ids, mask, _, decoder_ids, _ = batch
+        if decoder_ids is None:
+            decoder_ids = torch.cat([torch.full_like(ids[:, :1], self.config.start_id or 0), ids[:, :-1]], 1)
+        memory = self.encoder.run(self._vectors(batch), Pass("encoder", self.hooks, padding_mask(mask)))
+        return rows_at(self.decode(decoder_ids, memory, mask), wanted)
 
-    def encode_vectors(self, vectors: Tensor, attention_mask: Tensor | None = None) -> Tensor:
-        return self.encoder.run(vectors, Pass("encoder", self.hooks, padding_mask(attention_mask)))
+    def encode(self, ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        return self.encoder.run(self.embed(ids), Pass("encoder", self.hooks, padding_mask(attention_mask)))
 
     def decode(
         self,

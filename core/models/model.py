@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +12,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice
 from core.jobs.wording import listed
 from core.models.architecture import Key, architecture_of
+from core.models.bodies import Inputs
 from core.models.config import Head, Kind, ModelConfig
 from core.models.settings import decoding_settings
 from core.nn.fast.loading import speed_up
@@ -19,6 +20,8 @@ from core.nn.hooks import Hook
 from core.storage.compute import Precision
 from core.text.backend.tokenizer import Tokenizer
 
+Ids: TypeAlias = Sequence[int]
+Places: TypeAlias = Sequence[tuple[int, int]]  # in a batch: each is a row and a position
 HEAD_NAMES = {
     Head.VOCABULARY: "word-prediction",
     Head.NEXT_SENTENCE: "next-sentence",
@@ -42,6 +45,7 @@ class Model(nn.Module):
         self.sentence_files: Mapping[str, bytes] = {}  # a sentence encoder's pooling, to be saved with it
         self.architecture = architecture_of(config.stored)
         self.body = self.architecture.build_body()
+        self.body.config = config  # with the start token of its generation config
         speed_up(self.body, is_encoder=config.kind is Kind.ENCODER)
         self.heads = nn.ModuleDict({head: self.architecture.heads[head].build(config) for head in heads})
 
@@ -100,6 +104,23 @@ class Model(nn.Module):
     def damaged(self) -> ClozelabError:
         return ClozelabError(f"{self.name} gives scores that are not numbers, so its weights are damaged.")
 
+    def hidden_states(
+        self,
+        texts: Sequence[Ids],
+        places: Places | None = None,
+        *,
+        segments: Sequence[Ids] = (),
+        decoder_ids: Sequence[Ids] = (),
+        vectors: Tensor | None = None,
+    ) -> Tensor:
+        """The last ones of a batch: [texts, length, width], or [places, width]. The options are `Inputs`'."""
+        ids, attention_mask = self.pad(texts)
+        types = self.pad(segments)[0] if any(map(any, segments)) else None
+        targets = self.pad(decoder_ids)[0] if any(decoder_ids) else None
+        length = (ids if targets is None else targets).shape[1]
+        wanted = None if places is None else self.tensor([row * length + place for row, place in places])
+        return self.body.outputs(Inputs(ids, attention_mask, types, targets, vectors), wanted)
+
     def vocabulary_scores(self, hidden: Tensor) -> Tensor:
         """[..., width] -> [..., vocabulary]. The largest layer, so pass only the positions that matter."""
         scores: Tensor = self.head(Head.VOCABULARY)(hidden, self.body.tokens.weight)
@@ -123,7 +144,7 @@ class Model(nn.Module):
         made, device = torch.tensor(values), self.device
         return made.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else made.to(device)
 
-    def pad(self, rows: Sequence[Sequence[int]], *, left: bool = False) -> tuple[Tensor, Tensor | None]:
+    def pad(self, rows: Sequence[Ids], *, left: bool = False) -> tuple[Tensor, Tensor | None]:
         """Rows as one tensor on the model's device, and which entries are real (None if all are)."""
         longest = max(map(len, rows))
         padded = [

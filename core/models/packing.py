@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from core.jobs.events import Progress, Steps
 from core.jobs.memory import release_freed_memory
-from core.models.bodies import Encoder, EncoderDecoder
+from core.models.bodies import Encoder
 from core.models.config import Head
 from core.models.heads import VocabularyHead
 from core.models.model import Model
@@ -143,17 +143,12 @@ def _calibrate(
 
     for layer in layers:
         swap(layer.module, layer.packed_class).packed = partial(watch, layer)
-    tokenizer, body = model.tokenizer, model.body
+    tokenizer = model.tokenizer
     own = tokenizer.ids(_CALIBRATION)[: min(96, model.config.max_tokens - 2)]
     if tokenizer.mask_id is not None:
         own[3::8] = [tokenizer.mask_id] * len(own[3::8])
-    ids = torch.tensor([tokenizer.template.wrap(own)[0]])
     with torch.inference_mode():
-        if isinstance(body, EncoderDecoder):
-            written = ids.roll(1).index_fill(1, torch.tensor([0]), model.config.start_id or 0)
-            hidden = body.decode(written, body.encode(ids))
-        else:
-            hidden = body(ids)
+        hidden = model.hidden_states([tokenizer.template.wrap(own)[0]])
         if Head.VOCABULARY in model.heads and any(
             layer.module is model.head(Head.VOCABULARY) for layer in layers
         ):

@@ -1,7 +1,7 @@
 """What a model must do to fill gaps. Each kind of model does it in its own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -9,9 +9,9 @@ from torch import Tensor
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.models.model import Model
+from core.models.scoring import PredictionSite
 from core.probing.cloze import Cloze, Gap, read_cloze
 from core.probing.passage import Passage
-from core.probing.prediction_sites import PredictionSite
 from core.probing.results import CandidateScore, JointlyFilled, MaskResult, Prediction, Side, WordScore
 from core.probing.writing import Placed, place_word, prediction
 
@@ -41,8 +41,8 @@ class Filler(ABC):
         """The best ways to fill every gap, by a beam search from left to right."""
 
     @abstractmethod
-    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
-        """Each word's probability when it is masked, a few words at a time."""
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Steps[list[WordScore]]:
+        """Each word's probability when it is masked."""
 
     @abstractmethod
     def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:

@@ -4,16 +4,18 @@ Several tokens are scored by the chain rule: each is predicted with the earlier 
 still masked. Showing the later ones would flatter long words, since `##raffe` all but gives away `gi`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TypeAlias
 
-from core.jobs.events import Progress, Steps
+from torch import Tensor
+
+from core.jobs.events import Steps
+from core.models.scoring import PredictionSite
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Asked, Filler, original_ids
-from core.probing.prediction_sites import PredictionSite
-from core.probing.queries import Query, answers, collect, surroundings, window_around
+from core.probing.queries import Query, collect, surroundings, window_around
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
 
@@ -88,17 +90,20 @@ class MaskFiller(Filler):
     def _beam(self, query: Query, top: int) -> Steps[list[_Filled]]:
         width = max(top, _LEAST_WIDTH)
         beam: list[_Filled] = [(0.0, ())]
-        for done in range(len(query.positions)):
-            grown: list[_Filled] = []
-            parents = iter(beam)
-            for batch in answers(self.model, [_knowing(query, ids) for _, ids in beam]):
-                for row, (score, ids) in zip(batch, parents, strict=False):
-                    values, tokens = row.topk(min(width, len(row)))
-                    grown += [
-                        (score + value, (*ids, token))
-                        for value, token in zip(values.tolist(), tokens.tolist(), strict=True)
-                    ]
-                yield Progress("Searching", done, len(query.positions))
+
+        def best(_: int, row: Tensor) -> list[tuple[float, int]]:
+            values, tokens = row.topk(min(width, len(row)))
+            return list(zip(values.tolist(), tokens.tolist(), strict=True))
+
+        for _ in query.positions:
+            found = yield from collect(
+                self.model, [_knowing(query, ids) for _, ids in beam], best, "Searching"
+            )
+            grown = (
+                (score + value, (*ids, token))
+                for (score, ids), options in zip(beam, found, strict=True)
+                for value, token in options
+            )
             beam = sorted(grown, reverse=True)[:width]
         return beam[:top]
 
@@ -113,25 +118,21 @@ class MaskFiller(Filler):
         query = Query(ids, segments, range(placed.first, placed.first + count))
         return (yield from self._chain(query, placed.pieces))
 
-    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
-        def queries() -> Iterator[Query]:
-            for word in words:
-                query = self._query(cloze, [word], "both")
-                query = query.masking(query.positions, self.mask_id)
-                hidden = original_ids(cloze, word)
-                yield from (_knowing(query, hidden[:known]) for known in range(len(hidden)))
-
-        asked = iter([(word, position) for word in words for position in word.positions])
-        total, expected = 0.0, ""
-        for batch in answers(self.model, queries()):
-            scores = []
-            for row, (word, position) in zip(batch, asked, strict=False):
-                if position == word.positions[0]:
-                    total, expected = 0.0, self.tokenizer.label(int(row.argmax()))
-                total += float(row[cloze.tokens[position].id])
-                if position == word.positions[-1]:
-                    scores.append(WordScore(total, len(word.positions), expected))
-            yield scores
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Steps[list[WordScore]]:
+        queries, tokens = list[Query](), list[int]()
+        for word in words:
+            query, hidden = self._query(cloze, [word], "both"), original_ids(cloze, word)
+            query = query.masking(query.positions, self.mask_id)
+            queries += [_knowing(query, hidden[:known]) for known in range(len(hidden))]
+            tokens += hidden
+        found = yield from collect(
+            self.model, queries, lambda n, row: (float(row[tokens[n]]), int(row.argmax()))
+        )
+        remaining, scores = iter(found), []
+        for word in words:
+            values, best = zip(*islice(remaining, len(word.positions)), strict=True)
+            scores.append(WordScore(sum(values), len(values), self.tokenizer.label(best[0])))
+        return scores
 
     def _query(self, cloze: Cloze, gaps: Sequence[Gap], side: Side) -> Query:
         """It has only what lies near the gaps, so that its cost does not grow with the text."""

@@ -3,18 +3,18 @@
 At an earlier gap it reads the words that were hidden, as it does in training, or else its own best guess.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 from core.models.model import Model
+from core.models.scoring import PredictionSite, predict_one
 from core.probing.cloze import NO_MASK_TOKEN, Cloze, Gap
 from core.probing.filler import Asked
 from core.probing.mask_filler import MaskFiller
 from core.probing.passage import Passage
-from core.probing.prediction_sites import PredictionSite
-from core.probing.queries import Query, answers, left_context
+from core.probing.queries import Query, left_context, sites_of
 from core.probing.results import WordScore
 from core.text.corruption import Shown
 from core.text.tokens import Token
@@ -34,7 +34,8 @@ class NextTokenFiller(MaskFiller):
         for blank in cloze.blanks:
             seen = cloze.tokens[blank.position] if blank.shown is Shown.MASK else blank.stand_in
             if blank.typed and blank is not cloze.blanks[-1]:
-                best = int(next(answers(self.model, [Query(ids, cloze.segments, [blank.position])])).argmax())
+                (site,) = sites_of(self.model, Query(ids, cloze.segments, [blank.position]))
+                best = int(predict_one(self.model, site).argmax())
                 seen = Token(best, self.tokenizer.label(best))
             ids[blank.position] = seen.id
             blanks.append(replace(blank, stand_in=seen))
@@ -49,7 +50,7 @@ class NextTokenFiller(MaskFiller):
         }
         return Asked(PredictionSite(ids, len(ids) - 1), before)
 
-    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Steps[list[WordScore]]:
         if cloze.blanks:
             raise ClozelabError(f"{self.model.name} can score the words only of a text with no typed mask.")
         return super().score_words(cloze, words)

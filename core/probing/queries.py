@@ -1,18 +1,15 @@
-"""Runs an encoder or a decoder on many masked inputs, in batches that leave room to cancel."""
+"""Masked inputs of any length, cut into the windows that an encoder or a decoder can read."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from core.jobs.events import Progress, Steps, T
 from core.models.config import Kind
 from core.models.model import Model
-from core.probing.prediction_sites import start_tokens
-
-_BATCH_TOKENS = 512
+from core.models.scoring import PredictionSite, predict, start_tokens
 
 
 @dataclass(frozen=True)
@@ -67,42 +64,24 @@ def surroundings(model: Model, length: int, first: int, last: int) -> Sequence[i
     return sorted({*before, *range(first, last), *after})
 
 
-def answers(model: Model, queries: Iterable[Query]) -> Iterator[Tensor]:
-    """Log-probabilities [positions, vocabulary], one batch at a time. Positions must ascend."""
-    batch: list[Query] = []
-    for query in queries:
-        for window in windows(model, query):
-            if batch and sum(len(each.ids) for each in batch) + len(window.ids) > _BATCH_TOKENS:
-                yield _answer(model, batch)
-                batch = []
-            batch.append(window)
-    if batch:
-        yield _answer(model, batch)
-
-
-def collect(model: Model, queries: Sequence[Query], read: Callable[[int, Tensor], T]) -> Steps[list[T]]:
+def collect(
+    model: Model, queries: Iterable[Query], read: Callable[[int, Tensor], T], label: str = "Predicting"
+) -> Steps[list[T]]:
     """`read(number, log_probabilities)` for each position asked about, so that the large rows can go."""
-    results: list[T] = []
-    total = sum(len(query.positions) for query in queries)
-    for batch in answers(model, queries):
-        results += [read(number, row) for number, row in enumerate(batch, len(results))]
-        yield Progress("Predicting", len(results), total)
-    return results
+    sites = [site for query in queries for site in sites_of(model, query)]
+    return predict(model, sites, lambda numbers, rows: map(read, numbers, rows.cpu()), Progress(label))
+
+
+def sites_of(model: Model, query: Query) -> Iterator[PredictionSite]:
+    """A prediction site for each position. Positions must ascend."""
+    for window in windows(model, query):
+        ids, segments, shift = tuple(window.ids), tuple(window.segments), 0
+        if model.config.kind is Kind.DECODER:  # the token before a position predicts it
+            ids, segments = left_context(model, ids[: window.positions[-1]]), ()
+            shift = len(ids) - window.positions[-1] - 1
+        yield from (PredictionSite(ids, each + shift, segments=segments) for each in window.positions)
 
 
 def left_context(model: Model, ids: Sequence[int]) -> tuple[int, ...]:
     """A decoder reads its start token first, unless its template has put one there."""
     return (*(() if model.tokenizer.template.opening else start_tokens(model)), *ids)
-
-
-@torch.inference_mode()
-def _answer(model: Model, batch: Sequence[Query]) -> Tensor:
-    rows = [row for row, query in enumerate(batch) for _ in query.positions]
-    positions = [position for query in batch for position in query.positions]
-    if model.config.kind is Kind.DECODER:  # the token before a position predicts it
-        ids, _ = model.pad([left_context(model, query.ids[: query.positions[-1]]) for query in batch])
-        shift = len(left_context(model, ())) - 1
-        return model.log_probabilities(model.body(ids)[rows, [each + shift for each in positions]]).cpu()
-    ids, attention_mask = model.pad([query.ids for query in batch])
-    segments, _ = model.pad([query.segments for query in batch])
-    return model.log_probabilities(model.body(ids, attention_mask, segments)[rows, positions]).cpu()

@@ -8,7 +8,7 @@ predicted after the best filling of those before it.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -21,9 +21,9 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.models.likelihood import predicting_states
 from core.models.model import Model
+from core.models.scoring import PredictionSite
 from core.probing.cloze import Cloze, Gap
 from core.probing.filler import Asked, Filler, original_ids
-from core.probing.prediction_sites import PredictionSite
 from core.probing.queries import window_around
 from core.probing.results import JointFilling, JointlyFilled, MaskResult, Side, WordScore
 from core.probing.writing import Placed, prediction
@@ -109,12 +109,15 @@ class SpanFiller(Filler):
             original = sum(self._score(source, hidden[:index], ids)[0] for index, ids in enumerate(hidden))
         return JointlyFilled(cloze.passage, tuple(fillings), original)
 
-    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Iterator[list[WordScore]]:
+    def score_words(self, cloze: Cloze, words: Sequence[Gap]) -> Steps[list[WordScore]]:
         if cloze.blanks:
             raise ClozelabError(f"{self.model.name} can score the words only of a text with no typed mask.")
+        scores = list[WordScore]()
         for word in words:
+            yield Progress("Predicting", len(scores), len(words))
             score, expected = self._score(self._input(cloze, [word], word), (), original_ids(cloze, word))
-            yield [WordScore(score, len(word.positions), self.tokenizer.label(expected))]
+            scores.append(WordScore(score, len(word.positions), self.tokenizer.label(expected)))
+        return scores
 
     def ask(self, cloze: Cloze, gap: Gap) -> Steps[Asked]:
         source = self._input(cloze, cloze.masks, gap)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from core.jobs.events import Job, Progress, Unavailable
+from core.models.batching import as_part_of
 from core.models.model import Model
 from core.probing.cloze import Gap
 from core.probing.filler import original_ids
@@ -10,6 +11,8 @@ from core.probing.passage import Passage
 from core.probing.reading import filler_of, mention_window
 from core.probing.results import Surprise
 from core.text.words import pieces_of
+
+_TOKENS_AT_ONCE = 512  # read between two updates of the map
 
 
 def surprise(model: Model, passage: Passage) -> Job:
@@ -30,7 +33,10 @@ def surprise(model: Model, passage: Passage) -> Job:
         return
     result = Surprise(passage, tuple(word.span for word in words), (), unknown)
     yield result
-    for scores in filler.score_words(cloze, words):
-        result = replace(result, scores=(*result.scores, *scores))
-        yield result
-        yield Progress("Masking each word", len(result.scores), len(words))
+    # The text is read once for each piece.
+    tokens = sum(len(word.positions) for word in words) * min(len(cloze.tokens), model.config.max_tokens)
+    at_once = max(1, _TOKENS_AT_ONCE * len(words) // tokens)
+    for start in range(0, len(words), at_once):
+        progress = Progress("Masking each word", start, len(words))
+        scores = yield from as_part_of(progress, filler.score_words(cloze, words[start : start + at_once]))
+        yield (result := replace(result, scores=(*result.scores, *scores)))

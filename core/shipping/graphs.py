@@ -10,11 +10,10 @@ from torch import Tensor, nn
 
 from core.jobs.errors import ClozelabError
 from core.jobs.mentions import hint
-from core.models.bodies import Encoder, EncoderDecoder
+from core.models.bodies import Inputs
 from core.models.config import Head, Kind
 from core.models.model import Model
 from core.models.pooling import Pooling, read_pooling
-from core.nn.passes import Pass, padding_mask
 
 
 class Graph(nn.Module):
@@ -31,16 +30,7 @@ class Graph(nn.Module):
         self.inputs += ["token_type_ids"] * (has_segments and model.tokenizer.template.second_segment > 0)
 
     def states(self, ids: Tensor, mask: Tensor, segments: Tensor | None) -> Tensor:
-        body, attention_mask = self.model.body, mask.bool()
-        if isinstance(body, Encoder):
-            return body.run(body.embed(ids, segments), Pass("encoder", (), padding_mask(attention_mask)))
-        if isinstance(body, EncoderDecoder):
-            start = torch.full_like(ids[:, :1], self.model.config.start_id or 0)
-            return body.decode(
-                torch.cat([start, ids[:, :-1]], 1), body.encode(ids, attention_mask), attention_mask
-            )
-        hidden: Tensor = body(ids)
-        return hidden
+        return self.model.body.outputs(Inputs(ids, mask.bool(), segments))
 
 
 def _at(states: Tensor, places: Tensor) -> Tensor:

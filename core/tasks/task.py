@@ -9,22 +9,17 @@ from pkgutil import resolve_name
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
-import torch
 from torch import Tensor
-from torch.nn import functional
 
 from core.data.examples import Example
 from core.jobs.events import Progress, Steps
-from core.models.batching import by_length
-from core.models.bodies import Encoder, EncoderDecoder
+from core.models.batching import in_batches
 from core.models.checkpoints import save_checkpoint
 from core.models.config import PREFIX_KEY
-from core.models.model import Model
-from core.nn.passes import rows_at
+from core.models.model import Model, Places
 from core.tasks.results import Outcome
 from core.tasks.spec import TaskSpec
 
-_BATCH_TOKENS = 1024
 IGNORED = -100  # a target that is in no loss
 
 
@@ -177,24 +172,11 @@ class Task(Trainable[E, Prediction]):
         return len(targets) if self.class_weights is None else sum(self._weights[each] for each in targets)
 
 
-def hidden_states(
-    model: Model, batch: Sequence[Item], places: Sequence[tuple[int, int]] | None = None
-) -> Tensor:
-    """[batch, length, width]; or [places, width], each place being a row and a position."""
-    ids, attention_mask = model.pad([item.ids for item in batch])
-    paired = any(any(item.segments) for item in batch)
-    extra = [model.pad([item.segments for item in batch])[0]] if paired else []
-    body = model.body
-    wanted = None if places is None else model.tensor([row * ids.shape[1] + place for row, place in places])
-    if isinstance(body, Encoder):
-        hidden: Tensor = body(ids, attention_mask, *extra, wanted=wanted)
-        return hidden
-    if isinstance(body, EncoderDecoder):  # its decoder reads the same text, one step behind
-        behind = functional.pad(ids[:, :-1], (1, 0), value=model.config.start_id or 0)
-        hidden = body.decode(behind, body.encode(ids, attention_mask), attention_mask)
-    else:  # padding comes after the text, where a causal mask already hides it
-        hidden = body(ids)
-    return rows_at(hidden, wanted)
+def hidden_states(model: Model, batch: Sequence[Item], places: Places | None = None) -> Tensor:
+    """[batch, length, width], or [places, width]."""
+    return model.hidden_states(
+        [item.ids for item in batch], places, segments=[item.segments for item in batch]
+    )
 
 
 def places_of(batch: Sequence[Item]) -> list[tuple[int, int]]:
@@ -216,12 +198,7 @@ def score_all(
 
 
 def predict_all(task: Trainable[E, Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
-    predictions: dict[int, Prediction] = {}
-    for indices in by_length([len(item) for item in items], _BATCH_TOKENS):
-        yield Progress(label, len(predictions), len(items))
-        with torch.inference_mode():
-            predictions |= zip(indices, task.predict([items[index] for index in indices]), strict=True)
-    return [predictions[index] for index in range(len(items))]
+    return in_batches(task.predict, items, Progress(label))
 
 
 AnyTask: TypeAlias = Task[Any, Any]

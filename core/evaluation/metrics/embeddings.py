@@ -15,7 +15,7 @@ from core.evaluation.metrics.explanations import Alignment
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
-from core.models.batching import by_length
+from core.models.batching import in_batches
 from core.models.config import Kind
 from core.models.in_hand import pooling_of
 from core.models.model import Model
@@ -38,7 +38,6 @@ _USUAL_LAYERS = {
 MULTILINGUAL_SENTENCE_MODEL = "paraphrase-multilingual-MiniLM-L12-v2"
 _CHUNK = 32  # items
 _SORTED = 256  # texts that are sorted by length together
-_BATCH_TOKENS = 768
 
 
 class _Read(NamedTuple):
@@ -67,7 +66,7 @@ class _Reader:
         self._multilingual = MULTILINGUAL_SENTENCE_MODEL if pooling else "xlm-roberta-base"
 
     def read(self, texts: Iterable[str], progress: Progress) -> Steps[dict[str, _Read]]:
-        texts, tokenizer, found = list(dict.fromkeys(texts)), self.model.tokenizer, {}
+        texts, tokenizer = list(dict.fromkeys(texts)), self.model.tokenizer
         whole = tokenizer.ids_within(
             [self._case(self._lead + text.strip()) if text.strip() else "" for text in texts], self._room
         )
@@ -78,26 +77,22 @@ class _Reader:
         # An empty text under a template that adds nothing still needs one position.
         inputs = [tokenizer.template.wrap(ids)[0] or [0] for ids in kept]
         first = len(tokenizer.template.opening)
-        for batch in by_length(list(map(len, inputs)), _BATCH_TOKENS):
-            yield progress
-            for index, vectors in zip(batch, self._hidden([inputs[each] for each in batch]), strict=True):
-                own = slice(first, first + len(kept[index]))
-                found[texts[index]] = _Read(
-                    kept[index], vectors[: len(inputs[index])], own, unreadable[index]
-                )
-        return found
+        hidden = yield from in_batches(self._hidden, inputs, progress)
+        return {
+            text: _Read(ids, vectors, slice(first, first + len(ids)), is_unread)
+            for text, ids, vectors, is_unread in zip(texts, kept, hidden, unreadable, strict=True)
+        }
 
-    @torch.inference_mode()
-    def _hidden(self, rows: list[list[int]]) -> Tensor:
+    def _hidden(self, rows: list[list[int]]) -> list[Tensor]:
         if self.layer == self.model.config.blocks:  # as in `transformers`, it comes after any final norm
-            hidden: Tensor = self.model.body(*self.model.pad(rows)).float().cpu()
+            hidden = self.model.hidden_states(rows).float().cpu()
         else:
             recorder = Recorder(*HIDDEN_STATES)
-            self.model.hooked(recorder).body(*self.model.pad(rows))
+            self.model.hooked(recorder).hidden_states(rows)
             hidden = recorder.hidden_states("encoder")[self.layer].float().cpu()
         if not hidden.isfinite().all():
             raise self.model.damaged()
-        return hidden
+        return [states[: len(ids)] for states, ids in zip(hidden, rows, strict=True)]
 
     def report(self, consequence: str) -> Steps[None]:
         """`consequence` is what became of the texts that the model cannot read."""

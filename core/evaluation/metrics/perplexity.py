@@ -1,11 +1,9 @@
 """Perplexity under a decoder, with a sliding window for a long text; under an encoder, pseudo-perplexity."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from core.evaluation.comparison import Comparison
 from core.evaluation.metrics.definitions import METRICS, Judges, Measure, Measured, Total, Values
@@ -14,8 +12,8 @@ from core.jobs.wording import counted
 from core.models.config import Head, Kind
 from core.models.likelihood import log_likelihood
 from core.models.model import Model
+from core.models.scoring import score_tokens
 from core.models.shared import shared_model
-from core.probing.prediction_sites import Batch, PredictionSite, batches_of
 from core.probing.sets.sentences import SentenceSites
 
 
@@ -38,17 +36,6 @@ class ExpOfMean(Total):
         return np.exp(super().__call__(sums))
 
 
-@torch.inference_mode()
-def _loss(model: Model, batch: Batch, answers: Mapping[PredictionSite, Sequence[int]]) -> float:
-    rows = model.log_probabilities(batch.states(model))
-    places = [
-        (row, token)
-        for row, prediction_site in enumerate(batch.prediction_sites)
-        for token in answers[prediction_site]
-    ]
-    return -float(rows[tuple(map(model.tensor, zip(*places, strict=True)))].sum())
-
-
 def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Judges) -> Job:
     """Each token is masked in turn, as on Probe."""
     sites, texts = (
@@ -61,13 +48,9 @@ def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Jud
         if text is None or not 0 < len(ids) <= sites.room:
             left_out += text is not None
             continue
-        answers = defaultdict[PredictionSite, list[int]](list)
-        for prediction_site, token in zip(sites.ask(text.strip(), ids), ids, strict=True):
-            answers[prediction_site].append(token)
-        statistics[number] = 0, len(ids)
-        for batch in batches_of(model, list(answers)):
-            yield Progress("Pseudo-perplexity", number, len(texts))
-            statistics[number, 0] += _loss(model, batch, answers)
+        progress = Progress("Pseudo-perplexity", number, len(texts))
+        scores = yield from score_tokens(model, list(sites.ask(text.strip(), ids)), ids, progress)
+        statistics[number] = -sum(scores), len(ids)
     yield Notice(
         f"{model.name} is an encoder, so this is pseudo-perplexity: each token is masked in turn. It "
         "cannot be compared with a decoder's perplexity."

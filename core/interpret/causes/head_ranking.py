@@ -19,6 +19,7 @@ from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import counted
 from core.models.ablation import Means, ablated, part_of, parts_of
 from core.models.model import Model
+from core.models.scoring import batch_states, batches_of
 from core.models.units import Unit, Units, covering
 from core.nn.hooks import Recorder, Resume, Site, StackName
 from core.probing.sets.means import mean_activations
@@ -34,7 +35,7 @@ class _Half:
     def __init__(self, model: Model, kind: SetKind, scoring: Scoring, means: Means | None) -> None:
         self._model, self._kind, self._means = model, kind, means
         self.plan = Plan(model, kind, scoring)
-        self._known: dict[int, dict[StackName, Resume]] = {}  # by batch
+        self._known: dict[int, dict[StackName, Resume]] = {}  # by the batch's first site
         self.items = 0
 
     def _view(self, model: Model, batch: int) -> Model:
@@ -53,12 +54,13 @@ class _Half:
         return SetScore(mean(margins).value, None if math.isnan(accuracy) else accuracy)
 
     def pass_layer(self, stack: StackName, layer: int, progress: Progress) -> Steps[None]:
-        for number, batch in enumerate(self.plan.batches):
+        sites = self.plan.sites
+        for batch in batches_of(self._model, sites):
             yield progress
             recorder = Recorder(Site.RESIDUAL)
             with torch.inference_mode():
-                batch.states(self._view(self._model.hooked(recorder), number))
-            known = self._known.setdefault(number, {})
+                batch_states(self._view(self._model.hooked(recorder), batch[0]), [sites[at] for at in batch])
+            known = self._known.setdefault(batch[0], {})
             known[stack] = Resume(stack, layer + 1, recorder[stack, Site.RESIDUAL][0])
 
 

@@ -18,9 +18,10 @@ from core.interpret.causes.results import EffectMap, Patched, PatchSite
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, quietly
 from core.models.ablation import Place, parts_of
+from core.models.batching import BATCH_TOKENS
 from core.models.model import Model
+from core.models.scoring import PredictionSite, states_at
 from core.nn.hooks import HIDDEN_STATES, Edit, Hook, Recorder, Resume, Site
-from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows
 
 _SITES = {"residual": Site.RESIDUAL, "feed-forward": Site.FEED_FORWARD}
 _LEAST_DIFFERENCE = 1e-3  # below this, an effect would be rounding error
@@ -32,7 +33,7 @@ class _Runs:
     def __init__(
         self, model: Model, clean: PredictionSite, corrupt: PredictionSite, words: tuple[int, int]
     ) -> None:
-        self._model, self._question, self._words = model, corrupt, words
+        self._model, self._site, self._words = model, corrupt, words
         sites = Site.HEADS, Site.CROSS_HEADS, Site.FEED_FORWARD, *HIDDEN_STATES
         self._clean, self._corrupt = Recorder(*sites), Recorder(*HIDDEN_STATES)
         (self.clean,), (self.corrupt,) = (
@@ -43,7 +44,7 @@ class _Runs:
     @torch.inference_mode()
     def _differences(self, prediction_sites: Sequence[PredictionSite], *hooks: Hook) -> list[float]:
         view = self._model.hooked(*hooks)
-        scores = view.log_probabilities(Rows(view, prediction_sites).states(view))
+        scores = view.log_probabilities(states_at(view, prediction_sites))
         return (scores[:, self._words[0]] - scores[:, self._words[1]]).tolist()
 
     def effects(self, place: Place, columns: range) -> list[float]:
@@ -51,7 +52,7 @@ class _Runs:
         stack, site, layer = place
         patch = Edit(*place, partial(_patched, self._clean[stack, site][layer], columns))
         hooks = [*self._resuming(place, len(columns)), patch]
-        patched = self._differences([self._question] * len(columns), *hooks)
+        patched = self._differences([self._site] * len(columns), *hooks)
         return [(each - self.corrupt) / (self.clean - self.corrupt) for each in patched]
 
     def _resuming(self, place: Place, rows: int) -> Iterator[Resume]:
@@ -89,7 +90,7 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
     maps, label = _empty_maps(model, first, second, site), model.tokenizer.label
     tokens = label(words[0]), label(words[1])
     seconds, done, total = 0.0, 0, sum(each.effects.size for each, _ in maps)
-    rows = max(1, BATCH_TOKENS // (len(first.ids) + len(first.written)))
+    rows = max(1, BATCH_TOKENS // (len(first.ids) + len(first.decoder_ids)))
     for own, (stack, hooked, _) in maps:
         for layer, effects in enumerate(own.effects):
             for start in range(0, len(effects), rows):
@@ -109,7 +110,7 @@ def _check_alike(model: Model, clean: PredictionSite, corrupt: PredictionSite) -
             f"The two texts must have as many tokens, and {model.name} reads {counts}. Swap a word for one "
             "with as many pieces."
         )
-    if (clean.place, len(clean.written)) != (corrupt.place, len(corrupt.written)):
+    if (clean.place, len(clean.decoder_ids)) != (corrupt.place, len(corrupt.decoder_ids)):
         raise ClozelabError("The mask must be at the same token in both texts.")
     if clean == corrupt:
         raise ClozelabError(f"{model.name} reads the two texts as the same tokens. Corrupt a word.")
@@ -125,7 +126,9 @@ def _empty_maps(
         elif part.name == "cross":
             continue
         else:
-            pairs = zip(*(each.written if part.name else each.ids for each in (clean, corrupt)), strict=True)
+            pairs = zip(
+                *(each.decoder_ids if part.name else each.ids for each in (clean, corrupt)), strict=True
+            )
             columns = tuple(" / ".join(map(label, dict.fromkeys(pair))) for pair in pairs)
         empty = EffectMap(part.name, part.title, columns, np.full((part.layers, len(columns)), np.nan))
         maps.append((empty, (part.stack, _SITES.get(site, part.heads_site), 0)))

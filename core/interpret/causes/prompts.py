@@ -9,9 +9,9 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
 from core.models.config import Head, Kind
 from core.models.model import Model
+from core.models.scoring import PredictionSite
 from core.probing.filler import only_token
 from core.probing.passage import MASK, Passage
-from core.probing.prediction_sites import PredictionSite
 from core.probing.reading import read_masks
 
 MOST_TOKENS = 256

@@ -7,16 +7,16 @@ from core.interpret.causes.results import Guess, SwitchedOff
 from core.jobs.events import Job
 from core.models.ablation import ablated, parts_of
 from core.models.model import Model
+from core.models.scoring import predict_one
 from core.models.units import Units
-from core.probing.prediction_sites import answer
 
 _TOP = 10
 
 
 def switch_off(model: Model, text: str, units: Units) -> Job:
     prediction_site, _ = yield from read_prompt(model, text)
-    intact = answer(model, prediction_site).exp()
-    changed = answer(ablated(model, units), prediction_site).exp() if units else intact
+    intact = predict_one(model, prediction_site).exp()
+    changed = predict_one(ablated(model, units), prediction_site).exp() if units else intact
 
     def guesses(own: Tensor, other: Tensor) -> tuple[Guess, ...]:
         best = own.topk(min(_TOP, len(own))).indices.tolist()

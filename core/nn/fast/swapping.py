@@ -1,11 +1,11 @@
 """Swaps a module's methods for faster ones. Its parameters, their names and their order do not change."""
 
-from functools import cache
 from typing import TypeVar
 
 from torch import nn
 
 Faster = TypeVar("Faster", bound=nn.Module)
+_subclasses: dict[tuple[type, ...], type] = {}
 
 
 def swap(module: nn.Module, faster: type[Faster]) -> Faster:
@@ -14,11 +14,9 @@ def swap(module: nn.Module, faster: type[Faster]) -> Faster:
     Where a faster method does not apply, `super()` reaches the plain one.
     """
     if not isinstance(module, faster):
-        module.__class__ = _subclass(faster, type(module))
+        bases = faster, type(module)
+        if bases not in _subclasses:
+            _subclasses[bases] = type(type(module).__name__, bases, {})
+        module.__class__ = _subclasses[bases]
     assert isinstance(module, faster)
     return module
-
-
-@cache
-def _subclass(faster: type, plain: type) -> type:
-    return type(plain.__name__, (faster, plain), {})

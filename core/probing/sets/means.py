@@ -1,18 +1,20 @@
 """Each activation's mean over a test set, for mean ablation."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import partial
+from itertools import groupby
 
-import torch
 from torch import Tensor
 
 from core.data.probe_sets.items import Item, SetKind
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps
 from core.models.ablation import Means, Place
+from core.models.batching import by_length, in_batches
 from core.models.model import Model
+from core.models.scoring import PredictionSite, states_at
 from core.nn.hooks import Hook, Site, StackName
-from core.probing.prediction_sites import BATCH_TOKENS, PredictionSite, Rows
 from core.probing.sets.plan import Plan
 from core.probing.sets.results import Scoring
 
@@ -31,6 +33,10 @@ class _Sums(Hook):
         return x
 
 
+def _lengths(site: PredictionSite) -> tuple[int, int]:
+    return len(site.ids), len(site.decoder_ids)
+
+
 def mean_activations(
     model: Model, kind: SetKind, items: Sequence[Item], scoring: Scoring, sites: Collection[Site]
 ) -> Steps[Means]:
@@ -39,17 +45,10 @@ def mean_activations(
     for start in range(0, len(items), _ITEMS_AT_ONCE):
         plan, progress = Plan(model, kind, scoring), Progress("Finding the means", start, len(items))
         yield from plan.add(items[start : start + _ITEMS_AT_ONCE], progress)
-        by_shape: defaultdict[tuple[int, int], list[PredictionSite]] = defaultdict(
-            list
-        )  # so that none is padded
-        for prediction_site in plan.inputs:
-            by_shape[len(prediction_site.ids), len(prediction_site.written)].append(prediction_site)
-        for shape, prediction_sites in by_shape.items():
-            rows = max(1, BATCH_TOKENS // sum(shape))
-            for first in range(0, len(prediction_sites), rows):
-                yield progress
-                with torch.inference_mode():
-                    Rows(model, prediction_sites[first : first + rows]).states(model.hooked(sums))
+        for lengths, group in groupby(sorted(plan.inputs, key=_lengths), _lengths):  # so that none is padded
+            alike = list(group)
+            batches = by_length([sum(lengths)] * len(alike))
+            yield from in_batches(partial(states_at, model.hooked(sums)), alike, progress, batches)
     if not sums.sums:
         raise ClozelabError(f"{model.name} can score none of these items in one pass, so there is no mean.")
     return {place: total / sums.counts[place] for place, total in sums.sums.items()}

@@ -1,23 +1,21 @@
-"""The prediction sites of some items, in batches that any view of the model can score."""
+"""The prediction sites of some items, which any view of the model can score."""
 
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from core.data.probe_sets.items import Item, SetKind
 from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Progress, Steps, T
+from core.jobs.events import Progress, Steps
+from core.models.batching import as_part_of
 from core.models.model import Model
+from core.models.scoring import PredictionSite, predict
 from core.probing.passage import Passage
-from core.probing.prediction_sites import Batch, PredictionSite, batches_of
 from core.probing.reading import filler_of
 from core.probing.sets.results import ItemScore, Scoring, Words
 from core.probing.sets.sentences import SentenceSites
@@ -25,16 +23,8 @@ from core.probing.writing import place_word
 from core.text.tokens import Span, Token
 from core.text.words import pieces_of, shown_text, word_spans
 
-_HEAD_ROWS = 192  # whose scores over the vocabulary are held at once
 _MOST_IDS = 10**8  # in the prediction sites of one text, each of which holds its window
 Wanted: TypeAlias = tuple[PredictionSite, int]  # and the token whose probability is read
-
-
-class Answers(NamedTuple):
-    """For each token that is wanted."""
-
-    log_probabilities: NDArray[np.float64]
-    ranks: NDArray[np.int64]
 
 
 class _Text(NamedTuple):
@@ -51,18 +41,19 @@ class Plan:
         self._model, self._kind, self._sentences = model, kind, SentenceSites(model, scoring)
         self._wanted: dict[Wanted, int] = {}
         self._items: list[list[_Text] | ItemScore] = []  # or the score of one that needs no batch
-        self.batches: list[Batch] = []
         self.inputs: list[PredictionSite] = []  # what the model reads of each text, with no sharing
 
     def add(self, items: Sequence[Item], progress: Progress, *, margins_only: bool = False) -> Steps[None]:
         """With `margins_only`, what both sentences of a pair ask alike is left out, since it cancels."""
         for item in items:
             if self._kind is SetKind.CLOZE:
-                self._items.append((yield from _under(progress, self._add_cloze(item))))
+                self._items.append((yield from as_part_of(progress, self._add_cloze(item))))
             else:
                 self._items.append(self._add_sentences(item, margins_only and self._kind is SetKind.PAIRS))
-        prediction_sites = [prediction_site for prediction_site, _ in self._wanted]
-        self.batches = list(batches_of(self._model, prediction_sites))
+
+    @property
+    def sites(self) -> list[PredictionSite]:
+        return [site for site, _ in self._wanted]
 
     def _place(self, wanted: Wanted) -> int:
         return self._wanted.setdefault(wanted, len(self._wanted))
@@ -124,39 +115,23 @@ class Plan:
     def run(
         self, progress: Progress, view_for: Callable[[int], Model] | None = None
     ) -> Steps[list[ItemScore]]:
-        """`view_for` gives the model that answers each batch, if that is not the plan's own."""
-        count = len(self._wanted)
-        answers = Answers(np.zeros(count), np.zeros(count, np.int64))
-        targets: dict[PredictionSite, list[tuple[int, int]]] = {}
-        for (prediction_site, token), place in self._wanted.items():
-            targets.setdefault(prediction_site, []).append((token, place))
+        """`view_for` is as in `predict`."""
+        tokens = [token for _, token in self._wanted]
 
-        for number, batch in enumerate(self.batches):
-            yield progress
-            own = [(row, *each) for row, site in enumerate(batch.prediction_sites) for each in targets[site]]
-            model = view_for(number) if view_for else self._model
-            with torch.inference_mode():
-                self._answer(model, batch.states(model), np.array(own), answers)
+        def read(places: list[int], rows: Tensor) -> Iterable[tuple[float, int]]:
+            found = rows.gather(1, self._model.tensor([[tokens[place]] for place in places]))
+            # A tie counts against the answer.
+            ranks = (rows >= found).sum(1).tolist() if self._kind is SetKind.CLOZE else [0] * len(places)
+            return zip(found[:, 0].tolist(), ranks, strict=True)
+
+        answers = yield from predict(self._model, self.sites, read, progress, view_for)
         return [each if isinstance(each, ItemScore) else self._score(each, answers) for each in self._items]
 
-    @torch.inference_mode()
-    def _answer(self, model: Model, states: Tensor, wanted: NDArray[np.int64], answers: Answers) -> None:
-        """`wanted` has a row of `states`, a token and a place in the plan on each line."""
-        for start in range(0, len(states), _HEAD_ROWS):
-            rows, tokens, places = wanted[(start <= wanted[:, 0]) & (wanted[:, 0] < start + _HEAD_ROWS)].T
-            scores = model.log_probabilities(states[start : start + _HEAD_ROWS])
-            chosen = model.tensor((rows - start).tolist())
-            found = scores[chosen, model.tensor(tokens.tolist())]
-            answers.log_probabilities[places] = found.tolist()
-            if self._kind is SetKind.CLOZE:  # a tie counts against the answer
-                answers.ranks[places] = (scores[chosen] >= found[:, None]).sum(1).tolist()
-
-    def _score(self, texts: Sequence[_Text], answers: Answers) -> ItemScore:
-        values = [answers.log_probabilities[text.wanted].tolist() for text in texts]
+    def _score(self, texts: Sequence[_Text], answers: Sequence[tuple[float, int]]) -> ItemScore:
+        """`answers` has the log-probability and the rank of each token that is wanted."""
+        values = [[answers[place][0] for place in text.wanted] for text in texts]
         if self._kind is SetKind.CLOZE:
-            return ItemScore(
-                tuple(max(values)), rank=min(int(answers.ranks[each.wanted[0]]) for each in texts)
-            )
+            return ItemScore(tuple(max(values)), rank=min(answers[text.wanted[0]][1] for text in texts))
         words = tuple(
             Words(text.words, tuple(sum((own[place] for place in pieces), 0.0) for pieces in text.pieces))
             for text, own in zip(texts, values, strict=True)
@@ -185,14 +160,3 @@ def _whole_windows(prediction_sites: Sequence[PredictionSite]) -> list[Predictio
     return [own for own, after in pairwise(prediction_sites) if len(after.ids) <= len(own.ids)] + [
         prediction_sites[-1]
     ]
-
-
-def _under(progress: Progress, steps: Steps[T]) -> Steps[T]:
-    """The same work, which reports the whole job's progress and not its own."""
-    try:
-        while True:
-            next(steps)
-            yield progress
-    except StopIteration as end:
-        value: T = end.value
-        return value

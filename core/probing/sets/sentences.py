@@ -17,7 +17,7 @@ from itertools import pairwise
 from core.jobs.errors import ClozelabError
 from core.models.config import Head, Kind
 from core.models.model import Model
-from core.probing.prediction_sites import PredictionSite, start_tokens
+from core.models.scoring import PredictionSite, start_tokens
 from core.probing.sets.results import Scoring
 
 

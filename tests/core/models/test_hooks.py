@@ -7,6 +7,7 @@ from torch.testing import assert_close
 from core.decoding.generate import generate
 from core.decoding.results import Generated
 from core.decoding.strategies import Prompt, Strategy
+from core.models.bodies import Inputs
 from core.models.checkpoints import Checkpoint
 from core.nn.hooks import HIDDEN_STATES, Edit, Recorder, Site
 from tests.support.jobs import last
@@ -70,8 +71,8 @@ def test_unembedding_the_last_residual_stream_gives_the_models_own_scores(tiny, 
 @torch.no_grad()
 def test_hooks_see_every_position_even_if_few_are_wanted(tiny):
     model, recorder, wanted = load(tiny, "bert"), Recorder(*Site), torch.tensor([2, 7])
-    chosen = model.hooked(recorder).body(IDS, REAL, wanted=wanted)
-    assert_close(chosen, model.body(IDS, REAL, wanted=wanted), atol=5e-5, rtol=1e-4)
+    chosen = model.hooked(recorder).body.outputs(Inputs(IDS, REAL), wanted)
+    assert_close(chosen, model.body.outputs(Inputs(IDS, REAL), wanted), atol=5e-5, rtol=1e-4)
     for site in (Site.ATTENTION, Site.FEED_FORWARD, Site.RESIDUAL):
         assert recorder["encoder", site][-1].shape == (2, 6, model.config.width)
 
