@@ -31,7 +31,6 @@ class PrunedStack(Stack):
         return (
             shared.is_hooked(Site.FEED_FORWARD)
             or shared.is_hooked(Site.RESIDUAL)
-            or (self.training and shared.stack == "decoder")  # or a resumed run would draw other dropout
             or isinstance(self.first_block, ParallelBlock)
         )
 
@@ -59,9 +58,8 @@ def _attend_from_few(attention: Attention, x: Tensor, shared: Pass, wanted: Tens
     if isinstance(shared, UnpaddedPass):
         x, wanted = shared.grid.spread(x), shared.grid.places[wanted]
     texts = wanted // x.shape[1]
-    tokens, mask = x[texts, None], None  # [queries, 1, length, width]
-    if isinstance(shared, UnpaddedPass):
-        mask = shared.grid.spread(torch.ones(len(shared.grid.places), 1, dtype=torch.bool))[texts, None].mT
+    tokens = x[texts, None]  # [queries, 1, length, width]
+    mask = None if shared.mask is None else shared.mask[texts]
     # The keys' bias adds as much to each of a query's scores, which a softmax ignores.
     queries = torch.einsum("qhd,hdw->qhw", queries, attention.key.weight.reshape(shape)).contiguous()
     means = functional.scaled_dot_product_attention(

@@ -12,8 +12,6 @@ from core.nn.hooks import Site
 from core.nn.kernels import is_tracing
 from core.nn.passes import Pass, rows_at
 
-_WORTH_SHARING = 0.8  # of the rows; a mask for each query makes attention itself a little slower
-
 
 class Grid(NamedTuple):
     shape: tuple[int, int]  # rows, length
@@ -34,7 +32,7 @@ class Grid(NamedTuple):
         return padded.index_copy_(0, self.places, x).view(*self.shape, -1)
 
     def find(self, places: Tensor) -> Tensor:
-        """Where tokens lie once gathered, if this grid has them in order."""
+        """Where the tokens at these places lie once gathered."""
         return torch.searchsorted(self.places, places)
 
 
@@ -43,7 +41,6 @@ class UnpaddedPass(Pass):
     """Its activations are [real tokens, width]."""
 
     grid: Grid  # where the real tokens lie in the batch
-    attention_grid: Grid  # and where they lie for attention, which `mask` is for
 
     def hook(self, site: Site, layer: int, x: Tensor) -> Tensor:
         """Hooks always see the whole batch, with its padding."""
@@ -57,45 +54,18 @@ class UnpaddedEncoder(Stack):
         # On a GPU, finding the real tokens would make the host wait for the device.
         if shared.mask is None or not x.is_cpu or is_tracing():
             return super().run_blocks(x, shared, layers)
-        attention_mask = shared.mask[:, 0, 0]
-        grid = Grid.of(attention_mask)
-        attention_grid, mask = (not shared.hooks and shared_rows(attention_mask)) or (grid, shared.mask)
+        grid = Grid.of(shared.mask[:, 0, 0])
         wanted = None if shared.wanted is None else grid.find(shared.wanted)
-        unpadded = UnpaddedPass(
-            shared.stack, shared.hooks, mask, wanted=wanted, grid=grid, attention_grid=attention_grid
-        )
+        unpadded = UnpaddedPass(shared.stack, shared.hooks, shared.mask, wanted=wanted, grid=grid)
         x = super().run_blocks(grid.gather(x), unpadded, layers)
         return grid.spread(x) if wanted is None else x
 
 
 class UnpaddedAttention(Attention):
     def split_heads(self, x: Tensor, shared: Pass) -> Tensor:
-        padded = shared.attention_grid.spread(x) if isinstance(shared, UnpaddedPass) else x
+        padded = shared.grid.spread(x) if isinstance(shared, UnpaddedPass) else x
         return super().split_heads(padded, shared)
 
     def join_heads(self, heads: Tensor, shared: Pass) -> Tensor:
         joined = super().join_heads(heads, shared)
-        return shared.attention_grid.gather(joined) if isinstance(shared, UnpaddedPass) else joined
-
-
-def shared_rows(attention_mask: Tensor) -> tuple[Grid, Tensor] | None:
-    """Sequence packing: a smaller grid in which short texts share a row, and the mask that keeps each apart.
-
-    Texts of 5, 2 and 3 tokens need two rows of 5, and not three.
-    """
-    counts, length = attention_mask.sum(1), attention_mask.shape[1]
-    starts, used = [0] * len(attention_mask), list[int]()
-    for text, count in sorted(enumerate(counts.tolist()), key=lambda each: -each[1]):
-        row = next((row for row, taken in enumerate(used) if taken + count <= length), len(used))
-        if row == len(used):
-            used.append(0)
-        starts[text] = row * length + used[row]
-        used[row] += count
-    if len(used) > _WORTH_SHARING * len(attention_mask):
-        return None
-    places = (torch.tensor(starts)[:, None] + attention_mask.cumsum(1) - 1)[attention_mask]
-    # Padding has an owner of its own and sees itself, since a softmax over nothing is NaN.
-    owners = places.new_full((len(used) * length,), -1).index_copy_(
-        0, places, torch.repeat_interleave(counts)
-    )
-    return Grid((len(used), length), places), owners.view(-1, 1, length, 1) == owners.view(-1, 1, 1, length)
+        return shared.grid.gather(joined) if isinstance(shared, UnpaddedPass) else joined

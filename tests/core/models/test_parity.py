@@ -10,7 +10,6 @@ from torch.testing import assert_close
 from core.jobs.errors import ClozelabError
 from core.models.checkpoints import Checkpoint
 from core.models.config import Head
-from core.nn.fast.unpadding import shared_rows
 from core.nn.hooks import HIDDEN_STATES, Recorder, Site
 from tests.support.tiny_models import (
     DECODERS,
@@ -155,16 +154,10 @@ def test_a_variant_that_changes_the_maths_is_refused(tmp_path, change):
 
 
 @given(lengths=st.lists(st.integers(1, 12), min_size=2, max_size=9))
-def test_texts_that_share_a_row_in_attention_read_as_they_do_alone(tiny, lengths):
+def test_padded_texts_read_as_they_do_alone(tiny, lengths):
     model = Checkpoint(tiny("bert"), "m").load(torch.device("cpu"))
     texts = [list(range(5 + row, 5 + row + length)) for row, length in enumerate(lengths)]
     for hidden, text in zip(model.body(*model.pad(texts)), texts, strict=True):
         torch.testing.assert_close(
             hidden[: len(text)], model.body(*model.pad([text]))[0], atol=5e-5, rtol=1e-4
         )
-
-
-def test_short_texts_share_a_row():
-    grid, mask = shared_rows(torch.arange(5) < torch.tensor([[2], [5], [3]]))
-    assert (grid.shape, grid.places.tolist()) == ((2, 5), [8, 9, 0, 1, 2, 3, 4, 5, 6, 7])
-    assert mask[1, 0].sum(1).tolist() == [3, 3, 3, 2, 2]
