@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 
 # A thread that spins for long keeps its core from the window, or from the thread that it waits for.
 # One that sleeps at once is slow to wake between the small products of decoding.
@@ -17,15 +16,7 @@ _MEMORY = {
 }
 
 
-_tuned = threading.Event()
-
-
-def owns_process() -> bool:
-    """True in the window and the commands. The library leaves its caller's process as it is."""
-    return _tuned.is_set()
-
-
 def tune_torch() -> None:
-    _tuned.set()
+    """For the window and the commands. These are read once and last, so the library never sets them."""
     for name, value in (_MEMORY if "OMP_WAIT_POLICY" in os.environ else _MEMORY | _WAITING).items():
         os.environ.setdefault(name, value)

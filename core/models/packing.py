@@ -17,7 +17,7 @@ from core.models.model import Model
 from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
-from core.nn.fast.packed import Packed, PackedAttention, PackedGatedFeedForward, PackedLinear
+from core.nn.fast.packed import CompactStack, Packed, PackedAttention, PackedGatedFeedForward, PackedLinear
 from core.nn.fast.swapping import swap
 from core.nn.layers import Linear
 from core.storage.compute import Precision
@@ -129,6 +129,9 @@ def pack(model: Model, precision: Precision, read: Callable[[str], Tensor]) -> S
         del weight
     release_freed_memory()
     model.precision = precision
+    if precision == "compact":
+        for stack in model.body.stacks.values():
+            swap(stack, CompactStack)
 
 
 def _calibrate(

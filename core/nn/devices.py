@@ -7,12 +7,10 @@ import psutil
 import torch
 
 from core.jobs.errors import ClozelabError
-from core.jobs.tuning import owns_process
 from core.nn.fast_paths import bfloat16_works, check_fused_attention, device_problem
 from core.nn.kernels import processor_has_bfloat16
 from core.storage.compute import Compute, Precision
 
-_THREADS = torch.get_num_threads()
 _REINSTALL = (
     "Update the driver and run Clozelab's installer again: it chooses the build of torch for the card."
 )
@@ -29,8 +27,6 @@ def _gpus() -> list[str]:
 
 
 def choose_device(compute: Compute) -> torch.device:
-    if owns_process() and torch.get_num_threads() != _THREADS:  # it began during another's `sparing_threads`
-        torch.set_num_threads(_THREADS)
     if (choice := compute.device) == "cpu":  # trying a GPU would take some of its memory
         return torch.device("cpu")
     available = available_devices()

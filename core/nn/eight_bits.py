@@ -9,15 +9,15 @@ SmoothQuant, Xiao et al. 2023).
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 from torch.nn import functional
 
-from core.jobs.tuning import owns_process
 from core.nn import fast_paths
 from core.nn.kernels import Product, agrees, side_by_side
 from core.nn.onnx_runtime import onnx_runtime
@@ -39,20 +39,13 @@ def input_sizes(inputs: Tensor) -> Tensor:
     return sizes.clamp(min=float(sizes.mean()) + 1e-6)
 
 
-@cache
 def session_options() -> Any:
-    """For every session of ONNX Runtime in this process."""
-    runtime = onnx_runtime()
-    options = runtime.SessionOptions()
+    """Each session has threads of its own. A shared pool would be forced on the whole process for good."""
+    options = onnx_runtime().SessionOptions()
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each matrix would keep its own
     options.log_severity_level = 4
-    if owns_process():  # shared threads are faster, but every later session in the process must use them
-        with suppress(RuntimeError):
-            runtime.set_global_thread_pool_sizes(torch.get_num_threads(), 1)
-            options.use_per_session_threads = False
-            return options
     options.intra_op_num_threads = min(torch.get_num_threads(), _MOST_OWN_THREADS)
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # they spin only during a product
     return options
 
 
@@ -136,18 +129,20 @@ def _best_of_each(scores: Tensor) -> Tensor:
     return torch.stack([largest(row, _EXACT_SCORES)[1] for row in scores])
 
 
+@cache
+def _openmp() -> Any:
+    return ThreadpoolController().select(user_api="openmp")
+
+
 @contextmanager
 def sparing_threads() -> Iterator[None]:
-    """ONNX Runtime's threads spin between products, so torch is quicker with one thread than with theirs."""
-    usual = torch.get_num_threads()
-    if usual == 1 or not owns_process():
+    """torch computes on this thread alone, so that its spinning threads keep no core from ONNX Runtime's.
+
+    `torch.set_num_threads` would also change every thread that starts meanwhile.
+    """
+    torch.get_num_threads()  # a thread's first use of torch would undo the limit
+    with _openmp().limit(limits=1):
         yield
-        return
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)
 
 
 def works() -> bool:

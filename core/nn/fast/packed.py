@@ -1,13 +1,18 @@
 """Layers whose weights are packed: laid out in advance for a CPU's kernel, or quantised."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from torch import Tensor, nn
 
 from core.nn.attention import Attention
-from core.nn.blocks import FeedForward
+from core.nn.blocks import FeedForward, Stack
+from core.nn.eight_bits import sparing_threads
 from core.nn.kernels import Product
 from core.nn.layers import Linear
+from core.nn.passes import Pass
+
+_FEW_TOKENS = 256
 
 
 class Packed(nn.Module):
@@ -43,3 +48,11 @@ class PackedGatedFeedForward(Packed, FeedForward):
             return super().expand(x)
         gate, up = self.packed(x).chunk(2, -1)
         return self.activation(gate) * up
+
+
+class CompactStack(Stack):
+    """With few tokens, the work between two 8-bit products is too small for torch's threads."""
+
+    def run_blocks(self, x: Tensor, shared: Pass, layers: range) -> Tensor:
+        with sparing_threads() if x.numel() <= _FEW_TOKENS * x.shape[-1] else nullcontext():
+            return super().run_blocks(x, shared, layers)

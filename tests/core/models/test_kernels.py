@@ -277,3 +277,16 @@ def test_the_largest_of_a_whole_vocabulary_are_those_of_topk(seed, count, finite
     row = torch.randn(50_257, generator=torch.Generator().manual_seed(seed))
     row[: len(row) - finite] = -math.inf
     assert largest(row, count)[0].tolist() == row.topk(count).values.tolist()
+
+
+def test_sparing_threads_reaches_no_other_thread_and_is_put_back():
+    script = """
+import torch
+from concurrent.futures import ThreadPoolExecutor
+from core.nn.eight_bits import sparing_threads
+torch.set_num_threads(2)
+with sparing_threads(), ThreadPoolExecutor(1) as newcomer:
+    assert (torch.get_num_threads(), newcomer.submit(torch.get_num_threads).result()) == (1, 2)
+assert torch.get_num_threads() == 2
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
