@@ -18,6 +18,7 @@ _MODULES = {
     "long_mask": "processes",
     "pairs": "probing",
     "head_maps": "probing",
+    "fast_modules": "fast_modules",
     "finetune": "training",
     "pretrain": "training",
     "launch": "processes",
@@ -27,7 +28,7 @@ _MODULES = {
     "window": "window",
     "large_set": "window",
 }
-_REAL_ONLY = ("window", "long_mask", "head_maps", "large_set")
+_REAL_ONLY = ("window", "long_mask", "head_maps", "large_set", "fast_modules")
 
 
 def main() -> None:
