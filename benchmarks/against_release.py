@@ -38,7 +38,7 @@ class Work(NamedTuple):
     def command(self) -> list[str]:
         named = {"model": self.model, "device": "cpu"} | self.options
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in named.items()]
-        return ["-m", "clozelab", self.function.replace("_", "-"), *flags, *filter(None, [self.argument])]
+        return ["main.py", self.function.replace("_", "-"), *flags, *filter(None, [self.argument])]
 
     def call(self, model: str) -> str:
         argument = "" if self.argument is None else f"{self.argument!r}, "
