@@ -8,13 +8,15 @@ import clozelab
 from benchmarks.inputs import model_name, public_file, reviews
 from benchmarks.timing import Options, race, report
 from core.nn.attention import Attention
-from core.nn.blocks import Stack
+from core.nn.blocks import FeedForward, Stack
 from core.nn.fast import pruning, unpadding
 from core.nn.fast.fused import FusedAttention
+from core.nn.fast.packed import InPlaceGelu
 
 # What to replace, to switch each off
 _SWITCHES: dict[str, tuple[object, str, object]] = {
     "fused attention": (FusedAttention, "attend", Attention.attend),
+    "the in-place GELU": (InPlaceGelu, "expand", FeedForward.expand),
     "unpadding": (unpadding, "is_tracing", lambda: True),
     "the pruned last block": (pruning.PrunedStack, "run_blocks", Stack.run_blocks),
     "attention from few queries": (pruning, "_has_few_queries", lambda *_: False),

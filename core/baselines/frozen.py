@@ -82,7 +82,7 @@ def head_inputs(task: WholeText[Any], items: Sequence[Item]) -> Steps[Array]:
     last, head.output = head.output, nn.Identity()
     try:
         rows = yield from in_batches(
-            lambda batch: task.outputs(batch).cpu(), items, Progress("Encoding texts")
+            task.model, lambda batch: task.outputs(batch).cpu(), items, Progress("Encoding texts")
         )
     finally:
         head.output = last

@@ -97,7 +97,7 @@ def _vectors(model: Model, dots: Sequence[_Dot], label: str) -> Steps[Tensor]:
             before = len(tokenizer.template.opening) + len(tokenizer.ids(" ".join(earlier)))
             yield own.mean(0) if word is None else own[min(before, len(own) - 1)].clone()
 
-    return torch.stack((yield from in_batches(pooled, items, Progress(label))))
+    return torch.stack((yield from in_batches(model, pooled, items, Progress(label))))
 
 
 def _project(vectors: Tensor, classes: Sequence[str], sets: Sequence[str]) -> Projection:

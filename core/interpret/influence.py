@@ -15,7 +15,6 @@ from core.interpret.integrated_gradients import integrate
 from core.interpret.results import Influence, Word
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
-from core.models.batching import BATCH_TOKENS
 from core.models.config import Kind
 from core.models.model import Model
 from core.models.scoring import PredictionSite, predict_one, states_at
@@ -28,6 +27,7 @@ from core.probing.results import Prediction
 from core.text.words import pieces_of, shown_text
 
 _EMBEDDINGS_AT_ONCE = 8192
+_TOKENS_AT_ONCE = 512  # read between two updates of the result
 
 
 def influence(
@@ -141,7 +141,7 @@ def _score(model: Model, prediction_site: PredictionSite, tokens: list[int], vec
 def _occlude(
     score: Callable[[Tensor], Tensor], actual: Tensor, bare: Tensor, near: int, result: Influence
 ) -> Steps[Influence]:
-    drops, words, size = list(result.occlusion), result.inputs, max(1, BATCH_TOKENS // len(actual))
+    drops, words, size = list(result.occlusion), result.inputs, max(1, _TOKENS_AT_ONCE // len(actual))
     order = [index for index, word in enumerate(words) if word.positions]
     # The words nearest to the mask matter most, and in a long text they should not have to wait.
     order.sort(key=lambda index: abs(words[index].positions[0] - near))

@@ -8,14 +8,12 @@ from typing import Any, TypeVar
 import torch
 
 from core.jobs.events import Progress, Steps, T
+from core.models.model import Model
 
 Input = TypeVar("Input")
-BATCH_TOKENS = 1024  # more are little quicker, and a job can stop only between batches
 
 
-def by_length(
-    lengths: Sequence[int], most_tokens: int = BATCH_TOKENS, most_rows: int = 128
-) -> Iterator[list[int]]:
+def by_length(lengths: Sequence[int], most_tokens: int, most_rows: int = 128) -> Iterator[list[int]]:
     """The indices of each batch. The longest come first, so a lack of memory shows at once."""
     order, done = sorted(range(len(lengths)), key=lambda index: -lengths[index]), 0
     while done < len(order):
@@ -25,6 +23,7 @@ def by_length(
 
 
 def in_batches(
+    model: Model,
     compute: Callable[[list[Input]], Iterable[T]],
     inputs: Sequence[Input],
     progress: Progress,
@@ -36,7 +35,9 @@ def in_batches(
     """
     results: list[Any] = [None] * len(inputs)
     done = 0
-    for batch in by_length(list(map(length_hint, inputs))) if batches is None else batches:
+    if batches is None:
+        batches = by_length(list(map(length_hint, inputs)), model.batch_tokens)
+    for batch in batches:
         yield progress if progress.total else replace(progress, done=done, total=len(inputs))
         with torch.inference_mode():
             for index, result in zip(batch, compute([inputs[index] for index in batch]), strict=True):

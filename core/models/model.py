@@ -54,6 +54,11 @@ class Model(nn.Module):
         return self.body.tokens.weight.device
 
     @property
+    def batch_tokens(self) -> int:
+        """The size of a batch in inference. On a CPU, a larger one's activations cost more than it gains."""
+        return 512 if self.device.type == "cpu" else 1024
+
+    @property
     def pooling(self) -> str:
         """The hidden state that its classifier reads."""
         return self.architecture.pooling or ("first" if self.config.kind is Kind.ENCODER else "last")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from core.jobs.events import Progress, Steps
 from core.jobs.memory import release_freed_memory
@@ -17,7 +18,14 @@ from core.models.model import Model
 from core.nn import eight_bits, kernels
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import FeedForward
-from core.nn.fast.packed import CompactStack, Packed, PackedAttention, PackedGatedFeedForward, PackedLinear
+from core.nn.fast.packed import (
+    CompactStack,
+    InPlaceGelu,
+    Packed,
+    PackedAttention,
+    PackedGatedFeedForward,
+    PackedLinear,
+)
 from core.nn.fast.swapping import swap
 from core.nn.layers import Linear
 from core.storage.compute import Precision
@@ -129,6 +137,9 @@ def pack(model: Model, precision: Precision, read: Callable[[str], Tensor]) -> S
         del weight
     release_freed_memory()
     model.precision = precision
+    for module in model.body.modules():
+        if isinstance(module, FeedForward) and module.activation is functional.gelu and not module.gate:
+            swap(module, InPlaceGelu)
     if precision == "compact":
         for stack in model.body.stacks.values():
             swap(stack, CompactStack)

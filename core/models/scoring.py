@@ -77,7 +77,7 @@ def predict(
             part = slice(start, start + _HEAD_ROWS)
             yield from read(batch[part], view.log_probabilities(states[part]))
 
-    return in_batches(run, range(len(sites)), progress, batches_of(model, sites))
+    return in_batches(model, run, range(len(sites)), progress, batches_of(model, sites))
 
 
 def score_tokens(
@@ -100,7 +100,9 @@ def batches_of(model: Model, sites: Sequence[PredictionSite]) -> Iterator[list[i
     if model.config.kind is Kind.DECODER:
         batches = _by_prefix([ids for ids, _, _ in inputs])
     else:
-        batches = by_length([len(ids) + len(decoder_ids) for ids, decoder_ids, _ in inputs])
+        batches = by_length(
+            [len(ids) + len(decoder_ids) for ids, decoder_ids, _ in inputs], model.batch_tokens
+        )
     return ([index for each in batch for index in by_input[inputs[each]]] for batch in batches)
 
 

@@ -198,7 +198,7 @@ def score_all(
 
 
 def predict_all(task: Trainable[E, Prediction], items: Sequence[Item], label: str) -> Steps[list[Prediction]]:
-    return in_batches(task.predict, items, Progress(label))
+    return in_batches(task.model, task.predict, items, Progress(label))
 
 
 AnyTask: TypeAlias = Task[Any, Any]

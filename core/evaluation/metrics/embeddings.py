@@ -77,7 +77,7 @@ class _Reader:
         # An empty text under a template that adds nothing still needs one position.
         inputs = [tokenizer.template.wrap(ids)[0] or [0] for ids in kept]
         first = len(tokenizer.template.opening)
-        hidden = yield from in_batches(self._hidden, inputs, progress)
+        hidden = yield from in_batches(self.model, self._hidden, inputs, progress)
         return {
             text: _Read(ids, vectors, slice(first, first + len(ids)), is_unread)
             for text, ids, vectors, is_unread in zip(texts, kept, hidden, unreadable, strict=True)

@@ -18,7 +18,6 @@ from core.interpret.causes.results import EffectMap, Patched, PatchSite
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, quietly
 from core.models.ablation import Place, parts_of
-from core.models.batching import BATCH_TOKENS
 from core.models.model import Model
 from core.models.scoring import PredictionSite, states_at
 from core.nn.hooks import HIDDEN_STATES, Edit, Hook, Recorder, Resume, Site
@@ -90,7 +89,7 @@ def patch(model: Model, clean: str, corrupt: str, answer: str, foil: str, site: 
     maps, label = _empty_maps(model, first, second, site), model.tokenizer.label
     tokens = label(words[0]), label(words[1])
     seconds, done, total = 0.0, 0, sum(each.effects.size for each, _ in maps)
-    rows = max(1, BATCH_TOKENS // (len(first.ids) + len(first.decoder_ids)))
+    rows = max(1, model.batch_tokens // (len(first.ids) + len(first.decoder_ids)))
     for own, (stack, hooked, _) in maps:
         for layer, effects in enumerate(own.effects):
             for start in range(0, len(effects), rows):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 
+import torch
 from torch import Tensor, nn
 
 from core.nn.attention import Attention
@@ -48,6 +49,14 @@ class PackedGatedFeedForward(Packed, FeedForward):
             return super().expand(x)
         gate, up = self.packed(x).chunk(2, -1)
         return self.activation(gate) * up
+
+
+class InPlaceGelu(FeedForward):
+    """GELU overwrites a block's widest tensor, which then needs no twin in fresh memory."""
+
+    def expand(self, x: Tensor) -> Tensor:
+        result: Tensor = super().expand(x) if x.requires_grad else torch.ops.aten.gelu_.default(self.up(x))
+        return result
 
 
 class CompactStack(Stack):

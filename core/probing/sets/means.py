@@ -47,8 +47,8 @@ def mean_activations(
         yield from plan.add(items[start : start + _ITEMS_AT_ONCE], progress)
         for lengths, group in groupby(sorted(plan.inputs, key=_lengths), _lengths):  # so that none is padded
             alike = list(group)
-            batches = by_length([sum(lengths)] * len(alike))
-            yield from in_batches(partial(states_at, model.hooked(sums)), alike, progress, batches)
+            batches = by_length([sum(lengths)] * len(alike), model.batch_tokens)
+            yield from in_batches(model, partial(states_at, model.hooked(sums)), alike, progress, batches)
     if not sums.sums:
         raise ClozelabError(f"{model.name} can score none of these items in one pass, so there is no mean.")
     return {place: total / sums.counts[place] for place, total in sums.sums.items()}

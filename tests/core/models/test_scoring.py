@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from core.jobs.events import Progress
 from core.models import scoring
-from core.models.batching import BATCH_TOKENS, in_batches
+from core.models.batching import in_batches
 from core.models.checkpoints import Checkpoint
 from core.models.scoring import PredictionSite, predict_one, score_tokens
 from tests.support.jobs import finish, value_of
@@ -15,14 +15,16 @@ from tests.support.jobs import finish, value_of
 TEXTS = st.lists(st.integers(5, 7), min_size=1, max_size=6).map(tuple)  # few kinds, so that starts are shared
 
 
-@given(st.lists(st.integers(1, 2 * BATCH_TOKENS), max_size=20))
-def test_results_keep_the_order_of_the_inputs_and_batches_keep_the_limit(lengths):
+@given(lengths=st.lists(st.integers(1, 1000), max_size=20))
+def test_results_keep_the_order_of_the_inputs_and_batches_keep_the_limit(tiny, lengths):
+    model = Checkpoint(tiny("bert"), "bert").load(torch.device("cpu"))
+
     def compute(batch):
         assert torch.is_inference_mode_enabled()
-        assert len(batch) == 1 or len(batch) * max(map(len, batch)) <= BATCH_TOKENS
+        assert len(batch) == 1 or len(batch) * max(map(len, batch)) <= model.batch_tokens
         return map(len, batch)
 
-    events, found = finish(in_batches(compute, [[0] * each for each in lengths], Progress("Counting")))
+    events, found = finish(in_batches(model, compute, [[0] * each for each in lengths], Progress("Counting")))
     assert found == lengths
     assert all(event.done < event.total == len(lengths) for event in events)
 

@@ -10,6 +10,7 @@ import pytest
 
 import clozelab
 from core.jobs.errors import ClozelabError
+from core.models.bodies import Inputs
 from core.shipping import graphs
 from tests.support.task_files import task_file
 from tests.support.tiny_models import save_tiny
@@ -84,7 +85,7 @@ def test_a_sentence_encoder_gives_our_vectors(tiny, tmp_path, family):
 
 
 def test_a_graph_that_is_wrong_only_with_padding_is_not_saved(tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr(graphs, "padding_mask", lambda _: None)
+    monkeypatch.setattr(graphs, "Inputs", lambda ids, _, segments: Inputs(ids, None, segments))
     with pytest.raises(ClozelabError, match="differs from its own answers"):
         clozelab.export(tiny("bert"), out=tmp_path / "shipped")
     assert not list(tmp_path.glob("*shipped*"))
