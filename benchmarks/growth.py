@@ -13,8 +13,6 @@ import psutil
 
 from benchmarks.inputs import PROMPT, model_name, reviews, reviews_file
 from benchmarks.timing import Options, race, report
-from core.data.options import ReadOptions
-from core.data.reading import FORMS, read_examples
 from core.data.words import split_words
 from core.decoding.requests import GenerateRequest
 from core.decoding.strategies import Strategy
@@ -26,6 +24,7 @@ from core.probing.requests import FillMaskRequest
 from core.storage.compute import Compute
 from core.storage.paths import runs_folder
 from core.storage.runs import Run
+from core.tasks.requests import InspectDataRequest
 from core.training.library import list_runs
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest
@@ -71,12 +70,9 @@ def _compare(
 
 def growth(options: Options) -> None:
     def reading(count: int) -> Callable[[], Job]:
-        return partial(
-            read_examples,
-            reviews_file(reviews(count, options), f"rows-{count}"),
-            ReadOptions(),
-            FORMS["classes"],
-        )
+        return InspectDataRequest(
+            (reviews_file(reviews(count, options), f"rows-{count}"),), "classification"
+        ).run
 
     def scoring(count: int) -> Callable[[], Job]:
         texts = [text for text, _ in reviews(count + 1, options)]

@@ -9,7 +9,6 @@ _WAITING = {"GOMP_SPINCOUNT": "4000", "KMP_BLOCKTIME": "1"}
 if sys.platform == "linux":  # or GNU OpenMP hardly spins at all, once two lanes have had threads of their own
     _WAITING["OMP_WAIT_POLICY"] = "ACTIVE"
 _MEMORY = {
-    "THP_MEM_ALLOC_ENABLE": "1",  # on Linux, huge pages for large tensors
     # oneDNN and torch each keep code for the last 1,024 shapes, at 0.7 MB a shape, and most batches are new.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
     "LRU_CACHE_CAPACITY": "64",

@@ -1,6 +1,7 @@
 """Runs a model on many inputs, in batches of about the same length so that little is padding."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from operator import length_hint
 from typing import Any, TypeVar
@@ -8,7 +9,10 @@ from typing import Any, TypeVar
 import torch
 
 from core.jobs.events import Progress, Steps, T
+from core.models.config import Kind
 from core.models.model import Model
+from core.nn.fast.packed import Packed
+from core.nn.fast.two_at_once import two_at_once
 
 Input = TypeVar("Input")
 
@@ -28,22 +32,37 @@ def in_batches(
     inputs: Sequence[Input],
     progress: Progress,
     batches: Iterable[list[int]] | None = None,
+    in_turn: bool = False,
 ) -> Steps[list[T]]:
     """A result for each input, in the inputs' order. `compute` gives those of one batch, with no gradients.
 
     `batches` are lists of indices, by default by length. A `progress` with no total counts the inputs.
+    Unless they must go `in_turn`, two batches may run at once.
     """
     results: list[Any] = [None] * len(inputs)
-    done = 0
     if batches is None:
         batches = by_length(list(map(length_hint, inputs)), model.batch_tokens)
-    for batch in batches:
-        yield progress if progress.total else replace(progress, done=done, total=len(inputs))
+
+    def run(batch: list[int]) -> None:
         with torch.inference_mode():
             for index, result in zip(batch, compute([inputs[index] for index in batch]), strict=True):
                 results[index] = result
-        done += len(batch)
+
+    batches, done = list(batches), 0
+    in_turn = in_turn or len(batches) < 2 or not _suits_two_threads(model)
+    with nullcontext(run) if in_turn else two_at_once(run) as start:
+        for batch in batches:
+            yield progress if progress.total else replace(progress, done=done, total=len(inputs))
+            start(batch)
+            done += len(batch)
     return results
+
+
+def _suits_two_threads(model: Model) -> bool:
+    """A large, packed encoder. Hooks keep state, and compact weights have threads of their own."""
+    is_packed = isinstance(model.body.first_block.attention, Packed) and model.precision != "compact"
+    is_plain = model.config.kind is Kind.ENCODER and not model.body.hooks
+    return is_packed and is_plain and torch.get_num_threads() % 2 == 0
 
 
 def as_part_of(progress: Progress, steps: Steps[T]) -> Steps[T]:

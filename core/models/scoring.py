@@ -77,7 +77,9 @@ def predict(
             part = slice(start, start + _HEAD_ROWS)
             yield from read(batch[part], view.log_probabilities(states[part]))
 
-    return in_batches(model, run, range(len(sites)), progress, batches_of(model, sites))
+    return in_batches(
+        model, run, range(len(sites)), progress, batches_of(model, sites), in_turn=bool(view_for)
+    )
 
 
 def score_tokens(

@@ -315,7 +315,7 @@ class DecodingPage(Page):
         # The opening example suits only one kind of model. A prompt of the user's own is never replaced.
         preset = find_preset(self.picker.name)
         if preset and self.prompt.text() in (STORY, TRANSLATION, ARTICLE):
-            task = TRANSLATION if "t5" in preset.name else ARTICLE
+            task = TRANSLATION if preset.translates else ARTICLE
             self.prompt.setPlainText(STORY if preset.kind is Kind.DECODER else task)
         if self.picker.name != self._branched_by:
             self._branched_by = self.picker.name

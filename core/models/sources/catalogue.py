@@ -29,6 +29,7 @@ class ModelEntry:
     tokenizer_bytes: int = 0
     has_mask: bool = True
     not_compact: str = ""  # why 8-bit weights are withheld
+    translates: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def presets() -> tuple[ModelEntry, ...]:
             row["tokenizer_megabytes"] * 1_000_000,
             row.get("has_mask", True),
             row.get("not_compact", ""),
+            row.get("translates", False),
         )
         for row in json.loads(resource_path("models.json").read_bytes())
     )

@@ -48,7 +48,8 @@ def mean_activations(
         for lengths, group in groupby(sorted(plan.inputs, key=_lengths), _lengths):  # so that none is padded
             alike = list(group)
             batches = by_length([sum(lengths)] * len(alike), model.batch_tokens)
-            yield from in_batches(model, partial(states_at, model.hooked(sums)), alike, progress, batches)
+            view = model.hooked(sums)
+            yield from in_batches(view, partial(states_at, view), alike, progress, batches)
     if not sums.sums:
         raise ClozelabError(f"{model.name} can score none of these items in one pass, so there is no mean.")
     return {place: total / sums.counts[place] for place, total in sums.sums.items()}
