@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from core.audit.results import Audited, Corrected
@@ -39,23 +40,14 @@ _SUSPECTS, _CLASSES, _CELLS = 15, 8, 5  # that are listed
 
 @as_text.register
 def _masks(result: MasksFilled) -> str:
-    return "\n\n".join(
-        aligned(
-            [
-                (f"Mask {number}", "Token", "Probability"),
-                *((each.rank, each.label, percent(each.probability)) for each in mask.predictions),
-                *(
-                    (
-                        "candidate",
-                        each.text,
-                        f"{percent(math.exp(each.log_probability))} (log {each.log_probability:.2f})",
-                    )
-                    for each in mask.candidates
-                ),
-            ]
-        )
-        for number, mask in enumerate(result.per_mask, 1)
-    )
+    tables = []
+    for number, mask in enumerate(result.per_mask, 1):
+        lines = [(str(each.rank), each.label, percent(each.probability)) for each in mask.predictions]
+        for each in mask.candidates:
+            log = each.log_probability
+            lines.append(("candidate", each.text, f"{percent(math.exp(log))} (log {log:.2f})"))
+        tables.append(aligned([(f"Mask {number}", "Token", "Probability"), *lines]))
+    return "\n\n".join(tables)
 
 
 @as_text.register
@@ -103,15 +95,10 @@ def _layers(result: LayersRead) -> str:
 
 @as_text.register
 def _effects(result: Patched | HeadsRanked) -> str:
-    tables = (
-        aligned(
-            [
-                (f"{each.title} layer", *each.columns),
-                *((layer, *(f"{value:+.2f}" for value in row)) for layer, row in enumerate(each.effects, 1)),
-            ]
-        )
-        for each in result.maps
-    )
+    tables = []
+    for each in result.maps:
+        lines = ((layer, *(f"{value:+.2f}" for value in row)) for layer, row in enumerate(each.effects, 1))
+        tables.append(aligned([(f"{each.title} layer", *each.columns), *lines]))
     cells = [
         f"{name} ({value:+.2f})" for name, value in ranked_cells(result.maps, of_heads=result.site == "heads")
     ]
@@ -127,16 +114,8 @@ def _probed(result: Probed) -> str:
 
 @as_text.register
 def _snapshots(result: SnapshotsProbed) -> str:
-    lines = (
-        (
-            each.step,
-            *(
-                describe_estimate(result.kind, own, brief=True)
-                for own in (each.overall, *each.groups.values())
-            ),
-        )
-        for each in result.scored
-    )
+    cell = partial(describe_estimate, result.kind, brief=True)
+    lines = ((each.step, cell(each.overall), *map(cell, each.groups.values())) for each in result.scored)
     return aligned([("Step", "All", *result.scored[0].groups), *lines])
 
 
@@ -147,12 +126,8 @@ def _shortened(value: object) -> str:
 
 @as_text.register
 def _inspection(result: Inspection) -> str:
-    roles = zip(
-        ("Text", "Second text", "Label"),
-        TASKS[result.task].form.captions,
-        result.data.found.columns,
-        strict=True,
-    )
+    captions = TASKS[result.task].form.captions
+    roles = zip(("Text", "Second text", "Label"), captions, result.data.found.columns, strict=True)
     summary = [
         ("Read as", result.data.how_read),
         *((f"{caption or usual} column", name) for usual, caption, name in roles if name),
@@ -167,13 +142,7 @@ def _inspection(result: Inspection) -> str:
 @as_text.register
 def _audit(result: Audited) -> str:
     lines = (
-        (
-            each.example,
-            percent(each.probability),
-            each.label,
-            each.suggested,
-            " ".join(each.text.split())[:70],
-        )
+        (each.example, percent(each.probability), each.label, each.suggested, _shortened(each.text))
         for each in result.suspects[:_SUSPECTS]
     )
     return (
@@ -243,11 +212,8 @@ def _evaluated(result: Evaluated) -> str:
 
 @as_text.register
 def _predicted(result: Predicted) -> str:
-    return (
-        f"Wrote {counted(result.examples, 'prediction')} to {result.out}."
-        if result.out
-        else text_table(result.rows)
-    )
+    wrote = f"Wrote {counted(result.examples, 'prediction')} to {result.out}."
+    return wrote if result.out else text_table(result.rows)
 
 
 @as_text.register

@@ -62,22 +62,10 @@ class OperationDialog(QDialog):
         self.copy_button.setEnabled(False)
         settings = scrolling(holder(column(form(*boxes), None)))
         body = shares((settings, 2), (self.results, 3))
-        self.setLayout(
-            column(
-                label(str(operation.__doc__), "muted", wrap=True),
-                *(picker.banner for picker in self.pickers.values()),
-                self.notices,
-                body,
-                row(
-                    self.status,
-                    self.copy_button,
-                    self.run_button,
-                    button("Close", self.close),
-                    stretch=self.status,
-                ),
-                stretch=body,
-            )
-        )
+        about, close = label(str(operation.__doc__), "muted", wrap=True), button("Close", self.close)
+        banners = [picker.banner for picker in self.pickers.values()]
+        buttons = row(self.status, self.copy_button, self.run_button, close, stretch=self.status)
+        self.setLayout(column(about, *banners, self.notices, body, buttons, stretch=body))
         self.setContentsMargins(14, 12, 14, 12)
         self.resize(theme().px(980), theme().px(560))
         self.job = context.slot(self, Lane.LONG)
@@ -91,28 +79,21 @@ class OperationDialog(QDialog):
         parameter = self.controls.parameters[name]
         if parameter.option.role != "model" or parameter.values is not None:
             return self.controls.suitable(name)
-        is_optional = not parameter.default
-        usual = [parameter.default] if isinstance(parameter.default, str) and not is_optional else []
+        usual = parameter.default if isinstance(parameter.default, str) else ""
+        unset = "Choose a model" if parameter.default else "none"
         self.pickers[name] = ModelPicker(
-            self._context,
-            Need(),
-            *usual,
-            unset="none" if is_optional else "Choose a model",
-            optional=is_optional,
+            self._context, Need(), usual, unset=unset, optional=not parameter.default
         )
         return described(self.pickers[name], parameter.caption, parameter.option.help)
 
     def _request(self) -> Operation:
         values = asdict(self._context.settings.compute) | self.controls.read()
-        values |= {name: picker.model for name, picker in self.pickers.items() if picker.name}
         for name, parameter in self.controls.parameters.items():
-            if (
-                name in self.pickers
-                and values.get(name, parameter.default) in (None, REQUIRED)
-                and (name in values or parameter.default is REQUIRED)
-            ):
-                raise ClozelabError(f"Choose or download the {parameter.caption.lower()} first.")
-            if parameter.default is REQUIRED and values[name] in ("", (), Path()):
+            if (picker := self.pickers.get(name)) and (picker.name or parameter.default):
+                if picker.model is None:
+                    raise ClozelabError(f"Choose or download the {parameter.caption.lower()} first.")
+                values[name] = picker.model
+            elif parameter.default is REQUIRED and values[name] in ("", (), Path()):
                 raise ClozelabError(f"Fill in “{parameter.caption}”.")
         request: Operation = from_arguments(self._operation, values)
         return request
@@ -133,12 +114,8 @@ class OperationDialog(QDialog):
         elif isinstance(event, self._operation.result):
             self.outcome, rows = event, event.overview
             names = column_names(rows)
-            self.table.show_rows(
-                names,
-                len(rows),
-                lambda at: [cell_text(rows[at].get(name)) for name in names],
-                range(len(names)),
-            )
+            cells = [[cell_text(each.get(name)) for name in names] for each in rows]
+            self.table.show_rows(names, len(cells), cells.__getitem__, range(len(names)))
             self.results.show_view()
         self._refresh()
 

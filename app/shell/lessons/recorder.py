@@ -12,9 +12,19 @@ from PySide6.QtWidgets import QDialog, QMenu
 
 from app.shell.captions import models_in_sight, switched_off
 from app.shell.pages import PageStack
-from app.widgets.controls import as_caption, ask_for_text, button, check_box, column, label, line_edit, row
+from app.widgets.controls import (
+    as_caption,
+    ask_for_text,
+    button,
+    check_box,
+    column,
+    label,
+    line_edit,
+    row,
+    whole_number,
+)
 from app.widgets.forms.file_dialogs import ask_where_to_save
-from app.widgets.forms.parts import form, optional_number
+from app.widgets.forms.parts import form
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
@@ -32,7 +42,8 @@ class QuestionDialog(QDialog):
         self._step, self._use = LessonStep(page=pages.current_id, set=pages.changes(), ask=""), use
         self.ask = line_edit("Question", "What should the reader predict?")
         self.options = line_edit("Predictions", "up to four, with commas between them")
-        self.right = optional_number("The right one", 4, "none", "Its number among the predictions.")
+        self.right = whole_number("The right one", 0, 4, 0, "Its number among the predictions.")
+        self.right.setSpecialValueText("none")
         self.answer = line_edit("Explanation", "shown after the prediction")
         self.start = check_box(
             "Press the page's Start after the prediction", "For a run, or a set of prompts."

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.widgets.controls import column, described, holder, label, whole_number
+from app.widgets.controls import column, described, holder, label
 from core.jobs.errors import ClozelabError
 
 _CHANGES = (
@@ -25,12 +25,6 @@ _CHANGES = (
     (QCheckBox, "toggled"),
     (QLineEdit, "editingFinished"),
 )
-
-
-def optional_number(name: str, highest: int, unset: str, tip: str) -> QSpinBox:
-    box = whole_number(name, 0, highest, 0, tip)
-    box.setSpecialValueText(unset)
-    return box
 
 
 def form(*controls: QWidget) -> QFormLayout:

@@ -220,17 +220,12 @@ class SnapshotsProbed(Result):
 
     @property
     def steps(self) -> list[Step]:
-        return [
-            Step(
-                each.step,
-                whole.accuracy,
-                whole.bits_per_word,
-                whole.interval,
-                [_group(self.kind, *own) for own in each.groups.items()],
-            )
-            for each in self.scored
-            for whole in [_group(self.kind, "", each.overall)]
-        ]
+        steps = []
+        for each in self.scored:
+            whole = _group(self.kind, "", each.overall)
+            groups = [_group(self.kind, *own) for own in each.groups.items()]
+            steps.append(Step(each.step, whole.accuracy, whole.bits_per_word, whole.interval, groups))
+        return steps
 
     @property
     def rows(self) -> Rows:
