@@ -51,10 +51,8 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     check_table_target(out)
     if any(out.resolve().is_relative_to(path.resolve()) for path in files_of(data.source)):
         raise ClozelabError(f"Corrections never go into {table.name} itself. Choose a new file for them.")
-    column, said = (
-        table.find(data.found.label),
-        f"Saved {out}, with {counted(len(changes), 'corrected row')}.",
-    )
+    column = table.find(data.found.label)
+    said = f"Saved {out}, with {counted(len(changes), 'corrected row')}."
     if isinstance(data.examples[0], Labelled):
         relabel = partial(
             _with_labels, data, column, "" if data.found.whole_labels else joiner_in(table, column)
@@ -112,11 +110,9 @@ def _with_labels(
 ) -> list[str]:
     """A row with other labels, in the file's own form: flags, lists or joined labels."""
     assert data.table
-    cells, profile, left_out = (
-        list(old),
-        data.table.profile(column),
-        set(map(label_key, data.found.skip_labels)),
-    )
+    cells = list(old)
+    profile = data.table.profile(column)
+    left_out = set(map(label_key, data.found.skip_labels))
     if is_multi_hot(profile):
         flags = structure_of(old[column]) or [0] * len(profile.structures[0])
         cells[column] = cell_of(

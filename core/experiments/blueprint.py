@@ -93,12 +93,10 @@ def _test_step(design: Design) -> DiagramBox:
 
 def _domain(design: Design) -> Blueprint:
     (source, target), (model,) = (each.title for each in design.datasets), design.models
-    tune, read, arm, control = (
-        f"Fine-tune on {source}",
-        f"MLM on unlabelled {target}",
-        "adapted",
-        "not adapted",
-    )
+    tune = f"Fine-tune on {source}"
+    read = f"MLM on unlabelled {target}"
+    arm = "adapted"
+    control = "not adapted"
     return Blueprint(
         _by_key(
             Stage("mlm", read, (read,), arm, "mlm", (1,), model),
@@ -185,12 +183,10 @@ def _multi_task(design: Design) -> Blueprint:
 
 def _sequential(design: Design) -> Blueprint:
     (first, second), (model,) = (each.title for each in design.datasets), design.models
-    start, on_a, on_b, arm = (
-        DiagramBox(model_title(model)),
-        f"Fine-tune on {first}",
-        f"Fine-tune on {second}",
-        "A then B",
-    )
+    start = DiagramBox(model_title(model))
+    on_a = f"Fine-tune on {first}"
+    on_b = f"Fine-tune on {second}"
+    arm = "A then B"
     return Blueprint(
         _by_key(
             Stage("a", f"{first} alone", (on_a,), "alone", model=model),
@@ -267,10 +263,8 @@ def _worth(design: Design) -> Blueprint:
 
 def _objective(design: Design) -> Blueprint:
     title, control = design.datasets[0].title, "no pre-training"
-    arms, tune = (
-        {name: OBJECTIVES[name].title for name in ("bert", "roberta", "spanbert")},
-        f"Fine-tune on {title}",
-    )
+    arms = {name: OBJECTIVES[name].title for name in ("bert", "roberta", "spanbert")}
+    tune = f"Fine-tune on {title}"
     stages, routes, start = [], [], DiagramBox(f"A new {design.size} model")
     for name, arm in arms.items():
         stages += [

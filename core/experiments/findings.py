@@ -162,10 +162,8 @@ def sentence_of(gaps: Sequence[Gap]) -> str:
     clauses = defaultdict[str, list[str]](list)
     one_test = len({gap.contrast.condition for gap in gaps}) == 1 < len(gaps)
     for gap in gaps:
-        (arm, control, condition, forgetting), points = (
-            gap.contrast,
-            f"{100 * abs(gap.difference):.1f} points",
-        )
+        (arm, control, condition, forgetting) = gap.contrast
+        points = f"{100 * abs(gap.difference):.1f} points"
         where = "" if one_test else f" on {condition}"
         if forgetting and gap.is_clear:
             clauses["learning B"].append(

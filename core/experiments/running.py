@@ -130,10 +130,8 @@ class _Runner:
             request = ResumeRequest(folder, self._compute)
         else:
             remove_run(folder)
-        label, name = (
-            f"Run {self._numbers[stage.key, seed]} of {len(self._numbers)}",
-            f"{stage.name}, seed {seed}",
-        )
+        label = f"Run {self._numbers[stage.key, seed]} of {len(self._numbers)}"
+        name = f"{stage.name}, seed {seed}"
         try:
             with closing(request.run(inner)) as job:
                 for event in job:

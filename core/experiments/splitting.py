@@ -64,10 +64,8 @@ def _read(design: Design, dataset: Dataset, sources: Iterable[str]) -> Steps[lis
             if cell.startswith("# sent_id")
         ]
         for example in data.examples:
-            content, above = (
-                _content(example, form),
-                bisect_right(ids, example.line, key=lambda each: each[0]),
-            )
+            content = _content(example, form)
+            above = bisect_right(ids, example.line, key=lambda each: each[0])
             name = ids[above - 1][1] if above else ""
             # A bare number is only a place in its file, and unrelated files share it.
             found.append(_Keyed(example, content, name if name.strip("0123456789") else content))

@@ -57,10 +57,8 @@ def influence(
     actual, bare = _inputs(model, prediction_site, taken)
     with torch.inference_mode():
         baseline = float(_score(model, prediction_site, tokens, bare[None]))
-    unknown, (explained, *against) = (
-        (None,) * len(words),
-        (filler.token_at(cloze, gap, row, each) for each in tokens),
-    )
+    unknown = (None,) * len(words)
+    (explained, *against) = (filler.token_at(cloze, gap, row, each) for each in tokens)
     result = Influence(
         filler.ranked(cloze, gap, row, top),
         explained,

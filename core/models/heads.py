@@ -101,11 +101,9 @@ class TwoLayerHead(nn.Module):
         dense_bias: bool = True,
     ) -> None:
         super().__init__()
-        self.dense, self.norm, self.output = (
-            Linear(width, width, bias=dense_bias),
-            norm,
-            Linear(width, outputs),
-        )
+        self.dense = Linear(width, width, bias=dense_bias)
+        self.norm = norm
+        self.output = Linear(width, outputs)
         self.activation, self.dropout = activation, dropout
 
     def forward(self, hidden: Tensor) -> Tensor:

@@ -69,11 +69,9 @@ class Model(nn.Module):
 
         A chat model may name the token that opens a turn, such as `<|im_start|>`, as its start token.
         """
-        start, chat, divider = (
-            self.config.start_id,
-            self.tokenizer.chat,
-            self.tokenizer.id_of("<|endoftext|>"),
-        )
+        start = self.config.start_id
+        chat = self.tokenizer.chat
+        divider = self.tokenizer.id_of("<|endoftext|>")
         opens_turns = start is not None and chat is not None and self.tokenizer.piece(start) in chat.source
         return divider if opens_turns and divider is not None else start
 

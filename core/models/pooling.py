@@ -71,10 +71,8 @@ def read_pooling(folder: Path | None) -> Pooling:
         read_json(folder / name) if (folder / name).is_file() else {} for name in (SETTINGS, PROMPTS)
     )
     path = folder / modules[1].path / "config.json"
-    stored, prompt = (
-        read_json(path),
-        (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name"), ""),
-    )
+    stored = read_json(path)
+    prompt = (prompts.get("prompts") or {}).get(prompts.get("default_prompt_name"), "")
     if prompt and stored.get("include_prompt") is False:
         raise ClozelabError(f"{path} cannot be used: include_prompt = False is not supported.")
     later = tuple(

@@ -26,12 +26,10 @@ _loaded: OrderedDict[tuple[object, ...], Model] = OrderedDict()
 
 
 def shared_model(name: str, compute: Compute) -> Steps[Model]:
-    folder, device, precision, title = (
-        locate(name),
-        choose_device(compute),
-        packed_precision(compute),
-        model_title(name),
-    )
+    folder = locate(name)
+    device = choose_device(compute)
+    precision = packed_precision(compute)
+    title = model_title(name)
     preset = find_preset(name.partition("@")[0])
     if precision == "compact" and preset and preset.not_compact:
         yield Notice(f"{title} runs as fast, not compact: {preset.not_compact}.")

@@ -147,10 +147,8 @@ def _half_weights(weight: Tensor, bias: Tensor | None) -> Product:
     """Only the weights are float16. With few rows, reading them is what takes the time."""
     if not fits_in_half(weight):
         return lambda x: functional.linear(x, weight, bias)
-    packed, product = (
-        torch.ops.quantized.linear_prepack_fp16(weight, bias),
-        torch.ops.quantized.linear_dynamic_fp16,
-    )
+    packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+    product = torch.ops.quantized.linear_dynamic_fp16
     return lambda x: product(x, packed) if x.ndim > 1 else product(x[None], packed)[0]
 
 

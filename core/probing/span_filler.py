@@ -135,10 +135,8 @@ class SpanFiller(Filler):
         ids: dict[int, int] = {}  # by position
         included: list[Gap] = []
         for position in window_around(self.model, len(cloze.tokens), first, last):
-            token, index = (
-                cloze.tokens[position],
-                bisect_right(gaps, position, key=lambda each: each.positions[0]),
-            )
+            token = cloze.tokens[position]
+            index = bisect_right(gaps, position, key=lambda each: each.positions[0])
             gap = gaps[index - 1] if index and position <= gaps[index - 1].positions[-1] else None
             if not token.special and (
                 position > last if side == "left" else side == "right" and position < first

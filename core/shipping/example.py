@@ -54,10 +54,8 @@ def example_of(graph: Graph, max_tokens: int) -> str:
     if isinstance(graph, SentenceEncoder):
         text = f"{graph.pooling.prompt!r} + text" if graph.pooling.prompt else "text"
         text = f"({text}).lower()" if graph.pooling.lowercase else text
-        given, end = (
-            given if text == "text" else f"[{text} for text in texts]",
-            "print(embedding @ embedding.T)\n",
-        )
+        given = given if text == "text" else f"[{text} for text in texts]"
+        end = "print(embedding @ embedding.T)\n"
     elif isinstance(graph, TokenScorer) and graph.head is Head.TAGGER:
         texts, end = [["Ada", "moved", "to", "Lima", "."]], _TAGS
         spaced = graph.model.tokenizer.scheme is Scheme.BYTE_LEVEL  # a word's first piece holds its space

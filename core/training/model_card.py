@@ -55,11 +55,9 @@ def _first_base(record: Mapping[str, Any]) -> str | None:
 def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     """`usage` is the code that calls it, if that is not `transformers`."""
     record = run.record
-    objective, base, settings = (
-        OBJECTIVES.get(record.get("objective", "")),
-        record["model"]["base"],
-        record["settings"],
-    )
+    objective = OBJECTIVES.get(record.get("objective", ""))
+    base = record["model"]["base"]
+    settings = record["settings"]
     spec = TASKS[_LIKE[objective.kind] if objective else record["task"]]
     writes_on = record["model"].get("kind") == Kind.DECODER and spec.head is Head.VOCABULARY
     tag, loader = spec.pipeline, TASKS["causal"].loader if writes_on else spec.loader

@@ -40,10 +40,8 @@ class Inspector(LiveView):
         self.step.setPrefix("token ")
         self.reason = ElidedLabel(role="muted")
         self.dials = {name: Dial(name) for name in FILTERS}
-        self.table, self.curve = (
-            StageTable(),
-            LinePlot("Tokens, most probable first", "Mass so far (%)", (0, 100)),
-        )
+        self.table = StageTable()
+        self.curve = LinePlot("Tokens, most probable first", "Mass so far (%)", (0, 100))
         self.curve.set_series([_MODEL, _FINAL])
         self.curve.set_decades("bottom", ("1", "10", "100", "1k", "10k", "100k"))
         grid = QGridLayout()
@@ -56,10 +54,8 @@ class Inspector(LiveView):
             dial.moved.connect(self._filter)
         self._dial_area = scrolling(holder(grid))
         use = button("Use in the column", self._use, "Make the column a sampler with these settings.")
-        self._controls, self._curve_card = (
-            Card(self._dial_area, use, stretch=self._dial_area),
-            Card(self.curve),
-        )
+        self._controls = Card(self._dial_area, use, stretch=self._dial_area)
+        self._curve_card = Card(self.curve)
         body = shares(
             (self._controls, 11), (Card(self.table), 18), (self._curve_card, 10), (self.weighed, 21)
         )

@@ -67,10 +67,8 @@ class KeptChart(PaintedView):
     def _cells(self, line: int, lines: int = 1) -> list[QRect]:
         """The name's, one for each band, and the total's."""
         count, side = len(self.compared.masses) if self.compared else 1, self._sides[0]
-        width, top = (
-            (self.viewport().width() - side - self._sides[1]) // count,
-            line * self._pitch - self.scrolled.y(),
-        )
+        width = (self.viewport().width() - side - self._sides[1]) // count
+        top = line * self._pitch - self.scrolled.y()
         edges = [0, *(side + index * width for index in range(count + 1)), self.viewport().width()]
         return [QRect(left, top, right - left, lines * self._pitch - 1) for left, right in pairwise(edges)]
 

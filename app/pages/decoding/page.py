@@ -76,10 +76,8 @@ class DecodingPage(Page):
         self.speed = label(role="small")
         self.board = board = Board(self)
         self.probabilities, self.inspector = ProbabilitiesView(board), Inspector(board)
-        self.beam, self.samples = (
-            BeamView(board, lambda column: self.writer.is_writing(column)),
-            SamplesView(board),
-        )
+        self.beam = BeamView(board, lambda column: self.writer.is_writing(column))
+        self.samples = SamplesView(board)
         self.compared = ComparedView(board)
         self.columns_menu, self.sweep_menu = columns_menu(board), sweep_menu(board)
         self._lay_out()

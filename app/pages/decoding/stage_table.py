@@ -69,10 +69,8 @@ class StageTable(PaintedView):
         )
 
     def _headers_fit(self) -> bool:
-        stages, metrics = (
-            self.filtered.stages if self.filtered else (),
-            QFontMetrics(self.type_of(self._size)),
-        )
+        stages = self.filtered.stages if self.filtered else ()
+        metrics = QFontMetrics(self.type_of(self._size))
         cells = self._cells(self.viewport().rect(), max(1, len(stages)))
         return all(metrics.horizontalAdvance(stage.name) <= cells[1].width() for stage in stages)
 

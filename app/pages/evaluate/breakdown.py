@@ -27,10 +27,8 @@ def gram_choice() -> IdChoice:
 class AlignmentCard(Card):
     def __init__(self, name: str) -> None:
         self._name = name
-        self.caption, self.map = (
-            ElidedLabel(role="small"),
-            HeatMap(f"Alignment of the {name} with the reference"),
-        )
+        self.caption = ElidedLabel(role="small")
+        self.map = HeatMap(f"Alignment of the {name} with the reference")
         self._legend = ShadeLegend("Cosine", "0", "1", colour=heat)
         super().__init__(row(self.caption, self._legend, stretch=self.caption), self.map, stretch=self.map)
 

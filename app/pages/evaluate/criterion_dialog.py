@@ -20,10 +20,8 @@ class CriterionDialog(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("New criterion")
-        self.name, self.question = (
-            line_edit("Name", "Accuracy"),
-            line_edit("Question", "Does it keep to the input's facts?"),
-        )
+        self.name = line_edit("Name", "Accuracy")
+        self.question = line_edit("Question", "Does it keep to the input's facts?")
         self.question.setMinimumWidth(self.fontMetrics().averageCharWidth() * 45)
         self.kind = choice("Answer", _KINDS, "On a scale, more is better.")
         buttons = QDialogButtonBox(

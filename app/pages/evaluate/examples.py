@@ -29,10 +29,8 @@ class ExamplesView(LiveView):
         self.chosen: Unit | None = None
         self.score = choice("Metric", (), "The score to list beside each output.")
         self.order, self.grams = choice("Order", _ORDERS, "Of the list, by that score."), gram_choice()
-        self.list, self.values = (
-            TableView("Outputs", grows=False),
-            TableView("The chosen output's metrics", grows=False),
-        )
+        self.list = TableView("Outputs", grows=False)
+        self.values = TableView("The chosen output's metrics", grows=False)
         self.input, self.references, self.output = boxes = [
             TextBox(name, "None", lines=1, max_lines=lines)
             for name, lines in (("Input", 2), ("Reference", 3), ("Output", 3))
@@ -72,10 +70,8 @@ class ExamplesView(LiveView):
         if self.chosen is None:
             return "These ratings came with no outputs."
         comparison = self._state.opened.comparison
-        item, text = (
-            comparison.items[self.chosen.item],
-            comparison.outputs[self.chosen.system][self.chosen.item] or "",
-        )
+        item = comparison.items[self.chosen.item]
+        text = comparison.outputs[self.chosen.system][self.chosen.item] or ""
         return ExplainRequest(item, (text,), self._state.judges.chosen(), self.grams.currentIndex() + 1)
 
     def _list(self) -> None:

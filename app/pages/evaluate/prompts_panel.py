@@ -48,11 +48,9 @@ class PromptsPanel(QWidget):
         self._state, page = state, state.page
         self._own: PromptSet | None = None  # if None, the inputs of the open texts
         self._files: tuple[Path, ...] = ()  # that of the prompts, then those of their references
-        self._reading, self._fetching, self.job = (
-            page.slot(Lane.DOWNLOADS),
-            page.slot(Lane.DOWNLOADS),
-            page.slot(Lane.LONG),
-        )
+        self._reading = page.slot(Lane.DOWNLOADS)
+        self._fetching = page.slot(Lane.DOWNLOADS)
+        self.job = page.slot(Lane.LONG)
         public = [
             (each.title, partial(self._fetch, each.name)) for each in public_sets() if "seq2seq" in each.tasks
         ]

@@ -197,10 +197,8 @@ class RateView(QWidget):
             keys, hint = list(_PAIR_KEYS.values()), "Keys: A, S, B, or ← ↓ →"
         elif low % 1 == high % 1 == 0 and low >= 0 and high <= 10 and high - low < 10:
             self._values = list(range(int(low), int(high) + 1))
-            captions, keys = (
-                [f"{each:g}" for each in self._values],
-                [(Qt.Key(Qt.Key.Key_0 + int(each) % 10),) for each in self._values],
-            )
+            captions = [f"{each:g}" for each in self._values]
+            keys = [(Qt.Key(Qt.Key.Key_0 + int(each) % 10),) for each in self._values]
             hint = f"Keys: {low:g} (worst) to {high:g} (best)" + ", with 0 for 10" * (high == 10)
         else:
             captions, self._values = ["Rate"], []

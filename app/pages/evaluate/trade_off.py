@@ -53,10 +53,8 @@ class TradeOffView(LiveView):
         self.diversity = choice("Diversity", [], "The horizontal axis. Only repetition has intervals.")
         self.point = choice("Point", [], "Whose texts are shown. You can also click a point.")
         self.point.setSizeAdjustPolicy(self.point.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.plot, self.texts = (
-            WhiskerPlot("Diversity", "Quality"),
-            TableView("The point's texts", grows=False),
-        )
+        self.plot = WhiskerPlot("Diversity", "Quality")
+        self.texts = TableView("The point's texts", grows=False)
         self.texts.wrap_lines(4)
         self.rate = menu_button(
             "Rate blind", tip="Rate this point's texts beside another's, with no names shown."

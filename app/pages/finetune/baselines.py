@@ -37,10 +37,8 @@ class BaselinesView(LiveView):
         self.keep_button.setEnabled(False)
         self.tools = row(named(self.shots), None, self.keep_button)
         self.table, self.plot = TableView("Baselines", grows=False), IntervalPlot("Score", "Baseline")
-        self.curve, self.verdict = (
-            LinePlot("Examples per label", "Score", (0, 1)),
-            label(role="small", wrap=True),
-        )
+        self.curve = LinePlot("Examples per label", "Score", (0, 1))
+        self.verdict = label(role="small", wrap=True)
         self.verdict.setMinimumWidth(1)
         plots = shares((Card(self.plot), 1), (Card(self.curve, self.verdict, stretch=self.curve), 1))
         super().__init__(page, column(self.table, plots, stretch=plots), self.tools, lane=Lane.LONG)
@@ -84,10 +82,8 @@ class BaselinesView(LiveView):
 
     def _show_curve(self, measure: str, scale: int, *, by_label: bool) -> None:
         points, across = self.baselines.curve, "Examples per label" if by_label else "Examples"
-        places, scores = (
-            [math.log2(each.examples) for each in points],
-            [scale * each.score for each in points],
-        )
+        places = [math.log2(each.examples) for each in points]
+        scores = [scale * each.score for each in points]
         self.curve.set_labels(f"{across}, for frozen vectors", measure)
         self.curve.show_lines({_FROZEN: (places, scores)})
         ticks = (f"{round(each.examples_a_class, int(each.examples_a_class < 3)):g}" for each in points)

@@ -56,10 +56,8 @@ class TryIt(LiveView):
         return self._spec.form.captions.pair is not None
 
     def request(self) -> TryRequest | str:
-        text, pair = (
-            self.text.text(),
-            self.pair.text() if self._takes_pair() and self.pair.text().strip() else None,
-        )
+        text = self.text.text()
+        pair = self.pair.text() if self._takes_pair() and self.pair.text().strip() else None
         if self._picker.model is None:
             return "Train a model, or choose a trained one beside the tabs."
         if not text.strip() or (self._spec.form.needs_pair and pair is None):

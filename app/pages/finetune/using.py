@@ -37,13 +37,11 @@ class UseMenu:
         sentences: ModelPicker,
         prefix: Callable[[], str | None],
     ) -> None:
-        self._page, self._data, self._trained, self._sentences, self._prefix = (
-            page,
-            data,
-            trained,
-            sentences,
-            prefix,
-        )
+        self._page = page
+        self._data = data
+        self._trained = trained
+        self._sentences = sentences
+        self._prefix = prefix
         self._top, self._guard = 1, True
         self.button = menu_button("Use", tip="Predict a file with the trained model, or export it.")
         self.button.menu().aboutToShow.connect(self._fill)

@@ -114,10 +114,8 @@ class Arcs(PaintedView):
         if point is None:
             self.set_focus(min(self.pins.items(), default=None))
             return
-        side, index = (
-            int(point.x() > self.viewport().width() / 2),
-            (point.y() + self.scrolled.y()) // self._pitch,
-        )
+        side = int(point.x() > self.viewport().width() / 2)
+        index = (point.y() + self.scrolled.y()) // self._pitch
         self.set_focus((side, index) if 0 <= index < len(self._sides[side]) else None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

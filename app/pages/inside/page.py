@@ -37,11 +37,9 @@ class InsidePage(Page):
         self.picker = ModelPicker(context, Need(), _USUAL_MODEL, "BERT-tiny")
         self.text_panel = text_panel = TextPanel(self)
         text_panel.text.setPlainText(next(iter(_EXAMPLES.values())))
-        self.shape, self.input, self.attention = (
-            ShapeView(text_panel),
-            InputView(text_panel),
-            AttentionView(text_panel),
-        )
+        self.shape = ShapeView(text_panel)
+        self.input = InputView(text_panel)
+        self.attention = AttentionView(text_panel)
         self.reach, self.senses = ReachView(text_panel), SensesView(text_panel)
         self.interventions = Interventions(self)
         views = {

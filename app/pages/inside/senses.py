@@ -38,10 +38,8 @@ class SensesView(InsideView):
         self.sentences.setPlainText("\n".join(_SENTENCES))
         self.stage = slider("Layer", "From the static vector, through the input, to the last layer's output.")
         self.stage_name = ElidedLabel(role="heading")
-        self.matrix, self.map = (
-            HeatMap("Similarities"),
-            ScatterPlot("Component 1", "Component 2", same_scale=True),
-        )
+        self.matrix = HeatMap("Similarities")
+        self.map = ScatterPlot("Component 1", "Component 2", same_scale=True)
         self._legend, self._kept = ShadeLegend("Cosine", colour=heat), ElidedLabel(role="small")
         self.neighbours = ProbabilityBars("Nearest static neighbours")
         content = shares(

@@ -42,10 +42,8 @@ class PredictionsView(MaskingView):
         self.how = ElidedLabel(role="muted")
         self.grid = CardGrid(lambda _: MaskCard(state, scrolls=False), min_width=260)
         self.table, self.card, self.tally = TableView("Masks"), MaskCard(state), ElidedLabel(role="heading")
-        self.joint, self.joint_title = (
-            ProbabilityBars("Joint fillings", clickable=True),
-            ElidedLabel(role="heading"),
-        )
+        self.joint = ProbabilityBars("Joint fillings", clickable=True)
+        self.joint_title = ElidedLabel(role="heading")
         joint_list = scrolling(self.joint)
         self._many = holder(shares((Card(self.tally, self.table), 2), (self.card, 1)))
         self._together = Card(self.joint_title, joint_list, stretch=joint_list)

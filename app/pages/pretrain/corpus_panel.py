@@ -48,11 +48,9 @@ class CorpusPanel(Card):
         self.validation_share = PretrainRequest.validation_share
         self.survey: Survey | None = None
         self._page, self._job, self._fetch = page, page.slot(Lane.DOWNLOADS), page.slot(Lane.DOWNLOADS)
-        self.name, self.summary, self._credit = (
-            ElidedLabel(),
-            label(role="small", wrap=True),
-            ElidedLabel(role="small"),
-        )
+        self.name = ElidedLabel()
+        self.summary = label(role="small", wrap=True)
+        self._credit = ElidedLabel(role="small")
         self.division = choice(
             "Documents", DIVISIONS.values(), "What begins a document. Pairs and passages stay within one."
         )
@@ -66,10 +64,8 @@ class CorpusPanel(Card):
             "Text that is not trained on. It draws the validation curves and picks the best checkpoint.",
         )
         self.validation_button.setAccessibleName("Validation")
-        self.table, self._layout = (
-            TableView("The corpus's first sentences", grows=False),
-            ElidedLabel(role="small"),
-        )
+        self.table = TableView("The corpus's first sentences", grows=False)
+        self._layout = ElidedLabel(role="small")
         self.preview = Card(self._layout, self.table)
         open_button = button(
             "Open files…", self._ask_for_files, "You can also drop files or a folder on the window."

@@ -82,18 +82,14 @@ class AttentionMask(PaintedView):
 
 class ObjectiveCard(Card):
     def __init__(self, spec: ObjectiveSpec) -> None:
-        self.seen, self.written = (
-            TokenStrip(f"What {spec.title} sees", None),
-            TokenStrip("What the decoder writes", None),
-        )
+        self.seen = TokenStrip(f"What {spec.title} sees", None)
+        self.written = TokenStrip("What the decoder writes", None)
         self.attention, self.verdict = AttentionMask(f"{spec.title}'s attention mask"), label(role="warning")
         described(
             self.verdict, "The pair's label", "Whether B really follows A. The model must tell, from [CLS]."
         )
-        self._writes, about = (
-            ElidedLabel("The decoder must write:", "small"),
-            label(spec.about, "small", wrap=True),
-        )
+        self._writes = ElidedLabel("The decoder must write:", "small")
+        about = label(spec.about, "small", wrap=True)
         about.setMinimumWidth(1)
         tokens = column(self.seen, self._writes, self.written, spacing=2)
         tokens.setStretchFactor(self.seen, 3)

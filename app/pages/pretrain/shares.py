@@ -31,10 +31,8 @@ class SharesView(LiveView):
         self._latest: SharesMeasured | None = None
         self.table = TableView("Measured shares")
         self.table.setSelectionMode(TableView.SelectionMode.SingleSelection)
-        self.plot, self.lengths = (
-            LinePlot("Passages drawn", "Share (%)", (0, 100)),
-            LinePlot("Passages drawn", "Mean span"),
-        )
+        self.plot = LinePlot("Passages drawn", "Share (%)", (0, 100))
+        self.lengths = LinePlot("Passages drawn", "Mean span")
         self._heading, self._count = label(role="heading"), label(role="small")
         for plot in (self.plot, self.lengths):
             plot.set_decades("bottom", [f"{10**power:,}" for power in range(4)])

@@ -99,10 +99,8 @@ class GroupsView(ScoresView):
             ]
             for number, tally in enumerate(tallies)
         }
-        highest, chance = (
-            (None if kind is SetKind.SENTENCES else 100),
-            (50 if kind is SetKind.PAIRS else None),
-        )
+        highest = None if kind is SetKind.SENTENCES else 100
+        chance = 50 if kind is SetKind.PAIRS else None
         self.plot.show_values([group or "All" for group in drawn], values, MEASURES[kind], highest, chance)
         self.verdict.setText("\n".join(said))
         self.verdict.setVisible(bool(said))

@@ -138,10 +138,8 @@ class ThroughTimeView(LiveView):
 
     def _describe(self) -> None:
         probe_set, _ = self._asking()
-        count, groups = (
-            len(self._snapshots.keys() | self.points.keys()),
-            len(probe_set.groups) if probe_set else 0,
-        )
+        count = len(self._snapshots.keys() | self.points.keys())
+        groups = len(probe_set.groups) if probe_set else 0
         title = model_title(self.page.picker.name)
         said = f"{title}, intact: {len(self.points):,} of {counted(count, 'snapshot')} scored."
         more = f" {_MOST_CURVES} of {groups:,} groups are drawn; the export has all." * (

@@ -22,10 +22,8 @@ class Comparison(QWidget):
         self._runs: Mapping[int, RunSummary] = {}  # by their numbers in the list
         self._histories: Mapping[Path, History] = {}
         self.series: list[Series] = []
-        self.plot, self.table = (
-            CurvePlot(TRAINING_LOSS),
-            TableView("Settings of the chosen runs", grows=False),
-        )
+        self.plot = CurvePlot(TRAINING_LOSS)
+        self.table = TableView("Settings of the chosen runs", grows=False)
         self.which, self.tools = choice("Curve", _ALWAYS, "What is plotted."), CurveTools(self.plot)
         self.differences = check_box("Only differences", "Hide the settings that all the chosen runs share.")
         self.differences.setChecked(True)

@@ -40,11 +40,9 @@ class RunsPage(Page):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.runs: tuple[RunSummary, ...] = ()
-        self.table, self.comparison, self.disk = (
-            TableView("Runs", grows=False),
-            Comparison(),
-            ElidedLabel(role="muted"),
-        )
+        self.table = TableView("Runs", grows=False)
+        self.comparison = Comparison()
+        self.disk = ElidedLabel(role="muted")
         self._offers: dict[QPushButton, Callable[[RunSummary], bool]] = {
             button("Rename…", self._rename): lambda run: run.status != "unreadable",
             button("Resume", lambda: self._send(resume=True), "Go on from where it ended."): lambda run: (
@@ -124,11 +122,9 @@ class RunsPage(Page):
             )
         if event.runs == self.runs:
             return
-        folders, runs, selection = (
-            {run.folder for run in self.chosen},
-            event.runs,
-            self.table.selectionModel(),
-        )
+        folders = {run.folder for run in self.chosen}
+        runs = event.runs
+        selection = self.table.selectionModel()
         self.runs = runs
         with QSignalBlocker(selection):
             self.table.show_rows(_COLUMNS, len(runs), self._cells, wide=1)

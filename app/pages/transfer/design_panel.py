@@ -110,11 +110,9 @@ class DesignPanel(QWidget):
         self.text_steps, self.seeds, self.batch, self.least, self.first_seed = map(
             controls.whole, ("text_steps", "seeds", "batch_size", "least_steps", "first_seed")
         )
-        self.epochs, self.rate, self.encoding = (
-            controls.number("epochs", 1),
-            controls.line("learning_rate"),
-            controls.line("encoding"),
-        )
+        self.epochs = controls.number("epochs", 1)
+        self.rate = controls.line("learning_rate")
+        self.encoding = controls.line("encoding")
         self.each_seed, self.keep_all = map(controls.switch, ("pretrain_each_seed", "keep_all"))
         self.epochs.setMinimum(0.01)
         self.model_size = choice("Size", SIZES, "Of the models that are pre-trained.")

@@ -45,11 +45,9 @@ class Diagram(PaintedView):
 
     def _boxes(self, row: int) -> list[QRect]:
         """The start is in the first column and the test in the last; the stages end next to the test."""
-        columns, steps, gap = (
-            max(len(each.steps) for each in self.routes),
-            self.routes[row].steps,
-            2 * self._size,
-        )
+        columns = max(len(each.steps) for each in self.routes)
+        steps = self.routes[row].steps
+        gap = 2 * self._size
         width, title = (self.viewport().width() - 2 - gap * (columns - 1)) // columns, round(1.7 * self._size)
         height = min(self._pitch - title - self._size // 2, 9 * self._size)
         top = row * self._pitch + title + (self._pitch - title - height) // 2 - self.scrolled.y()

@@ -21,10 +21,8 @@ class ResultsView(QWidget):
         self.sentence, self._key = label(role="heading", wrap=True), ElidedLabel(role="small")
         self.sentence.setMinimumWidth(1)
         self._rows = 0
-        self.plot, self.table = (
-            SpreadPlot("Test set", "Score (%)"),
-            TableView("Each arm's test scores", grows=False),
-        )
+        self.plot = SpreadPlot("Test set", "Score (%)")
+        self.table = TableView("Each arm's test scores", grows=False)
         chart = Card(self.sentence, self.plot, stretch=self.plot)
         self.results = Results(holder(column(chart, self.table, self._key, stretch=chart, spacing=4)))
         self.setLayout(column(self.results))

@@ -25,11 +25,9 @@ class ReadingPane(QPlainTextEdit):
         self._fit()
 
     def _fit(self) -> None:
-        text, font, room = (
-            self.toPlainText()[:_MOST_TO_FIT],
-            QFont(self.font()),
-            self.rect().adjusted(0, 0, -40, -24),
-        )
+        text = self.toPlainText()[:_MOST_TO_FIT]
+        font = QFont(self.font())
+        room = self.rect().adjusted(0, 0, -40, -24)
         for size in (each for each in _TYPE_SIZES if each <= max(17, self.window().height() / 19)):
             font.setPixelSize(theme().px(size))
             if (

@@ -34,10 +34,8 @@ class TrainingCurves(QWidget):
         """In pre-training, validation measures another loss than training does, so it has its own plot."""
         super().__init__()
         self._pretraining = pretraining
-        self.loss, self.second = (
-            CurvePlot(TRAINING_LOSS if pretraining else "Loss"),
-            CurvePlot("Validation score"),
-        )
+        self.loss = CurvePlot(TRAINING_LOSS if pretraining else "Loss")
+        self.second = CurvePlot("Validation score")
         self.run_name, self.status = ElidedLabel("No run yet", "heading"), ElidedLabel(role="muted")
         self.which = choice("Second plot", _OTHERS, "What the plot on the right shows.")
         self.tools = CurveTools(self.loss, self.second)

@@ -148,8 +148,6 @@ def _is_wrapped(head: Sequence[str], *, has_blanks: bool) -> bool:
     if not continued:
         return False
     widths = sorted(map(len, continued))
-    widest, broken_off = (
-        widths[len(widths) * 19 // 20],
-        fmean(not _FINISHED.search(each) for each in continued),
-    )
+    widest = widths[len(widths) * 19 // 20]
+    broken_off = fmean(not _FINISHED.search(each) for each in continued)
     return widest <= 125 and broken_off > 0.5 and (has_blanks or median(widths) >= 0.8 * widest)

@@ -119,10 +119,8 @@ class DataForm(ABC):
                 and chosen.pair is None
                 and any(table.profile(at).holds_prose for at in unused)
             )
-            second, names = (
-                f" If one is a second text, choose it{hint('pair_column')}." * bool(may_pair),
-                table.quoted(unused),
-            )
+            second = f" If one is a second text, choose it{hint('pair_column')}." * bool(may_pair)
+            names = table.quoted(unused)
             yield Notice(f"{table.name}: the text in {names} is not used.{second}")
         return (yield from self.finish(data, chosen)) if reading.labelled else data
 

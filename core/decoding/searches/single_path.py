@@ -19,10 +19,8 @@ class SinglePath(Search):
         self._generator = torch.Generator().manual_seed(seed)
 
     def advance(self, logits: Sequence[Tensor], log_probabilities: Sequence[Tensor]) -> None:
-        scores, forced = (
-            penalised(logits[0], self.best.ids, self.strategy, self.prompt),
-            self._chosen_by_user(),
-        )
+        scores = penalised(logits[0], self.best.ids, self.strategy, self.prompt)
+        forced = self._chosen_by_user()
         if forced is None and scores[best(scores)] == -torch.inf:
             self.best, self.running = replace(self.best, ending="every token banned"), []
             return

@@ -197,10 +197,8 @@ def align(output: str, references: Iterable[str], judges: Judges) -> Steps[Align
     """The tokens' cosines between an output and the reference that gives it the best BERTScore."""
     reader = yield from _token_reader(judges)
     read = yield from reader.read([output, *references], Progress(reader.label))
-    ours, options = (
-        read[output],
-        [read[each] for each in references if read[each].ids and not read[each].is_unreadable],
-    )
+    ours = read[output]
+    options = [read[each] for each in references if read[each].ids and not read[each].is_unreadable]
     if not ours.ids or ours.is_unreadable or not options:
         return None
     theirs, label = max(options, key=lambda each: _bertscore(ours, each)), reader.model.tokenizer.label

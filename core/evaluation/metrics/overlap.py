@@ -133,10 +133,8 @@ def measure_overlap(comparison: Comparison) -> Job:
                 "Counting overlap", done * len(outputs) + start, len(comparison.outputs) * len(outputs)
             )
             chunk = scored[start : start + _CHUNK]
-            ours, theirs = (
-                [one_line(outputs[index] or "") for index in chunk],
-                [references[index] for index in chunk],
-            )
+            ours = [one_line(outputs[index] or "") for index in chunk]
+            theirs = [references[index] for index in chunk]
             for name, scorer in scorers.items():
                 found[name][chunk] = scorer._extract_corpus_statistics(ours, list(zip_longest(*theirs)))
             found["rouge"][chunk] = [

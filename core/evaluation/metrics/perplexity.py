@@ -38,10 +38,8 @@ class ExpOfMean(Total):
 
 def _measure_pseudo_perplexity(model: Model, comparison: Comparison, judges: Judges) -> Job:
     """Each token is masked in turn, as on Probe."""
-    sites, texts = (
-        SentenceSites(model, "word-l2r"),
-        [text for own in comparison.outputs.values() for text in own],
-    )
+    sites = SentenceSites(model, "word-l2r")
+    texts = [text for own in comparison.outputs.values() for text in own]
     statistics, left_out = np.full((len(texts), 2), np.nan), 0
     for number, text in enumerate(texts):
         ids = model.tokenizer.ids((text or "").strip())

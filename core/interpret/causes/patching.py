@@ -35,10 +35,8 @@ class _Runs:
         self._model, self._site, self._words = model, corrupt, words
         sites = Site.HEADS, Site.CROSS_HEADS, Site.FEED_FORWARD, *HIDDEN_STATES
         self._clean, self._corrupt = Recorder(*sites), Recorder(*HIDDEN_STATES)
-        (self.clean,), (self.corrupt,) = (
-            self._differences([clean], self._clean),
-            self._differences([corrupt], self._corrupt),
-        )
+        (self.clean,) = self._differences([clean], self._clean)
+        (self.corrupt,) = self._differences([corrupt], self._corrupt)
 
     @torch.inference_mode()
     def _differences(self, prediction_sites: Sequence[PredictionSite], *hooks: Hook) -> list[float]:

@@ -48,10 +48,8 @@ class _Settings(Struct, kw_only=True):
 class Distances(Positions):
     """Relative position embeddings. Far distances share one, in logarithmic buckets."""
 
-    name, explanation = (
-        "Disentangled",
-        "its attention compares each token with a vector for its distance from the other",
-    )
+    name = "Disentangled"
+    explanation = "its attention compares each token with a vector for its distance from the other"
 
     def __init__(self, table: Embedding, norm: LayerNorm, max_distance: int, dropout: float) -> None:
         self.table, self.norm, self.max_distance, self.dropout = table, norm, max_distance, dropout
@@ -102,10 +100,8 @@ class DebertaEncoder(Encoder):
         super().__init__(architecture.config)
         own, given = architecture.own, architecture.given
         self.embedding_norm, self.dropout = architecture.norm(), architecture.dropout
-        self.relative, self.relative_norm = (
-            Embedding(2 * own.position_buckets, self.config.width),
-            architecture.norm(),
-        )
+        self.relative = Embedding(2 * own.position_buckets, self.config.width)
+        self.relative_norm = architecture.norm()
         farthest = (
             own.max_relative_positions if own.max_relative_positions > 0 else given.max_position_embeddings
         )

@@ -124,10 +124,8 @@ class Llama(Architecture):
         self.given = given = read_settings(stored, self.settings)
         if other := set(given.layer_types or ()) - {"full_attention"}:
             raise UnsupportedError(f"layer_types has {min(other)}, which is not supported")
-        heads, shared_heads = (
-            given.num_attention_heads,
-            given.num_key_value_heads or given.num_attention_heads,
-        )
+        heads = given.num_attention_heads
+        shared_heads = given.num_key_value_heads or given.num_attention_heads
         if heads % shared_heads:
             raise SettingError(f"num_key_value_heads = {shared_heads} does not divide its {heads} heads")
         self.config = ModelConfig(

@@ -59,10 +59,8 @@ class T5Stack(Stack):
         self.dropout = dropout = given.dropout_rate
         self.distances = Embedding(given.relative_attention_num_buckets, config.heads)
         self.bias = RelativeBias(self.distances, given.relative_attention_max_distance, both_ways=not decoder)
-        sizes, norm = (
-            (config.width, config.heads, config.head_width),
-            partial(RmsNorm, config.width, given.layer_norm_epsilon),
-        )
+        sizes = (config.width, config.heads, config.head_width)
+        norm = partial(RmsNorm, config.width, given.layer_norm_epsilon)
         plain: dict[str, Any] = {"bias": False, "output_bias": False, "scaled": False, "dropout": dropout}
         named = "gelu_new" if given.feed_forward_proj == "gated-gelu" else given.feed_forward_proj
         function = activation(given.dense_act_fn or named.removeprefix("gated-"))

@@ -146,10 +146,8 @@ def _number(value: float) -> float | None:
 
 
 def _group(kind: SetKind, name: str, estimate: Estimate) -> GroupScore:
-    value, interval = (
-        _number(estimate.value),
-        [estimate.low, estimate.high] if math.isfinite(estimate.low) else None,
-    )
+    value = _number(estimate.value)
+    interval = [estimate.low, estimate.high] if math.isfinite(estimate.low) else None
     if kind is SetKind.SENTENCES:
         return GroupScore(name, estimate.items, None, value, interval)
     return GroupScore(name, estimate.items, value, None, interval)
@@ -246,11 +244,9 @@ class ProbeSnapshotsRequest(Operation):
     compute: ComputeOptions = AUTO
 
     def run(self) -> Job:
-        probe_set, every, title = (
-            (yield from read_set(self.source)),
-            snapshots_of(self.model),
-            model_title(self.model),
-        )
+        probe_set = yield from read_set(self.source)
+        every = snapshots_of(self.model)
+        title = model_title(self.model)
         if not every:
             raise ClozelabError(f"{title} has no snapshots. Give a pre-training run's folder, or a Pythia.")
         wanted = sorted(set(self.steps)) or (USUAL_HUB_STEPS if hub_snapshots(self.model) else list(every))

@@ -80,10 +80,8 @@ class Classification(WholeText[_Ranked]):
             losses = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none").mean(1)
             probabilities = scores.sigmoid()
         else:
-            losses, probabilities = (
-                functional.cross_entropy(scores, targets, reduction="none"),
-                scores.softmax(1),
-            )
+            losses = functional.cross_entropy(scores, targets, reduction="none")
+            probabilities = scores.softmax(1)
         best = scores.topk(min(_MOST_BARS, scores.shape[1])).indices
         keeps_all = self.calibrates and scores.shape[1] <= _MOST_TO_CALIBRATE
         whole = scores.cpu().numpy() if keeps_all else [None] * len(batch)

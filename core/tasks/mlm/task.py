@@ -23,10 +23,8 @@ class MaskedTokens(LanguageModel):
             raise ClozelabError(
                 f"The tokenizer of {self.model.name} has no mask token. Choose another model."
             )
-        ids, size = (
-            (yield from self.stream(examples, ())),
-            options.max_length - tokenizer.template.overhead(pair=False),
-        )
+        ids = yield from self.stream(examples, ())
+        size = options.max_length - tokenizer.template.overhead(pair=False)
         blocks = (ids[start : start + size] for start in range(0, len(ids), size))
         items = [
             Item(0, tokenizer.template.wrap(block)[0])

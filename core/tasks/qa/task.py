@@ -55,10 +55,8 @@ class Answering(Task[Question, _Found]):
             question, context = tokenizer.ids(example.text), encode_context(example.pair or "")
             cut += len(question) > longest
             question = question[:longest]
-            room, offset = (
-                space - len(question),
-                len(template.opening) + len(question) + len(template.between),
-            )
+            room = space - len(question)
+            offset = len(template.opening) + len(question) + len(template.between)
             inside = [
                 place
                 for place, token in enumerate(context)

@@ -128,11 +128,9 @@ def keep_frozen(request: Finetuning, found: Baselines) -> Job:
     if source_checksum(request.source) != head.checksum:
         raise ClozelabError(f"{source_name(request.source)} has changed since the baselines were scored.")
     splits = yield from quietly(read_splits(request))
-    training, held, (*others, own) = (
-        _few(request, splits.training, head.shots),
-        splits.validation[0],
-        found.baselines[: at + 1],
-    )
+    training = _few(request, splits.training, head.shots)
+    held = splits.validation[0]
+    (*others, own) = found.baselines[: at + 1]
     model = frozen_classifier(
         Checkpoint(locate(request.model), model_title(request.model)), head.labels, torch.device("cpu")
     )

@@ -78,10 +78,8 @@ class PretrainSettings(HasOptions):
     @classmethod
     def of_options(cls, values: dict[str, Any]) -> Self:
         """An option that would have no effect is refused."""
-        size, changes = (
-            values["shape"]["size"],
-            {name: value for name, value in values["shape"]["changes"].items() if value},
-        )
+        size = values["shape"]["size"]
+        changes = {name: value for name, value in values["shape"]["changes"].items() if value}
         values["shape"] = replace(SIZES[size or ("mini" if values["model"] else "tiny")], **changes)
         made = cls(**values)
         if made.model and (size or changes.keys() - {"length"}):

@@ -174,10 +174,8 @@ class Review(QWidget):
         assert self._corrections
         menu, at, counts = self.other.menu(), self._row, self._audited.data.label_counts
         example = self._audited.data.examples[self.suspects[at].place]
-        own, several = (
-            {*self._corrections.labels.get(example.line, labels_of(example))},
-            isinstance(example, Labelled),
-        )
+        own = {*self._corrections.labels.get(example.line, labels_of(example))}
+        several = isinstance(example, Labelled)
         empty_menu(menu)
         for label in in_order(sorted(counts, key=lambda each: -counts[each])[:_MOST_IN_MENU]):
             labels = in_order(own ^ {label}) if several else (label,)

@@ -20,11 +20,9 @@ from core.probing.passage import Passage
 class Interventions(Tabs):
     def __init__(self, page: Page) -> None:
         self._page = page
-        self.switch_off, self.which_heads, self.patching = (
-            SwitchOffView(page),
-            WhichHeadsView(page),
-            PatchingView(page),
-        )
+        self.switch_off = SwitchOffView(page)
+        self.which_heads = WhichHeadsView(page)
+        self.patching = PatchingView(page)
         super().__init__(
             {
                 "switch_off": ("Switch off", self.switch_off),

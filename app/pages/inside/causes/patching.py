@@ -28,10 +28,8 @@ _HOW = (
 class PatchingView(LiveView):
     def __init__(self, page: Page) -> None:
         self.controls = controls = Controls(PatchRequest)
-        self.clean, self.corrupt = (
-            controls.line("clean", _EXAMPLE.format("John")),
-            controls.line("corrupt", _EXAMPLE.format("Mary")),
-        )
+        self.clean = controls.line("clean", _EXAMPLE.format("John"))
+        self.corrupt = controls.line("corrupt", _EXAMPLE.format("Mary"))
         self.answer, self.foil = controls.line("answer", "Mary"), controls.line("foil", "John")
         self.site = controls.menu("site", _SITES)
         form = QGridLayout()
@@ -50,10 +48,8 @@ class PatchingView(LiveView):
         form.setColumnStretch(1, 1)
         for box in (self.answer, self.foil):
             box.setMaximumWidth(theme().px(130))
-        self.effects, self.table = (
-            EffectsCard(page, "Effects of patching"),
-            TableView("Strongest effects", grows=False),
-        )
+        self.effects = EffectsCard(page, "Effects of patching")
+        self.table = TableView("Strongest effects", grows=False)
         self.summary = label(role="small", wrap=True)
         side = Card(self.table, self.summary, stretch=self.table)
         super().__init__(page, shares((self.effects, 3), (side, 1)), form)

@@ -52,11 +52,9 @@ class SwitchOffView(LiveView):
             _EXAMPLE,
             f"With no {MASK}, the next token is predicted.",
         )
-        self.grid, self.intact, self.ablated = (
-            MapsCard("Heads and layers"),
-            _Guesses("Intact"),
-            _Guesses("Ablated"),
-        )
+        self.grid = MapsCard("Heads and layers")
+        self.intact = _Guesses("Intact")
+        self.ablated = _Guesses("Ablated")
         self.grid.title.setText("Click a head, or a whole layer, to switch it off")
         self._guesses = shares((self.intact, 1), (self.ablated, 1))
         self._halves = shares((self.grid, 5), (self._guesses, 4))
@@ -105,10 +103,8 @@ class SwitchOffView(LiveView):
             name = str(Unit(layer, column - 1 if column else None))
             return ("off" if has_room else "×") if is_off[layer, column] else name * has_room
 
-        columns, caption = (
-            ["all", *layer_numbers(heads)],
-            f"{title}: head" if len(self._parts) > 1 else "Head",
-        )
+        columns = ["all", *layer_numbers(heads)]
+        caption = f"{title}: head" if len(self._parts) > 1 else "Head"
         shades, widest = np.where(is_off, -1, squares), "12.12" if has_room else "×"
         return Matrix(shades, layer_numbers(layers), columns, "Layer", caption, text, widest, is_off * 1)
 

@@ -45,11 +45,9 @@ _HINT = (
     "To write a set of your own, use the Probe page."
 )
 _WAITING = "The chosen heads are tested here, on the other half, once the map is whole."
-_INTACT, _CHOSEN, _RANDOM = (
-    Series("Intact", 0, dashed=True),
-    Series("Without the chosen", 1),
-    Series("Without random", 2, symbols=True),
-)
+_INTACT = Series("Intact", 0, dashed=True)
+_CHOSEN = Series("Without the chosen", 1)
+_RANDOM = Series("Without random", 2, symbols=True)
 
 
 class WhichHeadsView(QWidget):
@@ -65,15 +63,11 @@ class WhichHeadsView(QWidget):
         self.items, self.heads, self.seed = map(controls.whole, ("items", "heads", "seed"))
         self.fill = controls.menu("ablation", {"zero": "zero", "mean": "their mean"})
         self.seed.setMaximumWidth(80)
-        self.status, self.run_button = (
-            ElidedLabel(role="small"),
-            button("Run", self._run_or_stop, role="primary"),
-        )
+        self.status = ElidedLabel(role="small")
+        self.run_button = button("Run", self._run_or_stop, role="primary")
         self.effects = EffectsCard(page, "Effect of removing each head")
-        self.plot, self.verdict = (
-            LinePlot("Random choice, the most harmful first", "Mean, in nats", (0, 1)),
-            label(wrap=True),
-        )
+        self.plot = LinePlot("Random choice, the most harmful first", "Mean, in nats", (0, 1))
+        self.verdict = label(wrap=True)
         self.switch_button = button(
             "Switch these off", self._switch_off, "On every page, until you switch them on."
         )
