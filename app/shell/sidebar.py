@@ -48,12 +48,7 @@ PAGES = (
     ),
     PageEntry("probe", "Probe", "format-list-checks", "Ctrl+P", model_field="model"),
     PageEntry(
-        "pretrain",
-        "Pre-train",
-        "sprout-outline",
-        "Ctrl+4",
-        text_field="passage",
-        text_tab="objectives",
+        "pretrain", "Pre-train", "sprout-outline", "Ctrl+4", text_field="passage", text_tab="objectives"
     ),
     PageEntry(
         "finetune",
@@ -65,14 +60,7 @@ PAGES = (
         model_field="model",
     ),
     PageEntry("transfer", "Transfer", "transfer", "Ctrl+6"),
-    PageEntry(
-        "decoding",
-        "Decoding",
-        "source-branch",
-        "Ctrl+7",
-        text_field="prompt",
-        model_field="model",
-    ),
+    PageEntry("decoding", "Decoding", "source-branch", "Ctrl+7", text_field="prompt", model_field="model"),
     PageEntry(
         "evaluate", "Evaluate", "scale-balance", "Ctrl+8", text_field="sentence_a", text_tab="sentences"
     ),

@@ -26,11 +26,7 @@ class LiveView(QWidget):
     works_unseen = False  # whether its job goes on when the user looks elsewhere
 
     def __init__(
-        self,
-        page: Page,
-        content: QWidget | QLayout,
-        *tools: QWidget | QLayout,
-        lane: Lane = Lane.INTERACTIVE,
+        self, page: Page, content: QWidget | QLayout, *tools: QWidget | QLayout, lane: Lane = Lane.INTERACTIVE
     ) -> None:
         super().__init__()
         self.page = page

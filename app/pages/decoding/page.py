@@ -21,15 +21,7 @@ from app.pages.decoding.probabilities import ProbabilitiesView
 from app.pages.decoding.samples import SamplesView
 from app.pages.decoding.sending import as_comparison
 from app.pages.decoding.writer import Writer
-from app.widgets.controls import (
-    button,
-    column,
-    holder,
-    label,
-    menu_button,
-    named,
-    row,
-)
+from app.widgets.controls import button, column, holder, label, menu_button, named, row
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import Tabs
 from app.widgets.option_controls import Controls

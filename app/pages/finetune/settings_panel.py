@@ -4,22 +4,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QDoubleSpinBox,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
 
 from app.pages.finetune.data_panel import ask_for_data
 from app.widgets.cards import Card
-from app.widgets.controls import (
-    IdChoice,
-    as_caption,
-    empty_menu,
-    label,
-    menu_button,
-    shortened,
-)
+from app.widgets.controls import IdChoice, as_caption, empty_menu, label, menu_button, shortened
 from app.widgets.forms.choice_menus import fill_choices, split_captions
 from app.widgets.forms.parts import Folded, form, on_any_change
 from app.widgets.option_controls import Controls

@@ -8,15 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.engine.context import Context
 from app.widgets.cards import Card
-from app.widgets.controls import (
-    IdChoice,
-    choice,
-    described,
-    holder,
-    label,
-    number,
-    row,
-)
+from app.widgets.controls import IdChoice, choice, described, holder, label, number, row
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.parts import Folded, form, on_any_change
 from app.widgets.option_controls import Controls

@@ -24,11 +24,7 @@ from core.jobs.wording import file_size
 from core.models.inspection import FetchEachRequest, LookUpModelRequest, ModelFacts
 from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
-from core.models.sources.locating import (
-    FetchModelRequest,
-    FindModelRequest,
-    downloaded,
-)
+from core.models.sources.locating import FetchModelRequest, FindModelRequest, downloaded
 from core.storage.hub_connection import TOKEN_ADVICE
 
 _RUNS_LISTED = 8

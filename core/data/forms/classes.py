@@ -71,10 +71,7 @@ class Classes(LabelledText):
         if labels is None:
             raise table.fault(row.line, f"“{table.names[index]}” holds {cell[:60]}, which is not a class.")
         if len(labels) > 1:
-            raise table.fault(
-                row.line,
-                f"the labels are {listed(labels)}. The file has {_SEVERAL}.",
-            )
+            raise table.fault(row.line, f"the labels are {listed(labels)}. The file has {_SEVERAL}.")
         return "".join(labels)
 
     def finish(self, data: LabelledData, chosen: Chosen) -> Steps[LabelledData]:

@@ -12,20 +12,8 @@ from torch import Tensor, nn
 from core.models.architecture import Architecture, HeadLayout, Key, activation, layer_keys
 from core.models.bodies import EncoderDecoder
 from core.models.config import Head, Kind, ModelConfig
-from core.models.heads import (
-    LinearHead,
-    PoolerHead,
-    VocabularyHead,
-)
-from core.models.settings import (
-    Share,
-    Size,
-    TokenId,
-    TokenIds,
-    read_settings,
-    refuse_variants,
-    token_ids,
-)
+from core.models.heads import LinearHead, PoolerHead, VocabularyHead
+from core.models.settings import Share, Size, TokenId, TokenIds, read_settings, refuse_variants, token_ids
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import Block, FeedForward, Stack
 from core.nn.layers import Embedding, LayerNorm, blank, drop_out

@@ -17,17 +17,8 @@ from core.models.architecture import HeadLayout, Key, activation, layer_keys
 from core.models.bodies import Encoder
 from core.models.config import Head
 from core.models.families.bert import Bert, BertSettings
-from core.models.heads import (
-    PoolerHead,
-    token_heads,
-)
-from core.models.settings import (
-    Share,
-    Size,
-    UnsupportedError,
-    read_settings,
-    refuse_variants,
-)
+from core.models.heads import PoolerHead, token_heads
+from core.models.settings import Share, Size, UnsupportedError, read_settings, refuse_variants
 from core.nn.attention import Attention
 from core.nn.kernels import is_tracing
 from core.nn.layers import Embedding, LayerNorm, drop_out

@@ -12,14 +12,7 @@ from core.models.architecture import Architecture, HeadLayout, Key, activation, 
 from core.models.bodies import Body, Encoder, EncoderDecoder
 from core.models.config import Head, Kind, ModelConfig
 from core.models.heads import VocabularyHead
-from core.models.settings import (
-    Share,
-    Size,
-    TokenId,
-    TokenIds,
-    read_settings,
-    token_ids,
-)
+from core.models.settings import Share, Size, TokenId, TokenIds, read_settings, token_ids
 from core.nn.attention import Attention, CrossAttention
 from core.nn.blocks import Block, FeedForward, Stack
 from core.nn.layers import Embedding, RmsNorm, drop_out

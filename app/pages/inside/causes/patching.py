@@ -53,11 +53,7 @@ class PatchingView(LiveView):
         self.summary = label(role="small", wrap=True)
         side = Card(self.table, self.summary, stretch=self.table)
         super().__init__(page, shares((self.effects, 3), (side, 1)), form)
-        for signal in (
-            *controls.signals,
-            page.picker.changed,
-            page.context.switches.changed,
-        ):
+        for signal in (*controls.signals, page.picker.changed, page.context.switches.changed):
             signal.connect(self.refresh)
 
     def request(self) -> PatchRequest | str:
