@@ -10,11 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from clozelab._data import DataInMemory, is_table, items_of, path_of, plain
+from clozelab._data import DataInMemory, is_table, items_of, plain
 from clozelab._model import Model, with_compute_of
 from core.jobs.errors import ClozelabError
-from core.jobs.options import REQUIRED, Parameter, from_arguments, parameters_of
+from core.jobs.options import DATA_ROLES, REQUIRED, Parameter, from_arguments, parameters_of
 from core.jobs.requests import Request
+from core.storage.paths import path_of
 
 Asked = TypeVar("Asked", bound=Request)
 File: TypeAlias = str | os.PathLike[str]
@@ -32,7 +33,7 @@ def type_of(parameter: Parameter) -> str:
     """What the library takes for it, as an annotation."""
     role = parameter.option.role
     one = "Model | File" if role == "model" else "File" if parameter.kind is Path else parameter.kind.__name__
-    if role in ("data", "lines", "inputs"):
+    if role in DATA_ROLES:
         one = "Data"
     elif parameter.values is not None:
         one = "Iterable[Any]" if parameter.option.parse else f"Iterable[{one}]"
@@ -57,13 +58,14 @@ def request_of(kind: type[Asked], given: Mapping[str, Any]) -> Iterator[Asked]:
 
 
 def _value(parameter: Parameter, value: Any, memory: DataInMemory) -> object:
-    if parameter.option.role in ("data", "lines", "inputs"):
+    if parameter.option.role in DATA_ROLES:
         return _data(parameter, value, memory)
     if parameter.values is None:
         return _one(parameter, parameter.name, plain(value))
-    if is_table(value) and parameter.option.role == "text":  # it would give its columns' names
+    if is_table(value) and parameter.option.role != "mapping":  # it would give its columns' names
         raise ClozelabError("Give a list of texts, such as one column of a table, and not the whole table.")
-    items = items_of(parameter.name, list(value.items()) if isinstance(value, Mapping) else value)
+    is_mapping = parameter.option.role == "mapping" and hasattr(value, "items")
+    items = items_of(parameter.name, list(value.items()) if is_mapping else value)
     if not items and parameter.default is REQUIRED:
         raise ClozelabError(f"There are no {parameter.name}.")
     return tuple(
@@ -81,8 +83,8 @@ def _one(parameter: Parameter, name: str, value: Any) -> object:
     if kind is Path and isinstance(value, str | os.PathLike):
         return path_of(value)
     # A column's number, or an answer of digits. But a number among texts is a slip.
-    takes_numbers = role != "model" and (role != "text" or parameter.values is None)
-    if kind is str and (isinstance(value, str | os.PathLike) or (type(value) is int and takes_numbers)):
+    numbers = (int,) * (role != "model") if parameter.values is None else (int, float) * (not role)
+    if kind is str and (isinstance(value, str | os.PathLike) or (type(value) in numbers)):
         return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
     if kind is bool and value in (0, 1):
         return bool(value)

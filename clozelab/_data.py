@@ -1,11 +1,13 @@
 """Files, and data in memory. That is written to a file, so that it goes through the same readers."""
 
+import codecs
 import hashlib
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,30 +19,20 @@ from core.evaluation.comparison import one_line
 from core.jobs.errors import ClozelabError
 from core.jobs.options import REQUIRED, Parameter
 from core.storage.files import staged_file
-from core.storage.paths import data_folder
+from core.storage.paths import data_folder, path_of
 
 _DATA_FILES = (*DELIMITED_SUFFIXES, *RECORD_SUFFIXES, ".txt", ".conll", ".conllu")
 _LOOKED_AT = 20  # strings, to tell a list of files from a list of texts
 
 
-def path_of(file: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(file))  # noqa: PTH111 - pathlib raises on an unknown user
-
-
 def plain(value: Any) -> Any:
-    """numpy's, torch's and pandas' numbers and columns as Python's, and a generator as a list."""
-    if hasattr(value, "tolist") and getattr(value, "ndim", 2) <= 1:
-        return value.tolist()
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+    """numpy's, torch's and Arrow's numbers and columns as Python's, and a generator as a list."""
+    for method in ("tolist", "to_pylist") if not is_table(value) else ():
+        if hasattr(value, method):
+            return getattr(value, method)()
+    if isinstance(value, str | bytes) or is_table(value) or not isinstance(value, Iterable):
         return value
-    import narwhals
-
-    column = narwhals.from_native(value, series_only=True, pass_through=True)
-    return (
-        column.to_list()
-        if isinstance(column, narwhals.Series)
-        else [each if type(each) is tuple else plain(each) for each in value]
-    )
+    return [each if type(each) is tuple else plain(each) for each in value]
 
 
 def items_of(name: str, value: Any) -> list[Any]:
@@ -67,8 +59,14 @@ def _records(name: str, table: Any) -> list[Any]:
         return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
     import narwhals
 
-    frame = narwhals.from_native(table, eager_only=True, pass_through=True)
-    return list(frame.iter_rows(named=True) if isinstance(frame, narwhals.DataFrame) else map(tuple, table))
+    try:
+        frame = narwhals.from_native(table, eager_only=True, pass_through=True)
+    except narwhals.exceptions.NarwhalsError as error:
+        raise ClozelabError(f"{name} cannot be read. {' '.join(str(error).split())}") from error
+    if isinstance(frame, narwhals.DataFrame):
+        return list(frame.iter_rows(named=True))
+    rows = table.to_pylist() if hasattr(table, "to_pylist") else table
+    return [row if isinstance(row, Mapping) else tuple(row) for row in rows]
 
 
 def _are_files(items: Sequence[Any], *, may_be_texts_to_use: bool) -> bool:
@@ -86,9 +84,16 @@ def _are_files(items: Sequence[Any], *, may_be_texts_to_use: bool) -> bool:
 
 def _cell(value: Any) -> object:
     """What JSON lacks: numpy's values, and pandas' marks of a gap."""
-    return (
-        value.tolist() if hasattr(value, "tolist") else None if str(value) in ("<NA>", "NaT") else str(value)
-    )
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return None if str(value) in ("<NA>", "NaT") else str(value)
+
+
+def _json_lines(rows: Sequence[Mapping[Any, Any]]) -> bytes:
+    texts = [
+        {key: cell.decode() if isinstance(cell, bytes) else cell for key, cell in row.items()} for row in rows
+    ]
+    return msgspec.json.Encoder(enc_hook=_cell).encode_lines(texts)
 
 
 class DataInMemory(ExitStack):
@@ -102,16 +107,20 @@ class DataInMemory(ExitStack):
         """For `predict`, a list of texts or of pairs stays one."""
         name, role = parameter.name, parameter.option.role
         if role == "lines" and isinstance(value, Mapping):
-            return tuple(self._lines(str(key), items_of(str(key), texts)) for key, texts in value.items())
+            return tuple(self._lines(str(key), texts) for key, texts in value.items())
         items = _records(name, value) if is_table(value) else items_of(name, value)
+        if items and all(is_table(each) and not isinstance(each, Mapping) for each in items):
+            items = [row for each in items for row in _records(name, each)]
+        if is_table(value) and not items:
+            raise ClozelabError(f"The table for {name} is empty.")
         if not items or isinstance(value, str) or _are_files(items, may_be_texts_to_use=role == "inputs"):
             return _existing(items, may_repeat=role == "lines" or parameter.default is not REQUIRED)
-        if role == "lines":
-            lists = items if all(isinstance(each, list) for each in items) else [items]
-            return tuple(
-                self._lines(f"{name} {at}" if lists[1:] else name, items_of(name, each))
-                for at, each in enumerate(lists, 1)
-            )
+        if role == "lines" and all(isinstance(each, list) for each in items):
+            return tuple(self._lines(f"{name} {at}", each) for at, each in enumerate(items, 1))
+        if role == "lines" or (
+            role == "prompts" and all(isinstance(each, str) and "\n" not in each for each in items)
+        ):
+            return (self._lines(name, items),)
         if role == "inputs" and not isinstance(items[0], Mapping):
             return _texts(items)
         for number, each in enumerate(items, 1):
@@ -120,25 +129,23 @@ class DataInMemory(ExitStack):
                     f"Item {number} of {name} is {each!r:.60}. Give only files, only texts, or only "
                     "dictionaries."
                 )
-        records = [{"text": each} if isinstance(each, str) else dict(each) for each in items]
-        return (
-            self._file(
-                f"in-memory {name}.jsonl", lambda: msgspec.json.Encoder(enc_hook=_cell).encode_lines(records)
-            ),
-        )
+        rows = [{"text": each} if isinstance(each, str) else each for each in items]
+        return (self._file(f"in-memory {name}.jsonl", partial(_json_lines, rows)),)
 
-    def _lines(self, name: str, texts: Sequence[Any]) -> Path:
-        for number, text in enumerate(texts, 1):
+    def _lines(self, name: str, given: Any) -> Path:
+        if isinstance(given, str | os.PathLike) or len(name.encode(errors="replace")) > 200:
+            raise ClozelabError(
+                f"In a dictionary, give “{name:.60}” a short name and a list of texts, not a file."
+            )
+        for number, text in enumerate(texts := items_of(name, given), 1):
             if not isinstance(text, str):
                 raise ClozelabError(f"Item {number} of {name} must be a text, not {text!r:.60}.")
         content = "".join(f"{one_line(text)}\n" for text in texts)
-        return self._file(
-            re.sub(r"[^\w .=+@-]", "-", name)[:80] + ".txt", lambda: content.encode("utf-8-sig")
-        )
+        return self._file(re.sub(r'[\0-\x1f<>:"/\\|?*]', "-", name) + ".txt", content.encode)
 
     def _file(self, name: str, content: Callable[[], bytes]) -> Path:
         try:
-            data = content()
+            data = codecs.BOM_UTF8 + content()  # so an encoding that is given for real files leaves it alone
         except (UnicodeError, TypeError) as error:
             raise ClozelabError(f"{Path(name).stem} cannot be read as text: {error}.") from error
         if self._is_kept:  # the same data has the same name, so a loop over seeds keeps one copy

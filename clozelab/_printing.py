@@ -10,6 +10,7 @@ from core.baselines.results import Baselines
 from core.baselines.wording import baseline_cells, baseline_headings
 from core.decoding.results import Generated
 from core.doctor.results import Report
+from core.evaluation.rater_agreement import RaterAgreement
 from core.evaluation.score import TextsScored
 from core.experiments.blueprint import blueprint_of
 from core.experiments.findings import Findings
@@ -249,3 +250,11 @@ as_text.register(PrecisionCost, lambda result: result.sentence)
 
 as_text.register(ExperimentSaved, lambda result: f"Wrote {result.file}.")
 as_text.register(Launcher, lambda result: f"{'Removed' if result.removed else 'Added'} {result.file}")
+
+
+@as_text.register
+def _agreement(result: RaterAgreement) -> str:
+    return aligned(
+        (name, "–" if value is None else f"{value:.4f}" if isinstance(value, float) else value)
+        for name, value in map(dict.values, result.rows)
+    )

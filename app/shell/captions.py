@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QTabBar
 from app.shell.pages import PageStack
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.off_banner import OffBanner
-from app.widgets.training.run_queue import RunQueue
 from core.jobs.options import Parameter, arguments_of, parameters_of
-from core.jobs.requests import Request
+from core.jobs.requests import Request, TrainingRequest
 from core.models.sources.catalogue import model_title
 
 _LONGEST = 160  # characters of one value
@@ -45,28 +44,25 @@ def _options(request: Request) -> Iterator[tuple[Parameter, Any]]:
             yield parameter, given.get(name, parameter.default)
 
 
+def _sentences(request: Request) -> Iterator[str]:
+    models, texts, settings = list[str](), list[str](), list[str]()
+    for parameter, value in _options(request):
+        name = parameter.name.replace("_", " ")
+        if parameter.option.role == "model":
+            models += map(model_title, value if isinstance(value, tuple) else [value])
+        elif parameter.option.role == "text" or name == "ablate":
+            texts.append(
+                f"Off: {', '.join(value)}" if name == "ablate" else f"{name.capitalize()}: “{_plain(value)}”"
+            )
+        else:
+            settings.append(name if value is True else f"{name} {_plain(value)}")
+    yield from [f"The run is {request.title}"] if isinstance(request, TrainingRequest) else ()
+    yield from [f"Model{'s' * (len(models) > 1)}: {', '.join(models)}"] * bool(models)
+    yield from [*texts, *[f"Settings: {', '.join(settings)}"] * bool(settings)]
+
+
 def caption_of(pages: PageStack) -> str:
     page = pages.current
-    runs = [queue.present for queue in page.findChildren(RunQueue) if queue.present]
-    models, texts, settings = list[str](), list[str](), list[str]()
-    for request in runs or page.shown_requests():
-        for parameter, value in _options(request):
-            name = parameter.name.replace("_", " ")
-            if parameter.option.role == "model":
-                models += map(model_title, value if isinstance(value, tuple) else [value])
-            elif parameter.option.role == "text":
-                texts.append(f"{name.capitalize()}: “{_plain(value)}”")
-            elif parameter.name == "ablate":
-                texts.append(f"Off: {', '.join(value)}")
-            else:
-                settings.append(name if value is True else f"{name} {_plain(value)}")
-    settings += page.view_settings()
     tabs = [bar.tabText(bar.currentIndex()) for bar in page.findChildren(QTabBar) if bar.isVisible()]
-    models = list(dict.fromkeys(models or map(model_title, models_in_sight(pages))))
-    parts = [" › ".join([pages.entry.title, *tabs]), *(f"The run is {each.title}" for each in runs)]
-    parts += [f"Model{'s' * (len(models) > 1)}: {', '.join(models)}"] * bool(models)
-    parts += [
-        *dict.fromkeys(texts),
-        f"Settings: {', '.join(dict.fromkeys(settings))}" if settings else "Default settings",
-    ]
-    return ". ".join(parts) + "."
+    said = dict.fromkeys(sentence for request in page.shown_requests() for sentence in _sentences(request))
+    return ". ".join([" › ".join([pages.entry.title, *tabs]), *said, *page.view_settings()]) + "."

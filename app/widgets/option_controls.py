@@ -1,6 +1,7 @@
 """Controls for a request's options. Their captions, tips, ranges and defaults are the request's own."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import SignalInstance
@@ -11,6 +12,7 @@ from app.widgets.forms.parts import typed_number
 from app.widgets.state import as_value
 from app.widgets.text.text_box import TextBox
 from core.jobs.options import REQUIRED, HasOptions, Parameter, parameters_of
+from core.storage.paths import path_of
 
 Box = TypeVar("Box", bound=QWidget)
 
@@ -113,4 +115,4 @@ def _read(parameter: Parameter, shown: Any) -> object:
 def _typed(parameter: Parameter, text: str) -> object:
     if parameter.kind in (int, float):
         return typed_number(parameter.caption, text, parameter.kind)
-    return text == "yes" if parameter.kind is bool else parameter.kind(text)
+    return {bool: text == "yes", Path: path_of(text)}.get(parameter.kind, text)

@@ -110,6 +110,7 @@ class CorrectRequest(Operation):
         Option(
             "N=LABEL gives example N that label. Several are joined by |.",
             flag="label",
+            role="mapping",
             given=tuple[str, ...],
             parse=_corrections,
         ),

@@ -20,7 +20,7 @@ from core.decoding.strategies import (
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, last_of, quietly
 from core.jobs.mentions import flag
-from core.jobs.options import Group, Option, Seed
+from core.jobs.options import Option, Seed
 from core.jobs.requests import Operation, Request
 from core.models.requests import Ablate, ModelName, open_model
 from core.models.units import in_order
@@ -174,7 +174,7 @@ class GenerateRequest(Operation):
 
 @dataclass(frozen=True)
 class ScoreRequest(Request):
-    column: Annotated[GenerateRequest, Group()]
+    column: GenerateRequest
     text: Annotated[str, Option("The continuation to score.", role="text")]
 
     def run(self) -> Job:
@@ -185,7 +185,7 @@ class ScoreRequest(Request):
 
 @dataclass(frozen=True)
 class StepRequest(Request):
-    column: Annotated[GenerateRequest, Group()]
+    column: GenerateRequest
     written: tuple[int, ...]
 
     def run(self) -> Job:

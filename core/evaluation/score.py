@@ -1,6 +1,5 @@
 """The operation that scores generated text."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from core.jobs.mentions import flag
 from core.jobs.options import Group, Option
 from core.jobs.requests import Operation, Result
 from core.jobs.tables import Rows
+from core.jobs.wording import finite
 
 _REFERENCE_FREE = {*DIVERSITY, "perplexity"}
 _BY_SPELLING = {key.lower().replace("_", ""): key for key in METRICS}
@@ -73,7 +73,7 @@ class TextsScored(Result):
         return [
             System(
                 system,
-                {each.metric.key: _number(each.by_system[system].value) for each in self.standings.measured},
+                {each.metric.key: finite(each.by_system[system].value) for each in self.standings.measured},
                 {key: own[system] for key, own in self.standings.intervals.items()},
             )
             for system in self.standings.chosen.by_system
@@ -98,10 +98,6 @@ class TextsScored(Result):
     @property
     def rows(self) -> Rows:
         return [{"system": each.system, **each.metrics} for each in self.systems]
-
-
-def _number(value: float) -> float | None:
-    return None if math.isnan(value) else value
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """What can be asked of a transfer experiment."""
 
-import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -19,6 +18,7 @@ from core.jobs.mentions import flag
 from core.jobs.options import Group, Option
 from core.jobs.requests import Operation, Request, Result, TrainingRequest, request_for
 from core.storage.compute import AUTO, Compute, ComputeOptions
+from core.storage.paths import path_of
 from core.storage.runs import Run
 
 
@@ -31,7 +31,7 @@ class _DesignOptions:
 
 
 def _design(file: str, thorough: bool, **changes: Any) -> Design:
-    if (path := Path(os.path.expanduser(file))).is_file():  # noqa: PTH111 - pathlib raises on an unknown user
+    if (path := path_of(file)).is_file():
         if thorough:
             raise ClozelabError(
                 f"{flag('thorough')} works only with a preset. Remove it, or name a preset and not a file."
@@ -47,16 +47,20 @@ def _design(file: str, thorough: bool, **changes: Any) -> Design:
 @dataclass(frozen=True)
 class _DesignRequest(Operation):
     design: Annotated[Design, Group(_DesignOptions)]
+    given: dict[str, Any] = field(default_factory=dict, compare=False, kw_only=True)  # that made the design
 
     @classmethod
     def of_options(cls, values: dict[str, Any]) -> Self:
-        return cls(**values | {"design": _design(**values["design"])})
+        given = values.pop("design")
+        return cls(_design(**given), **values, given=given)
 
     def as_options(self) -> dict[str, Any]:
         """A design that is no preset is named by the file in its own folder."""
         depths = [depth for depth, preset in presets()[self.design.kind].items() if preset == self.design]
         file = self.design.kind if depths else str(Store(self.design).folder / DESIGN)
-        return super().as_options() | {"design": {"file": file, "thorough": depths[:1] == ["thorough"]}}
+        return super().as_options() | {
+            "design": self.given or {"file": file, "thorough": depths[:1] == ["thorough"]}
+        }
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,9 @@ MAX_SEED = 2**31 - 1
 REQUIRED: Any = PythonParameter.empty
 
 # What a value stands for. "data" and "lines" are files to read, which the library also takes in memory: as
-# a table, or with one text on each line. "inputs" is data, or else texts to use as they are.
-Role: TypeAlias = Literal["", "model", "text", "data", "lines", "inputs"]
+# a table, or with one text on each line. "prompts" may be either. "inputs" may also be texts to use as is.
+Role: TypeAlias = Literal["", "model", "text", "mapping", "data", "lines", "prompts", "inputs"]
+DATA_ROLES = ("data", "lines", "prompts", "inputs")
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,7 +60,8 @@ class Result(Event):
 
     @property
     def rows(self) -> Rows:
-        return [{name: getattr(self, name) for name in self.json_keys.split()}]
+        """By default, its JSON as one row."""
+        return [{name: value for name, value in self.to_dict().items() if name != "notices"}]
 
     @property
     def overview(self) -> Rows:

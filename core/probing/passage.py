@@ -38,7 +38,10 @@ class Passage(HasOptions):
         return cls(text) if second is None else cls(text.replace("\n", " ") + "\n" + second, pair=True)
 
     def as_options(self) -> dict[str, Any]:
-        text = self.replacing(*((each.span, MASK) for each in self.hidden if each.shown is Shown.MASK)).text
+        marks = {Shown.MASK: MASK, Shown.RANDOM: "[random token]"}
+        text = self.replacing(
+            *((each.span, marks[each.shown]) for each in self.hidden if each.shown in marks)
+        ).text
         first, line_break, second = text.partition("\n") if self.pair else (text, "", "")
         return {"text": first, "pair": second if line_break else None}
 

@@ -52,3 +52,7 @@ def dated_name(name: str, moment: datetime) -> str:
     """A folder name that sorts by time and is safe on every system."""
     slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:60]
     return f"{moment:%Y%m%d-%H%M%S}-{slug}"
+
+
+def path_of(file: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(file))  # noqa: PTH111 - pathlib raises on an unknown user

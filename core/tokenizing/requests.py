@@ -1,7 +1,7 @@
 """What can be asked of tokenizers."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Job, ModelNeeded
@@ -48,11 +48,14 @@ class ReplayRequest(Request):
 class TrainTokenizersRequest(Request):
     """Trains one vocabulary of each trainable scheme, so that they can be compared."""
 
-    corpus: Corpus
+    corpus: Annotated[Corpus, Option("What they learn from.", role="text", given=str)]
     size: Annotated[int, Option("Training stops at this vocabulary size.", 10, 100_000, "Entries, at most")]
     lowercase: Annotated[
         bool, Option("Turn capitals into small letters first, as uncased BERT does.", caption="Lower-case")
     ] = True
+
+    def as_options(self) -> dict[str, Any]:
+        return super().as_options() | {"corpus": self.corpus.typed or self.corpus.title}
 
     def run(self) -> Job:
         from core.tokenizing.training import train_tokenizers

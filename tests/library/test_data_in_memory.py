@@ -21,6 +21,10 @@ FORMS = {
     "pandas": pd.DataFrame,
     "polars": pl.DataFrame,
     "arrow": pa.Table.from_pylist,
+    "batch": pa.RecordBatch.from_pylist,
+    "frames": lambda rows: [pd.DataFrame(rows[:9]), pl.DataFrame(rows[9:])],
+    "bytes": lambda rows: pd.DataFrame(rows).map(str.encode),
+    "dataset": lambda rows: type("Dataset", (list,), {"shape": (len(rows), 2)})(rows),
 }
 TEXTS = [" ".join(each.split()[:8]) for each in SENTENCES[:12]]
 
@@ -94,9 +98,38 @@ def test_only_a_run_keeps_a_copy_of_the_data(rows, tmp_path, monkeypatch):
         ([("a fine film", "good")], "only dictionaries"),
         ({"text": ["a", "b"], "label": ["c"]}, "lists of one length"),
         (pd.DataFrame({"text": []}), "is empty"),
+        (pd.DataFrame([["a", "b"]], columns=["text", "text"]), "cannot be read"),
         ([{"text": "\ud800", "label": "a"}], "cannot be read as text"),
     ],
 )
 def test_bad_data_names_its_cause(data, cause):
     with pytest.raises(clozelab.ClozelabError, match=cause):
         clozelab.inspect_data(data, task="classification")
+
+
+def test_an_encoding_is_for_real_files_alone(tmp_path):
+    (file := tmp_path / "old.txt").write_bytes("café au lait très bon".encode("cp1252"))
+    found = clozelab.score(
+        outputs={"beam, k=4 (x)": ["café au lait très bon"]}, references=file, encoding="cp1252"
+    )
+    assert (found.rows[0]["system"], found.metrics["chrf"]) == ("beam, k=4 (x)", pytest.approx(100))
+    table = {"text": TEXTS, "label": ["é", "ü"] * 6}
+    assert clozelab.inspect_data(table, task="classification", encoding="cp1252").labels == {"é": 6, "ü": 6}
+    with pytest.raises(clozelab.ClozelabError, match="list of texts, not a file"):
+        clozelab.score(outputs={"mine": file}, references=file)
+
+
+def test_a_list_of_prompts_is_as_a_files_lines(tiny):
+    options = {"values": [1], "max_new_tokens": 2, "perplexity_model": tiny("gpt2")}
+    assert (
+        clozelab.sweep(
+            tiny("gpt2"), pa.array(["the", "a", "the"]), references=["a", "b", "c"], **options
+        ).prompts
+        == 3
+    )
+
+
+def test_corrections_may_be_a_column_with_the_examples_numbers(rows):
+    other = next(row["label"] for row in rows if row["label"] != rows[2]["label"])
+    (changed,) = clozelab.correct(rows, task="classification", labels=pd.Series({3: other})).rows
+    assert (changed["example"], changed["corrected"]) == (3, other)

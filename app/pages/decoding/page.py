@@ -207,7 +207,8 @@ class DecodingPage(Page):
         return written
 
     def shown_requests(self) -> list[Request]:
-        return [*filter(None, [self._columns_request()]), *super().shown_requests()]
+        columns = None if self.compared.isVisible() else self._columns_request()
+        return [*filter(None, [columns]), *super().shown_requests()]
 
     def _columns_request(self) -> GenerateRequest | None:
         """One request for all that the columns have written."""

@@ -34,10 +34,11 @@ from core.evaluation.ratings.opening import (
     RolesChosen,
 )
 from core.evaluation.ratings.study import SUFFIX, Study, saved_studies
+from core.evaluation.requests import MeasureRequest
 from core.evaluation.score import ScoreTextsRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
-from core.jobs.requests import Operation
+from core.jobs.requests import Operation, Request
 from core.jobs.wording import counted
 
 
@@ -147,6 +148,13 @@ class EvaluatePage(Page):
             self.state.encoding,
             () if references else tuple(DIVERSITY),
             judges,
+        )
+
+    def shown_requests(self) -> list[Request]:
+        opened, judges = self.state.opened, self.state.judges.chosen()
+        is_scored = opened and self.tabs.current is self.results
+        return (
+            [MeasureRequest(opened.comparison, judges)] if opened and is_scored else super().shown_requests()
         )
 
     def undo(self) -> bool:

@@ -116,7 +116,7 @@ class InsidePage(Page):
 
     def view_settings(self) -> list[str]:
         layer, head = self.attention.head_field.get()[:2]
-        return [f"head {layer}.{head}"] if self.attention.isVisible() else []
+        return [f"Head {layer}.{head}"] if self.attention.isVisible() else []
 
     def write_command_files(self) -> None:
         if self.interventions.which_heads.isVisible():

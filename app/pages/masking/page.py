@@ -135,6 +135,13 @@ class MaskingPage(Page):
             shown = replace(shown, target=view.chosen_word())
         return replace(shown, passage=cloze.passage.replacing(*((gap.span, MASK) for gap in cloze.masks)))
 
+    def view_settings(self) -> list[str]:
+        return [
+            "Filled jointly"
+            for each in self.shown_requests()
+            if isinstance(each, FillMaskRequest) and each.joint
+        ]
+
     def _on_model(self) -> None:
         self._read()
         self._show(

@@ -13,7 +13,7 @@ from app.widgets.page import Page
 from app.widgets.training.stored_queue import load_queue, save_queue
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Control
-from core.jobs.requests import TrainingRequest
+from core.jobs.requests import Request, TrainingRequest
 from core.jobs.wording import counted
 
 
@@ -48,6 +48,10 @@ class RunQueue(QWidget):
         self.job = page.slot(Lane.LONG)
         self.job.ended.connect(self._on_end)
         self._refresh()
+
+    @property
+    def answered_request(self) -> Request | None:
+        return self.present
 
     def submit(self, request: TrainingRequest) -> None:
         """The same request again within a double-click is not a second run."""

@@ -10,6 +10,7 @@ from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.run_queue import RunQueue
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
+from core.jobs.requests import Request
 from core.jobs.wording import duration
 from core.storage.runs import Run
 from core.tasks.spec import metric_text
@@ -28,6 +29,10 @@ class Trainer(RunQueue):
         self.job.received.connect(self._on_event)
         self.job.cancelled.connect(self._on_cancel)
         self.job.failed.connect(lambda: curves.conclude("The last run failed."))
+
+    @property
+    def answered_request(self) -> Request | None:
+        return self.present if self._curves.isVisible() else None
 
     def _on_start(self) -> None:
         self._folder = None

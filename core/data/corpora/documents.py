@@ -14,7 +14,7 @@ from core.data.corpora.paragraphs import DIVISIONS, Layout, Paragraph, detect_la
 from core.data.corpora.record_texts import RecordTexts, holds_records
 from core.data.files.sources import DELIMITED_SUFFIXES, TEXT_SUFFIXES, files_within, suffix_of
 from core.data.files.text import check_is_file
-from core.data.options import Encoding, check_encoding
+from core.data.options import Encoding
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Job, Notice, Progress, Steps
 from core.jobs.options import HasOptions, Option
@@ -40,10 +40,6 @@ class Source(HasOptions):
     ] = ()
     division: Annotated[str, Option("What begins a document.", choices=DIVISIONS, name="documents")] = "auto"
     encoding: Encoding = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_encoding(self.encoding)
 
     @property
     def title(self) -> str:

@@ -67,7 +67,7 @@ def choose_encoding(path: Path, data: bytes, given: str | None, save_as: str = "
         if data.startswith(signature):
             raise ClozelabError(f"{path.name} is {kind}. Save it as {save_as}.")
     check_encoding(given)
-    if not (name := given):
+    if not (name := "utf-8" if given and data.startswith(codecs.BOM_UTF8) else given):  # the mark is certain
         guesses = chardet.detect_all(
             data,
             ignore_threshold=True,

@@ -58,7 +58,7 @@ class SweepRequest(Operation):
     result = Swept
     model: ModelName
     prompts: Annotated[
-        tuple[Path, ...], Option("One prompt a line, or a table.", role="data", is_argument=True)
+        tuple[Path, ...], Option("One prompt a line, or a table.", role="prompts", is_argument=True)
     ]
     setting: Annotated[
         str, Option("Each strategy that has it is run at several values of it.", choices=SWEPT)

@@ -19,7 +19,7 @@ from core.models.sources.locating import base_folder, downloaded, packed_folder,
 from core.storage.converting import from_json
 from core.storage.files import checksum, read_versioned_json, staged_file, staged_folder, write_json
 from core.storage.lessons import Lesson, built_in_lessons, read_lesson, write_lesson
-from core.storage.paths import data_folder, datasets_folder
+from core.storage.paths import data_folder, datasets_folder, path_of
 
 FORMAT = 1
 MANIFEST = "pack.json"
@@ -129,7 +129,7 @@ def install_pack(folder: Path) -> Job:
 def _lesson(name: str) -> Lesson:
     lessons = built_in_lessons()
     if not name.isdecimal():
-        return read_lesson(Path(name).expanduser())
+        return read_lesson(path_of(name))
     if not 1 <= int(name) <= len(lessons):
         raise ClozelabError(f"There is no lesson {name}. They are numbered from 1 to {len(lessons)}.")
     return lessons[int(name) - 1]

@@ -16,7 +16,7 @@ from core.jobs.events import Job, ModelNeeded, Notice, all_of
 from core.jobs.options import Group, Option
 from core.jobs.requests import Operation, Result
 from core.jobs.tables import Rows
-from core.jobs.wording import listed
+from core.jobs.wording import finite, listed
 from core.models.requests import Ablate, ModelName
 from core.models.sources.catalogue import hub_snapshots, model_title
 from core.models.sources.snapshots import USUAL_HUB_STEPS, snapshots_of
@@ -141,12 +141,8 @@ class ProbeRequest(Operation):
         yield _summary(tallies, seconds, stopped)
 
 
-def _number(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
 def _group(kind: SetKind, name: str, estimate: Estimate) -> GroupScore:
-    value = _number(estimate.value)
+    value = finite(estimate.value)
     interval = [estimate.low, estimate.high] if math.isfinite(estimate.low) else None
     if kind is SetKind.SENTENCES:
         return GroupScore(name, estimate.items, None, value, interval)
@@ -176,7 +172,7 @@ def _summary(tallies: Sequence[Tally], seconds: float, stopped: str) -> Probed:
     ]
     lines = [line for each in tallies for line in describe_tally(each)]
     lines += [describe_test(tally, other) for other in others if kind is not SetKind.SENTENCES]
-    at_10, reciprocal = map(_number, tally.ranking())
+    at_10, reciprocal = map(finite, tally.ranking())
     return Probed(
         kind=kind.value,
         items=whole.items + len(longer),

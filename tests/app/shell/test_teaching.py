@@ -72,10 +72,15 @@ def test_a_caption_names_what_is_off_and_no_settings_that_a_run_did_not_have(use
     user.settle()
     assert "seed 7" in caption_of(pages)
     pages.change("finetune", {"seed": 99})
+    user.settle()
     assert ("seed 7" in caption_of(pages), "99" in caption_of(pages).partition("Settings")[2]) == (
         True,
         False,
     )
+    user.pick_folder(page.sentences, learner)
+    pages.change("finetune", {"tab": "baselines", "shots": 3})
+    user.settle()
+    assert [each in caption_of(pages) for each in ("seed 99", "shots 3", "The run")] == [True, True, False]
 
 
 def test_a_caption_and_a_command_name_what_was_run_and_not_what_is_typed(user, tiny):
@@ -91,11 +96,11 @@ def test_a_caption_and_a_command_name_what_was_run_and_not_what_is_typed(user, t
     user.pick_folder(user.open("Inside").picker, tiny("gpt2"))
     pages.change("inside", {"text": "one sentence", "head": [2, 2]})
     user.settle()
-    assert ("“one sentence”" in caption_of(pages), "head 2.2" in caption_of(pages)) == (True, True)
+    assert ("“one sentence”" in caption_of(pages), "Head 2.2" in caption_of(pages)) == (True, True)
     texts = {"clean": "a", "corrupt": "b", "answer": "the", "foil": "a"}
     pages.change("inside", texts | {"tab": "interventions", "intervention": "patching"})
     user.settle()
-    assert caption_of(pages).endswith("Clean: “a”. Corrupt: “b”. Answer: “the”. Foil: “a”. Default settings.")
+    assert caption_of(pages).endswith("Clean: “a”. Corrupt: “b”. Answer: “the”. Foil: “a”.")
     assert "one sentence" not in caption_of(pages)
 
 
