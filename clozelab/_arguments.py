@@ -94,6 +94,8 @@ def _one(parameter: Parameter, name: str, value: Any) -> object:
 
 
 def _data(parameter: Parameter, value: Any, memory: DataInMemory) -> object:
+    if value is None:
+        raise ClozelabError(f"{parameter.name} must be a file's name or data, not None.")
     found = memory.files_for(parameter, value)
     if not found and (parameter.default is REQUIRED or parameter.values is None):
         raise ClozelabError(f"The list for {parameter.name} is empty. Give at least one file or example.")

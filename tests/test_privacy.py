@@ -49,7 +49,7 @@ def test_no_command_opens_a_connection_or_writes_outside_its_folders(new_user, h
     assert [path for path in changed if not any(map(Path(path).is_relative_to, own))] == []
     assert any(Path(path).name == "metrics.jsonl" for path in changed)
     named = {words[words.index("--out") + 1] for words in commands if "--out" in words}
-    assert {path.name for path in work.iterdir()} == given | named
+    assert {path.name for path in work.iterdir()} == given | named | {"saved.json"}
     assert list(home.iterdir()) == []
     assert not any(map(Path.is_file, temporary.rglob("*")))  # torch leaves an empty folder
 

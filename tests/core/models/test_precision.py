@@ -57,7 +57,7 @@ def test_too_short_a_text_and_an_unknown_precision_are_refused(tiny, tmp_path):
     (tmp_path / "text.txt").write_text("Hello.", encoding="utf-8")
     with pytest.raises(ClozelabError, match="too few to measure on"):
         clozelab.check_precision(tiny("gpt2"), data=tmp_path / "text.txt")
-    with pytest.raises(ClozelabError, match="must be fast or compact"):
+    with pytest.raises(ClozelabError, match="must be one of fast, compact"):
         clozelab.check_precision(tiny("gpt2"), precision="exact")
 
 
