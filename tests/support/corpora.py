@@ -1,5 +1,6 @@
 """Small corpora, made of the starter sample's sentences."""
 
+import sys
 from functools import cache
 
 from core.data.corpora.paragraphs import Paragraph
@@ -33,3 +34,7 @@ def objective_on(name, documents, length, corruption=None, tokenizer=None):
     objective = OBJECTIVE_CLASSES[name](tokenizer, length, corruption or Corruption(), 0, end_id)
     store = TokenStore.in_memory(tokenizer, [Paragraph(text, True) for text in documents])
     return objective, value_of(Passages.cut(store, objective.room))
+
+
+# For the name of a file, which must be shown as it is. Windows allows no < in one.
+MARKUP = "&amp;" if sys.platform == "win32" else "<b>"

@@ -7,6 +7,7 @@ from app.widgets.training.curves import TRAINING, VALIDATION
 from core.data import catalogue
 from core.storage.runs import stored_runs
 from core.tasks.registry import TASKS
+from tests.support.corpora import MARKUP
 from tests.support.task_files import task_file
 
 
@@ -88,10 +89,10 @@ def test_the_status_bar_cancels_a_run(user, page):
 
 
 def test_unclear_columns_are_settled_by_the_user(user, page, tmp_path):
-    path = tmp_path / "<i>.csv"
+    path = tmp_path / f"{MARKUP}.csv"
     path.write_text("text,mood,stars\n" + "aa bb,up,1\ncc dd,down,2\n" * 3)
     open_file(user, page, path)
-    assert "<i>.csv: it is not clear which column holds the label" in page.notices.text
+    assert f"{MARKUP}.csv: it is not clear which column holds the label" in page.notices.text
     assert not page.start_button.isEnabled()
 
     user.qtbot.keyClicks(page.data.boxes["label"], "mood")

@@ -1,7 +1,10 @@
+import time
+
 import pytest
 from PySide6.QtCore import Qt
 
 from app.commands.copying import command_line
+from core.jobs.events import Progress
 from tests.support.driver import CONTROL
 
 FIRST_PAGE = None  # as at a first launch
@@ -250,8 +253,14 @@ def test_a_pair_shows_its_segments_and_a_model_without_the_head_says_why(user, p
     assert [bar.label for bar in pairs.bars.bars] == ["IsNext", "NotNext"]
 
 
-def test_a_view_stops_working_when_it_is_left_and_can_be_cancelled(user, page):
-    write(user, page, "the " * 3000)
+def test_a_view_stops_working_when_it_is_left_and_can_be_cancelled(user, page, monkeypatch):
+    def endless(*_):  # a real job may end before the status bar shows it
+        while True:
+            time.sleep(0.02)
+            yield Progress("Scoring")
+
+    monkeypatch.setattr("core.probing.surprise.surprise", endless)
+    write(user, page, "the train")
     user.tab(page.tabs, "Surprise")
     surprise = page.tabs.current
     user.tab(page.tabs, "Predictions")

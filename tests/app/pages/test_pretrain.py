@@ -4,13 +4,13 @@ from PySide6.QtCore import Qt
 from app.commands.parser import run_command
 from core.storage.runs import stored_runs
 from core.training.pretraining.requests import PretrainRequest
-from tests.support.corpora import SMALL, write_corpus
+from tests.support.corpora import MARKUP, SMALL, write_corpus
 
 
 @pytest.fixture
 def page(user, tmp_path):
     page = user.open("Pre-train")
-    user.drop(write_corpus(tmp_path / "<b>mine.txt"))
+    user.drop(write_corpus(tmp_path / f"{MARKUP}mine.txt"))
     return page
 
 
