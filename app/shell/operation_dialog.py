@@ -55,7 +55,11 @@ class OperationDialog(QDialog):
         # The device and the precision are those of Settings.
         shared = parameters_of(Compute) if "packing" in self.controls.parameters else {}
         boxes = [self._control(name) for name in self.controls.parameters if name not in shared]
-        self.notices, self.table, self.status = NoticeBar(), TableView(title), ElidedLabel(role="small")
+        self.notices, self.table, self.status = (
+            NoticeBar(),
+            TableView(title, grows=False),
+            ElidedLabel(role="small"),
+        )
         self.results = Results(self.table, "Press Run.")
         self.run_button = button("Run", self._run_or_stop, role="primary")
         self.copy_button = button("Copy as command", self._copy, "For the result that is shown.")

@@ -105,7 +105,7 @@ class DecodingPage(Page):
             "step": ("Step", self.inspector),
             "kept": ("Kept", self.compared),
             "beam_tree": ("Beam tree", self.beam),
-            "samples": ("Many samples", self.samples),
+            "samples": ("Samples", self.samples),
             "column_settings": ("Column settings", self.board.editors),
         }
         self._key = holder(

@@ -14,6 +14,7 @@ from core.data.forms.form import Captions, DataForm
 from core.data.forms.spans import nearest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
+from core.jobs.mentions import hint
 from core.jobs.wording import listed
 
 _NAMES = {
@@ -53,8 +54,8 @@ class Answers(DataForm):
             found = table.named(_NAMES[role], among) if wanted is None else [wanted]
             if not found:
                 raise ClozelabError(
-                    f"{table.name} has no column named “{role}”. Choose one of {listed(table.names)} "
-                    f"(--{option}-column)."
+                    f"{table.name} has no column named “{role}”. Choose one of {listed(table.names)}"
+                    f"{hint(f'{option}_column')}."
                 )
             return found[0]
 

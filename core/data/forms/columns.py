@@ -200,5 +200,5 @@ def only_one(table: Table, role: str, candidates: Sequence[int], advice: str = "
     names = [table.names[index] for index in candidates] or table.names
     raise ClozelabError(
         f"{table.name}: it is not clear which column holds the {role} ({listed(names)}). "
-        f"Choose the {role} column; a command takes it as --{role}-column.{advice}"
+        f"Choose the {role} column{hint(f'{role}_column')}.{advice}"
     )

@@ -74,6 +74,6 @@ def test_a_message_names_its_option_as_data():
 def test_no_message_of_core_spells_a_flag():
     sources = (Path(clozelab.__file__).parents[1] / "core").rglob("*.py")
     spelled = [
-        path.name for path in sources if re.search(r'"[^"\n]*[ ("]--[a-z]', path.read_text(encoding="utf-8"))
+        path.name for path in sources if re.search(r'"[^"\n]*[ ("]--[a-z{]', path.read_text(encoding="utf-8"))
     ]
     assert spelled == ["mentions.py"]  # in its example

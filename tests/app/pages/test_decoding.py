@@ -263,7 +263,7 @@ def test_a_pasted_continuation_joins_the_plot(user, page):
 
 
 def test_many_samples(user, page):
-    user.tab(page.tabs, "Many samples")
+    user.tab(page.tabs, "Samples")
     user.type(page.samples.count, "6\t")
     user.rest()
     marks = {
@@ -406,7 +406,7 @@ def test_a_required_phrase_is_typed_and_its_banks_are_drawn(user, page):
     assert "the rain was" in column.written.text
     user.tab(page.tabs, "Beam tree")
     assert len({node.bank for node in page.beam.canvas.tree.steps[2]}) > 1
-    user.tab(page.tabs, "Many samples")
+    user.tab(page.tabs, "Samples")
     user.type(page.samples.length, "2")
     user.key(page.samples.length, Qt.Key.Key_Return)
     user.rest()
