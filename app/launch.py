@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.tuning import tune_torch
+from core.nn.onnx_runtime import shared_threads
 from core.storage.crash_log import log_crash, log_path
 from core.storage.hub import make_downloads_interruptible
 
@@ -14,7 +15,9 @@ _ERROR_ICON = 0x10
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:  # Clozelab is the whole program
+        arguments = sys.argv[1:]
+        shared_threads.set()
     # The Hub client's own warnings and bars would repeat our messages. It reads these when it is imported.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

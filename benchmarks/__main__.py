@@ -10,6 +10,7 @@ from benchmarks.inputs import scratch
 from benchmarks.timing import Options
 from core.jobs.errors import ClozelabError
 from core.jobs.tuning import tune_torch
+from core.nn.onnx_runtime import shared_threads
 
 _MODULES = {
     "five_strategies": "inference",
@@ -43,6 +44,7 @@ def main() -> None:
     if unknown := set(arguments.names) - set(_MODULES):
         parser.error(f"there is no benchmark {min(unknown)}")
     tune_torch()
+    shared_threads.set()
     scratch()
     options = Options(arguments.rounds, arguments.device, arguments.random)
     print("| Work | Clozelab | Peer | Its figure | Ratio | Target |\n|---|---|---|---|---|---|")

@@ -20,7 +20,7 @@ from torch.nn import functional
 
 from core.nn import fast_paths
 from core.nn.kernels import Product, agrees, side_by_side
-from core.nn.onnx_runtime import onnx_runtime
+from core.nn.onnx_runtime import onnx_runtime, shared_threads
 from core.nn.ranking import largest
 
 BLOCK = 64
@@ -39,13 +39,17 @@ def input_sizes(inputs: Tensor) -> Tensor:
     return sizes.clamp(min=float(sizes.mean()) + 1e-6)
 
 
+@cache
 def session_options() -> Any:
-    """Each session has threads of its own. A shared pool would be forced on the whole process for good."""
     options = onnx_runtime().SessionOptions()
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False  # each matrix would keep its own
     options.log_severity_level = 4
-    options.intra_op_num_threads = min(torch.get_num_threads(), _MOST_OWN_THREADS)
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # they spin only during a product
+    if shared_threads.is_set():
+        onnx_runtime().set_global_thread_pool_sizes(torch.get_num_threads(), 1)
+        options.use_per_session_threads = False
+    else:
+        options.intra_op_num_threads = min(torch.get_num_threads(), _MOST_OWN_THREADS)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # spin only during a product
     return options
 
 

@@ -3,7 +3,11 @@
 import os
 from functools import cache
 from importlib import import_module
+from threading import Event
 from typing import Any
+
+# One pool of threads is a quarter faster, but binds the whole process for good. The library never sets this.
+shared_threads = Event()
 
 
 @cache
