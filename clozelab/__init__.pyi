@@ -34,6 +34,7 @@ from core.probing.results import MasksFilled
 from core.probing.sets.probe import Probed
 from core.probing.sets.probe import SnapshotsProbed
 from core.shipping.results import Exported
+from core.shipping.results import Sizes
 from core.storage.launchers import Launcher
 from core.storage.precision_costs import PrecisionCost
 from core.tasks.evaluated import Evaluated
@@ -45,9 +46,9 @@ from core.training.events import Trained
 __all__ = ["ClozelabError", "ClozelabWarning", "Interrupted", "Model", "Result", "__version__", "load",
     "fill_mask", "tokenize", "generate", "next_token", "inspect_model", "attention", "hidden_states",
     "sentence_vectors", "probe", "probe_snapshots", "rank_heads", "patch", "explain", "lens", "inspect_data",
-    "audit", "correct", "baselines", "finetune", "pretrain", "resume", "evaluate", "predict", "export",
-    "experiment", "save_experiment", "score", "sweep", "agreement", "check_precision", "doctor", "pack",
-    "install_pack", "launcher"]
+    "audit", "correct", "baselines", "finetune", "distill", "pretrain", "resume", "evaluate", "predict",
+    "export", "sizes", "experiment", "save_experiment", "score", "sweep", "agreement", "check_precision",
+    "doctor", "pack", "install_pack", "launcher"]
 
 def fill_mask(model: Model | File, text: str, *, pair: str | None = None, device: str = 'auto',
     precision: str = 'auto', packing: bool = True, ablate: Iterable[Any] = (), top: int = 5,
@@ -142,20 +143,30 @@ def baselines(*, model: Model | File = 'all-MiniLM-L6-v2', train: Data, validati
     out: File | None = None, device: str = 'auto', precision: str = 'auto', packing: bool = True, task: str,
     validation_split: str | None = None, shots: int | None = None, run: Model | File = '') -> Baselines:
     """Score the commonest label, a bag of words, zero-shot and frozen sentence vectors on one split."""
-def finetune(model: Model | File, *, train: Data, validation: Data = (), validation_share: float = 0.15,
-    text_column: str | None = None, pair_column: str | None = None, label_column: str | None = None,
-    header: bool | None = None, encoding: str | None = None, separator: str | None = None,
-    documents: str | None = None, skip_labels: Iterable[str] = (), whole_labels: bool = False,
-    allow_skipping: bool = False, split: str | None = None, epochs: float | None = None,
-    max_steps: int | None = None, batch_size: int = 16, accumulation: int = 1,
+def finetune(model: Model | File = 'auto', *, train: Data, validation: Data = (),
+    validation_share: float = 0.15, text_column: str | None = None, pair_column: str | None = None,
+    label_column: str | None = None, header: bool | None = None, encoding: str | None = None,
+    separator: str | None = None, documents: str | None = None, skip_labels: Iterable[str] = (),
+    whole_labels: bool = False, allow_skipping: bool = False, split: str | None = None,
+    epochs: float | None = None, max_steps: int | None = None, batch_size: int = 16, accumulation: int = 1,
     learning_rate: float | None = None, schedule: str = 'linear', warmup: float = 0.1,
     weight_decay: float = 0.01, clip_norm: float = 1.0, max_length: int | None = None,
     stride: int | None = None, prefix: str = '', freeze: str = 'none', freeze_layers: int | None = None,
-    lora_rank: int = 0, random_start: bool = False, new_head: bool = False, class_weights: bool = False,
-    patience: int = 0, validations: int | None = None, save_every: int | None = None, seed: int = 0,
-    out: File | None = None, device: str = 'auto', precision: str = 'auto', packing: bool = True, task: str,
-    validation_split: str | None = None) -> Trained:
+    lora_rank: int = 0, random_start: bool = False, new_head: bool = False, random_head: bool = False,
+    class_weights: bool = False, patience: int = 0, validations: int | None = None,
+    save_every: int | None = None, seed: int = 0, out: File | None = None, device: str = 'auto',
+    precision: str = 'auto', packing: bool = True, task: str, validation_split: str | None = None,
+    test: Data = (), test_split: str | None = None) -> Trained:
     """Train a model for a task, and save it as a run."""
+def distill(teacher: Model | File, *, texts: Data, student: Model | File = 'BERT-tiny', test: Data = (),
+    temperature: float = 2.0, text_column: str | None = None, pair_column: str | None = None,
+    label_column: str | None = None, header: bool | None = None, encoding: str | None = None,
+    separator: str | None = None, documents: str | None = None, skip_labels: Iterable[str] = (),
+    whole_labels: bool = False, allow_skipping: bool = False, split: str | None = None,
+    epochs: float | None = None, max_steps: int | None = None, learning_rate: float | None = None,
+    save_every: int | None = None, seed: int = 0, out: File | None = None, device: str = 'auto',
+    precision: str = 'auto', packing: bool = True) -> Trained:
+    """Train a small student on a trained model's answers for unlabelled texts, and save it as a run."""
 def pretrain(*, objective: str, corpus: Data = (), documents: str = 'auto', encoding: str | None = None,
     validation: Data = (), size: str | None = None, blocks: int | None = None, width: int | None = None,
     heads: int | None = None, vocabulary: int | None = None, length: int | None = None, rate: float = 0.15,
@@ -183,8 +194,18 @@ def predict(model: Model | File, data: Data, *, text_column: str | None = None,
     task: str | None = None, prefix: str | None = None, out: File | None = None, top: int = 1,
     formula_guard: bool = True) -> Predicted:
     """Give a trained model's predictions for data, or for a list of texts or of pairs."""
-def export(model: Model | File, *, out: File, format: str = 'onnx', precision: str = 'auto') -> Exported:
+def export(model: Model | File, *, out: File, format: str = 'onnx', precision: str = 'auto', data: Data = (),
+    text_column: str | None = None, pair_column: str | None = None, label_column: str | None = None,
+    header: bool | None = None, encoding: str | None = None, separator: str | None = None,
+    documents: str | None = None, skip_labels: Iterable[str] = (), whole_labels: bool = False,
+    allow_skipping: bool = False, split: str | None = None) -> Exported:
     """Save a model for other programs, with its tokenizer, its labels and a model card."""
+def sizes(model: Model | File, *, test: Data = (), beside: Iterable[Model | File] = (),
+    text_column: str | None = None, pair_column: str | None = None, label_column: str | None = None,
+    header: bool | None = None, encoding: str | None = None, separator: str | None = None,
+    documents: str | None = None, skip_labels: Iterable[str] = (), whole_labels: bool = False,
+    allow_skipping: bool = False, split: str | None = None) -> Sizes:
+    """Compare a trained model in 32 and 8 bits, and its students: score, size and time for a text."""
 def experiment(file: str, *, thorough: bool = False, seeds: int | None = None, seed: int | None = None,
     encoding: str | None = None, device: str = 'auto', precision: str = 'auto', packing: bool = True,
     start_over: bool = False) -> Findings:

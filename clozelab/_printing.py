@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.audit.results import Audited, Corrected
 from core.baselines.results import Baselines
-from core.baselines.wording import baseline_cells, baseline_headings
+from core.baselines.wording import baseline_cells, baseline_headings, candidate_cells
 from core.decoding.results import Generated
 from core.doctor.results import Report
 from core.evaluation.rater_agreement import RaterAgreement
@@ -26,6 +26,7 @@ from core.models.units import COUNTING
 from core.probing.results import MasksFilled
 from core.probing.sets.probe import Probed, SnapshotsProbed
 from core.probing.sets.wording import describe_estimate
+from core.shipping.results import Sizes
 from core.storage.launchers import Launcher
 from core.storage.precision_costs import PrecisionCost
 from core.tasks.evaluated import Evaluated
@@ -183,16 +184,28 @@ def _trained(result: Trained) -> str:
             f"{name} {value:.4f}" for name, value in {"loss": each.loss, **each.metrics}.items()
         )
         lines.append(
-            ("Held out" if each.held_out else Path(each.file).name, f"{scores} (step {result.best_step:,})")
+            ("Validation" if each.held_out else Path(each.file).name, f"{scores} (step {result.best_step:,})")
         )
     lines += [
         (f"By {way}" if result.is_pretraining else way.capitalize(), f"{metric} {value:.4f}")
         for metric, ways in result.baselines.items()
         for way, value in ways.items()
+        if not result.candidates
     ]
-    return aligned(
-        [*lines, ("Speed", f"{result.tokens_per_second:,.0f} tokens/s")] if result.is_pretraining else lines
-    )
+    lines += [("Speed", f"{result.tokens_per_second:,.0f} tokens/s")] if result.is_pretraining else []
+    if result.estimate:
+        metric = result.estimate.metric
+        lines += [
+            (each.name, ", ".join(filter(None, candidate_cells(each, metric)[1:])))
+            for each in result.candidates
+        ]
+        lines.append(("Score", result.estimate))
+    return aligned(lines + [("Verdict", result.verdict)] * bool(result.verdict))
+
+
+@as_text.register
+def _sizes(result: Sizes) -> str:
+    return f"{aligned([result.headings, *map(result.cells, result.sizes)])}\n{result.about}"
 
 
 @as_text.register

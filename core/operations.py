@@ -15,12 +15,12 @@ from core.models.requests import InspectModelRequest
 from core.models.sources.packs import InstallPackRequest, PackRequest
 from core.probing.requests import FillMaskRequest
 from core.probing.sets.probe import ProbeRequest, ProbeSnapshotsRequest
-from core.shipping.requests import ExportRequest
+from core.shipping.requests import ExportRequest, SizesRequest
 from core.storage.launchers import LauncherRequest
 from core.tasks.requests import EvaluateRequest, InspectDataRequest, PredictRequest
 from core.tokenizing.requests import TokenizeRequest
 from core.training.pretraining.requests import PretrainRequest
-from core.training.requests import BaselinesRequest, FinetuneRequest, ResumeRequest
+from core.training.requests import BaselinesRequest, DistillRequest, FinetuneRequest, ResumeRequest
 
 OPERATIONS: dict[str, type[Operation]] = {
     "fill_mask": FillMaskRequest,
@@ -42,11 +42,13 @@ OPERATIONS: dict[str, type[Operation]] = {
     "correct": CorrectRequest,
     "baselines": BaselinesRequest,
     "finetune": FinetuneRequest,
+    "distill": DistillRequest,
     "pretrain": PretrainRequest,
     "resume": ResumeRequest,
     "evaluate": EvaluateRequest,
     "predict": PredictRequest,
     "export": ExportRequest,
+    "sizes": SizesRequest,
     "experiment": ExperimentRequest,
     "save_experiment": SaveExperimentRequest,
     "score": ScoreTextsRequest,

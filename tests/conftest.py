@@ -142,6 +142,16 @@ def learner(tmp_path_factory):
 
 
 @pytest.fixture
+def sentence_model(hub, learner, tmp_path):
+    """A tiny stand-in for the model that Automatic downloads."""
+    from tests.support import tiny_models
+
+    folder = tiny_models.as_sentence_encoder(learner, tmp_path / "sentence-model")
+    hub.offer("sentence-transformers/all-MiniLM-L6-v2", folder)
+    return folder
+
+
+@pytest.fixture
 def real(request):
     """The folder of a real model."""
     assert request.node.get_closest_marker("real_models")

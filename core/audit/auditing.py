@@ -18,8 +18,8 @@ from core.jobs.wording import listed
 from core.models.model import Model
 from core.models.shared import shared_model
 from core.tasks.registry import TASKS
-from core.training.finetuning.preparation import read_splits
 from core.training.finetuning.settings import Finetuning
+from core.training.finetuning.splits import read_splits
 
 _RARE = 5  # examples of a label
 _MOST_EXAMPLES = 200_000  # each is compared with every other

@@ -53,6 +53,7 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
         raise ClozelabError(f"Corrections never go into {table.name} itself. Choose a new file for them.")
     column = table.find(data.found.label)
     said = f"Saved {out}, with {counted(len(changes), 'corrected row')}."
+    _check_new_labels(data, column, {label for own in changes.values() for label in own})
     if isinstance(data.examples[0], Labelled):
         relabel = partial(
             _with_labels, data, column, "" if data.found.whole_labels else joiner_in(table, column)
@@ -79,6 +80,20 @@ def save_corrected(data: LabelledData, changes: dict[int, tuple[str, ...]], out:
     yield Notice(said, warning=False)
 
 
+def _check_new_labels(data: LabelledData, column: int, labels: set[str]) -> None:
+    assert data.table
+    for label in sorted(labels - data.label_counts.keys()):
+        if label_key(label) in map(label_key, data.found.skip_labels):
+            raise ClozelabError(
+                f"A row was corrected to “{label}”, which is now left out. Read that label too."
+            )
+        if data.table.flags or is_multi_hot(data.table.profile(column)):
+            raise ClozelabError(
+                f"{data.table.name} has a flag for each label, and none for the new label “{label}”. Add "
+                "that flag to the file, or undo the correction."
+            )
+
+
 def _class_name_columns(
     data: LabelledData, by_line: Mapping[int, list[str]], donors: Mapping[str, list[str]]
 ) -> list[int]:
@@ -98,11 +113,8 @@ def _with_class(
     donors: Mapping[str, list[str]], columns: Collection[int], cells: Sequence[str], labels: Sequence[str]
 ) -> list[str]:
     """A row with another class. Its cells come from a row of that class, to keep the file's spelling."""
-    if labels[0] not in donors:
-        raise ClozelabError(
-            f"A row was corrected to “{labels[0]}”, which is now left out. Read that label too."
-        )
-    return [donors[labels[0]][at] if at in columns else cell for at, cell in enumerate(cells)]
+    donor = donors.get(labels[0]) or [labels[0]] * len(cells)  # a new class has no row yet
+    return [donor[at] if at in columns else cell for at, cell in enumerate(cells)]
 
 
 def _with_labels(

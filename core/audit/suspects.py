@@ -1,7 +1,5 @@
 """A label is suspect if a model that never saw its row finds it improbable (out-of-fold probability)."""
 
-import random
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +10,7 @@ from core.baselines.frozen import fit_to_vectors
 from core.baselines.problems import Array, OneClass, SeveralLabels, problem_of
 from core.data.examples import Example
 from core.data.forms.form import DataForm
+from core.data.splits import folds_of
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps
 
@@ -20,23 +19,12 @@ _FREEDOM = 4.0  # less than a baseline has, so that wrong labels in the other fo
 _SUGGESTIONS = 3
 
 
-def folds_of(examples: Sequence[Example], form: DataForm, seed: int) -> list[int]:
-    """Stratified folds for cross-validation. Equal texts share a fold, so that none leaks."""
-    keys, by_class = list(map(form.split_key, examples)), defaultdict[str, list[tuple[str, str]]](list)
-    for key, stratum in dict(zip(keys, map(form.stratum, examples), strict=True)).items():
-        by_class[stratum].append(key)
-    generator = random.Random(seed)
-    dealt = [key for own in by_class.values() for key in generator.sample(own, len(own))]
-    if len(dealt) < FOLDS:
-        raise ClozelabError(f"An audit needs at least {FOLDS} different texts, and there are {len(dealt)}.")
-    fold_of = {key: number % FOLDS for number, key in enumerate(dealt)}
-    return [fold_of[key] for key in keys]
-
-
 def find_suspects(
     examples: Sequence[Example], vectors: Array, form: DataForm, seed: int
 ) -> Steps[list[Suspect]]:
-    problem, folds = problem_of(form.task, examples), np.array(folds_of(examples, form, seed))
+    if (texts := len(set(map(form.split_key, examples)))) < FOLDS:
+        raise ClozelabError(f"An audit needs at least {FOLDS} different texts, and there are {texts}.")
+    problem, folds = problem_of(form.task, examples), np.array(folds_of(examples, FOLDS, seed, form))
     problem.freedom = _FREEDOM
     scores = np.zeros((len(examples), len(problem.labels)), np.float32)
     for fold in range(FOLDS):

@@ -16,8 +16,9 @@ from core.data.examples import Example
 from core.data.forms.label_sets import labels_of
 from core.data.labels.names import in_order, match_labels
 from core.evaluation.metrics.classification import accuracy, best_threshold, label_set_scores, macro_f1
+from core.evaluation.metrics.definitions import Measure, Total, Values
 from core.evaluation.metrics.scores import correlations
-from core.evaluation.statistics.resampling import FEWEST_ITEMS, RESAMPLES
+from core.evaluation.statistics.resampling import FEWEST_ITEMS, interval
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps
 from core.probing.sets import statistics
@@ -38,8 +39,19 @@ class LinearModel(NamedTuple):
         return np.asarray(features @ self.weight.T + self.bias)
 
 
+class _MicroF1(Total):
+    def __call__(self, sums: Values) -> Values:
+        return np.asarray(sums[:, 0] / sums[:, 1].clip(1))
+
+
+class _Pearson(Total):
+    def __call__(self, sums: Values) -> Values:
+        _, x, y, xx, yy, xy = sums.T / sums[:, 0]
+        spread = np.sqrt(((xx - x * x) * (yy - y * y)).clip(0))
+        return np.asarray((xy - x * y) / np.where(spread > 0, spread, np.inf))
+
+
 class Problem(ABC, Generic[Answer]):
-    threshold: float | None = None
     is_balanced = False  # each class weighs the same, however few its examples
     freedom = 30.0  # the inverse of the penalty on the weights, for features of length 1
 
@@ -89,8 +101,16 @@ class Problem(ABC, Generic[Answer]):
     @abstractmethod
     def commonest(self, training: Sequence[Example]) -> Answer: ...
 
+    def threshold(self, scores: Array, examples: Sequence[Example]) -> float:
+        """The best one for these examples. Only several labels need one."""
+        return 0.5
+
     @abstractmethod
-    def decide(self, scores: Array, examples: Sequence[Example]) -> list[Answer]: ...
+    def decide(self, scores: Array, threshold: float) -> list[Answer]: ...
+
+    @abstractmethod
+    def measure(self, truth: Sequence[Answer], answers: Sequence[Answer]) -> Measure:
+        """The first metric, with each example's part in it, for a paired test."""
 
     @abstractmethod
     def answer_in(self, outcome: Outcome) -> Answer: ...
@@ -132,8 +152,11 @@ class OneClass(Problem[str]):
     def commonest(self, training: Sequence[Example]) -> str:
         return self.labels[int(np.bincount(self.targets(training)).argmax())]
 
-    def decide(self, scores: Array, examples: Sequence[Example]) -> list[str]:
+    def decide(self, scores: Array, threshold: float) -> list[str]:
         return [self.labels[index] for index in scores.argmax(1)]
+
+    def measure(self, truth: Sequence[str], answers: Sequence[str]) -> Measure:
+        return Measure.mean_of(np.array([a == b for a, b in zip(truth, answers, strict=True)], float))
 
     def answer_in(self, outcome: Outcome) -> str:
         return self._named(outcome.predicted)
@@ -148,7 +171,7 @@ class OneClass(Problem[str]):
     def judge(
         self, truth: Sequence[str], answers: Sequence[str]
     ) -> tuple[dict[str, float], list[float] | None]:
-        found = statistics.accuracy(np.array([a == b for a, b in zip(truth, answers, strict=True)], float))
+        found = statistics.accuracy(self.measure(truth, answers).each)
         return {"accuracy": accuracy(truth, answers), "f1": macro_f1(truth, answers)}, [found.low, found.high]
 
 
@@ -178,11 +201,17 @@ class SeveralLabels(Problem[frozenset[str]]):
     def commonest(self, training: Sequence[Example]) -> frozenset[str]:
         return frozenset([self.labels[int(self.targets(training).sum(0).argmax())]])
 
-    def decide(self, scores: Array, examples: Sequence[Example]) -> list[frozenset[str]]:
-        """The threshold is chosen on these examples, as a run's is on its validation data."""
-        chances, expected = special.expit(scores), sum(len(labels_of(each)) for each in examples)
-        self.threshold = best_threshold(chances, self.targets(examples), expected)
-        return [frozenset(self.labels[at] for at in np.flatnonzero(row >= self.threshold)) for row in chances]
+    def threshold(self, scores: Array, examples: Sequence[Example]) -> float:
+        expected = sum(len(labels_of(each)) for each in examples)
+        return best_threshold(special.expit(scores), self.targets(examples), expected)
+
+    def decide(self, scores: Array, threshold: float) -> list[frozenset[str]]:
+        given = special.expit(scores) >= threshold
+        return [frozenset(self.labels[at] for at in np.flatnonzero(row)) for row in given]
+
+    def measure(self, truth: Sequence[frozenset[str]], answers: Sequence[frozenset[str]]) -> Measure:
+        counts = [(2 * len(a & b), len(a) + len(b)) for a, b in zip(truth, answers, strict=True)]
+        return Measure.of(np.array(counts, float), _MicroF1())
 
     def answer_in(self, outcome: Outcome) -> frozenset[str]:
         return frozenset(map(self._named, outcome.labels or ()))
@@ -196,11 +225,8 @@ class SeveralLabels(Problem[frozenset[str]]):
     def judge(
         self, truth: Sequence[frozenset[str]], answers: Sequence[frozenset[str]]
     ) -> tuple[dict[str, float], list[float] | None]:
-        counts = np.array([(2 * len(a & b), len(a) + len(b)) for a, b in zip(truth, answers, strict=True)])
-        generator = np.random.default_rng(0)
-        drawn = (counts[generator.integers(len(counts), size=len(counts))].sum(0) for _ in range(RESAMPLES))
-        ends = np.quantile([hits / max(1, mentions) for hits, mentions in drawn], [0.025, 0.975]).tolist()
-        return label_set_scores(truth, answers), ends if len(truth) >= FEWEST_ITEMS else None
+        ends = interval(self.measure(truth, answers))
+        return label_set_scores(truth, answers), list(ends) if ends else None
 
 
 class Number(Problem[float]):
@@ -227,8 +253,12 @@ class Number(Problem[float]):
     def commonest(self, training: Sequence[Example]) -> float:
         return float(np.mean(list(map(self.truth, training))))
 
-    def decide(self, scores: Array, examples: Sequence[Example]) -> list[float]:
+    def decide(self, scores: Array, threshold: float) -> list[float]:
         return [float(row[0]) for row in scores]
+
+    def measure(self, truth: Sequence[float], answers: Sequence[float]) -> Measure:
+        x, y = np.array(truth), np.array(answers)
+        return Measure.of(np.stack([np.ones_like(x), x, y, x * x, y * y, x * y], 1), _Pearson())
 
     def answer_in(self, outcome: Outcome) -> float:
         return float(outcome.predicted)
@@ -254,10 +284,14 @@ _PROBLEMS: dict[str, type[Problem[Any]]] = dict(
 )
 
 
+def fits_linear_model(labels: int, examples: int) -> bool:
+    return labels <= MOST_LABELS and labels * examples <= MOST_SCORES
+
+
 def problem_of(task: str, examples: Sequence[Example]) -> Problem[Any]:
     problem = _PROBLEMS[task](examples)
     labels = len(problem.labels)
-    if labels > MOST_LABELS or labels * len(examples) > MOST_SCORES:
+    if not fits_linear_model(labels, len(examples)):
         raise ClozelabError(
             f"There are {labels:,} labels and {len(examples):,} examples. A linear model here takes "
             f"{MOST_LABELS:,} labels, and {MOST_SCORES:,} for labels × examples. Use a part of the file."

@@ -13,10 +13,12 @@ from core.jobs.tables import Rows
 
 TASKS_WITH_BASELINES = ("classification", "multilabel", "regression")
 SENTENCE_MODEL = "all-MiniLM-L6-v2"
+SENTENCE_MODELS = (SENTENCE_MODEL, "paraphrase-multilingual-MiniLM-L12-v2")  # for English, and for others
+BAG_OF_WORDS = "Bag of words"
 _WORTHWHILE = 2  # points
 TITLES = {
     "majority": "The commonest label",
-    "bag-of-words": "Bag of words",
+    "bag-of-words": BAG_OF_WORDS,
     "zero-shot": "Zero-shot",
     "frozen": "Frozen vectors",
     "fine-tuned": "Fine-tuned",
@@ -36,6 +38,18 @@ class Baseline:
     @property
     def score(self) -> float:
         return next(iter(self.metrics.values()))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model in a run's comparison. All are scored on the same examples."""
+
+    name: str
+    value: float
+    interval: list[float] | None
+    seconds: float
+    bytes: int
+    chosen: bool
 
 
 @dataclass(frozen=True)

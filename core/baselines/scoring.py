@@ -5,30 +5,29 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib import import_module
 from operator import itemgetter
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from core.baselines import frozen, zero_shot
-from core.baselines.problems import Array, Number, OneClass, Problem, problem_of
+from core.baselines.bag_of_words import word_scores
+from core.baselines.comparing import Comparison, Scored
+from core.baselines.problems import Array, Number, OneClass, Problem, SeveralLabels, problem_of
 from core.baselines.results import Baseline, CurvePoint
 from core.data.examples import Example
 from core.data.forms.label_sets import labels_of
 from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_temperature
 from core.jobs.events import Notice, Progress, Steps, timed
 from core.models.checkpoints import Checkpoint
-from core.models.config import TASK_KEYS, TEMPERATURE_KEY, THRESHOLD_KEY
+from core.models.config import TEMPERATURE_KEY, THRESHOLD_KEY
 from core.models.model import Model
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.spec import TaskSpec
-from core.tasks.task import scoring_options, task_class, trained_task
+from core.tasks.task import trained_task
 
-_MOST_WEIGHTS, _MOST_FEATURES = 1_000_000, 100_000  # of the bag of words
 _CURVE_POINTS, _DRAWS = 7, 3
 _RESAMPLES, _FEWEST_TO_JUDGE = 200, 50  # the latter counts validation examples
 
@@ -48,10 +47,6 @@ def shots_of(examples: Sequence[Example], shots: int, seed: int) -> list[int]:
         for label in labels_of(example) or ("",):
             by_label[label].append(index)
     return sorted({at for own in by_label.values() for at in generator.sample(own, min(shots, len(own)))})
-
-
-def _size(model: Model) -> int:
-    return 4 * sum(each.numel() for each in model.parameters())
 
 
 class BaselineScorer:
@@ -76,30 +71,14 @@ class BaselineScorer:
             "majority", [answer] * len(self.validation), time.perf_counter() - started, 0, about
         )
 
-    def bag_of_words(self) -> Steps[Baseline]:
-        (scores, weights), seconds = yield from timed(self._word_scores())
-        answers, about = self.problem.decide(scores, self.validation), "TF-IDF of words and word pairs"
-        return self._baseline("bag-of-words", answers, seconds, 4 * weights, about)
+    def _answers(self, scores: Array) -> list[Any]:
+        return Comparison(self.problem, self.validation).nested_answers(Scored("", scores, 0, 0))
 
-    def _word_scores(self) -> Steps[tuple[Array, int]]:
-        """Each text of a pair has its own words. In a script with no spaces, each character is a word."""
-        sides = [lambda each: each.text, *[lambda each: each.pair] * (self.training[0].pair is not None)]
-        most = min(_MOST_FEATURES, _MOST_WEIGHTS // len(self.problem.labels) // len(sides))
-        parts, progress = [], Progress("Fitting the bag of words")
-        for side in sides:
-            yield progress
-            counter = import_module("sklearn.feature_extraction.text").TfidfVectorizer(
-                token_pattern=r"[\u0e00-\u0e7f\u3040-\u9fff]|\w+|\S",
-                ngram_range=(1, 2),
-                max_features=most,
-                sublinear_tf=True,
-                dtype=np.float32,
-            )
-            known = counter.fit_transform(map(side, self.training))
-            parts.append((known, counter.transform(map(side, self.validation))))
-        training, validation = (sparse.hstack(own, format="csr") for own in zip(*parts, strict=True))
-        fitted = yield from self.problem.fit(training, self.training, progress)
-        return fitted(validation), fitted.weight.size
+    def bag_of_words(self) -> Steps[Baseline]:
+        (scores, size), seconds = yield from timed(word_scores(self.problem, self.training, self.validation))
+        return self._baseline(
+            "bag-of-words", self._answers(scores), seconds, size, "TF-IDF of words and word pairs"
+        )
 
     def zero_shot(self, model: Model) -> Steps[Baseline | None]:
         labels = self.problem.labels
@@ -117,50 +96,36 @@ class BaselineScorer:
         method = zero_shot.by_entailment if entails else zero_shot.by_similarity
         scores, seconds = yield from timed(method(model, [each.text for each in self.validation], labels))
         about = f"The label's name, by {'entailment' if entails else 'similarity'} in {model.name}"
-        return self._baseline(
-            "zero-shot", self.problem.decide(scores, self.validation), seconds, _size(model), about
-        )
+        return self._baseline("zero-shot", self._answers(scores), seconds, frozen.weight_bytes(model), about)
 
     def frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Baseline, Frozen]]:
         (scores, found), seconds = yield from timed(self._fit_frozen(checkpoint, device))
-        answers, model = self.problem.decide(scores, self.validation), found.task.model
-        if self.problem.threshold is not None:
-            found.task.remember(THRESHOLD_KEY, self.problem.threshold)
+        answers, model = self._answers(scores), found.task.model
+        if isinstance(self.problem, SeveralLabels):
+            found.task.remember(THRESHOLD_KEY, self.problem.threshold(scores, self.validation))
         if isinstance(self.problem, OneClass):
             targets = self.problem.targets(self.validation)
             if (known := targets >= 0).sum() >= FEWEST_TO_CALIBRATE:
                 temperature = fit_temperature(scores[known], targets[known].tolist())
                 found.task.remember(TEMPERATURE_KEY, round(temperature, 4))
         about = f"A linear model on the {frozen.vector_of(model)} of {model.name}"
-        return self._baseline("frozen", answers, seconds, _size(model), about), found._replace(
+        return self._baseline("frozen", answers, seconds, frozen.weight_bytes(model), about), found._replace(
             answers=answers
         )
 
     def _fit_frozen(self, checkpoint: Checkpoint, device: torch.device) -> Steps[tuple[Array, Frozen]]:
         yield Progress(f"Loading {checkpoint.name}")
-        model = frozen.frozen_classifier(checkpoint, self.problem.labels, device)
-        task = task_class(self._spec)(model)
-        assert isinstance(task, WholeText)
-        task.forget(TASK_KEYS)
-        for key, value in task.set_up(self.training, new_head=False).items():
-            task.remember(key, value)
-        vectors = []
-        for name, examples in (
-            ("The training data", self.training),
-            ("The validation data", self.validation),
-        ):
-            items = yield from task.items(
-                examples, [0] * len(examples), scoring_options(self._spec, model), name
-            )
-            vectors.append((yield from frozen.head_inputs(task, items)))
-        scores = (yield from frozen.fit_head(model, self.problem, vectors[0], self.training))(vectors[1])
-        return scores, Frozen(task, self.problem.loss(scores, self.validation), vectors[0], vectors[1])
+        task = frozen.frozen_task(self._spec, checkpoint, self.problem.labels, self.training, device)
+        known = yield from frozen.vectors_of(task, self.training, "The training data")
+        held = yield from frozen.vectors_of(task, self.validation, "The validation data")
+        scores = (yield from frozen.fit_head(task.model, self.problem, known, self.training))(held)
+        return scores, Frozen(task, self.problem.loss(scores, self.validation), known, held)
 
     def trained(self, model: Model, seconds: float | None) -> Steps[Baseline]:
         task, options = trained_task(model, self._spec)
         outcomes = yield from task.answer(self.validation, options, "The validation data")
         answers = list(map(self.problem.answer_in, outcomes))
-        return self._baseline("fine-tuned", answers, seconds, _size(model), model.name)
+        return self._baseline("fine-tuned", answers, seconds, frozen.weight_bytes(model), model.name)
 
     def curve(self, found: Frozen, seed: int) -> Steps[tuple[list[CurvePoint], tuple[float, float] | None]]:
         """The learning curve, on a half, a quarter and so on of each class; and the last gain's interval."""
@@ -183,7 +148,7 @@ class BaselineScorer:
             for kept in parts:
                 examples = [self.training[at] for at in kept]
                 fitted = yield from frozen.fit_to_vectors(problem, found.training[kept], examples)
-                answers.append(problem.decide(fitted(found.validation), self.validation))
+                answers.append(self._answers(fitted(found.validation)))
             score = fmean(problem.score(truth, each) for each in answers)
             points.insert(0, CurvePoint(size, uses * size / count, score))
             if halvings == 1 and len(truth) >= _FEWEST_TO_JUDGE:

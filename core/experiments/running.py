@@ -21,12 +21,11 @@ from core.models.config import Kind
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate
 from core.storage.compute import Compute
-from core.storage.runs import Run
+from core.storage.runs import OVER, Run
 from core.tasks.registry import TASKS
 from core.tasks.spec import task_folder
 from core.training.events import Paused, RunStarted, Trained
 from core.training.requests import ResumeRequest
-from core.training.resuming import OVER
 
 
 class _Halted(Exception):

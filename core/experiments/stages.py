@@ -31,7 +31,7 @@ _MLM_LENGTH = 64
 _MLM_VALIDATION = 0.05
 
 # Arms must differ only in what the design names, so no default may follow their data.
-_AS_DESIGNED: dict[str, Any] = {"fits_recipe": False, "calibrates": False, "compares": False}
+_AS_DESIGNED: dict[str, Any] = dict.fromkeys(("fits_recipe", "calibrates", "compares", "estimates"), False)
 
 
 def training_examples(design: Design, stage: Stage, split: Split, seed: int) -> Sequence[Example]:

@@ -14,19 +14,18 @@ from core.models.config import Kind
 from core.nn.eight_bits import session_options
 from core.nn.onnx_runtime import onnx_runtime
 from core.shipping.graphs import Classifier, Graph, SentenceEncoder, TokenScorer
+from core.shipping.texts import sample_texts
 from core.tasks.classification.task import Classification
 from core.tasks.shared.encoding import encode_examples
 from core.tasks.task import Item, hidden_states
 from core.text.backend.standalone import encode_with
-from resources import resource_path
 
 TOLERANCE = 1e-4
 
 
 def _batches(graph: Graph) -> list[list[Example]]:
     """Test batches of one, two and five texts, from one word to more than most models read."""
-    rows = resource_path("samples/topics.tsv").read_text(encoding="utf-8").splitlines()[1:]
-    texts = [row.partition("\t")[0] for row in rows]
+    texts = sample_texts()
     uneven = [texts[0], "Hello", " ".join(texts[1:7]), "Zoë’s café, 東京 — 3½ km!", " ".join(texts[7:9])]
     batches = [[Example(each) for each in own] for own in (["Hi"], texts[:1], uneven)]
     batches.append([Example(" ".join(texts[:34])), Example(texts[1])])

@@ -9,23 +9,22 @@ import torch
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Progress, Steps
 from core.jobs.mentions import hint
-from core.models.model import Model
 from core.shipping.checking import TOLERANCE, largest_difference
 from core.shipping.example import example_of
-from core.shipping.graphs import Graph, SentenceEncoder, graph_of
+from core.shipping.graphs import Graph, SentenceEncoder
+from core.shipping.results import FILE
 from core.storage.files import write_json
 from core.storage.runs import Run
 from core.text.backend.standalone import save_standalone
 from core.training.model_card import model_card, plain_card
 
-FILE = "model.onnx"
 _OPSET = 17
 _TRACED_TOKENS = 80  # past ModernBERT's window, so that its mask is in the graph
 
 
-def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
-    """Returns the largest difference from Clozelab's own answers."""
-    graph, max_tokens = graph_of(model), model.config.max_tokens
+def write_onnx(graph: Graph, run: Run | None, folder: Path) -> Steps[float]:
+    """With 32-bit weights. Returns the largest difference from Clozelab's own answers."""
+    model, max_tokens = graph.model, graph.model.config.max_tokens
     if isinstance(graph, SentenceEncoder):
         max_tokens = min(max_tokens, graph.pooling.max_tokens or max_tokens)
         yield Notice(f"The export gives sentence vectors. {graph.pooling.described(model.name)}.", False)
@@ -47,8 +46,7 @@ def write_onnx(model: Model, run: Run | None, folder: Path) -> Steps[float]:
     example = example_of(graph, max_tokens)
     (folder / "example.py").write_text(example, encoding="utf-8")
     card = model_card(run, example, "onnx") if run else plain_card(model, example)
-    checked = f"\nIn ONNX Runtime, its outputs were within {difference:.1e} of Clozelab's own.\n"
-    (folder / "README.md").write_text(card + checked, encoding="utf-8")
+    (folder / "README.md").write_text(card, encoding="utf-8")
     return difference
 
 

@@ -9,7 +9,7 @@ import json
 import math
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +24,8 @@ from core.storage.paths import dated_name, runs_folder
 
 FORMAT = 1
 RECORD = "run.json"
-TRAINED_ON = "trained_on.bin"
+TRAINED_ON, OUT_OF_FOLD = "trained_on.bin", "out_of_fold.safetensors"
+OVER = ("finished", "stopped early", "diverged")
 _METRICS = "metrics.jsonl"
 _CHECKPOINTS, _RESUME = "checkpoints", "resume"
 _WORK_LOCK, _RECORD_LOCK = ".work.lock", ".record.lock"
@@ -103,6 +104,10 @@ class Run:
             write_json(self.folder / RECORD, record)
         self.record = record
 
+    def forget(self, *keys: str) -> None:
+        if any(key in self.record for key in keys):
+            self.update(**dict.fromkeys(keys))
+
     def checkpoint(self, role: str = "best") -> Path | None:
         """The checkpoint kept as "best" or as "latest", if there is one yet."""
         kept = self.record.get("checkpoints")
@@ -114,6 +119,13 @@ class Run:
         kept = self.record.get("checkpoints", {}) | {role: self._save(_CHECKPOINTS, step, write)}
         self.update(checkpoints=kept, **changes)
         self.tidy()
+
+    def replace_checkpoint(self, step: int, write: Callable[[Path], None], **changes: object) -> None:
+        """As `keep_checkpoint` for the best, where another model may have taken as many steps."""
+        if self.checkpoint() == self.folder / _CHECKPOINTS / _step_name(step):
+            self.update(checkpoints={})
+        self.tidy()
+        self.keep_checkpoint(step, "best", write, **changes)
 
     def note_stop(self) -> None:
         """Remembers the best checkpoint from before a stop, whose extra validation may replace it."""
@@ -208,10 +220,13 @@ class Run:
     def rewind(self, step: int) -> list[dict[str, Any]]:
         """Forget what was logged after this step was taken, and return the rest."""
         rows = [row for row in self.metrics() if row["step"] + ("validation" in row) <= step]
-        with staged_file(self.folder / _METRICS) as staged:
-            staged.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        self.write_metrics(rows)
         self.tidy()
         return rows
+
+    def write_metrics(self, rows: Sequence[Mapping[str, object]]) -> None:
+        with staged_file(self.folder / _METRICS) as staged:
+            staged.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
     def delete(self) -> None:
         with self.held(patience=0.2):

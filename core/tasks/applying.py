@@ -21,10 +21,11 @@ from core.jobs.mentions import flag, hint
 from core.jobs.wording import counted
 from core.models.model import Model
 from core.models.sources.locating import record_of_run, run_of
-from core.storage.runs import Run
+from core.storage.runs import OUT_OF_FOLD, Run
 from core.tasks.evaluated import Evaluated
 from core.tasks.results import Outcome, Output, Predicted
-from core.tasks.seen import not_trained_on
+from core.tasks.seen import not_trained_on, read_logits
+from core.tasks.shared.whole_text import WholeText
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
 
@@ -41,17 +42,38 @@ def evaluate(
     task, options = trained_task(model, spec, prefix)
     yield from _check_prefix(spec, prefix)
     run = run_of(model.folder)
-    data = yield from _read(reading, spec.form, run.record if run else {})
+    data = yield from read_as_trained(reading, spec.form, run.record if run else {})
+    name, places = source_name(data.source), _places_in(run, data) if run and unseen_only else []
+    # The first validation file chooses a run's model; or with none, examples of the training file do.
+    chose_it = bool(run and min(1, len(run.record.get("data", ())) - 1) in places)
+    if run and chose_it and places == [0] and (run.folder / OUT_OF_FOLD).is_file():
+        assert isinstance(task, WholeText)
+        rows, logits = read_logits(run)
+        if len(data.examples) == run.record["data"][0]["examples"]:
+            held = [data.examples[row] for row in rows]
+            scores = yield from task.judge_logits(held, logits, options)
+            yield Evaluated(
+                len(held), scores.loss, scores.metrics, scores.outcomes, f"{name}, out of fold", True
+            )
+            return
     examples, source = (
-        (yield from _unseen(data, spec.form, run))
-        if run and unseen_only
-        else (data.examples, source_name(data.source))
+        (yield from _unseen(data, spec.form, run)) if run and unseen_only else (data.examples, name)
     )
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
         examples = [examples[index * len(examples) // most] for index in range(most)]
-    scores = yield from task.score(examples, options, source_name(data.source), "Evaluating")
-    yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source)
+    scores = yield from task.score(examples, options, name, "Evaluating")
+    yield Evaluated(len(examples), scores.loss, scores.metrics, scores.outcomes, source, chose_it)
+
+
+def _places_in(run: Run, data: LabelledData) -> list[int]:
+    """Which of the run's files this is: 0 for the training file, and then its validation files."""
+    own = source_checksum(data.source), data.found.split
+    return [
+        at
+        for at, each in enumerate(run.record.get("data", ()))
+        if (each.get("sha256"), each.get("columns", {}).get("split")) == own
+    ]
 
 
 def _check_prefix(spec: TaskSpec, prefix: str | None) -> Job:
@@ -59,7 +81,7 @@ def _check_prefix(spec: TaskSpec, prefix: str | None) -> Job:
         yield Notice(f"The prefix is not used, since the task {spec.name} takes none.")
 
 
-def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[LabelledData]:
+def read_as_trained(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[LabelledData]:
     """Unless told otherwise, a run reads the columns that it was trained on, if the file has them."""
     options, borrowed = reading.options, reading.borrowed
     for used in run.get("data", ())[:1] if isinstance(form, LabelledText) else ():
@@ -74,14 +96,10 @@ def _read(reading: Reading, form: DataForm, run: Mapping[str, Any]) -> Steps[Lab
 
 
 def _unseen(data: LabelledData, form: DataForm, run: Run) -> Steps[tuple[Sequence[Example], str]]:
-    name, used, checksum = source_name(data.source), run.record.get("data", ()), source_checksum(data.source)
-    are_same = [
-        (each.get("sha256"), each.get("columns", {}).get("split")) == (checksum, data.found.split)
-        for each in used
-    ]
-    if not used or any(are_same[1:]):
+    name, used, places = source_name(data.source), run.record.get("data", ()), _places_in(run, data)
+    if not used or any(places):
         return data.examples, name
-    if not are_same[0] or len(data.examples) != used[0]["examples"]:
+    if not places or len(data.examples) != used[0]["examples"]:
         if (rest := (yield from not_trained_on(run, data.examples))) is None:
             return data.examples, f"{name}, which it may have been trained on"
         if len(rest) < len(data.examples):
@@ -108,7 +126,9 @@ def predict_file(model: Model, spec: TaskSpec, reading: Reading, prefix: str | N
     out = output.file
     if out and any(out.resolve() == path.resolve() for path in files_of(reading.source)):
         raise ClozelabError(f"The predictions would overwrite {out.name}. Choose another file for them.")
-    data = yield from _read(replace(reading, labelled=False), spec.form, record_of_run(model.folder))
+    data = yield from read_as_trained(
+        replace(reading, labelled=False), spec.form, record_of_run(model.folder)
+    )
     yield from predict(model, spec, data.examples, prefix, output, source_name(data.source), data.table)
 
 
@@ -157,10 +177,11 @@ def predict(
 
 
 def _check_not_run_data(out: Path, run: Mapping[str, Any]) -> None:
-    for used in run.get("data", ()):
+    tests = [{"role": "test", "file": each} for each in run.get("request", {}).get("test", ())]
+    for used in (*run.get("data", ()), *tests):
         files = files_of(tuple(map(Path, (used["file"], *used.get("more_files", ())))))
         if out.exists() and any(path.exists() and out.samefile(path) for path in files):
-            role = "trained" if used["role"] == "train" else "validated"
+            role = {"train": "trained", "test": "tested"}.get(used["role"], "validated")
             raise ClozelabError(
                 f"The model was {role} on {out.name}. Choose another file for the predictions."
             )

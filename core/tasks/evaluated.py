@@ -41,6 +41,7 @@ class Evaluated(Result):
     metrics: dict[str, float]
     outcomes: Sequence[Outcome]
     source: str
+    chose_model: bool = False  # if so, its metrics are no score for new data
     json_keys = (
         "examples loss metrics classes confused confusion_matrix mistakes calibration_error "
         "top_3_accuracy handoff"

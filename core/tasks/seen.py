@@ -6,6 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
 from core.data.examples import FINGERPRINT_BYTES, Example, fingerprint
 from core.data.files.sources import source_checksum
 from core.data.options import ReadOptions
@@ -14,7 +19,7 @@ from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Steps, quietly
 from core.storage.files import staged_file
-from core.storage.runs import TRAINED_ON, Run
+from core.storage.runs import OUT_OF_FOLD, TRAINED_ON, Run
 from core.tasks.registry import TASKS
 
 
@@ -23,6 +28,22 @@ def note_training(run: Run, examples: Sequence[Example]) -> None:
     if not (run.folder / TRAINED_ON).exists():
         with staged_file(run.folder / TRAINED_ON) as staged:
             staged.write_bytes(b"".join(map(fingerprint, examples)))
+
+
+def save_logits(run: Run, rows: NDArray[np.intp], logits: NDArray[np.floating]) -> None:
+    """For these rows of its data, from the models of cross-validation that were not trained on them."""
+    with staged_file(run.folder / OUT_OF_FOLD) as staged:
+        staged.write_bytes(
+            save({"rows": rows.astype(np.int64), "logits": logits.astype(np.float32, order="C")})
+        )
+
+
+def read_logits(run: Run) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    try:
+        stored = load((run.folder / OUT_OF_FOLD).read_bytes())
+        return stored["rows"], stored["logits"]
+    except (SafetensorError, KeyError) as error:
+        raise ClozelabError(f"{run.folder / OUT_OF_FOLD} is damaged ({error}).") from error
 
 
 def not_trained_on(run: Run, examples: Sequence[Example]) -> Steps[list[Example] | None]:

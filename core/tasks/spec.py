@@ -42,7 +42,7 @@ class TaskSpec:
 
 _METRIC_TITLES = {"micro_f1": "Micro F1", "macro_f1": "Macro F1", "f1": "F1", "bleu": "BLEU", "chrf": "chrF"}
 _METRIC_TITLES |= {"mlm_loss": "MLM loss", "nsp_loss": "NSP loss", "nsp_accuracy": "NSP accuracy"}
-_SHARES = ("accuracy", "f1", "precision", "recall", "exact_match", "rouge1", "rouge2", "rougeL")
+_SHARES = ("accuracy", "f1", "precision", "recall", "exact_match", "agreement", "rouge1", "rouge2", "rougeL")
 
 
 def task_folder(checkpoint: Path, number: int) -> Path:
@@ -61,8 +61,11 @@ def metric_scale(name: str) -> int:
     return 100 if name.endswith(_SHARES) else 1
 
 
-def metric_text(name: str, value: float) -> str:
-    figure = (
+def metric_figure(name: str, value: float) -> str:
+    return (
         f"{value:.1%}" if name.endswith(_SHARES) else f"{value:.3f}" if abs(value) <= 1 else f"{value:,.1f}"
     )
-    return f"{metric_title(name)} {figure}"
+
+
+def metric_text(name: str, value: float) -> str:
+    return f"{metric_title(name)} {metric_figure(name, value)}"

@@ -12,6 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from core.data.examples import Example
+from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE
 from core.jobs.events import Progress, Steps
 from core.models.batching import in_batches
 from core.models.checkpoints import save_checkpoint
@@ -106,6 +107,7 @@ class Task(Trainable[E, Prediction]):
     """A task on examples. One may have no label; its scores then mean nothing."""
 
     calibrates = False  # whether its confidence is fitted to the validation data
+    fewest_to_calibrate = FEWEST_TO_CALIBRATE
     class_weights: Tensor | None = None
     _weights: Sequence[float] = ()  # the same, where reading them does not wait for a GPU
 

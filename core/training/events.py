@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from core.baselines.results import Candidate
 from core.jobs.events import Event
 from core.jobs.requests import Result, as_text
 from core.jobs.tables import Rows
+from core.tasks.estimates import Estimate
 from core.training.recipe import Plan
 
 Ending: TypeAlias = Literal["finished", "stopped early", "stopped", "diverged"]
@@ -26,6 +28,15 @@ class Forecast(Event):
     max_length: int
     steps: int
     seconds: float
+
+
+@dataclass(frozen=True)
+class Outlook(Event):
+    """What Automatic will do."""
+
+    sentence: str
+    seconds: float
+    download_bytes: int
 
 
 @dataclass(frozen=True)
@@ -73,6 +84,23 @@ class Validated(Event):
 
 
 @dataclass(frozen=True)
+class FoldScored(Event):
+    """A candidate's score so far, in cross-validation."""
+
+    candidate: str
+    metric: str
+    examples: int
+    value: float
+
+
+@dataclass(frozen=True)
+class ModelKept(Event):
+    """The run has a model already, so it can be stopped."""
+
+    run: Path
+
+
+@dataclass(frozen=True)
 class Paused(Event):
     run: Path
     step: int
@@ -107,11 +135,17 @@ class Trained(Result):
 
     history: Rows = field(default_factory=list, compare=False)  # the loss and learning rate of each step
     is_pretraining: bool = False
+    estimate: Estimate | None = None
+    candidates: Sequence[Candidate] = ()
+    verdict: str = ""
+    agreement: float | None = None  # of a student with its teacher
 
     @property
     def json_keys(self) -> str:
         keys = "run checkpoint ending steps final_loss seconds best_step validation tokens baselines"
-        return keys + " tokens_per_second validation_loss unigram_loss" * self.is_pretraining
+        if self.is_pretraining:
+            return f"{keys} tokens_per_second validation_loss unigram_loss"
+        return f"{keys} estimate candidates verdict" + " agreement" * (self.agreement is not None)
 
     @property
     def tokens_per_second(self) -> float:

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.baselines.results import Candidate
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Event, Job, Notice, Progress
+from core.jobs.events import Event, Job, Notice, Progress, Unavailable
 from core.jobs.requests import request_for
+from core.models.config import Head, Kind
 from core.models.sources.catalogue import model_title
-from core.storage.runs import Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
+from core.storage.runs import RECORD, Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
+from core.tasks.estimates import Estimate
 from core.tasks.spec import metric_text
 
 _RESUMABLE = ("paused", "stopped", "cancelled", "interrupted", "failed")
@@ -31,6 +34,7 @@ class RunSummary:
     has_model: bool = False
     base: str = ""
     page: str = "Fine-tune"  # where it is resumed or run again
+    writes_text: bool = False  # and so has no ONNX export
 
     @property
     def linked(self) -> bool:
@@ -47,6 +51,25 @@ class HistoriesRead(Event):
     histories: Mapping[Path, Sequence[Mapping[str, Any]]]
 
 
+@dataclass(frozen=True)
+class Assessed(Event):
+    estimate: Estimate | None
+    candidates: Sequence[Candidate]
+    verdict: str
+
+
+def assessment_of(record: Mapping[str, Any]) -> Assessed:
+    candidates = [Candidate(**each) for each in record.get("candidates") or ()]
+    return Assessed(Estimate.of_run(record), candidates, record.get("verdict") or "")
+
+
+def read_assessment(model: str) -> Job:
+    folder = Path(model)
+    found = assessment_of(Run.open(folder).record if (folder / RECORD).is_file() else {})
+    unknown = Unavailable("No score is recorded for this model. Mistakes scores it on the open file.")
+    yield found if found.estimate or found.verdict else unknown
+
+
 def list_runs() -> Job:
     runs = []
     for folder in run_folders():
@@ -61,7 +84,9 @@ def list_runs() -> Job:
 def _summary(run: Run) -> RunSummary:
     record, status, score, size = run.record, run.status, "", 0
     for result in (record.get("best") or {}).get("validation", ())[:1]:
-        score = metric_text(*next(iter(result["metrics"].items())))
+        score = f"{metric_text(*next(iter(result['metrics'].items())))} (validation)"
+    if estimate := Estimate.of_run(record):
+        score = metric_text(estimate.metric, estimate.value)
     for path in run.folder.rglob("*"):
         with suppress(OSError):  # a run in training replaces its files
             size += path.stat().st_size if path.is_file() else 0
@@ -76,7 +101,7 @@ def _summary(run: Run) -> RunSummary:
         **record["settings"],
         "folder": run.folder,
     }
-    base = record.get("request", {}).get("model", "")
+    base = record.get("teacher", record.get("request", {})).get("model", "")
     return RunSummary(
         run.folder,
         run.name,
@@ -90,7 +115,9 @@ def _summary(run: Run) -> RunSummary:
             for name, value in settings.items()
         ),
         resumable=status in _RESUMABLE and "request" in record,
-        repeatable="request" in record,
+        repeatable="request" in record and "teacher" not in record,
+        writes_text=Head.VOCABULARY in record["model"].get("heads", ())
+        and record["model"].get("kind") != Kind.ENCODER,
         has_model=run.checkpoint() is not None,
         base=str(snapshot[0]) if (snapshot := snapshot_of(Path(base))) else base,
         page="Transfer" if "experiment" in record else "Pre-train" if "objective" in record else "Fine-tune",
@@ -127,3 +154,4 @@ ReadHistoriesRequest = request_for(read_histories)
 RenameRunRequest = request_for(rename_run)
 AddRunRequest = request_for(add_run)
 RemoveRunsRequest = request_for(remove_runs)
+ReadAssessmentRequest = request_for(read_assessment)

@@ -30,9 +30,11 @@ from core.training.events import (
     Validated,
     Validation,
 )
+from core.training.library import assessment_of
 from core.training.recipe import Plan
 from core.training.stepping import QueuedStep, Stepper
 
+ASSESSMENT = ("estimate", "candidates", "verdict", "agreement")  # keys of a run's record
 _SPEED_WINDOW = 30  # steps
 _QUICK_VALIDATION = 8  # batches
 _SAVE_SECONDS = 60  # between resume states, or twenty times as long as saving one takes
@@ -68,6 +70,8 @@ def result_of(run: Run) -> Trained:
         record.get("baselines", {}),
         [row for row in run.metrics() if "validation" not in row],
         "objective" in record,
+        agreement=record.get("agreement"),
+        **vars(assessment_of(record)),
     )
 
 
@@ -99,8 +103,11 @@ class Training:
         self._save_due = time.monotonic() + _SAVE_SECONDS
         task.model.eval()
 
-    def job(self, control: Control) -> Job:
-        run = self._run
+    def job(
+        self, control: Control, assess: Callable[[float], Steps[Mapping[str, object]]] | None = None
+    ) -> Job:
+        """`assess` is given the training's seconds at the end. It returns what the run's record gains."""
+        run, assessment = self._run, dict[str, object]()
         if run.resume_state:
             self._stepper.load(run.resume_state)
         if distributed.rank():
@@ -109,6 +116,7 @@ class Training:
         try:
             history = run.rewind(self._step)
             run.update(status="running", processes=distributed.size())
+            run.forget(*ASSESSMENT)
             distributed.agree_on_run(run.folder)
             self._stepper.sync_processes()
             yield RunStarted(run.folder, run.name, self._plan, history, run.record.get("baselines", {}))
@@ -118,6 +126,8 @@ class Training:
             if ending in (None, "stopped"):
                 yield Progress("Saving")
                 self._save_state()
+            if ending and assess:
+                assessment |= yield from assess(self._seconds)
         except BaseException as error:
             cancelled = isinstance(error, GeneratorExit | KeyboardInterrupt)
             if run.is_gone:
@@ -141,7 +151,7 @@ class Training:
             return
         done = {} if ending == "stopped" else {"resume": None}
         totals = {"steps": self._step, "seconds": self._seconds, "tokens": self._tokens}
-        run.update(status=ending, final_loss=self._loss, **totals, **done)
+        run.update(status=ending, final_loss=self._loss, **totals, **done, **assessment)
         run.tidy()
         yield result_of(run)
 
@@ -159,8 +169,10 @@ class Training:
         """Trains until the run ends, and returns how it ended. None means that it was paused."""
         plan, recipe = self._plan, self._plan.recipe
         quick = 0 < sum(len(each.items) for each in self._validation) <= _QUICK_VALIDATION * recipe.batch_size
-        if self._step == 0 and (quick or plan.marks):
-            yield from self._validate()  # shows where the curves start
+        if self._step == 0 and (quick or plan.marks or (plan.keeps_first and self._validation)):
+            validated = yield from self._validate()  # shows where the curves start
+            if plan.keeps_first and not plan.keeps_last:
+                yield from self._keep_if_best(validated)
             yield from self._keep_snapshot()
         while True:
             if self._step and not self._ahead and (ending := (yield from self._after_step(control))):
@@ -195,7 +207,7 @@ class Training:
                 return (yield from self._diverged(step))
             # An unbroken run never validates here, so a resumed one must not keep this step as its best.
             self._run.forget_stop() if is_scheduled else self._run.note_stop()
-            best = yield from self._keep_if_best(validated)
+            best = validated if plan.keeps_last and not ending else (yield from self._keep_if_best(validated))
             if is_scheduled:
                 yield from self._keep_snapshot()
             if not ending and 0 < recipe.patience <= (step - best.step) // plan.validate_every:
@@ -282,7 +294,7 @@ class Training:
         return validated
 
     def _keep_if_best(self, validated: Validated) -> Steps[Validated]:
-        if (best := best_of(self._run)) and _merit(best) >= _merit(validated):
+        if (best := best_of(self._run)) and not self._plan.keeps_last and _merit(best) >= _merit(validated):
             return best
         record = {"step": validated.step, "validation": [asdict(result) for result in validated.results]}
         yield from self._save("best", best=record)

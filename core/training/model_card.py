@@ -13,6 +13,7 @@ from core.models.sources.catalogue import find_preset
 from core.models.sources.locating import run_of
 from core.storage.files import read_json
 from core.storage.runs import RECORD, Run
+from core.tasks.estimates import Estimate
 from core.tasks.objectives.specs import OBJECTIVES
 from core.tasks.registry import TASKS
 from core.tasks.spec import metric_text
@@ -52,6 +53,26 @@ def _first_base(record: Mapping[str, Any]) -> str | None:
     return None
 
 
+def _results(record: Mapping[str, Any], unit: str) -> list[str]:
+    """Only the estimate is given as the model's score."""
+    lines, best = list[str](), record["best"]
+    if estimate := Estimate.of_run(record):
+        lines += ["", "## Score", "", f"{estimate}."]
+        lines += ["", _plain(record["verdict"])] if len(record.get("candidates") or ()) > 1 else []
+    if best["validation"]:
+        lines += ["", "## Validation", ""]
+        start = f"At step {best['step']:,}." if best["step"] else "Of a linear model on frozen vectors."
+        lines += [
+            f"{start} The first set helped to choose this model, so it gives no score for new data.",
+            "",
+        ]
+    for number, result in enumerate(best["validation"], 1):
+        where = "held out of the training file" if result["held_out"] else f"validation file {number}"
+        scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
+        lines.append(f"- {result['examples']:,} {unit}, {where}: {scores}")
+    return lines
+
+
 def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     """`usage` is the code that calls it, if that is not `transformers`."""
     record = run.record
@@ -73,6 +94,7 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
     origin = f"{start} {_plain(hub_name or 'a local model')}" if base else "random weights"
     origin += f", which came from {_plain(ancestor)}" if ancestor and not hub_name else ""
     lines += [f"{title}, trained with Clozelab from {origin}."]
+    lines += ["It was distilled from a larger model's answers."] * ("teacher" in record)
     lines += [f"The licences of {'that model and of ' * bool(base)}the data still apply.", ""]
     spaced = ", add_prefix_space=True" if spec.head is Head.TAGGER else ""
     usage = usage or (
@@ -101,23 +123,9 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
         credit = f" {public.title}: {public.credit}; {public.licence}." if public else ""
         part = f"{settings['examples']:,} of " if settings.get("shots") and used["role"] == "train" else ""
         lines.append(f"- {used['role']}: {part}{used['examples']:,} {unit}.{credit}")
-    if results := record["best"]["validation"]:
-        lines += [
-            "",
-            "## Results",
-            "",
-            f"At step {record['best']['step']:,}. The first set chose this checkpoint, so its "
-            "scores are a little high."
-            if record["best"]["step"]
-            else "Of a linear model on frozen vectors.",
-            "",
-        ]
-        for number, result in enumerate(results, 1):
-            where = "held out of the training file" if result["held_out"] else f"validation file {number}"
-            scores = ", ".join(metric_text(*metric) for metric in result["metrics"].items())
-            lines.append(f"- {result['examples']:,} {held}, {where}: {scores}")
+    lines += _results(record, held)
     if not objective and (baselines := record.get("baselines")):
-        lines += ["", "## Baselines", "", "On the same examples as the first result.", ""]
+        lines += ["", "## Baselines", "", "On the same examples as the first validation.", ""]
         lines += [
             f"- {way.capitalize()}: {metric_text(metric, value)}"
             for metric, ways in baselines.items()

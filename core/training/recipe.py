@@ -14,9 +14,9 @@ from core.tasks.spec import TaskSpec
 FREEZES = ("none", "embeddings", "lower", "body")
 SCHEDULES = ("linear", "cosine", "constant")
 _SMALL_WIDTH = 256
-_FEW_LABELS = 8  # the usual recipes are for so many or fewer
+FEW_LABELS = 8  # the usual recipes are for so many or fewer
 _MOST_EPOCHS, _LONGEST = 20, 512
-_HEAD_RATE = 3e-3  # for the last layer of a head with many labels, which starts from nothing
+_HEAD_RATE = 3e-3  # for a head's last layer, where it has far to go
 
 
 _EPOCHS = "Passes over the data. Automatic is 3, or more for many labels, or a small model on little data."
@@ -69,6 +69,13 @@ class Recipe(HasOptions):
         bool, Option("Use only the model's shape and tokenizer.", caption="Begin with random weights")
     ] = False
     new_head: Annotated[bool, Option("Start the whole head afresh, even if the model has one.")] = False
+    random_head: Annotated[
+        bool,
+        Option(
+            "Start a new head from random weights, as BERT's paper does, and never from a linear probe.",
+            caption="Begin with a random head",
+        ),
+    ] = False
     class_weights: Annotated[
         bool,
         Option("Each class weighs examples ÷ (classes × its examples).", caption="Weigh rare classes more"),
@@ -116,6 +123,8 @@ class Plan:
     muon: float = 0.0  # if not 0, Muon trains the layers' matrices, at this many times the learning rate
 
     bfloat16: bool = False
+    keeps_first: bool = False  # the model before any step may be the best
+    keeps_last: bool = False  # validation only draws curves, so it stays a fair test
 
     def share(self, step: int, seconds: float) -> float:
         """How much of the run is done."""
@@ -160,7 +169,7 @@ def make_plan(
     recipe: Recipe, spec: TaskSpec, config: ModelConfig, items: int, validation_items: int, labels: int = 0
 ) -> Plan:
     """The steps and the learning rate. With many `labels`, there are more steps and a higher rate."""
-    labels *= bool(spec.steps_a_label) and labels > _FEW_LABELS
+    labels *= bool(spec.steps_a_label) and labels > FEW_LABELS
     size = recipe.batch_size * recipe.accumulation
     per_epoch = math.ceil(items / size)
     if recipe.epochs is None and recipe.max_steps is not None:
@@ -176,10 +185,13 @@ def make_plan(
     if recipe.learning_rate or not labels:
         rate = recipe.learning_rate or _default_learning_rate(recipe, spec, config)
         return Plan(recipe, steps, per_epoch, rate, warmup, interval)
-    factor = min(3.0, math.sqrt(labels / _FEW_LABELS))
+    factor = min(3.0, math.sqrt(labels / FEW_LABELS))
     rate = float(f"{factor * _default_learning_rate(recipe, spec, config):.2g}")
-    head_factor = round(max(1.0, _HEAD_RATE / rate), 1)
-    return Plan(recipe, steps, per_epoch, rate, warmup, interval, head_factor=head_factor)
+    return Plan(recipe, steps, per_epoch, rate, warmup, interval, head_factor=head_factor(rate))
+
+
+def head_factor(rate: float) -> float:
+    return round(max(1.0, _HEAD_RATE / rate), 1)
 
 
 def _default_epochs(spec: TaskSpec, config: ModelConfig, steps_per_epoch: int, labels: int) -> int:

@@ -10,10 +10,11 @@ from core.data.splits import hold_out
 from core.jobs.events import Control, Job, ModelNeeded, Notice, last_of
 from core.jobs.options import Group, Option
 from core.jobs.requests import Operation, Request, TrainingRequest, request_for
-from core.models.sources.catalogue import model_title
+from core.models.sources.catalogue import AUTOMATIC, model_title
 from core.storage.compute import AUTO, ComputeOptions
 from core.storage.runs import check_run_target
 from core.tasks.registry import TASKS
+from core.training.distillation.settings import Distilling
 from core.training.events import HeldOut, Trained
 from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
@@ -25,9 +26,21 @@ class FinetuneRequest(Finetuning, TrainingRequest, Operation):
     result, keeps_data = Trained, True
 
     def run(self, control: Control | None = None) -> Job:
+        from core.training.automatic.selection import automatic
         from core.training.finetuning.finetune import finetune
 
-        yield from finetune(self, control or Control())
+        yield from (automatic if self.model == AUTOMATIC else finetune)(self, control or Control())
+
+
+class DistillRequest(Distilling, TrainingRequest, Operation):
+    """Train a small student on a trained model's answers for unlabelled texts, and save it as a run."""
+
+    result, keeps_data = Trained, True
+
+    def run(self, control: Control | None = None) -> Job:
+        from core.training.distillation.distill import distill
+
+        yield from distill(self, control or Control())
 
 
 @dataclass(frozen=True)
@@ -55,9 +68,20 @@ class ForecastRequest(Request):
     of: Annotated[FinetuneRequest, Group()]
 
     def run(self) -> Job:
+        from core.training.automatic.outlook import forecast_automatic
         from core.training.finetuning.forecast import forecast
 
-        yield from forecast(self.of)
+        yield from (forecast_automatic if self.of.model == AUTOMATIC else forecast)(self.of)
+
+
+@dataclass(frozen=True)
+class OutlookRequest(Request):
+    of: Annotated[FinetuneRequest, Group()]
+
+    def run(self) -> Job:
+        from core.training.automatic.outlook import look_ahead
+
+        yield from look_ahead(self.of)
 
 
 @dataclass(frozen=True)
@@ -66,6 +90,8 @@ class SplitRequest(Finetuning, Operation):
 
     model: Annotated[str, Option("It gives the sentence vectors.", role="model", default=SENTENCE_MODEL)]
     recipe: Annotated[Recipe, Group(only=("seed",))] = field(default_factory=Recipe)
+    test: tuple[Path, ...] = ()
+    test_split: str | None = None
 
 
 @dataclass(frozen=True)

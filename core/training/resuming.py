@@ -7,15 +7,15 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Control, Job, Notice
 from core.models.checkpoints import read_config
 from core.storage.compute import Compute
-from core.storage.runs import Run
+from core.storage.runs import OVER, Run
 from core.training import distributed
+from core.training.automatic.selection import resume_automatic
+from core.training.distillation.distill import resume_distilling
 from core.training.finetuning.finetune import resume_finetuning
 from core.training.finetuning.multitask import resume_multitask
 from core.training.loop import result_of
 from core.training.pretraining.pretrain import resume_pretraining
 from core.training.records import stored_request
-
-OVER = ("finished", "stopped early", "diverged")
 
 
 def resume(folder: Path, compute: Compute, control: Control) -> Job:
@@ -55,6 +55,10 @@ def follow_run(compute: Compute) -> Job:
 def _take_up(run: Run, compute: Compute, control: Control) -> Job:
     if compute.precision == "auto":  # a run that began in bfloat16 goes on so
         compute = replace(compute, precision=stored_request(run.record)["compute"]["precision"])
+    if "automatic" in run.record:
+        return resume_automatic(run, compute, control)
+    if "teacher" in run.record:
+        return resume_distilling(run, compute, control)
     if "tasks" in run.record:
         return resume_multitask(run, compute, control)
     return (resume_pretraining if "objective" in run.record else resume_finetuning)(run, compute, control)

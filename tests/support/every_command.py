@@ -32,6 +32,9 @@ resume run
 evaluate --task classification --model run --data colours.tsv
 predict --task classification --model run --data colours.tsv --out predicted.parquet
 export --model run --out shipped
+export --model run --precision compact --out shipped-small
+distill --teacher run --texts sentences.txt --student me/bert --max-steps 1 --out student
+sizes --model run --beside student
 pretrain --objective bert --corpus corpus.txt --max-steps 1 --width 16 --vocabulary 500 --out pretrained
 probe-snapshots --model pretrained pairs.tsv
 experiment design.json
@@ -52,6 +55,7 @@ def every_command(folder, hub, tiny):
         list(fetch_model(f"me/{family}"))
     folder.mkdir()
     colours = task_file(folder, "classification").rename(folder / "colours.tsv")
+    (folder / "sentences.txt").write_text("\n".join(SENTENCES[:40]), encoding="utf-8")
     dataset = {"title": "colours", "task": "classification", "train": [str(colours)]}
     design = {
         "kind": "worth",

@@ -46,3 +46,15 @@ def task_file(folder, task):
     path = folder / f"{task}.{'json' if task == 'qa' else 'txt'}"
     path.write_text(content + "\n", encoding="utf-8")
     return path
+
+
+def word_order_file(path, rows=slice(0, 120)):
+    """Only the order of two words tells its classes apart, which a tiny model must be fine-tuned to see."""
+    openings = [" ".join(each.split()[:3]) for each in SENTENCES[rows]]
+    lines = [
+        f"{first} {opening} {last}\t{first}"
+        for opening in openings
+        for first, last in (("the", "train"), ("train", "the"))
+    ]
+    path.write_text("text\tlabel\n" + "\n".join(lines) + "\n", encoding="utf-8")
+    return path

@@ -1,6 +1,7 @@
 """Tiny random models, built and saved by `transformers`, with tokenizers trained on the starter sample."""
 
 import json
+import shutil
 
 import torch
 import transformers as hf
@@ -213,3 +214,12 @@ def edit_json(path, **changes):
     merged = json.loads(path.read_text(encoding="utf-8")) | changes
     kept = {key: value for key, value in merged.items() if value is not None or key not in changes}
     path.write_text(json.dumps(kept), encoding="utf-8")
+
+
+def as_sentence_encoder(folder, target):
+    shutil.copytree(folder, target)
+    steps = [{"type": "models.Transformer"}, {"type": "models.Pooling", "path": "pool"}]
+    (target / "modules.json").write_text(json.dumps(steps))
+    (target / "pool").mkdir()
+    (target / "pool/config.json").write_text('{"pooling_mode": "mean"}')
+    return target

@@ -1,4 +1,4 @@
-"""The baselines, with the run beside them, and whether more labels would help."""
+"""The baselines, and whether more labels would help."""
 
 import math
 from collections.abc import Callable
@@ -6,7 +6,6 @@ from collections.abc import Callable
 from app.engine.lanes import Lane
 from app.widgets.cards import Card, shares
 from app.widgets.controls import button, column, label, named, row
-from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
 from app.widgets.option_controls import Controls
 from app.widgets.page import Page
@@ -27,9 +26,9 @@ _FROZEN = Series("", 3, symbols=True)
 class BaselinesView(LiveView):
     shows, works_unseen = Baselines, True
 
-    def __init__(self, page: Page, split: Callable[[], Finetuning | str], trained: ModelPicker) -> None:
+    def __init__(self, page: Page, split: Callable[[], Finetuning | str]) -> None:
         """`split` gives the data, with the sentence model as its model."""
-        self._split, self._trained, self.baselines = split, trained, Baselines(0, 0)
+        self._split, self.baselines = split, Baselines(0, 0)
         self.shots = Controls(BaselinesRequest).whole("shots")
         self.keep_button = button(
             "Keep the frozen model", self._keep, "Save it as a run, to try, predict with and export."
@@ -53,7 +52,7 @@ class BaselinesView(LiveView):
         self.shots.setEnabled(isinstance(split, str) or split.task != "regression")
         if not isinstance(split, str) and split.task in TASKS_WITH_BASELINES:
             shots = self.shots.value() * self.shots.isEnabled() or None
-            return BaselinesRequest(**vars(split), shots=shots, trained=self._trained.model or "")
+            return BaselinesRequest(**vars(split), shots=shots)
         self.keep_button.setEnabled(False)
         return (
             split
@@ -67,7 +66,7 @@ class BaselinesView(LiveView):
         self.table.show_rows(
             baseline_headings(event), len(scored), lambda at: baseline_cells(scored[at]), wide=4
         )
-        self.table.fit_rows(len(TITLES))
+        self.table.fit_rows(len(TITLES) - 1)  # a run is compared under Result
         metric = next(iter(scored[0].metrics))
         scale = metric_scale(metric)
         measure = metric_title(metric) + " (%)" * (scale > 1)

@@ -50,7 +50,7 @@ class ChecksView(LiveView):
         skipped = len(data.table.rows) - len(data.examples) if data.table else 0
         lines = [
             f"About {duration(event.seconds)} for {counted(event.steps, 'step')}.",
-            f"{event.training:,} examples to train on, {event.validation:,} to validate.",
+            f"{event.training:,} examples to train on, {event.validation:,} held out.",
             f"{over:.1%} have over {event.max_length} tokens"
             + (
                 "."

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QPlainTextEdit, QStackedWidget
 
 from app.widgets.cards import Card, shares
@@ -15,7 +14,6 @@ from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.sorted_table import SortedTable
 from app.widgets.table_view import TableView
-from app.widgets.theme import theme
 from core.jobs.events import Event
 from core.jobs.wording import counted, percent
 from core.tasks.errors import TOP, ClassScore, Confusion, Errors
@@ -65,6 +63,8 @@ class MistakesView(LiveView):
         examples = Card(row(self.listed, self._back, stretch=self.listed), listing, stretch=listing)
         self._halves = halves = shares((self._overview, 1), (examples, 1))
         super().__init__(page, column(self.scores, halves, stretch=halves, spacing=4))
+        self._is_view_chosen = False
+        self.view.activated.connect(lambda: setattr(self, "_is_view_chosen", True))
         self.view.currentIndexChanged.connect(self._show_view)
         self.matrix.activated.connect(lambda cell: self._show_pair(*self._pair_at(cell)))
         self.matrix.pointed.connect(self._describe_cell)
@@ -80,8 +80,11 @@ class MistakesView(LiveView):
         self._errors = errors = Errors(event.outcomes)
         scores = [metric_text(*metric) for metric in event.metrics.items()]
         scores += [] if errors.top_accuracy is None else [f"Top {TOP} {errors.top_accuracy:.1%}"]
+        examples = f"{counted(event.examples, 'example')} of {event.source}"
         self.scores.setText(
-            f"{' · '.join(scores)}, on {counted(event.examples, 'example')} of {event.source}"
+            f"{examples}. They helped to choose the model, so its score is under Result."
+            if event.chose_model
+            else f"{' · '.join(scores)}, on {examples}"
         )
         self._overview.setVisible(bool(errors.pairs))
         if errors.pairs:
@@ -89,6 +92,9 @@ class MistakesView(LiveView):
             self.classes.show_items(errors.classes, lambda each: tuple(vars(each).values()))
             self.confused.show_items(errors.confused, lambda each: tuple(vars(each).values()))
             self._show_handoff()
+            if not self._is_view_chosen:  # a large matrix cannot be read
+                is_large = len(errors.classes) > _MOST_SCROLLED and errors.confused
+                self.view.setCurrentIndex(self.view.findData("confused" if is_large else "matrix"))
             self._show_view()
         else:
             self._stack(wide=False)
@@ -99,17 +105,6 @@ class MistakesView(LiveView):
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
         self._halves.setDirection(down if wide else across)
         self._listing.setDirection(across if wide else down)
-        self._fit_columns()
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_columns()
-
-    def _fit_columns(self) -> None:
-        """Beside a large matrix, a few letters of each label tell nothing. The chosen example has them."""
-        is_beside = self._halves.direction() == QBoxLayout.Direction.LeftToRight
-        is_large = len(self._errors.classes) > _MOST_SCROLLED
-        for at in (1, 2):
-            self.table.setColumnHidden(at, is_beside and is_large and self.width() < theme().px(1100))
 
     def _show_matrix(self) -> None:
         labels, counts = self._errors.matrix
@@ -195,7 +190,6 @@ class MistakesView(LiveView):
         self._back.show()
         headings = ("Text", "Expected", "Predicted", *["Confidence"] * bool(self._errors.handoff))
         self.table.show_rows(headings, len(outcomes), lambda index: _cells(outcomes[index]), wide=(0, 1, 2))
-        self._fit_columns()
         self.reading.setPlainText(_in_full(outcomes[0]) if outcomes else "")
         self.table.mark_row(0)
 

@@ -1,10 +1,11 @@
 """The Fine-tune page: train a model for a task on the user's data, and see how it does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
@@ -14,7 +15,9 @@ from app.pages.finetune.checks import ChecksView
 from app.pages.finetune.data_panel import SAMPLE, DataPanel
 from app.pages.finetune.data_tab import DataTab
 from app.pages.finetune.mistakes import MistakesView
+from app.pages.finetune.result import NO_MODEL, ResultView
 from app.pages.finetune.settings_panel import SettingsPanel
+from app.pages.finetune.shrink import ShrinkView
 from app.pages.finetune.try_it import TryIt
 from app.pages.finetune.using import UseMenu
 from app.widgets.cards import scrolling
@@ -29,23 +32,28 @@ from app.widgets.training.trainer import Trainer
 from core.audit.requests import AuditRequest
 from core.baselines.results import SENTENCE_MODEL
 from core.data.catalogue import DataFetched
-from core.data.files.named_splits import SplitsFound
 from core.data.files.sources import Source
-from core.data.reading import FindSplitsRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.requests import Operation
 from core.models.config import Kind
-from core.models.sources.catalogue import Need
+from core.models.sources.catalogue import AUTOMATIC, Need
 from core.models.sources.locating import is_model_folder
 from core.storage.runs import Run
 from core.tasks.requests import EvaluateRequest
-from core.training.events import MoreEpochs
+from core.training.events import MoreEpochs, Outlook
 from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
-from core.training.requests import BaselinesRequest, CountHeldOutRequest, FinetuneRequest, ResumeRequest
+from core.training.requests import (
+    BaselinesRequest,
+    CountHeldOutRequest,
+    FinetuneRequest,
+    OutlookRequest,
+    ResumeRequest,
+)
 
 _MOST_REVIEWED = 2000  # examples
+_BEFORE_START = "Press Start, and the curves are drawn as the model learns."
 
 
 class FinetunePage(Page):
@@ -53,11 +61,10 @@ class FinetunePage(Page):
         super().__init__(context)
         self.data = DataPanel(self)
         spec = self.data.spec
-        self.picker = ModelPicker(context, spec.base_need, spec.model, "BERT-tiny")
-        self.trained = ModelPicker(context, spec.trained_need, unset="Choose a trained model")
+        self.picker = ModelPicker(context, spec.base_need, AUTOMATIC, "BERT-tiny", automatic=True, widest=170)
+        self.trained = ModelPicker(context, spec.trained_need, unset="Trained model", widest=120)
         self.trained.setAccessibleName("Trained model")
-        self.settings, self.curves = SettingsPanel(self.picker, self._validation_splits), TrainingCurves()
-        self.curves.status.setText("Press Start, and the curves are drawn as the model learns.")
+        self.settings, self.curves = SettingsPanel(self, self.data, self.picker), TrainingCurves()
         self.trainer = Trainer(self, "finetune", self.curves)
         self.start_button = button("Start", self.start, "Train the model, and save it as a run.", "primary")
         self.checks = ChecksView(self, self.data, self._request_or_why)
@@ -65,21 +72,33 @@ class FinetunePage(Page):
         self.sentences = ModelPicker(context, Need((Kind.ENCODER,)), SENTENCE_MODEL)
         self.sentences.setAccessibleName("Sentence model")
         self.data_tab = DataTab(self, self.data.preview, self._split)
-        self.baselines = BaselinesView(self, self._split, self.trained)
+        self.baselines = BaselinesView(self, self._split)
+        self.result = ResultView(self, self.trained)
+        self.shrink = ShrinkView(self, self.trained, lambda: self._settings(""), self.trainer.submit)
         self.use = UseMenu(self, self.data, self.trained, self.sentences, self._prefix)
         self.longer_button = button("", self._train_longer, "Run it again, for twice as long.")
         self.longer_button.hide()
         self._advice: MoreEpochs | None = None
         self._counted: object = None
-        self._looked_in: tuple[Path, ...] = ()
-        self._other_splits: Mapping[str, int] = {}
+        self._planned: object = None
+        self._keeps_curves = False  # from a run's start until the user opens another tab
         views = {
             "data": ("Data", self.data_tab),
             "checks": ("Checks", self.checks),
             "baselines": ("Baselines", self.baselines),
+            "result": ("Result", self.result),
             "mistakes": ("Mistakes", self.mistakes),
             "try_it": ("Try it", self.try_it),
+            "shrink": ("Shrink", self.shrink),
         }
+        self._live = (
+            self.checks,
+            self.baselines,
+            self.data_tab.audit,
+            self.result,
+            self.mistakes,
+            self.shrink,
+        )
         self._vectors = holder(
             row(named(self.sentences), self.sentences.banner, None, stretch=self.sentences.banner)
         )
@@ -93,15 +112,18 @@ class FinetunePage(Page):
         halves.setSizes([900, 1100])
         self.arrange(
             "Fine-tune",
-            "Train on the sample or on your own file, then look at its mistakes.",
+            "Press Start, and the best model for the sample or your own file is found.",
             [self.trainer, self.longer_button, self.start_button],
             row(self._side, halves, stretch=halves, spacing=12),
             picker=self.picker,
             settings=[self._side],
         )
 
-        self._counting, self._looking = self.slot(Lane.DOWNLOADS), self.slot(Lane.DOWNLOADS)
-        self._looking.received.connect(self._on_splits)
+        self._counting, self._planning = self.slot(Lane.DOWNLOADS), context.slot(self, Lane.INTERACTIVE)
+        self._planning.received.connect(self._on_outlook)
+        self._planning.failed.connect(lambda failure: self.settings.outlook.setText(failure.message))
+        self.tabs.changed.connect(self._on_tab)
+        context.models_changed.connect(self._refresh)
         self._counting.received.connect(lambda event: self.settings.show_held_out(event.share))
         self.trainer.job.received.connect(self._on_training)
         self.trainer.job.started.connect(self._make_room_for_curves)
@@ -136,22 +158,33 @@ class FinetunePage(Page):
             "sentence_model": self.sentences,
             "shots": self.baselines.shots,
             "data_view": self.data_tab.part,
+            "student": self.shrink.student,
             "errors_view": self.mistakes.view,
             "tab": self.tabs.field,
         }
         return self.data.fields() | self.model_fields() | self.settings.fields() | own
 
     def operation(self) -> Operation:
+        if self.tabs.current is self.shrink and isinstance(sizes := self.shrink.request(), Operation):
+            return sizes
         if self.data.unusable:
             raise ClozelabError("Open data that can be used first.")
         if not self._needs_vectors:
             return self._request()
-        split = vars(self._settings(self.sentences.name))
+        split = vars(self._untested(self.sentences.name))
         if self.tabs.current is self.baselines:
-            return BaselinesRequest(
-                **split, shots=self.baselines.shots.value() or None, trained=self.trained.model or ""
-            )
+            return BaselinesRequest(**split, shots=self.baselines.shots.value() or None)
         return AuditRequest(**split, map=self.data_tab.part.currentData() == "map")
+
+    def model_in_use(self) -> str | None:
+        return None if self.picker.model == AUTOMATIC else self.picker.model
+
+    def undo(self) -> bool:
+        return self.data_tab.audit.undo()
+
+    @property
+    def _needs_trained(self) -> bool:
+        return self.tabs.current in (self.result, self.mistakes, self.try_it, self.shrink)
 
     @property
     def _needs_vectors(self) -> bool:
@@ -163,9 +196,7 @@ class FinetunePage(Page):
         if not is_model_folder(folder) and any(path.is_dir() for path in folder.iterdir()):
             self.open_file(folder)  # a folder for each class
             return
-        (self.trained if self.tabs.current in (self.try_it, self.mistakes) else self.picker).choose(
-            str(folder)
-        )
+        (self.trained if self._needs_trained else self.picker).choose(str(folder))
 
     def open_files(self, paths: Sequence[Path]) -> bool:
         return len(paths) > 1 and all(path.is_file() for path in paths) and self.open_file(tuple(paths))
@@ -180,30 +211,37 @@ class FinetunePage(Page):
         """Show a run's settings, to go on with it or to run it again with changes."""
         self.notices.clear(self)
         try:
-            request = FinetuneRequest.of_run(Run.open(folder).record)
+            record = Run.open(folder).record
+            request = None if "teacher" in record else FinetuneRequest.of_run(record)
         except (ClozelabError, OSError) as error:
             self.notices.add(self, Failure.of(error))
             return
-        self.data.set_task(request.task)
-        self.data.open(request.source, request.reading)
-        self.picker.propose(request.model)
-        self.settings.show_request(request)
+        self.data.set_task(record["task"])
+        if request:
+            self.data.open(request.source, request.reading)
+            self.picker.propose(request.model)
+            self.settings.show_request(request)
         if resume:
             self.trainer.submit(ResumeRequest(folder, self.compute))
 
     def _on_task(self) -> None:
         spec = self.data.spec
-        self.picker.set_need(spec.base_need, spec.model)
+        self.picker.set_need(spec.base_need, AUTOMATIC)
         self.trained.set_need(spec.trained_need)
         self.trained.propose("")
         self.settings.suit(spec)
         self.try_it.suit(spec)
 
     def _on_opened(self, fetched: DataFetched | None) -> None:
-        """A validation file and a prefix belong to the data that they came with."""
-        self.settings.set_validation(*([fetched.validation] if fetched and fetched.validation else []))
+        """Held-out files, a prefix and the curves belong to the data that they came with."""
+        settings, second = self.settings, [fetched.validation] if fetched and fetched.validation else []
+        is_automatic = self.picker.name == AUTOMATIC  # it finds its own validation examples
+        settings.validation.choose(*second * (not is_automatic))
+        settings.test.choose(*second * is_automatic)
         if fetched:
-            self.settings.prefix.setText(fetched.prefix)
+            settings.prefix.setText(fetched.prefix)
+        if not (self.trainer.job.busy or self.trainer.is_paused):
+            self.curves.clear(_BEFORE_START)
 
     def _request(self) -> FinetuneRequest:
         settings = replace(self._settings(self.chosen_model()), recipe=self.settings.recipe())
@@ -216,36 +254,26 @@ class FinetunePage(Page):
         return Finetuning(
             model,
             data.path,
-            settings.validation,
+            settings.validation.files,
             settings.validation_share,
             data.reading,
             recipe,
             compute=self.compute,
             task=data.spec.name,
             more_train=data.more,
-            validation_split=settings.validation_split,
+            validation_split=settings.validation.split,
+            test=settings.test.files,
+            test_split=settings.test.split,
         )
 
-    def _validation_splits(self) -> Mapping[str, int]:
-        return self._other_splits if self.settings.validation else self.data.splits
-
-    def _look_for_splits(self) -> None:
-        """In a separate validation file, so that one of them can be chosen."""
-        if (files := self.settings.validation[:1]) != self._looked_in:
-            self._looked_in, self._other_splits = files, {}
-            self._looking.cancel()
-            if files:
-                self._looking.start(FindSplitsRequest(files[0], self.data.reading.encoding))
-
-    def _on_splits(self, event: Event) -> None:
-        if isinstance(event, SplitsFound):
-            self._other_splits = event.sizes
+    def _untested(self, model: str) -> Finetuning:
+        return replace(self._settings(model), test=(), test_split=None)
 
     def _split(self) -> Finetuning | str:
         return (
             "Open labelled data first."
             if self.data.data is None
-            else self._settings(self.sentences.model or "")
+            else self._untested(self.sentences.model or "")
         )
 
     def _request_or_why(self) -> FinetuneRequest | str:
@@ -258,14 +286,16 @@ class FinetunePage(Page):
 
     def _review(self) -> EvaluateRequest | str:
         if self.trained.model is None:
-            return "Train a model, or choose a trained one beside the tabs."
+            return NO_MODEL
         if self.data.data is None:
             return "Open labelled data to score the model on."
         split = self._settings("")
         return EvaluateRequest(
             self.trained.model,
-            next(iter(split.validation), split.source),
-            split.reading_for(validation=bool(split.validation)),
+            split.test or next(iter(split.validation), split.source),
+            replace(split.reading, split=split.test_split)
+            if split.test
+            else split.reading_for(validation=bool(split.validation)),
             self.compute,
             self.data.spec.name,
             self._prefix(),
@@ -283,16 +313,18 @@ class FinetunePage(Page):
         self._vectors.setVisible(self._needs_vectors)
         # These views need the room, and the curves are of little use beside them.
         is_roomy = self._needs_vectors or self.tabs.current is self.mistakes
-        self.curves.setVisible(self.trainer.job.busy or not is_roomy)
+        self.curves.setVisible(self.trainer.job.busy or self._keeps_curves or not is_roomy)
+        for each in (self.trained, self.use.button):
+            each.setVisible(self._needs_trained)
         self._count_held_out()
-        self._look_for_splits()
+        self._look_ahead()
         self._side.setFixedWidth(theme().px(310))
-        for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
+        for view in self._live:
             view.refresh()
 
     def _forget_results(self) -> None:
         """The file may have been edited, and a view that is out of sight would still ask the same."""
-        for view in (self.checks, self.baselines, self.data_tab.audit, self.mistakes):
+        for view in self._live:
             view.asked = None
 
     def _count_held_out(self) -> None:
@@ -303,7 +335,28 @@ class FinetunePage(Page):
             if data and not split.validation:
                 self._counting.start(CountHeldOutRequest(data, split.task, *wanted[2:]))
 
+    def _look_ahead(self) -> None:
+        """What Automatic will download, and how long it will take."""
+        wanted = self._request_or_why() if self.picker.name == AUTOMATIC and self.isVisible() else ""
+        if (planned := (wanted, self.data.data, self.context.models.on_disk)) != self._planned:
+            self._planned = planned
+            self._planning.cancel()
+            self.settings.outlook.setText("Automatic compares some models, and keeps the best.")
+            if not isinstance(wanted, str):
+                self._planning.start(OutlookRequest(wanted))
+
+    def _on_outlook(self, event: Event) -> None:
+        if isinstance(event, Outlook):
+            self.settings.outlook.setText(event.sentence)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._look_ahead()
+
+    def _on_tab(self) -> None:
+        self._keeps_curves = self.trainer.job.busy
+
     def _make_room_for_curves(self) -> None:
+        self._keeps_curves = True
         self.longer_button.hide()
         self.curves.show()
 
@@ -319,11 +372,13 @@ class FinetunePage(Page):
         return True
 
     def _on_model_kept(self, run: Run) -> None:
-        if run.record["task"] == self.data.spec.name:
+        if "teacher" in run.record and self.trained.model:
+            self.shrink.run_again()  # the student joins its teacher's table
+        elif run.record["task"] == self.data.spec.name:
             self.trained.choose("")  # a resumed run has the same name and another model
             self.trained.choose(str(run.folder))
-            if self.tabs.current is not self.mistakes and not self._needs_vectors:
-                self.tabs.open(self.try_it)
+            if not (self._needs_trained or self._needs_vectors):
+                self.tabs.open(self.result)
 
     def _on_training(self, event: Event) -> None:
         if isinstance(event, MoreEpochs):

@@ -1,19 +1,19 @@
 """The settings of a training run: the common ones in view, and the rest folded."""
 
-from collections.abc import Callable, Mapping
-from pathlib import Path
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QSpinBox, QWidget
 
-from app.pages.finetune.data_panel import ask_for_data
+from app.pages.finetune.data_panel import DataPanel
+from app.pages.finetune.held_data import HeldData
 from app.widgets.cards import Card
-from app.widgets.controls import IdChoice, as_caption, empty_menu, label, menu_button, shortened
-from app.widgets.forms.choice_menus import fill_choices, split_captions
+from app.widgets.controls import IdChoice, holder, label, row
+from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.parts import Folded, form, on_any_change
 from app.widgets.option_controls import Controls
-from app.widgets.state import Fields, Value
-from core.data.files.sources import source_name
+from app.widgets.page import Page
+from app.widgets.state import Fields
+from core.baselines.results import TASKS_WITH_BASELINES
+from core.models.sources.catalogue import AUTOMATIC
 from core.tasks.spec import TaskSpec
 from core.training.recipe import FREEZES, Recipe
 from core.training.requests import FinetuneRequest
@@ -32,11 +32,8 @@ _LOWER, _LORA = FREEZES.index("lower"), len(FREEZES)
 class SettingsPanel(Card):
     changed = Signal()
 
-    def __init__(self, picker: QWidget, splits: Callable[[], Mapping[str, int]]) -> None:
-        """`splits` gives those of the file that validation would read."""
-        self._splits = splits
-        self.validation: tuple[Path, ...] = ()
-        self.validation_split: str | None = None
+    def __init__(self, page: Page, data: DataPanel, picker: ModelPicker) -> None:
+        self._picker, self._task = picker, ""
         self._real_share: float | None = None
         self.validation_share = FinetuneRequest.validation_share
         self.part = IdChoice(
@@ -58,40 +55,47 @@ class SettingsPanel(Card):
                 for name in ("max_steps", "max_length", "stride", "patience", "save_every", "seed")
             },
         }
-        self.switches = {name: controls.switch(name) for name in ("class_weights", "random_start")}
-        self.validation_button = menu_button(
-            "",
-            (),
-            "Examples that are not trained on. They draw the validation curves and pick the best checkpoint.",
+        self.switches = {
+            name: controls.switch(name) for name in ("random_head", "class_weights", "random_start")
+        }
+        self.validation = HeldData(
+            page,
+            data,
+            "Validation",
+            "Examples that are not trained on. They draw the curves and choose the model.",
         )
-        self.validation_button.setAccessibleName("Validation")
-        self.validation_button.menu().aboutToShow.connect(self._fill_validation_menu)
+        self.test = HeldData(
+            page, data, "Test", "Examples that choose nothing, and so give the model's score."
+        )
+        self.outlook = label(role="small", wrap=True)
+        self.outlook.setMinimumWidth(1)
         epochs, frozen, *folded = self.numbers.values()
+        random_head, *switches = self.switches.values()
+        held = self.validation.button, self.test.button
         self._forms = (
-            form(epochs, self.part, frozen, self.rank, self.prefix, self.validation_button),
-            form(self.rate, self.schedule, *folded, *self.switches.values()),
+            form(epochs, self.part, frozen, self.rank, self.prefix, *held, random_head),
+            form(self.rate, self.schedule, *folded, *switches),
         )
-        advanced = Folded(self._forms[1])
+        advanced, self._common = Folded(self._forms[1]), holder(self._forms[0])
         self.fold = advanced.button
-        super().__init__(label("3  Model and training", "heading"), picker, self._forms[0], advanced)
+        heading = row(label("3  Model", "heading"), picker, stretch=picker)
+        super().__init__(heading, self.outlook, self._common, advanced)
         self._own_settings: tuple[str, ...] = ()
         self.part.currentIndexChanged.connect(self._show_what_applies)
         on_any_change(self, self.changed.emit)
-        self.set_validation()
+        self.validation.changed.connect(self._on_validation)
+        for signal in (self.fold.toggled, picker.changed, self.test.changed):
+            signal.connect(self._show_what_applies)
+        for each in (self.validation, self.test):
+            each.changed.connect(self.changed)
+        self._show_what_applies()
 
     def fields(self) -> Fields:
-        files = Value(
-            lambda: list(map(str, self.validation)), lambda names: self.set_validation(*map(Path, names))
-        )
-        return {
-            "trained_part": self.part,
-            **self.controls.boxes,
-            "validation": files,
-            "validation_split": Value(lambda: self.validation_split, self._set_split),
-        }
+        held = self.validation.fields("validation") | self.test.fields("test")
+        return {"trained_part": self.part, **self.controls.boxes, **held}
 
     def suit(self, spec: TaskSpec) -> None:
-        self._own_settings = spec.settings
+        self._task, self._own_settings = spec.name, spec.settings
         self._show_what_applies()
 
     def _applies(self) -> dict[QWidget, bool]:
@@ -104,8 +108,17 @@ class SettingsPanel(Card):
         }
 
     def _show_what_applies(self) -> None:
+        """Automatic needs no settings, so they are all folded."""
         for control, applies in self._applies().items():
             next(each for each in self._forms if each.indexOf(control) >= 0).setRowVisible(control, applies)
+        is_automatic = self._picker.name == AUTOMATIC
+        self.outlook.setVisible(is_automatic)
+        self._common.setVisible(not is_automatic or self.fold.isChecked())
+        share = self.validation_share if self._real_share is None else self._real_share
+        folds = is_automatic and self._task in TASKS_WITH_BASELINES
+        self.validation.say_otherwise("cross-validation" if folds else f"{share:.0%} held out")
+        has_no_test = self.validation.is_given and not folds
+        self.test.say_otherwise("cross-validation" if folds else "none" if has_no_test else "half of those")
 
     def recipe(self) -> Recipe:
         applies, part = self._applies(), self.part.currentIndex()
@@ -122,43 +135,18 @@ class SettingsPanel(Card):
         self.controls.show(recipe)
         self.rank.setValue(rank)
         self.part.setCurrentIndex(_LORA if recipe.lora_rank else FREEZES.index(recipe.freeze))
+        self.validation.choose(*request.validation, split=request.validation_split)
+        self.test.choose(*request.test, split=request.test_split)
         self.validation_share = request.validation_share
-        self.set_validation(*request.validation, split=request.validation_split)
-
-    def set_validation(self, *paths: Path, split: str | None = None) -> None:
-        if paths or self.validation:
-            self._real_share = None
-        self.validation, self.validation_split = paths, split
-        name = (
-            shortened(self, f"split “{split}”" if split else ", ".join(map(source_name, paths)), 130)
-            or f"{self.validation_share if self._real_share is None else self._real_share:.0%} held out"
-        )
-        self.validation_button.setText(as_caption(name))
+        self._show_what_applies()
         self.changed.emit()
 
     def show_held_out(self, share: float) -> None:
         """The share that this data really gives."""
-        if not (self.validation or self.validation_split):
-            self._real_share = share
-            self.validation_button.setText(f"{share:.0%} held out")
+        self._real_share = share
+        self._show_what_applies()
 
-    def _fill_validation_menu(self) -> None:
-        menu = self.validation_button.menu()
-        empty_menu(menu)
-        menu.addAction("Hold out a part", self._hold_out)
-        menu.addAction("A separate file…", self._ask_for_validation)
-        if splits := split_captions(self._splits()):
-            fill_choices(
-                menu.addMenu("A split"), {None: "None"} | splits, self.validation_split, self._set_split
-            )
-
-    def _set_split(self, split: str | None) -> None:
-        self.set_validation(*self.validation, split=split and str(split))
-
-    def _hold_out(self) -> None:
+    def _on_validation(self) -> None:
         self.validation_share = FinetuneRequest.validation_share
-        self.set_validation()
-
-    def _ask_for_validation(self) -> None:
-        if path := ask_for_data(self, "Validation data"):
-            self.set_validation(path)
+        self._real_share = None if self.validation.is_given else self._real_share
+        self._show_what_applies()

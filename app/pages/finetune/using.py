@@ -4,12 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from app.engine.lanes import Lane
 from app.pages.finetune.data_panel import DataPanel, ask_for_data
 from app.widgets.controls import empty_menu, menu_button
 from app.widgets.forms.choice_menus import fill_choices
+from app.widgets.forms.exporting import add_exports, ask_for_export
 from app.widgets.forms.file_dialogs import ask_where_to_save
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.page import Page
@@ -21,7 +21,6 @@ from core.jobs.events import Event, Notice
 from core.jobs.wording import counted
 from core.models.config import Head
 from core.models.sources.locating import locate, record_of_run
-from core.shipping.requests import ExportRequest
 from core.tasks.requests import PredictRequest
 from core.tasks.results import Predicted
 
@@ -60,17 +59,11 @@ class UseMenu:
             menu.addMenu("Escape spreadsheet formulas"), guards, self._guard, partial(setattr, self, "_guard")
         )
         menu.addSeparator()
-        if spec.head is not Head.VOCABULARY:
-            menu.addAction("Export to ONNX…", partial(self._export, model, "onnx")).setEnabled(bool(model))
-        elif spec.name != "mlm":
+        if spec.head is Head.VOCABULARY and spec.name != "mlm":
             menu.addAction("Open on Decoding, beside its base", self._compare).setEnabled(bool(model))
-        action = menu.addAction("Export for transformers…", partial(self._export, model, "transformers"))
-        action.setEnabled(bool(model))
-        sentences = self._sentences.model or ""
-        action = menu.addAction(
-            "Export the sentence model to ONNX…", partial(self._export, sentences, "onnx")
-        )
-        action.setEnabled(bool(sentences))
+        add_exports(menu, self._page, model, self._exporting.start, has_onnx=spec.head is not Head.VOCABULARY)
+        action = menu.addAction("Export the sentence model to ONNX…", self._export_sentences)
+        action.setEnabled(bool(self._sentences.model))
 
     def _predict(self) -> None:
         page, spec, reading = self._page, self._data.spec, self._data.reading
@@ -98,11 +91,9 @@ class UseMenu:
             said = f"Wrote {counted(event.examples, 'prediction')} to {event.out}."
             self._page.notices.add(self._predicting, Notice(said, False))
 
-    def _export(self, model: str, form: str) -> None:
-        if folder := ask_where_to_save(
-            self._page, "A name for the new folder", f"{Path(model).name}-{form}".replace(".", "-")
-        ):
-            self._exporting.start(ExportRequest(model, folder, form))
+    def _export_sentences(self) -> None:
+        if request := ask_for_export(self._page, str(self._sentences.model), "onnx"):
+            self._exporting.start(request)
 
     def _compare(self) -> None:
         model, columns, data = str(self._trained.model), [Strategy()], self._data.data

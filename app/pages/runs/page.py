@@ -5,21 +5,32 @@ from pathlib import Path
 
 from PySide6.QtCore import QItemSelectionModel, QSignalBlocker, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFileDialog, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import JobSlot
 from app.engine.lanes import Lane
 from app.pages.runs.comparison import Comparison
 from app.widgets.cards import Results
-from app.widgets.controls import ElidedLabel, ask_for_text, button, column, confirm, holder, row
+from app.widgets.controls import (
+    ElidedLabel,
+    ask_for_text,
+    button,
+    column,
+    confirm,
+    empty_menu,
+    holder,
+    menu_button,
+    row,
+)
+from app.widgets.forms.exporting import add_exports
+from app.widgets.forms.file_dialogs import ask_for_folder
 from app.widgets.page import Page
 from app.widgets.table_view import TableView
 from app.widgets.training.history import History
 from core.jobs.events import Event
 from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size, listed
-from core.shipping.requests import ExportRequest
 from core.training.library import (
     AddRunRequest,
     HistoriesRead,
@@ -31,7 +42,7 @@ from core.training.library import (
     RunSummary,
 )
 
-_COLUMNS = ("Run", "Name", "Task", "Started", "Status", "Best score", "Disk")
+_COLUMNS = ("Run", "Name", "Task", "Started", "Status", "Score", "Disk")
 _REFRESH_MILLISECONDS = 3000  # runs also change in other windows and commands
 _MOST_COMPARED = 8
 
@@ -43,6 +54,8 @@ class RunsPage(Page):
         self.table = TableView("Runs", grows=False)
         self.comparison = Comparison()
         self.disk = ElidedLabel(role="muted")
+        self.export_button = menu_button("Export", tip="Save its model in a folder, with a model card.")
+        self.export_button.menu().aboutToShow.connect(self._fill_exports)
         self._offers: dict[QPushButton, Callable[[RunSummary], bool]] = {
             button("Rename…", self._rename): lambda run: run.status != "unreadable",
             button("Resume", lambda: self._send(resume=True), "Go on from where it ended."): lambda run: (
@@ -51,9 +64,7 @@ class RunsPage(Page):
             button(
                 "Run again", lambda: self._send(resume=False), "Open its settings, to change."
             ): lambda run: run.repeatable,
-            button("Export…", self._export, "Copy its model to a folder, with a model card."): lambda run: (
-                run.has_model
-            ),
+            self.export_button: lambda run: run.has_model,
             button("Show folder", self._show_folder): lambda _: True,
         }
         self.delete_button = button("Delete…", self._delete)
@@ -181,18 +192,17 @@ class RunsPage(Page):
         (run,) = self.chosen
         self.context.run_wanted.emit(run.page, run.folder, resume)
 
-    def _export(self) -> None:
-        (run,) = self.chosen
-        name, _ = QFileDialog.getSaveFileName(self, "A name for the new folder", run.folder.name)
-        if name:
-            self._do(ExportRequest(str(run.folder), Path(name), "transformers"))
+    def _fill_exports(self) -> None:
+        (run,), menu = self.chosen, self.export_button.menu()
+        empty_menu(menu)
+        add_exports(menu, self, str(run.folder), self._do, has_onnx=not run.writes_text)
 
     def _show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(str(self.chosen[0].folder)))
 
     def _add(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "A folder with run.json"):
-            self.open_model(Path(folder))
+        if folder := ask_for_folder(self, "A folder with run.json"):
+            self.open_model(folder)
 
     def _delete(self) -> None:
         chosen = self.chosen

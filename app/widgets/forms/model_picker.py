@@ -22,7 +22,7 @@ from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
 from core.models.inspection import FetchEachRequest, LookUpModelRequest, ModelFacts
-from core.models.sources.catalogue import ModelEntry, Need, find_preset, model_title
+from core.models.sources.catalogue import AUTOMATIC, ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
 from core.models.sources.locating import FetchModelRequest, FindModelRequest, downloaded
 from core.storage.hub_connection import TOKEN_ADVICE
@@ -45,6 +45,7 @@ class ModelPicker(QPushButton):
         *,
         unset: str = "Choose a model",
         optional: bool = False,
+        automatic: bool = False,
         widest: int = 230,
     ) -> None:
         """The default is not downloaded unasked. `quick` is a small model to offer beside it."""
@@ -52,6 +53,7 @@ class ModelPicker(QPushButton):
         self._context, self._need, self._quick = context, need, quick
         self.name, self._unset, self._widest = default, unset, widest
         self.model: str | None = None
+        self._at_hand = (AUTOMATIC,) * automatic  # names that need no files
         self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
         self._failure: Failure | None = None
@@ -89,7 +91,7 @@ class ModelPicker(QPushButton):
         preset = find_preset(name)
         self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
         self._facts, alone, precision = None, self._need.tokenizer_only, self._context.settings.precision
-        if not self.name or self.name in self._shelf.on_disk:
+        if not self.name or self.name in self._shelf.on_disk or self.name in self._at_hand:
             self._fetch.cancel()
         else:
             self._own.pop(self.name, None)
@@ -143,7 +145,7 @@ class ModelPicker(QPushButton):
         self.name, self._failure, self._snapshot = preset.name if preset else name, None, ("", "")
         self._facts = None
         self._fetch.cancel()
-        if name and not preset and name not in self._shelf.on_disk:
+        if name and not preset and name not in self._shelf.on_disk and name not in self._at_hand:
             self._fetch.start(FindModelRequest(name, tokenizer_only=self._need.tokenizer_only))
         self._refresh()
 
@@ -171,7 +173,7 @@ class ModelPicker(QPushButton):
         self._refresh()
 
     def _refresh(self) -> None:
-        ready = self.name in self._shelf.on_disk or self.name in self._own
+        ready = self.name in self._shelf.on_disk or self.name in (*self._own, *self._at_hand)
         ready = self._revision in self._revisions if self._revision else ready
         title = model_title(self.name) if self.name else self._unset
         self.setText(as_caption(shortened(self, title, self._widest)))
@@ -228,6 +230,9 @@ class ModelPicker(QPushButton):
         empty_menu(menu)
         if self._optional:
             self._add(menu, "", self._unset, "", "")
+        for name in self._at_hand:
+            self._add(menu, name, model_title(name), "", "Compares some models, and keeps the best.")
+            menu.addSeparator()
         listed = self._shelf.entries
         suitable = [entry for entry in listed if self._need.met_by(entry)]
         for entry in (each for each in suitable if each.repo):

@@ -1,11 +1,12 @@
 """A run's live loss, and one more curve of the user's choice, with its speed and the time left."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, choice, column, row, set_options
+from app.widgets.controls import ElidedLabel, choice, column, holder, row, set_options
 from app.widgets.plots.curve_plot import CurvePlot
+from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from app.widgets.training.history import (
     NOISY,
@@ -17,8 +18,8 @@ from app.widgets.training.history import (
 )
 from core.jobs.events import Event
 from core.jobs.wording import duration
-from core.tasks.spec import metric_scale
-from core.training.events import RunStarted, StepDone, Validated
+from core.tasks.spec import metric_scale, metric_text
+from core.training.events import FoldScored, RunStarted, StepDone, Validated
 from core.training.recipe import Plan
 
 TRAINING = Series("each step", 0, faint=True)
@@ -39,7 +40,11 @@ class TrainingCurves(QWidget):
         self.run_name, self.status = ElidedLabel("No run yet", "heading"), ElidedLabel(role="muted")
         self.which = choice("Second plot", _OTHERS, "What the plot on the right shows.")
         self.tools = CurveTools(self.loss, self.second)
-        plots = shares((Card(self.loss), 3), (Card(self.second), 3 if pretraining else 2))
+        self.folds = LinePlot("Examples scored out of fold", "Score", (0, 100))
+        self._out_of_fold: dict[str, list[FoldScored]] = {}
+        self._plots = plots = QStackedWidget()
+        plots.addWidget(holder(shares((Card(self.loss), 3), (Card(self.second), 3 if pretraining else 2))))
+        plots.addWidget(Card(self.folds))
         heading = row(self.run_name, self.tools, self.which, stretch=self.run_name)
         self.setLayout(column(heading, plots, self.status, stretch=plots, spacing=4))
         self._history, self._chosen, self._last_step = History(), False, 100
@@ -52,8 +57,41 @@ class TrainingCurves(QWidget):
         self.tools.changed.connect(self._redraw)
         self._redraw()
 
+    def clear(self, status: str) -> None:
+        self._plan, self._last, self._history, self._last_step = None, None, History(), 100
+        self._baselines, self._out_of_fold = {}, {}
+        self._show_steps(True)
+        self.run_name.setText("No run yet")
+        self.conclude(status)
+
+    def _show_steps(self, shown: bool) -> None:
+        self._plots.setCurrentIndex(not shown)
+        for each in (self.tools, self.which):
+            each.setVisible(shown)
+
+    def _show_fold(self, event: FoldScored) -> None:
+        """Until a model takes steps, the curves are those of cross-validation."""
+        earlier = self._out_of_fold.get(event.candidate, [])
+        is_anew = earlier and earlier[-1].examples >= event.examples
+        self._out_of_fold[event.candidate] = [event] if is_anew else [*earlier, event]
+        scale, lines = metric_scale(event.metric), {}
+        for colour, (name, points) in enumerate(self._out_of_fold.items(), 5):
+            across, up = [each.examples for each in points], [scale * each.value for each in points]
+            lines[Series(name, colour, symbols=True)] = across, up
+        self.folds.set_labels("Examples scored out of fold", validation_title(event.metric))
+        self.folds.show_lines(lines)
+        self.folds.set_x_range(0, max(across[-1] for across, _ in lines.values()))
+        self.folds.set_y_range(min(0, *(min(up) for _, up in lines.values())), scale)
+        self.run_name.setText("Cross-validation")
+        self.status.setText(f"{event.candidate}: {metric_text(event.metric, event.value)} so far")
+        self._show_steps(False)
+
     def show_event(self, event: Event) -> None:
+        if isinstance(event, FoldScored) and self._plan is None:
+            self._show_fold(event)
+            return
         if isinstance(event, RunStarted):
+            self._show_steps(True)
             self._plan, self._last, self._history = event.plan, None, History(event.history)
             self._last_step = (
                 max([100, *(row["step"] for row in event.history)])

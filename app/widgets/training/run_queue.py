@@ -53,6 +53,10 @@ class RunQueue(QWidget):
     def answered_request(self) -> Request | None:
         return self.present
 
+    @property
+    def is_paused(self) -> bool:
+        return self._resumption is not None
+
     def submit(self, request: TrainingRequest) -> None:
         """The same request again within a double-click is not a second run."""
         before, self._last = self._last, (request, time.monotonic())

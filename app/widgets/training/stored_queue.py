@@ -14,11 +14,12 @@ from core.storage.files import read_versioned_json, set_aside, write_json
 from core.storage.migrations.runs import migrate_finetuning
 from core.storage.paths import data_folder
 from core.training.pretraining.requests import PretrainRequest
-from core.training.requests import FinetuneRequest, ResumeRequest
+from core.training.requests import DistillRequest, FinetuneRequest, ResumeRequest
 
 FORMAT = 1
 _KINDS: dict[str, type[TrainingRequest]] = {
     "finetune": FinetuneRequest,
+    "distill": DistillRequest,
     "pretrain": PretrainRequest,
     "experiment": ExperimentRequest,
     "resume": ResumeRequest,

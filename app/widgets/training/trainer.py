@@ -13,8 +13,7 @@ from core.jobs.events import Event
 from core.jobs.requests import Request
 from core.jobs.wording import duration
 from core.storage.runs import Run
-from core.tasks.spec import metric_text
-from core.training.events import Paused, RunStarted, Trained
+from core.training.events import ModelKept, Paused, RunStarted, Trained
 from core.training.requests import ResumeRequest
 
 
@@ -36,13 +35,16 @@ class Trainer(RunQueue):
 
     def _on_start(self) -> None:
         self._folder = None
-        self._curves.status.setText("Preparing…")
+        if isinstance(self.present, ResumeRequest):
+            self._curves.status.setText("Preparing…")
+        else:
+            self._curves.clear("Preparing…")
 
     def _on_event(self, event: Event) -> None:
         self._curves.show_event(event)
-        if isinstance(event, RunStarted):
-            self._folder = event.folder
-            self.mark_begun(ResumeRequest(event.folder, self._page.compute))
+        if isinstance(event, RunStarted | ModelKept):
+            self._folder = event.folder if isinstance(event, RunStarted) else event.run
+            self.mark_begun(ResumeRequest(self._folder, self._page.compute))
         elif isinstance(event, Paused):
             self.mark_paused(ResumeRequest(event.run, self._page.compute))
             self._curves.conclude(
@@ -64,12 +66,15 @@ class Trainer(RunQueue):
 
 
 def _summary(trained: Trained) -> str:
+    """Validation examples chose the checkpoint, so their figure is not given as its score."""
     summary = f"{trained.ending.capitalize()} after {trained.steps:,} steps in {duration(trained.seconds)}."
-    for result in trained.validation[:1]:
-        score = (
-            f"{metric_text(*next(iter(result.metrics.items())))} on {result.examples:,} validation examples"
-        )
-        if counting := trained.baselines.get("loss", {}).get("token frequencies"):
-            score = f"validation loss {result.loss:.2f} (token frequencies: {counting:.2f})"
-        summary += f" Saved step {trained.best_step:,}: {score}."
-    return summary
+    if not trained.steps:
+        summary = f"{trained.ending.capitalize()}, with the frozen model."
+    elif trained.validation and trained.best_step != trained.steps:
+        summary += f" Saved step {trained.best_step:,}."
+    if trained.estimate:
+        return f"{summary} {trained.estimate}."
+    if trained.is_pretraining and trained.validation:
+        counting = f" (token frequencies: {trained.unigram_loss:.2f})" if trained.unigram_loss else ""
+        return f"{summary} Its validation loss is {trained.validation[0].loss:.2f}{counting}."
+    return f"{summary} {trained.verdict}".strip()

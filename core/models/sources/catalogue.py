@@ -13,6 +13,7 @@ from core.storage.runs import RECORD, Run, snapshot_of
 from core.storage.saved_tokenizers import SavedTokenizer
 from resources import resource_path
 
+AUTOMATIC = "auto"  # in place of a model to fine-tune
 _PYTHIA = re.compile(r"(EleutherAI/)?pythia-[\d.]+[mb](-deduped)?", re.IGNORECASE)
 _PYTHIA_STEPS = (0, *(2**power for power in range(10)), *range(1000, 143_001, 1000))
 
@@ -30,6 +31,7 @@ class ModelEntry:
     has_mask: bool = True
     not_compact: str = ""  # why 8-bit weights are withheld
     translates: bool = False
+    shape: tuple[int, ...] = ()  # blocks, width and vocabulary, to time a run before the download
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ def presets() -> tuple[ModelEntry, ...]:
             row.get("has_mask", True),
             row.get("not_compact", ""),
             row.get("translates", False),
+            tuple(row.get("shape", ())),
         )
         for row in json.loads(resource_path("models.json").read_bytes())
     )
@@ -91,9 +94,9 @@ def run_entry(run: Run) -> ModelEntry | None:
         return None
     created = str(run.record.get("created", ""))[:16].replace("T", " ")
     facts = [f"Your run of {created}"]
-    with suppress(LookupError, TypeError, ValueError, AttributeError, StopIteration):
-        metric, value = next(iter(run.record["best"]["validation"][0]["metrics"].items()))
-        facts.append(f"{metric.replace('_', ' ')} {value:.3g}")
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        estimate = run.record["estimate"]
+        facts.append(f"{estimate['metric'].replace('_', ' ')} {estimate['value']:.3g}")
     if run.record.get("status") != "finished":
         facts.append(str(run.record.get("status")))
     return ModelEntry(str(run.folder), run.name, kind, heads, " · ".join(facts))
@@ -102,6 +105,8 @@ def run_entry(run: Run) -> ModelEntry | None:
 def model_title(name: str) -> str:
     """A short name for messages and labels."""
     folder = Path(name)
+    if name == AUTOMATIC:
+        return "Automatic"
     if not folder.is_absolute():
         short, at, revision = name.partition("@")
         preset = find_preset(short)

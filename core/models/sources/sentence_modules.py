@@ -48,3 +48,7 @@ def save_sentence_files(files: Mapping[str, bytes], folder: Path) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def is_sentence_encoder(folder: Path) -> bool:
+    return bool(read_modules(folder))

@@ -4,9 +4,15 @@ from typing import Any
 
 
 def migrate_finetuning(request: dict[str, Any]) -> dict[str, Any]:
-    """One number, `defaults`, stood for three settings. Where it is 1 or absent, they were off."""
+    """One number, `defaults`, stood for three settings. Where it is 1 or absent, they were off.
+
+    Before there were estimates, a head started as a linear probe only for labels on a frozen body.
+    """
     is_on = request.get("defaults", 1) != 1
     kept = {name: value for name, value in request.items() if name != "defaults"}
+    if "estimates" not in kept and isinstance(recipe := kept.get("recipe", {}), dict):
+        is_probe = recipe.get("freeze") == "body" and kept.get("task") != "regression"
+        kept |= {"estimates": False, "recipe": recipe | {"random_head": not is_probe}}
     return dict.fromkeys(("fits_recipe", "calibrates", "compares"), is_on) | kept
 
 

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from core.data.examples import Example
 from core.data.labels.names import in_order, label_key, match_labels
-from core.evaluation.metrics.calibration import FEWEST_TO_CALIBRATE, fit_temperature
+from core.evaluation.metrics.calibration import fit_temperature
 from core.evaluation.metrics.classification import accuracy, macro_f1
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps
@@ -69,12 +69,12 @@ class Classification(WholeText[_Ranked]):
     def weight(self, batch: Sequence[Item]) -> float:
         return self.weight_of_classes(batch)
 
-    def loss(self, batch: Sequence[Item]) -> Tensor:
+    def loss_of(self, scores: Tensor, batch: Sequence[Item]) -> Tensor:
         targets = self.tensor([item.targets[0] for item in batch])
-        return functional.cross_entropy(self.outputs(batch), targets, self.class_weights)
+        return functional.cross_entropy(scores, targets, self.class_weights)
 
-    def predict(self, batch: Sequence[Item]) -> list[_Ranked]:
-        scores, targets = self.outputs(batch), self.tensor([max(0, item.targets[0]) for item in batch])
+    def from_logits(self, scores: Tensor, batch: Sequence[Item]) -> list[_Ranked]:
+        targets = self.tensor([max(0, item.targets[0]) for item in batch])
         if self.model.config.is_multi_label:
             wanted = functional.one_hot(targets, scores.shape[1]).float()
             losses = functional.binary_cross_entropy_with_logits(scores, wanted, reduction="none").mean(1)
@@ -94,7 +94,7 @@ class Classification(WholeText[_Ranked]):
             for item, each in zip(items, predictions, strict=True)
             if each.scores is not None and item.targets[0] >= 0 and math.isfinite(each.loss)
         ]
-        if len(known) >= FEWEST_TO_CALIBRATE:
+        if len(known) >= self.fewest_to_calibrate:
             scores, targets = zip(*known, strict=True)
             self.remember(TEMPERATURE_KEY, round(fit_temperature(np.stack(scores), list(targets)), 4))
 

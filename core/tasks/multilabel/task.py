@@ -83,11 +83,10 @@ class MultiLabel(WholeText[_Chances]):
         )
         return losses.mean(1)
 
-    def loss(self, batch: Sequence[Item]) -> Tensor:
-        return self._losses(self.outputs(batch), batch).mean()
+    def loss_of(self, scores: Tensor, batch: Sequence[Item]) -> Tensor:
+        return self._losses(scores, batch).mean()
 
-    def predict(self, batch: Sequence[Item]) -> list[_Chances]:
-        scores = self.outputs(batch)
+    def from_logits(self, scores: Tensor, batch: Sequence[Item]) -> list[_Chances]:
         chances, order = torch.sort(scores.sigmoid().cpu(), descending=True, stable=True)
         counts = (chances >= _LEAST_KEPT).sum(1).clamp(min=_MOST_BARS).tolist()
         return [

@@ -37,11 +37,10 @@ class Regression(WholeText[list[float]]):
             yield from self.items(examples, [float(each.label or 0) for each in examples], options, source)
         )
 
-    def loss(self, batch: Sequence[Item]) -> Tensor:
-        return functional.mse_loss(self.outputs(batch), self.tensor([item.targets for item in batch]))
+    def loss_of(self, scores: Tensor, batch: Sequence[Item]) -> Tensor:
+        return functional.mse_loss(scores, self.tensor([item.targets for item in batch]))
 
-    def predict(self, batch: Sequence[Item]) -> list[list[float]]:
-        scores = self.outputs(batch)
+    def from_logits(self, scores: Tensor, batch: Sequence[Item]) -> list[list[float]]:
         return (scores.sigmoid() if self.model.config.is_multi_label else scores).tolist()
 
     def judge(

@@ -36,7 +36,8 @@ def advise(trained: Trained) -> Job:
             "see the baselines, which can save a frozen model" if "frozen" in way else "try a larger model"
         ]
         yield Notice(
-            f"This run ends below a cheap baseline: {metric_text(metric, score)}, against "
+            f"This run ends below a cheap baseline on the validation examples: "
+            f"{metric_text(metric, score)}, against "
             f"{metric_text(metric, best).rpartition(' ')[2]} for {way}. Next, {', or '.join(steps)}."
         )
         if len(steps) > 1:

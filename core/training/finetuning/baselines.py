@@ -1,8 +1,9 @@
 """The job that scores the baselines and then a run, all on the split that fine-tuning would use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 
 import torch
 
@@ -17,18 +18,19 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps, quietly
 from core.jobs.mentions import flag
 from core.models.checkpoints import Checkpoint, save_checkpoint
-from core.models.config import Kind
+from core.models.config import TEMPERATURE_KEY, Kind
 from core.models.pooling import read_pooling
 from core.models.shared import shared_model
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate, run_of
 from core.nn.devices import choose_device
 from core.storage.runs import Run
+from core.tasks.estimates import HELD_OUT, Estimate
 from core.tasks.registry import TASKS
 from core.tasks.seen import not_trained_on, note_training
 from core.training.events import BaselineScores, Validation
-from core.training.finetuning.preparation import Splits, read_splits
 from core.training.finetuning.settings import Finetuning
+from core.training.finetuning.splits import Splits, read_splits
 from core.training.records import data_name, describe_data, versions
 
 
@@ -109,11 +111,21 @@ def _score_run(
     except ClozelabError as error:
         yield Notice(f"{model.name} is not compared. {error}")
         return None
+    if any(each["held_out"] or each["file"] in map(str, request.validation) for each in _choosing(record)):
+        yield Notice(
+            f"These examples helped to choose {model.name}, so its score here is too high. "
+            "Its run has a fair one."
+        )
     if len(scorer.training) < len(whole_training):
         yield Notice(
             f"Only the baselines are limited to a few examples a class. {model.name} is as it was trained."
         )
     return (yield from scorer.trained(model, record.get("seconds")))
+
+
+def _choosing(record: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
+    """The validation set that chose a run's checkpoint, if it had one."""
+    return list((record.get("best") or {}).get("validation", ()))[:1]
 
 
 def _as_baselines(scored: Sequence[Baseline]) -> BaselineScores:
@@ -145,6 +157,9 @@ def keep_frozen(request: Finetuning, found: Baselines) -> Job:
         "settings": {**settings, "validation_share": request.validation_share, "seed": request.recipe.seed},
         "data": describe_data(splits.files),
         "baselines": _as_baselines(others),
+        "estimate": asdict(
+            Estimate(next(iter(own.metrics)), own.score, own.interval, len(held.examples), HELD_OUT)
+        ),
         "versions": versions(),
     }
     name = f"{model.name}, frozen, on {data_name(files_of(request.train)[0])}"
@@ -155,27 +170,9 @@ def keep_frozen(request: Finetuning, found: Baselines) -> Job:
         run.keep_checkpoint(
             0,
             "best",
-            partial(save_checkpoint, model),
+            partial(save_checkpoint, model, temperature=head.stored.get(TEMPERATURE_KEY, 1.0)),
             best={"step": 0, "validation": [asdict(result)]},
             **totals,
         )
     saved = replace(own, checkpoint=run.checkpoint())
     yield replace(found, baselines=[saved if each is own else each for each in found.baselines])
-
-
-def cheap_baselines(request: Finetuning, splits: Splits) -> Steps[BaselineScores]:
-    """The baselines' scores on a run's split. Frozen vectors count if its model is a sentence encoder."""
-    if request.task not in TASKS_WITH_BASELINES or not splits.validation:
-        return {}
-    validation = splits.validation[0].examples
-    try:
-        scorer = BaselineScorer(TASKS[request.task], splits.training, validation)
-    except ClozelabError as error:
-        yield Notice(f"The run is not compared with baselines. {error}", warning=False)
-        return {}
-    yield from quietly(scorer.problem.learn_spellings(validation))
-    found, folder = [scorer.majority(), (yield from scorer.bag_of_words())], locate(request.model)
-    if request.is_sentence_encoder and not request.starts_fitted:
-        checkpoint = Checkpoint(folder, model_title(request.model))
-        found.append((yield from quietly(scorer.frozen(checkpoint, choose_device(request.compute))))[0])
-    return _as_baselines(found)

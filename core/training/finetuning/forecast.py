@@ -15,14 +15,16 @@ from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import locate, tokenizer_folder
+from core.models.sources.sentence_modules import is_sentence_encoder
 from core.nn.devices import choose_device
 from core.tasks.registry import TASKS
 from core.tasks.spec import TaskSpec
 from core.text.backend.loading import load_tokenizer
 from core.text.backend.tokenizer import Tokenizer
 from core.training.events import Forecast
-from core.training.finetuning.preparation import read_splits
+from core.training.finetuning.linear_probe import starts_fitted
 from core.training.finetuning.settings import Finetuning
+from core.training.finetuning.splits import read_splits
 from core.training.recipe import Plan, Recipe, make_plan, max_length
 from core.training.speed import OPERATIONS_TO_UPDATE_A_WEIGHT, operations_a_second
 
@@ -41,6 +43,8 @@ def forecast(request: Finetuning) -> Job:
     held = [example for each in splits.validation for example in each.examples]
     overhead = tokenizer.template.overhead(pair=splits.training[0].pair is not None)
     length = max_length(recipe, spec, config, sampled_lengths(tokenizer, recipe, splits.training))
+    labels = len(splits.files[0].label_counts)
+    is_fitted = starts_fitted(request, folder, config, labels, len(splits.files[0].examples))
     work = workload(
         spec,
         replace(recipe, max_length=length),
@@ -50,7 +54,7 @@ def forecast(request: Finetuning) -> Job:
         splits.training,
         len(held),
         choose_device(request.compute),
-        partial(request.plan, config, len(splits.files[0].label_counts)),
+        partial(request.plan, config, labels, is_short=is_fitted and is_sentence_encoder(folder)),
     )
     yield Forecast(
         len(splits.training),

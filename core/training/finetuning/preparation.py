@@ -1,23 +1,14 @@
 """What comes before training: the data, read and split, and the model with its head."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
 
 import psutil
 
-from core.baselines.frozen import frozen_classifier, last_layer
-from core.data.examples import Example, LabelledData
-from core.data.files.sources import Source, source_name
-from core.data.forms.classes import CLASSES
-from core.data.joining import check_alike
+from core.baselines.frozen import freeze_mean_block, frozen_classifier, unfreeze, vector_of
+from core.data.examples import Example
 from core.data.labels.names import label_key
-from core.data.options import ReadOptions
-from core.data.reading import read_examples
-from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Notice, Progress, Steps, quietly
+from core.jobs.events import Notice, Progress, Steps
 from core.jobs.mentions import flag
 from core.jobs.wording import file_size, listed
 from core.models.checkpoints import Checkpoint, Keep
@@ -30,60 +21,13 @@ from core.nn.devices import choose_device
 from core.nn.fast_paths import report_fallbacks
 from core.tasks.registry import TASKS
 from core.tasks.task import AnyTask, task_class
+from core.training.finetuning.linear_probe import starts_fitted
 from core.training.finetuning.settings import Finetuning
 from core.training.recipe import Recipe
 
 
-@dataclass(frozen=True)
-class Splits:
-    files: Sequence[LabelledData]  # the training file, then the validation files
-    training: Sequence[Example]
-    validation: Sequence[LabelledData]
-
-
-def read_splits(request: Finetuning, recorded: Sequence[Mapping[str, Any]] = ()) -> Steps[Splits]:
-    """`recorded` is what a run that is being resumed wrote about its files."""
-    form, files = TASKS[request.task].form, list[LabelledData]()
-    for index, path in enumerate((request.source, *request.validation)):
-        if recorded:
-            files.append((yield from _read_as_before(path, request, recorded[index], borrowed=index > 0)))
-        else:
-            options = request.reading_for(validation=index > 0)
-            files.append((yield from read_examples(path, options, form, borrowed=index > 0)))
-        if not index:
-            form.check(files[0])
-        check_alike(files[0], files[-1])
-    data, *others = files
-    if others:
-        return Splits([data, *others], data.examples, others)
-    training, held = hold_out(data.examples, request.validation_share, request.recipe.seed, form)
-    return Splits([data], training, [replace(data, examples=tuple(held))] if held else [])
-
-
-def _read_as_before(
-    path: Source, request: Finetuning, recorded: Mapping[str, Any], *, borrowed: bool
-) -> Steps[LabelledData]:
-    """A later release may guess otherwise, and a run must go on with the examples that it began with."""
-    form, before = TASKS[request.task].form, ReadOptions.of_stored(recorded["columns"])
-    for options in (
-        request.reading_for(validation=borrowed),
-        replace(before, documents="blank") if "documents" in form.own_options and not before.text else before,
-    ):
-        # For classes, `whole_labels` only lifts a refusal. For several labels, it would change them.
-        whole_labels = options.whole_labels or form is CLASSES
-        lenient = replace(options, whole_labels=whole_labels, allow_skipping=True)
-        with suppress(ClozelabError):
-            data = yield from quietly(read_examples(path, lenient, form, borrowed=borrowed))
-            if len(data.examples) == recorded["examples"] and data.found.columns == before.columns:
-                return data
-    raise ClozelabError(
-        f"{source_name(path)} no longer gives the {recorded['examples']:,} examples that the run began with, "
-        "since an earlier Clozelab read it differently. The run's saved model still opens. To train, run it "
-        "again."
-    )
-
-
-def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyTask]:
+def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[tuple[AnyTask, bool]]:
+    """The task, and whether its head is still to be fitted as a linear probe."""
     spec, kind, recipe = TASKS[request.task], task_class(TASKS[request.task]), request.recipe
     device, name = choose_device(request.compute), model_title(request.model)
     yield from report_fallbacks()
@@ -91,15 +35,13 @@ def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyT
     checkpoint = Checkpoint(locate(request.model), name)
     checkpoint.config.require(spec.title, name, *spec.kinds)
     labels = kind.output_labels(examples)
-    if request.starts_fitted:
-        yield Notice(
-            f"{name} is a sentence encoder, so its head starts as the frozen baseline: a logistic "
-            "regression on the sentence vectors.",
-            warning=False,
-        )
-        task = _set_up(request, kind(frozen_classifier(checkpoint, labels, device)), examples, new_head=True)
-        last_layer(task.model).requires_grad_(True)
-        return task
+    if starts_fitted(request, checkpoint.folder, checkpoint.config, len(labels), len(examples)):
+        model = frozen_classifier(checkpoint, labels, device, own_pooling=True)
+        yield Notice(f"The head starts as a linear model on the frozen {vector_of(model)} of {name}.", False)
+        task = _set_up(request, kind(model), examples, new_head=False)
+        unfreeze(model)
+        _choose_weights(model, recipe)
+        return task, True
     known = checkpoint.config.labels if spec.head in checkpoint.heads and labels else ()
     same = sorted(map(label_key, known)) == sorted(map(label_key, labels)) or len(known) == len(labels) == 1
     keep: Keep = (
@@ -131,7 +73,7 @@ def prepare_task(request: Finetuning, examples: Sequence[Example]) -> Steps[AnyT
     )
     task = _set_up(request, kind(model), examples, new_head=keep != "everything")
     _choose_weights(model, recipe)
-    return task
+    return task, False
 
 
 def _set_up(request: Finetuning, task: AnyTask, examples: Sequence[Example], *, new_head: bool) -> AnyTask:
@@ -158,6 +100,8 @@ def _choose_weights(model: Model, recipe: Recipe) -> None:
         freeze_from_below(
             model.body, (recipe.freeze_layers or blocks // 2) if recipe.freeze == "lower" else 0
         )
+    if not recipe.random_head:
+        freeze_mean_block(model)
     trained = sum(each.nbytes for each in model.parameters() if each.requires_grad)
     if not trained:
         raise ClozelabError(

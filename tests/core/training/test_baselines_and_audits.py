@@ -33,6 +33,7 @@ from core.training.model_card import model_card
 from core.training.requests import BaselinesRequest, FinetuneRequest
 from tests.support.jobs import last, value_of
 from tests.support.task_files import task_file
+from tests.support.tiny_models import as_sentence_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
@@ -179,11 +180,7 @@ def test_shots_and_refusals(learner, colours):
 
 
 def test_a_frozen_sentence_encoder_starts_at_its_baseline(tiny, colours, tmp_path):
-    model = shutil.copytree(tiny("bert"), tmp_path / "model")
-    steps = [{"type": "models.Transformer"}, {"type": "models.Pooling", "path": "pool"}]
-    (model / "modules.json").write_text(json.dumps(steps))
-    (model / "pool").mkdir()
-    (model / "pool/config.json").write_text('{"pooling_mode": "mean"}')
+    model = as_sentence_encoder(tiny("bert"), tmp_path / "model")
     run = clozelab.finetune(model, task="classification", train=colours, freeze="body")
     frozen = clozelab.baselines(task="classification", train=colours, model=model).baselines[-1]
     assert run.validation[0].metrics["accuracy"] >= frozen.score > 0.6

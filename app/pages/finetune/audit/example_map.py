@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QKeyEvent, QMouseEvent, QPainter, QPen
 
 from app.widgets.controls import shortened
 from app.widgets.painted_view import ARROWS
@@ -15,7 +15,8 @@ from app.widgets.plots.plot import Plot, Series
 from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
-_NAMED_CLASSES = 7
+_LEGEND_CLASSES, _MOST_NAMED = 8, 100
+_GOLDEN = 0.618034  # each next hue is far from the last few
 _MOST_DRAWN = 6000  # a region still selects every example in it
 
 
@@ -27,6 +28,8 @@ class ExampleMap(Plot):
         self.points: NDArray[np.floating] = np.zeros((0, 2))
         self._labels_of: Sequence[str] = ()
         self._members: dict[Series, NDArray[np.int64]] = {}
+        self._hues: dict[str, float] = {}
+        self._names: list[tuple[str, NDArray[np.floating]]] = []  # each at a point in the middle of its class
         self._region: QRectF | None = None  # in the map's own units
         self._pressed: QPointF | None = None
         self.canvas = self._view.viewport()
@@ -48,29 +51,53 @@ class ExampleMap(Plot):
         return np.flatnonzero(~np.isnan(self.points[:, 0]))
 
     def _colour(self, places: NDArray[np.int64]) -> None:
-        """Many colours cannot be told apart, so only the commonest labels at these places have one."""
-        named = [
-            name for name, _ in Counter(self._labels_of[at] for at in places).most_common(_NAMED_CLASSES)
-        ]
-        number_of = {name: number for number, name in enumerate(named)}
-        numbers = np.array([number_of.get(label, -1) for label in self._labels_of])
+        """A legend names a few classes. Many get a hue each, and their names are written on the map."""
+        counts = Counter(self._labels_of[at] for at in places)
         drawn = np.random.default_rng(0).permutation(self._placed())[:_MOST_DRAWN]
-        others = drawn[numbers[drawn] < 0]
-        self._members = {Series("others", 8, faint=True): others} if len(others) else {}
-        for number, name in enumerate(named):
-            self._members[Series(shortened(self, name, max(110, self.width() // 3)) or "none", number)] = (
-                drawn[numbers[drawn] == number]
-            )
+        labels, every = np.array(self._labels_of)[drawn], sorted(set(self._labels_of))
+        self._hues, self._names = {}, []
+        if len(every) <= _LEGEND_CLASSES:
+            width = max(110, self.width() // 3)
+            self._members = {
+                Series(shortened(self, name, width) or "none", number): drawn[labels == name]
+                for number, name in enumerate(every)
+            }
+        else:
+            self._members = {Series("", 0): drawn}
+            self._hues = {name: _GOLDEN * number % 1 for number, name in enumerate(every)}
+            for name, _ in counts.most_common(_MOST_NAMED):
+                own = self.points[[at for at in places if self._labels_of[at] == name]]
+                self._names.append((name, own[np.square(own - np.median(own, 0)).sum(1).argmin()]))
         self._plot.clear()
         self._items = {series: self._plot.plot() for series in self._members}
         self._restyle()
 
     def _draw(self, series: Series) -> None:
-        x, y = self.points[self._members[series]].T
-        size = theme().px(4 if series.faint else 8 if len(self.points) < 1000 else 6)
+        members = self._members[series]
+        x, y = self.points[members].T
+        size = theme().px(8 if len(self.points) < 1000 and not self._hues else 6)
+        brushes = {name: pg.mkBrush(QColor.fromHsvF(hue, 0.65, 0.85)) for name, hue in self._hues.items()}
+        brush = [brushes[self._labels_of[at]] for at in members] if brushes else series.ink()
         self._items[series].setData(
-            x, y, pen=None, symbol=series.symbol, symbolSize=size, symbolBrush=series.ink(), symbolPen=None
+            x, y, pen=None, symbol=series.symbol, symbolSize=size, symbolBrush=brush, symbolPen=None
         )
+
+    def _paint_names(self, painter: QPainter) -> None:
+        """As many as fit, from the commonest class in the region on."""
+        font, frame, taken = QFont(self.font()), self._plot.vb.sceneBoundingRect(), list[QRectF]()
+        font.setPixelSize(theme().px(11))
+        painter.setFont(font)
+        ground = QColor(theme().colours.panel)
+        ground.setAlphaF(0.7)
+        for name, point in self._names:
+            text = shortened(self, name, 170) or "none"
+            box = QRectF(QPointF(), painter.fontMetrics().size(0, text).toSizeF())
+            box.moveCenter(self.place_of(*point))
+            if frame.contains(box) and not any(box.adjusted(-8, -8, 8, 8).intersects(each) for each in taken):
+                taken.append(box)
+                painter.fillRect(box, ground)
+                painter.setPen(QColor(theme().colours.text))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
     def _drawn_table(self) -> Table:
         rows = [(at + 1, self._labels_of[at], *self.points[at].tolist()) for at in self._placed().tolist()]
@@ -119,6 +146,7 @@ class ExampleMap(Plot):
         self.selected.emit(places.tolist())
 
     def _paint_region(self, painter: QPainter) -> None:
+        self._paint_names(painter)
         if self._region:
             corners = (self._region.topLeft(), self._region.bottomRight())
             painter.setPen(QPen(QColor(theme().colours.text), 1.5, Qt.PenStyle.DashLine))

@@ -4,17 +4,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from app.engine.lanes import Failure
+from app.pages.finetune.audit.label_search import LabelSearch
 from app.widgets.controls import (
     as_caption,
     button,
     column,
     described,
-    empty_menu,
-    menu_button,
     row,
     shortened,
 )
@@ -29,8 +28,7 @@ from core.jobs.wording import percent
 from core.storage.corrections import Corrections
 from core.tasks.results import NO_LABEL
 
-_HEADINGS = ("Text", "Label", "Probability", "Suggested, or ✓ saved")
-_MOST_IN_MENU = 500
+_HEADINGS = ("Text", "Label", "Probability", "Suggested, or ✓ decided")
 
 
 def _named(labels: Sequence[str]) -> str:
@@ -60,14 +58,16 @@ class Review(QWidget):
         self._audited: Audited | None = None
         self._corrections: Corrections | None = None
         self.suspects: Sequence[Suspect] = ()
-        self.accept = button("A  Accept", self._accept, "The label is right as it is.")
+        self.accept = button("A  Label is right", self._accept, "Keep the label that the file has.")
         self.offers = [button("", partial(self._take, at), "Correct the label to this.") for at in range(3)]
-        self.other = menu_button("O  Other", tip="Choose from all the labels.")
-        self.other.menu().aboutToShow.connect(self._fill_menu)
+        self.other = button("O  Other…", self._offer_all, "Search all the labels, or add one.")
+        self.search = LabelSearch(self)
+        self.search.picked.connect(self._pick)
+        self._earlier: list[tuple[int, Sequence[str] | None]] = []  # each decided row, and what it had before
         self.undo = button("U  Undo", self._undo, "Take back the decision on this row, or the one above.")
         keys: dict[int, Callable[[], object]] = {
             Qt.Key.Key_A: self.accept.click,
-            Qt.Key.Key_O: self._offer_all,
+            Qt.Key.Key_O: self.other.click,
             Qt.Key.Key_U: self.undo.click,
             **{Qt.Key.Key_1 + at: partial(self._take, at) for at in range(len(self.offers))},
         }
@@ -75,19 +75,17 @@ class Review(QWidget):
         self.table.wrap_lines(2)
         self.reading = described(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "The chosen example")
         self.reading.setMaximumHeight(theme().px(110 if brief else 70))
-        for each in (self.accept, *self.offers, self.undo):
+        for each in (self.accept, *self.offers, self.other, self.undo):
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the keys go on working after a click
         decisions = (self.accept, self.other, self.undo)
-        tools = (
-            [row(*decisions, None), row(*self.offers, None)]
-            if brief
-            else [row(*self.offers, None, *decisions)]
-        )
+        for each in self.offers:  # a long label is shortened to the room, and does not widen the page
+            each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        tools = [column(*self.offers, spacing=4) if brief else row(*self.offers), row(*decisions, None)]
         self.setLayout(column(self.table, self.reading, *tools, stretch=self.table, spacing=4))
         self.table.row_chosen.connect(lambda: self._show_current())
 
     def show_suspects(self, audited: Audited, corrections: Corrections, suspects: Sequence[Suspect]) -> None:
-        self._audited, self._corrections, self.suspects = audited, corrections, suspects
+        self._audited, self._corrections, self.suspects, self._earlier = audited, corrections, suspects, []
         shown = (0, 1, 3) if self._brief else range(len(_HEADINGS))
 
         def cells(at: int) -> Sequence[str]:
@@ -96,7 +94,7 @@ class Review(QWidget):
             own, saved = labels_of(example), corrections.labels.get(example.line)
             decision = _named(suspect.suggestions[0])
             if saved is not None:
-                decision = "✓ accepted" if {*saved} == {*own} else f"✓ now {_named(saved)}"
+                decision = "✓ label kept" if {*saved} == {*own} else f"✓ now {_named(saved)}"
             text = example.text if example.pair is None else f"{example.text}  ‖  {example.pair}"
             every = text, _named(own), percent(suspect.probability), decision
             return [every[column] for column in shown]
@@ -124,10 +122,11 @@ class Review(QWidget):
         for each in (self.accept, self.other, self.undo):
             each.setEnabled(suspect is not None)
         offers, said = suspect.suggestions if suspect else (), ""
+        room = 100 * self.width() // theme().px(100) // (1 if self._brief else len(self.offers)) - 55
         for at, offer in enumerate(self.offers):
             offer.setVisible(at < len(offers))
             name = _named(offers[at]) if at < len(offers) else ""
-            offer.setText(as_caption(f"{at + 1}  {shortened(self, name, 75 if self._brief else 120)}"))
+            offer.setText(as_caption(f"{at + 1}  {shortened(self, name, room)}"))
             described(offer, f"Correct to {name}", f"Correct the label to: {name}")
         if suspect and self._audited:
             example = self._audited.data.examples[suspect.place]
@@ -137,15 +136,28 @@ class Review(QWidget):
             )
         self.reading.setPlainText(said)
 
-    def _decide(self, at: int, labels: Sequence[str] | None, then: int) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_current()
+
+    def take_back(self) -> bool:
+        """The last decision, whichever row it was on. False if there is none."""
+        if not self._earlier:
+            return False
+        at, before = self._earlier.pop()
+        self._decide(at, before, at, is_noted=False)
+        return True
+
+    def _decide(self, at: int, labels: Sequence[str] | None, then: int, *, is_noted: bool = True) -> None:
         """The row shows it only once it is on disk."""
         assert self._corrections
         self._page.notices.clear(self)
+        before = self._corrections.labels.get(self._line(at))
         try:
             self._corrections.save({self._line(at): labels})
         except (ClozelabError, OSError) as error:
             self._page.notices.add(self, Failure.of(error))
             return
+        self._earlier += [(at, before)] * is_noted
         self._go_to(then)
         self.table.setFocus()
         self.decided.emit()
@@ -164,21 +176,23 @@ class Review(QWidget):
         at = self._row if self._line(self._row) in self._corrections.labels else max(0, self._row - 1)
         self._decide(at, None, at)
 
-    def _offer_all(self) -> None:
-        if self.other.isEnabled():
-            self.other.menu().popup(self.other.mapToGlobal(self.other.rect().bottomLeft()))
-
-    def _fill_menu(self) -> None:
-        """Of several labels, each is ticked or not, and the row stays chosen."""
+    def _present_labels(self) -> set[str]:
         assert self._audited
         assert self._corrections
-        menu, at, counts = self.other.menu(), self._row, self._audited.data.label_counts
-        example = self._audited.data.examples[self.suspects[at].place]
-        own = {*self._corrections.labels.get(example.line, labels_of(example))}
-        several = isinstance(example, Labelled)
-        empty_menu(menu)
-        for label in in_order(sorted(counts, key=lambda each: -counts[each])[:_MOST_IN_MENU]):
-            labels = in_order(own ^ {label}) if several else (label,)
-            action = menu.addAction(as_caption(label), partial(self._decide, at, labels, at + (not several)))
-            action.setCheckable(True)
-            action.setChecked(label in own)
+        example = self._audited.data.examples[self.suspects[self._row].place]
+        return {*self._corrections.labels.get(example.line, labels_of(example))}
+
+    def _offer_all(self) -> None:
+        assert self._audited
+        assert self._corrections
+        added = (label for own in self._corrections.labels.values() for label in own)
+        self.search.offer(
+            in_order([*self._audited.data.label_counts, *added]), self._present_labels(), self.other
+        )
+
+    def _pick(self, label: str) -> None:
+        """Of several labels, it is added or taken away, and the row stays chosen."""
+        assert self._audited
+        several = isinstance(self._audited.data.examples[0], Labelled)
+        labels = in_order(self._present_labels() ^ {label}) if several else (label,)
+        self._decide(self._row, labels, self._row + (not several))

@@ -67,6 +67,9 @@ class AuditView(LiveView):
         for review in (self.suspects, self.map.review):
             review.decided.connect(self._describe)
 
+    def undo(self) -> bool:
+        return any(each.isVisible() and each.take_back() for each in (self.suspects, self.map.review))
+
     def open_part(self, part: str) -> None:
         self._parts.setCurrentIndex(list(PARTS).index(part))
         self._describe()
@@ -125,7 +128,7 @@ class AuditView(LiveView):
         if not (self.audited and self._corrections):
             return
         changed = len(changes_in(self.audited.data, self._corrections))
-        said = f"Saved: {changed:,} corrected, {len(self._corrections.labels) - changed:,} accepted."
+        said = f"Saved: {changed:,} corrected, {len(self._corrections.labels) - changed:,} kept."
         if self._parts.currentWidget() is self.duplicates:
             leaks, duplicates = counted(len(self.audited.across_split), "leak"), len(self.audited.in_file)
             said = f"Cosine {NEAR} or more: {leaks} into validation, and {duplicates:,} in the file."

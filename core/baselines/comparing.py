@@ -1,0 +1,111 @@
+"""Compares models on the same examples, chooses one, and estimates the score of that choice."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from core.baselines.problems import Array, Problem
+from core.baselines.results import Candidate
+from core.data.examples import Example
+from core.evaluation.statistics.resampling import LEVEL, difference
+from core.tasks.spec import metric_scale
+
+_PARTS = 5
+
+
+class Scored(NamedTuple):
+    """A model's logits for examples that it was not trained on."""
+
+    name: str
+    scores: Array
+    seconds: float
+    bytes: int
+
+    def rows(self, which: Any) -> "Scored":
+        return self._replace(scores=self.scores[which])
+
+
+class Answered(NamedTuple):
+    name: str
+    answers: Sequence[Any]
+    seconds: float
+    bytes: int
+
+
+class Comparison:
+    def __init__(self, problem: Problem[Any], examples: Sequence[Example]) -> None:
+        self._problem, self._examples = problem, examples
+        self._truth = list(map(problem.truth, examples))
+
+    def judge(self, answers: Sequence[Any]) -> tuple[dict[str, float], list[float] | None]:
+        return self._problem.judge(self._truth, answers)
+
+    def gap(self, first: Sequence[Any], second: Sequence[Any]) -> tuple[float, bool]:
+        """How far the first answers score above the second, and whether a paired test finds that real."""
+        found = difference(*(self._problem.measure(self._truth, each) for each in (first, second)))
+        assert found
+        return found.value, found.p is not None and found.p < LEVEL
+
+    def choose(self, models: Sequence[Scored]) -> Scored:
+        """The best; or the smallest that the data cannot tell from it. The earlier wins a tie."""
+        if len(models) == 1:
+            return models[0]
+        problem = self._problem
+        answers = [
+            problem.decide(own := each.scores, problem.threshold(own, self._examples)) for each in models
+        ]
+        ranked = sorted(
+            zip(models, answers, strict=True), key=lambda pair: -problem.score(self._truth, pair[1])
+        )
+        best, its_answers = ranked[0]
+        smaller = [
+            each for each, own in ranked if each.bytes < best.bytes and not self.gap(its_answers, own)[1]
+        ]
+        return min(smaller, key=lambda each: each.bytes, default=best)
+
+    def nested_answers(self, *models: Scored) -> list[Any]:
+        """Each example is answered by the model, and at the threshold, that other examples chose."""
+        count, answers = len(self._examples), dict[int, Any]()
+        for part in range(min(_PARTS, count)):
+            own = range(part, count, _PARTS)
+            rest = np.setdiff1d(range(count), own)
+            others = [self._examples[at] for at in rest]
+            name = Comparison(self._problem, others).choose([each.rows(rest) for each in models]).name
+            scores = next(each.scores for each in models if each.name == name)
+            threshold = self._problem.threshold(scores[rest], others)
+            answers |= zip(own, self._problem.decide(scores[own], threshold), strict=True)
+        return [answers[at] for at in range(count)]
+
+    def answered(self, model: Scored) -> Answered:
+        return Answered(model.name, self.nested_answers(model), model.seconds, model.bytes)
+
+    def candidates(self, models: Sequence[Answered], kept: str) -> list[Candidate]:
+        found = []
+        for each in models:
+            metrics, ends = self.judge(each.answers)
+            value = next(iter(metrics.values()))
+            found.append(Candidate(each.name, value, ends, each.seconds, each.bytes, each.name == kept))
+        return found
+
+    def verdict(self, models: Sequence[Answered], kept: str) -> tuple[str, Answered | None]:
+        """The kept model against the best other, with no full stop; and that other, unless it lost."""
+        own = next(each for each in models if each.name == kept)
+        others = (each for each in models if each is not own)
+        rival = max(others, key=lambda each: self._problem.score(self._truth, each.answers))
+        gap, is_real = self.gap(own.answers, rival.answers)
+        if not is_real:
+            return (
+                f"The data cannot tell whether {_inside(own.name)} or {_inside(rival.name)} is better",
+                rival,
+            )
+        is_share = metric_scale(next(iter(self.judge(own.answers)[0]))) > 1
+        by = f"{100 * abs(gap):.1f} points" if is_share else f"{abs(gap):.3f}"
+        first, second = (own, rival) if gap > 0 else (rival, own)
+        said = f"T{_inside(first.name)[1:]} is best, {by} above {_inside(second.name)}"
+        return said, None if gap > 0 else rival
+
+
+def _inside(name: str) -> str:
+    """A candidate's name within a sentence."""
+    return f"the {name[0].lower()}{name[1:]}"

@@ -1,0 +1,98 @@
+"""The job that sets the ways to ship a classifier side by side: in 32 and 8 bits, and its students."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from core.data.examples import Example
+from core.data.forms.form import Reading
+from core.jobs.errors import ClozelabError
+from core.jobs.events import Job, Progress, Steps, quietly
+from core.models.checkpoints import Checkpoint
+from core.models.config import Head
+from core.models.model import Model
+from core.models.sources.catalogue import model_title
+from core.models.sources.locating import locate, run_of, weight_paths
+from core.shipping.graphs import graph_of
+from core.shipping.measuring import Answers, agreement_of, answers_of
+from core.shipping.onnx_export import write_onnx
+from core.shipping.quantising import quantise
+from core.shipping.results import FILE, Size, Sizes
+from core.shipping.texts import spread, texts_for
+from core.storage.files import checksum
+from core.storage.runs import stored_runs
+from core.tasks.applying import read_as_trained
+from core.tasks.registry import task_of
+from core.tasks.seen import not_trained_on
+from core.tasks.shared.whole_text import WholeText
+from core.tasks.task import trained_task
+from core.training.finetuning.splits import data_of_run
+
+
+def compare_sizes(name: str, beside: Sequence[str], given: Reading | None) -> Job:
+    first = yield from _load(name)
+    names, run = [name, *(beside or _students_of(first))], run_of(first.folder)
+    test = spread(tested) if (tested := (yield from _test(first, names, given))) else ()
+    examples = test or (yield from texts_for(first, run, None))
+    sizes, metric, reference = list[Size](), None, list[Answers]()
+    for each in names:
+        model = first if each is name else (yield from _load(each))
+        if model.config.labels != first.config.labels:
+            raise ClozelabError(
+                f"{model.name} has other labels than {first.name}, so they cannot be compared."
+            )
+        graph, (task, options) = graph_of(model), trained_task(model, task_of(model))
+        assert isinstance(task, WholeText)
+        with TemporaryDirectory(prefix="clozelab-sizes-", ignore_cleanup_errors=True) as folder:
+            yield from write_onnx(graph, None, Path(folder))
+            for precision in ("exact", "compact"):
+                if precision == "compact":
+                    yield Progress("Rounding the weights to 8 bits")
+                    quantise(Path(folder) / FILE)
+                answers, score = (yield from answers_of(graph, Path(folder), examples)), None
+                reference = reference or [answers]
+                if test:
+                    scores = yield from task.judge_logits(test, answers.logits, options)
+                    metric, score = next(iter(scores.metrics.items()))
+                alike = agreement_of(graph, reference[0], answers)
+                sizes.append(
+                    Size(each, model.name, precision, score, alike, answers.bytes, answers.milliseconds)
+                )
+                yield Sizes(sizes[:], metric, len(examples))
+
+
+def _load(name: str) -> Steps[Model]:
+    yield Progress(f"Loading {model_title(name)}")
+    model = Checkpoint(locate(name), model_title(name)).load(torch.device("cpu"))
+    if Head.CLASSIFIER not in model.heads:
+        raise ClozelabError(
+            f"Sizes are compared for classes, several labels and numbers, and {model.name} gives none."
+        )
+    return model
+
+
+def _students_of(teacher: Model) -> list[str]:
+    """The runs in the store that were distilled from these very weights."""
+    assert teacher.folder
+    students = [run for run in stored_runs() if "teacher" in run.record and run.checkpoint()]
+    weights = checksum(*weight_paths(teacher.folder)) if students else ""
+    return [str(run.folder) for run in students if run.record["teacher"].get("sha256") == weights]
+
+
+def _test(model: Model, names: Sequence[str], given: Reading | None) -> Steps[Sequence[Example]]:
+    """The given examples, or those that tested the run; but none that trained one of the models."""
+    record = run.record if (run := run_of(model.folder)) else {}
+    if given:
+        examples: Sequence[Example] = (
+            yield from read_as_trained(given, task_of(model).form, record)
+        ).examples
+    else:
+        examples = own.test if (own := (yield from data_of_run(record))) else ()
+    for each in filter(None, (run_of(locate(name)) for name in names)):
+        unseen = yield from quietly(not_trained_on(each, examples))
+        examples = examples if unseen is None else unseen
+    if given and not examples:
+        raise ClozelabError("Every example of the test file trained one of the models, so it is no test.")
+    return examples

@@ -1,0 +1,43 @@
+"""The texts on which an export is measured."""
+
+import math
+from collections.abc import Sequence
+
+from core.data.examples import Example
+from core.data.forms.classes import CLASSES
+from core.data.forms.form import Reading
+from core.jobs.events import Steps
+from core.models.config import PAIRS_KEY, Head
+from core.models.model import Model
+from core.storage.runs import Run
+from core.tasks.applying import read_as_trained
+from core.tasks.registry import task_of
+from core.training.finetuning.splits import data_of_run
+from resources import resource_path
+
+_MOST_GIVEN, _MOST_BY_DEFAULT = 5000, 200
+
+
+def sample_texts() -> list[str]:
+    rows = resource_path("samples/topics.tsv").read_text(encoding="utf-8").splitlines()[1:]
+    return [row.partition("\t")[0] for row in rows]
+
+
+def spread(examples: Sequence[Example], most: int = _MOST_GIVEN) -> Sequence[Example]:
+    return examples[:: math.ceil(len(examples) / most)]
+
+
+def texts_for(model: Model, run: Run | None, given: Reading | None) -> Steps[Sequence[Example]]:
+    """The given file's; or else some of the run's own, unseen ones if it has any; or else the sample's."""
+    record = run.record if run else {}
+    if given:
+        has_task = any(head in model.heads for head in (Head.CLASSIFIER, Head.TAGGER, Head.SPAN))
+        data = yield from read_as_trained(given, task_of(model).form if has_task else CLASSES, record)
+        return spread(data.examples)
+    own = yield from data_of_run(record)
+    if own and own.training and Head.VOCABULARY not in model.heads:
+        return spread([*own.test, *own.validation] or own.training, _MOST_BY_DEFAULT)
+    texts = sample_texts()
+    takes_pairs = model.config.stored.get(PAIRS_KEY) or Head.SPAN in model.heads
+    examples = [Example(text, pair=texts[at - 1] if takes_pairs else None) for at, text in enumerate(texts)]
+    return spread(examples, _MOST_BY_DEFAULT)
