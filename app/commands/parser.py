@@ -79,7 +79,7 @@ def run_command(words: Sequence[str]) -> int:
         given = vars(_build_parser().parse_args(words))
         if torchrun.is_distributed():
             if given["command"] not in ("finetune", "pretrain", "resume"):
-                raise ClozelabError("Only finetune, pretrain and resume run under torchrun.")
+                raise ClozelabError("Only finetune, distill, pretrain and resume run under torchrun.")
             if torchrun.is_follower():
                 torchrun.follow(from_arguments(Compute, given))
                 return 0

@@ -27,6 +27,7 @@ from core.storage.converting import from_json
 from core.storage.runs import OUT_OF_FOLD, OVER, Run, check_run_target
 from core.tasks.registry import TASKS
 from core.tasks.seen import note_training, read_logits, save_logits
+from core.tasks.task import scoring_options
 from core.training.automatic import linear_models
 from core.training.automatic.keeping import Kept, keep, whole_text_task
 from core.training.automatic.linear_models import Folds
@@ -108,6 +109,9 @@ class Selection:
         self._task = frozen.frozen_task(
             self._spec, checkpoint, problem.labels, self._training, device, own_pooling=True
         )
+        if self._test:  # a test file that does not fit is refused before training
+            options = scoring_options(self._spec, self._task.model)
+            yield from quietly(self._task.encode(self._test.examples, options, source_name(request.test)))
         self._words = yield from linear_models.bag_of_words(problem, folds)
         reading = frozen.vectors_of(self._task, folds.examples, source_name(request.source))
         self._vectors, seconds = yield from timed(reading)

@@ -41,7 +41,7 @@ def read_material(request: Distilling, spec: TaskSpec, teacher: Mapping[str, Any
     if request.test:
         reading = Reading.of(request.test, request.reading, borrowed=True)
         test = yield from read_as_trained(reading, spec.form, teacher)
-        tested = (yield from unseen_part(test, [*labelled, *validation])).examples
+        tested = (yield from unseen_part(test, [*labelled, *validation], spec.form)).examples
     known = set(map(fingerprint, (*labelled, *tested)))
     texts = [
         spec.form.unlabelled(each.text, each.pair) for each in file.examples if fingerprint(each) not in known

@@ -10,7 +10,7 @@ from core.data.examples import Example
 from core.data.files.sources import files_of, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Control, Job, ModelNeeded, Notice, Steps
+from core.jobs.events import Control, Job, ModelNeeded, Notice, Steps, quietly
 from core.jobs.wording import listed
 from core.models.sources.locating import locate, weight_paths
 from core.models.sources.sentence_modules import is_sentence_encoder
@@ -165,6 +165,8 @@ def prepare(
         validation.append(
             ValidationSet(str(each.path), each.examples, encoded, held_out=not request.validation)
         )
+    if test:  # a test file that does not fit is refused before training
+        yield from quietly(task.encode(test, scoring, source_name(request.test or request.source)))
     if recipe.class_weights:
         task.balance(items)
     if is_fitted:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from core.data.examples import Example, LabelledData, fingerprint
 from core.data.files.sources import Source, check_source, parts_of, source_checksum, source_name
 from core.data.forms.classes import CLASSES
+from core.data.forms.form import DataForm
 from core.data.joining import check_alike
 from core.data.options import ReadOptions
 from core.data.reading import read_examples
@@ -60,12 +61,12 @@ def read_test(request: Finetuning, splits: Splits) -> Steps[LabelledData | None]
     options, form = replace(request.reading, split=request.test_split), TASKS[request.task].form
     data = yield from read_examples(request.test, options, form, borrowed=True)
     check_alike(splits.files[0], data)
-    return (yield from unseen_part(data, [each for own in splits.files[:2] for each in own.examples]))
+    return (yield from unseen_part(data, [each for own in splits.files[:2] for each in own.examples], form))
 
 
-def unseen_part(data: LabelledData, seen: Sequence[Example]) -> Steps[LabelledData]:
-    known, name = set(map(fingerprint, seen)), source_name(data.source)
-    fresh = tuple(each for each in data.examples if fingerprint(each) not in known)
+def unseen_part(data: LabelledData, seen: Sequence[Example], form: DataForm) -> Steps[LabelledData]:
+    known, name = {(fingerprint(each), form.split_key(each)) for each in seen}, source_name(data.source)
+    fresh = tuple(each for each in data.examples if (fingerprint(each), form.split_key(each)) not in known)
     if not fresh:
         raise ClozelabError(
             f"Every example of {name} is also in the training or validation data, so it is no test."
@@ -127,7 +128,7 @@ def validation_and_test(
     elif request.estimates and not test and len(validation) > 1:
         with suppress(ClozelabError):
             seen = [*splits.training, *validation[0].examples]
-            test = yield from quietly(unseen_part(validation[1], seen))
+            test = yield from quietly(unseen_part(validation[1], seen, TASKS[request.task].form))
     return validation, test.examples if test else ()
 
 

@@ -32,7 +32,7 @@ from tests.support.task_files import task_file, word_order_file
 from tests.support.tiny_models import SENTENCES
 
 GERMAN = ["Der Zug nach München hat heute leider eine Stunde Verspätung.", "Wir kochen am Abend eine Suppe."]
-QUICK = {"task": "classification", "epochs": 8, "learning_rate": 3e-3, "precision": "exact"}
+QUICK = {"task": "classification", "epochs": 20, "learning_rate": 3e-3, "precision": "exact"}
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_it_is_the_default_and_fine_tunes_where_that_wins(sentence_model, tmp_pa
     assert (words["name"], tuned["name"]) == ("Bag of words", "Fine-tuned all-MiniLM-L6-v2")
     assert tuned["value"] > 0.95 > frozen["value"]
     assert "It first downloads all-MiniLM-L6-v2" in found["notices"][0]
-    assert found["steps"] == 8 * 8  # on all 240, in batches of 32
+    assert found["steps"] == 20 * 8  # on all 240, in batches of 32
 
     rows = [line.split("\t") for line in test.read_text().splitlines()[1:]]
     reference = hf.pipeline("text-classification", found["checkpoint"])([text for text, _ in rows])
@@ -216,12 +216,12 @@ def test_choosing_among_many_does_not_flatter_the_estimate():
         [],
     )
     comparison = Comparison(problem_of("classification", examples), examples)
-    for _ in range(30):
+    for _ in range(200):
         guessers = [Scored(str(at), generator.normal(size=(100, 2)), 0, 1) for at in range(10)]
         chosen.append(comparison.judge(comparison.nested_answers(comparison.choose(guessers)))[0]["accuracy"])
         nested.append(comparison.judge(comparison.nested_answers(*guessers))[0]["accuracy"])
     assert np.mean(chosen) > 0.56
-    assert np.mean(nested) == pytest.approx(0.5, abs=0.025)
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.015)
 
 
 @given(

@@ -12,9 +12,11 @@ from core.tasks.estimating import _jackknife
 from core.tasks.registry import TASKS
 from core.training.finetuning.splits import data_of_run
 from tests.support.jobs import value_of
-from tests.support.public_interface import FAMILY_OF_TASK
 from tests.support.task_files import task_file, word_order_file
 from tests.support.tiny_models import SAMPLE, SENTENCES, as_sentence_encoder
+
+FAMILIES = {"seq2seq": "t5", "causal": "gpt2", "chat": "llama"}
+pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
 
 def test_the_examples_that_choose_the_checkpoint_give_no_score(learner, tmp_path):
@@ -64,10 +66,10 @@ def test_every_task_has_an_estimate_with_an_interval(tiny, tmp_path, task):
     test.mkdir()
     test = test / train.name
     changed = train.read_text(encoding="utf-8")
-    for word in {each.split()[0] for each in SENTENCES[:60]}:  # other texts of the same kind, as long
+    for word in {each.split()[0] for each in SENTENCES[:60]} - {"I"}:  # other texts of the same kind, as long
         changed = changed.replace(word, word[:-1] + "q")
     test.write_text(changed, encoding="utf-8")
-    run = clozelab.finetune(tiny(FAMILY_OF_TASK[task]), task=task, train=train, test=test, max_steps=2)
+    run = clozelab.finetune(tiny(FAMILIES.get(task, "bert")), task=task, train=train, test=test, max_steps=2)
     expected = next(iter(clozelab.evaluate(run.run, test).metrics.items()))
     assert (run.estimate.metric, run.estimate.value) == pytest.approx(expected)
     assert run.estimate.interval[0] <= run.estimate.value <= run.estimate.interval[1]
@@ -128,3 +130,10 @@ def test_a_released_run_of_a_sentence_encoder_keeps_its_head(tiny, colours, tmp_
     again = clozelab.resume(run.run)
     assert again.history == run.history
     assert (again.estimate, again.validation[0].examples) == (None, 2 * run.validation[0].examples)
+
+
+def test_a_test_file_with_other_labels_is_refused_before_training(learner, colours, tmp_path):
+    test = [{"text": text, "label": ("x", "y", "z")[at % 3]} for at, text in enumerate(SENTENCES[:9])]
+    with pytest.raises(clozelab.ClozelabError, match="do not match"):
+        clozelab.finetune(learner, task="classification", train=colours, test=test, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
