@@ -12,12 +12,12 @@ from msgspec import Meta
 from core.jobs.errors import ClozelabError
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, write_json
-from core.storage.migrations.pages import migrate_page, migrate_state
+from core.storage.migrations.pages import migrate_page, migrate_state, with_earlier_defaults
 from core.storage.paths import lessons_folder
 from core.storage.workspaces import PageState
 from resources import resource_path
 
-FORMAT = 2
+FORMAT = 3
 _Text: TypeAlias = Annotated[str, Meta(min_length=1)]
 
 
@@ -56,9 +56,11 @@ def _check_keys(keys: Iterable[str], kind: type[Lesson | LessonStep], where: str
         raise ClozelabError(f"{where} has an unknown key “{unknown[0]}”. It may have: {', '.join(known)}.")
 
 
-def _migrated(step: LessonStep) -> LessonStep:
-    before, after = (migrate_state(step.page, state) for state in (step.set, step.then))
-    return replace(step, page=migrate_page(step.page), set=before, then=after)
+def _migrated(step: LessonStep, version: int) -> LessonStep:
+    if version < 2:
+        before, after = (migrate_state(step.page, state) for state in (step.set, step.then))
+        step = replace(step, page=migrate_page(step.page), set=before, then=after)
+    return replace(step, set=with_earlier_defaults(step.page, step.set)) if version < 3 else step
 
 
 def read_lesson(path: Path) -> Lesson:
@@ -71,7 +73,7 @@ def read_lesson(path: Path) -> Lesson:
         _check_keys(stored["steps"][index], LessonStep, where)
         if not 0 <= step.right <= len(step.options) <= 4:
             raise ClozelabError(f"{where} may have up to four options, and “right” must number one of them.")
-    return replace(lesson, steps=tuple(map(_migrated, lesson.steps))) if version < 2 else lesson
+    return replace(lesson, steps=tuple(_migrated(step, version) for step in lesson.steps))
 
 
 def write_lesson(lesson: Lesson, path: Path) -> None:

@@ -63,7 +63,7 @@ def _results(record: Mapping[str, Any], unit: str) -> list[str]:
         lines += ["", "## Validation", ""]
         start = f"At step {best['step']:,}." if best["step"] else "Of a linear model on frozen vectors."
         lines += [
-            f"{start} The first set helped to choose this model, so it gives no score for new data.",
+            f"{start} The first set may have chosen this model, so it is no score for new data.",
             "",
         ]
     for number, result in enumerate(best["validation"], 1):

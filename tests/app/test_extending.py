@@ -102,6 +102,7 @@ def test_they_work_in_the_window(user, toy, points):
     user.window.pages.change("finetune", {"learning_rate": "0.01", "epochs": 12})
     user.click(page.start_button)
     user.settle()
+    user.tab(page.tabs, "Try it")
     user.type(page.try_it.text, "the train zzz zzz")
     user.settle()
     assert list(map(float, page.try_it.answer.text().split())) == pytest.approx([-1, 2], abs=0.5)

@@ -51,13 +51,11 @@ class Locating(WholeText):
     def encode(self, examples, options, source):
         return self.items(examples, [each.point for each in examples], options, source)
 
-    def loss(self, batch):
-        return functional.mse_loss(
-            self.outputs(batch), self.tensor([item.targets[0] for item in batch]).float()
-        )
+    def loss_of(self, scores, batch):
+        return functional.mse_loss(scores, self.tensor([item.targets[0] for item in batch]).float())
 
-    def predict(self, batch):
-        return self.outputs(batch).tolist()
+    def from_logits(self, scores, batch):
+        return scores.tolist()
 
     def judge(self, examples, items, predictions):
         yield from ()

@@ -68,13 +68,12 @@ class Trainer(RunQueue):
 def _summary(trained: Trained) -> str:
     """Validation examples chose the checkpoint, so their figure is not given as its score."""
     summary = f"{trained.ending.capitalize()} after {trained.steps:,} steps in {duration(trained.seconds)}."
-    if not trained.steps:
-        summary = f"{trained.ending.capitalize()}, with the frozen model."
-    elif trained.validation and trained.best_step != trained.steps:
-        summary += f" Saved step {trained.best_step:,}."
-    if trained.estimate:
-        return f"{summary} {trained.estimate}."
     if trained.is_pretraining and trained.validation:
         counting = f" (token frequencies: {trained.unigram_loss:.2f})" if trained.unigram_loss else ""
-        return f"{summary} Its validation loss is {trained.validation[0].loss:.2f}{counting}."
-    return f"{summary} {trained.verdict}".strip()
+        loss = f"validation loss {trained.validation[0].loss:.2f}{counting}"
+        return f"{summary} Saved step {trained.best_step:,}: {loss}."
+    if not trained.steps:
+        summary = f"{trained.ending.capitalize()}, with the frozen model."
+    elif trained.best_step != trained.steps:
+        summary += f" Saved step {trained.best_step:,}."
+    return f"{summary} {f'{trained.estimate}.' if trained.estimate else trained.verdict}".strip()

@@ -183,3 +183,12 @@ def migrate_state(title: str, state: Mapping[str, Any]) -> dict[str, Any]:
         key = _KEYS.get(page, {}).get(name, name)
         migrated[key] = _CHOICES.get((page, key), {}).get(value, value) if isinstance(value, str) else value
     return migrated
+
+
+def with_earlier_defaults(page: str, state: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A lesson's step leaves out what a new page has. Before format 3, Fine-tune had a named model."""
+    if page != "finetune":
+        return state
+    writers = {"seq2seq": "t5-small", "chat": "SmolLM2-135M-Instruct", "causal": "distilgpt2"}
+    model = writers.get(str(state.get("task")), "distilbert-base-uncased")
+    return {"model": model, "random_head": state.get("trained_part") != "head", **state}

@@ -18,6 +18,7 @@ from core.data.files.sources import files_of, source_name
 from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Control, Job, ModelNeeded, Notice, Progress, Steps, quietly, timed
+from core.jobs.mentions import flag
 from core.models.checkpoints import Checkpoint
 from core.models.inspection import fetch_if_it_fits
 from core.models.sources.locating import locate
@@ -56,6 +57,8 @@ def automatic(request: Finetuning, control: Control) -> Job:
     if not choice.compares:
         yield from finetune(replace(request, model=choice.models[0]), control)
         return
+    if request.validation_share != Finetuning.validation_share:
+        yield Notice(f"{flag('validation_share')} is not used, since Automatic holds out folds of its own.")
     selection = Selection(request, splits, choice, control)
     yield from selection.fit_linear_models()
     name = f"Automatic on {data_name(files_of(request.train)[0])}"

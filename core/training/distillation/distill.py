@@ -130,9 +130,9 @@ def _prepare(request: Distilling) -> Steps[_Prepared]:
     ):
         raise ClozelabError(f"One of {teacher.name} and {name} has pairs of texts, and the other does not.")
     if request.student == STUDENT and not is_english(texts):
-        raise ClozelabError(
-            f"{STUDENT} reads only English, and {name} is not all English. Choose a student "
-            f"that reads it{hint('student')}."
+        yield Notice(
+            f"{STUDENT} was pre-trained on English, and {name} is not all English. A student that knows the "
+            f"language would need fewer texts{hint('student')}."
         )
     teaching, options = trained_task(teacher, spec)
     assert isinstance(teaching, WholeText)

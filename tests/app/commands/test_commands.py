@@ -106,7 +106,8 @@ def test_tables_for_people(capsys, tiny, learner, colours, tmp_path):
     assert main(["evaluate", *task, "--model", run, "--data", str(colours)]) == 0
     printed = capsys.readouterr().out
     assert all(
-        part in printed for part in ("Mask 1", "── beam:width=4 (2 tokens", "Held out", "Note: ", "accuracy")
+        part in printed
+        for part in ("Mask 1", "── beam:width=4 (2 tokens", "Validation", "Verdict", "Note: ", "accuracy")
     )
 
 

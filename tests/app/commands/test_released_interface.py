@@ -24,7 +24,7 @@ def test_every_released_flag_keeps_its_default_and_its_choices(name, released):
     }
     for flag, old in released.items():
         new = flags[flag]
-        assert new["default"] == old["default"], flag
+        assert new["default"] == old["default"] or old["required"], flag  # a script had to give that one
         # The one file at the end may now be several.
         assert new["values"] == old["values"] or (flag, old["values"], new["values"]) == ("#1", None, "+"), (
             flag
@@ -54,7 +54,10 @@ def test_every_released_name_of_the_library_keeps_its_parameters_and_its_result(
     for name, old in ((name, old) for name, old in LIBRARY.items() if old):
         new = now[name]
         assert new["positional"][: len(old["positional"])] == old["positional"], name
-        assert old["defaults"].items() <= new["defaults"].items(), name
+        assert old["defaults"].keys() <= new["defaults"].keys(), name
+        assert {each for each in old["defaults"].items() if each[1] != "required"} <= new[
+            "defaults"
+        ].items(), name
         assert "required" not in dict(new["defaults"].items() - old["defaults"].items()).values(), name
         assert set(old["options"]) <= new["defaults"].keys(), name
         assert set(old["result"]) <= set(new["result"]), name

@@ -48,6 +48,8 @@ def test_train_then_try(user, page, colours):
     ]
     assert page.curves.second.points(VALIDATION)[1][-1] == 100
     assert page.curves.status.text().startswith("Finished after 40 steps")
+    assert page.result.verdict.text() == run.record["verdict"]
+    user.tab(page.tabs, "Try it")
     for text, label in (("a day is zzz zzz", "rare"), ("a day is the the", "<b>common</b>")):
         user.type(page.try_it.text, text)
         user.rest()
@@ -76,6 +78,8 @@ def test_other_pages_answer_while_it_trains_and_stop_keeps_the_model(user, page,
     user.press(page, "Stop")
     user.rest()
     assert stored_runs()[0].record["status"] == "stopped"
+    user.tab(page.tabs, "Try it")
+    user.rest()
     assert len(page.try_it.bars.bars) == 4
 
 
@@ -168,7 +172,7 @@ def test_checks_curves_confusions_and_predictions(user, page, tmp_path):
     user.type(page.settings.epochs, "1")
     user.tab(page.tabs, "Checks")
     user.rest()
-    assert "for 19 steps.\n304 examples to train on, 56 to validate." in page.checks.facts.text()
+    assert "for 19 steps.\n304 examples to train on, 56 held out." in page.checks.facts.text()
     user.press(page, "Start")
     user.rest()
 
@@ -182,7 +186,7 @@ def test_checks_curves_confusions_and_predictions(user, page, tmp_path):
     user.tab(page.tabs, "Mistakes")
     user.rest()
     view = page.mistakes
-    assert view.scores.text().endswith("56 examples of the held-out part of topics.tsv")
+    assert view.scores.text().startswith("56 examples of the held-out part of topics.tsv. They helped")
     assert all(expected != predicted for _, expected, predicted, _ in view.table.rows())
     column = int(view.matrix.matrix.strengths[1].argmax())
     user.click(view.matrix, view.matrix.cell_box(1, column))
@@ -208,11 +212,11 @@ def test_every_task_from_a_file_to_an_answer(user, page, tiny, tmp_path, task):
     user.press(page, "Start")
     user.rest()
     assert stored_runs()[0].record["task"] == task
-    assert page.try_it.strip.chips
-    for title in ("Checks", "Mistakes"):
+    for title in ("Result", "Try it", "Checks", "Mistakes"):
         user.tab(page.tabs, title)
         user.rest()
         assert page.tabs.current.results.hint is None
+    assert page.try_it.strip.chips
     assert "validation examples" in page.curves.status.text()
 
 

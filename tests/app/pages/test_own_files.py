@@ -70,11 +70,11 @@ def test_one_key_accepts_or_corrects_and_the_copy_has_it(user, page, learner, co
     assert [row[0] for row in table.rows()] == [each["text"] for each in run_copied(page, capsys)["suspects"]]
     for key in (Qt.Key.Key_1, Qt.Key.Key_A, Qt.Key.Key_2, Qt.Key.Key_U):
         user.key(table, key)
-    assert [row[-1] for row in table.rows()[:3]] == ["✓ now rare", "✓ accepted", table.rows()[2][1]]
+    assert [row[-1] for row in table.rows()[:3]] == ["✓ now rare", "✓ label kept", table.rows()[2][1]]
     user.reopen()
     audit = user.window.pages.current.data_tab.audit
     assert (audit.about.text(), audit.suspects.table.currentIndex().row()) == (
-        "Saved: 1 corrected, 1 accepted.",
+        "Saved: 1 corrected, 1 kept.",
         2,
     )
     user.answer_file_dialogs(tmp_path / "new.tsv")
@@ -105,7 +105,7 @@ def test_a_region_of_the_map_lists_its_examples(user, page, learner, colours):
     user.qtbot.mouseRelease(plot.canvas, LEFT, pos=corners[1].toPoint() + QPoint(0, -4))
     assert {each.place for each in view.review.suspects} == {at for at in range(80) if x[at] <= middle[0]}
     user.key(view.review.table, Qt.Key.Key_A)
-    assert view.review.table.rows()[0][-1] == "✓ accepted"
+    assert view.review.table.rows()[0][-1] == "✓ label kept"
     user.key(plot, Qt.Key.Key_Right)
     assert {each.place for each in view.review.suspects} != {at for at in range(80) if x[at] <= middle[0]}
 
@@ -125,7 +125,7 @@ def test_errors_by_class_advice_and_the_export(user, page, tmp_path):
     user.press(page, "Start")
     user.settle()
     assert "ends below a cheap baseline" in page.notices.text
-    assert page.settings.validation_button.text() == "16% held out"
+    assert page.settings.validation.button.text() == "16% held out"
     user.tab(page.tabs, "Mistakes")
     user.settle()
     view = page.mistakes

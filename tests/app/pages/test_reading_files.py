@@ -136,12 +136,12 @@ def test_splits_are_chosen_for_training_and_validation_and_kept(user, page, lear
     assert "--" not in page.notices.text
     user.qtbot.keyClicks(page.data.split, "t")
     user.rest()
-    user.pick_within(page.settings.validation_button, "A split", "val")
     user.pick_folder(page.picker, learner)
+    user.pick_within(page.settings.validation.button, "A split", "val")
     user.reopen()
     page = user.visit("Fine-tune")
     user.rest()
-    assert (page.data.split.currentText(), page.settings.validation_button.text()) == ("train", "split “val”")
+    assert (page.data.split.currentText(), page.settings.validation.button.text()) == ("train", "split “val”")
     assert "validation_split='val'" in python_call(page.operation())
     assert "split='train'" in python_call(page.operation())
     page.settings.numbers["max_steps"].setValue(2)
@@ -154,11 +154,11 @@ def test_splits_are_chosen_for_training_and_validation_and_kept(user, page, lear
 
     drop(user, tmp_path / "lines.txt", "1 a warm and clever film .\n0 dull .")
     assert page.data.preview.table.rows() == [("1", "a warm and clever film .", "1"), ("2", "dull .", "0")]
-    assert (page.data.split.isVisible(), page.settings.validation_split) == (False, None)
+    assert (page.data.split.isVisible(), page.settings.validation.split) == (False, None)
     user.answer_file_dialogs(tmp_path / "all.json")
-    user.pick(page.settings.validation_button, "A separate file")
+    user.pick(page.settings.validation.button, "A separate file")
     user.rest()
-    user.pick_within(page.settings.validation_button, "A split", "train")
+    user.pick_within(page.settings.validation.button, "A split", "train")
     assert {"--validation", "--validation-split", "train"} <= set(command_line(page.operation()))
 
 

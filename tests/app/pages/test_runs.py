@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.training.history import TRAINING_LOSS, VALIDATION_LOSS
+from core.storage.desktop import load_desktop
 from core.storage.paths import runs_folder
 from core.storage.runs import Run, stored_runs
 from core.training.events import StepDone, Trained
@@ -74,12 +75,13 @@ def test_rename_export_and_delete_after_confirming(user, train, tmp_path):
     assert page.table.rows()[0][1] == "<b>Mine</b> [1]"
 
     user.answer_file_dialogs(tmp_path / "export")
-    user.press(page, "Export")
+    user.pick(page.export_button, "Export for transformers")
     user.rest()
     assert r"# \<b\>Mine\</b\> \[1\]" in (tmp_path / "export" / "README.md").read_text(encoding="utf-8")
-    user.press(page, "Export")
+    user.pick(page.export_button, "Export for transformers")
     user.rest()
     assert "already exists" in page.notices.text
+    assert (load_desktop().folder, len(user.menu_items(page.export_button))) == (str(tmp_path), 3)
 
     for answer, left in (("Cancel", 1), ("Delete", 0)):
         user.click(page.delete_button)
@@ -162,6 +164,6 @@ def test_a_released_run_is_listed_with_its_curves_and_settings_and_can_be_run_ag
         Path(asked["train"]),
         tuple(asked["columns"][role] for role in ("text", "pair", "label")),
     )
-    assert tuning.settings.validation == tuple(map(Path, asked["validation"]))
+    assert tuning.settings.validation.files == tuple(map(Path, asked["validation"]))
     assert tuning.settings.validation_share == asked["validation_share"]
     assert tuning.settings.recipe() == Recipe(**asked["recipe"])

@@ -185,7 +185,9 @@ def test_with_no_network_and_no_models_every_page_says_what_it_needs(user, hub):
     for title in ("Tokens", "Masking", "Inside", "Fine-tune", "Transfer", "Decoding"):
         page = user.open(title)
         user.rest()
-        assert "is not on this computer yet" in shown_on(page)
+        assert ("It first downloads" if title == "Fine-tune" else "is not on this computer yet") in shown_on(
+            page
+        )
     page = user.open("Evaluate")
     user.click(page.state.judges.boxes["bertscore"])
     assert any(each.isVisible() and "distilbert" in each.text.text() for each in page.findChildren(Strip))

@@ -19,7 +19,7 @@ def test_each_page_lists_the_models_that_suit_it(user):
         "gpt2\t551 MB download",
         "distilgpt2\t356 MB download",
     ]
-    assert user.open("Fine-tune").picker.name == "distilbert-base-uncased"
+    assert user.open("Fine-tune").picker.name == "auto"
 
 
 def test_nothing_is_downloaded_unasked_and_a_failure_offers_a_retry(user, hub, tiny):

@@ -56,3 +56,8 @@ def test_format_2_is_not_migrated_and_a_file_name_need_not_be_utf_8(tmp_path):
 def test_a_faulty_file_is_named_with_the_cause(tmp_path, read, content, cause):
     with pytest.raises(ClozelabError, match=rf"trained\.json.*{cause}"):
         read(stored(tmp_path, "trained.json", **{"format": 2} | content))
+
+
+def test_a_lesson_of_format_2_still_fine_tunes_the_model_that_it_was_made_with():
+    (step,) = read_lesson(Path(__file__).parents[2] / "fixtures/lesson-v2.json").steps
+    assert step.set == {"model": "distilbert-base-uncased", "random_head": True, "epochs": 6}

@@ -68,7 +68,7 @@ def test_the_kept_model_is_never_below_the_best_baseline(datasets, banking, name
             for row in scored.rows
         ]
     model = SENTENCE_MODELS[name == "sib-german"]
-    found = clozelab.baselines(model, validation=test, validation_split=split, **given).baselines
+    found = clozelab.baselines(model=model, validation=test, validation_split=split, **given).baselines
     baselines = {each.name: round(each.score, 4) for each in found}
     record_property("score, baselines, seconds", (score, baselines, round(seconds)))
     record_property("said", (run.notices[-1], str(run.estimate), run.verdict))

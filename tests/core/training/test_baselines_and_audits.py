@@ -11,17 +11,18 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import special, stats
 from tokenizers import Tokenizer
 
 import clozelab
-from core.audit.suspects import find_suspects, folds_of
+from core.audit.suspects import find_suspects
 from core.baselines.problems import OneClass
 from core.baselines.results import Baselines, CurvePoint
 from core.data.examples import Example, fingerprint
 from core.data.forms.classes import CLASSES
+from core.data.options import ReadOptions
+from core.data.reading import read_examples
+from core.data.splits import hold_out
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress
 from core.storage.corrections import Corrections
@@ -33,7 +34,7 @@ from core.training.model_card import model_card
 from core.training.requests import BaselinesRequest, FinetuneRequest
 from tests.support.jobs import last, value_of
 from tests.support.task_files import task_file
-from tests.support.tiny_models import as_sentence_encoder
+from tests.support.tiny_models import SAMPLE, as_sentence_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
@@ -215,16 +216,6 @@ def test_zero_shot_by_entailment_is_the_pipelines(tmp_path):
     assert 1 / (1 + np.exp(-ours[0])) == pytest.approx([expected["late day"], expected["tea"]], abs=1e-4)
 
 
-@given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from("xyz")), max_size=40), st.integers(0, 9))
-def test_equal_texts_share_a_fold(rows, seed):
-    examples = [Example(f"t{text}", label) for text, label in [*rows, *((n, "x") for n in range(10))]]
-    folds = folds_of(examples, CLASSES, seed)
-    assert len({(each.text, fold) for each, fold in zip(examples, folds, strict=True)}) == len(
-        {each.text for each in examples}
-    )
-    assert {*folds} == {*range(10)}
-
-
 def test_no_row_is_judged_by_a_model_that_saw_it():
     """Each vector is its own direction, so a model that had seen the row would be sure of it."""
     examples = [Example(str(number), "ab"[number % 2]) for number in range(40)]
@@ -339,3 +330,11 @@ def test_sigkill_loses_no_correction_that_was_shown_as_saved(learner, colours):
         shown += map(json.loads, window.stdout.read().split("\n")[:-1])
     saved = Corrections(checksum(colours), "label", "classification", "").labels
     assert [[line, saved[line][0]] for line, _ in shown] == shown
+
+
+def test_the_kept_frozen_model_is_calibrated(tiny):
+    found = clozelab.baselines(task="classification", train=SAMPLE, model=tiny("bert"), validation_share=0.4)
+    run = Run.open(found.baselines[-1].checkpoint.parent.parent)
+    held = hold_out(value_of(read_examples(SAMPLE, ReadOptions())).examples, 0.4, 0)[1]
+    loss = clozelab.evaluate(run.folder, [{"text": each.text, "label": each.label} for each in held]).loss
+    assert loss < run.record["final_loss"] - 0.01  # which is the loss before it

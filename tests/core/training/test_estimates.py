@@ -11,6 +11,7 @@ from core.storage.runs import Run
 from core.tasks.estimating import _jackknife
 from core.tasks.registry import TASKS
 from core.training.finetuning.splits import data_of_run
+from tests.support import task_files
 from tests.support.jobs import value_of
 from tests.support.task_files import task_file, word_order_file
 from tests.support.tiny_models import SAMPLE, SENTENCES, as_sentence_encoder
@@ -61,14 +62,12 @@ def test_test_examples_that_were_trained_on_are_left_out(learner, tmp_path):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_every_task_has_an_estimate_with_an_interval(tiny, tmp_path, task):
-    train, test = task_file(tmp_path, task), tmp_path / "test"
-    test.mkdir()
-    test = test / train.name
-    changed = train.read_text(encoding="utf-8")
-    for word in {each.split()[0] for each in SENTENCES[:60]} - {"I"}:  # other texts of the same kind, as long
-        changed = changed.replace(word, word[:-1] + "q")
-    test.write_text(changed, encoding="utf-8")
+def test_every_task_has_an_estimate_with_an_interval(tiny, tmp_path, task, monkeypatch):
+    train = task_file(tmp_path, task)
+    monkeypatch.setattr(task_files, "_OPENINGS", [f"{each} now" for each in task_files._OPENINGS])
+    monkeypatch.setattr(task_files, "SENTENCES", SENTENCES[60:])
+    (tmp_path / "test").mkdir()
+    test = task_file(tmp_path / "test", task)
     run = clozelab.finetune(tiny(FAMILIES.get(task, "bert")), task=task, train=train, test=test, max_steps=2)
     expected = next(iter(clozelab.evaluate(run.run, test).metrics.items()))
     assert (run.estimate.metric, run.estimate.value) == pytest.approx(expected)

@@ -54,12 +54,12 @@ def test_a_loaded_model_is_exported_as_it_was_loaded(tiny, pack_all, colours, tm
         clozelab.finetune(exact, task=task, train=colours)
 
 
-def test_eight_bits_are_refused_and_not_ignored(tiny, tmp_path, capsys):
+def test_sixteen_bits_are_refused_and_not_ignored(tiny, tmp_path, capsys):
     assert (
-        main(["export", "--model", str(tiny("bert")), "--precision", "compact", "--out", str(tmp_path / "a")])
+        main(["export", "--model", str(tiny("bert")), "--precision", "fast", "--out", str(tmp_path / "a")])
         == 2
     )
-    assert "cannot be made compact" in capsys.readouterr().err
+    assert "cannot be made fast" in capsys.readouterr().err
     assert not (tmp_path / "a").exists()
 
 
