@@ -1,9 +1,11 @@
 """Compares models on the same examples, chooses one, and estimates the score of that choice."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from core.baselines.problems import Array, Problem
 from core.baselines.results import Candidate
@@ -48,21 +50,24 @@ class Comparison:
         return found.value, found.p is not None and found.p < LEVEL
 
     def choose(self, models: Sequence[Scored]) -> Scored:
-        """The best; or the smallest that the data cannot tell from it. The earlier wins a tie."""
+        """The smallest that the data cannot tell from the best. Of one size, the one with the lowest loss."""
         if len(models) == 1:
             return models[0]
-        problem = self._problem
-        answers = [
-            problem.decide(own := each.scores, problem.threshold(own, self._examples)) for each in models
-        ]
-        ranked = sorted(
-            zip(models, answers, strict=True), key=lambda pair: -problem.score(self._truth, pair[1])
+        problem, answers = self._problem, dict[str, Sequence[Any]]()
+        for each in models:
+            answers[each.name] = problem.decide(each.scores, problem.threshold(each.scores, self._examples))
+        best = max(answers.values(), key=partial(problem.score, self._truth))
+        preferred = sorted(models, key=lambda each: (each.bytes, self._calibrated_loss(each)))
+        return next(each for each in preferred if not self.gap(best, answers[each.name])[1])
+
+    def _calibrated_loss(self, model: Scored) -> float:
+        """It shows a small gain sooner than a count of right answers does."""
+        found = minimize_scalar(
+            lambda scale: self._problem.loss(scale * model.scores, self._examples),
+            bounds=(0.2, 5),
+            options={"xatol": 0.01},
         )
-        best, its_answers = ranked[0]
-        smaller = [
-            each for each, own in ranked if each.bytes < best.bytes and not self.gap(its_answers, own)[1]
-        ]
-        return min(smaller, key=lambda each: each.bytes, default=best)
+        return float(found.fun)
 
     def nested_answers(self, *models: Scored) -> list[Any]:
         """Each example is answered by the model, and at the threshold, that other examples chose."""

@@ -108,7 +108,7 @@ def test_they_work_in_the_window(user, toy, points):
     assert list(map(float, page.try_it.answer.text().split())) == pytest.approx([-1, 2], abs=0.5)
     user.tab(page.tabs, "Mistakes")
     user.settle()
-    assert page.mistakes.scores.text().startswith("Accuracy 100")
+    assert page.result.score.text().startswith("Accuracy 100")
 
 
 def test_an_operation_has_a_command_and_a_function(tiny, capsys):

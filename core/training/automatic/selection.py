@@ -286,7 +286,7 @@ class Selection:
         if rival and rival.name == BAG_OF_WORDS:
             verdict += "; a bag of words cannot be saved as a checkpoint, so the other is kept"
         elif rival and rival.bytes == best.bytes:
-            verdict += "; they are of one size, and the first is kept"
+            verdict += "; they are of one size, and the first is kept for its lower loss"
         elif rival and rival.bytes > best.bytes:
             verdict += ", so the first, which is smaller, is kept"
         candidates = list(map(asdict, comparison.candidates(answered, best.name)))

@@ -19,7 +19,7 @@ from core.jobs.wording import counted
 from core.tasks.registry import TASKS
 from core.training.finetuning.settings import Finetuning
 
-_FEWEST_TO_HALVE = 20
+_FEWEST_TO_HALVE = 6
 
 
 @dataclass(frozen=True)

@@ -166,4 +166,4 @@ def test_a_released_run_is_listed_with_its_curves_and_settings_and_can_be_run_ag
     )
     assert tuning.settings.validation.files == tuple(map(Path, asked["validation"]))
     assert tuning.settings.validation_share == asked["validation_share"]
-    assert tuning.settings.recipe() == Recipe(**asked["recipe"])
+    assert tuning.settings.recipe() == Recipe(**asked["recipe"], random_head=True)

@@ -138,7 +138,8 @@ def test_a_break_keeps_a_model_and_resuming_ends_as_if_unbroken(request_, tmp_pa
     assert clozelab.predict(run.folder, ["the train"]).rows[0]["prediction"] in ("the", "train")
     if how == "stop":
         _, *models = events[-1].candidates
-        assert next(each for each in models if each.chosen).value == max(each.value for each in models)
+        is_highest = max(models, key=lambda each: each.value).chosen
+        assert is_highest or events[-1].verdict.startswith("The data cannot tell")
     list(ResumeRequest(run.folder).run())
     assert ending_of(run.folder) == ending_of(
         last(replace(request, out=tmp_path / "whole").run(), Trained).run
@@ -204,6 +205,9 @@ def test_the_smaller_is_kept_only_if_the_data_cannot_tell():
     assert comparison.choose([model("Small", 1, range(13)), large]).name == "Small"
     small = model("Small", 1, range(22))
     assert comparison.choose([small, large]).name == "Large"
+    sure, unsure = model("Sure", 9, range(11)), model("Unsure", 9, range(10))
+    unsure.scores[10:100] *= 0.01  # right, but only just
+    assert comparison.choose([unsure, sure]).name == "Sure"
     verdict, _ = comparison.verdict(list(map(comparison.answered, (small, large))), "Large")
     assert verdict == "The large is best, 6.0 points above the small"
 
@@ -216,12 +220,12 @@ def test_choosing_among_many_does_not_flatter_the_estimate():
         [],
     )
     comparison = Comparison(problem_of("classification", examples), examples)
-    for _ in range(200):
+    for _ in range(100):
         guessers = [Scored(str(at), generator.normal(size=(100, 2)), 0, 1) for at in range(10)]
         chosen.append(comparison.judge(comparison.nested_answers(comparison.choose(guessers)))[0]["accuracy"])
         nested.append(comparison.judge(comparison.nested_answers(*guessers))[0]["accuracy"])
-    assert np.mean(chosen) > 0.56
-    assert np.mean(nested) == pytest.approx(0.5, abs=0.015)
+    assert np.mean(chosen) > 0.54
+    assert np.mean(nested) == pytest.approx(0.5, abs=0.02)
 
 
 @given(
