@@ -59,6 +59,8 @@ def evaluate(
     examples, source = (
         (yield from _unseen(data, spec.form, run)) if run and unseen_only else (data.examples, name)
     )
+    if run and len(run.record.get("data", ())) == 1:  # a copy of its file has the same held-out examples
+        chose_it |= len(examples) < len(data.examples)
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
         examples = [examples[index * len(examples) // most] for index in range(most)]

@@ -71,11 +71,18 @@ def test_the_added_block_gives_the_mean_vector(tiny, colours):
 @pytest.mark.parametrize("task", ["multilabel", "regression"])
 def test_the_other_tasks_and_a_run_beside_them(learner, tmp_path, task):
     path = task_file(tmp_path, task)
-    run = clozelab.finetune(learner, task=task, train=path, max_steps=3)
+    test = [
+        {"text": "the day", "label": label}
+        for label in {"multilabel": ("rare|common", "rare"), "regression": "12"}[task]
+    ]
+    run = clozelab.finetune(
+        learner, task=task, train=path, test=test, max_steps=3
+    )  # so validation is not halved
     found = clozelab.baselines(task=task, train=path, model=learner, run=run.run)
     scored = {each.name: each for each in found.baselines}
     assert scored["fine-tuned"].metrics == pytest.approx(run.validation[0].metrics, abs=0.02)
     assert scored["bag-of-words"].score == run.baselines[next(iter(run.baselines))]["bag of words"] > 0.9
+    assert "helped to choose" in " ".join(found.notices)
     assert [each.examples for each in found.curve][-2:] == [(found.training + 1) // 2, found.training]
     other = clozelab.baselines(task=task, train=path, model=learner, run=run.run, seed=1)
     assert "another split" in " ".join(other.notices)
@@ -91,9 +98,10 @@ def test_a_run_is_never_scored_on_its_training_rows_in_a_corrected_copy(learner,
     assert "another split" in " ".join(found.notices)
     scored = last(EvaluateRequest(str(run.run), copy, unseen_only=True).run(), Evaluated)
     assert (scored.examples, scored.source) == (
-        run.validation[0].examples,
+        run.validation[0].examples + run.estimate.examples,
         "new.csv that it was not trained on",
     )
+    assert scored.chose_model
 
 
 @pytest.mark.parametrize("has_fingerprints", [True, False])
@@ -108,7 +116,7 @@ def test_nor_after_its_file_is_edited(learner, colours, has_fingerprints):
     assert ("another split" if has_fingerprints else "has changed or moved") in " ".join(found.notices)
     scored = last(EvaluateRequest(str(run.run), colours, unseen_only=True).run(), Evaluated)
     assert (scored.examples, scored.source) == (
-        (run.validation[0].examples, "colours.tsv that it was not trained on")
+        (run.validation[0].examples + run.estimate.examples, "colours.tsv that it was not trained on")
         if has_fingerprints
         else (80, "colours.tsv, which it may have been trained on")
     )

@@ -29,6 +29,7 @@ from core.tasks.requests import EvaluateRequest, PredictRequest, TryRequest
 from core.tasks.results import Tried
 from core.tasks.task import Options, trained_task
 from core.training.events import Forecast, StepDone, Trained
+from core.training.finetuning.splits import data_of_run
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ForecastRequest
 from tests.support.jobs import last, notices, of_kind, value_of
@@ -101,7 +102,8 @@ def test_an_export_loads_in_transformers_and_gives_the_same_loss(tiny, tmp_path,
     ) / ours.weight(items)
     assert float(ours.loss(items)) == pytest.approx(float(expected), rel=1e-4)
     # Adapters and scales were folded in, so the saved model scores as the trained one did.
-    again = last(EvaluateRequest(str(trained.run), path, task=task, unseen_only=True).run(), Evaluated)
+    validation = value_of(data_of_run(Run.open(trained.run).record)).validation
+    again = value_of(ours.score(validation, options, "data", ""))
     assert again.loss == pytest.approx(trained.validation[0].loss, rel=1e-4)
 
 
