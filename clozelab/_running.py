@@ -19,6 +19,7 @@ from core.jobs.requests import Operation, Result, TrainingRequest
 from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
 from core.models.requests import only_in_memory
+from core.training.events import Outlook
 
 # From `kill` or a scheduler; from a terminal that is closed; from Ctrl+Break on Windows
 _REQUESTS_TO_END = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
@@ -96,6 +97,8 @@ class Runner:
             self._notices.setdefault(event.text, event.warning)
         elif isinstance(event, result | Unavailable):
             self._result = event
+        elif isinstance(event, Outlook):  # it is of use only before the work
+            print(event.sentence, file=sys.stderr)
         elif isinstance(event, ModelNeeded):
             self._fetch(event, bars)
         elif isinstance(event, Progress) and event.total:

@@ -78,7 +78,7 @@ def run_command(words: Sequence[str]) -> int:
     try:
         given = vars(_build_parser().parse_args(words))
         if torchrun.is_distributed():
-            if given["command"] not in ("finetune", "pretrain", "resume"):
+            if given["command"] not in ("finetune", "distill", "pretrain", "resume"):
                 raise ClozelabError("Only finetune, distill, pretrain and resume run under torchrun.")
             if torchrun.is_follower():
                 torchrun.follow(from_arguments(Compute, given))

@@ -93,12 +93,22 @@ class Comparison:
             found.append(Candidate(each.name, value, ends, each.seconds, each.bytes, each.name == kept))
         return found
 
-    def verdict(self, models: Sequence[Answered], kept: str) -> tuple[str, Answered | None]:
+    def verdict(
+        self, models: Sequence[Answered], kept: str, commonest: object = None
+    ) -> tuple[str, Answered | None]:
         """The kept model against the best other, with no full stop; and that other, unless it lost."""
         own = next(each for each in models if each.name == kept)
         others = (each for each in models if each is not own)
         rival = max(others, key=lambda each: self._problem.score(self._truth, each.answers))
         gap, is_real = self.gap(own.answers, rival.answers)
+        if commonest is not None and not (is_real and gap < 0):
+            lead, is_clear = self.gap(own.answers, [commonest] * len(self._truth))
+            if lead <= 0 or not is_clear:
+                guess = "the mean" if isinstance(commonest, float) else "the commonest label"
+                return (
+                    f"The data cannot tell whether {_inside(own.name)} beats always answering {guess}",
+                    None,
+                )
         if not is_real:
             return (
                 f"The data cannot tell whether {_inside(own.name)} or {_inside(rival.name)} is better",

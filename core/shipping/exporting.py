@@ -8,7 +8,7 @@ import torch
 
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
-from core.jobs.wording import counted, file_size
+from core.jobs.wording import file_size
 from core.models.checkpoints import Checkpoint
 from core.models.in_hand import save_in_hand
 from core.models.model import Model
@@ -17,10 +17,11 @@ from core.shipping.graphs import graph_of
 from core.shipping.measuring import agreement_of, answers_of
 from core.shipping.onnx_export import write_onnx
 from core.shipping.quantising import quantise
-from core.shipping.results import FILE, Exported, Wanted
+from core.shipping.results import FILE, Exported, Wanted, measured_texts
 from core.shipping.texts import spread, texts_for
 from core.storage.files import staged_folder
 from core.storage.runs import Run
+from core.tasks.spec import agreement_figure
 from core.training.model_card import model_card, plain_card
 
 _TIMED, _GOOD_AGREEMENT = 50, 0.95
@@ -53,7 +54,7 @@ def export_folder(source: Path, name: str, run: Run | None, wanted: Wanted) -> J
 def _to_onnx(model: Model, run: Run | None, folder: Path, wanted: Wanted) -> Steps[tuple[Exported, str]]:
     """The result, and a sentence on what was measured."""
     graph = graph_of(model)
-    texts = yield from texts_for(model, run, wanted.data)
+    texts, are_seen = yield from texts_for(model, run, wanted.data)
     difference = yield from write_onnx(graph, run, folder)
     answers, alike = (
         (yield from answers_of(graph, folder, texts if wanted.is_compact else spread(texts, _TIMED))),
@@ -65,11 +66,10 @@ def _to_onnx(model: Model, run: Run | None, folder: Path, wanted: Wanted) -> Ste
         quantise(folder / FILE)
         exact, answers = answers, (yield from answers_of(graph, folder, texts))
         alike = agreement_of(graph, exact, answers)
-        said = (
-            f"It has 8-bit weights. On {counted(len(texts), 'text')}, its agreement with "
-            f"the 32-bit model is {alike:.1%}."
-        )
-        if alike < _GOOD_AGREEMENT:
+        figure = agreement_figure(alike, is_number=len(model.config.labels) == 1)
+        where = measured_texts(len(texts), are_seen=are_seen)
+        said = f"It has 8-bit weights. Its agreement with the 32-bit model is {figure}, on {where}."
+        if alike < _GOOD_AGREEMENT and len(texts) >= _TIMED:
             yield Notice(
                 "Rounding changes many of this model's answers. Measure its score before you ship it."
             )

@@ -8,7 +8,7 @@ from core.data.forms.form import Reading
 from core.jobs.requests import Result
 from core.jobs.tables import Rows
 from core.jobs.wording import counted, file_size
-from core.tasks.spec import metric_figure, metric_title
+from core.tasks.spec import agreement_figure, metric_figure, metric_title
 
 FORMATS = ("onnx", "transformers")
 FILE = "model.onnx"
@@ -56,6 +56,9 @@ class Sizes(Result):
     sizes: list[Size]
     metric: str | None  # None if no examples were left that the model never met
     examples: int
+    are_training_texts: bool = False
+    is_number: bool = False
+    json_keys = "sizes metric examples are_training_texts"
 
     @property
     def rows(self) -> Rows:
@@ -73,7 +76,7 @@ class Sizes(Result):
             size.name,
             bits,
             *score,
-            f"{size.agreement:.1%}",
+            agreement_figure(size.agreement, is_number=self.is_number),
             file_size(size.bytes),
             f"{size.milliseconds:.2f}",
         )
@@ -82,4 +85,13 @@ class Sizes(Result):
     def about(self) -> str:
         if self.metric:
             return f"In ONNX Runtime, on {counted(self.examples, 'test example')}."
-        return f"In ONNX Runtime, on {counted(self.examples, 'text')}. For scores, give a test file."
+        texts = measured_texts(self.examples, are_seen=self.are_training_texts)
+        return f"On {texts}. For scores, give a test file."
+
+
+def measured_texts(count: int, *, are_seen: bool) -> str:
+    return (
+        counted(count, "training text") + " (new ones will agree less)"
+        if are_seen
+        else counted(count, "text")
+    )

@@ -1,12 +1,15 @@
 """The job that sets the ways to ship a classifier side by side: in 32 and 8 bits, and its students."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
 
 from core.data.examples import Example
+from core.data.files.sources import source_name
 from core.data.forms.form import Reading
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Progress, Steps, quietly
@@ -14,7 +17,7 @@ from core.models.checkpoints import Checkpoint
 from core.models.config import Head
 from core.models.model import Model
 from core.models.sources.catalogue import model_title
-from core.models.sources.locating import locate, run_of, weight_paths
+from core.models.sources.locating import locate, record_of_run, run_of, weight_paths
 from core.shipping.graphs import graph_of
 from core.shipping.measuring import Answers, agreement_of, answers_of
 from core.shipping.onnx_export import write_onnx
@@ -28,14 +31,16 @@ from core.tasks.registry import task_of
 from core.tasks.seen import not_trained_on
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.task import trained_task
-from core.training.finetuning.splits import data_of_run
+from core.training.distillation.settings import Distilling
+from core.training.finetuning.splits import data_of_run, never_met
 
 
 def compare_sizes(name: str, beside: Sequence[str], given: Reading | None) -> Job:
     first = yield from _load(name)
     names, run = [name, *(beside or _students_of(first))], run_of(first.folder)
     test = spread(tested) if (tested := (yield from _test(first, names, given))) else ()
-    examples = test or (yield from texts_for(first, run, None))
+    unseen = test or (yield from _held_out_texts(first, names))
+    examples, is_seen = (spread(unseen), False) if unseen else (yield from texts_for(first, run, None))
     sizes, metric, reference = list[Size](), None, list[Answers]()
     for each in names:
         model = first if each is name else (yield from _load(each))
@@ -60,7 +65,7 @@ def compare_sizes(name: str, beside: Sequence[str], given: Reading | None) -> Jo
                 sizes.append(
                     Size(each, model.name, precision, score, alike, answers.bytes, answers.milliseconds)
                 )
-                yield Sizes(sizes[:], metric, len(examples))
+                yield Sizes(sizes[:], metric, len(examples), is_seen, len(first.config.labels) == 1)
 
 
 def _load(name: str) -> Steps[Model]:
@@ -82,17 +87,31 @@ def _students_of(teacher: Model) -> list[str]:
 
 
 def _test(model: Model, names: Sequence[str], given: Reading | None) -> Steps[Sequence[Example]]:
-    """The given examples, or those that tested the run; but none that trained one of the models."""
-    record = run.record if (run := run_of(model.folder)) else {}
+    """The given examples, or those that tested the run; but none that trained or chose one of the models."""
+    record = record_of_run(model.folder)
     if given:
         examples: Sequence[Example] = (
             yield from read_as_trained(given, task_of(model).form, record)
         ).examples
     else:
         examples = own.test if (own := (yield from data_of_run(record))) else ()
-    for each in filter(None, (run_of(locate(name)) for name in names)):
-        unseen = yield from quietly(not_trained_on(each, examples))
-        examples = examples if unseen is None else unseen
-    if given and not examples:
-        raise ClozelabError("Every example of the test file trained one of the models, so it is no test.")
+    for name in names:
+        source = source_name(given.source) if given else "The run's test"
+        examples = yield from never_met(run_of(locate(name)), examples, source)
     return examples
+
+
+def _held_out_texts(model: Model, names: Sequence[str]) -> Steps[Sequence[Example]]:
+    """The texts of a student's file that none of the models was trained on."""
+    runs, form = list(filter(None, (run_of(locate(name)) for name in names))), task_of(model).form
+    for student in (run for run in runs if "teacher" in run.record):
+        with suppress(ClozelabError, OSError):
+            asked = Distilling.of_run(student.record)
+            reading = replace(Reading.of(asked.texts, asked.reading), labelled=False)
+            texts: Sequence[Example] = (
+                yield from quietly(read_as_trained(reading, form, student.record))
+            ).examples
+            for run in runs:
+                texts = (yield from not_trained_on(run, texts)) or ()
+            return texts
+    return ()

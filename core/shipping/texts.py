@@ -27,17 +27,18 @@ def spread(examples: Sequence[Example], most: int = _MOST_GIVEN) -> Sequence[Exa
     return examples[:: math.ceil(len(examples) / most)]
 
 
-def texts_for(model: Model, run: Run | None, given: Reading | None) -> Steps[Sequence[Example]]:
-    """The given file's; or else some of the run's own, unseen ones if it has any; or else the sample's."""
+def texts_for(model: Model, run: Run | None, given: Reading | None) -> Steps[tuple[Sequence[Example], bool]]:
+    """The given file's, or some of the run's own, or the sample's; and whether they trained the model."""
     record = run.record if run else {}
     if given:
         has_task = any(head in model.heads for head in (Head.CLASSIFIER, Head.TAGGER, Head.SPAN))
         data = yield from read_as_trained(given, task_of(model).form if has_task else CLASSES, record)
-        return spread(data.examples)
+        return spread(data.examples), False
     own = yield from data_of_run(record)
     if own and own.training and Head.VOCABULARY not in model.heads:
-        return spread([*own.test, *own.validation] or own.training, _MOST_BY_DEFAULT)
+        unseen = [*own.test, *own.validation]
+        return spread(unseen or own.training, _MOST_BY_DEFAULT), not unseen
     texts = sample_texts()
     takes_pairs = model.config.stored.get(PAIRS_KEY) or Head.SPAN in model.heads
     examples = [Example(text, pair=texts[at - 1] if takes_pairs else None) for at, text in enumerate(texts)]
-    return spread(examples, _MOST_BY_DEFAULT)
+    return spread(examples, _MOST_BY_DEFAULT), False

@@ -21,10 +21,10 @@ from core.jobs.mentions import flag, hint
 from core.jobs.wording import counted
 from core.models.model import Model
 from core.models.sources.locating import record_of_run, run_of
-from core.storage.runs import OUT_OF_FOLD, Run
+from core.storage.runs import Run
 from core.tasks.evaluated import Evaluated
 from core.tasks.results import Outcome, Output, Predicted
-from core.tasks.seen import not_trained_on, read_logits
+from core.tasks.seen import not_trained_on, out_of_fold
 from core.tasks.shared.whole_text import WholeText
 from core.tasks.spec import TaskSpec
 from core.tasks.task import trained_task
@@ -46,21 +46,18 @@ def evaluate(
     name, places = source_name(data.source), _places_in(run, data) if run and unseen_only else []
     # The first validation file chooses a run's model; or with none, examples of the training file do.
     chose_it = bool(run and min(1, len(run.record.get("data", ())) - 1) in places)
-    if run and chose_it and places == [0] and (run.folder / OUT_OF_FOLD).is_file():
+    if run and unseen_only and (stored := out_of_fold(run, data.examples)):
         assert isinstance(task, WholeText)
-        rows, logits = read_logits(run)
-        if len(data.examples) == run.record["data"][0]["examples"]:
-            held = [data.examples[row] for row in rows]
-            scores = yield from task.judge_logits(held, logits, options)
-            yield Evaluated(
-                len(held), scores.loss, scores.metrics, scores.outcomes, f"{name}, out of fold", True
-            )
-            return
+        scores = yield from task.judge_logits(*stored, options)
+        yield Evaluated(
+            len(stored[0]), scores.loss, scores.metrics, scores.outcomes, f"{name}, out of fold", True
+        )
+        return
     examples, source = (
         (yield from _unseen(data, spec.form, run)) if run and unseen_only else (data.examples, name)
     )
     if run and len(run.record.get("data", ())) == 1:  # a copy of its file has the same held-out examples
-        chose_it |= len(examples) < len(data.examples)
+        chose_it |= len(examples) < len(data.examples) / 2
     if most and len(examples) > most:
         yield Notice(f"{most:,} of the {len(examples):,} examples were scored, spread evenly.", warning=False)
         examples = [examples[index * len(examples) // most] for index in range(most)]

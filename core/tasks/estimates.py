@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from core.jobs.wording import counted
 from core.storage.converting import from_json
 from core.tasks.spec import metric_figure, metric_text
 
 TEST_FILE, HELD_OUT, CROSS_VALIDATION = "test file", "held-out examples", "cross-validation"
 _WHERE = {
-    TEST_FILE: "on {:,} test examples",
-    HELD_OUT: "on {:,} held-out examples",
-    CROSS_VALIDATION: "by cross-validation on {:,} examples",
+    TEST_FILE: ("on", "test example"),
+    HELD_OUT: ("on", "held-out example"),
+    CROSS_VALIDATION: ("by cross-validation on", "example"),
 }
 
 
@@ -28,7 +29,11 @@ class Estimate:
         stored = record.get("estimate")
         return from_json(stored, cls, f"The run “{record.get('name')}” is damaged") if stored else None
 
+    @property
+    def brief(self) -> str:
+        how, noun = _WHERE.get(self.method, ("on", "example"))
+        return f"{metric_text(self.metric, self.value)} {how} {counted(self.examples, noun)}"
+
     def __str__(self) -> str:
         ends = " to ".join(metric_figure(self.metric, each) for each in self.interval or ())
-        where = _WHERE.get(self.method, "on {:,} examples").format(self.examples)
-        return f"{metric_text(self.metric, self.value)} {where}" + f" (95% interval {ends})" * bool(ends)
+        return self.brief + f" (95% interval {ends})" * bool(ends)

@@ -46,11 +46,27 @@ def read_logits(run: Run) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         raise ClozelabError(f"{run.folder / OUT_OF_FOLD} is damaged ({error}).") from error
 
 
+def out_of_fold(run: Run, examples: Sequence[Example]) -> tuple[list[Example], NDArray[np.float32]] | None:
+    """If most of these examples trained an automatic run: those that its folds scored, and their logits."""
+    if not (run.folder / OUT_OF_FOLD).is_file() or len(run.record["data"]) > 1:
+        return None
+    (rows, logits), trained, own = read_logits(run), _fingerprints(run), list(map(fingerprint, examples))
+    place = {trained[row]: at for at, row in enumerate(rows)}
+    scored = [(example, place[key]) for example, key in zip(examples, own, strict=True) if key in place]
+    if not scored or len(set(own).intersection(trained)) < len(set(own)) / 2:
+        return None
+    return [example for example, _ in scored], logits[[at for _, at in scored]]
+
+
+def _fingerprints(run: Run) -> list[bytes]:
+    stored = (run.folder / TRAINED_ON).read_bytes()
+    return [stored[at : at + FINGERPRINT_BYTES] for at in range(0, len(stored), FINGERPRINT_BYTES)]
+
+
 def not_trained_on(run: Run, examples: Sequence[Example]) -> Steps[list[Example] | None]:
     """The examples that the run was not trained on, or None if that cannot be known."""
     if (run.folder / TRAINED_ON).is_file():
-        stored = (run.folder / TRAINED_ON).read_bytes()
-        seen = {stored[at : at + FINGERPRINT_BYTES] for at in range(0, len(stored), FINGERPRINT_BYTES)}
+        seen = set(_fingerprints(run))
     elif (training := (yield from _read_again(run.record))) is not None:
         seen = set(map(fingerprint, training))
     else:

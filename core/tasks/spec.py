@@ -67,5 +67,10 @@ def metric_figure(name: str, value: float) -> str:
     )
 
 
+def agreement_figure(value: float, *, is_number: bool) -> str:
+    """For numbers, two models' agreement is a correlation."""
+    return f"r = {value:.3f}" if is_number else f"{value:.1%}"
+
+
 def metric_text(name: str, value: float) -> str:
     return f"{metric_title(name)} {metric_figure(name, value)}"

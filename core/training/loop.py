@@ -40,6 +40,10 @@ _QUICK_VALIDATION = 8  # batches
 _SAVE_SECONDS = 60  # between resume states, or twenty times as long as saving one takes
 
 
+class DivergedError(ClozelabError):
+    """The loss stopped being a number before any checkpoint was kept."""
+
+
 @dataclass(frozen=True)
 class ValidationSet:
     file: str
@@ -328,7 +332,7 @@ class Training:
             f"The loss stopped being a number at step {step:,}, so training ended. Try a lower learning rate."
         )
         if (best := best_of(self._run)) is None:
-            raise ClozelabError(cause)
+            raise DivergedError(cause)
         yield Notice(f"{cause} The checkpoint of step {best.step:,} is kept.")
         return "diverged"
 

@@ -124,7 +124,7 @@ def model_card(run: Run, usage: str = "", library: str = "transformers") -> str:
         part = f"{settings['examples']:,} of " if settings.get("shots") and used["role"] == "train" else ""
         lines.append(f"- {used['role']}: {part}{used['examples']:,} {unit}.{credit}")
     lines += _results(record, held)
-    if not objective and (baselines := record.get("baselines")):
+    if not objective and "automatic" not in record and (baselines := record.get("baselines")):
         lines += ["", "## Baselines", "", "On the same examples as the first validation.", ""]
         lines += [
             f"- {way.capitalize()}: {metric_text(metric, value)}"

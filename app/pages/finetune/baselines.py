@@ -83,7 +83,7 @@ class BaselinesView(LiveView):
         points, across = self.baselines.curve, "Examples per label" if by_label else "Examples"
         places = [math.log2(each.examples) for each in points]
         scores = [scale * each.score for each in points]
-        self.curve.set_labels(f"{across}, for frozen vectors", measure)
+        self.curve.set_labels(f"{across} (frozen)", measure)
         self.curve.show_lines({_FROZEN: (places, scores)})
         ticks = (f"{round(each.examples_a_class, int(each.examples_a_class < 3)):g}" for each in points)
         self.curve.set_ticks("bottom", dict(zip(places, ticks, strict=True)))

@@ -49,7 +49,8 @@ class ChecksView(LiveView):
         lost = float((lengths - event.max_length).clip(0).sum() / max(1, lengths.sum()))
         skipped = len(data.table.rows) - len(data.examples) if data.table else 0
         lines = [
-            f"About {duration(event.seconds)} for {counted(event.steps, 'step')}.",
+            f"About {duration(event.seconds)} "
+            + (f"for {counted(event.steps, 'step')}." if event.steps else "in all."),
             f"{event.training:,} examples to train on, {event.validation:,} held out.",
             f"{over:.1%} have over {event.max_length} tokens"
             + (

@@ -59,7 +59,7 @@ class MistakesView(LiveView):
         self._overview = Card(top, self._views, self.about, stretch=self._views)
         self.reading = described(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "The chosen example")
         self._back = button("Worst mistakes", self._show_worst)
-        self._listing = listing = shares((self.table, 2), (self.reading, 1), across=False)
+        listing = shares((self.table, 2), (self.reading, 1), across=False)
         examples = Card(row(self.listed, self._back, stretch=self.listed), listing, stretch=listing)
         self._halves = halves = shares((self._overview, 1), (examples, 1))
         super().__init__(page, column(self.scores, halves, stretch=halves, spacing=4))
@@ -104,7 +104,6 @@ class MistakesView(LiveView):
         """A table of classes needs the whole width, and a matrix or a plot the whole height."""
         across, down = QBoxLayout.Direction.LeftToRight, QBoxLayout.Direction.TopToBottom
         self._halves.setDirection(down if wide else across)
-        self._listing.setDirection(across if wide else down)
 
     def _show_matrix(self) -> None:
         labels, counts = self._errors.matrix

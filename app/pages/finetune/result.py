@@ -3,7 +3,7 @@
 from PySide6.QtGui import QResizeEvent
 
 from app.widgets.cards import Card
-from app.widgets.controls import column, label
+from app.widgets.controls import ElidedLabel, column, label
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
@@ -13,11 +13,12 @@ from app.widgets.theme import theme
 from core.baselines.wording import candidate_cells
 from core.jobs.events import Event
 from core.jobs.requests import Request
+from core.models.sources.catalogue import model_title
 from core.tasks.spec import metric_scale, metric_title
 from core.training.library import Assessed, ReadAssessmentRequest
 
 NO_MODEL = "Train a model, or choose a trained one."
-_TIP = "On the examples that compared the candidates. Choosing the best flatters it, so its score is above."
+_TIP = "In the comparison, where all had the same examples. The score above is found apart, and can differ."
 
 
 class ResultView(LiveView):
@@ -28,10 +29,15 @@ class ResultView(LiveView):
         self.score, self.verdict = label(role="heading", wrap=True), label(wrap=True)
         for each in (self.score, self.verdict):
             each.setMinimumWidth(1)
+        self.run_name = ElidedLabel(role="small")
         self.table, self.plot = TableView("Candidates", grows=False), IntervalPlot("Score", "Candidate")
         self._plot_card, self._has_plot = Card(self.plot), False
         layout = column(
-            Card(self.score, self.verdict), self.table, self._plot_card, stretch=self._plot_card, spacing=4
+            Card(self.score, self.verdict, self.run_name),
+            self.table,
+            self._plot_card,
+            stretch=self._plot_card,
+            spacing=4,
         )
         layout.addStretch(0)
         super().__init__(page, layout)
@@ -44,11 +50,12 @@ class ResultView(LiveView):
         estimate, candidates = event.estimate, event.candidates
         self.score.setText(str(estimate) if estimate else "No score for new data")
         self.verdict.setText(event.verdict)
+        self.run_name.setText(f"Run: {model_title(self._trained.name)}")
         self._has_plot = bool(estimate) and len(candidates) > 1
         self.table.setVisible(self._has_plot)
         if estimate:
             metric, scale = estimate.metric, metric_scale(estimate.metric)
-            names = ("Candidate", f"{metric_title(metric)} in the comparison", "Time to fit", "Size", "")
+            names = ("Candidate", f"{metric_title(metric)}, compared", "Time to fit", "Size", "")
             tips = ("", _TIP, "", "", "")
             self.table.show_rows(
                 names, len(candidates), lambda at: candidate_cells(candidates[at], metric), 0, tips

@@ -43,7 +43,7 @@ class TrainingCurves(QWidget):
         self.folds = LinePlot("Examples scored out of fold", "Score", (0, 100))
         self._out_of_fold: dict[str, list[FoldScored]] = {}
         self._plots = plots = QStackedWidget()
-        plots.addWidget(holder(shares((Card(self.loss), 3), (Card(self.second), 3 if pretraining else 2))))
+        plots.addWidget(holder(shares((Card(self.loss), 3), (Card(self.second), 3 if pretraining else 4))))
         plots.addWidget(Card(self.folds))
         heading = row(self.run_name, self.tools, self.which, stretch=self.run_name)
         self.setLayout(column(heading, plots, self.status, stretch=plots, spacing=4))

@@ -76,4 +76,4 @@ def _summary(trained: Trained) -> str:
         summary = f"{trained.ending.capitalize()}, with the frozen model."
     elif trained.best_step != trained.steps:
         summary += f" Saved step {trained.best_step:,}."
-    return f"{summary} {f'{trained.estimate}.' if trained.estimate else trained.verdict}".strip()
+    return f"{summary} {f'{trained.estimate.brief}.' if trained.estimate else trained.verdict}".strip()

@@ -83,7 +83,7 @@ def look_ahead(request: Finetuning) -> Job:
 
 
 def forecast_automatic(request: Finetuning) -> Job:
-    """That of its first fine-tuning, with the time of the whole."""
+    """That of its first fold, with the time of the whole. It has no one number of steps."""
     splits = yield from quietly(read_splits(request))
     choice = choose(request, splits)
     if not find_folder(model := choice.models[0]):
@@ -91,4 +91,4 @@ def forecast_automatic(request: Finetuning) -> Job:
         return
     first = choice.stage(request, model, 0) if choice.compares else replace(request, model=model)
     found = yield from last_of(forecast(first), Forecast)
-    yield replace(found, seconds=outlook(request, splits, choice).seconds)
+    yield replace(found, steps=0, seconds=outlook(request, splits, choice).seconds)

@@ -96,10 +96,11 @@ def choose(request: Finetuning, splits: Splits) -> Choice:
     if recipe.epochs or recipe.max_steps:
         return choice
     epochs = _EPOCHS if has_gpu else min(_EPOCHS, _BUDGET / (choice.passes * _cost(model, examples)))
+    is_asked = replace(recipe, seed=0, class_weights=False, save_every=None) != Recipe()
     is_affordable = epochs >= 1 or epochs * count >= _FEWEST_READ
     return replace(
         choice,
-        fine_tunes=is_affordable and count >= _FEWEST_A_LABEL * max(labels, _FEWEST_A_LABEL),
+        fine_tunes=is_asked or (is_affordable and count >= _FEWEST_A_LABEL * max(labels, _FEWEST_A_LABEL)),
         epochs=math.floor(epochs) or max(0.05, round(epochs, 2)),
     )
 

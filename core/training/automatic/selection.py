@@ -15,7 +15,6 @@ from core.baselines.problems import Array, problem_of
 from core.baselines.results import BAG_OF_WORDS
 from core.data.examples import Example
 from core.data.files.sources import files_of, source_name
-from core.data.splits import check_leakage
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Control, Job, ModelNeeded, Notice, Progress, Steps, quietly, timed
 from core.jobs.mentions import flag
@@ -35,12 +34,19 @@ from core.training.automatic.linear_models import Folds
 from core.training.automatic.outlook import outlook
 from core.training.automatic.planning import Choice, choose
 from core.training.automatic.stages import STAGES, Stage
-from core.training.events import ModelKept, Paused
+from core.training.events import BaselineScores, ModelKept, Paused
 from core.training.finetuning.assessing import baseline_scores
 from core.training.finetuning.finetune import finetune
 from core.training.finetuning.settings import Finetuning
-from core.training.finetuning.splits import Splits, check_data_unchanged, read_splits, read_test
-from core.training.loop import result_of
+from core.training.finetuning.splits import (
+    Splits,
+    check_data_unchanged,
+    describe_test,
+    read_splits,
+    read_test,
+    unseen_part,
+)
+from core.training.loop import DivergedError, result_of
 from core.training.records import data_name, describe_data, unrepeatable, versions
 
 _FINER = 4  # times the folds: with only a linear model to fit, each can learn from nearly every example
@@ -52,13 +58,17 @@ def automatic(request: Finetuning, control: Control) -> Job:
     request.check_settings()
     splits = yield from read_splits(request)
     choice = choose(request, splits)
-    yield Notice(outlook(request, splits, choice).sentence, warning=False)
+    yield outlook(request, splits, choice)
     yield from _fetch(choice)
     if not choice.compares:
         yield from finetune(replace(request, model=choice.models[0]), control)
         return
     if request.validation_share != Finetuning.validation_share:
         yield Notice(f"{flag('validation_share')} is not used, since Automatic holds out folds of its own.")
+    if request.recipe.patience:
+        yield Notice(
+            f"{flag('patience')} is not used, since a fold that ended training would be no fair test."
+        )
     selection = Selection(request, splits, choice, control)
     yield from selection.fit_linear_models()
     name = f"Automatic on {data_name(files_of(request.train)[0])}"
@@ -97,15 +107,16 @@ class Selection:
         self._spec, self._training = TASKS[request.task], splits.files[0].examples
         self._problem = problem_of(request.task, self._training)
         self._problem.is_balanced = request.recipe.class_weights
-        self._folds = Folds.of(request, splits, choice.folds, choice.scored_folds)
-        self._held = self._folds.at(self._folds.rows())
         self._step, self._halt = 0, ""  # "paused" or "stopped", once a stage has ended so
 
     def fit_linear_models(self) -> Steps[None]:
-        request, problem, folds, name = self._request, self._problem, self._folds, self._choice.models[0]
-        self._test = yield from read_test(request, self._splits)
-        for each in self._splits.files[1:2]:
-            yield from check_leakage(self._training, each.examples, source_name(each.path))
+        request, problem, choice, splits = self._request, self._problem, self._choice, self._splits
+        self._test, name = (yield from read_test(request, splits)), choice.models[0]
+        if request.validation:  # its examples give the score too
+            unseen = yield from unseen_part(splits.validation[0], self._training, self._spec.form)
+            splits = replace(splits, validation=[unseen])
+        self._folds = folds = Folds.of(request, splits, choice.folds, choice.scored_folds)
+        self._held = folds.at(folds.rows())
         yield from quietly(problem.learn_spellings(self._held))
         yield Progress(f"Loading {name}")
         checkpoint, device = Checkpoint(locate(name), name), choose_device(request.compute)
@@ -126,7 +137,6 @@ class Selection:
             self._gain = yield from linear_models.gain_from_doubling(problem, folds, self._vectors, scored)
         known = self._vectors[: len(self._training)]
         yield from frozen.fit_head(self._task.model, problem, known, self._training)
-        self._baselines = baseline_scores(problem, self._training, self._held, [self._words, self._frozen])
         comparison = Comparison(problem, self._held)
         gap, _ = comparison.gap(*map(comparison.nested_answers, (self._words, self._frozen)))
         if gap > 0 and not self._choice.fine_tunes:
@@ -134,6 +144,13 @@ class Selection:
             yield Notice(
                 "The words tell more than the frozen vectors do, so fine-tuning is tried too.", False
             )
+
+    def _baselines(self, fold: int | None = None) -> BaselineScores:
+        """On one fold, to draw beside its curve; or on them all."""
+        rows = self._folds.rows()
+        own = np.isin(rows, rows if fold is None else self._folds.held[fold])
+        scored = [each.rows(own) for each in (self._words, self._frozen)]
+        return baseline_scores(self._problem, self._training, self._folds.at(rows[own]), scored)
 
     def description(self) -> dict[str, Any]:
         request, model = self._request, self._task.model
@@ -145,7 +162,8 @@ class Selection:
             "automatic": asdict(self._choice),
             "settings": self._settings(),
             "data": describe_data(self._splits.files),
-            "baselines": self._baselines,
+            "baselines": self._baselines(),
+            **describe_test(request),
             "versions": versions(),
         }
 
@@ -159,12 +177,16 @@ class Selection:
         try:
             note_training(run, self._training)
             run.update(status="running")
-            yield from self._keep_frozen(run)  # so there is a model, however the run ends
+            if not run.record.get("steps"):  # so that there is a model, however the run ends
+                yield from self._keep_frozen(run)
             yield ModelKept(run.folder)
             tuned = list[_Tuned]()
             for name in self._choice.models if self._choice.fine_tunes else ():
-                if not self._halt and (found := (yield from self._cross_validate(run, name))):
-                    tuned.append(found)
+                try:
+                    if not self._halt and (found := (yield from self._cross_validate(run, name))):
+                        tuned.append(found)
+                except DivergedError as error:
+                    yield Notice(f"The fine-tuned {name} is left out. {error}")
             if tuned and self._halt != "paused":
                 yield from self._keep_best(run, tuned)
         except BaseException as error:
@@ -181,7 +203,9 @@ class Selection:
     def _train(self, run: Run, stage: Stage) -> Steps[Run]:
         is_frozen_one = stage.request.model == self._choice.models[0]
         vectors = dict(zip(self._folds.examples, self._vectors, strict=True)) if is_frozen_one else None
-        done = yield from stage.train(run, self._control, vectors, self._baselines)
+        done = yield from stage.train(
+            run, self._control, vectors, self._baselines((stage.request.fold or (0,))[0])
+        )
         if done.record["status"] not in OVER:
             self._halt, self._step = done.record["status"], (done.record.get("resume") or {}).get("step", 0)
         return done
@@ -197,7 +221,8 @@ class Selection:
             later = choice.epochs * (
                 len(self._training) * choice.retrains + (count - fold - 1) * len(self._folds.rest(fold))
             )
-            heading = f"Fine-tuning {name}" + f": fold {fold + 1} of {count}" * (count > 1)
+            heading = f"Fine-tuning: fold {fold + 1} of {count}" if count > 1 else "Fine-tuning"
+            heading += f", {name}" * (len(choice.models) > 1)
             stage = Stage(_folder(run, name, fold), choice.stage(self._request, name, fold), heading, later)
             done = yield from self._train(run, stage)
             if self._halt == "paused" or (self._halt and parts):
@@ -240,41 +265,41 @@ class Selection:
         facts = self._compared([self._words, self._frozen], self._frozen, self._held)
         name, gain = self._choice.models[0], self._gain * folds.doublings
         kept = Kept(self._task, None, name, self._frozen.seconds, folds.rows(), scored.scores, answers, gain)
-        yield from keep(
-            self._request,
-            run,
-            kept,
-            self._problem,
-            folds.examples,
-            self._test,
-            facts | {"settings": self._settings()},
-        )
+        yield from self._keep(run, kept, facts)
 
     def _keep_best(self, run: Run, tuned: Sequence[_Tuned]) -> Job:
         rows = self._folds.rows(min(each.folds for each in tuned))
-        words, *models = (
-            each.rows(slice(len(rows)))
-            for each in (self._words, self._frozen, *(own.scored for own in tuned))
-        )
+        scored = (self._words, self._frozen, *(each.scored for each in tuned))
+        words, *models = (each.rows(slice(len(rows))) for each in scored)
         comparison = Comparison(self._problem, held := self._folds.at(rows))
-        best, task, stage = comparison.choose(models), self._task, None
-        name, seconds = self._choice.models[0], best.seconds
-        if winner := next((each for each in tuned if each.scored.name == best.name), None):
-            name, stage = winner.model, winner.first
-            if self._choice.retrains and not self._halt:
-                final = yield from self._train(run, self._last_stage(run, winner))
-                if final.record["status"] == "paused":
-                    return
-                stage = stage if self._halt else final
+        best, answers = comparison.choose(models), comparison.nested_answers(*models)
+        facts, gain = self._compared([words, *models], best, held), self._gain * self._folds.doublings
+
+        def keep_stage(stage: Run, name: str, gain: float) -> Job:
             task, seconds = whole_text_task(self._request, stage)[0], stage.record["seconds"]
-        gain = 0.0 if winner and stage is winner.first else self._gain * self._folds.doublings
-        kept = Kept(task, stage, name, seconds, rows, best.scores, comparison.nested_answers(*models), gain)
-        settings = (stage.record["settings"] if stage else {}) | self._settings()
-        facts = self._compared([words, *models], best, held) | {"settings": settings}
-        yield from keep(self._request, run, kept, self._problem, self._folds.examples, self._test, facts)
+            kept = Kept(task, stage, name, seconds, rows, best.scores, answers, gain)
+            return self._keep(run, kept, facts)
+
+        winner = next((each for each in tuned if each.scored.name == best.name), None)
+        if winner is None:
+            kept = Kept(
+                self._task, None, self._choice.models[0], best.seconds, rows, best.scores, answers, gain
+            )
+            yield from self._keep(run, kept, facts)
+            return
+        yield from keep_stage(winner.first, winner.model, 0.0)
+        if self._choice.retrains and not self._halt:
+            final = yield from self._train(run, self._last_stage(run, winner))
+            if not self._halt:
+                yield from keep_stage(final, winner.model, gain)
+
+    def _keep(self, run: Run, kept: Kept, facts: dict[str, object]) -> Job:
+        settings = (kept.stage.record["settings"] if kept.stage else {}) | self._settings()
+        facts = facts | {"settings": settings}
+        return keep(self._request, run, kept, self._problem, self._folds.examples, self._test, facts)
 
     def _last_stage(self, run: Run, winner: _Tuned) -> Stage:
-        title = f"Fine-tuning on all {len(self._training):,} examples, beside the validation curves of fold 1"
+        title = f"On all {len(self._training):,} (validation: fold 1)"
         earlier = [row for row in winner.first.metrics() if "validation" in row]
         request = self._choice.stage(self._request, winner.model, None)
         return Stage(_folder(run, winner.model, None), request, title, 0, earlier)
@@ -282,13 +307,14 @@ class Selection:
     def _compared(self, models: Sequence[Scored], best: Scored, held: Sequence[Example]) -> dict[str, object]:
         comparison = Comparison(self._problem, held)
         answered = list(map(comparison.answered, models))
-        verdict, rival = comparison.verdict(answered, best.name)
+        verdict, rival = comparison.verdict(answered, best.name, self._problem.commonest(self._training))
+        kept = f"the {best.name.partition(' ')[0].lower()} one is kept"
         if rival and rival.name == BAG_OF_WORDS:
-            verdict += "; a bag of words cannot be saved as a checkpoint, so the other is kept"
+            verdict += f"; a bag of words cannot be saved as a checkpoint, so {kept}"
         elif rival and rival.bytes == best.bytes:
-            verdict += "; they are of one size, and the first is kept for its lower loss"
+            verdict += f"; they are of one size, and {kept} for its lower loss"
         elif rival and rival.bytes > best.bytes:
-            verdict += ", so the first, which is smaller, is kept"
+            verdict += ", so the former, which is smaller, is kept"
         candidates = list(map(asdict, comparison.candidates(answered, best.name)))
         return {"candidates": candidates, "verdict": f"{verdict}."}
 

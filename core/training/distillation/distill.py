@@ -23,17 +23,16 @@ from core.models.config import PAIRS_KEY, THRESHOLD_KEY, Kind
 from core.models.model import Model
 from core.models.shared import shared_model
 from core.models.sources.catalogue import model_title
-from core.models.sources.locating import locate, record_of_run, weight_paths
+from core.models.sources.locating import locate, record_of_run, run_of, weight_paths
 from core.nn.devices import choose_device, trains_in_bfloat16
 from core.storage.compute import Compute
 from core.storage.files import checksum
 from core.storage.runs import Run, check_run_target
-from core.tasks.estimates import TEST_FILE
 from core.tasks.estimating import estimate_on
 from core.tasks.registry import task_of
 from core.tasks.seen import note_training
 from core.tasks.shared.whole_text import WholeText
-from core.tasks.spec import TaskSpec, metric_figure
+from core.tasks.spec import TaskSpec, agreement_figure
 from core.tasks.task import Item, Options, trained_task
 from core.training.distillation.data import Material, read_material
 from core.training.distillation.loss import Distillation
@@ -86,10 +85,10 @@ class _Prepared:
             (yield from shared_model(str(run.checkpoint()), self.request.compute)),
         )
         sizes = [frozen.weight_bytes(each) for each in (self.teacher, student)]
-        small = f"the student takes {file_size(sizes[1])}, and the teacher {file_size(sizes[0])}"
+        small = f"the student takes {file_size(sizes[1])} and the teacher {file_size(sizes[0])}"
         if not test:
-            alike = f"The agreement on held-out texts is {metric_figure('agreement', agreement)}"
-            said = f"{alike}, and {small}; for a score, give a test file."
+            figure = agreement_figure(agreement, is_number=self.spec.name == "regression")
+            said = f"On held-out texts its agreement is {figure}; {small}. For a score, give a test file."
             return {"agreement": agreement, "verdict": said}
         problem = problem_of(self.spec.name, test)
         yield from quietly(problem.learn_classes(student.config.labels))
@@ -97,13 +96,14 @@ class _Prepared:
         for name, model, time, size in zip(
             ("Teacher", "Student"), (self.teacher, student), times, sizes, strict=True
         ):
-            estimate, scores = yield from estimate_on(model, self.spec, test, TEST_FILE)
+            estimate, scores = yield from estimate_on(model, self.spec, test, self.material.method)
             models.append(Answered(name, list(map(problem.answer_in, scores.outcomes)), time, size))
         comparison = Comparison(problem, test)
+        teacher, own = comparison.candidates(models, "Student")
         return {
             "agreement": agreement,
             "estimate": asdict(estimate),
-            "candidates": list(map(asdict, comparison.candidates(models, "Student"))),
+            "candidates": [asdict(teacher), asdict(replace(own, interval=estimate.interval))],
             "verdict": f"{comparison.verdict(models, 'Student')[0]}; {small}.",
         }
 
@@ -119,7 +119,7 @@ def _prepare(request: Distilling) -> Steps[_Prepared]:
         raise ClozelabError(
             f"{teacher.name} is for {spec.name}. A teacher is for {', '.join(TASKS_WITH_BASELINES)}."
         )
-    material = yield from read_material(request, spec, record_of_run(teacher.folder))
+    material = yield from read_material(request, spec, run_of(teacher.folder))
     texts, name = [*material.labelled, *material.unlabelled, *material.held], source_name(request.texts)
     if (
         len(

@@ -4,6 +4,7 @@ import math
 
 from core.jobs.events import Job, Notice
 from core.jobs.mentions import hint
+from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.spec import metric_text
 from core.training.events import MoreEpochs, Trained
@@ -18,7 +19,7 @@ def advise(trained: Trained) -> Job:
         return
     run, (metric, score) = Run.open(trained.run), next(iter(trained.validation[0].metrics.items()))
     epochs = math.ceil(2 * trained.steps / run.record["settings"]["steps_per_epoch"])
-    longer = f"for {epochs:,} epochs{hint('epochs', epochs)}"
+    longer = f"for {counted(epochs, 'epoch')}{hint('epochs', epochs)}"
     sign = -1 if metric == "perplexity" else 1
     early = [
         sign * row[metric]

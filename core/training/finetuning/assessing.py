@@ -130,7 +130,7 @@ def assess(
     yield from quietly(rivals.problem.learn_classes(model.config.labels))
     own = Answered(name, list(map(rivals.problem.answer_in, scores.outcomes)), seconds, size)
     comparison, models = Comparison(rivals.problem, test), [*rivals.on_test(), own]
-    verdict, rival = comparison.verdict(models, name)
+    verdict, rival = comparison.verdict(models, name, rivals.problem.commonest(rivals.training))
     if rival and rival.bytes < size and rival.name != BAG_OF_WORDS:
         verdict += f"; the frozen one is smaller, and {model_title(AUTOMATIC)} can keep it"
     candidates = list(map(asdict, comparison.candidates(models, name)))

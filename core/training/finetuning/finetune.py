@@ -33,6 +33,7 @@ from core.training.finetuning.settings import Finetuning
 from core.training.finetuning.splits import (
     Splits,
     check_data_unchanged,
+    describe_test,
     read_splits,
     validation_and_test,
 )
@@ -106,6 +107,7 @@ def describe_run(request: Finetuning, ready: Prepared) -> dict[str, Any]:
             "device": model.device.type,
         },
         "data": describe_data(ready.splits.files),
+        **describe_test(request),
         "versions": versions(),
     }
 

@@ -16,7 +16,9 @@ from core.data.splits import folds_of, hold_out, split_off
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice, Steps, quietly
 from core.jobs.wording import counted
+from core.storage.runs import Run
 from core.tasks.registry import TASKS
+from core.tasks.seen import not_trained_on
 from core.training.finetuning.settings import Finetuning
 
 _FEWEST_TO_HALVE = 6
@@ -69,7 +71,7 @@ def unseen_part(data: LabelledData, seen: Sequence[Example], form: DataForm) -> 
     fresh = tuple(each for each in data.examples if (fingerprint(each), form.split_key(each)) not in known)
     if not fresh:
         raise ClozelabError(
-            f"Every example of {name} is also in the training or validation data, so it is no test."
+            f"Every example of {name} is also in the training or validation data, so it gives no score."
         )
     if left_out := len(data.examples) - len(fresh):
         yield Notice(
@@ -132,7 +134,22 @@ def validation_and_test(
     return validation, test.examples if test else ()
 
 
+def describe_test(request: Finetuning) -> dict[str, str]:
+    return {"test_sha256": source_checksum(request.test)} if request.test else {}
+
+
+def _has_its_test(request: Finetuning, record: Mapping[str, Any]) -> bool:
+    with suppress(ClozelabError, OSError):
+        return describe_test(request).items() <= record.items()
+    return False
+
+
 def check_data_unchanged(original: Finetuning, record: Mapping[str, Any]) -> None:
+    if not _has_its_test(original, record):
+        raise ClozelabError(
+            f"{source_name(original.test)} has changed or moved since the run began. "
+            "Put it back, or run again."
+        )
     for source, used in zip((original.source, *original.validation), record["data"], strict=True):
         check_source(source)
         if source_checksum(source) != used["sha256"]:
@@ -155,9 +172,26 @@ def data_of_run(record: Mapping[str, Any]) -> Steps[RunData | None]:
     try:
         request = Finetuning.of_run(record)
         request = replace(request, validation_share=0) if "automatic" in record else request
+        if not _has_its_test(request, record):
+            request = replace(request, test=(), test_split=None, estimates=False)
         check_data_unchanged(request, record)
         splits = yield from quietly(read_splits(request, record["data"]))
         validation, test = yield from quietly(validation_and_test(request, splits))
     except (ClozelabError, OSError):
         return None
     return RunData(splits.training, validation[0].examples if validation else (), test)
+
+
+def never_met(run: Run | None, examples: Sequence[Example], name: str) -> Steps[Sequence[Example]]:
+    """Those that neither trained nor chose a run's model. Its fingerprints serve if its file has moved."""
+    if run is None:
+        return examples
+    fresh, own = (yield from not_trained_on(run, examples)), (yield from data_of_run(run.record))
+    chose = set(map(fingerprint, own.validation if own else ()))
+    fresh = [each for each in (examples if fresh is None else fresh) if fingerprint(each) not in chose]
+    if examples and not fresh:
+        raise ClozelabError(f"Every example of {name} trained or chose “{run.name}”, so it gives no score.")
+    if left_out := len(examples) - len(fresh):
+        said = f"{name}: {counted(left_out, 'example')} trained or chose “{run.name}”"
+        yield Notice(f"{said}, and only the others are scored.", warning=False)
+    return fresh

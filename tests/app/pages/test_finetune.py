@@ -217,7 +217,7 @@ def test_every_task_from_a_file_to_an_answer(user, page, tiny, tmp_path, task):
         user.rest()
         assert page.tabs.current.results.hint is None
     assert page.try_it.strip.chips
-    assert page.result.score.text() in page.curves.status.text()
+    assert page.result.score.text().partition(" (")[0] in page.curves.status.text()
 
 
 def test_a_public_set_downloads_with_its_credit(user, page, hub, colours, monkeypatch):

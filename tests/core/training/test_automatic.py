@@ -1,5 +1,6 @@
 """Automatic, on a tiny stand-in for its sentence model."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -23,11 +24,11 @@ from core.storage.runs import Run
 from core.tasks.evaluated import Evaluated
 from core.tasks.requests import EvaluateRequest
 from core.training.automatic import planning
-from core.training.events import FoldScored, Outlook, Paused, RunStarted, StepDone, Trained
+from core.training.events import FoldScored, ModelKept, Outlook, Paused, RunStarted, StepDone, Trained
 from core.training.finetuning.splits import Splits
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, OutlookRequest, ResumeRequest
-from tests.support.jobs import last, of_kind
+from tests.support.jobs import last, notices, of_kind
 from tests.support.task_files import task_file, word_order_file
 from tests.support.tiny_models import SENTENCES
 
@@ -43,7 +44,7 @@ def request_(sentence_model, tmp_path):
     )
 
 
-def test_it_is_the_default_and_fine_tunes_where_that_wins(sentence_model, tmp_path):
+def test_it_is_the_default_and_fine_tunes_where_that_wins(sentence_model, tmp_path, capsys):
     train, test = (
         word_order_file(tmp_path / "order.tsv"),
         word_order_file(tmp_path / "test.tsv", slice(200, 260)),
@@ -53,7 +54,7 @@ def test_it_is_the_default_and_fine_tunes_where_that_wins(sentence_model, tmp_pa
     assert [each["chosen"] for each in found["candidates"]] == [False, False, True]
     assert (words["name"], tuned["name"]) == ("Bag of words", "Fine-tuned all-MiniLM-L6-v2")
     assert tuned["value"] > 0.95 > frozen["value"]
-    assert "It first downloads all-MiniLM-L6-v2" in found["notices"][0]
+    assert "It first downloads all-MiniLM-L6-v2" in capsys.readouterr().err
     assert found["steps"] == 20 * 8  # on all 240, in batches of 32
 
     rows = [line.split("\t") for line in test.read_text().splitlines()[1:]]
@@ -108,6 +109,56 @@ def test_mistakes_are_the_out_of_fold_ones(request_):
     found = last(EvaluateRequest(str(run.run), request_.train, unseen_only=True).run(), Evaluated)
     assert (found.examples, found.chose_model) == (80, True)
     assert found.metrics["accuracy"] == next(each.value for each in run.candidates if each.chosen)
+
+
+def test_mistakes_follow_a_corrected_copy(request_, tmp_path):
+    run = last(request_.run(), Trained)
+    copy = clozelab.correct(
+        request_.train, task="classification", labels={1: "train"}, out=tmp_path / "new.tsv"
+    ).file
+    before, after = (
+        last(EvaluateRequest(str(run.run), each, unseen_only=True).run(), Evaluated)
+        for each in (request_.train, copy)
+    )
+    assert [row["predicted"] for row in before.rows] == [row["predicted"] for row in after.rows]
+    assert abs(before.metrics["accuracy"] - after.metrics["accuracy"]) == pytest.approx(1 / 80)
+
+
+def test_validation_examples_that_also_train_give_no_score(request_, tmp_path):
+    validation = word_order_file(tmp_path / "dev.tsv", slice(30, 45))
+    assert last(replace(request_, validation=(validation,)).run(), Trained).estimate.examples == 10
+
+
+def test_a_candidate_that_diverges_is_left_out(request_):
+    events = list(replace(request_, recipe=Recipe(max_steps=4, learning_rate=1e30)).run())
+    assert (events[-1].ending, events[-1].steps, len(events[-1].candidates)) == ("finished", 0, 2)
+    assert "is left out. The loss stopped being a number" in notices(events)
+
+
+def test_resuming_never_puts_the_frozen_model_back_and_needs_the_same_test(sentence_model, tmp_path):
+    train, test = (
+        word_order_file(tmp_path / "order.tsv"),
+        word_order_file(tmp_path / "test.tsv", slice(200, 220)),
+    )
+    request, control = (
+        FinetuneRequest("auto", train, test=(test,), recipe=Recipe(20, learning_rate=3e-3)),
+        Control(),
+    )
+    for event in request.run(control):
+        control.pause |= isinstance(event, RunStarted) and event.name.startswith("On all")
+    with closing(ResumeRequest(event.run).run()) as job:
+        next(each for each in job if isinstance(each, ModelKept))
+    assert Run.open(event.run).record["steps"] == 20 * 6  # the first fold's
+    word_order_file(test, slice(220, 240))
+    with pytest.raises(ClozelabError, match=r"test\.tsv has changed"):
+        clozelab.resume(event.run)
+
+
+def test_a_score_that_the_commonest_label_would_get_is_called_so(sentence_model):
+    rows = [{"text": text, "label": "spam" if at < 2 else "fine"} for at, text in enumerate(SENTENCES[:40])]
+    assert clozelab.finetune(task="classification", train=rows).verdict.endswith(
+        "always answering the commonest label."
+    )
 
 
 def ending_of(folder):

@@ -133,3 +133,23 @@ def test_other_encoders_export_in_8_bits(learner, tmp_path, task):
     given = task and {"task": task, "train": task_file(tmp_path, task), "epochs": 10, "learning_rate": 3e-3}
     model = clozelab.finetune(learner, **given).run if task else learner
     assert 0.85 < clozelab.export(model, out=tmp_path / "small", precision="compact").agreement <= 1
+
+
+def test_no_score_comes_from_the_teachers_own_examples_even_once_their_file_has_moved(
+    teacher, learner, files
+):
+    moved = files["train"].rename(files["train"].with_name("moved.tsv"))
+    student = clozelab.distill(teacher, texts=files["texts"], student=learner, test=moved, max_steps=1)
+    assert student.estimate.examples == 12  # which it had held out
+
+
+def test_without_a_test_the_table_has_a_students_held_out_texts(learner, files):
+    given = {"task": "classification", "train": files["train"], "max_steps": 2}
+    teacher = clozelab.finetune(learner, validation_share=0, **given).run
+    assert "80 training texts" in clozelab.sizes(teacher).about
+    student = clozelab.distill(teacher, texts=files["texts"], student=learner, max_steps=2)
+    found = clozelab.sizes(teacher)
+    assert (found.examples, found.sizes[2].agreement) == (student.validation[0].examples, student.agreement)
+    chosen = clozelab.finetune(learner, validation=files["test"], **given).run
+    with pytest.raises(ClozelabError, match="trained or chose"):
+        clozelab.sizes(chosen, test=files["test"])

@@ -90,7 +90,7 @@ class ExampleMap(Plot):
         ground = QColor(theme().colours.panel)
         ground.setAlphaF(0.7)
         for name, point in self._names:
-            text = shortened(self, name, 170) or "none"
+            text = shortened(self, name, 300) or "none"
             box = QRectF(QPointF(), painter.fontMetrics().size(0, text).toSizeF())
             box.moveCenter(self.place_of(*point))
             if frame.contains(box) and not any(box.adjusted(-8, -8, 8, 8).intersects(each) for each in taken):

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialog, QListWidget, QListWidgetItem, QWidget
 
+from app.widgets.cards import Card
 from app.widgets.controls import column, described, line_edit
 from app.widgets.theme import theme
 from core.data.labels.names import label_key
@@ -24,19 +25,18 @@ class LabelSearch(QDialog):
         self.query = line_edit("Label", "Search, or type a new label")
         self.found = described(QListWidget(), "Labels")
         self.found.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        layout = column(self.query, self.found, spacing=4)
-        layout.setContentsMargins(6, 6, 6, 6)
-        self.setLayout(layout)
+        self.setLayout(column(Card(self.query, self.found)))
         self.query.textChanged.connect(self._list)
         self.query.returnPressed.connect(self._pick)
         self.found.itemClicked.connect(self._pick)
 
-    def offer(self, labels: Sequence[str], given: Collection[str], above: QWidget) -> None:
+    def offer(self, labels: Sequence[str], given: Collection[str], over: QWidget) -> None:
+        """It opens in the lower right corner of `over`."""
         self._labels, self._given = labels, given
         self.query.clear()
         self._list()
         self.resize(theme().px(340), theme().px(300))
-        corner = above.mapToGlobal(above.rect().topRight())
+        corner = over.mapToGlobal(over.rect().bottomRight())
         self.move(corner.x() - self.width(), corner.y() - self.height())
         self.show()
         self.query.setFocus()

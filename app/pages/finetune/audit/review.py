@@ -99,7 +99,7 @@ class Review(QWidget):
             every = text, _named(own), percent(suspect.probability), decision
             return [every[column] for column in shown]
 
-        wide = range(3) if self._brief else (0,)
+        wide = range(3) if self._brief else (0, 1, 3)
         self.table.show_rows([_HEADINGS[column] for column in shown], len(suspects), cells, wide)
         undecided = (at for at in range(len(suspects)) if self._line(at) not in corrections.labels)
         self._go_to(next(undecided, 0))
@@ -187,7 +187,7 @@ class Review(QWidget):
         assert self._corrections
         added = (label for own in self._corrections.labels.values() for label in own)
         self.search.offer(
-            in_order([*self._audited.data.label_counts, *added]), self._present_labels(), self.other
+            in_order([*self._audited.data.label_counts, *added]), self._present_labels(), self.table
         )
 
     def _pick(self, label: str) -> None:

@@ -33,7 +33,7 @@ class _MapView(LiveView):
     def __init__(self, page: Page) -> None:
         self.audited: Audited | None = None
         self.plot, self.review = ExampleMap(), Review(page, "Examples in the region", brief=True)
-        super().__init__(page, shares((Card(self.plot), 1), (self.review, 1)))
+        super().__init__(page, shares((Card(self.plot), 4), (self.review, 3)))
 
     def request(self) -> MapRequest | str:
         return MapRequest(self.audited) if self.audited else ""
