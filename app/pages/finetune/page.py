@@ -109,7 +109,7 @@ class FinetunePage(Page):
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for half in (self.curves, self.tabs):
             halves.addWidget(half)
-        halves.setSizes([900, 1100])
+        halves.setSizes([1000, 1000])
         self.arrange(
             "Fine-tune",
             "Press Start, and the best model for the sample or your own file is found.",

@@ -122,7 +122,7 @@ class Review(QWidget):
         for each in (self.accept, self.other, self.undo):
             each.setEnabled(suspect is not None)
         offers, said = suspect.suggestions if suspect else (), ""
-        room = 100 * self.width() // theme().px(100) // (1 if self._brief else len(self.offers)) - 55
+        room = 100 * self.width() // theme().px(100) // (1 if self._brief else len(self.offers)) - 48
         for at, offer in enumerate(self.offers):
             offer.setVisible(at < len(offers))
             name = _named(offers[at]) if at < len(offers) else ""
