@@ -71,7 +71,7 @@ def test_the_kept_model_is_never_below_the_best_baseline(datasets, banking, name
     found = clozelab.baselines(model=model, validation=test, validation_split=split, **given).baselines
     baselines = {each.name: round(each.score, 4) for each in found}
     record_property("score, baselines, seconds", (score, baselines, round(seconds)))
-    record_property("said", (run.notices[-1], str(run.estimate), run.verdict))
+    record_property("said", (str(run.estimate), run.verdict))
     assert score >= max(baselines.values()) + (0.03 if name == "sst2" else -0.01)
     assert name != "banking-all" or score >= 0.937
 
