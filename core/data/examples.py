@@ -1,6 +1,7 @@
 """Examples of any task as plain data."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,3 +96,8 @@ def fingerprint(example: Example) -> bytes:
 def count_shared(training: Sequence[Example], validation: Sequence[Example]) -> int:
     seen = set(map(_content, training))
     return sum(_content(example) in seen for example in validation)
+
+
+def spread(examples: Sequence[Example], most: int) -> Sequence[Example]:
+    """A sample of at most so many, at even steps through the file."""
+    return examples[:: math.ceil(len(examples) / most)]

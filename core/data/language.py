@@ -1,17 +1,16 @@
 """Whether a file needs a multilingual model."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 
-from core.data.examples import Example
+from core.data.examples import Example, spread
 
 _SAMPLE, _CHARACTERS = 200, 400
 _MOST_FOREIGN = 0.1
 
 
 def is_english(examples: Sequence[Example]) -> bool:
-    sample = examples[:: math.ceil(len(examples) / _SAMPLE)]
+    sample = spread(examples, _SAMPLE)
     return _are_english(tuple(each.text[:_CHARACTERS] for each in sample))
 
 

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from core.data.examples import spread
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Job, Notice, Progress, Steps
 from core.jobs.wording import file_size
@@ -18,7 +19,7 @@ from core.shipping.measuring import agreement_of, answers_of
 from core.shipping.onnx_export import write_onnx
 from core.shipping.quantising import quantise
 from core.shipping.results import FILE, Exported, Wanted, measured_texts
-from core.shipping.texts import spread, texts_for
+from core.shipping.texts import texts_for
 from core.storage.files import staged_folder
 from core.storage.runs import Run
 from core.tasks.spec import agreement_figure

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from core.data.examples import Example
+from core.data.examples import Example, spread
 from core.data.files.sources import source_name
 from core.data.forms.form import Reading
 from core.jobs.errors import ClozelabError
@@ -23,7 +23,7 @@ from core.shipping.measuring import Answers, agreement_of, answers_of
 from core.shipping.onnx_export import write_onnx
 from core.shipping.quantising import quantise
 from core.shipping.results import FILE, Size, Sizes
-from core.shipping.texts import spread, texts_for
+from core.shipping.texts import MOST_GIVEN, texts_for
 from core.storage.files import checksum
 from core.storage.runs import stored_runs
 from core.tasks.applying import read_as_trained
@@ -38,9 +38,11 @@ from core.training.finetuning.splits import data_of_run, never_met
 def compare_sizes(name: str, beside: Sequence[str], given: Reading | None) -> Job:
     first = yield from _load(name)
     names, run = [name, *(beside or _students_of(first))], run_of(first.folder)
-    test = spread(tested) if (tested := (yield from _test(first, names, given))) else ()
+    test = spread(tested, MOST_GIVEN) if (tested := (yield from _test(first, names, given))) else ()
     unseen = test or (yield from _held_out_texts(first, names))
-    examples, is_seen = (spread(unseen), False) if unseen else (yield from texts_for(first, run, None))
+    examples, is_seen = (
+        (spread(unseen, MOST_GIVEN), False) if unseen else (yield from texts_for(first, run, None))
+    )
     sizes, metric, reference = list[Size](), None, list[Answers]()
     for each in names:
         model = first if each is name else (yield from _load(each))

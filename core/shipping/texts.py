@@ -1,9 +1,8 @@
 """The texts on which an export is measured."""
 
-import math
 from collections.abc import Sequence
 
-from core.data.examples import Example
+from core.data.examples import Example, spread
 from core.data.forms.classes import CLASSES
 from core.data.forms.form import Reading
 from core.jobs.events import Steps
@@ -15,16 +14,12 @@ from core.tasks.registry import task_of
 from core.training.finetuning.splits import data_of_run
 from resources import resource_path
 
-_MOST_GIVEN, _MOST_BY_DEFAULT = 5000, 200
+MOST_GIVEN, _MOST_BY_DEFAULT = 5000, 200
 
 
 def sample_texts() -> list[str]:
     rows = resource_path("samples/topics.tsv").read_text(encoding="utf-8").splitlines()[1:]
     return [row.partition("\t")[0] for row in rows]
-
-
-def spread(examples: Sequence[Example], most: int = _MOST_GIVEN) -> Sequence[Example]:
-    return examples[:: math.ceil(len(examples) / most)]
 
 
 def texts_for(model: Model, run: Run | None, given: Reading | None) -> Steps[tuple[Sequence[Example], bool]]:
@@ -33,7 +28,7 @@ def texts_for(model: Model, run: Run | None, given: Reading | None) -> Steps[tup
     if given:
         has_task = any(head in model.heads for head in (Head.CLASSIFIER, Head.TAGGER, Head.SPAN))
         data = yield from read_as_trained(given, task_of(model).form if has_task else CLASSES, record)
-        return spread(data.examples), False
+        return spread(data.examples, MOST_GIVEN), False
     own = yield from data_of_run(record)
     if own and own.training and Head.VOCABULARY not in model.heads:
         unseen = [*own.test, *own.validation]

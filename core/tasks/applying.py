@@ -54,7 +54,7 @@ def evaluate(
         )
         return
     examples, source = (
-        (yield from _unseen(data, spec.form, run)) if run and unseen_only else (data.examples, name)
+        (yield from _unseen(data, spec.form, run, places)) if run and unseen_only else (data.examples, name)
     )
     if run and len(run.record.get("data", ())) == 1:  # a copy of its file has the same held-out examples
         chose_it |= len(examples) < len(data.examples) / 2
@@ -94,8 +94,10 @@ def read_as_trained(reading: Reading, form: DataForm, run: Mapping[str, Any]) ->
     )
 
 
-def _unseen(data: LabelledData, form: DataForm, run: Run) -> Steps[tuple[Sequence[Example], str]]:
-    name, used, places = source_name(data.source), run.record.get("data", ()), _places_in(run, data)
+def _unseen(
+    data: LabelledData, form: DataForm, run: Run, places: Sequence[int]
+) -> Steps[tuple[Sequence[Example], str]]:
+    name, used = source_name(data.source), run.record.get("data", ())
     if not used or any(places):
         return data.examples, name
     if not places or len(data.examples) != used[0]["examples"]:

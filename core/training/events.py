@@ -36,7 +36,6 @@ class Outlook(Event):
 
     sentence: str
     seconds: float
-    download_bytes: int
 
 
 @dataclass(frozen=True)

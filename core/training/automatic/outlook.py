@@ -74,7 +74,7 @@ def outlook(request: Finetuning, splits: Splits, choice: Choice) -> Outlook:
     size = sum(each.download_bytes for each in absent)
     fetches = f"It first downloads {' and '.join(each.name for each in absent)} ({file_size(size)})."
     sentence = f"Automatic will {does}, in about {duration(seconds)}. {fetches * bool(absent)}".strip()
-    return Outlook(sentence, seconds, size)
+    return Outlook(sentence, seconds)
 
 
 def look_ahead(request: Finetuning) -> Job:

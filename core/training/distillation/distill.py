@@ -121,13 +121,8 @@ def _prepare(request: Distilling) -> Steps[_Prepared]:
         )
     material = yield from read_material(request, spec, run_of(teacher.folder))
     texts, name = [*material.labelled, *material.unlabelled, *material.held], source_name(request.texts)
-    if (
-        len(
-            {each.pair is None for each in texts}
-            | {not teacher.config.stored.get(PAIRS_KEY, texts[0].pair is not None)}
-        )
-        > 1
-    ):
+    takes_pairs = bool(teacher.config.stored.get(PAIRS_KEY, texts[0].pair is not None))
+    if any((each.pair is not None) != takes_pairs for each in texts):
         raise ClozelabError(f"One of {teacher.name} and {name} has pairs of texts, and the other does not.")
     if request.student == STUDENT and not is_english(texts):
         yield Notice(

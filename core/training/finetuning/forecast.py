@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import torch
 
-from core.data.examples import Example, count_shared
+from core.data.examples import Example, count_shared, spread
 from core.jobs.events import Job, quietly
 from core.models.checkpoints import read_config
 from core.models.config import Kind, ModelConfig
@@ -70,7 +70,7 @@ def forecast(request: Finetuning) -> Job:
 
 def sampled_lengths(tokenizer: Tokenizer, recipe: Recipe, examples: Sequence[Example]) -> list[int]:
     """The lengths in tokens of a sample of the examples."""
-    sample = examples[:: math.ceil(len(examples) / _SAMPLE)]
+    sample = spread(examples, _SAMPLE)
     texts = [f"{recipe.prefix} {each.text} {each.pair or ''}".strip() for each in sample]
     rows = tokenizer.ids_within(texts, _LONGEST_MEASURED)
     return [len(ids) + tokenizer.template.overhead(pair=sample[0].pair is not None) for ids in rows]
@@ -94,7 +94,7 @@ def workload(
     device: torch.device,
     plan_for: Callable[[int, int], Plan] | None = None,  # of so many items to train on, and to validate
 ) -> Workload:
-    sample, limit = training[:: math.ceil(len(training) / _SAMPLE)], max_length(recipe, spec, config)
+    sample, limit = spread(training, _SAMPLE), max_length(recipe, spec, config)
     parts = zip(*((recipe.prefix + each.text, each.pair or "", each.label) for each in sample), strict=True)
     texts, pairs, targets = map(count_tokens, parts)
     lengths = [overhead + text + pair for text, pair in zip(texts, pairs, strict=True)]
