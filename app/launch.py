@@ -1,6 +1,8 @@
 """Opens the window, or runs a command."""
 
+import atexit
 import ctypes
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:  # Clozelab is the whole program
         arguments = sys.argv[1:]
         shared_threads.set()
+        atexit.register(gc.freeze)  # or Python would scan all of torch's objects again, only to exit
     # The Hub client's own warnings and bars would repeat our messages. It reads these when it is imported.
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -25,6 +25,7 @@ _MODULES = {
     "head_maps": "probing",
     "fast_modules": "fast_modules",
     "finetune": "training",
+    "whole_run": "training",
     "pretrain": "training",
     "topics": "exploring",
     "explore": "exploring",
@@ -37,6 +38,7 @@ _MODULES = {
 }
 _REAL_ONLY = (
     "prompts",
+    "whole_run",
     "window",
     "long_mask",
     "head_maps",

@@ -1,4 +1,4 @@
-"""Times four jobs in this checkout and in another, in turn: `python -m benchmarks.against_release PATH`.
+"""Times five jobs in this checkout and in another, in turn: `python -m benchmarks.against_release PATH`.
 
 It uses only the public command and library, so the other checkout may be any release.
 """
@@ -21,7 +21,7 @@ from benchmarks.timing import Options, Samples, race
 _HERE = Path(__file__).parents[1]
 _WORKER = """
 import sys, clozelab
-model = clozelab.load(sys.argv[1], device="cpu")
+model = clozelab.load(sys.argv[1], device="cpu", precision=sys.argv[2])
 for call in sys.stdin:
     exec(call)
     print(flush=True)
@@ -38,6 +38,7 @@ class Work(NamedTuple):
     def command(self) -> list[str]:
         named = {"model": self.model, "device": "cpu"} | self.options
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in named.items()]
+        flags = [flag.replace("--strategies=['greedy']", "--strategy=greedy") for flag in flags]
         return ["main.py", self.function.replace("_", "-"), *flags, *filter(None, [self.argument])]
 
     def call(self, model: str) -> str:
@@ -52,6 +53,9 @@ def _works() -> dict[str, Work]:
     recipe = {"task": "classification", "batch_size": 32, "max_steps": 4, "out": str(scratch() / "run")}
     return {
         "five_strategies": Work("generate", gpt2, PROMPT, {"min_new_tokens": 64}),
+        "greedy_compact": Work(
+            "generate", gpt2, PROMPT, {"min_new_tokens": 64, "strategies": ["greedy"], "precision": "compact"}
+        ),
         "fill_mask": Work("fill_mask", bert, MASKED, {}, calls=20),
         "pairs": Work("probe", bert, str(pairs), {"limit": 20}),
         "finetune": Work("finetune", bert, None, {"train": str(train), **recipe}),
@@ -87,7 +91,7 @@ def _library(tree: Path, work: Work) -> Iterator[Callable[[], None]]:
         if not child.stdout.readline():
             sys.exit(child.stderr.read())
 
-    with _start(tree, "-c", _WORKER, work.model) as child:
+    with _start(tree, "-c", _WORKER, work.model, str(work.options.get("precision", "exact"))) as child:
         call()
         yield call
 

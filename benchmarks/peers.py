@@ -4,6 +4,7 @@
 """
 
 import sys
+import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -151,6 +152,37 @@ class Classifier(Learner):
                     "labels": torch.tensor(labels),
                 }
             )
+
+
+def trainer(folder: str) -> Callable[[Sequence[tuple[str, int]], Sequence[tuple[str, int]], int], float]:
+    """`Trainer`'s own recipe, in batches of 16 that are grouped by length. It returns the test accuracy."""
+
+    def train(training: Sequence[tuple[str, int]], test: Sequence[tuple[str, int]], seed: int) -> float:
+        hf.set_seed(seed)
+        tokenizer = hf.AutoTokenizer.from_pretrained(folder)
+        model = hf.AutoModelForSequenceClassification.from_pretrained(folder)
+        learned, scored = (
+            [{**tokenizer(text), "label": label} for text, label in rows]
+            for rows in (training, sorted(test, key=lambda row: len(row[0])))
+        )
+        with tempfile.TemporaryDirectory() as out:
+            arguments = hf.TrainingArguments(
+                out,
+                per_device_train_batch_size=16,
+                per_device_eval_batch_size=32,
+                train_sampling_strategy="group_by_length",
+                save_strategy="no",
+                disable_tqdm=True,
+                seed=seed,
+            )
+            fitting = hf.Trainer(model, arguments, train_dataset=learned, processing_class=tokenizer)
+            fitting.remove_callback(hf.PrinterCallback)
+            fitting.train()
+            fitting.save_model()
+            answers = fitting.predict(scored)
+        return float((answers.predictions.argmax(1) == answers.label_ids).mean())
+
+    return train
 
 
 class Pretrainer(Learner):

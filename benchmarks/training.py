@@ -1,16 +1,19 @@
 """Steps of real runs, against the same steps in `transformers`."""
 
 import random
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
+from statistics import fmean
 from typing import TypeAlias
 
 import torch
 
+import clozelab
 from benchmarks.apart import peer
-from benchmarks.inputs import corpus, model_name, reviews, reviews_file
+from benchmarks.inputs import corpus, forget_vectors, model_name, public_file, reviews, reviews_file
 from benchmarks.timing import Options, race, report
 from core.data.corpora.documents import Source
 from core.jobs.events import Job
@@ -72,6 +75,33 @@ def finetune(options: Options) -> None:
 
 def _take(steps: Iterator[StepDone]) -> None:
     list(islice(steps, _BATCHES))
+
+
+def whole_run(options: Options) -> None:
+    """From the files to a saved model and its test score, each with its own defaults. A round is a seed."""
+    folder, rows = model_name("distilbert-base-uncased", options), reviews(3000, options)[2000:]
+    test_file, file = public_file("sst2/dev.tsv"), reviews_file(rows, "reviews")
+    lines = (line.split("\t") for line in test_file.read_text(encoding="utf-8").splitlines()[1:])
+    test, theirs = [(text, int(label)) for text, label in lines], peer("trainer", folder)
+    precisions = ("exact", "fast")[: 1 + has_bfloat16(torch.device("cpu"))]
+    scores: dict[str, list[float]] = {name: [] for name in (*precisions, "Trainer")}
+
+    def run(name: str) -> None:
+        seed = 100 + len(scores[name])
+        if name == "Trainer":
+            scores[name].append(theirs(rows, test, seed))
+            return
+        forget_vectors()
+        given = {"task": "classification", "train": file, "test": test_file, "seed": seed}
+        with warnings.catch_warnings(action="ignore"):
+            estimate = clozelab.finetune(folder, device="cpu", precision=name, **given).estimate  # type: ignore[arg-type]
+        assert estimate
+        scores[name].append(estimate.value)
+
+    seconds = race({name: partial(run, name) for name in scores}, options)
+    for each in precisions:
+        work = f"Fine-tuning DistilBERT on 1,000 reviews, {each}: {fmean(scores[each]):.1%}"
+        report(work, f"`Trainer`: {fmean(scores['Trainer']):.1%}", seconds[each], seconds["Trainer"], 2)
 
 
 def pretrain(options: Options) -> None:

@@ -15,6 +15,7 @@ from clozelab._arguments import request_of
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Control, Event, ModelNeeded, Notice, Progress, Steps, T, Unavailable
 from core.jobs.forking import prepare_if_forked
+from core.jobs.memory import collecting_rarely
 from core.jobs.requests import Operation, Result, TrainingRequest
 from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
@@ -77,7 +78,7 @@ class Runner:
     def value(self, steps: Steps[T], result: type[Result] = Result) -> T:
         bars: dict[str, tqdm[Any]] = {}
         try:
-            with closing(steps), _gradients():
+            with closing(steps), _gradients(), collecting_rarely():
                 while True:
                     try:
                         with turn():

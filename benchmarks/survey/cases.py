@@ -92,6 +92,7 @@ def _pretrained() -> str:
 
 
 def _finetuning(rows: int) -> Arguments:
+    forget_vectors()
     return _model("BERT-tiny") | _CLASSES | {"train": _reviews(rows), "epochs": 1, "batch_size": 32}
 
 
@@ -182,7 +183,7 @@ CASES = {
     "baselines": Case(
         lambda n: _model(SENTENCE_MODEL) | _CLASSES | {"train": _reviews(n)}, (100, 1500), _LINEAR
     ),
-    "finetune": Case(_finetuning, (200, 4000), _TRANSFORMERS),
+    "finetune": Case(_finetuning, (200, 4000), f"transformers, and {_LINEAR}"),
     "distill": Case(
         lambda n: {
             "teacher": _model(_CLASSIFIER)["model"],

@@ -222,7 +222,9 @@ def baselines(model: str, train: str, **_: object) -> None:
 
 
 def finetune(model: str, train: str, **_: object) -> None:
+    """With the two baselines that Clozelab draws beside its curve."""
     _train(model, list(_rows(train).itertuples(index=False, name=None)))
+    baselines("sentence-transformers/all-MiniLM-L6-v2", train)
 
 
 def distill(teacher: str, student: str, texts: str, **_: object) -> None:
@@ -244,25 +246,29 @@ evaluate = predict
 
 
 def export(model: str, out: str) -> None:
-    """It also checks one answer in ONNX Runtime."""
+    """As Clozelab does, it checks the answers in ONNX Runtime, and times 50 texts there."""
     path = _from(".encoder_peers").exported(model, "classification", Path(f"{out}.onnx"))
-    batch = {name: each.numpy() for name, each in _tokens(model, "A text.").items() if "type" not in name}
-    _from("core.nn.onnx_runtime").onnx_runtime().InferenceSession(path).run(None, batch)
+    session = _from("core.nn.onnx_runtime").onnx_runtime().InferenceSession(path)
+    texts = _from("core.shipping.texts").sample_texts()[:50]
+    for at, text in enumerate([" ".join(texts[:34]), *texts]):
+        batch = {name: each for name, each in _tokens(model, text).items() if "type" not in name}
+        session.run(None, {name: each.numpy() for name, each in batch.items()})
+        if at < 11:
+            _pretrained("AutoModelForSequenceClassification", model)(**batch)
 
 
 def score(outputs: list[str], references: list[str]) -> None:
+    """With bootstrap intervals, as Clozelab gives them."""
     written, wanted = (
         Path(each[0]).read_text(encoding="utf-8").splitlines() for each in (outputs, references)
     )
-    bleu, rouge = (
-        _from("sacrebleu"),
-        _from("rouge_score.rouge_scorer").RougeScorer(["rouge1", "rouge2", "rougeL"]),
-    )
-    (
-        bleu.corpus_bleu(written, [wanted]),
-        bleu.corpus_chrf(written, [wanted]),
-        list(map(rouge.score, wanted, written)),
-    )
+    for metric in (_from("sacrebleu").BLEU(), _from("sacrebleu").CHRF()):
+        metric.corpus_score(written, [wanted], n_bootstrap=1000)
+    rouge = _from("rouge_score.rouge_scorer").RougeScorer(["rouge1", "rouge2", "rougeL"])
+    intervals = _from("rouge_score.scoring").BootstrapAggregator()
+    for each in map(rouge.score, wanted, written):
+        intervals.add_scores(each)
+    intervals.aggregate()
 
 
 def sweep(model: str, prompts: str, values: list[float], max_new_tokens: int, **_: object) -> None:

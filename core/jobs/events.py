@@ -76,6 +76,17 @@ def quietly(steps: "Steps[T]") -> "Steps[T]":
         steps.close()
 
 
+def as_part_of(progress: Progress, steps: "Steps[T]") -> "Steps[T]":
+    """The same work, which reports the whole job's progress and not its own."""
+    try:
+        while True:
+            next(steps)
+            yield progress
+    except StopIteration as end:
+        value: T = end.value
+        return value
+
+
 def all_of(job: "Job", kind: type[T], most: int | None = None) -> "Steps[list[T]]":
     """Run a job inside another. Its progress and notices pass on, and its last results are returned."""
     results = deque[T](maxlen=most)

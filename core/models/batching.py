@@ -69,14 +69,3 @@ def _suits_two_threads(model: Model) -> bool:
     )
     is_plain = model.config.kind is Kind.ENCODER and not model.body.hooks
     return is_large and is_plain and torch.get_num_threads() % 2 == 0
-
-
-def as_part_of(progress: Progress, steps: Steps[T]) -> Steps[T]:
-    """The same work, which reports the whole job's progress and not its own."""
-    try:
-        while True:
-            next(steps)
-            yield progress
-    except StopIteration as end:
-        value: T = end.value
-        return value

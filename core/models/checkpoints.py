@@ -57,7 +57,7 @@ class Checkpoint:
         config = read_config(folder, name)
         self._architecture = architecture_of(config.stored)
         body_keys = self._architecture.body_keys()
-        self._saved_at = time_stamps(folder)
+        self.saved_at = time_stamps(folder)
         self._tensors = read_weights(base, self._architecture, body_keys, mapped=self._mapped)
         tied = config.stored.get("tie_word_embeddings", self._architecture.tied_by_default) is not False
         if base != folder:
@@ -120,7 +120,7 @@ class Checkpoint:
 
     def _for_inference(self) -> Model:
         model = self._build(self.config, self.heads)
-        model.folder, model.saved_at = self.folder.absolute(), self._saved_at
+        model.folder, model.saved_at = self.folder.absolute(), self.saved_at
         return model.requires_grad_(False).eval()
 
     def load_for_training(

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from core.jobs.events import Job, Progress, Unavailable
-from core.models.batching import as_part_of
+from core.jobs.events import Job, Progress, Unavailable, as_part_of
 from core.models.model import Model
 from core.probing.cloze import Gap
 from core.probing.filler import original_ids

@@ -2,12 +2,17 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 
+import numpy as np
+from numpy.typing import NDArray
+
+from core.jobs.events import Progress, Steps, as_part_of
 from core.storage.paths import data_folder
 
 _MOST_BYTES = 2_000_000_000
+_AT_ONCE = 2048  # texts, so that a job that is cancelled keeps most of its work
 _KEYS_AT_ONCE = 900  # SQLite limits the values in one statement
 
 
@@ -23,7 +28,7 @@ def _database() -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def cached(model: str, texts: Sequence[str]) -> dict[str, bytes]:
+def _cached(model: str, texts: Sequence[str]) -> dict[str, bytes]:
     found = dict[str, bytes]()
     with suppress(sqlite3.Error, OSError), _database() as database:
         for start in range(0, len(texts), _KEYS_AT_ONCE):
@@ -33,10 +38,28 @@ def cached(model: str, texts: Sequence[str]) -> dict[str, bytes]:
     return found
 
 
-def keep(model: str, vectors: Mapping[str, bytes]) -> None:
+def _keep(model: str, vectors: Mapping[str, bytes]) -> None:
     """Over the limit, the oldest go."""
     with suppress(sqlite3.Error, OSError), _database() as database:
         rows = [(_key(model, text), vector) for text, vector in vectors.items()]
         database.executemany("REPLACE INTO vectors VALUES (?, ?)", rows)
         most = _MOST_BYTES // len(rows[0][1])
         database.execute("DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?", [most])
+
+
+def cached_vectors(
+    model: str, texts: Sequence[str], compute: Callable[[list[str]], Steps[NDArray[np.float32]]]
+) -> Steps[NDArray[np.float32]]:
+    """[texts, width]. `compute` is given those that are not in the cache under the name `model`."""
+    known = dict[str, bytes]()
+    distinct = sorted(dict.fromkeys(texts), key=len)  # neighbours then share a batch with little padding
+    for start in range(0, len(distinct), _AT_ONCE):
+        yield (progress := Progress("Encoding texts", start, len(distinct)))
+        part = distinct[start : start + _AT_ONCE]
+        known |= _cached(model, part)
+        if new := [text for text in part if text not in known]:
+            vectors = yield from as_part_of(progress, compute(new))
+            computed = {text: vector.tobytes() for text, vector in zip(new, vectors, strict=True)}
+            _keep(model, computed)
+            known |= computed
+    return np.frombuffer(bytearray().join(map(known.__getitem__, texts)), np.float32).reshape(len(texts), -1)

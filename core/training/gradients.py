@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -63,9 +64,14 @@ class Gradients:
                 with torch.autograd.set_multithreading_enabled(members > 1):
                     total.backward()
             terms |= {name: share.detach() + terms.get(name, 0) for name, share in shares.items()}
-        if (table := self._tokens.weight).grad is not None:
-            table.grad = table.grad.to_dense()
+        if (table := self._tokens.weight).grad is not None and table.grad.is_sparse:
+            table.grad = self._table_gradient.zero_().add_(table.grad)
         return terms
+
+    @cached_property
+    def _table_gradient(self) -> Tensor:
+        """Asking the system for so much memory anew would take a tenth of each step."""
+        return torch.empty_like(self._tokens.weight)
 
 
 def total_norm(gradients: Sequence[Tensor]) -> Tensor:

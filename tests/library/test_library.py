@@ -1,3 +1,4 @@
+import gc
 import inspect
 import json
 import os
@@ -291,3 +292,11 @@ def test_bad_input_names_its_cause(tiny, colours):
             call()
     with pytest.raises(TypeError, match="no option “epoch”"):
         clozelab.finetune(bert, task="mlm", train=colours, epoch=1)
+
+
+def test_a_call_leaves_the_garbage_collector_as_it_was(tiny):
+    before = gc.get_threshold()
+    clozelab.tokenize(tiny("bert"), "train")
+    with pytest.raises(clozelab.ClozelabError):
+        clozelab.fill_mask(tiny("bert"), "No mask.")
+    assert gc.get_threshold() == before

@@ -147,7 +147,7 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     before_quote = re.compile(rf'(?:^|{re.escape(separator)}) +"')
     one_space, (first, *rest) = re.compile(rf"{re.escape(separator)} \S"), [*filter(str.strip, lines)] or [""]
     padded = separator == " " or f"{separator} " in first or all(map(one_space.search, rest))
-    padded = padded or any(map(before_quote.search, lines))
+    padded = padded or any(before_quote.search(line) for line in lines if ' "' in line)
     reader, rows, first_line = _reader(lines, separator, padded=padded), [], 1
     try:
         with _unlimited_cells():

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice
 from pathlib import Path
 
 from core.data.files.header import names_known
@@ -23,6 +24,9 @@ def labelled_lines(
     """None if the text is something else. The separator `space` says that any first word is a label."""
     is_said = options.separator in ("space", SEPARATORS["space"])
     if options.separator and not is_said:
+        return None
+    starts = (line.split(None, 1)[0] for line in text.lines if line.strip())
+    if not is_said and not all(map(_LABEL.fullmatch, islice(starts, 1, None))):  # the first may be a header
         return None
     parts = ((number, line.split(None, 1)) for number, line in enumerate(text.lines, 1))
     rows = [Row(number, [cells[0], "".join(cells[1:]).strip()]) for number, cells in parts if cells]

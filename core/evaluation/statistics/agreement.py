@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -22,13 +23,13 @@ def alpha(units: Iterable[Iterable[float]], *, ordinal: bool) -> float | None:
 
     The ordinal distance between two values is the interval distance between their mean ranks.
     """
-    from scipy.stats import rankdata
-
     paired = [values for values in map(list, units) if len(values) > 1]
     values = np.array([value for own in paired for value in own], float)
     if len(set(values)) < 2:
         return None
-    values = rankdata(values) if ordinal else values
+    if ordinal:
+        _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+        values = (counts.cumsum() - counts / 2)[which]
     sizes = np.array(list(map(len, paired)))
     owners = np.repeat(np.arange(len(paired)), sizes)
     squares = np.bincount(owners, (values - (np.bincount(owners, values) / sizes)[owners]) ** 2)
@@ -101,7 +102,8 @@ class AgreementRequest(Request):
     def run(self) -> Job:
         yield Progress("Comparing ratings")
         rated = by_unit(self.ratings, self.criterion.name)
-        units = sorted(rated, key=lambda unit: (-pstdev(rated[unit].values()), unit))
+        spread = cache(pstdev)  # it is exact, so that equal spreads tie, and slow
+        units = sorted(rated, key=lambda unit: (-spread(tuple(rated[unit].values())), unit))
         values = [rated[unit] for unit in units]
         means = np.array([fmean(own.values()) for own in values])
         alphas = {

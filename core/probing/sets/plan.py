@@ -11,8 +11,7 @@ from torch import Tensor
 from core.data.probe_sets.items import Item, SetKind
 from core.data.words import UNSPACED
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Progress, Steps
-from core.models.batching import as_part_of
+from core.jobs.events import Progress, Steps, as_part_of
 from core.models.model import Model
 from core.models.scoring import PredictionSite, predict
 from core.probing.passage import Passage

@@ -64,11 +64,11 @@ class Tokenizer:
     def encode(self, text: str, offset: int = 0) -> list[Token]:
         """The tokens of `text` alone, with `offset` added to their positions."""
         encoding = self.backend.encode(well_formed(text), add_special_tokens=False)
-        tokens = []
+        tokens, labels = [], {token_id: self.label(token_id) for token_id in set(encoding.ids)}
         for token_id, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
             word = text[start:end].lstrip()
             first = end - len(word) if word else start  # a word's span leaves out the space before it
-            tokens.append(Token(token_id, self.label(token_id), offset + first, offset + end))
+            tokens.append(Token(token_id, labels[token_id], offset + first, offset + end))
         return tokens
 
     def ids(self, text: str) -> list[int]:

@@ -1,5 +1,6 @@
 """What a run of a named model is compared with, and its score on examples that chose nothing."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from core.models.sources.locating import find_folder, local_folder, locate
 from core.models.sources.sentence_modules import is_sentence_encoder
 from core.nn.devices import choose_device
 from core.storage.runs import Run
+from core.storage.vector_cache import cached_vectors
 from core.tasks.estimating import estimate_on
 from core.tasks.registry import TASKS
 from core.training.events import BaselineScores
@@ -109,7 +111,14 @@ def _frozen(
 ) -> Steps[tuple[Array, int]]:
     checkpoint, device = Checkpoint(locate(name), model_title(name)), choose_device(request.compute)
     task = frozen.frozen_task(TASKS[request.task], checkpoint, problem.labels, training, device)
-    vectors = yield from frozen.vectors_of(task, [*training, *held], "")
+    texts = [json.dumps([each.text, each.pair]) for each in (*training, *held)]
+    examples = dict(zip(texts, (*training, *held), strict=True))
+    # Another run on the same data then has its baseline at once.
+    vectors = yield from cached_vectors(
+        f"{checkpoint.folder.absolute()} {checkpoint.saved_at} frozen {device.type}",
+        texts,
+        lambda new: frozen.vectors_of(task, [examples[text] for text in new], ""),
+    )
     fitted = yield from frozen.fit_to_vectors(problem, vectors[: len(training)], training)
     return fitted(vectors[len(training) :]), frozen.weight_bytes(task.model)
 

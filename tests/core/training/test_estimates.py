@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import clozelab
+from core.baselines import frozen
 from core.storage.runs import Run
 from core.tasks.estimating import _jackknife
 from core.tasks.registry import TASKS
@@ -136,3 +137,15 @@ def test_a_test_file_with_other_labels_is_refused_before_training(learner, colou
     with pytest.raises(clozelab.ClozelabError, match="do not match"):
         clozelab.finetune(learner, task="classification", train=colours, test=test, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_the_frozen_baseline_is_encoded_once_for_each_model(learner, tiny, tmp_path, monkeypatch):
+    first, second = (as_sentence_encoder(each, tmp_path / each.name) for each in (learner, tiny("bert")))
+    encoded, plain = [], frozen.vectors_of
+    monkeypatch.setattr(frozen, "vectors_of", lambda *given: encoded.append(len(given[1])) or plain(*given))
+    runs = [
+        clozelab.finetune(model, task="classification", train=SAMPLE, max_steps=1)
+        for model in (first, first, second)
+    ]
+    assert encoded == [360, 360]
+    assert runs[0].candidates[1].value == runs[1].candidates[1].value
