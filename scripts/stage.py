@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
 
 from app.engine.engine import Engine
 from app.shell.application import create_application
@@ -53,7 +54,7 @@ def staged_window(*models: str) -> Iterator[MainWindow]:
         list(fetch_model(name))
     with tempfile.TemporaryDirectory() as home:
         os.environ["CLOZELAB_HOME"] = home
-        _application, engine = create_application(), Engine()
+        _application, engine = QApplication.instance() or create_application(), Engine()
         window = MainWindow(engine)
         window.offer.hide()
         window.show()

@@ -5,7 +5,7 @@ import sys
 
 # A thread that spins for long keeps its core from the window, or from the thread that it waits for.
 # One that sleeps at once is slow to wake between the small products of decoding.
-_WAITING = {"GOMP_SPINCOUNT": "4000", "KMP_BLOCKTIME": "1"}
+_WAITING = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "1"}
 if sys.platform == "linux":  # or GNU OpenMP hardly spins at all, once two lanes have had threads of their own
     _WAITING["OMP_WAIT_POLICY"] = "ACTIVE"
 _MEMORY = {
