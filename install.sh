@@ -2,6 +2,7 @@
 # Installs Clozelab for this user on Linux or macOS, with its own Python, and adds a launcher.
 #
 #   sh install.sh [SOURCE]     SOURCE is a folder, a wheel or a git+ URL; by default, this script's folder
+#   sh install.sh --server SOURCE   as “clozelab set-up-host” does on another computer: no launcher
 #   sh install.sh --remove     your runs, workspaces and downloaded models stay
 #
 # CLOZELAB_TORCH names a torch wheel to use in place of a download, and UV_TORCH_BACKEND a build, such as cpu.
@@ -53,6 +54,15 @@ if [ "${1:-}" = --remove ]; then
     exec "$uv" tool uninstall clozelab
 fi
 
+server=
+if [ "${1:-}" = --server ]; then
+    server=yes
+    shift
+    # A cluster's login node has no GPU to ask. This build has kernels for the most kinds of card.
+    if sh -lc 'command -v sbatch' >/dev/null 2>&1 && [ "$(torch_backend)" = cpu ]; then
+        export UV_TORCH_BACKEND="${UV_TORCH_BACKEND:-cu126}"
+    fi
+fi
 source="${1:-$(cd "$(dirname "$0")" && pwd)}"
 if [ -n "${CLOZELAB_TORCH:-}" ]; then
     set -- --with "$CLOZELAB_TORCH"
@@ -64,6 +74,7 @@ else
     fi
 fi
 "$uv" tool install --force --reinstall-package clozelab --python 3.11 "$@" "$source"
+[ -z "$server" ] || exit 0
 "$bin/clozelab" launcher
 QT_QPA_PLATFORM="${QT_QPA_PLATFORM:-xcb}" DISPLAY="${DISPLAY:-:0}" \
     "$("$uv" tool dir)/clozelab/bin/python" -P -m clozelab._app.shell.preflight || true

@@ -6,10 +6,12 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.tuning import tune_torch
 from core.nn.onnx_runtime import shared_threads
+from core.remote.asking import ASKPASS_VARIABLE, pass_question_on
 from core.storage.crash_log import log_crash, log_path
 from core.storage.hub import make_downloads_interruptible
 
@@ -27,6 +29,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_SYMLINKS_WARNING", "1")  # on Windows, it asks for Developer Mode
     tune_torch()
     make_downloads_interruptible()
+    if arguments and arguments[0] in ("--serve", "--work", "--rank"):
+        return _serve(*arguments)
+    if ASKPASS_VARIABLE in os.environ:
+        return pass_question_on(" ".join(arguments))
     if arguments:
         from app.commands.parser import run_command
 
@@ -42,6 +48,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             shown = f"{message}\n\nThe details are in {log_path()}"
             ctypes.windll.user32.MessageBoxW(None, shown, "Clozelab", _ERROR_ICON)
         return 2
+
+
+def _serve(role: str, folder: str = "") -> int:
+    """On a host: the server that ssh starts, a run's own process, or one of those that torchrun starts."""
+    if role == "--serve":
+        from core.remote.server import serve
+
+        return serve()
+    from core.remote.working import work, work_as_rank
+
+    return (work if role == "--work" else work_as_rank)(Path(folder))
 
 
 def _open_window() -> int:

@@ -32,6 +32,7 @@ _MODULES = {
     "launch": "processes",
     "memory": "processes",
     "neighbour": "processes",
+    "host": "remote",
     "growth": "growth",
     "window": "window",
     "large_set": "window",
@@ -39,6 +40,7 @@ _MODULES = {
 _REAL_ONLY = (
     "prompts",
     "whole_run",
+    "host",
     "window",
     "long_mask",
     "head_maps",

@@ -6,8 +6,8 @@ from functools import cache
 
 from clozelab._arguments import type_of
 from clozelab._running import Runner
-from core.jobs.options import parameters_of
 from core.jobs.requests import Operation, Result
+from core.operations import options_of
 
 
 def signature_of(operation: type[Operation]) -> inspect.Signature:
@@ -21,7 +21,7 @@ def signature_of(operation: type[Operation]) -> inspect.Signature:
             default=each.default,
             annotation=type_of(each),
         )
-        for name, each in parameters_of(operation).items()
+        for name, each in options_of(operation).items()
     ]
     return inspect.Signature(
         sorted(parameters, key=lambda each: each.kind), return_annotation=operation.result
@@ -41,7 +41,7 @@ def function_for(name: str, operation: type[Operation]) -> Callable[..., Result]
         finally:
             runner.warn()
 
-    helps = (f"{each.name}: {each.option.help}" for each in parameters_of(operation).values())
+    helps = (f"{each.name}: {each.option.help}" for each in options_of(operation).values())
     function.__name__ = function.__qualname__ = name
     function.__module__, function.__doc__ = "clozelab", "\n".join([f"{operation.__doc__}\n", *helps])
     vars(function)["__signature__"] = signature

@@ -9,6 +9,7 @@ from clozelab._running import Runner, explained
 from core.jobs.requests import Request
 from core.models.requests import ModelName, open_model
 from core.models.sources.locating import local_folder
+from core.remote.returning import with_models_brought_back
 from core.storage.compute import ComputeOptions
 
 
@@ -28,7 +29,7 @@ def load(
     """Open a Hub name, a model folder or a run folder. A model that is not here is downloaded."""
     runner, given = Runner(), {"model": model, "device": device, "precision": precision, "packing": packing}
     with explained(), request_of(_Loading, given) as asked:
-        loaded = runner.value(open_model(asked.model, asked.compute))
+        loaded = runner.value(with_models_brought_back(lambda: open_model(asked.model, asked.compute)))
     runner.warn()
     return Model(
         str(loaded.folder if loaded.folder and local_folder(asked.model) else asked.model),

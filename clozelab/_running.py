@@ -16,14 +16,18 @@ from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Control, Event, ModelNeeded, Notice, Progress, Steps, T, Unavailable
 from core.jobs.forking import prepare_if_forked
 from core.jobs.memory import collecting_rarely
+from core.jobs.mentions import flag
+from core.jobs.options import parameters_of
 from core.jobs.requests import Operation, Result, TrainingRequest
 from core.jobs.turns import turn
 from core.models.inspection import fetch_if_it_fits
 from core.models.requests import only_in_memory
-from core.training.events import Outlook
+from core.remote.entry import job_for
+from core.training.events import Outlook, Submitted
 
 # From `kill` or a scheduler; from a terminal that is closed; from Ctrl+Break on Windows
 _REQUESTS_TO_END = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+_WHERE = ("host", "host_command")
 
 
 class ClozelabWarning(UserWarning):
@@ -59,9 +63,15 @@ class Runner:
         self._result: Result | Unavailable | None = None
 
     def call(self, operation: type[Operation], arguments: Mapping[str, Any]) -> Result:
-        steering = stopping(self._control) if issubclass(operation, TrainingRequest) else nullcontext()
-        with explained(), request_of(operation, arguments) as request, steering:
-            self.value(request.events(self._control), operation.result)
+        own = {name: value for name, value in arguments.items() if name in parameters_of(operation)}
+        with explained(), request_of(operation, own) as request:
+            host, command = (str(arguments.get(name) or "") * (name not in own) for name in _WHERE)
+            if command and not host:
+                raise ClozelabError(f"{flag('host_command')} works only with {flag('host')}.")
+            job, is_elsewhere = job_for(request, host, self._control, None, command)
+            is_training = isinstance(request, TrainingRequest)
+            with stopping(self._control, only_on_ctrl_c=is_elsewhere) if is_training else nullcontext():
+                self.value(job, operation.result)
         assert self._result
         if isinstance(self._result, Unavailable):
             raise ClozelabError(self._result.reason)
@@ -98,6 +108,8 @@ class Runner:
             self._notices.setdefault(event.text, event.warning)
         elif isinstance(event, result | Unavailable):
             self._result = event
+        elif isinstance(event, Submitted):
+            print(f"Training on {event.host}. It goes on there even if this program ends.", file=sys.stderr)
         elif isinstance(event, Outlook):  # it is of use only before the work
             print(event.sentence, file=sys.stderr)
         elif isinstance(event, ModelNeeded):
@@ -150,11 +162,11 @@ def _gradients() -> Iterator[None]:
 
 
 @contextmanager
-def stopping(control: Control) -> Iterator[None]:
+def stopping(control: Control, *, only_on_ctrl_c: bool = False) -> Iterator[None]:
     """The first Ctrl+C stops and keeps the model; a second one aborts.
 
     So does the system's request to end, unless the caller has its own use for that signal. It never aborts,
-    since a scheduler and `torchrun` may each send one.
+    since a scheduler and `torchrun` may each send one. A run on a host is stopped `only_on_ctrl_c`.
     """
 
     def request_stop(number: int, _frame: object) -> None:
@@ -167,6 +179,6 @@ def stopping(control: Control) -> Iterator[None]:
     with ExitStack() as restoring:
         if threading.current_thread() is threading.main_thread():
             unused = (each for each in _REQUESTS_TO_END if signal.getsignal(each) == signal.SIG_DFL)
-            for number in (signal.SIGINT, *unused):
+            for number in (signal.SIGINT, *(() if only_on_ctrl_c else unused)):
                 restoring.callback(signal.signal, number, signal.signal(number, request_stop))
         yield

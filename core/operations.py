@@ -17,13 +17,16 @@ from core.exploring.requests import (
 )
 from core.interpret.causes.requests import PatchRequest, RankHeadsRequest
 from core.interpret.requests import AttentionRequest, HiddenStatesRequest, InfluenceRequest, LayersRequest
+from core.jobs.options import Parameter, parameters_of
 from core.jobs.requests import Operation
 from core.models.requests import InspectModelRequest
 from core.models.sources.packs import InstallPackRequest, PackRequest
 from core.probing.requests import FillMaskRequest
 from core.probing.sets.probe import ProbeRequest, ProbeSnapshotsRequest
+from core.remote.requests import HostFilesRequest, SetUpHostRequest
 from core.representations.requests import CompareModelsRequest, ProbeLayersRequest
 from core.shipping.requests import ExportRequest, SizesRequest
+from core.storage.hosts import Where
 from core.storage.launchers import LauncherRequest
 from core.tasks.requests import EvaluateRequest, InspectDataRequest, PredictRequest
 from core.tokenizing.requests import TokenizeRequest
@@ -71,6 +74,8 @@ OPERATIONS: dict[str, type[Operation]] = {
     "agreement": RaterAgreementRequest,
     "check_precision": PrecisionRequest,
     "doctor": DoctorRequest,
+    "set_up_host": SetUpHostRequest,
+    "host_files": HostFilesRequest,
     "pack": PackRequest,
     "install_pack": InstallPackRequest,
     "launcher": LauncherRequest,
@@ -79,3 +84,9 @@ OPERATIONS: dict[str, type[Operation]] = {
 
 def name_of(request: Operation) -> str:
     return next(name for name, kind in OPERATIONS.items() if kind is type(request))
+
+
+def options_of(operation: type[Operation]) -> dict[str, Parameter]:
+    """Those of its command and its function: its own, and where it runs."""
+    own = parameters_of(operation)
+    return own if "host" in own else own | parameters_of(Where)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from app.commands.flags import default_text
 from clozelab._functions import signature_of
-from core.jobs.options import REQUIRED, Parameter, parameters_of
-from core.operations import OPERATIONS
+from core.jobs.options import REQUIRED, Parameter
+from core.operations import OPERATIONS, options_of
 
 ROOT = Path(__file__).parents[1]
 _STUBS = """# Written by `python -m scripts.reference`, from the options of each operation.
@@ -87,7 +87,7 @@ def _row(parameter: Parameter) -> str:
 
 
 def options() -> str:
-    own = {name: list(parameters_of(operation).values()) for name, operation in OPERATIONS.items()}
+    own = {name: list(options_of(operation).values()) for name, operation in OPERATIONS.items()}
     uses = Counter(_row(each) for parameters in own.values() for each in parameters)
     shared, head = (
         [row for row, count in uses.items() if count >= _SHARED_BY],

@@ -35,6 +35,7 @@ FULL_RUN = os.environ.get("CLOZELAB_FULL_TESTS") == "1"
 
 def pytest_addoption(parser):
     parser.addoption("--pack-everything", action="store_true", help="pack every layer of every model")
+    parser.addoption("--on-host", action="store_true", help="the window runs its models through ssh")
 
 
 @pytest.fixture(autouse=True)
@@ -155,6 +156,34 @@ def sentence_model(hub, learner, tmp_path):
     folder = tiny_models.as_sentence_encoder(learner, tmp_path / "sentence-model")
     hub.offer("sentence-transformers/all-MiniLM-L6-v2", folder)
     return folder
+
+
+@pytest.fixture
+def start_host(hub, monkeypatch):
+    """Starts an OpenSSH server, which `--host gpu` then reaches. Its Hub is the tests' own."""
+    from core.remote.entry import disconnect_all
+    from tests.support.ssh_server import SSHD, SshServer
+
+    if sys.platform != "linux" or not SSHD:
+        pytest.skip("it needs Linux with OpenSSH's server (openssh-server)")
+    servers = []
+
+    def start(environment=None, **more):
+        servers.append(SshServer({"HF_ENDPOINT": hub.url} | (environment or {}), **more))
+        monkeypatch.setenv("CLOZELAB_SSH", servers[-1].command)
+        return servers[-1]
+
+    monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")  # ssh must not ask in the terminal of whoever tests
+    monkeypatch.setenv("SSH_ASKPASS", "false")
+    yield start
+    disconnect_all()
+    for each in servers:
+        each.stop()
+
+
+@pytest.fixture
+def gpu(start_host):
+    return start_host()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.every_command import every_command
+from tests.support.every_command import ABOUT_COMPUTERS, every_command
 from tests.support.public_interface import command_flags
 
 ROOT = Path(__file__).parents[1]
@@ -33,7 +33,8 @@ def test_no_command_opens_a_connection_or_writes_outside_its_folders(new_user, h
     commands = every_command(work, hub, tiny)
     hub.requests.clear()
     temporary.mkdir()
-    assert {words[0] for words in commands} == command_flags().keys() - {"launcher"}  # it has its own test
+    others = {name.replace("_", "-") for name in ABOUT_COMPUTERS}
+    assert {words[0] for words in commands} == command_flags().keys() - others
     (work / "commands.json").write_text(json.dumps(commands))
     given = {path.name for path in work.iterdir()}
 

@@ -9,7 +9,7 @@ from core.operations import name_of
 _WIDEST_LINE = 100
 
 
-def command_line(request: Operation) -> list[str]:
+def command_line(request: Operation, host: str = "") -> list[str]:
     parameters, flags, arguments = parameters_of(type(request)), list[str](), list[str]()
     for name, value in arguments_of(request).items():
         parameter, flag = parameters[name], f"--{parameters[name].flag}"
@@ -26,11 +26,12 @@ def command_line(request: Operation) -> list[str]:
                 for each in words
                 for word in ([f"{flag}={each}"] if each.startswith("-") else [flag, each])
             ]
+    flags += ["--host", host] * (bool(host) and "host" not in parameters)
     guard = ["--"] * any(each.startswith("-") for each in arguments)
     return ["clozelab", name_of(request).replace("_", "-"), *flags, *guard, *arguments]
 
 
-def python_call(request: Operation) -> str:
+def python_call(request: Operation, host: str = "") -> str:
     options = {name: each.option for name, each in parameters_of(type(request)).items()}
     positional, named = list[str](), list[str]()
     for name, value in arguments_of(request).items():
@@ -38,6 +39,7 @@ def python_call(request: Operation) -> str:
             positional.append(repr(_literal(value)))
         else:
             named.append(f"{name}={_literal(value)!r}")
+    named += [f"host={host!r}"] * (bool(host) and "host" not in options)
     call = f"clozelab.{name_of(request)}({', '.join(positional + named)})"
     if len(call) > _WIDEST_LINE:
         call = (

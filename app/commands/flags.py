@@ -9,6 +9,7 @@ from core.data.options import check_encoding
 from core.experiments.requests import ExperimentRequest
 from core.jobs.options import REQUIRED, HasOptions, Parameter, Seed, parameters_of
 from core.jobs.requests import Operation
+from core.operations import options_of
 from core.storage.compute import ComputeOptions
 
 _METAVARS = {int: "N", float: "X", Path: "PATH", str: "TEXT"}
@@ -27,7 +28,7 @@ def text_argument(operation: type[Operation]) -> str | None:
 
 
 def add_flags(parser: ArgumentParser, operation: type[Operation]) -> None:
-    for each in parameters_of(operation).values():
+    for each in options_of(operation).values():
         _add(
             parser,
             each,

@@ -19,9 +19,9 @@ from core.data.files.text import MAX_BYTES, decode_text, too_large
 from core.doctor.results import Report
 from core.experiments.findings import Findings
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.options import from_arguments, parameters_of
+from core.jobs.options import from_arguments
 from core.jobs.requests import Result
-from core.operations import OPERATIONS
+from core.operations import OPERATIONS, options_of
 from core.storage.compute import Compute
 from core.storage.crash_log import log_crash, log_path
 
@@ -48,7 +48,7 @@ def _build_parser() -> ArgumentParser:
 def _call(given: dict[str, Any]) -> Result:
     name = "save_experiment" if given["command"] == "experiment" and given["to"] else given["command"]
     operation, runner = OPERATIONS[name.replace("-", "_")], Runner()
-    arguments = {name: given[name] for name in parameters_of(operation)}
+    arguments = {name: given[name] for name in options_of(operation)}
     if (text := text_argument(operation)) and arguments[text] == "-":
         arguments[text] = _standard_input(given["stdin_encoding"], runner)
     try:

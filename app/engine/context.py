@@ -3,9 +3,9 @@
 from PySide6.QtCore import QObject, Signal
 
 from app.engine.engine import Engine, JobSlot
-from app.engine.lanes import Lane
 from app.engine.switches import Switches
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.models.sources.catalogue import presets
 from core.models.sources.listing import ListModelsRequest, ModelsListed, Shelf
 from core.storage.settings import Settings
@@ -26,7 +26,7 @@ class Context(QObject):
     def __init__(self, engine: Engine, settings: Settings, window: QObject) -> None:
         super().__init__(window)  # or what is connected to it would keep a closed window's pages alive
         self.engine = engine
-        self.settings = settings
+        self.settings, engine.host = settings, settings.host
         self.switches = Switches(self)
         self.models = self.tokenizers = Shelf(presets(), frozenset())
         self.models_known = False
@@ -37,8 +37,12 @@ class Context(QObject):
         return JobSlot(self.engine, lane, owner)
 
     def change_settings(self, settings: Settings) -> None:
-        self.settings = settings
+        has_moved = settings.host != self.settings.host
+        self.settings, self.engine.host = settings, settings.host
         self.settings_changed.emit()
+        if has_moved:  # a model may have been downloaded on only one of the two
+            self.refresh_models()
+            self.models_removed.emit()
 
     def refresh_models(self) -> None:
         self.listing.start(ListModelsRequest())

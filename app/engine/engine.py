@@ -1,13 +1,15 @@
 """Runs jobs on the lanes, and delivers their events as signals on the window's thread."""
 
+import threading
 import time
 from collections import deque
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from app.engine.lanes import Failure, Finished, Lane, Message, Ticket, Worker
-from core.jobs.events import Control, Job, ModelNeeded, Notice, Progress
+from core.jobs.events import Control, ModelNeeded, Notice, Progress
 from core.jobs.requests import Request
+from core.lanes import Failure, Finished, Lane, Message, Ticket, run_apart, start_lanes
+from core.remote.entry import disconnect_all, job_for
 
 _DELIVERY_SECONDS = 0.015  # then the window gets a turn to paint
 
@@ -21,29 +23,33 @@ class Engine(QObject):
         self._delivery_due = False
         self._slots: dict[Ticket, JobSlot] = {}
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        interactive = Worker(Lane.INTERACTIVE, self._post)
-        self._workers = {
-            Lane.INTERACTIVE: interactive,
-            Lane.LONG: Worker(Lane.LONG, self._post, gives_way_to=interactive),
-            Lane.DOWNLOADS: Worker(Lane.DOWNLOADS, self._post),
-        }
+        self._workers, self._apart = start_lanes(self._post), list[threading.Thread]()
+        self.host = ""  # the computer that runs models, if it is not this one
 
     def busy_slots(self) -> list["JobSlot"]:
         """Interactive jobs first, then downloads, then long work."""
         return sorted(self._slots.values(), key=lambda slot: -slot.lane.value)
 
     def shut_down(self, seconds: float = 3.0) -> bool:
-        """Cancel everything. False if some call was still running when the time was up."""
+        """Cancel everything but runs on a host. False if some call was still running when the time was up."""
+        disconnect_all()  # first, so that a host hears of no cancelling
+        for ticket in self._slots:
+            ticket.cancelled = True
         self._slots.clear()
         for worker in self._workers.values():
             worker.close()
         deadline = time.monotonic() + seconds
+        for thread in self._apart:
+            thread.join(max(0.0, deadline - time.monotonic()))
         return all(worker.join(max(0.0, deadline - time.monotonic())) for worker in self._workers.values())
 
-    def submit(self, slot: "JobSlot", job: Job) -> Ticket:
-        ticket = Ticket(job)
-        self._slots[ticket] = slot
-        self._workers[slot.lane].submit(ticket)
+    def submit(self, slot: "JobSlot", request: Request, control: Control | None) -> Ticket:
+        job, is_elsewhere = job_for(request, self.host, control, slot.lane)
+        self._slots[ticket := Ticket(job)] = slot
+        if is_elsewhere:  # the host has lanes of its own
+            self._apart = [*filter(threading.Thread.is_alive, self._apart), run_apart(ticket, self._post)]
+        else:
+            self._workers[slot.lane].submit(ticket)
         return ticket
 
     def withdraw(self, ticket: Ticket) -> None:
@@ -101,7 +107,7 @@ class JobSlot(QObject):
 
     def start(self, request: Request, control: Control | None = None) -> None:
         self._release()
-        self._request, self._ticket = request, self._engine.submit(self, request.events(control))
+        self._request, self._ticket = request, self._engine.submit(self, request, control)
         self.started.emit()
 
     def cancel(self) -> None:

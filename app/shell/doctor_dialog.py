@@ -5,13 +5,13 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from app.engine.context import Context
-from app.engine.lanes import Lane
 from app.widgets.controls import ElidedLabel, button, column, described, label, row
 from app.widgets.notice_bar import NoticeBar
 from app.widgets.theme import theme
 from core.doctor.requests import DoctorRequest
 from core.doctor.results import Report
 from core.jobs.events import Event, Progress
+from core.lanes import Lane
 
 _ABOUT = (
     "A small job of each kind runs on the chosen device and on the plain CPU, and their numbers are compared."

@@ -7,7 +7,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
 from app.engine.context import Context
-from app.engine.lanes import Lane
 from app.widgets.cards import Results
 from app.widgets.controls import ElidedLabel, button, column, confirm, label, row
 from app.widgets.notice_bar import NoticeBar
@@ -16,6 +15,7 @@ from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.jobs.events import Event, Progress
 from core.jobs.wording import counted, file_size, listed
+from core.lanes import Lane
 from core.models.sources.downloads import (
     Download,
     DownloadsListed,

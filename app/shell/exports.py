@@ -10,7 +10,6 @@ from PySide6.QtGui import QContextMenuEvent, QGuiApplication
 from PySide6.QtWidgets import QMenu, QTextEdit, QWidget
 
 from app.engine.context import Context
-from app.engine.lanes import Failure, Lane
 from app.shell.figure_dialog import FigureDialog
 from app.shell.pages import PageStack
 from app.widgets.controls import as_caption, as_tooltip, empty_menu
@@ -30,6 +29,7 @@ from core.data.files.writing import SaveTableRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.requests import Operation
 from core.jobs.wording import distinct_names
+from core.lanes import Failure, Lane
 
 
 class Exports(QObject):
@@ -135,8 +135,8 @@ class Exports(QObject):
         from app.commands.copying import command_line, python_call  # every operation would slow the start
 
         writers: dict[str, Callable[[Operation], str]] = {
-            "Copy as command": lambda request: as_text(command_line(request)),
-            "Copy as Python": python_call,
+            "Copy as command": lambda request: as_text(command_line(request, self._context.settings.host)),
+            "Copy as Python": lambda request: python_call(request, self._context.settings.host),
         }
         for caption, write in writers.items():
             action = menu.addAction(caption)

@@ -4,7 +4,6 @@ from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QPixmap, QResizeEvent
 from PySide6.QtWidgets import QDialog, QLabel, QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
-from app.engine.lanes import Failure
 from app.shell.captions import caption_of
 from app.shell.pages import PageStack
 from app.widgets.controls import IdChoice, button, column, described, label, row
@@ -17,6 +16,7 @@ from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
+from core.lanes import Failure
 
 _LEAST_READABLE = 6  # points
 

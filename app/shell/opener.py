@@ -9,13 +9,13 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu
 
 from app.engine.context import Context
-from app.engine.lanes import Lane
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import as_caption, as_tooltip
 from app.widgets.forms.file_dialogs import ask_for_file, ask_for_folder
 from app.widgets.notice_bar import NoticeBar
 from core.jobs.events import Notice
+from core.lanes import Lane
 from core.models.sources.packs import MANIFEST, InstallPackRequest
 from core.storage.desktop import RecentFile, load_desktop, remember_file
 from core.storage.workspaces import SUFFIX

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
 from app.commands.copying import command_line
 from app.engine.context import Context
-from app.engine.lanes import Failure, Lane
 from app.widgets.cards import Results, scrolling, shares
 from app.widgets.controls import ElidedLabel, button, column, described, empty_menu, holder, label, row
 from app.widgets.export import quoting
@@ -26,6 +25,7 @@ from core.jobs.events import Event, Unavailable
 from core.jobs.options import REQUIRED, from_arguments, parameters_of
 from core.jobs.requests import Operation, Result, TrainingRequest
 from core.jobs.tables import cell_text, column_names
+from core.lanes import Failure, Lane
 from core.models.sources.catalogue import Need
 from core.operations import OPERATIONS
 from core.storage.compute import Compute
@@ -131,4 +131,5 @@ class OperationDialog(QDialog):
     def _copy(self) -> None:
         assert self.outcome
         assert isinstance(self.outcome.request, Operation)
-        QGuiApplication.clipboard().setText(quoting.as_text(command_line(self.outcome.request)))
+        words = command_line(self.outcome.request, self._context.settings.host)
+        QGuiApplication.clipboard().setText(quoting.as_text(words))

@@ -5,11 +5,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar, QWidget
 
 from app.engine.engine import Engine, JobSlot
-from app.engine.lanes import Lane
 from app.widgets.controls import ElidedLabel, as_tooltip, button, holder, label, row
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Progress
 from core.jobs.wording import file_size
+from core.lanes import Lane
 from core.nn.device_report import DeviceReport
 
 _WORTH_SHOWING = 0.4  # seconds; quicker jobs would only flicker
@@ -64,8 +64,14 @@ class StatusBar(QStatusBar):
         timer.start()
         self._refresh()
 
-    def show_device(self, report: DeviceReport) -> None:
-        self.device.setText(f"Device: {report.name or 'not available, see Settings'}")
+    def show_host(self, host: str, state: str) -> None:
+        if host:
+            self.device.setText(f"Device: {host}, {state}")
+
+    def show_device(self, report: DeviceReport, host: str = "") -> None:
+        self.device.setText(
+            f"Device: {report.name or 'not available, see Settings'}" + f" on {host}" * bool(host)
+        )
         self.precision.setText(f"Precision: {report.precision}")
         self.advice.setText((report.advice or "").partition(". ")[0])
         self.advice.setToolTip(as_tooltip(report.advice or ""))
@@ -76,7 +82,7 @@ class StatusBar(QStatusBar):
         slots = [slot for slot in self._engine.busy_slots() if slot.seconds_running > _WORTH_SHOWING]
         long = next((slot for slot in slots if slot.lane is Lane.LONG), None)
         other = next((slot for slot in slots if slot.lane is not Lane.LONG), None)
-        paused = any(slot.lane is Lane.INTERACTIVE for slot in slots)
+        paused = not self._engine.host and any(slot.lane is Lane.INTERACTIVE for slot in slots)
         self.long_work.follow(long, note=" (paused)" if paused else "")
         self.long_work.setVisible(long is not None)
         self.other_work.follow(other, cancellable=other is not self._uncancellable)

@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import Engine
-from app.engine.lanes import Failure
 from app.shell.actions import Action, Entries, Submenu, build_menus
 from app.shell.doctor_dialog import DoctorDialog
 from app.shell.downloads_dialog import DownloadsDialog
@@ -25,6 +24,7 @@ from app.shell.opener import Opener
 from app.shell.page_controls import fill_with_controls
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
 from app.shell.palette import Palette
+from app.shell.questions import Questions
 from app.shell.sending import fill_with_model_targets, fill_with_text_targets
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES, Sidebar
@@ -38,6 +38,7 @@ from app.widgets.theme import theme
 from core import __version__
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
+from core.lanes import Failure
 from core.nn.device_report import DeviceReport, ReportDeviceRequest
 from core.storage.compute import Compute
 from core.storage.desktop import load_desktop, remember
@@ -68,9 +69,11 @@ class MainWindow(QMainWindow):
         self.guide = Guide(pages, self.workspaces)
         self._downloads: DownloadsDialog | None = None
         self._devices: tuple[str, ...] = ("cpu",)
-        self._reported_compute: Compute | None = None
+        self._reported: tuple[Compute, str] | None = None  # the settings whose device is shown
+        self._questions = Questions(self)
         self._device_job = self.context.slot(self)
         self._device_job.received.connect(self._on_device)
+        self._device_job.failed.connect(self._on_no_device)
         self.history, self.recorder = History(self.context, pages), Recorder(pages)
         self._lay_out()
         self.notices = FloatingNotices(pages)
@@ -272,21 +275,31 @@ class MainWindow(QMainWindow):
             self.report_error(error)
 
     def _report_device(self) -> None:
-        if self._reported_compute != self.context.settings.compute:
-            self._reported_compute = self.context.settings.compute
-            self._device_job.start(ReportDeviceRequest(self._reported_compute))
+        settings = self.context.settings
+        if self._reported != (settings.compute, settings.host):
+            self._reported = settings.compute, settings.host
+            self.status.show_host(settings.host, "…")
+            self._device_job.start(ReportDeviceRequest(settings.compute))
+
+    def _on_no_device(self) -> None:
+        self._reported = None
+        self.status.show_host(self.context.settings.host, "not connected")
 
     def _on_device(self, event: Event) -> None:
         if isinstance(event, DeviceReport):
             if not gc.get_freeze_count():
                 gc.freeze()  # torch's many objects live for ever, and scanning them would stall the window
-            self._devices = event.available
-            self.status.show_device(event)
+            if host := self.context.settings.host:
+                self.context.refresh_models()
+            else:
+                self._devices = event.available
+            self.status.show_device(event, host)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.guide.isHidden():
             self.guide.sheet.keep_view()
         self.workspaces.end()
+        self._questions.close()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -6,7 +6,6 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QSizePolicy, QStackedWidget, QTabBar, QWidget
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Results, shares
 from app.widgets.controls import button, column, described, holder, label, row
 from app.widgets.page import Page
@@ -14,6 +13,7 @@ from app.widgets.progress import describe
 from app.widgets.state import Value
 from core.jobs.events import Event, Notice, Progress, Unavailable
 from core.jobs.requests import Request
+from core.lanes import Lane
 
 _STALE_MILLISECONDS = 400
 

@@ -7,11 +7,11 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from app.engine.engine import JobSlot
-from app.engine.lanes import Failure
 from app.widgets.controls import IconButton, button, column, label, row
 from app.widgets.option_names import in_window_terms
 from app.widgets.theme import theme
 from core.jobs.events import Event, Notice
+from core.lanes import Failure
 
 _ICONS = {"info": "information-outline", "warning": "alert-outline", "error": "alert-circle-outline"}
 _FLASH_MILLISECONDS = 6000

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QLayout, QSizePolicy, QWidget
 
 from app.engine.context import Context
 from app.engine.engine import JobSlot
-from app.engine.lanes import Lane
 from app.widgets.controls import column, holder, label, row
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.forms.off_banner import OffBanner
@@ -18,6 +17,7 @@ from app.widgets.theme import theme
 from core.evaluation.comparison import Comparison
 from core.jobs.errors import ClozelabError
 from core.jobs.requests import Operation, Request
+from core.lanes import Lane
 from core.models.units import Units
 from core.storage.compute import Compute
 

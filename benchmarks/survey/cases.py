@@ -233,5 +233,7 @@ CASES = {
     "install_pack": Case(
         lambda n: {"folder": clozelab.pack(**_packing(n)).folder}, (7,), "(it copies files)"
     ),
+    "set_up_host": Case(None, (), "(it needs a second computer)"),
+    "host_files": Case(None, (), "(it needs a second computer)"),
     "launcher": Case(None, (), "(it would change this computer's programs)"),
 }

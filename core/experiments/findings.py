@@ -209,7 +209,8 @@ def _caveats(design: Design, runs: Iterable[RunState], arms: Sequence[Mapping[st
 def review(design: Design) -> Findings:
     blueprint, store = blueprint_of(design), Store(design)
     by_cell = defaultdict[tuple[str, str], list[Score]](list)
-    for score in store.scores():
+    places = {(check.arm, check.condition): at for at, check in enumerate(blueprint.checks)}
+    for score in sorted(store.scores(), key=lambda each: places.get((each.arm, each.condition), 0)):
         by_cell[score.arm, score.condition].append(score)
     results = {
         cell: SeedScores(own[0].metric, {each.seed: each.value for each in own}, own[0].examples)

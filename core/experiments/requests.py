@@ -64,6 +64,7 @@ class ExperimentRequest(_DesignRequest, TrainingRequest):
     result = Findings
     compute: ComputeOptions = AUTO
     start_over: Annotated[bool, Option("First delete its runs and scores.")] = False
+    side_by_side: bool = False  # other processes take some of its runs meanwhile
 
     @property
     def title(self) -> str:
@@ -78,7 +79,7 @@ class ExperimentRequest(_DesignRequest, TrainingRequest):
                 yield ModelNeeded(str(name), tokenizer_only=True)
         from core.experiments.running import run_experiment
 
-        yield from run_experiment(self.design, self.compute, control or Control())
+        yield from run_experiment(self.design, self.compute, control or Control(), self.side_by_side)
 
 
 @dataclass(frozen=True)

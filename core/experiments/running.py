@@ -1,7 +1,7 @@
 """The job that runs an experiment, or whatever is left of it."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 from core.data.catalogue import fetch_source, source_path
@@ -29,14 +29,16 @@ from core.tasks.spec import task_folder
 from core.training.events import Paused, RunStarted, Trained
 from core.training.requests import ResumeRequest
 
+_WAIT_SECONDS = 0.2
+
 
 class _Halted(Exception):
     """The user has paused it."""
 
 
-def run_experiment(design: Design, compute: Compute, control: Control) -> Job:
+def run_experiment(design: Design, compute: Compute, control: Control, side_by_side: bool = False) -> Job:
     store = Store(design)
-    with store.held():
+    with nullcontext() if side_by_side else store.held():
         store.check_data()
         if not review(design).complete:
             check_models(design)
@@ -85,10 +87,12 @@ class _Runner:
         design = self._design
         for seed in design.seed_numbers:
             for check in self._blueprint.checks:
-                if not self._store.has(check, seed):
-                    yield from self._test(check, seed)
-                    yield review(design)
-            if seed != design.first_seed and not design.keep_all:
+                with self._store.claim(f"{check.arm} {check.condition} {seed}") as is_ours:
+                    if is_ours and not self._store.has(check, seed):
+                        yield from self._test(check, seed)
+                        yield review(design)
+            is_scored = all(self._store.has(check, seed) for check in self._blueprint.checks)
+            if is_scored and seed != design.first_seed and not design.keep_all:
                 for stage in self._blueprint.stages.values():
                     if not stage.once and (run := self._store.run(stage, seed)):
                         run.discard_models()
@@ -125,11 +129,16 @@ class _Runner:
         """The checkpoint of a stage, which is trained or resumed if need be."""
         stage = self._blueprint.stages[key]
         seed = self._design.first_seed if stage.once else seed
-        if self._control.pause or self._control.stop:
-            raise _Halted
-        run = self._store.run(stage, seed)
-        if run is None or run.record.get("status") not in OVER or run.checkpoint() is None:
-            yield from self._train(stage, seed, run)
+        while True:
+            if self._control.pause or self._control.stop:
+                raise _Halted
+            with self._store.claim(f"{key} {seed}", _WAIT_SECONDS) as is_ours:
+                if is_ours:
+                    run = self._store.run(stage, seed)
+                    if run is None or run.record.get("status") not in OVER or run.checkpoint() is None:
+                        yield from self._train(stage, seed, run)
+                    break
+            yield Progress("Waiting for another process's run")
         checkpoint = Run.open(self._store.run_folder(stage, seed)).checkpoint()
         assert checkpoint
         return checkpoint

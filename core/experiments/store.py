@@ -1,10 +1,11 @@
 """An experiment's folder: its design, its divided data and its scores. Its runs are in the run store."""
 
+import hashlib
 import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -60,10 +61,21 @@ class Store:
         finally:
             lock.release()
 
+    @contextmanager
+    def claim(self, work: str, patience: float = 0) -> Iterator[bool]:
+        """False if another process has it. With several GPUs, an experiment's runs go side by side."""
+        name = hashlib.sha256(work.encode(errors="replace")).hexdigest()[:16]
+        with ExitStack() as holding:
+            lock = FileLock(self.folder / ".claims" / name, timeout=patience, thread_local=False)
+            with suppress(Timeout):
+                holding.enter_context(lock)
+            yield lock.is_locked
+
     def begin(self) -> None:
         checksums = [source_checksum(source_path(source)) for source in self.design.sources]
         write_design(self.design, self.folder / DESIGN)
-        write_json(self.folder / _PROGRESS, self._progress() | {"data": checksums})
+        with self.claim(_PROGRESS, patience=-1):
+            write_json(self.folder / _PROGRESS, self._progress() | {"data": checksums})
 
     def check_data(self) -> None:
         """Refuses data files that have changed since the scores were made. A missing one is allowed."""
@@ -85,7 +97,8 @@ class Store:
     def scores(self) -> list[Score]:
         problem = f"{self.folder / _PROGRESS} is damaged. Start the experiment over"
         scores = from_json(self._progress().get("scores"), list[Score], problem)
-        return [each for each in scores if each.seed in self.design.seed_numbers]
+        own = (each for each in scores if each.seed in self.design.seed_numbers)
+        return sorted(own, key=lambda each: each.seed)
 
     def has(self, check: ArmTest, seed: int) -> bool:
         return any(
@@ -94,8 +107,9 @@ class Store:
         )
 
     def add(self, score: Score) -> None:
-        stored = self._progress()
-        write_json(self.folder / _PROGRESS, stored | {"scores": [*stored["scores"], asdict(score)]})
+        with self.claim(_PROGRESS, patience=-1):
+            stored = self._progress()
+            write_json(self.folder / _PROGRESS, stored | {"scores": [*stored["scores"], asdict(score)]})
 
     def run_folder(self, stage: Stage, seed: int) -> Path:
         return (

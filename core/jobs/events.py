@@ -54,6 +54,11 @@ class Unavailable(Event):
     reason: str
 
 
+@dataclass(frozen=True)
+class Idle(Event):
+    """The job is waiting for another computer. It yields only so that it can be cancelled."""
+
+
 @dataclass
 class Control:
     """How another thread ends a run after its present step. Either way it can be resumed."""

@@ -288,7 +288,8 @@ def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
     try:
         save_file(tensors, path, metadata={"format": "pt"})
     except SafetensorError as error:
-        code = errno.ENOSPC if re.search("no space|not enough space", str(error), re.I) else errno.EIO
+        causes = {"no space|not enough space": errno.ENOSPC, "quota": errno.EDQUOT, "too large": errno.EFBIG}
+        code = next((code for words, code in causes.items() if re.search(words, str(error), re.I)), errno.EIO)
         raise OSError(code, f"The weights could not be written: {error}", str(path)) from error
     path.chmod(usual_mode)
 

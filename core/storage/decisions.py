@@ -70,6 +70,10 @@ class DecisionStore:
             )
             database.executemany("INSERT INTO decisions VALUES (?, ?, ?, ?)", rows)
 
+    def replace(self, decided: Mapping[str, Decision]) -> None:
+        """These, in this order, and no others."""
+        self.write({**{key: None for key in self.read() if key not in decided}, **decided})
+
     def adopt(self, keys: Collection[str]) -> None:
         """A file that is new here takes on the decisions of any other, if it has most of their texts."""
         if not decisions_path().is_file():

@@ -18,6 +18,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from core.jobs.errors import ClozelabError
+from core.storage.away import away_of
 from core.storage.files import naming_failures, read_versioned_json, staged_file, staged_folder, write_json
 from core.storage.migrations.runs import migrate_run
 from core.storage.paths import dated_name, runs_folder
@@ -46,7 +47,7 @@ class Run:
         if folder:
             check_run_target(folder)
             folder.mkdir(parents=True, exist_ok=True)
-        run = cls((folder or _new_folder(dated_name(name, now))).absolute(), {"format": FORMAT, "name": name})
+        run = cls((folder or new_run_folder(name)).absolute(), {"format": FORMAT, "name": name})
         with run.held():
             check_run_target(run.folder)  # of two runs given one folder, only one gets it
             run.record |= {"created": now.isoformat(timespec="seconds"), "status": "running", **description}
@@ -82,7 +83,7 @@ class Run:
     def status(self) -> str:
         """As recorded; but a run that says it is running, and that nobody holds, was interrupted."""
         status = str(self.record.get("status"))
-        if status != "running":
+        if status != "running" or ((away := away_of(self.folder)) and away.job):
             return status
         try:
             with self.held(patience=0):
@@ -278,7 +279,8 @@ def check_run_target(folder: Path) -> None:
         )
 
 
-def _new_folder(stem: str) -> Path:
+def new_run_folder(name: str) -> Path:
+    stem = dated_name(name, datetime.now())
     runs_folder().mkdir(parents=True, exist_ok=True)
     attempts = itertools.count(2)
     folder = runs_folder() / stem

@@ -22,6 +22,7 @@ class Settings:
     zoom: int = 100
     precision: str = "auto"
     packing: bool = True
+    host: str = ""  # the computer that does the work, if it is not this one
 
     @property
     def compute(self) -> Compute:

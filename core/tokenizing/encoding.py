@@ -6,6 +6,7 @@ from pathlib import Path
 from core.data.words import count_words
 from core.jobs.events import Job, Notice
 from core.models.sources.locating import locate
+from core.storage.away import check_is_here
 from core.text.backend.building import word_dictionary
 from core.text.backend.loading import load_tokenizer
 from core.text.backend.replay import replay_of
@@ -51,6 +52,7 @@ def _method(tokenizer: Tokenizer) -> str:
 
 def shared_tokenizer(name: str) -> Tokenizer:
     folder = locate(name, tokenizer_only=True)
+    check_is_here(folder)
     paths = [folder / file for file in files_in(folder)]
     return _load(folder, tuple(path.stat().st_mtime_ns for path in paths if path.exists()))
 

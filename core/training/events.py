@@ -39,6 +39,14 @@ class Outlook(Event):
 
 
 @dataclass(frozen=True)
+class Submitted(Event):
+    """A host has the run or the experiment in this folder, and goes on with it whatever becomes of us."""
+
+    folder: Path
+    host: str
+
+
+@dataclass(frozen=True)
 class RunStarted(Event):
     folder: Path
     name: str

@@ -1,8 +1,10 @@
 """The jobs that list, rename, export and delete runs. None of them needs torch."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from core.jobs.events import Event, Job, Notice, Progress, Unavailable
 from core.jobs.requests import request_for
 from core.models.config import Head, Kind
 from core.models.sources.catalogue import model_title
+from core.storage.away import MARK, away_of
+from core.storage.paths import runs_folder
 from core.storage.runs import RECORD, Run, is_linked, link_run, run_folders, snapshot_of, unlink_run
 from core.tasks.estimates import Estimate
 from core.tasks.spec import metric_text
@@ -35,6 +39,7 @@ class RunSummary:
     base: str = ""
     page: str = "Fine-tune"  # where it is resumed or run again
     writes_text: bool = False  # and so has no ONNX export
+    host: str = ""  # that is training it, or has some of its files
 
     @property
     def linked(self) -> bool:
@@ -78,6 +83,11 @@ def list_runs() -> Job:
         except (ClozelabError, OSError, LookupError, TypeError, AttributeError, ValueError) as error:
             why = expected_message(error) or f"Its run.json is damaged ({error!r})."
             runs.append(RunSummary(folder, folder.name, "unreadable", settings=(("problem", why),)))
+    for mark in runs_folder().glob(f"*/{MARK}"):  # a run that a host has not begun yet has no record
+        with suppress(ClozelabError, OSError):
+            if not (mark.parent / RECORD).exists() and (away := away_of(mark.parent)):
+                created = datetime.fromtimestamp(mark.stat().st_mtime).isoformat(timespec="seconds")
+                runs.append(RunSummary(mark.parent, away.title, "waiting", created=created, host=away.host))
     yield RunsListed(tuple(sorted(runs, key=lambda run: (run.created, run.folder.name), reverse=True)))
 
 
@@ -102,6 +112,7 @@ def _summary(run: Run) -> RunSummary:
         "folder": run.folder,
     }
     base = record.get("teacher", record.get("request", {})).get("model", "")
+    away = away_of(run.folder)
     return RunSummary(
         run.folder,
         run.name,
@@ -114,7 +125,8 @@ def _summary(run: Run) -> RunSummary:
             (name.replace("_", " "), "–" if value in (None, "") else str(value))
             for name, value in settings.items()
         ),
-        resumable=status in _RESUMABLE and "request" in record,
+        resumable=(status in _RESUMABLE or bool(away and away.job)) and "request" in record,
+        host=away.host if away else "",
         repeatable="request" in record and "teacher" not in record,
         writes_text=Head.VOCABULARY in record["model"].get("heads", ())
         and record["model"].get("kind") != Kind.ENCODER,
@@ -145,6 +157,8 @@ def remove_runs(folders: Sequence[Path]) -> Job:
         yield Progress("Deleting")
         if is_linked(folder):
             unlink_run(folder)
+        elif not (folder / RECORD).exists() and (folder / MARK).exists():
+            shutil.rmtree(folder)
         else:
             Run(folder, {"name": model_title(str(folder))}).delete()
 

@@ -1,13 +1,17 @@
+import os
 import threading
 from contextlib import closing
 
 import pytest
+from huggingface_hub import constants
 from PySide6.QtWidgets import QApplication
 
 from app.engine.collector import GarbageCollector
 from app.engine.engine import Engine
+from app.shell.questions import Questions
 from core.jobs.requests import Request
 from core.jobs.serialising import from_bytes, to_bytes
+from core.storage.settings import Settings, save_settings
 from core.storage.workspaces import Workspace, present_workspace_path, write_workspace
 from tests.support.driver import Driver, close_window, open_window
 
@@ -32,6 +36,11 @@ def window(request, qapp, qtbot, engine):
     """It may leak no widget. It opens on the module's FIRST_PAGE, or on the quickest page to build."""
     if first := getattr(request.module, "FIRST_PAGE", "runs"):
         write_workspace(Workspace(first), present_workspace_path())
+    if request.config.getoption("--on-host"):
+        shared = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_"))}
+        request.getfixturevalue("start_host")({"HF_HUB_CACHE": constants.HF_HUB_CACHE} | shared)
+        save_settings(Settings(host="gpu"))
+        request.getfixturevalue("monkeypatch").setattr(Questions, "_ask", lambda *_: "yes")
     before = set(qapp.topLevelWidgets())
     window = open_window(qtbot, engine)
     yield window

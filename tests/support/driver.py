@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInput
 
 from app.engine.engine import Engine
 from app.shell.palette import Palette
+from app.shell.questions import QuestionDialog
 from app.shell.window import MainWindow
 
 LEFT = Qt.MouseButton.LeftButton
@@ -167,6 +168,15 @@ class Driver:
 
     def dialog(self, kind):
         return next(each for each in self.window.findChildren(kind) if each.isVisible())
+
+    def allow_files(self):
+        """Presses Send whenever the window asks whether files may go to a host."""
+        timer = QTimer(self.window, interval=20)
+        asking = self.window.findChildren
+        timer.timeout.connect(
+            lambda: [self.press(each, "Send") for each in asking(QuestionDialog) if each.isVisible()]
+        )
+        timer.start()
 
     def answer_file_dialogs(self, path, to_save=None):
         if self._to_open is None:  # once, since every patch is remembered until the test ends

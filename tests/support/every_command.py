@@ -1,4 +1,4 @@
-"""One small use of every command but `launcher`, which would change this computer's programs."""
+"""One small use of every command, but for those that change a computer's programs or need a second one."""
 
 import json
 
@@ -7,6 +7,7 @@ from tests.support.corpora import write_corpus
 from tests.support.task_files import task_file
 from tests.support.tiny_models import SENTENCES
 
+ABOUT_COMPUTERS = {"launcher", "set_up_host", "host_files"}  # they have tests of their own
 _COMMANDS = """
 fill-mask --model me/bert a[MASK]
 fill-mask --model me/bert --precision compact a[MASK]

@@ -7,7 +7,6 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QGridLayout
 
-from app.engine.lanes import Lane
 from app.pages.decoding import reasons
 from app.pages.decoding.board import Board
 from app.pages.decoding.dial import Dial
@@ -22,6 +21,7 @@ from core.decoding.requests import FilterRequest, GenerateRequest, StepRequest
 from core.decoding.results import Continuation, Filtered, StepScores
 from core.decoding.strategies import FILTERS, OPTIONS, SAMPLING, Strategy
 from core.jobs.events import Event
+from core.lanes import Lane
 
 _MODEL, _FINAL = Series("model", 0), Series("filtered", 1, symbols=True)
 _CURVE_POINTS = 60

@@ -10,7 +10,6 @@ from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
-from app.engine.lanes import Failure
 from app.pages.decoding.beam_view import BeamView
 from app.pages.decoding.board import MAX_COLUMNS, Board
 from app.pages.decoding.column import Column
@@ -35,6 +34,7 @@ from core.decoding.requests import GenerateRequest, NextTokenRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.requests import Operation, Request
+from core.lanes import Failure
 from core.models.config import Head, Kind
 from core.models.registry import read_decoding_settings, read_stored_config
 from core.models.sources.catalogue import Need, find_preset

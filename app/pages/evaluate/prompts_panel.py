@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Failure, Lane
 from app.pages.evaluate.state import EvaluationState
 from app.pages.evaluate.systems_list import SystemsList
 from app.widgets.cards import Card
@@ -37,6 +36,7 @@ from core.evaluation.writing.sweep import SweepRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice, Progress
 from core.jobs.wording import counted
+from core.lanes import Failure, Lane
 from resources import resource_path
 
 _OPENINGS = "samples/openings.txt"

@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QSignalBlocker, Signal
 
-from app.engine.lanes import Failure, Lane
 from app.pages.evaluate.judges import JudgesBar
 from app.widgets.page import Page
 from core.evaluation.comparison import Criterion, Ratings
@@ -16,6 +15,7 @@ from core.evaluation.statistics.people import measure_ratings
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.requests import Request
+from core.lanes import Failure, Lane
 
 
 class EvaluationState(QObject):

@@ -6,7 +6,6 @@ from functools import partial
 
 from PySide6.QtCore import QPointF, QSignalBlocker, Signal
 
-from app.engine.lanes import Lane
 from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, as_caption, button, choice, menu_button, named, row
@@ -22,6 +21,7 @@ from core.evaluation.statistics.resampling import FEWEST_ITEMS
 from core.evaluation.writing.trade_off import REPETITION, TradeOff, TradeOffRequest, TradePoint
 from core.jobs.events import Event
 from core.jobs.wording import listed
+from core.lanes import Lane
 
 _INPUT_SHOWN = 60  # characters
 _DIVERSITY = (REPETITION.key, *DIVERSITY)

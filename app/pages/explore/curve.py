@@ -1,6 +1,5 @@
 """The estimated score against the labels given, to know when to stop."""
 
-from app.engine.lanes import Lane
 from app.pages.explore.open_texts import OpenTexts
 from app.widgets.cards import Card
 from app.widgets.controls import label
@@ -10,6 +9,7 @@ from app.widgets.plots.plot import Series
 from core.exploring.requests import CurveRequest
 from core.exploring.results import LearningCurve
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.tasks.spec import metric_title
 
 _LINES = (

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from app.engine.lanes import Lane
 from app.pages.explore.file_bar import FileBar
 from app.pages.explore.open_texts import OpenTexts
 from app.widgets.controls import ElidedLabel, empty_menu, menu_button, row
@@ -18,6 +17,7 @@ from core.exploring.requests import DuplicatesRequest
 from core.exploring.results import whole_text
 from core.jobs.events import Event
 from core.jobs.wording import counted
+from core.lanes import Lane
 
 
 class DuplicatesView(LiveView):

@@ -8,7 +8,6 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.widgets.controls import (
     ElidedLabel,
     IdChoice,
@@ -41,6 +40,7 @@ from core.data.files.sources import Source, parts_of, source_name
 from core.data.options import ReadOptions
 from core.exploring.results import Opened, OtherLanguage
 from core.jobs.events import Event, Notice
+from core.lanes import Lane
 
 _MOST_COLUMNS = 60
 

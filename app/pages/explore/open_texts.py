@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
-from app.engine.lanes import Failure
 from app.widgets.page import Page
 from core.audit.decided import Decided
 from core.data.labels.names import in_order, label_key
@@ -13,6 +12,7 @@ from core.exploring.results import Opened, whole_text
 from core.exploring.settings import Exploring
 from core.jobs.errors import ClozelabError
 from core.jobs.wording import counted
+from core.lanes import Failure
 from core.storage.decisions import Decision
 from core.tasks.results import NO_LABEL
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 
 from app.engine.context import Context
-from app.engine.lanes import Failure
 from app.pages.explore.curve import CurveView
 from app.pages.explore.duplicates import DuplicatesView
 from app.pages.explore.file_bar import FileBar
@@ -33,6 +32,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.requests import Operation
 from core.jobs.wording import counted
+from core.lanes import Failure
 from core.models.config import Kind
 from core.models.sources.catalogue import Need
 from core.models.sources.locating import is_model_folder

@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QPlainTextEdit, QPushButton, QSizePolicy
 
-from app.engine.lanes import Lane
 from app.pages.explore.keys import Keys
 from app.pages.explore.label_search import LabelSearch
 from app.pages.explore.open_texts import OpenTexts, named
@@ -23,6 +22,7 @@ from core.exploring.requests import SuspectsRequest
 from core.exploring.results import Suspects
 from core.jobs.events import Event
 from core.jobs.wording import percent
+from core.lanes import Lane
 from core.storage.decisions import Decision
 
 _HEADINGS = ("Text", "Label", "Probability", "Suggested, or ✓ decided")

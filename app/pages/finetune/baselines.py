@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Card, shares
 from app.widgets.controls import button, column, label, named, row
 from app.widgets.live_view import LiveView
@@ -16,6 +15,7 @@ from app.widgets.table_view import TableView
 from core.baselines.results import TASKS_WITH_BASELINES, TITLES, Baselines
 from core.baselines.wording import baseline_cells, baseline_headings
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.tasks.spec import metric_scale, metric_title
 from core.training.finetuning.settings import Finetuning
 from core.training.requests import BaselinesRequest, KeepFrozenRequest

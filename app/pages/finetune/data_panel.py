@@ -9,7 +9,6 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
 
-from app.engine.lanes import Lane
 from app.pages.finetune.data_preview import DataPreview
 from app.widgets.cards import Card
 from app.widgets.controls import (
@@ -35,6 +34,7 @@ from core.data.files.table import Table
 from core.data.options import ReadOptions
 from core.jobs.events import Event
 from core.jobs.wording import counted, listed
+from core.lanes import Lane
 from core.tasks.inspection import Inspection
 from core.tasks.registry import TASKS
 from core.tasks.requests import InspectDataRequest

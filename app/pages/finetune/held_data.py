@@ -5,7 +5,6 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from app.engine.lanes import Lane
 from app.pages.finetune.data_panel import DataPanel, ask_for_data
 from app.widgets.controls import as_caption, empty_menu, menu_button, shortened
 from app.widgets.forms.choice_menus import fill_choices, split_captions
@@ -15,6 +14,7 @@ from core.data.files.named_splits import SplitsFound
 from core.data.files.sources import source_name
 from core.data.reading import FindSplitsRequest
 from core.jobs.events import Event
+from core.lanes import Lane
 
 
 class HeldData(QObject):

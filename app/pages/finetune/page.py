@@ -9,7 +9,6 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
-from app.engine.lanes import Failure, Lane
 from app.pages.finetune.baselines import BaselinesView
 from app.pages.finetune.checks import ChecksView
 from app.pages.finetune.data_panel import DataPanel
@@ -36,6 +35,7 @@ from core.data.files.sources import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.requests import Operation
+from core.lanes import Failure, Lane
 from core.models.config import Kind
 from core.models.sources.catalogue import AUTOMATIC, Need
 from core.models.sources.locating import is_model_folder

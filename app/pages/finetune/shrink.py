@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from app.engine.lanes import Lane
 from app.pages.finetune.data_panel import ask_for_data
 from app.pages.finetune.result import NO_MODEL
 from app.widgets.controls import ElidedLabel, button, column, named, row
@@ -14,6 +13,7 @@ from app.widgets.page import Page
 from app.widgets.table_view import TableView
 from core.baselines.results import TASKS_WITH_BASELINES
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.models.config import Kind
 from core.models.sources.catalogue import Need
 from core.shipping.requests import SizesRequest

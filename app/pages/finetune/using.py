@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from app.engine.lanes import Lane
 from app.pages.finetune.data_panel import DataPanel, ask_for_data
 from app.widgets.controls import empty_menu, menu_button
 from app.widgets.forms.choice_menus import fill_choices
@@ -19,6 +18,7 @@ from core.decoding.strategies import Strategy
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted
+from core.lanes import Lane
 from core.models.config import Head
 from core.models.sources.locating import locate, record_of_run
 from core.tasks.requests import PredictRequest

@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Card
 from app.widgets.controls import (
     ElidedLabel,
@@ -34,6 +33,7 @@ from core.data.corpora.paragraphs import DIVISIONS
 from core.data.examples import UNKNOWN
 from core.jobs.events import Event, Notice
 from core.jobs.wording import counted, file_size, short_count
+from core.lanes import Lane
 from core.training.pretraining.requests import PretrainRequest
 
 

@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from app.engine.context import Context
-from app.engine.lanes import Failure
 from app.pages.pretrain.corpus_panel import CorpusPanel
 from app.pages.pretrain.corruption_bar import CorruptionBar
 from app.pages.pretrain.model_panel import ModelPanel
@@ -30,6 +29,7 @@ from core.data.corpora.documents import Source
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event
 from core.jobs.requests import Operation
+from core.lanes import Failure
 from core.models.config import Kind
 from core.storage.runs import RECORD, Run
 from core.tasks.objectives.specs import OBJECTIVES, ObjectiveSpec

@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 
 from app.engine.context import Context
-from app.engine.lanes import Lane
 from app.pages.probe.groups import GroupsView
 from app.pages.probe.items import ItemsView
 from app.pages.probe.scorer import Scorer
@@ -27,6 +26,7 @@ from app.widgets.state import Fields, Value
 from core.data.probe_sets.items import Item, SetKind
 from core.jobs.errors import ClozelabError
 from core.jobs.requests import Operation, Request
+from core.lanes import Lane
 from core.models.config import Head
 from core.models.sources.catalogue import Need, hub_snapshots
 from core.probing.passage import Passage

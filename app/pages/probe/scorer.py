@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.engine.lanes import Lane
 from app.widgets.page import Page
 from core.data.probe_sets.items import ProbeSet
 from core.jobs.events import Event
 from core.jobs.wording import distinct_names
+from core.lanes import Lane
 from core.models.sources.catalogue import model_title
 from core.models.units import without
 from core.probing.sets.requests import ScoreSetRequest, Subject

@@ -10,7 +10,6 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QMenu, QSizePolicy, QStackedWidget
 
-from app.engine.lanes import Lane
 from app.pages.probe.examples import EXAMPLES, SYNTAX
 from app.widgets.cards import Card
 from app.widgets.controls import as_caption, as_tooltip, button, confirm, empty_menu, label, menu_button, row
@@ -25,6 +24,7 @@ from core.data.options import SEPARATORS
 from core.data.probe_sets.items import ALTERNATIONS, ROLES, ProbeSet, SetKind, SetSource
 from core.data.probe_sets.lines import as_lines, read_lines
 from core.jobs.events import Event, Notice
+from core.lanes import Lane
 from core.probing.sets.requests import OpenSetRequest
 from core.probing.sets.results import SetRead
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from PySide6.QtCore import QTimer
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, button, row
 from app.widgets.live_view import LiveView
@@ -18,6 +17,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Progress
 from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size
+from core.lanes import Lane
 from core.models.inspection import FetchEachRequest
 from core.models.sources.catalogue import find_preset, hub_snapshots, model_title
 from core.models.sources.locating import downloaded

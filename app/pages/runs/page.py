@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QPushButton
 
 from app.engine.context import Context
 from app.engine.engine import JobSlot
-from app.engine.lanes import Lane
 from app.pages.runs.comparison import Comparison
 from app.widgets.cards import Results
 from app.widgets.controls import (
@@ -31,6 +30,8 @@ from app.widgets.training.history import History
 from core.jobs.events import Event
 from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size, listed
+from core.lanes import Lane
+from core.remote.requests import FetchRunRequest
 from core.training.library import (
     AddRunRequest,
     HistoriesRead,
@@ -57,7 +58,7 @@ class RunsPage(Page):
         self.export_button = menu_button("Export", tip="Save its model in a folder, with a model card.")
         self.export_button.menu().aboutToShow.connect(self._fill_exports)
         self._offers: dict[QPushButton, Callable[[RunSummary], bool]] = {
-            button("Rename…", self._rename): lambda run: run.status != "unreadable",
+            button("Rename…", self._rename): lambda run: run.status not in ("unreadable", "waiting"),
             button("Resume", lambda: self._send(resume=True), "Go on from where it ended."): lambda run: (
                 run.resumable
             ),
@@ -67,8 +68,11 @@ class RunsPage(Page):
             self.export_button: lambda run: run.has_model,
             button("Show folder", self._show_folder): lambda _: True,
         }
+        tip = "Bring all its files from the computer that trained it. A model also comes when it is needed."
+        self.fetch_button = button("Fetch", lambda: self._do(FetchRunRequest(self.chosen[0].folder)), tip)
+        self.fetch_button.hide()
         self.delete_button = button("Delete…", self._delete)
-        tools = row(*self._offers, self.delete_button, None, self.disk)
+        tools = row(*self._offers, self.fetch_button, self.delete_button, None, self.disk)
         halves = column(self.table, tools, self.comparison, stretch=self.comparison)
         self.results = Results(holder(halves), "Looking for runs…")
         add = button(
@@ -152,7 +156,7 @@ class RunsPage(Page):
     def _cells(self, index: int) -> tuple[str, ...]:
         run = self.runs[index]
         started = run.created[:16].replace("T", " ")
-        name = run.name + " (elsewhere)" * run.linked
+        name = run.name + " (elsewhere)" * run.linked + f" (on {run.host})" * bool(run.host)
         return (
             str(len(self.runs) - index),
             name,
@@ -168,7 +172,10 @@ class RunsPage(Page):
         for offer, possible in self._offers.items():
             offer.setEnabled(len(chosen) == 1 and possible(chosen[0]))
         self.delete_button.setEnabled(bool(chosen))
-        readable = [run.folder for run in chosen[:_MOST_COMPARED] if run.status != "unreadable"]
+        self.fetch_button.setVisible(len(chosen) == 1 and bool(chosen[0].host))
+        readable = [
+            run.folder for run in chosen[:_MOST_COMPARED] if run.status not in ("unreadable", "waiting")
+        ]
         self._reading.start(ReadHistoriesRequest(readable))
 
     def _on_read(self, event: Event) -> None:

@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.pages.tokens.chips import MOST_SHOWN, counts, token_chips
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, label, row
@@ -15,6 +14,7 @@ from app.widgets.page import Page
 from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import TokenStrip
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.models.sources.catalogue import model_title
 from core.text.tokens import Token
 from core.tokenizing.requests import TokenizeRequest

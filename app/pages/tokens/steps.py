@@ -7,7 +7,6 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.pages.tokens.chips import MOST_SHOWN
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, IconButton, column, label, named, row, slider
@@ -18,6 +17,7 @@ from app.widgets.table_view import TableView
 from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import Chip, Style, TokenStrip
 from core.jobs.events import Event
+from core.lanes import Lane
 from core.models.sources.catalogue import model_title
 from core.text.tokens import Span
 from core.tokenizing.requests import ReplayRequest

@@ -9,7 +9,6 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog
 
-from app.engine.lanes import Lane
 from app.pages.tokens.chips import counts, token_chips
 from app.pages.tokens.growth_plots import GrowthPlots
 from app.pages.tokens.vocabulary_list import VocabularyList
@@ -35,6 +34,7 @@ from app.widgets.text.text_box import TextBox
 from app.widgets.text.token_strip import TokenStrip
 from core.data.corpora.corpus import Corpus
 from core.jobs.events import Event, Notice
+from core.lanes import Lane
 from core.text.spelling import Scheme
 from core.text.vocabulary import TRAINABLE, Vocabulary
 from core.tokenizing.requests import SaveTokenizerRequest, TrainTokenizersRequest, TrialRequest

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QGridLayout
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Card
 from app.widgets.controls import ElidedLabel, choice, column, named, row, set_options
 from app.widgets.live_view import LiveView
@@ -17,6 +16,7 @@ from core.experiments.plans.parts import ArmTest
 from core.experiments.requests import MapRequest
 from core.experiments.results import Mapped, Projection
 from core.jobs.events import Event
+from core.lanes import Lane
 
 _HINT = "Test texts' vectors, along their two main directions. Click a point to read it."
 

@@ -10,7 +10,6 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
 
 from app.engine.context import Context
-from app.engine.lanes import Failure, Lane
 from app.pages.transfer.curves import CurvesView
 from app.pages.transfer.design_panel import DesignPanel
 from app.pages.transfer.files_menu import list_begun, list_models
@@ -54,6 +53,7 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
 from core.jobs.requests import Operation
 from core.jobs.wording import file_size, listed
+from core.lanes import Failure, Lane
 from core.storage.runs import Run
 from core.training.events import Paused, StepDone, Validated
 

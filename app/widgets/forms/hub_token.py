@@ -3,8 +3,8 @@
 from PySide6.QtWidgets import QLineEdit, QPushButton
 
 from app.engine.context import Context
-from app.engine.lanes import Lane
 from app.widgets.controls import ask_for_text, described
+from core.lanes import Lane
 from core.storage.hub import SignInRequest
 
 

@@ -6,7 +6,6 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton
 
 from app.engine.context import Context
-from app.engine.lanes import Failure, Lane
 from app.widgets.controls import (
     as_caption,
     as_tooltip,
@@ -21,6 +20,7 @@ from app.widgets.notice_bar import Strip
 from app.widgets.progress import ProgressBar, describe
 from core.jobs.events import Event, Progress
 from core.jobs.wording import file_size
+from core.lanes import Failure, Lane
 from core.models.inspection import FetchEachRequest, LookUpModelRequest, ModelFacts
 from core.models.sources.catalogue import AUTOMATIC, ModelEntry, Need, find_preset, model_title
 from core.models.sources.listing import Shelf
@@ -161,7 +161,7 @@ class ModelPicker(QPushButton):
             self._refresh()
 
     def _on_fetched(self) -> None:
-        if self._revision and downloaded(self._revision):
+        if self._revision and (self._context.settings.host or downloaded(self._revision)):
             self._revisions.add(self._revision)
         elif not self._facts:
             self._own[self.name] = None

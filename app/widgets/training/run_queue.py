@@ -4,17 +4,20 @@ import time
 from collections import deque
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
-from app.engine.lanes import Failure, Lane
 from app.widgets.controls import as_caption, button, menu_button, row
 from app.widgets.page import Page
 from app.widgets.training.stored_queue import load_queue, save_queue
+from core.experiments.requests import ExperimentRequest
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Control
+from core.jobs.events import Control, Event
 from core.jobs.requests import Request, TrainingRequest
 from core.jobs.wording import counted
+from core.lanes import Failure, Lane
+from core.training.events import Submitted
+from core.training.requests import ResumeRequest
 
 
 class RunQueue(QWidget):
@@ -46,8 +49,10 @@ class RunQueue(QWidget):
         self.stop_button = button("Stop", self._stop, "End after this step, and keep the best model so far.")
         self.setLayout(row(self.queue_button, self.pause_button, self.stop_button))
         self.job = page.slot(Lane.LONG)
+        self.job.received.connect(self._on_submitted)
         self.job.ended.connect(self._on_end)
         self._refresh()
+        QTimer.singleShot(0, self, self._catch_up)  # once the page listens
 
     @property
     def answered_request(self) -> Request | None:
@@ -67,8 +72,24 @@ class RunQueue(QWidget):
             and 1000 * (self._last[1] - before[1]) < QApplication.doubleClickInterval()
         ):
             return
-        self.waiting.append(request)
-        self._next()
+        if not (self.job.busy and request == self._if_interrupted and isinstance(request, ResumeRequest)):
+            self.waiting.append(request)
+            self._next()
+
+    def _catch_up(self) -> None:
+        """A run on a host went on while the window was closed."""
+        if not self.held:
+            return
+        from core.remote.training import training_host
+
+        if training_host(self.held[0]):
+            self.waiting.appendleft(self.held.pop(0))
+            self._next()
+
+    def _on_submitted(self, event: Event) -> None:
+        if isinstance(event, Submitted) and not isinstance(self.present, ExperimentRequest):
+            self._if_interrupted = ResumeRequest(event.folder, self._page.compute)
+            self._store()
 
     def mark_begun(self, resumption: TrainingRequest | None = None) -> None:
         self._begun, self._if_interrupted = True, resumption or self.present

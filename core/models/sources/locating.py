@@ -15,6 +15,7 @@ from core.models.sources.adapter_settings import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from core.models.sources.catalogue import find_preset, model_title
 from core.models.sources.sentence_modules import MODULES, module_files
 from core.storage import hub
+from core.storage.away import check_is_here
 from core.storage.files import read_json
 from core.storage.paths import packed_models_folder
 from core.storage.runs import RECORD, Run
@@ -102,6 +103,7 @@ def base_folder(folder: Path) -> Path:
 
 def tokenizer_folder(folder: Path) -> Path:
     """An adapter may have a tokenizer of its own."""
+    check_is_here(folder)
     return folder if _holds_tokenizer(folder) else base_folder(folder)
 
 
@@ -196,6 +198,7 @@ def _plan_model(name: str, offered: Collection[str], *, tokenizer_only: bool = F
 
 def weight_paths(folder: Path) -> list[Path]:
     """An adapter's file follows those of its base model."""
+    check_is_here(folder)
     names = ADAPTER_WEIGHTS if _holds_adapter(folder) else _WEIGHT_FILES
     first = next((folder / name for name in names if (folder / name).is_file()), None)
     if first is None:

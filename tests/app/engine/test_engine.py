@@ -5,10 +5,10 @@ import pytest
 from PySide6.QtCore import QObject
 
 from app.engine.engine import JobSlot
-from app.engine.lanes import Lane
 from core.jobs import turns
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
+from core.lanes import Lane
 from core.storage.crash_log import log_path
 
 
@@ -126,9 +126,9 @@ def test_a_lane_survives_a_failure(qtbot, watch, error, message, is_bug):
 
 def test_a_lane_gives_memory_back_when_it_rests_and_then_works_again(qtbot, watch, monkeypatch):
     (slot, seen), log = watch(), []
-    monkeypatch.setattr("app.engine.lanes._REST_SECONDS", 0.01)
+    monkeypatch.setattr("core.lanes._REST_SECONDS", 0.01)
     monkeypatch.setattr(
-        "app.engine.lanes.release_freed_memory", lambda: log.append(threading.current_thread().name)
+        "core.lanes.release_freed_memory", lambda: log.append(threading.current_thread().name)
     )
     for text in ("first", "second"):
         with qtbot.waitSignal(slot.ended):

@@ -8,7 +8,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QFileDialog
 
-from app.engine.lanes import Failure
 from app.shell.actions import Submenu, plain
 from app.shell.pages import TITLES
 from app.shell.window import MainWindow
@@ -17,6 +16,7 @@ from core.experiments.design import presets
 from core.experiments.requests import ExperimentRequest
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Notice
+from core.lanes import Failure
 from core.storage.paths import data_folder
 from core.storage.runs import stored_runs
 from core.storage.settings import Settings

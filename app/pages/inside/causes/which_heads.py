@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.pages.inside.causes.maps import EffectsCard
 from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import (
@@ -36,6 +35,7 @@ from core.interpret.causes.results import CONTROLS, HeadsRanked
 from core.interpret.causes.wording import MARGINS, describe_ranking
 from core.jobs.events import Event, Progress
 from core.jobs.wording import counted
+from core.lanes import Lane
 from core.models.sources.catalogue import model_title
 from core.probing.sets.results import SCORINGS, Scoring
 

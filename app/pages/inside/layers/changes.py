@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 
-from app.engine.lanes import Lane
 from app.pages.inside.layers.probes import LAYER_AXIS
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, column, label
@@ -13,6 +12,7 @@ from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
 from core.jobs.events import Event
 from core.jobs.requests import Request
+from core.lanes import Lane
 from core.representations.results import ModelsCompared
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.widgets.controls import as_caption, empty_menu, menu_button, named, row, shortened
 from app.widgets.forms.data_sources import add_public_sets
 from app.widgets.forms.file_dialogs import ask_for_file
@@ -18,6 +17,7 @@ from core.data.catalogue import DataFetched, FetchDataRequest, PublicSet
 from core.data.files.sources import files_of, parts_of
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Notice
+from core.lanes import Lane
 from core.models.sources.locating import local_folder, record_of_run
 from core.representations.settings import PROBED_TASKS
 from core.tasks.registry import TASKS, task_by_suffix

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from app.engine.lanes import Lane
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, column, label, named, shortened
 from app.widgets.live_view import LiveView
@@ -18,6 +17,7 @@ from app.widgets.plots.plot import Series
 from core.jobs.events import Event
 from core.jobs.requests import Request
 from core.jobs.wording import counted
+from core.lanes import Lane
 from core.representations.requests import FollowRequest, ProbeLayersRequest
 from core.representations.results import Followed, LayersProbed
 from core.tasks.spec import metric_title

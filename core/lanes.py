@@ -10,7 +10,7 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from core.jobs.errors import ClozelabError, expected_message
-from core.jobs.events import Event, Job
+from core.jobs.events import Event, Idle, Job
 from core.jobs.memory import release_freed_memory
 from core.jobs.mentions import Mention
 from core.jobs.turns import turn
@@ -57,12 +57,13 @@ class Ticket:
     submitted: float = field(default_factory=time.monotonic)
 
 
+Post: TypeAlias = Callable[[Ticket, Message], None]
+
+
 class Worker:
     """Jobs take turns at each yield; but if the worker gives way to another, they run one after another."""
 
-    def __init__(
-        self, lane: Lane, post: Callable[[Ticket, Message], None], gives_way_to: "Worker | None" = None
-    ) -> None:
+    def __init__(self, lane: Lane, post: Post, gives_way_to: "Worker | None" = None) -> None:
         self._post, self._turn = post, nullcontext if lane is Lane.DOWNLOADS else turn
         self._gives_way_to = gives_way_to
         self._tickets: deque[Ticket] = deque()
@@ -101,7 +102,7 @@ class Worker:
             ):
                 continue
             with self._turn():
-                goes_on = self._advance(ticket)
+                goes_on = _advance(ticket, self._post)
             with self._changed:
                 if not goes_on:
                     self._tickets.remove(ticket)
@@ -121,15 +122,39 @@ class Worker:
         with self._changed:
             return self._changed.wait_for(lambda: bool(self._tickets) or self._closing, seconds)
 
-    def _advance(self, ticket: Ticket) -> bool:
-        try:
-            if ticket.cancelled:
-                ticket.job.close()
-            else:
-                self._post(ticket, next(ticket.job))
-                return True
-        except StopIteration:
-            self._post(ticket, Finished())
-        except BaseException as error:  # a panic in a Rust library is no Exception, and must not end the lane
-            self._post(ticket, Failure.of(error))
-        return False
+
+def _advance(ticket: Ticket, post: Post) -> bool:
+    """Takes the job to its next yield. False if it has ended."""
+    try:
+        if ticket.cancelled:
+            ticket.job.close()
+        else:
+            if not isinstance(event := next(ticket.job), Idle):
+                post(ticket, event)
+            return True
+    except StopIteration:
+        post(ticket, Finished())
+    except BaseException as error:  # a panic in a Rust library is no Exception, and must not end the lane
+        post(ticket, Failure.of(error))
+    return False
+
+
+def start_lanes(post: Post) -> dict[Lane, Worker]:
+    interactive = Worker(Lane.INTERACTIVE, post)
+    return {
+        Lane.INTERACTIVE: interactive,
+        Lane.LONG: Worker(Lane.LONG, post, gives_way_to=interactive),
+        Lane.DOWNLOADS: Worker(Lane.DOWNLOADS, post),
+    }
+
+
+def run_apart(ticket: Ticket, post: Post) -> threading.Thread:
+    """On a thread of its own, for a job that mostly waits and would hold up a lane."""
+
+    def work() -> None:
+        while _advance(ticket, post):
+            pass
+
+    thread = threading.Thread(target=work, name="clozelab-apart", daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,52 @@
+"""What can be asked about a host itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from core.doctor.results import Report
+from core.jobs.events import Job, Notice
+from core.jobs.options import Group, Option
+from core.jobs.requests import Operation, request_for
+from core.remote.results import HostFiles
+from core.storage.hosts import Host, host_named
+
+
+@dataclass(frozen=True)
+class SetUpHostRequest(Operation):
+    """Find or install Clozelab on another computer, keep its settings, and run the doctor there."""
+
+    result = Report
+    host: Annotated[Host, Group()]
+    update: Annotated[bool, Option("If it has another version, install this one beside it.")] = False
+
+    def run(self) -> Job:
+        from core.remote.upkeep import set_up
+
+        yield from set_up(self.host, update=self.update)
+
+
+@dataclass(frozen=True)
+class HostFilesRequest(Operation):
+    """List the files and runs that Clozelab keeps on another computer, or remove them."""
+
+    result = HostFiles
+    host: Annotated[Host, Group(only=("name", "command"))]
+    remove: Annotated[bool, Option("Fetch the models that are only there, and then delete everything.")] = (
+        False
+    )
+
+    def run(self) -> Job:
+        from core.remote.upkeep import host_files
+
+        yield from host_files(host_named(self.host.name, self.host.command), remove=self.remove)
+
+
+def fetch_run(folder: Path) -> Job:
+    from core.remote.fetching import bring_back
+
+    yield from bring_back(folder)
+    yield Notice(f"{folder} now has all the run's files.", warning=False)
+
+
+FetchRunRequest = request_for(fetch_run)
