@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from core.data.files.sources import files_within
 from core.experiments.store import DESIGN
@@ -16,10 +16,9 @@ from core.jobs.events import Event, Job, Progress, Steps
 from core.remote.frames import Data
 from core.remote.mirror import checksum_of, paths_in
 from core.remote.server_files import FileBegins, TreeEnds, Wanted, is_light
-from core.remote.session import Session, connector
-from core.storage.away import MARK, Away, away_of, mark_away
+from core.remote.session import Link, Session
+from core.storage.away import MARK, Away, away_of, host_of, mark_away
 from core.storage.files import read_json, staged_file, staged_folder, write_json
-from core.storage.hosts import host_named
 from core.storage.runs import RECORD, Run
 
 _LARGEST_RECORD = 2**26
@@ -29,14 +28,19 @@ class Target(NamedTuple):
     path: Path
     away: Away | None = None  # of a run or an experiment. Anything else is an output.
     part: str | None = None  # as in `Wanted`
+    is_settled: bool = False  # the record here says which run it is. Training may put another in its place.
+
+    def wanted(self, session: Session) -> Wanted:
+        there = session.mirror.there(Path(self.away.folder) if self.away else self.path)
+        has_run = self.is_settled and (self.path / RECORD).is_file()
+        created = str(read_json(self.path / RECORD).get("created")) if has_run else ""
+        return Wanted(there, _have(self.path), self.part, created)
 
 
 def fetch(session: Session, targets: Sequence[Target], job: str = "") -> Steps[bool]:
     """`job` is the folder whose training they belong to. Returns whether that is still going on."""
     there, lacking = session.mirror.there, list[tuple[str, ...]]()
-    wanted = [
-        Wanted(there(Path(away.folder) if away else path), _have(path), part) for path, away, part in targets
-    ]
+    wanted = [each.wanted(session) for each in targets]
     is_active = list[bool]()
 
     def replies() -> Job:
@@ -46,7 +50,7 @@ def fetch(session: Session, targets: Sequence[Target], job: str = "") -> Steps[b
         for target in targets:
             lacking.append((yield from _receive(session, target, events)))
         yield from events
-    for (path, away, _), names in zip(targets, lacking, strict=True):
+    for (path, away, *_), names in zip(targets, lacking, strict=True):
         session.sent.pop(there(path), None)
         if away and path.is_dir():
             for name in (each for each in names if not is_light(each)):
@@ -98,8 +102,11 @@ def _receive(session: Session, target: Target, events: Iterator[Event]) -> Steps
             elif (name := str(event.name).casefold()) in (RECORD, DESIGN):
                 content = yield from _read(event, events)
                 if name == RECORD:  # an experiment's design is our own
-                    _keep_record(root, session.mirror.here(content), target.away, session)
+                    _keep_record(root, _checked(root, content, target.away, session), target.away)
                     has_run = False
+            elif name.endswith(f"/{RECORD}"):  # of one of Automatic's stages
+                record = _checked(root, (yield from _read(event, events)), target.away, session)
+                write_json(_inside(root, event.name, session), record)
             else:
                 yield from _write(_inside(root, event.name, session), event, events)
     raise ClozelabError(f"The reply of {session.host.name} ended too soon.")
@@ -127,10 +134,10 @@ def _read(begun: FileBegins, events: Iterator[Event]) -> Steps[bytes]:
     return content.getvalue()
 
 
-def _keep_record(folder: Path, content: bytes, away: Away, session: Session) -> None:
+def _checked(folder: Path, content: bytes, away: Away, session: Session) -> dict[str, Any]:
     """Resuming sends the files that a record names. So it may name only those that were sent before."""
     try:
-        record = dict(json.loads(content))
+        record = dict(json.loads(session.mirror.here(content)))
     except (ValueError, TypeError) as error:
         raise ClozelabError(f"The run's record on {session.host.name} is damaged ({error}).") from error
     own = read_json(folder / RECORD) if (folder / RECORD).is_file() else {}
@@ -140,6 +147,11 @@ def _keep_record(folder: Path, content: bytes, away: Away, session: Session) -> 
             raise ClozelabError(
                 f"The run's record on {session.host.name} names {path}, which was never sent."
             )
+    return record
+
+
+def _keep_record(folder: Path, record: dict[str, Any], away: Away) -> None:
+    own = read_json(folder / RECORD) if (folder / RECORD).is_file() else {}
     if not away_of(folder):  # first, so that a run is never taken for whole
         mark_away(folder, replace(away, job=away.job or away.folder))
     if (record := record | ({"name": own.get("name"), "renamed": True} if own.get("renamed") else {})) != own:
@@ -150,7 +162,7 @@ def bring_back(folder: Path, part: str = "") -> Job:
     """The files of a run that are only on its host: all, or those below one of its folders."""
     if (away := away_of(folder)) and (away.job or any(name.startswith(part) for name in away.lacking)):
         try:
-            session = yield from connector(host_named(away.host, away.command))()
-            yield from fetch(session, [Target(folder, away, part)], away.job)
+            session = yield from Link(host_of(away)).connect()
+            yield from fetch(session, [Target(folder, away, part, is_settled=True)], away.job)
         except ClozelabError as error:
             raise ClozelabError(f"The model of {folder.name} is on {away.host}. {error}") from error

@@ -7,7 +7,7 @@ the copy of our working folder, with the copy of our data folder. So a job finds
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePath
@@ -79,14 +79,15 @@ def with_paths(record: Any, change: Callable[[str, Path], str], key: str = "") -
     return change(key, Path(record)) if is_path else record
 
 
-def paths_in(record: Any) -> list[tuple[str, Path]]:
+def paths_in(record: Mapping[str, Any]) -> list[tuple[str, Path]]:
+    """The files and models that a run is made from. Its scores also name files, but only as captions."""
     found = list[tuple[str, Path]]()
 
     def note(key: str, source: Path) -> str:
         found.extend((key, path) for path in files_of(source))
         return ""
 
-    with_paths(record, note)
+    with_paths({key: value for key, value in record.items() if key not in ("best", "before_stop")}, note)
     return found
 
 

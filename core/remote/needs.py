@@ -231,6 +231,11 @@ class Needs:
             for _, path in paths_in(Run.open(run).record)
         )
         inputs = [path for path in (*self.data, *trained_on) if path.exists()] if self.outputs else []
+        for out in () if makes_a_run(self.request) else filter(Path.is_dir, self.outputs):
+            if any(out.iterdir()):
+                raise ClozelabError(
+                    f"{out} already exists, and is a folder with files in it. Choose a new name."
+                )
         for out in filter(Path.is_file, self.outputs):
             if is_run_file(out):
                 raise ClozelabError(f"{out} is the log of a run, and must stay. Choose another file.")

@@ -1,5 +1,6 @@
 """What can be asked about a host itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,9 @@ from core.jobs.events import Job, Notice
 from core.jobs.options import Group, Option
 from core.jobs.requests import Operation, request_for
 from core.remote.results import HostFiles
+from core.storage.away import MARK
 from core.storage.hosts import Host, host_named
+from core.training.library import remove_runs
 
 
 @dataclass(frozen=True)
@@ -49,4 +52,14 @@ def fetch_run(folder: Path) -> Job:
     yield Notice(f"{folder} now has all the run's files.", warning=False)
 
 
+def delete_runs(folders: Sequence[Path], host: str) -> Job:
+    """Their copies on a host go too."""
+    if host or any((each / MARK).exists() for each in folders):
+        from core.remote.upkeep import remove_copies
+
+        yield from remove_copies(folders, host)
+    yield from remove_runs(folders)
+
+
+DeleteRunsRequest = request_for(delete_runs)
 FetchRunRequest = request_for(fetch_run)

@@ -1,7 +1,6 @@
 """Runs a request on a host, and gives the events that it would give here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,17 +20,17 @@ from core.remote.needs import TOKENIZING, Needs, runs_a_model
 from core.remote.preparing import do_own_part, mark_for, prepare, provide_lacking, with_run_folder
 from core.remote.returning import with_models_brought_back
 from core.remote.sending import provide
-from core.remote.session import Session, connected, connector
+from core.remote.session import Link, Session
 from core.remote.training import RemoteTraining, folder_of, folders_of, followed, training_host
 from core.storage.away import MARK, away_of
-from core.storage.hosts import Host, host_named
-from core.storage.paths import runs_folder
+from core.storage.hosts import Host
+from core.storage.paths import experiments_folder, runs_folder
 from core.storage.runs import run_folders
-from core.training.library import ListRunsRequest, RemoveRunsRequest
+from core.training.library import ListRunsRequest
 
 _TRIES = 3
 _ABOUT_MODELS = (FetchModelRequest, FetchEachRequest, FindModelRequest, LookUpModelRequest)
-_ABOUT_RUNS = (ListModelsRequest, ListRunsRequest, RemoveRunsRequest)
+_ABOUT_RUNS = (ListModelsRequest, ListRunsRequest)
 
 
 def is_elsewhere(request: Request, host: Host | None) -> bool:
@@ -66,8 +65,6 @@ def _job(host: Host | None, request: Request, control: Control, lane: Lane | Non
         return _list_models(host)
     if type(request) is ListRunsRequest:
         return _list_runs(host, request)
-    if type(request) is RemoveRunsRequest:
-        return _remove_runs(request, vars(request)["folders"])
     return _run(host, request, lane)
 
 
@@ -83,7 +80,7 @@ def _take_back(request: TrainingRequest) -> Job:
 
 def _run(host: Host, request: Request, lane: Lane | None) -> Job:
     """A job that has given no result yet is begun again, if its connection is lost."""
-    connect, tried = connector(host), list[ModelNeeded]()
+    connect, tried = Link(host).connect, list[ModelNeeded]()
     request, run = with_run_folder((yield from do_own_part(request)))
     losses, has_answered = 0, False
     try:
@@ -124,14 +121,14 @@ def _fetch_outputs(session: Session, needs: Needs, run: Path | None, *, is_call:
         yield from fetch(session, [Target(folder, mark, "" if is_call else None)])
     elif needs.outputs:
         yield from fetch(session, list(map(Target, needs.outputs)))
-        yield from session.call("remove", list(map(session.mirror.there, needs.outputs)))
+        yield from session.call("remove", [Target(each).wanted(session) for each in needs.outputs])
     elif needs.shared_output:
         yield from fetch(session, [Target(needs.shared_output)])
 
 
 def _about_models(host: Host, request: Request) -> Job:
     """A model that is here counts as downloaded, since the host gets it when it is first used."""
-    given, connect = vars(request), connector(host)
+    given, connect = vars(request), Link(host).connect
     alone = given.get("tokenizer_only", False)
     for name in given.get("names") or [given["name"]]:
         if Path(name).expanduser().exists() or find_folder(name, tokenizer_only=alone):
@@ -150,7 +147,7 @@ def _about_models(host: Host, request: Request) -> Job:
 def _list_models(host: Host) -> Job:
     """It does not connect, since that may ask for a password."""
     here = yield from last_of(list_models(), ModelsListed)
-    if not (session := connected(host)):
+    if not (session := Link(host).session):
         yield here
         return
 
@@ -160,6 +157,7 @@ def _list_models(host: Host) -> Job:
 
     yield joined()
     with suppress(ConnectionLost):
+        yield from _pass_on_cancellations(session)
         listing = session.call("run_lightly", ListModelsRequest(), Lane.DOWNLOADS)
         there = yield from last_of(listing, ModelsListed)
         session.listed = tuple(
@@ -177,21 +175,17 @@ def _list_runs(host: Host, request: Request) -> Job:
         with suppress(ClozelabError):
             if (away := away_of(folder)) and away.host == host.name and away.job not in ("", *followed):
                 jobs[away.job].append(Target(folder, away))
-    if jobs and (session := connected(host)):
+    if jobs and (session := Link(host).session):
         with suppress(ConnectionLost):
+            yield from _pass_on_cancellations(session)
             for job, targets in jobs.items():
                 yield from fetch(session, targets, job)
         yield from request.run()
 
 
-def _remove_runs(request: Request, folders: Sequence[Path]) -> Job:
-    """The host's copy goes too."""
-    for folder in (each for each in folders if each.parent == runs_folder()):
-        if away := away_of(folder):
-            session = yield from connector(host_named(away.host, away.command))()
-            if (yield from session.call("is_training", session.mirror.there(Path(away.job or away.folder)))):
-                raise ClozelabError(
-                    f"{folder.name} is being trained on {away.host}. Resume it, and stop it first."
-                )
-            yield from session.call("remove", [session.mirror.there(Path(away.folder))])
-    yield from request.run()
+def _pass_on_cancellations(session: Session) -> Job:
+    """Those that were made while there was no connection."""
+    for mark in (each for room in (runs_folder(), experiments_folder()) for each in room.glob(f"*/{MARK}")):
+        away = away_of(mark.parent)
+        if away and away.is_cancelled and away.host == session.host.name and away.job not in ("", *followed):
+            yield from session.call("steer", session.mirror.there(Path(away.job)), "cancel")

@@ -18,7 +18,7 @@ from core.jobs.wording import counted, file_size
 from core.models.sources.adapter_settings import ADAPTER_CONFIG, read_adapter
 from core.models.sources.catalogue import model_title
 from core.models.sources.locating import downloaded, fetch_model, local_folder, packed_folder, weight_paths
-from core.models.sources.packs import WEIGHT_SUFFIXES
+from core.models.sources.sentence_modules import MODULES, module_files
 from core.remote.asking import Asking, Question
 from core.remote.connection import POLL_SECONDS, ConnectionLost
 from core.remote.fetching import bring_back
@@ -30,9 +30,12 @@ from core.remote.session import Session
 from core.storage.away import MARK, away_of
 from core.storage.files import read_json
 from core.storage.runs import RECORD
+from core.text.tokenizer_files import files_in
 from resources import resource_path
 
 Content: TypeAlias = Path | bytes | None  # None leaves the host's file as it is
+_INDEXES = ("model.safetensors.index.json", "pytorch_model.bin.index.json")
+_SETTINGS = ("config.json", "generation_config.json", ADAPTER_CONFIG, MODULES, *_INDEXES)
 _LISTED, _REFUSED_SECONDS = 12, 3
 
 
@@ -42,6 +45,8 @@ class Copy(NamedTuple):
     root: Path
     is_folder: bool
     files: Mapping[str, Content]
+    run: str = ""  # as in `Tree`
+    is_model: bool = False
 
 
 def copies_of(needs: Needs, session: Session) -> Steps[list[Copy]]:
@@ -52,23 +57,22 @@ def copies_of(needs: Needs, session: Session) -> Steps[list[Copy]]:
     if needs.experiment and not ((away := away_of(needs.experiment)) and away.job):
         copies = [each for each in copies if not each.root.is_relative_to(needs.experiment)]
         copies.append(_as_it_is(needs.experiment))
-    # The host refuses an output as we would, if it finds one there. It need not see what is in ours.
-    for out in (each for each in needs.outputs if not any(map(each.is_relative_to, needs.data))):
-        if out.is_dir():
-            copies.append(Copy(out, True, dict.fromkeys(_entries(out), b"")))
-        else:
-            copies.append(Copy(out, False, {"": b""} if out.exists() else {}))
+    # The host refuses a file as we would, if it finds one there. It need not see what is in ours.
+    for out in needs.outputs:
+        if not (out.is_file() and any(map(out.is_relative_to, needs.data))):
+            copies.append(Copy(out, False, {"": b""} if out.is_file() else {}))
     return copies
-
-
-def _entries(folder: Path) -> list[str]:
-    return ["taken"] * any(each.name != MARK for each in folder.iterdir())
 
 
 def _as_it_is(path: Path) -> Copy:
     if not path.is_dir():
         return Copy(path, False, {"": path} if path.is_file() else {})
-    return Copy(path, True, _by_name(path, [each for each in files_within(path) if each != path / MARK]))
+    paths = [each for each in files_within(path) if each != path / MARK]
+    # A run that is kept in a folder of data is no part of the data.
+    runs = [each.parent for each in paths if each.name == RECORD and not (path / RECORD).is_file()]
+    return Copy(
+        path, True, _by_name(path, [each for each in paths if not any(map(each.is_relative_to, runs))])
+    )
 
 
 def _by_name(folder: Path, paths: Sequence[Path]) -> dict[str, Content]:
@@ -82,21 +86,21 @@ def _with_paths_there(path: Path, session: Session) -> bytes:
 
 
 def _model(folder: Path, session: Session, *, has_weights: bool) -> Copy:
-    """Without other programs' kinds of weights, and whatever a training script left in folders beside it."""
-    own = (*folder.glob("*"), *folder.glob("additional_chat_templates/*"))
-    paths = [each for each in own if each.suffix not in WEIGHT_SUFFIXES and not each.name.startswith(".")]
-    files = _by_name(folder, [*filter(Path.is_file, (*paths, *folder.glob("[0-9]*/*")))])
+    """Only the files that are read. Others may lie beside them."""
+    there = [path.relative_to(folder).as_posix() for depth in ("*", "*/*") for path in folder.glob(depth)]
+    names = [name for name in _SETTINGS if name in there] + files_in(folder) + module_files(folder, there)
+    files: dict[str, Content] = {name: folder / name for name in names}
     with suppress(ClozelabError):  # the job says what is missing
         for path in (each for each in weight_paths(folder) if each.parent == folder):
             files[path.name] = path if has_weights else None
     if ADAPTER_CONFIG in files:
         files[ADAPTER_CONFIG] = _with_paths_there(folder / ADAPTER_CONFIG, session)
-    return Copy(folder, True, files)
+    return Copy(folder, True, files, is_model=True)
 
 
 def _run(folder: Path, parts: set[str], session: Session) -> Steps[list[Copy]]:
     away = away_of(folder)
-    if away and (away.host, Path(away.folder)) != (session.host.name, folder):  # or it is there already
+    if away and (away.host, Path(away.folder)) != (session.host.name, folder):  # or they are there already
         for part in parts:
             yield from bring_back(folder, part)
     elif away and away.job:
@@ -105,7 +109,11 @@ def _run(folder: Path, parts: set[str], session: Session) -> Steps[list[Copy]]:
         return [Copy(folder, False, {})]
     files = dict(_as_it_is(folder).files) | dict.fromkeys(away.lacking if (away := away_of(folder)) else ())
     files |= {name: None for name in files if not is_light(name) and not name.startswith(tuple(parts))}
-    return [Copy(folder, True, files | {RECORD: _with_paths_there(folder / RECORD, session)})]
+    for name in (
+        each for each in files if Path(each).name == RECORD and files[each]
+    ):  # its stages have records too
+        files[name] = _with_paths_there(folder / name, session)
+    return [Copy(folder, True, files, str(read_json(folder / RECORD).get("created")))]
 
 
 def _checksum(content: Content) -> str | None:
@@ -128,13 +136,21 @@ def send(session: Session, copies: Sequence[Copy], *, outputs: Sequence[Path] = 
             while session.sending.setdefault(root, owner) is not owner:
                 time.sleep(POLL_SECONDS)
                 yield Progress(f"Sending files to {session.host.name}")
-            if session.sent.get(root) != (tree := Tree(root, copy.is_folder, sums)) or copy.root in outputs:
+            if (
+                session.sent.get(root) != (tree := Tree(root, copy.is_folder, sums, copy.run, copy.is_model))
+                or copy.root in outputs
+            ):
                 trees.append(tree)
         if trees:
             missing = yield from session.call("compare", trees)
             paths = (f"{trees[at].root}/{name}".rstrip("/") for at, name in missing)
             # The reply only chooses among what we offered.
             yield from _upload(session, {path: contents[path] for path in paths if path in contents})
+            # Making one tree the same may have changed another inside it, or around it.
+            roots = [f"{each.root}/" for each in trees]
+            for other in [f"{each}/" for each in session.sent.copy() if isinstance(each, str)]:
+                if any(other.startswith(each) or each.startswith(other) for each in roots):
+                    session.sent.pop(other[:-1], None)
             session.sent |= {each.root: each for each in trees}
     finally:
         for root in [root for root, whose in session.sending.copy().items() if whose is owner]:
@@ -174,7 +190,7 @@ def _ask(session: Session, sizes: Mapping[Path, int]) -> Job:
     own = [path for path in own if not ((away := away_of(path)) and away.host == name)]
     new = [path for path in own if session.answers.get(path, 0) < time.monotonic()]
     if new and (ask := Asking.ask):
-        lines = [f"{path} ({file_size(sizes[path])})" for path in new[:_LISTED]]
+        lines = [f"{path} ({'a folder, ' * path.is_dir()}{file_size(sizes[path])})" for path in new[:_LISTED]]
         lines += [f"and {counted(len(new) - _LISTED, 'other')}"] * (len(new) > _LISTED)
         text = "\n".join([f"This work needs these files on {name}:", "", *lines, ""])
         text += f"\nThey go into {session.mirror.root}, which only you can read. Remove them in Settings."

@@ -22,7 +22,7 @@ from core.remote.allocation import Allocation
 from core.remote.connection import PING_SECONDS, POLL_SECONDS
 from core.remote.detached import Detached, Lacking, Order, for_the_client, naming_the_host
 from core.remote.frames import GREETING, Data, Frame, Returned, build, read_frame, write_frame
-from core.remote.server_files import Shelf, Tree, Upload, Wanted
+from core.remote.server_files import Store, Tree, Upload, Wanted
 from core.storage.decisions import Decision, DecisionStore
 from core.storage.hosts import Host
 from core.storage.paths import data_folder
@@ -75,24 +75,24 @@ class Calls:
         DecisionStore(path, checksum, task).replace(decided)
 
     def compare(self, trees: Sequence[Tree]) -> Steps[list[tuple[int, str]]]:
-        return self._shelf().compare(trees)
+        return self._store().compare(trees)
 
     def receive(self, uploads: Sequence[Upload], chunks: Iterator[bytes | None]) -> Job:
         for folder in {Path(each.path).parent for each in uploads}:
             for left in folder.glob(".*.partial"):  # by a server that was killed
                 if left.is_file() and left.stat().st_mtime < time.time() - _OLD_SECONDS:
                     left.unlink()
-        return self._shelf().receive(uploads, chunks)
+        return self._store().receive(uploads, chunks)
 
     def offer(self, wanted: Sequence[Wanted], job: str) -> Steps[bool]:
         """Returns whether that job was still training when the files were read."""
         is_active = self.is_training(job)
-        yield from server_files.offer(wanted)
+        yield from server_files.offer(wanted, self._store())
         return is_active
 
-    def remove(self, paths: Sequence[str]) -> None:
-        for path in paths:
-            server_files.remove(Path(path))
+    def remove(self, places: Sequence[Wanted]) -> None:
+        for each in places:
+            server_files.remove(self._store().find(each))
 
     def sizes(self) -> dict[str, int]:
         found = dict[str, int]()
@@ -129,8 +129,8 @@ class Calls:
     def _job(self, folder: str | Path) -> Detached:
         return Detached.of(self._folder / "jobs", folder)
 
-    def _shelf(self) -> Shelf:
-        return Shelf(self._folder / "checksums", self.is_training)
+    def _store(self) -> Store:
+        return Store(self._folder / "checksums", self._folder / "files" / "replaced runs", self.is_training)
 
 
 class Server:

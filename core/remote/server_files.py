@@ -1,5 +1,6 @@
 """The server's side of sending and fetching files."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -13,9 +14,10 @@ from core.jobs.errors import ClozelabError
 from core.jobs.events import Event, Idle, Job, Steps
 from core.remote.frames import CHUNK, Data
 from core.remote.mirror import checksum_of
-from core.storage.files import checksum, staged_file
+from core.storage.files import checksum, read_json, staged_file
 from core.storage.runs import RECORD
 
+_IN_A_MODEL = (".json", ".txt", ".safetensors", ".bin", ".model", ".spm", ".jinja")
 _READ_BY_THE_WINDOW = ("config.json", "generation_config.json")
 
 
@@ -25,6 +27,8 @@ class Tree(NamedTuple):
     root: str
     is_folder: bool
     files: Mapping[str, str | None]  # checksums by name, which is "" for a file itself. None leaves it be.
+    run: str = ""  # when the run that it holds was created
+    is_model: bool = False  # only a model's own files are listed, so folders inside it are left alone
 
 
 class Upload(NamedTuple):
@@ -37,6 +41,7 @@ class Wanted(NamedTuple):
     root: str
     have: Mapping[str, str]  # the client's checksums
     part: str | None  # of a run's checkpoints and states: those below this folder, or with None, none
+    run: str = ""  # when it was created, if no other run in its place will do
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,18 @@ def remove(path: Path) -> None:
     shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
-class Shelf:
+def _created(folder: Path) -> str:
+    """With its folder, this tells one run from another. It is "" for a folder that holds none."""
+    with suppress(OSError, ClozelabError):
+        return str(read_json(folder / RECORD).get("created", ""))
+    return ""
+
+
+class Store:
     """A client's files. `index` has a link to each large one, named by its checksum."""
 
-    def __init__(self, index: Path, is_training: Callable[[Path], bool]) -> None:
-        self._index, self._is_training = index, is_training
+    def __init__(self, index: Path, aside: Path, is_training: Callable[[Path], bool]) -> None:
+        self._index, self._aside, self._is_training = index, aside, is_training
 
     def compare(self, trees: Sequence[Tree]) -> Steps[list[tuple[int, str]]]:
         """Removes what the client no longer has. Returns each file to send, with its tree's index."""
@@ -78,25 +90,45 @@ class Shelf:
                     missing.append((at, name))
         return missing
 
-    def _prune(self, root: Path, tree: Tree) -> None:
-        if self._is_training(root):
+    def find(self, wanted: Wanted) -> Path:
+        root = Path(wanted.root)
+        return self._aside_for(root, wanted.run) if wanted.run not in ("", _created(root)) else root
+
+    def _aside_for(self, folder: Path, created: str) -> Path:
+        return self._aside / hashlib.sha256(os.fsencode(f"{folder} {created}")).hexdigest()[:16]
+
+    def _set_aside(self, run: Path) -> None:
+        """The client may have moved its folder, and this may be the only copy of its weights."""
+        if self._is_training(run):
             raise ClozelabError(
-                f"A run in {root} is still training there. Stop it, or choose another folder."
+                f"The run in {run} is still training there. Stop it, or choose another folder."
             )
+        remove(target := self._aside_for(run, _created(run)))
+        self._aside.mkdir(exist_ok=True)
+        run.rename(target)
+
+    def _prune(self, root: Path, tree: Tree) -> None:
+        if self._is_training(root) or _created(root) not in ("", tree.run):
+            self._set_aside(root)
         if root.exists() and (root.is_dir() != tree.is_folder or not (tree.is_folder or tree.files)):
+            for record in sorted(root.glob(f"**/{RECORD}")):
+                self._set_aside(record.parent) if _created(record.parent) else None
             remove(root)
         if not tree.is_folder:
             return
         root.mkdir(parents=True, exist_ok=True)
         for folder, inner, names in os.walk(root):
-            # A run inside a folder of data may have its only weights here.
-            inner[:] = [each for each in inner if not Path(folder, each, RECORD).exists()]
+            # A run's stages are a part of it, but a run inside a folder of data is not.
+            inner[:] = [
+                each for each in inner if tree.run or not (tree.is_model or _created(Path(folder, each)))
+            ]
             for path in (Path(folder, name) for name in names if not name.startswith(".")):
-                if path.relative_to(root).as_posix() not in tree.files:
+                is_ours = not tree.is_model or path.suffix in _IN_A_MODEL
+                if is_ours and path.relative_to(root).as_posix() not in tree.files:
                     path.unlink()
-            if Path(folder) != root:
-                with suppress(OSError):  # an empty folder would be taken for a saved checkpoint
-                    Path(folder).rmdir()
+        for folder, _, _ in os.walk(root, topdown=False) if tree.run else ():
+            with suppress(OSError):  # an empty folder would be taken for a saved checkpoint
+                Path(folder).rmdir() if Path(folder) != root else None
 
     def _has(self, path: Path, wanted: str) -> bool:
         return path.is_file() and checksum_of(path) == wanted
@@ -123,10 +155,10 @@ class Shelf:
                 (self._index / wanted).symlink_to(path)
 
 
-def offer(wanted: Sequence[Wanted]) -> Job:
+def offer(wanted: Sequence[Wanted], store: Store) -> Job:
     """Each tree's files that differ from the client's. A run's record is read first and sent last."""
-    for name, have, part in wanted:
-        root, lacking = Path(name), []
+    for each in wanted:
+        root, have, part, lacking = store.find(each), each.have, each.part, []
         record = (root / RECORD).read_bytes() if (root / RECORD).is_file() else None
         for path in files_within(root) if root.is_dir() else filter(Path.is_file, [root]):
             own = "" if path == root else path.relative_to(root).as_posix()

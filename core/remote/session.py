@@ -3,7 +3,6 @@
 import atexit
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ class Closed(ClozelabError):
     """The window is closing, so nothing is tried again. Runs go on without it."""
 
 
-class _Link:
+class _Line:
     def __init__(self, host: Host) -> None:
         self.host, self.is_closed = host, False
         self.opening: Opening[Session] | None = None
@@ -82,42 +81,43 @@ def _begin(host: Host, connection: Connection) -> Session:
     return Session(host, connection, mirror)
 
 
-_links, _lock = dict[tuple[Host, Path], _Link](), threading.Lock()
+_lines, _lock = dict[tuple[Host, Path], _Line](), threading.Lock()
 
 
-def _link_to(host: Host) -> _Link:
-    with _lock:
-        return _links.setdefault((host, data_folder()), _Link(host))
+class Link:
+    """One job's way to a host. It connects as often as it is asked to, until `disconnect` is called."""
 
-
-def connected(host: Host) -> Session | None:
-    opening = _link_to(host).opening
-    return session if (session := opening and opening.opened) and session.connection.is_open else None
-
-
-def connector(host: Host) -> Callable[[], Steps[Session]]:
-    """For one job. It connects as often as it is asked to, until `disconnect` is called."""
-    link = _link_to(host)
-
-    def connect() -> Steps[Session]:
+    def __init__(self, host: Host) -> None:
         with _lock:
-            if link.is_closed:
-                raise Closed(f"The connection to {host.name} was closed.")
-            opening = link.attempt()
-        try:
-            return (yield from opening.wait(lambda: Progress(f"Connecting to {host.name}")))
-        except ConnectionLost:
-            if link.is_closed:
-                raise Closed(f"The connection to {host.name} was closed.") from None
-            raise
+            self._line = _lines.setdefault((host, data_folder()), _Line(host))
 
-    return connect
+    @property
+    def is_closed(self) -> bool:
+        return self._line.is_closed
+
+    @property
+    def session(self) -> Session | None:
+        """The one that is open now."""
+        session = self._line.opening and self._line.opening.opened
+        return session if session and session.connection.is_open else None
+
+    def connect(self) -> Steps[Session]:
+        name = self._line.host.name
+        with _lock:
+            opening = None if self.is_closed else self._line.attempt()
+        try:
+            if opening:
+                return (yield from opening.wait(lambda: Progress(f"Connecting to {name}")))
+        except ConnectionLost:
+            if not self.is_closed:
+                raise
+        raise Closed(f"The connection to {name} was closed.")
 
 
 @atexit.register
 def disconnect(name: str | None = None) -> None:
     """From one host, or from all."""
     with _lock:
-        links = [_links.pop(key) for key in list(_links) if name in (None, key[0].name)]
-    for link in links:
-        link.close()
+        lines = [_lines.pop(key) for key in list(_lines) if name in (None, key[0].name)]
+    for line in lines:
+        line.close()

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.experiments.blueprint import runs_of
-from core.experiments.design import write_design
-from core.experiments.findings import Findings
+from core.experiments.design import read_design, write_design
+from core.experiments.findings import Findings, review
 from core.experiments.requests import ExperimentRequest
 from core.experiments.results import StageBegun
 from core.experiments.store import DESIGN, Store
@@ -19,13 +19,15 @@ from core.jobs.requests import Result, TrainingRequest
 from core.lanes import Failure, Finished
 from core.remote.connection import POLL_SECONDS, ConnectionLost
 from core.remote.detached import Lacking, Order
-from core.remote.fetching import Target, fetch
+from core.remote.fetching import Target, bring_back, fetch
 from core.remote.frames import Data
 from core.remote.mirror import whole_path
 from core.remote.preparing import do_own_part, mark_for, prepare, provide_lacking, with_run_folder
-from core.remote.session import Closed, Session, connected, connector
-from core.storage.away import Away, away_of, mark_away
-from core.storage.hosts import Host, host_named
+from core.remote.returning import with_models_brought_back
+from core.remote.session import Closed, Link, Session
+from core.storage.away import Away, away_of, host_of, mark_away
+from core.storage.hosts import Host
+from core.storage.runs import OVER, Run
 from core.training.events import ModelKept, Paused, RunStarted, SnapshotKept, Submitted, Trained, Validated
 from core.training.requests import ResumeRequest
 
@@ -52,18 +54,18 @@ def folders_of(request: TrainingRequest, folder: Path) -> list[Path]:
 def training_host(request: TrainingRequest) -> Host | None:
     """Where it is training now, as far as we know."""
     away = (folder := folder_of(request)) and away_of(folder)
-    return host_named(away.host, away.command) if away and away.job else None
+    return host_of(away) if away and away.job else None
 
 
 class RemoteTraining:
     def __init__(self, request: TrainingRequest, host: Host, control: Control, *, is_call: bool) -> None:
         """A command or a function of the library `is_call`: it ends with the whole run on this computer."""
         self._request, self._host, self._control, self._is_call = request, host, control, is_call
-        self._connect, self._folder = connector(host), Path()
+        self._link, self._folder = Link(host), Path()
         self._mark: Away | None = None
         self._order: Order | None = None  # that may not have reached the host
         self._offset, self._fetched = 0, 0.0
-        self._is_announced = self._is_begun = self._is_over = False
+        self._is_announced = self._is_begun = self._is_over = self._has_result = False
         self._tried = list[ModelNeeded]()
 
     def job(self) -> Job:
@@ -71,22 +73,29 @@ class RemoteTraining:
         assert isinstance(request, TrainingRequest)
         self._request, self._folder = request, whole_path(new or folder_of(request) or Path())
         self._mark = away if (away := away_of(self._folder)) and away.job else None
+        self._is_inherited = self._mark is not None  # another job submitted it
         followed.add(str(self._folder))
         try:
             yield from self._persist()
         except Closed:
             return
         except (GeneratorExit, KeyboardInterrupt):
-            # A window that closes has disconnected by now, so its runs go on.
-            if self._mark and not self._is_over and (session := connected(self._host)):
-                with suppress(ConnectionLost):
-                    session.connection.tell("steer", self._there(session), "cancel")
+            if self._mark and not (self._is_over or self._link.is_closed):  # a window that closes disconnects
+                self._cancel()
             raise
         finally:
             followed.discard(str(self._folder))
             if new:
                 with suppress(OSError):  # if nothing came of it
                     new.rmdir()
+
+    def _cancel(self) -> None:
+        """With no connection, the host hears of it at the next one."""
+        with suppress(ClozelabError, OSError):
+            if away := away_of(self._folder):
+                mark_away(self._folder, replace(away, is_cancelled=True))
+            if session := self._link.session:
+                session.connection.tell("steer", self._there(session), "cancel")
 
     def _there(self, session: Session) -> str:
         return session.mirror.there(Path(self._mark.job) if self._mark else self._folder)
@@ -95,7 +104,7 @@ class RemoteTraining:
         pause, has_connected = 0.0, False
         while True:
             try:
-                session = yield from self._connect()
+                session = yield from self._link.connect()
                 if pause:
                     yield Notice(f"The connection to {self._host.name} is back.", warning=False)
                 pause, has_connected = 0.0, True
@@ -113,10 +122,13 @@ class RemoteTraining:
                 yield Progress(f"Not connected to {self._host.name}. Trying again")
 
     def _attempt(self, session: Session) -> Job:
-        if self._mark and not self._order and not (yield from session.call("has_job", self._there(session))):
-            yield from self._fetch(session)  # it has ended, and another window has seen that
-            self._mark = None
+        if self._is_inherited and not self._is_announced:
+            yield from self._take_over(session)
         while True:
+            if not self._mark and _has_ended(self._request):  # so that it need not wait in a queue
+                yield from bring_back(self._folder) if self._is_call else ()
+                yield from with_models_brought_back(lambda: self._request.run(self._control))
+                return
             if not self._mark or self._order:
                 yield from self._submit(session)
             if not self._is_announced:
@@ -131,10 +143,35 @@ class RemoteTraining:
                     yield from self._conclude(session)
                 raise
             yield from self._conclude(session)
-            if lacking is None:
+            if lacking:
+                yield from provide_lacking(session, lacking, self._tried, downloads=True)
+            elif self._has_result:
                 return
-            self._mark, self._is_over = None, False
-            yield from provide_lacking(session, lacking, self._tried, downloads=True)
+            elif not self._is_inherited:
+                raise ClozelabError(f"The run on {self._host.name} was paused or cancelled from elsewhere.")
+            self._mark, self._is_over, self._is_inherited = None, False, False
+
+    def _take_over(self, session: Session) -> Job:
+        """A job that is still at work is followed. One that has ended is replayed only to draw its curves."""
+        request, there = self._request, self._there(session)
+        assert self._mark
+        if self._mark.is_cancelled:
+            yield from session.call("steer", there, "cancel")
+        if (yield from session.call("is_training", there)):
+            is_changed = isinstance(request, ExperimentRequest) and (
+                request.start_over or read_design(self._folder / DESIGN).seeds != request.design.seeds
+            )
+            if is_changed and not self._mark.is_cancelled:
+                raise ClozelabError(
+                    f"This experiment is already running on {self._host.name}. Pause it first."
+                )
+        elif (
+            self._is_call
+            or isinstance(request, ExperimentRequest)
+            or not (yield from session.call("has_job", there))
+        ):
+            yield from self._conclude(session)
+            self._mark, self._is_over, self._is_inherited = None, False, False
 
     def _submit(self, session: Session) -> Job:
         """The mark is written first, so that a run is never on the host unknown to us."""
@@ -204,6 +241,9 @@ class RemoteTraining:
     def _checked(self, event: Event) -> Event:
         """The window resumes the folder that an event names, so it must be this run's."""
         self._is_begun |= isinstance(event, _MILESTONES)
+        is_whole = isinstance(event, Trained) or (isinstance(event, Findings) and event.complete)
+        self._has_result |= is_whole or (isinstance(event, Paused) and not self._is_call)
+        self._has_result |= isinstance(event, Findings) and self._control.stop
         named = event.folder if isinstance(event, RunStarted) else getattr(event, "run", self._folder)
         assert self._mark
         if named not in (self._folder, Path(self._mark.folder)):
@@ -231,3 +271,9 @@ class RemoteTraining:
 
 def _lacking(folder: Path) -> tuple[str, ...]:
     return away.lacking if (away := away_of(folder)) else ()
+
+
+def _has_ended(request: TrainingRequest) -> bool:
+    if isinstance(request, ExperimentRequest):
+        return not request.start_over and review(request.design).complete
+    return isinstance(request, ResumeRequest) and Run.open(request.folder).record.get("status") in OVER

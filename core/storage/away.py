@@ -6,6 +6,7 @@ from pathlib import Path
 from core.jobs.errors import ClozelabError
 from core.storage.converting import from_json
 from core.storage.files import read_versioned_json, write_json
+from core.storage.hosts import Host, known_hosts
 
 FORMAT = 1
 MARK = "host.json"
@@ -18,6 +19,7 @@ class Away:
     folder: str  # where it was on this computer when it was sent, which is how the host knows it
     job: str = ""  # while it trains: its own folder, or its experiment's
     title: str = ""
+    is_cancelled: bool = False  # and the host may not have heard that yet
     lacking: tuple[str, ...] = ()  # files, within its folder
     places: tuple[str, ...] = ()  # the only files and folders here that its record may name
 
@@ -36,6 +38,12 @@ def away_of(folder: Path) -> Away | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return from_json(stored, Away, f"{folder / MARK} is damaged")
+
+
+def host_of(away: Away) -> Host:
+    """Its settings may have changed since."""
+    known = (each for each in known_hosts() if each.name == away.host)
+    return next(known, None) or Host(away.host, away.command)
 
 
 def mark_away(folder: Path, away: Away) -> None:

@@ -83,8 +83,10 @@ class Run:
     def status(self) -> str:
         """As recorded; but a run that says it is running, and that nobody holds, was interrupted."""
         status = str(self.record.get("status"))
-        if status != "running" or ((away := away_of(self.folder)) and away.job):
+        if status != "running":
             return status
+        if (away := away_of(self.folder)) and away.job:
+            return "cancelled" if away.is_cancelled else status
         try:
             with self.held(patience=0):
                 status = str(Run.open(self.folder).record.get("status"))

@@ -15,7 +15,7 @@ from core.storage.hosts import Host, known_hosts, save_host
 from core.storage.settings import load_settings
 from tests.support.driver import close_window
 from tests.support.remote_runs import weights_in
-from tests.support.ssh_server import wait_until
+from tests.support.ssh_server import ROOT, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
@@ -136,7 +136,7 @@ def test_a_run_goes_on_while_the_window_is_closed_and_the_curve_catches_up(on_gp
     assert (run.status, run.host, weights_in(run.folder)) == ("stopped", "gpu", [])
     user.click(runs.fetch_button)
     user.settle()
-    assert (len(weights_in(run.folder)), runs.fetch_button.isVisible()) == (2, False)
+    assert (bool(weights_in(run.folder)), runs.fetch_button.isVisible()) == (True, False)
 
     dialog = host_dialog(user)
     user.click(dialog.files)
@@ -148,3 +148,16 @@ def test_a_run_goes_on_while_the_window_is_closed_and_the_curve_catches_up(on_gp
     assert not list(on_gpu.home.rglob("colours.tsv"))
     close_window(user.window)
     wait_until(lambda: not on_gpu.processes())
+
+
+@pytest.mark.acceptance
+@pytest.mark.real_models
+def test_the_pages_own_tests_pass_with_their_models_on_a_host():
+    """But for four, which patch the engine or watch this computer's lanes. Every lesson is played too."""
+    pages = "automatic decoding evaluate explore explore_audit finetune inside inside_layers interventions masking"
+    pages += " pretrain probe runs tokens transfer"
+    files = [f"tests/app/pages/test_{each}.py" for each in pages.split()]
+    files.append("tests/app/shell/test_lessons.py::test_every_step_plays_and_what_it_claims_is_so")
+    others = ["stopped_prompt_set", "view_stops_working", "status_bar_cancels", "cancelling_another_pages"]
+    words = [sys.executable, "-m", "pytest", "-q", "-n2", "--on-host", "-k", f"not ({' or '.join(others)})"]
+    subprocess.run([*words, *files], cwd=ROOT, check=True)

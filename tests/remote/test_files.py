@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import time
 from contextlib import closing
 from pathlib import Path, PureWindowsPath
 
@@ -24,10 +25,11 @@ from core.remote.needs import MODEL_FIELDS
 from core.remote.server_files import FileBegins, TreeEnds
 from core.remote.session import Session
 from core.storage.away import Away
-from core.storage.hosts import Host
+from core.storage.hosts import Host, save_host
+from core.storage.runs import Run
 from core.tasks.requests import PredictRequest
 from tests.support.remote_runs import events_of, small_run, weights_in
-from tests.support.ssh_server import wait_until
+from tests.support.ssh_server import PROGRAM, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
@@ -119,6 +121,39 @@ def test_removing_the_files_first_brings_back_the_models(gpu, learner, colours):
     clozelab.host_files("gpu", remove=True)
     assert (len(weights_in(run)), list(gpu.home.glob(".local/share/clozelab/clients/*"))) == (1, [])
     assert clozelab.evaluate(run, colours, host="gpu").metrics == clozelab.evaluate(run, colours).metrics
+
+
+def test_no_mistake_here_loses_weights_that_are_only_there(gpu, learner, colours, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_host(Host("gpu", "./" + gpu.script("old", f'exec {PROGRAM} "$@"')))
+    list(events_of(small_run(learner, colours, Path("run"), steps=4)))
+    with pytest.raises(clozelab.ClozelabError, match="already exists"):
+        clozelab.export("run", out="run", host="gpu")
+    Path("run").rename("moved")
+    with pytest.raises(clozelab.ClozelabError):
+        clozelab.predict("run", ["a"], host="gpu")
+    time.sleep(1)  # a run is known by its folder, and the second in which it began
+    given = {"task": "classification", "train": colours, "out": "run", "host": "gpu"}
+    assert clozelab.finetune(learner, max_steps=9, **given).steps == 9
+    (gpu.home / "old").unlink()
+    save_host(Host("gpu"))
+    assert clozelab.predict("moved", ["a"]).rows
+    assert (Run.open(Path("moved")).record["steps"], len(weights_in(Path("moved")))) == (4, 1)
+
+
+def test_a_model_goes_without_its_neighbours_and_leaves_them_alone(gpu, learner, colours, tmp_path):
+    model = shutil.copytree(learner, tmp_path / "model")
+    (model / "data").mkdir(), (model / "passwords.txt").write_text("private")
+    given = {
+        "task": "classification",
+        "train": shutil.copy(colours, model / "data"),
+        "out": model / "data/run",
+    }
+    for steps in (2, 3):
+        assert clozelab.finetune(model, max_steps=steps, host="gpu", **given).steps == steps
+        clozelab.tokenize(model, "a", host="gpu")
+        shutil.rmtree(given["out"])
+    assert not list(gpu.home.rglob("passwords.txt"))
 
 
 class Replying:

@@ -11,14 +11,18 @@ from dataclasses import replace
 import pytest
 
 import clozelab
+from core.experiments.requests import ExperimentRequest
 from core.jobs.events import Control, Notice, Progress
+from core.models.sources.listing import ListModelsRequest
 from core.remote.entry import disconnect_all
+from core.remote.requests import DeleteRunsRequest
 from core.storage.away import away_of
 from core.storage.hosts import Host, save_host
 from core.storage.runs import Run
 from core.training.events import Paused, RunStarted, StepDone, Submitted, Trained
-from core.training.library import ListRunsRequest, RemoveRunsRequest, RenameRunRequest
+from core.training.library import ListRunsRequest, RenameRunRequest
 from core.training.requests import ResumeRequest
+from tests.support.experiments import small_design
 from tests.support.remote_runs import events_of, losses_of, small_run, weights_in
 from tests.support.ssh_server import ROOT, wait_until
 
@@ -136,12 +140,13 @@ def test_cancelling_ends_the_run_but_closing_does_not(gpu, learner, colours):
     job = events_of(ResumeRequest(run))
     until(job, StepDone)
     with pytest.raises(clozelab.ClozelabError, match="is being trained on gpu"):
-        list(events_of(RemoveRunsRequest([run])))
+        list(events_of(DeleteRunsRequest([run], "")))
     with pytest.raises(clozelab.ClozelabError, match="still training on gpu"):
         clozelab.host_files("gpu", remove=True)
     job.close()
-    wait_until(lambda: list(events_of(ListRunsRequest()))[-1].runs[0].status == "cancelled")
-    list(events_of(RemoveRunsRequest([run])))
+    assert Run.open(run).status == "cancelled"
+    wait_until(lambda: list(events_of(ListRunsRequest())) and not away_of(run).job)
+    list(events_of(DeleteRunsRequest([run], "")))
     assert (run.exists(), gpu.copy_of(run).exists()) == (False, False)
 
 
@@ -172,3 +177,44 @@ def test_two_devices_share_a_run_and_take_an_experiments_runs_side_by_side(gpu, 
     ]
     assert any(first[1] > second[0] for first, second in itertools.pairwise(sorted(spans)))
     assert clozelab.experiment(file, start_over=True).to_dict() == there.to_dict()
+
+
+@pytest.mark.parametrize("is_connected", [True, False])
+def test_a_cancelled_run_ends_there_and_can_be_resumed(gpu, learner, colours, is_connected):
+    run = until(job := events_of(small_run(learner, colours, steps=10**6)), RunStarted).folder
+    if not is_connected:
+        gpu.line.is_down = True
+        gpu.line.cut()
+        until(job, Progress, lambda each: each.label.startswith("Not connected"))
+    job.close()
+    if not is_connected:
+        gpu.line.is_down = False
+        disconnect_all()
+        clozelab.tokenize(learner, "a", host="gpu")
+        list(events_of(ListModelsRequest()))  # as the window does whenever it has connected
+    wait_until(lambda: '"cancelled"' in (gpu.copy_of(run) / "run.json").read_text())
+    control = Control()
+    for event in events_of(ResumeRequest(run), control=control):
+        control.stop |= isinstance(event, RunStarted) and bool(event.history)
+    assert event.ending == "stopped"
+
+
+def test_an_experiment_that_ended_unseen_takes_a_new_request(gpu, learner, tmp_path):
+    design = small_design("worth", tmp_path, learner, seeds=1)
+    until(job := events_of(ExperimentRequest(design)), Submitted)
+    with pytest.raises(clozelab.ClozelabError, match="already running on gpu"):
+        list(events_of(ExperimentRequest(replace(design, seeds=2))))
+    disconnect_all()
+    job.close()
+    wait_until(lambda: not gpu.processes())
+    findings = list(events_of(ExperimentRequest(replace(design, seeds=2))))[-1]
+    assert (findings.complete, {len(each.values) for each in findings.results}) == (True, {2})
+
+
+def test_automatic_is_paused_there_and_ends_here_as_if_unbroken(gpu, sentence_model, colours, tmp_path):
+    request, control = small_run("auto", colours, steps=40), Control()
+    for event in events_of(request, control=control):
+        control.pause |= isinstance(event, StepDone)
+    assert isinstance(event, Paused)
+    resumed, whole = clozelab.resume(event.run), list(events_of(request, ""))[-1]
+    assert [each.value for each in resumed.candidates] == [each.value for each in whole.candidates]

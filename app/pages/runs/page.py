@@ -31,13 +31,12 @@ from core.jobs.events import Event
 from core.jobs.requests import Request
 from core.jobs.wording import counted, file_size, listed
 from core.lanes import Lane
-from core.remote.requests import FetchRunRequest
+from core.remote.requests import DeleteRunsRequest, FetchRunRequest
 from core.training.library import (
     AddRunRequest,
     HistoriesRead,
     ListRunsRequest,
     ReadHistoriesRequest,
-    RemoveRunsRequest,
     RenameRunRequest,
     RunsListed,
     RunSummary,
@@ -228,5 +227,5 @@ class RunsPage(Page):
             self,
             " ".join(parts),
             "Delete",
-            lambda: self._do(RemoveRunsRequest([run.folder for run in chosen])),
+            lambda: self._do(DeleteRunsRequest([run.folder for run in chosen], self.context.settings.host)),
         )

@@ -24,7 +24,7 @@ from core.storage.paths import data_folder, datasets_folder, path_of
 FORMAT = 1
 MANIFEST = "pack.json"
 _ROOMS = ("models", "datasets", "lessons")  # in a pack, and in the data folder
-WEIGHT_SUFFIXES = (".safetensors", ".bin", ".h5", ".msgpack", ".onnx", ".ot", ".tflite", ".pt", ".pth")
+_WEIGHTS = (".safetensors", ".bin", ".h5", ".msgpack", ".onnx", ".ot", ".tflite")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Packed(Result):
         return [{"lesson": title} for title in self.lessons]
 
 
-def model_files(name: str) -> dict[str, Path]:
+def _model_files(name: str) -> dict[str, Path]:
     """Without other programs' kinds of weights. Ours come last, to mark a whole copy."""
     folder = downloaded(name)
     if folder is None:
@@ -53,8 +53,8 @@ def model_files(name: str) -> dict[str, Path]:
     weights = [each for each in weight_paths(folder) if each.parent == folder]
     room, base = packed_folder(name).relative_to(data_folder()), dict[str, Path]()
     if base_folder(folder) != folder:
-        base = model_files(read_adapter(folder).base)
-    others = [each for each in folder.rglob("*") if each.is_file() and each.suffix not in WEIGHT_SUFFIXES]
+        base = _model_files(read_adapter(folder).base)
+    others = [each for each in folder.rglob("*") if each.is_file() and each.suffix not in _WEIGHTS]
     modules = [each for each in folder.glob("[0-9]*/*") if each.suffix in (".safetensors", ".bin")]
     return base | {
         (room / each.relative_to(folder)).as_posix(): each for each in (*others, *modules, *weights)
@@ -71,7 +71,7 @@ def make_pack(lessons: Sequence[Lesson], target: Path) -> Job:
     yield from quietly(fetch_for_lessons(lessons))
     sources: dict[str, Path] = {}
     for model in dict.fromkeys(name for lesson in lessons for name in lesson.models):
-        sources |= model_files(model)
+        sources |= _model_files(model)
     for name in datasets:
         sources |= {f"datasets/{name}/{each.name}": each for each in (datasets_folder() / name).iterdir()}
     if target.exists():
