@@ -16,7 +16,7 @@ from app.widgets.state import as_value
 from app.widgets.theme import theme
 from core.doctor.results import Report
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Progress
+from core.jobs.events import Event, Notice, Progress
 from core.jobs.options import arguments_of, from_arguments
 from core.jobs.requests import Request
 from core.jobs.wording import file_size
@@ -43,6 +43,7 @@ class HostDialog(QDialog):
             as_value(boxes[name]).put(str(value) if name == "gpus" else value)
         self.notices, self.status = NoticeBar(), ElidedLabel(role="muted")
         self.report = described(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Report")
+        self.report.setStyleSheet(f"font-size: {theme().px(13)}px")
         self.report.setPlaceholderText("Its device and the doctor's checks will be shown here.")
         self.set_up = button("Set up", self._set_up, "Connect, check its device, and work there.", "primary")
         self.update_button = button("Install this version", lambda: self._set_up(update=True))
@@ -107,8 +108,10 @@ class HostDialog(QDialog):
             lines = [f"{file_size(size)}\t{name}" for name, size in event.files.items()] * (not event.removed)
             self.report.setPlainText("\n".join([f"In {event.folder}:", "", *(lines or ["Nothing."])]))
         elif isinstance(event, Report) and isinstance(request := event.request, SetUpHostRequest):
-            self.report.setPlainText(f"{request.host.name} has {event.device}.\n\n{event.text}")
+            self.report.setPlainText(f"{request.host.name}: {event.system['Device']}\n\n{event.text}")
             if len(event.checks) == event.total:
+                verdict = f"{request.host.name} is now the Device. {event.text.splitlines()[-1]}"
+                self.notices.add(self, Notice(verdict, warning=not event.passed))
                 self.forget.show()
                 self._context.change_settings(
                     replace(self._context.settings, device="auto", host=request.host.name)

@@ -72,7 +72,9 @@ class SettingsDialog(QDialog):
         self.packing.toggled.connect(self._apply)
         self._available, self._hosts = available_devices, tuple[Host, ...]()
         self.host_button = button(
-            "Another computer…", self._open_host, "Work on a server or a cluster, by ssh."
+            "Another computer…",
+            self._open_host,
+            "Set up a server or a cluster, or change the chosen one's settings.",
         )
         self._list_devices()
         context.settings_changed.connect(self._list_devices)
@@ -122,7 +124,6 @@ class SettingsDialog(QDialog):
                 if settings.host
                 else DEVICES.index(settings.device)
             )
-        self.host_button.setText("Its settings…" if settings.host else "Another computer…")
 
     def _open_host(self) -> None:
         chosen = next((each for each in self._hosts if each.name == self._context.settings.host), None)

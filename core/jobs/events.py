@@ -26,6 +26,11 @@ class Progress(Event):
 
 
 @dataclass(frozen=True)
+class Delayed(Progress):
+    """The job cannot go on for now: it is in a cluster's queue, or its host cannot be reached."""
+
+
+@dataclass(frozen=True)
 class Notice(Event):
     """Something the user should know about a result, such as text that was cut."""
 

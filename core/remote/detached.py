@@ -21,7 +21,7 @@ import psutil
 from filelock import FileLock
 
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Idle, Job, ModelNeeded, Progress
+from core.jobs.events import Delayed, Event, Idle, Job, ModelNeeded
 from core.jobs.requests import Result, TrainingRequest
 from core.jobs.serialising import from_bytes, to_bytes
 from core.remote import slurm
@@ -163,7 +163,7 @@ class Detached:
                 why, due = self.waiting(), time.monotonic() + pause
                 is_gone = why is None
                 if why or waited:
-                    yield Progress(why or f"Starting on {host}")
+                    yield Delayed(why or f"Starting on {host}")
                 waited = bool(why)
             else:
                 yield Idle()

@@ -21,6 +21,7 @@ from core.remote.preparing import do_own_part, mark_for, prepare, provide_lackin
 from core.remote.returning import with_models_brought_back
 from core.remote.sending import provide
 from core.remote.session import Link, Session
+from core.remote.streaming import made_whole
 from core.remote.training import RemoteTraining, folder_of, folders_of, followed, training_host
 from core.storage.away import MARK, away_of
 from core.storage.hosts import Host
@@ -89,7 +90,9 @@ def _run(host: Host, request: Request, lane: Lane | None) -> Job:
             try:
                 needs = yield from prepare(session, request, downloads=lane is None)
                 method = "run_lightly" if isinstance(request, TOKENIZING) else "run"
-                with closing(session.call(method, needs.moved, lane or Lane.INTERACTIVE)) as events:
+                with closing(
+                    made_whole(session.call(method, needs.moved, lane or Lane.INTERACTIVE))
+                ) as events:
                     for event in events:
                         is_news = not isinstance(event, Idle | Progress)
                         # A result waits for the files that it names.

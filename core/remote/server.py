@@ -6,7 +6,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -23,6 +23,7 @@ from core.remote.connection import PING_SECONDS, POLL_SECONDS
 from core.remote.detached import Detached, Lacking, Order, for_the_client, naming_the_host
 from core.remote.frames import GREETING, Data, Frame, Returned, build, read_frame, write_frame
 from core.remote.server_files import Store, Tree, Upload, Wanted
+from core.remote.streaming import only_news
 from core.storage.decisions import Decision, DecisionStore
 from core.storage.hosts import Host
 from core.storage.paths import data_folder
@@ -53,7 +54,7 @@ class Calls:
         return str(root)
 
     def run(self, request: Request, _lane: Lane) -> Job:
-        with closing(request.events()) as events:
+        with closing(only_news(request.events())) as events:
             for event in events:
                 if not isinstance(event, ModelNeeded):
                     yield for_the_client(event)
@@ -196,7 +197,9 @@ class Server:
             yield from self._calls.allocation.call(method, *arguments)
             return
         value = getattr(self._calls, method)(*arguments)
-        yield Returned((yield from value) if isinstance(value, Iterator) else value)
+        if isinstance(value, Generator):
+            value = yield from value
+        yield Returned(value)
 
     def _forget(self, ticket: Ticket) -> int:
         self._chunks.pop(number := self._numbers.pop(ticket, 0), None)

@@ -14,7 +14,7 @@ from core.experiments.requests import ExperimentRequest
 from core.experiments.results import StageBegun
 from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Control, Event, Job, ModelNeeded, Notice, Progress, Steps
+from core.jobs.events import Control, Delayed, Event, Job, ModelNeeded, Notice, Steps
 from core.jobs.requests import Result, TrainingRequest
 from core.lanes import Failure, Finished
 from core.remote.connection import POLL_SECONDS, ConnectionLost
@@ -119,7 +119,7 @@ class RemoteTraining:
             until = time.monotonic() + pause
             while time.monotonic() < until:
                 time.sleep(POLL_SECONDS)
-                yield Progress(f"Not connected to {self._host.name}. Trying again")
+                yield Delayed(f"Not connected to {self._host.name}. Trying again")
 
     def _attempt(self, session: Session) -> Job:
         if self._is_inherited and not self._is_announced:

@@ -45,7 +45,8 @@ class Host(HasOptions):
     ] = ""
     nodes: Annotated[int, Option("For training under Slurm.", 1, 256)] = 1
     time_limit: Annotated[
-        int, Option("Minutes in one Slurm job. A run that needs more is queued again.", 2, 10**6, "Minutes")
+        int,
+        Option("Minutes in one Slurm job. A run that needs more is queued again.", 2, 10**6, "Minutes a job"),
     ] = 60
     idle_limit: Annotated[
         float,

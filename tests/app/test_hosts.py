@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 
 import pytest
 from PySide6.QtCore import Qt
@@ -12,9 +13,10 @@ from app.shell.questions import QuestionDialog
 from app.shell.settings_dialog import SettingsDialog
 from core.remote.frames import GREETING
 from core.storage.hosts import Host, known_hosts, save_host
-from core.storage.settings import load_settings
+from core.storage.runs import stored_runs
+from core.storage.settings import Settings, load_settings, save_settings
 from tests.support.driver import close_window
-from tests.support.remote_runs import weights_in
+from tests.support.remote_runs import losses_of, small_run, weights_in
 from tests.support.ssh_server import ROOT, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
@@ -150,12 +152,24 @@ def test_a_run_goes_on_while_the_window_is_closed_and_the_curve_catches_up(on_gp
     wait_until(lambda: not on_gpu.processes())
 
 
+def test_a_run_whose_window_is_killed_ends_with_the_unbroken_losses(gpu, user, learner, colours, tmp_path):
+    close_window(user.window)
+    save_settings(Settings(host="gpu"))
+    words = [sys.executable, "-m", "tests.support.kill_while_training", learner, colours]
+    assert subprocess.run(words, cwd=ROOT).returncode == -9
+    list(small_run(learner, colours, tmp_path / "unbroken").run())
+    page = user.reopen().open_page("Fine-tune")
+    user.settle()
+    assert page.curves.status.text().startswith("Finished after 60 steps")
+    assert [losses_of(run.folder) for run in stored_runs()] == [losses_of(tmp_path / "unbroken")]
+
+
 @pytest.mark.acceptance
 @pytest.mark.real_models
 def test_the_pages_own_tests_pass_with_their_models_on_a_host():
     """But for four, which patch the engine or watch this computer's lanes. Every lesson is played too."""
-    pages = "automatic decoding evaluate explore explore_audit finetune inside inside_layers interventions masking"
-    pages += " pretrain probe runs tokens transfer"
+    pages = "automatic decoding evaluate explore explore_audit finetune inside inside_layers"
+    pages += " interventions masking pretrain probe runs tokens transfer"
     files = [f"tests/app/pages/test_{each}.py" for each in pages.split()]
     files.append("tests/app/shell/test_lessons.py::test_every_step_plays_and_what_it_claims_is_so")
     others = ["stopped_prompt_set", "view_stops_working", "status_bar_cancels", "cancelling_another_pages"]

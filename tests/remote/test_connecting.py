@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,8 +14,10 @@ from core.remote import ssh
 from core.remote.asking import Asking
 from core.remote.entry import disconnect_all
 from core.remote.frames import GREETING, build
-from core.storage.hosts import Host, known_hosts
-from tests.support.ssh_server import PROGRAM, new_key
+from core.storage.away import away_of, host_of
+from core.storage.hosts import Host, client_id, known_hosts
+from core.storage.paths import data_folder
+from tests.support.ssh_server import PROGRAM, ROOT, new_key
 
 
 @pytest.fixture
@@ -133,5 +136,13 @@ def test_setting_up_installs_this_version_beside_another(start_host, tiny):
     assert clozelab.set_up_host("gpu", update=True).passed
     there = clozelab.fill_mask(tiny("bert"), "a [MASK]", host="gpu")
     assert there.rows == clozelab.fill_mask(tiny("bert"), "a [MASK]").rows
-    assert all(str(gpu.home / ssh.INSTALLS / build()) in each.cmdline()[0] for each in gpu.processes())
+    (server,) = (each for each in gpu.processes() if "--serve" in each.cmdline())
+    assert f"{ssh.INSTALLS}/{build()}/" in " ".join(server.cmdline())
     assert not list(gpu.home.glob(f"{ssh.INSTALLS}/*/tool/clozelab/lib/*/site-packages/PySide6"))
+
+
+def test_format_1_of_the_hosts_and_of_a_runs_mark_opens():
+    shutil.copytree(ROOT / "tests/fixtures/hosts-v1", data_folder())
+    away = away_of(data_folder())
+    assert (away.lacking, client_id()) == (("checkpoints/step-000010/model.safetensors",), "0123456789abcdef")
+    assert host_of(away) == Host("ann@cluster", "~/bin/clozelab", 2, True, "long", 1, 240, 5, "--account=nlp")

@@ -171,7 +171,7 @@ class RunsPage(Page):
         for offer, possible in self._offers.items():
             offer.setEnabled(len(chosen) == 1 and possible(chosen[0]))
         self.delete_button.setEnabled(bool(chosen))
-        self.fetch_button.setVisible(len(chosen) == 1 and bool(chosen[0].host))
+        self.fetch_button.setVisible(len(chosen) == 1 and bool(chosen[0].host) and chosen[0].has_model)
         readable = [
             run.folder for run in chosen[:_MOST_COMPARED] if run.status not in ("unreadable", "waiting")
         ]

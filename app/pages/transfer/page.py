@@ -23,6 +23,7 @@ from app.widgets.forms.file_dialogs import ask_for_file, ask_where_to_save
 from app.widgets.live_view import Tabs
 from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
+from app.widgets.progress import describe
 from app.widgets.state import Fields, Value
 from app.widgets.theme import theme
 from app.widgets.training.history import History
@@ -50,7 +51,7 @@ from core.experiments.requests import (
 from core.experiments.results import Cost, CurvesRead, StageBegun
 from core.experiments.store import DESIGN, Store
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Notice
+from core.jobs.events import Delayed, Event, Notice
 from core.jobs.requests import Operation
 from core.jobs.wording import file_size, listed
 from core.lanes import Failure, Lane
@@ -320,7 +321,10 @@ class TransferPage(Page):
             self.queue.mark_begun()
         elif isinstance(event, StepDone | Validated) and stage:
             histories[stage.stage, stage.seed].add_event(event)
+            self.status.setText(stage.title)
             self.curves.redraw_soon()
+        elif isinstance(event, Delayed):
+            self.status.setText(describe(event))
         elif isinstance(event, Paused):
             self.queue.mark_paused(self.queue.present)
             self.status.setText("Paused. It can be resumed at any time.")

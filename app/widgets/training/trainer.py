@@ -10,7 +10,7 @@ from app.widgets.progress import describe
 from app.widgets.training.curves import TrainingCurves
 from app.widgets.training.run_queue import RunQueue
 from core.jobs.errors import ClozelabError
-from core.jobs.events import Event, Progress
+from core.jobs.events import Delayed, Event, Progress
 from core.jobs.requests import Request
 from core.jobs.wording import duration
 from core.storage.runs import Run
@@ -46,8 +46,10 @@ class Trainer(RunQueue):
         if isinstance(event, RunStarted | ModelKept):
             self._folder = event.folder if isinstance(event, RunStarted) else event.run
             self.mark_begun(ResumeRequest(self._folder, self._page.compute))
-        elif isinstance(event, Progress) and self._folder is None and self._page.context.settings.host:
-            self._curves.status.setText(describe(event))  # sending files, or waiting in a queue
+        elif isinstance(event, Delayed) or (
+            isinstance(event, Progress) and self._page.context.settings.host and not self._folder
+        ):
+            self._curves.status.setText(describe(event))
         elif isinstance(event, Paused):
             self.mark_paused(ResumeRequest(event.run, self._page.compute))
             self._curves.conclude(
