@@ -32,6 +32,7 @@ class BuildOnePackage(build_py):
             shutil.copytree(
                 folder, package / f"_{folder}", ignore=shutil.ignore_patterns("__pycache__", ".*")
             )
+        shutil.copytree("docs", package / "_resources" / "docs")  # the window shows the manual
         shutil.copy("install.sh", package / "_resources")  # it also installs Clozelab on a host
         for path in (*package.rglob("*.py"), *package.glob("*.pyi")):
             path.write_text(as_installed(path.read_text(encoding="utf-8")), encoding="utf-8", newline="\n")

@@ -1,10 +1,10 @@
-"""Undo and redo for every page's inputs.
+"""Undo and redo for the inputs of the page in sight.
 
 A page says what its inputs are, for workspaces. So an edit is a difference between two readings of them,
 and no control needs code of its own.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, QTimer
@@ -20,7 +20,6 @@ _PAUSE_MILLISECONDS = 400  # changes that follow each other sooner are one step
 
 
 class _Edit(NamedTuple):
-    page: str
     before: PageState
     after: PageState
 
@@ -29,7 +28,8 @@ class History(QObject):
     def __init__(self, context: Context, pages: PageStack) -> None:
         super().__init__(pages)
         self._pages, self._is_restoring = pages, False
-        self._done, self._undone = deque[_Edit](maxlen=_MOST_STEPS), list[_Edit]()
+        self._done = defaultdict[str, deque[_Edit]](lambda: deque(maxlen=_MOST_STEPS))  # by page
+        self._undone = defaultdict[str, list[_Edit]](list)
         self._known: dict[str, PageState] = {}
         self._last_seen: PageState = {}
         timer = QTimer(self, interval=_PAUSE_MILLISECONDS)
@@ -57,8 +57,8 @@ class History(QObject):
         now = self._inputs()
         if (before := self._known.setdefault(page, now)) != now:
             self._known[page] = now
-            self._done.append(_Edit(page, before, now))
-            self._undone.clear()
+            self._done[page].append(_Edit(before, now))
+            self._undone[page].clear()
 
     def forget(self) -> None:
         """When a workspace replaces every page. It keeps a copy of what was there."""
@@ -70,19 +70,19 @@ class History(QObject):
         if self._pages.current.undo():
             return
         self.record()
-        if self._done:
-            self._undone.append(edit := self._done.pop())
-            self._restore(edit.page, edit.before)
+        if self._done[page := self._pages.current_id]:
+            self._undone[page].append(edit := self._done[page].pop())
+            self._restore(page, edit.before)
         else:
-            self._pages.current.notices.flash(self, "There is nothing to undo.")
+            self._pages.current.notices.flash(self, "There is nothing to undo on this page.")
 
     def redo(self) -> None:
         self.record()
-        if self._undone:
-            self._done.append(edit := self._undone.pop())
-            self._restore(edit.page, edit.after)
+        if self._undone[page := self._pages.current_id]:
+            self._done[page].append(edit := self._undone[page].pop())
+            self._restore(page, edit.after)
         else:
-            self._pages.current.notices.flash(self, "There is nothing to redo.")
+            self._pages.current.notices.flash(self, "There is nothing to redo on this page.")
 
     def _restore(self, page: str, state: PageState) -> None:
         self._is_restoring = True

@@ -16,10 +16,12 @@ from app.shell.actions import Action, Entries, Submenu, build_menus
 from app.shell.doctor_dialog import DoctorDialog
 from app.shell.downloads_dialog import DownloadsDialog
 from app.shell.exports import Exports
+from app.shell.finding import entries
 from app.shell.history import History
 from app.shell.lessons.guide import Guide
 from app.shell.lessons.pack_dialog import PackDialog
 from app.shell.lessons.recorder import Recorder
+from app.shell.manual_window import ManualWindow
 from app.shell.opener import Opener
 from app.shell.page_controls import fill_with_controls
 from app.shell.pages import PAGE_IDS, TITLES, PageStack
@@ -29,9 +31,11 @@ from app.shell.sending import fill_with_model_targets, fill_with_text_targets
 from app.shell.settings_dialog import SettingsDialog
 from app.shell.sidebar import PAGES, Sidebar
 from app.shell.status_bar import StatusBar
+from app.shell.views import view_in_sight
 from app.shell.workspaces import Workspaces
 from app.widgets.controls import button, column, holder, menu_button, row
 from app.widgets.header_notices import FloatingNotices
+from app.widgets.manual import GLOSSARY
 from app.widgets.notice_bar import Strip
 from app.widgets.page import Page
 from app.widgets.theme import theme
@@ -63,11 +67,14 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         available = self.screen().availableSize()
         self.resize(QSize(1280, 720).expandedTo(available * 0.8).boundedTo(available))
+        if load_desktop().is_maximised:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
 
         self.pages = pages = PageStack(self.context)
         self.workspaces, self.exports = Workspaces(pages), Exports(self.context, pages)
         self.guide = Guide(pages, self.workspaces)
         self._downloads: DownloadsDialog | None = None
+        self.manual: ManualWindow | None = None
         self._devices: tuple[str, ...] = ("cpu",)
         self._reported: tuple[Compute, str] | None = None  # the settings whose device is shown
         self._questions = Questions(self)
@@ -129,6 +136,7 @@ class MainWindow(QMainWindow):
         self.workspaces.replaced.connect(lambda: self.notices.clear(self))
         self.workspaces.replaced.connect(self.history.forget)
         self.recorder.saved.connect(self.guide.add)
+        self.guide.begun.connect(self.offer.hide)
         for act in (context.refresh_models, self.guide.list_installed):
             self.opener.packing.ended.connect(act)
         for source in (self.guide, self.workspaces, self.recorder):
@@ -154,6 +162,13 @@ class MainWindow(QMainWindow):
     def open_downloads(self) -> None:
         self._downloads = self._downloads or DownloadsDialog(self.context, lambda: self.guide.lessons, self)
         self._downloads.open()
+
+    def read(self, link: str) -> None:
+        self.manual = self.manual or ManualWindow(self)
+        self.manual.go(link)
+
+    def _open_palette(self) -> None:
+        Palette(self, entries(self.menuBar(), self.pages, self.context, self.open_settings, self.read)).open()
 
     def report_error(self, error: BaseException) -> None:
         self.notices.clear(self)
@@ -198,6 +213,7 @@ class MainWindow(QMainWindow):
                 *(Action(entry.title, partial(pages.open, entry.id), (entry.keys,)) for entry in PAGES),
                 None,
                 Submenu("&On this page", lambda menu: fill_with_controls(pages.current, menu)),
+                Action("List this page's &messages", lambda: pages.current.notices.toggle_list()),
                 Action("List this page's e&xports", lambda: self._pop_up(self.export_button), ("Ctrl+E",)),
                 None,
                 Action("Zoom &in", partial(self._zoom, 1), ("Ctrl++", "Ctrl+=")),
@@ -216,9 +232,11 @@ class MainWindow(QMainWindow):
                 ),
             ],
             "&Help": [
+                Action("&Find a command, or its keys…", self._open_palette, ("Ctrl+K", "Ctrl+Shift+P")),
                 Action(
-                    "&Find a command, or its keys…", lambda: Palette(self).open(), ("Ctrl+K", "Ctrl+Shift+P")
+                    "The &manual, on this view", lambda: self.read(view_in_sight(pages).manual), ("Shift+F1",)
                 ),
+                Action("&Glossary", lambda: self.read(GLOSSARY)),
                 Action("List the &lessons", lambda: self._pop_up(self.lessons_button), ("F1",)),
                 Action("&Check this computer…", lambda: DoctorDialog(self.context, self).open()),
                 Action("&About Clozelab", lambda: pages.current.notices.flash(self, _ABOUT)),
@@ -241,7 +259,6 @@ class MainWindow(QMainWindow):
         self.offer.show()
 
     def _begin_lessons(self) -> None:
-        self.offer.hide()
         self.guide.begin(self.guide.lessons[0])
 
     def _toggle_presenting(self) -> None:
@@ -298,6 +315,8 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self.guide.isHidden():
             self.guide.sheet.keep_view()
+        if self.isMaximized() != load_desktop().is_maximised:
+            remember(is_maximised=self.isMaximized())
         self.workspaces.end()
         self._questions.close()
 

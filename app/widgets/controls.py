@@ -27,6 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from app.widgets.manual import explanation
 from app.widgets.theme import theme
 
 Widget = TypeVar("Widget", bound=QWidget)
@@ -50,7 +51,7 @@ def shortened(widget: QWidget, text: str, width: int) -> str:
 def described(widget: Widget, name: str, tip: str = "") -> Widget:
     widget.setAccessibleName(name)
     widget.setAccessibleDescription(tip)
-    widget.setToolTip(as_tooltip(tip))
+    widget.setToolTip(as_tooltip("\n\n".join(filter(None, (explanation(name), tip)))))
     return widget
 
 

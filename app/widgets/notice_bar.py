@@ -1,6 +1,9 @@
 """Shows a page's notices and failures."""
 
+from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication
@@ -14,7 +17,8 @@ from core.jobs.events import Event, Notice
 from core.lanes import Failure
 
 _ICONS = {"info": "information-outline", "warning": "alert-outline", "error": "alert-circle-outline"}
-_FLASH_MILLISECONDS = 6000
+_LEVELS = ("error", "warning", "info")
+_FLASH_MILLISECONDS, _SHOWN, _KEPT = 6000, 3, 30
 
 
 class Strip(QFrame):
@@ -47,27 +51,56 @@ class Strip(QFrame):
         self._icon.setAccessibleName(self._level)
 
 
+class Said(NamedTuple):
+    level: str
+    text: str
+
+
+class StripList(QWidget):
+    """A strip for each message."""
+
+    def __init__(self, dismiss: Callable[[Said], object] | None = None, role: str = "") -> None:
+        super().__init__()
+        self._dismiss, self._role, self._layout = dismiss, role, column(spacing=3)
+        self._strips, self._said = list[Strip](), list[Said]()
+        self.setLayout(self._layout)
+
+    def show_all(self, said: Sequence[Said]) -> None:
+        self._said = list(said)
+        for at in range(len(self._strips), len(said)):
+            closing = [IconButton("close", "Dismiss", partial(self._close, at))] if self._dismiss else []
+            self._strips.append(strip := Strip(*closing))
+            strip.text.setProperty("role", self._role)
+            self._layout.addWidget(strip)
+        for at, strip in enumerate(self._strips):
+            strip.setVisible(at < len(said))
+            strip.say(*said[at] if at < len(said) else ("info", ""))
+
+    def _close(self, at: int) -> None:
+        assert self._dismiss
+        self._dismiss(self._said[at])
+
+
 class NoticeBar(QWidget):
-    """One strip for each level. A job's messages stay until its next run has something else to say."""
+    """The newest messages, each by itself. A job's stay until its next run has something else to say."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._messages: dict[object, list[Notice | Failure]] = {}
+        self._messages: dict[object, list[Notice | Failure]] = {}  # the source that spoke last is last
         self._outdated: set[object] = set()
         self._muted: set[object] = set()
+        self.earlier = deque[Said](maxlen=_KEPT)  # all that was said, the newest first
         self._details = ""
         self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
         self._flashed: object = None
         self._fading = QTimer(self, interval=_FLASH_MILLISECONDS)
         self._fading.timeout.connect(self._fade)
-        self._strips: dict[str, Strip] = {}
         self._lay_out()
         self.hide()
 
     def _lay_out(self) -> None:
-        for level, extra in (("error", [self._copy]), ("warning", []), ("info", [])):
-            self._strips[level] = Strip(*extra, IconButton("close", "Dismiss", partial(self._dismiss, level)))
-        self.setLayout(column(*self._strips.values(), spacing=4))
+        self._list = StripList(self._dismiss)
+        self.setLayout(row(self._list, self._copy, stretch=self._list))
 
     def flash(self, source: object, text: str) -> None:
         """A confirmation, which goes by itself."""
@@ -111,7 +144,10 @@ class NoticeBar(QWidget):
         if source in self._outdated:
             self._outdated.discard(source)
             self._messages.pop(source, None)
-        self._messages.setdefault(source, []).append(message)
+        self._messages[source] = [*self._messages.pop(source, ()), message]
+        if (said := _as_said(message)) in self.earlier:
+            self.earlier.remove(said)
+        self.earlier.appendleft(said)
         self._refresh()
 
     def clear(self, source: object) -> None:
@@ -119,22 +155,35 @@ class NoticeBar(QWidget):
         if self._messages.pop(source, None):
             self._refresh()
 
-    def _dismiss(self, level: str) -> None:
+    @property
+    def present(self) -> list[Said]:
+        """The newest first. Of one job's, a failure or a warning goes before its routine notes."""
+        sources = (said for source, said in reversed(self._messages.items()) if source not in self._muted)
+        ordered = (
+            sorted(map(_as_said, said[::-1]), key=lambda each: _LEVELS.index(each.level)) for said in sources
+        )
+        return list(dict.fromkeys(each for own in ordered for each in own))
+
+    def _dismiss(self, said: Said) -> None:
         for source in self._messages.keys() - self._muted:
-            self._messages[source] = [each for each in self._messages[source] if _level(each) != level]
+            self._messages[source] = [each for each in self._messages[source] if _as_said(each) != said]
         self._refresh()
 
     def _refresh(self) -> None:
         everything = self._shown()
-        for level, strip in self._strips.items():
-            texts = dict.fromkeys(_text(message) for message in everything if _level(message) == level)
-            strip.say(level, " ".join(texts))
-            strip.setVisible(bool(texts))
         self._details = "\n".join(
             each.details for each in everything if isinstance(each, Failure) and each.details
         )
         self._copy.setVisible(bool(self._details))
         self.setVisible(bool(everything))
+        self._show_messages()
+
+    def _show_messages(self) -> None:
+        self._list.show_all(self.present[:_SHOWN])
+
+
+def _as_said(message: Notice | Failure) -> Said:
+    return Said(_level(message), _text(message))
 
 
 def _level(message: Notice | Failure) -> str:

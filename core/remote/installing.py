@@ -43,7 +43,7 @@ def own_wheel() -> bytes:
     content, folder = io.BytesIO(), f"clozelab-{__version__}.dist-info"
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as wheel:
         for path in (each for package in packages for each in (base / package).rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
+            if path.is_file() and not {"__pycache__", "docs"} & {*path.relative_to(base).parts}:
                 wheel.write(path, path.relative_to(base).as_posix())
         for name, text in about.items():
             wheel.writestr(f"{folder}/{name}", text)

@@ -38,6 +38,11 @@ class Answers:
             else Answer()
         )
 
+    @property
+    def played(self) -> int:
+        """How many steps have a prediction or an answer."""
+        return sum(self._path(step, ".json").is_file() for step in range(len(self._lesson.steps)))
+
     def change(self, step: int, **changes: Any) -> None:
         write_json(
             self._path(step, ".json"), {"format": FORMAT, **asdict(replace(self.read(step), **changes))}
@@ -55,7 +60,8 @@ class Answers:
         for index, step in enumerate(self._lesson.steps):
             figure = self._path(index, ".png")
             png = base64.b64encode(figure.read_bytes()).decode() if figure.is_file() else ""
-            steps.append({"ask": step.ask, "png": png, **asdict(self.read(index))})
+            right = step.options[step.right - 1] if step.right else ""
+            steps.append({"ask": step.ask, "png": png, "right": right, **asdict(self.read(index))})
         template = Environment(autoescape=True).from_string(
             resource_path("hand_in.html").read_text(encoding="utf-8")
         )

@@ -26,6 +26,7 @@ class Desktop:
     recent: tuple[RecentFile, ...] = ()
     lessons: tuple[str, ...] = ()  # the files of the user's own
     lessons_offered: bool = False
+    is_maximised: bool = False
 
 
 def _path() -> Path:

@@ -129,7 +129,7 @@ class DecodingPage(Page):
             column(self.board.banners, settings, self._chat_row, halves, stretch=halves),
             picker=self.picker,
             ablated=[self.picker],
-            settings=[numbers, self.columns_menu, self.sweep_menu, self.send_button],
+            settings=[self.columns_menu, self.sweep_menu, self.send_button],
         )
 
     @property

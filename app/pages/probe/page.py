@@ -51,7 +51,7 @@ class ProbePage(Page):
         super().__init__(context)
         self.picker = ModelPicker(context, _NEED, "bert-base-uncased", "BERT-tiny")
         self.others = [
-            ModelPicker(context, _NEED, name, unset="No model", optional=True, widest=150)
+            ModelPicker(context, _NEED, name, unset="Add a model", optional=True, widest=150)
             for name in ("gpt2", "")
         ]
         for picker, name in zip(self.others, ("Second model", "Third model"), strict=True):

@@ -23,9 +23,8 @@ class AnswerSheet(TextBox):
     failed = Signal(object)  # the error
 
     def __init__(self, pages: PageStack) -> None:
-        super().__init__(
-            "Your answer", "What do you see, and why? It is saved as you type.", lines=1, max_lines=3
-        )
+        super().__init__("Your answer", "Your answer: what do you see, and why?", lines=1, max_lines=3)
+        self.setProperty("role", "compact")
         self._pages, self._student = pages, ""
         self._place: tuple[Lesson, int] | None = None
         self._is_revealed = False
@@ -34,7 +33,6 @@ class AnswerSheet(TextBox):
         self.edited.connect(
             lambda: self._attempt(lambda answers, step: answers.change(step, text=self.text()))
         )
-        self.hide()
 
     def _attempt(self, act: Callable[[Answers, int], object]) -> None:
         try:
@@ -49,7 +47,6 @@ class AnswerSheet(TextBox):
             self.setPlainText("")
             self._attempt(lambda answers, step: self.setPlainText(answers.read(step).text))
         self._last_text = self.text()
-        self.setVisible(not self.isHidden() or bool(self.text()))
 
     def reveal(self, prediction: str) -> None:
         """Only the first prediction counts, since the answer is known after it."""

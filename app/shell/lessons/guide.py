@@ -10,10 +10,15 @@ from PySide6.QtWidgets import QFrame, QMenu
 from app.shell.lessons.answer_sheet import AnswerSheet
 from app.shell.pages import PAGE_IDS, PageStack
 from app.shell.workspaces import Workspaces
+from app.widgets.cards import shares
 from app.widgets.controls import ElidedLabel, IconButton, as_caption, button, column, empty_menu, label, row
 from app.widgets.forms.file_dialogs import ask_for_file
 from app.widgets.page import Page
+from app.widgets.progress import ProgressBar
+from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Progress
+from core.storage.answers import Answers
 from core.storage.desktop import load_desktop, remember
 from core.storage.lessons import (
     Lesson,
@@ -31,6 +36,7 @@ _MOST_OPTIONS = 4
 
 class Guide(QFrame):
     failed = Signal(object)  # the error
+    begun = Signal()
 
     def __init__(self, pages: PageStack, workspaces: Workspaces) -> None:
         super().__init__()
@@ -49,34 +55,27 @@ class Guide(QFrame):
         close = IconButton("close", "Close the lesson", self._close)
         self.sheet = AnswerSheet(pages)
         self.sheet.failed.connect(self.failed)
-        write = IconButton("pencil-outline", "Write an answer", self._write)
+        self.progress = ProgressBar()
+        self.progress.setFixedWidth(theme().px(70))
         self._hand_in = button(
-            "Hand in…", self.sheet.ask_to_hand_in, "Your answers and figures, as one file."
+            "Hand in…", self.sheet.ask_to_hand_in, "Your answers and figures, as one file.", "primary"
         )
         top = row(
+            self.progress,
             self.heading,
             *self.options,
-            self._hand_in,
-            write,
             self.back,
+            self._hand_in,
             self.onward,
             close,
             stretch=self.heading,
             spacing=6,
         )
-        layout = column(top, self.text, self.sheet, spacing=2)
+        layout = column(top, shares((self.text, 5), (self.sheet, 2)), spacing=2)
         layout.setContentsMargins(14, 5, 8, 6)
         self.setLayout(layout)
         workspaces.replacing.connect(self._close)
         self.hide()
-
-    def _write(self) -> None:
-        self.sheet.setVisible(self.sheet.isHidden())
-        self.sheet.setFocus()
-        self._offer_hand_in()
-
-    def _offer_hand_in(self) -> None:
-        self._hand_in.setVisible(not self.sheet.isHidden())
 
     def _close(self) -> None:
         self.sheet.leave()
@@ -101,14 +100,14 @@ class Guide(QFrame):
         for number, topic in enumerate(course(), 1):
             own = menu.addMenu(f"{number}. {topic.title}")
             for lesson in map(built_in_lesson, topic.lessons):
-                own.addAction(as_caption(lesson.title), partial(self.begin, lesson))
+                own.addAction(_with_progress(lesson), partial(self.begin, lesson))
             own.addSeparator()
             for claim in topic.claims:
                 go = partial(self._go, claim.step - 1, built_in_lesson(claim.lesson))
                 own.addAction(as_caption(f"Test the claim: {claim.text}"), go)
         menu.addSeparator()
         for lesson in self.own_lessons.values():
-            menu.addAction(as_caption(lesson.title), partial(self.begin, lesson))
+            menu.addAction(_with_progress(lesson), partial(self.begin, lesson))
         menu.addAction("Open a lesson of your own…", self._ask_for_file)
 
     def open(self, path: Path) -> None:
@@ -163,7 +162,9 @@ class Guide(QFrame):
         self._offer(step.options or ("Show me",))
         self.back.setEnabled(index > 0)
         self.sheet.open_step(lesson, index)
-        self._offer_hand_in()
+        self._hand_in.hide()
+        self.progress.show_progress(Progress("", index, len(lesson.steps)))
+        self.begun.emit()
         self._pages.set_up(step.page, step.set)
         self._pages.open(step.page)
         self._kept = kept | {step.page: self._pages.states()[step.page]}
@@ -207,7 +208,9 @@ class Guide(QFrame):
         last = self._index + 1 == len(self.lesson.steps)
         self._offer(())
         self._lead_on("Next" if not last else "Next lesson" if self._following() else "Finish")
-        self.onward.setFocus()
+        self.progress.show_progress(Progress("", self._index + 1, len(self.lesson.steps)))
+        self._hand_in.setVisible(last)
+        (self._hand_in if last else self.onward).setFocus()
 
     def _lead_on(self, caption: str) -> None:
         self.onward.setText(caption)
@@ -226,3 +229,8 @@ class Guide(QFrame):
             self.begin(following)
         else:
             self._close()
+
+
+def _with_progress(lesson: Lesson) -> str:
+    done, steps = Answers(lesson).played, len(lesson.steps)
+    return as_caption(lesson.title) + ("\tdone" if done == steps else f"\t{done} of {steps}" * bool(done))

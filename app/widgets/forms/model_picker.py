@@ -27,7 +27,7 @@ from core.models.sources.listing import Shelf
 from core.models.sources.locating import FetchModelRequest, FindModelRequest, downloaded
 from core.storage.hub_connection import TOKEN_ADVICE
 
-_RUNS_LISTED = 8
+_RUNS_LISTED, _START = 8, " (start here)"
 
 
 class ModelPicker(QPushButton):
@@ -53,6 +53,7 @@ class ModelPicker(QPushButton):
         self._context, self._need, self._quick = context, need, quick
         self.name, self._unset, self._widest = default, unset, widest
         self.model: str | None = None
+        self._default = default
         self._at_hand = (AUTOMATIC,) * automatic  # names that need no files
         self._optional, self._snapshot = optional, ("", "")  # a run, and the folder that stands in for it
         self._own: dict[str, None] = {}  # names that the user gave and that worked, in order
@@ -231,12 +232,22 @@ class ModelPicker(QPushButton):
         if self._optional:
             self._add(menu, "", self._unset, "", "")
         for name in self._at_hand:
-            self._add(menu, name, model_title(name), "", "Compares some models, and keeps the best.")
+            self._add(menu, name, model_title(name) + _START, "", "Compares some models, and keeps the best.")
             menu.addSeparator()
         listed = self._shelf.entries
         suitable = [entry for entry in listed if self._need.met_by(entry)]
-        for entry in (each for each in suitable if each.repo):
-            self._add(menu, entry.name, entry.title, self._availability(entry), entry.about)
+        offered = [entry for entry in suitable if entry.repo]
+        first = next(
+            (each for each in offered if each.name == self._default), offered[0] if offered else None
+        )
+        for purpose in sorted(
+            dict.fromkeys(each.purpose for each in offered),
+            key=lambda each: not first or each != first.purpose,
+        ):
+            menu.addAction(purpose).setEnabled(False)
+            for entry in (each for each in offered if each.purpose == purpose):
+                title = entry.title + _START * (entry is first and not self._at_hand)
+                self._add(menu, entry.name, title, self._availability(entry), entry.about)
         menu.addSeparator()
         runs = [entry for entry in suitable if not entry.repo]
         older = QMenu("Older runs", menu, toolTipsVisible=True)

@@ -33,6 +33,19 @@ class ModelEntry:
     translates: bool = False
     shape: tuple[int, ...] = ()  # blocks, width and vocabulary, to time a run before the download
 
+    @property
+    def purpose(self) -> str:
+        """The heading that it has in a menu."""
+        if self.kind is not Kind.ENCODER:
+            return (
+                "To continue a text or chat (decoders)"
+                if self.kind is Kind.DECODER
+                else "To translate or summarise (encoder-decoders)"
+            )
+        if Head.VOCABULARY in self.heads:
+            return "To fill masks or fine-tune (encoders)"
+        return "Fine-tuned for one task" if self.heads else "For sentence vectors"
+
 
 @dataclass(frozen=True)
 class Need:

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog
 from app.shell.actions import Submenu, plain
 from app.shell.pages import TITLES
 from app.shell.window import MainWindow
+from app.widgets.notice_bar import Strip
 from app.widgets.training.stored_queue import load_queue, save_queue
 from core.experiments.design import presets
 from core.experiments.requests import ExperimentRequest
@@ -67,14 +68,18 @@ def test_the_palette_finds_a_pages_own_tabs(user):
     assert page.tabs.current is page.trade_off
 
 
-def test_undo_and_redo_cover_columns_settings_and_other_pages(user, tiny):
+def test_undo_and_redo_cover_columns_and_settings_of_the_page_in_sight(user, tiny):
     page = user.open("Decoding")
     user.type(page.length, "4")
     user.pick_folder(page.picker, tiny("gpt2"))
     five = [each.strategy for each in page.columns]
     for _ in range(2):
         user.pick(page.columns[0].menu_button, "Remove")
-    user.open("Runs")
+    runs = user.open("Runs")
+    user.command("undo")
+    assert (user.window.pages.current, len(page.columns)) == (runs, 3)
+    assert runs.notices.text == "There is nothing to undo on this page."
+    user.open("Decoding")
     for count in (4, 5):
         user.focus()
         user.key(user.window, Qt.Key.Key_Z, CONTROL)
@@ -89,7 +94,7 @@ def test_undo_and_redo_cover_columns_settings_and_other_pages(user, tiny):
     user.key(page.seed, Qt.Key.Key_Z, CONTROL | SHIFT)
     assert page.seed.value() == 1
     user.command("redo")
-    assert page.notices.text.endswith("There is nothing to redo.")
+    assert page.notices.text.endswith("There is nothing to redo on this page.")
 
 
 def test_undo_in_a_text_box_takes_back_every_kind_of_edit_in_order(user):
@@ -157,16 +162,21 @@ def test_messages_do_not_move_a_page(user, title):
     assert (body.geometry(), page.geometry(), page.mapTo(user.window, QPoint())) == before
 
 
-def test_a_confirmation_goes_by_itself_and_an_error_opens_whole(user, tmp_path):
+def test_the_newest_message_is_shown_by_itself_and_the_others_are_listed(user, tmp_path):
     notices = user.window.pages.current.notices
+    notices.add(user, Failure.of(ClozelabError("It failed. " * 60)))
     user.answer_file_dialogs(tmp_path / "mine.clozelab")
     user.command("save the workspace")
-    assert notices.text.startswith("Saved")
+    assert (notices.line.text.text()[:5], notices.line.property("role")) == ("Saved", "info")
+    assert (notices.others.text(), notices.whole.isVisible()) == ("+1", False)
     notices._fading.setInterval(1)
-    user.wait(lambda: not notices.text)
-    notices.add(user, Failure.of(ClozelabError("It failed. " * 60)))
-    user.wait(notices.whole.isVisible)
+    user.wait(lambda: notices.line.property("role") == "error")
     user.press(notices, "Dismiss")
+    assert not notices.isVisible()
+    user.command("list this page's messages")
+    listed = [(each.property("role"), each.text.text()[:5]) for each in notices.whole.findChildren(Strip)]
+    assert [each for each in listed if each[1]] == [("info", "Saved"), ("error", "It fa")]
+    user.press(notices.whole, "Close the list")
     assert not notices.whole.isVisible()
 
 
@@ -221,7 +231,7 @@ def test_presenting_has_large_type_and_no_settings(user):
     user.key(user.window, Qt.Key.Key_F11)
     user.rest()
     assert page.prompt.fontMetrics().height() > 1.15 * size
-    assert (page.seed.isVisible(), user.window.sidebar.isVisible()) == (False, False)
+    assert (page.sweep_menu.isVisible(), user.window.sidebar.isVisible()) == (False, False)
     user.command("view fine-tune")
     assert not user.window.pages.current.settings.isVisible()
     user.focus()

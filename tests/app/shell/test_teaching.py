@@ -197,13 +197,13 @@ def test_a_student_hands_in_one_file_in_which_their_text_stays_text(user, tiny, 
         "set": {"model": str(tiny("bert")), "text": "a [MASK]", "hidden": []},
         "ask": "Well?",
         "options": ["Yes", "No"],
+        "right": 1,
     }
-    lesson = OWN | {"format": 2, "steps": [step, step | {"ask": "And now?"}]}
+    lesson = OWN | {"format": 2, "steps": [step, step | {"ask": "And now?"}, step | {"ask": "Last?"}]}
     open_lesson(user, tmp_path, lesson)
     guide = user.window.guide
     user.press(guide, "No")
     user.settle()
-    user.press(guide, "Write an answer")
     user.type(guide.sheet, written)
     user.type(user.window.pages.current.editor.text, "my [MASK]")
     user.settle()
@@ -215,21 +215,32 @@ def test_a_student_hands_in_one_file_in_which_their_text_stays_text(user, tiny, 
     assert guide.sheet.text() == written
     user.press(guide, "Yes")
     user.settle()
+    assert user.menu_items(user.window.lessons_button)[-2].endswith("\t1 of 3")
+    user.press(guide, "Next")
+    user.press(guide, "Yes")
     user.answer_file_dialogs(path := tmp_path / "mine.html")
-    user.press(guide, "Hand in")
+    user.command("hand in my answers")
     answer_dialog(user, "<i>Zoë</i>")
+    user.press(guide, "Next")
+    user.press(guide, "Yes")
+    assert (guide.progress.value(), user.window.focusWidget().text()) == (
+        guide.progress.maximum(),
+        "Hand in…",
+    )
     page = Read(path)
     for part in (
         written,
         "<i>Zoë</i>",
-        "First prediction: No",
+        "First prediction: No\n(wrong: it is “Yes”)",
+        "First prediction: Yes\n(right)",
+        "Right first predictions: 1 of 3",
         "Text: “my [MASK]”",
         '"top": 10',
         "No written answer.",
         "No figure was kept",
     ):
         assert part in page.text
-    (source,) = (value for _, own in page.tags for name, value in own.items() if name in ("src", "href"))
+    (source, _) = (value for _, own in page.tags for name, value in own.items() if name in ("src", "href"))
     assert QImage.fromData(base64.b64decode(source.removeprefix("data:image/png;base64,"))).width() == 1280
     assert "script" not in dict(page.tags)
 

@@ -12,11 +12,14 @@ BASE = "google-bert/bert-base-uncased"
 
 def test_each_page_lists_the_models_that_suit_it(user):
     masking, decoding = (user.menu_items(user.open(page).picker) for page in ("Masking", "Decoding"))
-    assert "bert-base-uncased\t441 MB download" in masking
+    assert masking[:2] == [
+        "To fill masks or fine-tune (encoders)",
+        "bert-base-uncased (start here)\t441 MB download",
+    ]
     assert "gpt2\t551 MB download" in masking
     assert not [item for item in masking if "sst-2" in item]
     assert [item for item in decoding if "gpt2" in item or "bert" in item] == [
-        "gpt2\t551 MB download",
+        "gpt2 (start here)\t551 MB download",
         "distilgpt2\t356 MB download",
     ]
     assert user.open("Fine-tune").picker.name == "auto"
