@@ -69,11 +69,12 @@ def tokenize(model: Model | File, text: str, *, host: str | None = None,
 def generate(model: Model | File, prompt: str, *, strategies: Iterable[str] | None = None,
     max_new_tokens: int = 64, min_new_tokens: int = 0, seed: int = 0, device: str = 'auto',
     precision: str = 'auto', packing: bool = True, chat: bool = False, system: str = '',
-    ablate: Iterable[Any] = (), host: str | None = None, host_command: str | None = None) -> Generated:
+    ablate: Iterable[Any] = (), history: Iterable[str] = (), host: str | None = None,
+    host_command: str | None = None) -> Generated:
     """Continue a prompt under several decoding strategies at once."""
 def next_token(model: Model | File, prompt: str, *, strategies: Iterable[str] | None = None,
     chat: bool = False, system: str = '', ablate: Iterable[Any] = (), device: str = 'auto',
-    precision: str = 'auto', packing: bool = True, host: str | None = None,
+    precision: str = 'auto', packing: bool = True, history: Iterable[str] = (), host: str | None = None,
     host_command: str | None = None) -> NextToken:
     """Show what each decoding strategy keeps of the next token's distribution."""
 def inspect_model(model: Model | File, *, precision: str = 'exact', host: str | None = None,

@@ -29,7 +29,7 @@ def test_every_dependency_has_an_upper_bound_that_admits_the_tested_release():
 def wheel(tmp_path_factory):
     """Built from a source distribution, and unpacked."""
     folder = tmp_path_factory.mktemp("wheel")
-    source = shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "tests", "docs"))
+    source = shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".*", "tests"))
     subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source], check=True)
     with ZipFile(*folder.glob("*.whl")) as archive:
         archive.extractall(folder / "installed")

@@ -73,7 +73,7 @@ class ManualWindow(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Manual")
         self._pages = list({each.page: each.page_title for each in headings()}.items())
-        self._pages.sort(key=lambda each: each[1].removeprefix("The ").casefold())
+        self._pages.sort(key=lambda each: (each[0] != "tour.md", each[1].removeprefix("The ").casefold()))
         self._visited = list[str]()
         self.contents = described(QListWidget(), "The manual's pages")
         self.contents.addItems([title for _, title in self._pages])

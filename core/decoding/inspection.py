@@ -93,7 +93,8 @@ def compare_step(
         chances = None if draws is None else by_band(draws)
         rows.append(Kept(given, int(kept.sum()), float(own[kept].sum()), by_band(kept.long()), chances))
     labels = tuple(model.tokenizer.label(int(order[edge])) for edge in edges[:-1])
-    yield NextToken(tuple(edges), labels, by_band(own), tuple(rows))
+    read = model.tokenizer.decode_with_specials(encoded.ids)
+    yield NextToken(tuple(edges), labels, by_band(own), tuple(rows), read)
 
 
 def apply_filters(step: StepScores, strategy: Strategy) -> Job:

@@ -157,14 +157,29 @@ def with_prefix(prefix: str, text: str) -> str:
     return prefix.rstrip() + " " * bool(prefix.strip()) + text
 
 
+def _history_that_fits(model: Model, prompt: Prompt) -> Steps[tuple[str, ...]]:
+    """The latest exchanges that leave half of the context for the new message and its answer."""
+    history, room = prompt.history, model.config.max_tokens // 2
+    while history and len(model.tokenizer.chat_ids("", prompt.system, history)) >= room:
+        history = history[2:]
+    if dropped := len(prompt.history) - len(history):
+        yield Notice(
+            f"The conversation is too long for {model.name}: its first {dropped} turns are not read."
+        )
+    return history
+
+
 def _parts(model: Model, prompt: Prompt, strategy: Strategy) -> Steps[tuple[list[int], list[int], list[int]]]:
     """What must come first, the prompt's own tokens, which may be cut, and what must come last."""
     tokenizer = model.tokenizer
     if _chats(model, prompt):
-        ids, bare = (tokenizer.chat_ids(message, prompt.system) for message in (prompt.text, ""))
+        history = yield from _history_that_fits(model, prompt)
+        ids, bare = (tokenizer.chat_ids(message, prompt.system, history) for message in (prompt.text, ""))
         start = common_prefix(ids, bare)
         end = len(ids) - common_prefix(ids[start:][::-1], bare[start:][::-1])
         return ids[:start], ids[start:end], ids[end:]
+    if prompt.history:
+        yield Notice(f"{model.name} does not read the earlier turns, since it uses no chat template here.")
     if isinstance(separator := model.config.stored.get(SEPARATOR_KEY), str):
         prefix = str(model.config.stored.get(PREFIX_KEY, ""))
         form = with_prefix(prefix, "PROMPT") + separator

@@ -58,6 +58,16 @@ _System: TypeAlias = Annotated[
         unset="the template's own",
     ),
 ]
+_History: TypeAlias = Annotated[
+    tuple[str, ...],
+    Option(
+        "The earlier turns of a conversation: the user's, the assistant's, and so on. They imply the chat "
+        "template.",
+        caption="Earlier turns",
+        role="text",
+        flag="turn",
+    ),
+]
 
 
 def _with_strategies(values: dict[str, Any], usual: Sequence[Strategy]) -> dict[str, Any]:
@@ -65,7 +75,7 @@ def _with_strategies(values: dict[str, Any], usual: Sequence[Strategy]) -> dict[
     return values | {
         "names": names,
         "strategies": tuple(map(parse_strategy, names)),
-        "chat": values["chat"] or bool(values["system"]),
+        "chat": values["chat"] or bool(values["system"] or values["history"]),
     }
 
 
@@ -87,6 +97,7 @@ class GenerateRequest(Operation):
     lenient: bool = False  # a column whose model cannot be used says so, and the others go on
     ablate: Ablate = ()  # in every column's model, besides its own
     names: tuple[str, ...] = ()  # the strategies, as the user wrote them
+    history: _History = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -97,7 +108,9 @@ class GenerateRequest(Operation):
         return cls(**_with_strategies(values, DEFAULT_STRATEGIES))
 
     def as_prompt(self) -> Prompt:
-        return Prompt(self.prompt, self.max_new_tokens, self.min_new_tokens, self.chat, self.system)
+        return Prompt(
+            self.prompt, self.max_new_tokens, self.min_new_tokens, self.chat, self.system, self.history
+        )
 
     @property
     def models(self) -> list[str]:
@@ -209,6 +222,7 @@ class NextTokenRequest(Operation):
     written: tuple[int, ...] = ()  # after the prompt
     max_new_tokens: int = 2  # a long prompt is cut to leave them room
     names: tuple[str, ...] = ()
+    history: _History = ()
 
     @classmethod
     def of_options(cls, values: dict[str, Any]) -> Self:
@@ -223,7 +237,9 @@ class NextTokenRequest(Operation):
         model = yield from open_model(self.model, self.compute, self.ablate)
         from core.decoding.inspection import compare_step
 
-        prompt = Prompt(self.prompt, self.max_new_tokens, chat=self.chat, system=self.system)
+        prompt = Prompt(
+            self.prompt, self.max_new_tokens, chat=self.chat, system=self.system, history=self.history
+        )
         found = yield from last_of(compare_step(model, prompt, self.strategies, self.written), NextToken)
         yield replace(found, names=self.names or tuple(map(str, self.strategies)))
 

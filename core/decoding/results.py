@@ -171,8 +171,9 @@ class NextToken(Result):
     labels: tuple[str, ...]  # of each band's most probable token
     masses: tuple[float, ...]
     kept: tuple[Kept, ...]
+    templated_prompt: str  # all that the model read of the prompt, with the special tokens
     names: tuple[str, ...] = ()  # of the strategies
-    json_keys = "bands strategies"
+    json_keys = "bands strategies templated_prompt"
 
     @property
     def bands(self) -> list[Band]:

@@ -225,9 +225,15 @@ class Prompt:
     min_new_tokens: int = 0
     chat: bool = False  # for each model that has a chat template
     system: str = ""
+    history: tuple[str, ...] = ()  # earlier turns: the user's, the assistant's, and so on
 
     def __post_init__(self) -> None:
         check_range("min-new-tokens", self.min_new_tokens, 0, self.max_new_tokens)
+        if len(self.history) % 2:
+            raise ClozelabError(
+                "The earlier turns come in pairs: the user's message, and then the assistant's answer. "
+                "The last answer is missing."
+            )
 
 
 def parse_strategy(text: str) -> Strategy:

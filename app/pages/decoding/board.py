@@ -24,6 +24,7 @@ class Board(QWidget):
     chosen = Signal()
     token_chosen = Signal()
     edit_wanted = Signal()
+    answer_picked = Signal(object)  # the column to go on from
 
     def __init__(self, page: Page) -> None:
         super().__init__()
@@ -146,6 +147,7 @@ class Board(QWidget):
 
     def _build(self) -> Column:
         actions = {
+            "Go on from this": self.answer_picked.emit,
             "Edit": self._edit,
             "Duplicate": lambda each: self.add(each.strategy, each, each.main),
             "Remove": self.remove,

@@ -48,7 +48,7 @@ class Column(Card):
         self.text = ShadedText("Generated text")
         self.heading, self.details = ElidedLabel(role="heading"), ElidedLabel(role="small")
         self.figures, self.stale = Figures(), ElidedLabel("Changed: press Run", "warning")
-        self.menu_button = IconButton("dots-vertical", "Edit, duplicate or remove")
+        self.menu_button = IconButton("dots-vertical", "Go on from this, edit, duplicate or remove")
         self.menu_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.menu_button.setMenu(QMenu(self.menu_button))
         for caption, action in actions.items():

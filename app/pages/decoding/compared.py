@@ -68,6 +68,7 @@ class ComparedView(LiveView):
             asked.compute,
             () if typed else written.ids[:place],
             asked.max_new_tokens,
+            history=asked.history * chats,
         )
 
     def show_result(self, event: Event) -> None:

@@ -14,6 +14,7 @@ from app.pages.decoding.beam_view import BeamView
 from app.pages.decoding.board import MAX_COLUMNS, Board
 from app.pages.decoding.column import Column
 from app.pages.decoding.compared import ComparedView
+from app.pages.decoding.conversation import ConversationView
 from app.pages.decoding.inspector import Inspector
 from app.pages.decoding.menus import ARTICLE, EXAMPLES, STORY, TRANSLATION, columns_menu, sweep_menu
 from app.pages.decoding.probabilities import ProbabilitiesView
@@ -33,6 +34,7 @@ from core.decoding.own_settings import resolved
 from core.decoding.requests import GenerateRequest, NextTokenRequest
 from core.decoding.strategies import parse_strategy
 from core.jobs.errors import ClozelabError
+from core.jobs.events import Notice
 from core.jobs.requests import Operation, Request
 from core.lanes import Failure
 from core.models.config import Head, Kind
@@ -71,6 +73,7 @@ class DecodingPage(Page):
         self.beam = BeamView(board, lambda column: self.writer.is_writing(column))
         self.samples = SamplesView(board)
         self.compared = ComparedView(board)
+        self.conversation = ConversationView(board, self.prompt, lambda: self._request(board.current))
         self.columns_menu, self.sweep_menu = columns_menu(board), sweep_menu(board)
         self._lay_out()
 
@@ -84,6 +87,8 @@ class DecodingPage(Page):
             lambda: None if self.tabs.current is self.compared else self.tabs.open(self.inspector)
         )
         board.edit_wanted.connect(lambda: self.tabs.open(board.editors))
+        board.answer_picked.connect(self._go_on_from)
+        board.chosen.connect(self.conversation.refresh)
         for signal in (self.prompt.submitted, self.system.returnPressed, self.chat.toggled):
             signal.connect(lambda: self.run())
         for signal in (
@@ -92,6 +97,7 @@ class DecodingPage(Page):
             self.seed.valueChanged,
             self.length.valueChanged,
             board.changed,
+            self.conversation.changed,
         ):
             signal.connect(self._refresh)
         self._on_model()
@@ -106,12 +112,13 @@ class DecodingPage(Page):
             "kept": ("Kept", self.compared),
             "beam_tree": ("Beam tree", self.beam),
             "samples": ("Samples", self.samples),
-            "column_settings": ("Column settings", self.board.editors),
+            "prompt": ("Prompt", self.conversation),
+            "column_settings": ("Settings", self.board.editors),
         }
         self._key = holder(
-            row(label("Bold: first difference from greedy", "small"), ShadeLegend("Probability"), spacing=16)
+            row(label("Bold: first difference from greedy", "small"), ShadeLegend("Probability"), spacing=10)
         )
-        self.tabs = Tabs(views, row(self.speed, self._key, spacing=16))
+        self.tabs = Tabs(views, row(self.speed, self._key, spacing=10))
         halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for half in (self.board, self.tabs):
             halves.addWidget(half)
@@ -148,6 +155,7 @@ class DecodingPage(Page):
             "max_new_tokens": self.length,
             "chat": self.chat,
             "system": self.system,
+            "history": self.conversation.field,
             "continuation": self.probabilities.own.editor,
             "prefix": self.compared.prefix,
             "samples": self.samples.count,
@@ -157,8 +165,8 @@ class DecodingPage(Page):
             "tab": self.tabs.field,
         }
 
-    def _opening(self) -> tuple[str, bool, str]:
-        return self.prompt.text(), self.chat.isChecked(), self.system.text()
+    def _opening(self) -> tuple[str, bool, str, tuple[str, ...]]:
+        return self.prompt.text(), self.chat.isChecked(), self.system.text(), self.conversation.history
 
     def _branches(self) -> dict[str, list[int]]:
         """By column number, as long as they fit the prompt and the model."""
@@ -206,8 +214,15 @@ class DecodingPage(Page):
             raise ClozelabError("Run the columns first.")
         return written
 
+    def view_settings(self) -> list[str]:
+        return [
+            "The stronger a token's shading, the more probable it was. Bold: first difference from greedy"
+        ]
+
     def shown_requests(self) -> list[Request]:
         columns = None if self.compared.isVisible() else self._columns_request()
+        if self.conversation.isVisible():  # it follows the controls, which may be ahead of the columns
+            return [*filter(None, [columns])]
         return [*filter(None, [columns]), *super().shown_requests()]
 
     def _columns_request(self) -> GenerateRequest | None:
@@ -222,8 +237,9 @@ class DecodingPage(Page):
             replace(each.strategies[0], model=each.model * (each.model != model)) for each in asked
         )
         chats = asked[0].chat and not self._chat_row.isHidden()
+        system, history = asked[0].system * chats, asked[0].history * chats
         return replace(
-            asked[0], model=model, strategies=strategies, chat=chats, system=asked[0].system * chats
+            asked[0], model=model, strategies=strategies, chat=chats, system=system, history=history
         )
 
     def _request(self, of: Column) -> GenerateRequest | None:
@@ -242,6 +258,7 @@ class DecodingPage(Page):
             chat=self.chat.isChecked(),
             system=self.system.text(),
             trees=True,
+            history=self.conversation.history,
         )
 
     def _due(self, *, only_changed: bool) -> list[tuple[Column, GenerateRequest]]:
@@ -287,8 +304,24 @@ class DecodingPage(Page):
         except ClozelabError as error:
             self.notices.add(self, Failure.of(error))
 
+    def _go_on_from(self, column: Column) -> None:
+        """An answer becomes a turn of the conversation, and a continuation becomes part of the prompt."""
+        self.notices.clear(self)
+        asked, written = column.asked, column.written
+        if asked is None or written is None or not written.text:
+            self.notices.add(self, Notice("This column has written nothing yet."))
+        elif asked.chat and written.offers_chat:
+            self.prompt.set_text("")
+            self.conversation.set_history((*asked.history, asked.prompt, written.text))
+            self.tabs.open(self.conversation)
+            self.prompt.setFocus()
+        else:
+            self.prompt.set_text(asked.prompt * written.continues_prompt + written.text)
+            self.run()
+
     def _load(self, prompt: str) -> None:
         self.prompt.set_text(prompt)
+        self.conversation.set_history(())
         self.run()
 
     def _fit_length(self, name: str) -> None:
@@ -322,6 +355,7 @@ class DecodingPage(Page):
             )
             each.stale.setVisible(bool(each.stale.text()))
         self._say_where_off()
+        self.conversation.refresh()
         self.run_button.setText("Stop" if self._stops() else "Run")
         self.run_button.setEnabled(self._stops() or any(requests))
 

@@ -17,6 +17,7 @@ from app.widgets.text.text_box import TextBox
 from core.decoding.requests import ScoreRequest
 from core.decoding.results import Continuation, Scored
 from core.jobs.events import Event
+from core.models.sources.catalogue import model_title
 
 _REDRAW_MILLISECONDS = 600  # painting takes a core away from the model
 
@@ -72,18 +73,21 @@ class ProbabilitiesView(QWidget):
     def _redraw(self) -> None:
         if not self.isVisible():
             return
-        lines = {
-            Series(column.result_name, index, symbols=True): column.written.log_probabilities
-            if column.written
-            else ()
-            for index, column in enumerate(self._board.columns)
-        }
+        columns = self._board.columns
+        models = [model_title(each.asked.model) if each.asked else "" for each in columns]
+        lines = {}
+        for index, (column, model) in enumerate(zip(columns, models, strict=True)):
+            name = column.result_name + f", {model}" * (bool(model) and len(set(models) - {""}) > 1)
+            lines[Series(name, index, symbols=True)] = (
+                column.written.log_probabilities if column.written else ()
+            )
         if self.own.scored and self.own.results.hint is None:
             lines[Series("Yours", MAX_COLUMNS, symbols=True)] = self.own.scored.log_probabilities
         if list(lines) != self.series:
             self.series = list(lines)
             self.plot.set_series(self.series)
         window = self.smoothing.value()
+        self.plot.set_labels("Token" + f" (each point is the mean of the last {window})" * (window > 1))
         self.plot.windows = dict.fromkeys(lines, window)
         for series, values in lines.items():
             steps = np.arange(1, len(values) + 1)

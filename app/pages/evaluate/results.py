@@ -63,12 +63,14 @@ class ResultsView(LiveView):
         if list(map(id, event.measured)) != list(map(id, self._shown)):
             self._shown = event.measured
             rows = [
-                (each.metric.title, *(_cell(event, each, system) for system in systems))
+                (each.metric.title_with_scale, *(_cell(event, each, system) for system in systems))
                 for each in event.measured
             ]
             wide = range(1, len(systems) + 1) if len(systems) <= _FIT_ACROSS else ()
             tips = [each.metric.about for each in event.measured]
-            self.table.show_rows(("Metric", *short.values()), len(rows), rows.__getitem__, wide, tips)
+            self.table.show_rows(
+                ("Metric (↑ more is better)", *short.values()), len(rows), rows.__getitem__, wide, tips
+            )
             self.table.mark_row([each.metric for each in event.measured].index(chosen.metric))
         bounds = event.intervals[chosen.metric.key]
         self.plot.show_estimates(

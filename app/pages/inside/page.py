@@ -30,6 +30,15 @@ _EXAMPLES = {
     "Repeated words": "Mr Okafor met Ms Lund. Later Mr Okafor left.",
     "A translation (for T5)": "translate English to German: The black cat sleeps.",
 }
+_HINTS = {
+    "shape": "See where the parameters are, and how they grow with the width and the number of layers.",
+    "input": "See how token, segment and position embeddings add up to what the first layer reads.",
+    "attention": "Sort the heads by what they do, then point at a word to see where it looks.",
+    "encoder_decoder": "Compare which tokens a word can attend to in an encoder and in a decoder.",
+    "senses": "Follow one word through the layers, in sentences where it means different things.",
+    "layers": "See what each layer holds, and what training changed.",
+    "interventions": "Switch a head off or patch an activation, and see what happens to the answer.",
+}
 
 
 class InsidePage(Page):
@@ -58,7 +67,7 @@ class InsidePage(Page):
         )
         self.arrange(
             "Inside",
-            "Sort the heads by what they do, then point at a word to see where it looks.",
+            _HINTS["attention"],
             [self.picker, self.examples],
             column(self.tabs),
             picker=self.picker,
@@ -66,6 +75,7 @@ class InsidePage(Page):
         )
         for tabs in (self.tabs, self.layers):
             tabs.changed.connect(self._show_text_panel)
+        self.tabs.changed.connect(lambda: self.hint.setText(_HINTS[self.tabs.field.get()]))
         self.tabs.open(self.attention)
         self._has_chosen = False
         self.picker.chosen.connect(lambda: setattr(self, "_has_chosen", True))

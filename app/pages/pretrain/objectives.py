@@ -25,7 +25,7 @@ from core.training.pretraining.results import PASSAGE, Previewed, Seen, Sketch
 
 _LOOKS: dict[Shown, tuple[Style, str, str]] = {
     Shown.MASK: ("mask", "→", "Hidden"),
-    Shown.RANDOM: ("marked", "≠", "A random token"),
+    Shown.RANDOM: ("marked", "was ", "A random token"),
     Shown.KEPT: ("tinted", "=", "Kept as it is"),
 }
 
@@ -114,7 +114,7 @@ class ObjectivesView(LiveView):
         self._wanted = wanted
         self.passage = line_edit("Passage", "Type two sentences.", PASSAGE)
         self.cards = {name: ObjectiveCard(spec) for name, spec in OBJECTIVES.items()}
-        key = label("Under a token is what to predict:  → hidden   ≠ random   = kept", "small")
+        key = label("Under a token is what to predict:  → hidden   was: replaced   = kept", "small")
         tools = row(self.passage, key, stretch=self.passage, spacing=12)
         super().__init__(page, shares(*((card, 1) for card in self.cards.values())), tools)
         self.passage.textChanged.connect(self.refresh)

@@ -1,6 +1,6 @@
 """Any view as a picture of what is in sight: SVG, PDF or PNG."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter, QRegi
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QTextEdit, QWidget
 
 from app.widgets.cards import Card
+from app.widgets.export.fitting import fitting_type, paint_table, paint_text
 from app.widgets.export.svg import SvgSurface
 from app.widgets.painted_view import TO_LEFT, PaintedView
 from app.widgets.plots.plot import Plot
@@ -66,7 +67,13 @@ def _forget_the_pointer(frame: QWidget) -> None:
             )
 
 
-def paint_frame(frame: QWidget, painter: QPainter) -> None:
+def type_for(frames: Sequence[QWidget]) -> int:
+    return fitting_type(
+        [part for frame in frames for part in _in_sight(frame) if isinstance(part, QTextEdit)]
+    )
+
+
+def paint_frame(frame: QWidget, text_size: int, painter: QPainter) -> None:
     """Controls and their names are left out."""
     focus = QApplication.focusWidget()
     _forget_the_pointer(frame)
@@ -80,8 +87,9 @@ def paint_frame(frame: QWidget, painter: QPainter) -> None:
         if isinstance(part, Plot | PaintedView | ProbabilityBars | Ramp):
             part.paint(painter)
         elif isinstance(part, QTextEdit):
-            painter.translate(0, -part.verticalScrollBar().value())
-            part.document().drawContents(painter)
+            paint_text(part, painter, text_size)
+        elif isinstance(part, TableView):
+            paint_table(part, painter)
         elif isinstance(part, QAbstractSpinBox):
             painter.drawText(part.rect(), TO_LEFT, part.text())
         else:
@@ -107,7 +115,7 @@ class Picture(NamedTuple):
 
 def picture_of(figure: QWidget) -> Picture:
     frame = frame_of(figure)
-    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame))
+    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame, type_for([frame])))
 
 
 def as_image(picture: Picture) -> QImage:

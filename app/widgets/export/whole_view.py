@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
-from app.widgets.export.figures import Picture, paint_frame
+from app.widgets.export.figures import Picture, paint_frame, type_for
 from app.widgets.theme import theme
 
 _WRAPPED = Qt.TextFlag.TextWordWrap
@@ -85,6 +85,7 @@ def compose(frames: Sequence[QWidget], caption: str, paper: Paper) -> tuple[Pict
         placed = _in_rows(frames, inner)
     bottom = round(max((each.box.bottom() for each in placed), default=0))
     size = QSize(paper.width, max(paper.height or 0, bottom + words + 2 * paper.margin))
+    text_size = type_for(frames)
 
     def paint(painter: QPainter) -> None:
         colours = theme().colours
@@ -94,7 +95,7 @@ def compose(frames: Sequence[QWidget], caption: str, paper: Paper) -> tuple[Pict
             painter.save()
             painter.translate(each.corner)
             painter.scale(each.scale, each.scale)
-            paint_frame(each.frame, painter)
+            paint_frame(each.frame, text_size, painter)
             painter.setPen(QColor(colours.border))
             painter.drawRect(each.frame.rect().adjusted(0, 0, -1, -1))
             painter.restore()
@@ -102,5 +103,5 @@ def compose(frames: Sequence[QWidget], caption: str, paper: Paper) -> tuple[Pict
         painter.setPen(QColor(colours.text))
         painter.drawText(QRect(0, bottom + paper.caption_size // 2, inner, words), _WRAPPED, caption)
 
-    points = 0.75 * theme().px(_SMALL_TYPE) * min((each.scale for each in placed), default=1)
+    points = 0.75 * min(theme().px(_SMALL_TYPE), text_size) * min((each.scale for each in placed), default=1)
     return Picture(size, caption, paint, paper.sharpness), points

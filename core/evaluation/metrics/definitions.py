@@ -21,6 +21,16 @@ class Metric(NamedTuple):
     about: str
     digits: int = 3
     direction: int = 1  # 1 if more is better, -1 if less is, and 0 if neither
+    highest: int | None = None  # where its scale runs from 0 to this
+
+    @property
+    def title_with_scale(self) -> str:
+        """An arrow points the way that is better."""
+        return (
+            self.title
+            + f" (0–{self.highest})" * bool(self.highest)
+            + {1: " ↑", -1: " ↓", 0: ""}[self.direction]
+        )
 
     def text(self, value: float) -> str:
         return "–" if math.isnan(value) else f"{value:,.{self.digits}f}"
@@ -29,11 +39,17 @@ class Metric(NamedTuple):
 METRICS = {
     metric.key: metric
     for metric in (
-        Metric("bleu", "BLEU", "The output's 1- to 4-grams that a reference has, from 0 to 100.", 2),
-        Metric("chrf", "chrF", "Shared runs of 1 to 6 characters, as an F-score from 0 to 100.", 2),
-        Metric("rouge1", "ROUGE-1", "Shared words, as an F-score."),
-        Metric("rouge2", "ROUGE-2", "Shared pairs of words, as an F-score."),
-        Metric("rougeL", "ROUGE-L", "The longest sequence of shared words in order, as an F-score."),
+        Metric(
+            "bleu", "BLEU", "The output's 1- to 4-grams that a reference has, from 0 to 100.", 2, highest=100
+        ),
+        Metric(
+            "chrf", "chrF", "Shared runs of 1 to 6 characters, as an F-score from 0 to 100.", 2, highest=100
+        ),
+        Metric("rouge1", "ROUGE-1", "Shared words, as an F-score.", highest=1),
+        Metric("rouge2", "ROUGE-2", "Shared pairs of words, as an F-score.", highest=1),
+        Metric(
+            "rougeL", "ROUGE-L", "The longest sequence of shared words in order, as an F-score.", highest=1
+        ),
         Metric(
             "bertscore", "BERTScore", "Each token's cosine with its nearest in the other text, as an F-score."
         ),
@@ -45,9 +61,14 @@ METRICS = {
             1,
             -1,
         ),
-        Metric("distinct1", "Distinct-1", "Different words as a share of all that a system wrote.", 3, 0),
+        Metric("distinct1", "Distinct-1", "Different words as a share of all that a system wrote.", 3, 0, 1),
         Metric(
-            "distinct2", "Distinct-2", "Different pairs of words as a share of all that a system wrote.", 3, 0
+            "distinct2",
+            "Distinct-2",
+            "Different pairs of words as a share of all that a system wrote.",
+            3,
+            0,
+            1,
         ),
         Metric(
             "self_bleu",
@@ -55,6 +76,7 @@ METRICS = {
             "Each output's BLEU against the system's others. Higher is less varied.",
             2,
             0,
+            100,
         ),
     )
 }

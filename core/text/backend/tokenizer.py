@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, takewhile
+from itertools import count, cycle, takewhile
 from pathlib import Path
 
 import tokenizers
@@ -99,11 +99,13 @@ class Tokenizer:
             for place, (_, end) in enumerate(spans)
         ]
 
-    def chat_ids(self, message: str, system: str = "") -> list[int]:
-        """The user's message in the model's chat template, up to where the answer begins."""
-        return self.conversation_ids(
-            [*[("system", system)] * bool(system), ("user", message)], prompting=True
-        )
+    def chat_ids(self, message: str, system: str = "", history: Sequence[str] = ()) -> list[int]:
+        """The user's message in the model's chat template, up to where the answer begins.
+
+        `history` has the earlier turns: the user's first, and then the assistant's and the user's in turn.
+        """
+        turns = zip(cycle(("user", "assistant")), (*history, message), strict=False)
+        return self.conversation_ids([*[("system", system)] * bool(system), *turns], prompting=True)
 
     def conversation_ids(self, turns: Sequence[tuple[str, str]], *, prompting: bool) -> list[int]:
         assert self.chat
@@ -205,6 +207,9 @@ class Tokenizer:
 
     def decode(self, ids: Sequence[int]) -> str:
         return "".join(self.stream(continues_text=False).update(ids))
+
+    def decode_with_specials(self, ids: Sequence[int]) -> str:
+        return str(self.backend.decode(list(ids), skip_special_tokens=False))
 
     @cached_property
     def ordinary_ids(self) -> Sequence[int]:

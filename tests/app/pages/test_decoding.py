@@ -151,6 +151,45 @@ def test_a_column_can_use_another_model_with_its_chat_template(user, page, tiny)
     assert column.asked.model == str(tiny("t5"))
 
 
+def test_a_conversation_goes_on_from_the_picked_answer(user, page, tiny, tmp_path):
+    folder = shutil.copytree(tiny("llama"), tmp_path / "roomy")
+    edit_json(folder / "config.json", max_position_embeddings=256)
+    user.type(page.length, "3")
+    user.pick_folder(page.picker, folder)
+    user.type(page.prompt, "a")
+    run(user, page)
+    answer = page.columns[2].written.text
+    user.pick(page.columns[2].menu_button, "Go on from this")
+    assert (page.prompt.text(), page.conversation.history) == ("", ("a", answer))
+    user.type(page.prompt, "b")
+    run(user, page)
+    asked = {"model": folder, "prompt": "b", "history": ["a", answer]}
+    assert page.conversation.text.toPlainText() == clozelab.next_token(**asked).templated_prompt
+    assert answer in page.conversation.text.toPlainText()
+    assert page.columns[0].written.ids == clozelab.generate(**asked, max_new_tokens=3).columns[0].ids
+    assert command_line(page.operation()).count("--turn") == 2
+    assert page.fields()["history"].get() == ["a", answer]
+    user.press(page, "Back one turn")
+    assert (page.prompt.text(), page.conversation.history) == ("a", ())
+
+
+def test_a_continuation_joins_the_prompt_and_curves_name_their_models(user, page, tiny):
+    user.pick_folder(page.picker, tiny("gpt2"))
+    user.type(page.prompt, "The")
+    run(user, page)
+    longer = "The" + page.columns[0].written.text
+    user.pick(page.columns[0].menu_button, "Go on from this")
+    user.rest()
+    assert (page.columns[1].asked.prompt, page.conversation.history) == (longer, ())
+    user.pick(page.columns[0].menu_button, "Edit")
+    user.pick_folder(page.columns[0].editor.picker, tiny("llama"))
+    user.rest()
+    page.tabs.open(page.probabilities)
+    first, second, *_ = (series.name for series in page.probabilities.series)
+    assert (tiny("llama").name in first, tiny("gpt2").name in second) == (True, True)
+    assert "mean of the last 8" in page.probabilities.plot.accessibleName()
+
+
 def test_bert_beside_a_decoder_waits_for_its_download(user, page, hub, tiny):
     hub.offer("google-bert/bert-base-uncased", tiny("bert"))
     user.pick(page.columns_menu, "BERT beside")
@@ -340,7 +379,7 @@ def test_the_models_own_settings_are_a_column_that_follows_the_model(user, page,
         True,
     )
 
-    user.tab(page.tabs, "Column settings")
+    user.tab(page.tabs, "Settings")
     user.type(own.editor.boxes["width"], "2")
     user.key(own.editor.boxes["width"], Qt.Key.Key_Tab)
     assert str(own.strategy) == "beam:width=2,no-repeat-ngram=2,rules=own"

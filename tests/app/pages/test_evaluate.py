@@ -74,7 +74,7 @@ def test_it_opens_on_a_negation_that_overlap_prefers_and_follows_typing(user, pa
     user.pick_folder(page.state.judges.pickers["bertscore"], tiny("bert"))
     user.type(view.outputs[1], view.reference.text())
     user.rest()
-    assert by_first_cell(view.table)["BERTScore"][1] == "1.000 ★"
+    assert by_first_cell(view.table)["BERTScore ↑"][1] == "1.000 ★"
     assert view.alignments[1].map.matrix.strengths.diagonal() == pytest.approx(1, abs=1e-4)
     user.type(view.reference, " ")
     assert "Type a reference" in view.results.hint
@@ -84,7 +84,9 @@ def test_results_test_the_chosen_metric_and_examples_sort_by_it(user, page):
     show(user, page, "Results")
     assert page.results.verdict.text() == "By BLEU, garbling is clearly ahead of every other system."
     table = page.results.table
-    user.click(table, table.visualRect(table.model().index(list(by_first_cell(table)).index("Self-BLEU"), 0)))
+    user.click(
+        table, table.visualRect(table.model().index(list(by_first_cell(table)).index("Self-BLEU (0–100)"), 0))
+    )
     user.rest()
     assert "no winner" in page.results.verdict.text()
     show(user, page, "Examples")
@@ -108,7 +110,7 @@ def test_dropped_files_are_sorted_by_name_and_a_mismatch_loses_nothing(user, pag
     (tmp_path / "test.ref").write_text("a b\nc e\n")
     user.press(page.texts.files, "Open")
     show(user, page, "Results")
-    assert by_first_cell(page.results.table)["ROUGE-1"] == ["0.750"]
+    assert by_first_cell(page.results.table)["ROUGE-1 (0–1) ↑"] == ["0.750"]
 
 
 def test_the_user_says_what_the_columns_of_a_table_hold(user, page, tmp_path):
@@ -181,7 +183,7 @@ def test_cancelled_scoring_restarts_when_the_texts_are_opened_again(user, page):
     assert "cancelled" in page.results.results.hint
     user.pick(page.saved, "Open the sample")
     show(user, page, "Results")
-    assert "BLEU" in by_first_cell(page.results.table)
+    assert "BLEU (0–100) ↑" in by_first_cell(page.results.table)
 
 
 def test_other_texts_opened_in_mid_scoring_keep_their_model_metrics(user, page, tiny):
@@ -190,7 +192,7 @@ def test_other_texts_opened_in_mid_scoring_keep_their_model_metrics(user, page, 
     assert len(page.state.pending) > 1
     page.state.take(Study.of(Comparison("other", [Item("", ("the cat",))], {"x": ["the cat"]})).read())
     show(user, page, "Results")
-    assert by_first_cell(page.results.table)["BERTScore"] == ["1.000"]
+    assert by_first_cell(page.results.table)["BERTScore ↑"] == ["1.000"]
 
 
 def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page):
@@ -209,7 +211,9 @@ def test_two_raters_judge_a_against_b_under_a_criterion_of_their_own(user, page)
             wrong = [view.panes[side].toPlainText() in outputs["garbling"] for side in "AB"]
             user.key(view, "b" if wrong[0] else Qt.Key.Key_Left if wrong[1] else "s")
     show(user, page, "Results")
-    assert by_first_cell(page.results.table)["<i>Truth (people)"] == ["0.750 ± 0.000"] * 2 + ["0.000 ± 0.000"]
+    assert by_first_cell(page.results.table)["<i>Truth (people) ↑"] == ["0.750 ± 0.000"] * 2 + [
+        "0.000 ± 0.000"
+    ]
     show(user, page, "People")
     assert "36 rated items · 2 raters · alpha 1.000" in page.people.summary.text()
     assert float(by_first_cell(page.people.correlations)["BLEU"][0]) < 0
@@ -269,7 +273,7 @@ def translate_and_check_bleu(user, page, tmp_path, source, reference, count):
     user.pick(page.export, "The texts")
     user.rest()
     (folder,) = tmp_path.glob("*-texts")
-    shown = [cell.partition(" ")[0] for cell in by_first_cell(page.results.table)["BLEU"]]
+    shown = [cell.partition(" ")[0] for cell in by_first_cell(page.results.table)["BLEU (0–100) ↑"]]
     for name, cell in zip(("greedy", "beam-4", "top-p-0.9"), shown, strict=True):
         assert (folder / f"{name}.txt").read_text(encoding="utf-8").count("\n") == count
         command = [
@@ -396,7 +400,7 @@ def test_a_metric_that_fails_is_no_longer_said_to_be_measuring(user, page, tiny)
     show(user, page, "Results")
     user.pick_folder(page.state.judges.pickers["perplexity"], tiny("bert"))
     show(user, page, "Results")
-    assert "Pseudo-perplexity" in by_first_cell(page.results.table)
+    assert "Pseudo-perplexity ↓" in by_first_cell(page.results.table)
     user.pick_folder(page.state.judges.pickers["perplexity"], tiny("t5"))
     show(user, page, "Results")
     assert "Perplexity needs" in page.notices.text

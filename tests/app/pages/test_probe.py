@@ -95,7 +95,7 @@ def test_a_large_set_waits_stops_with_its_results_and_goes_on(user, page, tiny, 
         for n in range(3000)
     ]
     (path := tmp_path / "many.jsonl").write_text("\n".join([*lines[:5], "{broken", *lines[5:]]))
-    user.pick(page.others[0], "No model")
+    user.pick(page.others[0], "Add a model")
     user.drop(path)
     user.settle()
     assert "broken JSON (line 6)" in page.notices.text

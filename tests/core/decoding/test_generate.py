@@ -6,6 +6,7 @@ import pytest
 import torch
 import transformers as hf
 
+import clozelab
 from core.decoding.lockstep import lockstep
 from core.decoding.prompts import EncodedPrompt, encode_prompt
 from core.decoding.requests import GenerateRequest
@@ -232,6 +233,38 @@ def test_a_chat_template_gives_the_references_ids_and_typed_specials_stay_text(t
     assert (typed.count(1), ours.decode(typed)) == (2, "user: <|turn|>\nassistant:")
     with pytest.raises(ClozelabError, match="wants a full stop"):
         ours.chat_ids("a", "Be brief")
+
+
+def test_a_conversation_is_templated_as_the_reference_does_it(tiny):
+    folder, turns = tiny("llama"), ["a", "the", "b"]
+    theirs = hf.PreTrainedTokenizerFast.from_pretrained(folder)
+    messages = [
+        {"role": role, "content": text}
+        for role, text in zip(["user", "assistant", "user"], turns, strict=True)
+    ]
+    ids = theirs.apply_chat_template(messages, add_generation_prompt=True).input_ids
+    read = clozelab.next_token(folder, turns[2], history=turns[:2])
+    assert read.templated_prompt == theirs.apply_chat_template(
+        messages, add_generation_prompt=True, tokenize=False
+    )
+    (column,) = columns(folder, turns[2], [Strategy()], max_new_tokens=4, chat=True, history=tuple(turns[:2]))
+    assert column.ids == reference_ids(load_reference("llama", folder), ids, Strategy(), max_new_tokens=4)
+    with pytest.raises(ClozelabError, match="last answer is missing"):
+        clozelab.generate(folder, "b", history=["a"])
+
+
+@pytest.mark.parametrize(
+    ("family", "said", "kept"), [("llama", "first 2 turns", True), ("gpt2", "no chat template", False)]
+)
+def test_turns_that_a_model_cannot_read_are_named(tiny, family, said, kept):
+    request = GenerateRequest(
+        str(tiny(family)), "b", max_new_tokens=4, chat=True, history=("x" + " the" * 200, "x", "a", "z")
+    )
+    model = value_of(request.open(Strategy()))
+    events, encoded = finish(encode_prompt(model, request.as_prompt(), Strategy()))
+    read = model.tokenizer.decode(encoded.ids)
+    assert said in notices(events)
+    assert ("x" in read, "z" in read) == (False, kept)
 
 
 def test_a_chat_template_cannot_reach_python():
