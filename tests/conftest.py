@@ -15,6 +15,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
+from huggingface_hub import constants as hub_constants  # it reads the environment once, on import
 from hypothesis import settings
 
 from core.jobs.errors import ClozelabError
@@ -112,7 +113,7 @@ def hub(request, _hub_server, tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setenv("HF_ENDPOINT", _hub_server.url)
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)  # this Hub is on the loopback address
-        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(hub_constants, "HF_HUB_OFFLINE", False)
     _hub_server.reset()
     yield _hub_server
     _hub_server.flowing.set()

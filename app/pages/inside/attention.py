@@ -106,10 +106,10 @@ class AttentionView(InsideView):
 
     @property
     def link_field(self) -> Value:
-        """The two tokens that are linked, counted from 1. The model may not have answered yet."""
+        """The chosen query and key, from 1, with 0 for none. The model may not have answered yet."""
 
         def link(places: list[int]) -> None:
-            if len(places) not in (0, 2) or not all(type(each) is int and each > 0 for each in places):
+            if len(places) not in (0, 2) or not all(type(each) is int and each >= 0 for each in places):
                 raise ValueError(places)
             self._tokens = None
             self._wanted_link = places
@@ -117,7 +117,11 @@ class AttentionView(InsideView):
             if self._maps and self.isVisible() and not self.job.busy:
                 self._show_map()
 
-        return Value(lambda: self._wanted_link or [each + 1 for each in self._link or ()], link)
+        def chosen() -> list[int]:
+            pins = self.arcs.pins
+            return self._wanted_link or [pins.get(side, -1) + 1 for side in (0, 1) if pins]
+
+        return Value(chosen, link)
 
     @property
     def _link(self) -> tuple[int, int] | None:
@@ -171,7 +175,9 @@ class AttentionView(InsideView):
             self._tokens, wanted, self._wanted_link = tokens, self._wanted_link, []
             fits = wanted and wanted[0] <= len(attention.queries) and wanted[1] <= len(attention.keys)
             self.arcs.show_head(attention, 0, 0)
-            self.arcs.set_pins({side: place - 1 for side, place in enumerate(wanted)} if fits else {})
+            self.arcs.set_pins(
+                {side: place - 1 for side, place in enumerate(wanted) if place} if fits else {}
+            )
         self._offer_orders()
         for box, count in zip((self.layer, self.head), attention.weights.shape, strict=False):
             with QSignalBlocker(box):

@@ -53,6 +53,7 @@ class Matrix:
     text: Callable[[int, int], str] | None = None
     widest_text: str = "100"
     values: NDArray[np.number | np.str_] | None = None  # what the strengths stand for, if they are scaled
+    is_ruled: bool = False  # lines divide the cells, where their shades would not
 
     def as_table(self) -> Table:
         values = self.strengths if self.values is None else self.values
@@ -153,6 +154,8 @@ class HeatMap(PaintedView):
         image = self._picture(matrix)
         part = QRect(columns[0], rows[0], len(columns), len(rows))
         draw_cells(painter, seen, image if self._whole else image.copy(part))
+        if matrix.is_ruled:
+            painter.drawRects([self.cell_box(row, column) for row in rows for column in columns])
         metrics = painter.fontMetrics()
         fits = (
             self._width >= metrics.horizontalAdvance(matrix.widest_text) and self._height >= metrics.ascent()

@@ -42,6 +42,17 @@ def test_choosing_sorting_and_pointing_at_heads(user, page):
     assert heat_map.matrix.rows == ("[CLS]", "the", "<", "b", ">", "zebras", "[SEP]")
 
 
+def test_one_chosen_token_is_saved_and_comes_back(user, page):
+    attention = page.attention
+    attention.arcs.set_pins({1: 2})
+    saved = user.window.pages.states()["inside"]["link"]
+    attention.arcs.set_pins({})
+    assert user.window.pages.states()["inside"]["link"] == []
+    user.window.pages.change("inside", {"link": saved})
+    user.rest()
+    assert (saved, attention.arcs.pins) == ([0, 3], {1: 2})
+
+
 def test_t5_shows_cross_attention_for_a_typed_output(user, page, tiny):
     user.pick_folder(page.picker, tiny("t5"))
     user.type(page.text_panel.output, "[MASK] the")

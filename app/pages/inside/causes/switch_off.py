@@ -99,7 +99,6 @@ class SwitchOffView(LiveView):
                 for layer in range(layers)
             ]
         )
-        squares = 0.05 + 0.08 * (np.indices(is_off.shape).sum(0) % 2)
         has_room = len(self._parts) == 1 and heads <= 12
 
         def text(layer: int, column: int) -> str:
@@ -108,8 +107,10 @@ class SwitchOffView(LiveView):
 
         columns = ["all", *layer_numbers(heads)]
         caption = f"{title}: head" if len(self._parts) > 1 else "Head"
-        shades, widest = np.where(is_off, -1, squares), "12.12" if has_room else "×"
-        return Matrix(shades, layer_numbers(layers), columns, "Layer", caption, text, widest, is_off * 1)
+        shades, widest = np.where(is_off, -1.0, 0.0), "12.12" if has_room else "×"
+        return Matrix(
+            shades, layer_numbers(layers), columns, "Layer", caption, text, widest, is_off * 1, is_ruled=True
+        )
 
     def _toggle(self, index: int, cell: Cell) -> None:
         layer, column = cell
