@@ -49,6 +49,8 @@ def _written(value: Any) -> object:
         return {"dict": [list(map(_written, pair)) for pair in value.items()]}
     if isinstance(value, PurePath):
         return {"path": str(value)}
+    if kind is bytes:
+        return {"bytes": base64.b64encode(value).decode()}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray):
@@ -81,7 +83,7 @@ def _read(tagged: dict[str, Any]) -> object:
     if name == "array":
         dtype, shape, data = contents
         return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()
-    if built_in := {**_COLLECTIONS, "dict": dict, "path": Path}.get(name):
+    if built_in := {**_COLLECTIONS, "dict": dict, "path": Path, "bytes": base64.b64decode}.get(name):
         return built_in(contents)
     kind = _class_named(name)
     if issubclass(kind, Enum):

@@ -131,5 +131,5 @@ def connect(host: Host, begun: list[Connection]) -> Connection:
         theirs = f"Clozelab {version[:40]}" if version else "an older Clozelab"
         raise OtherVersion(
             f"{host.name} has {theirs}, and this computer has {build()}. They must be the same. "
-            f"{mend[:-1]} --update”."
+            f"{mend}{hint('update')}."
         )

@@ -15,10 +15,10 @@ from core.jobs.errors import ClozelabError
 from core.jobs.mentions import flag, hint
 from core.jobs.requests import Request
 from core.jobs.serialising import from_bytes, to_bytes
-from core.operations import OPERATIONS
+from core.operations import OPERATIONS, options_of
 from core.tasks.registry import TASKS
 from scripts.reference import WRITTEN
-from tests.support.every_command import every_command
+from tests.support.every_command import ABOUT_COMPUTERS, every_command
 
 pytestmark = pytest.mark.filterwarnings("ignore::clozelab.ClozelabWarning")
 
@@ -36,7 +36,9 @@ def test_each_result_keeps_a_request_that_its_command_and_its_call_ask_for_again
     with monkeypatch.context() as patched:
         patched.setattr(Runner, "call", lambda *given: results.append(call(*given)) or results[-1])
         assert [run_command(words) for words in lines] == [0] * len(lines)
-    assert {type(each.request) for each in results} == set(OPERATIONS.values()) - {OPERATIONS["launcher"]}
+    assert {type(each.request) for each in results} == {
+        OPERATIONS[name] for name in OPERATIONS.keys() - ABOUT_COMPUTERS
+    }
     for result in results:
         copy = from_bytes(to_bytes(result))
         assert (json.dumps(copy.to_dict()), repr(copy)) == (json.dumps(result.to_dict()), repr(result))
@@ -72,8 +74,11 @@ def test_a_message_names_its_option_as_data():
 
 
 def test_no_message_of_core_spells_a_flag():
-    sources = (Path(clozelab.__file__).parents[1] / "core").rglob("*.py")
-    spelled = [
-        path.name for path in sources if re.search(r'"[^"\n]*[ ("]--[a-z{]', path.read_text(encoding="utf-8"))
-    ]
+    ours = "|".join(each.flag for operation in OPERATIONS.values() for each in options_of(operation).values())
+    spelled = []
+    for path in (Path(clozelab.__file__).parents[1] / "core").rglob("*.py"):
+        # What starts ssh, Slurm and torchrun spells their flags, but still none of ours in a sentence.
+        starts_programs = path.parent.name == "remote" or path.name == "hosts.py"
+        pattern = rf'"[^"\n]*[ (]--({ours})\b' if starts_programs else r'"[^"\n]*[ ("]--[a-z{]'
+        spelled += [path.name] * bool(re.search(pattern, path.read_text(encoding="utf-8")))
     assert spelled == ["mentions.py"]  # in its example

@@ -74,7 +74,7 @@ def test_it_opens_on_a_negation_that_overlap_prefers_and_follows_typing(user, pa
     user.pick_folder(page.state.judges.pickers["bertscore"], tiny("bert"))
     user.type(view.outputs[1], view.reference.text())
     user.rest()
-    assert by_first_cell(view.table)["BERTScore ↑"][1] == "1.000 ★"
+    assert by_first_cell(view.table)["BERTScore"][1] == "1.000 ★"
     assert view.alignments[1].map.matrix.strengths.diagonal() == pytest.approx(1, abs=1e-4)
     user.type(view.reference, " ")
     assert "Type a reference" in view.results.hint

@@ -43,7 +43,9 @@ def give(user, search, name):
 
 
 def label_some(user, view, count):
-    for _ in range(count):
+    for done in range(count):
+        if done % 5 == 0:  # a person is no quicker than the model, or the random sample would lag
+            user.rest()
         user.wait(lambda: view.current)
         user.key(view.reading, Qt.Key.Key_1 + view.offered.index(truth_of(view.current.text)))
 

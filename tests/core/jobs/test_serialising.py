@@ -42,6 +42,7 @@ KINDS = sorted(
 )
 GIVEN = {
     str: "a",
+    bytes: b"\0\xff",
     int: 1,
     float: 0.5,
     bool: True,
