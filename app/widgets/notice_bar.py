@@ -90,6 +90,7 @@ class NoticeBar(QWidget):
         self._outdated: set[object] = set()
         self._muted: set[object] = set()
         self.earlier = deque[Said](maxlen=_KEPT)  # all that was said, the newest first
+        self.shown_elsewhere: tuple[type[Notice], ...] = ()  # kinds that the page has its own place for
         self._details = ""
         self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
         self._flashed: object = None
@@ -130,7 +131,7 @@ class NoticeBar(QWidget):
 
     def follow(self, slot: JobSlot, *, failures: bool = True) -> None:
         def on_event(event: Event) -> None:
-            if isinstance(event, Notice):
+            if isinstance(event, Notice) and not isinstance(event, self.shown_elsewhere):
                 self.add(slot, event)
 
         # Clearing at the start would make the page jump at every key press.

@@ -97,7 +97,7 @@ class Calls:
 
     def sizes(self) -> dict[str, int]:
         found = dict[str, int]()
-        for path in (self._folder / "files").rglob("*"):
+        for path in (Path(at, name) for at, _, names in os.walk(self._folder / "files") for name in names):
             with suppress(OSError):
                 found |= {str(path): path.stat().st_size} if path.is_file() else {}
         return found

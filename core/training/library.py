@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from core.baselines.results import Candidate
+from core.data.files.sources import files_within
 from core.jobs.errors import ClozelabError, expected_message
 from core.jobs.events import Event, Job, Notice, Progress, Unavailable
 from core.jobs.requests import request_for
@@ -97,9 +98,9 @@ def _summary(run: Run) -> RunSummary:
         score = f"{metric_text(*next(iter(result['metrics'].items())))} (validation)"
     if estimate := Estimate.of_run(record):
         score = metric_text(estimate.metric, estimate.value)
-    for path in run.folder.rglob("*"):
+    for path in files_within(run.folder):
         with suppress(OSError):  # a run in training replaces its files
-            size += path.stat().st_size if path.is_file() else 0
+            size += path.stat().st_size
     files = [f"{Path(each['file']).name} ({each['examples']:,})" for each in record["data"]]
     settings = {
         "task": record["task"],

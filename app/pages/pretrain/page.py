@@ -74,6 +74,7 @@ class PretrainPage(Page):
         tip = "Go on from BERT-tiny for a minute, with an NSP head that starts from random weights."
         self.nsp_offer = Strip(button("Learn NSP with BERT-tiny", self._learn_nsp, tip, "primary"))
         self.nsp_offer.hide()
+        self.notices.shown_elsewhere = (NspUnlearned,)
         self._lay_out()
 
         self._estimating = context.slot(self)

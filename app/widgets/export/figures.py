@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QBuffer, QEvent, QMarginsF, QPoint, QRect, QSize, QSizeF
-from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter, QRegion
+from PySide6.QtGui import QColor, QFontInfo, QImage, QPageSize, QPainter, QPdfWriter, QRegion
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QTextEdit, QWidget
 
 from app.widgets.cards import Card
@@ -73,8 +73,8 @@ def type_for(frames: Sequence[QWidget]) -> int:
     )
 
 
-def paint_frame(frame: QWidget, text_size: int, painter: QPainter) -> None:
-    """Controls and their names are left out."""
+def paint_frame(frame: QWidget, text_size: int | None, painter: QPainter) -> None:
+    """Controls and their names are left out. With no `text_size`, texts keep the one on the screen."""
     focus = QApplication.focusWidget()
     _forget_the_pointer(frame)
     painter.fillRect(frame.rect(), QColor(theme().colours.panel))
@@ -87,7 +87,7 @@ def paint_frame(frame: QWidget, text_size: int, painter: QPainter) -> None:
         if isinstance(part, Plot | PaintedView | ProbabilityBars | Ramp):
             part.paint(painter)
         elif isinstance(part, QTextEdit):
-            paint_text(part, painter, text_size)
+            paint_text(part, painter, text_size or QFontInfo(part.document().defaultFont()).pixelSize())
         elif isinstance(part, TableView):
             paint_table(part, painter)
         elif isinstance(part, QAbstractSpinBox):
@@ -115,7 +115,7 @@ class Picture(NamedTuple):
 
 def picture_of(figure: QWidget) -> Picture:
     frame = frame_of(figure)
-    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame, type_for([frame])))
+    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame, None))
 
 
 def as_image(picture: Picture) -> QImage:

@@ -1,6 +1,7 @@
 """What data may come from: one file, two parallel files as SOURCE,TARGET, a folder, or several of these."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import TypeAlias
 
@@ -51,11 +52,12 @@ def absolute_name(source: Path) -> str:
 
 def files_within(folder: Path) -> list[Path]:
     """A folder's files at any depth, without the hidden ones."""
-    return sorted(
-        each
-        for each in folder.rglob("*")
-        if each.is_file() and not any(part.startswith(".") for part in each.relative_to(folder).parts)
-    )
+    found = []
+    # Unlike `rglob`, this passes over a folder that goes meanwhile, as a run's checkpoints do.
+    for parent, inner, names in os.walk(folder):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(filter(Path.is_file, found))
 
 
 def check_source(source: Source) -> None:

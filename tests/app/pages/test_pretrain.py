@@ -152,6 +152,7 @@ def test_nsp_at_chance_is_explained_and_bert_tiny_is_offered(user, hub, learner,
     user.settle()
     assert page.curves.nsp.isVisible()
     assert "NSP is still at chance" in page.nsp_offer.text.text()
+    assert "NSP is still at chance" not in page.notices.text
     user.press(page, "Learn NSP with BERT-tiny")
     user.rest()
     request = page.request()
