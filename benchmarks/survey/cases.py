@@ -96,6 +96,11 @@ def _finetuning(rows: int) -> Arguments:
     return _model("BERT-tiny") | _CLASSES | {"train": _reviews(rows), "epochs": 1, "batch_size": 32}
 
 
+def _baselines(rows: int) -> Arguments:
+    forget_vectors()
+    return _model(SENTENCE_MODEL) | _CLASSES | {"train": _reviews(rows)}
+
+
 def _interrupted(rows: int) -> Arguments:
     request = FinetuneRequest("BERT-tiny", _reviews(rows), recipe=Recipe(epochs=1, save_every=2), out=_new())
     with closing(request.run()) as job:
@@ -180,9 +185,7 @@ CASES = {
         (100, 60_000),
         "pandas",
     ),
-    "baselines": Case(
-        lambda n: _model(SENTENCE_MODEL) | _CLASSES | {"train": _reviews(n)}, (100, 1500), _LINEAR
-    ),
+    "baselines": Case(_baselines, (100, 1500), _LINEAR),
     "finetune": Case(_finetuning, (200, 4000), f"transformers, and {_LINEAR}"),
     "distill": Case(
         lambda n: {

@@ -83,8 +83,12 @@ def _content(example: Example) -> tuple[str, str]:
 
 def count_duplicates(examples: Sequence[Example]) -> tuple[int, int]:
     """How many examples repeat an earlier text, and how many of those give it a new target."""
-    texts = len(set(map(_content, examples)))
-    return len(examples) - texts, len({(_content(each), each.target) for each in examples}) - texts
+    first, conflicts = dict[tuple[str, str], Example](), set[tuple[tuple[str, str], str]]()
+    for each in examples:
+        earlier = first.setdefault(content := _content(each), each)
+        if earlier is not each and earlier.target != each.target:
+            conflicts.add((content, each.target))
+    return len(examples) - len(first), len(conflicts)
 
 
 def fingerprint(example: Example) -> bytes:

@@ -1,5 +1,7 @@
 """A text's words and punctuation marks."""
 
+from collections import Counter
+
 import regex
 
 # Scripts that are written without spaces count each character as a word.
@@ -11,7 +13,7 @@ _WORD_OR_MARK = regex.compile(rf"(?:{LETTER})+|(?=\S)\X")
 
 def count_words(text: str) -> int:
     """Each punctuation mark counts as a word, as it does in a word dictionary."""
-    return len(_WORD_OR_MARK.findall(text))
+    return sum(times * len(_WORD_OR_MARK.findall(run)) for run, times in Counter(text.split(" ")).items())
 
 
 def split_words(text: str) -> list[tuple[int, int]]:

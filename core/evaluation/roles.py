@@ -78,8 +78,7 @@ def detect_roles(table: Table) -> tuple[Role, ...]:
         roles = [Role.NOTHING if name == "id" else role for name, role in zip(names, roles, strict=True)]
     has_outputs, has_raters = Role.OUTPUT in roles or Role.SYSTEM in roles, Role.RATER in roles
     for index, role in enumerate(roles):
-        cells = given_cells(table, index)
-        if role is not Role.NOTHING or not cells or names[index] == "id":
+        if role is not Role.NOTHING or names[index] == "id" or not (cells := given_cells(table, index)):
             continue
         if holds_numbers(cells):
             numbers_rows = (

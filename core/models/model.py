@@ -41,6 +41,7 @@ class Model(nn.Module):
         self.tokenizer = tokenizer
         self.precision: Precision | None = None  # of its large matrices, if they are packed
         self.saved_at: tuple[int, ...] = ()  # the time stamps of its files
+        self.can_be_mapped = False  # its files are in the Hub's cache, where none is ever rewritten
         self.folder: Path | None = None  # that it was loaded from
         self.sentence_files: Mapping[str, bytes] = {}  # a sentence encoder's pooling, to be saved with it
         self.architecture = architecture_of(config.stored)

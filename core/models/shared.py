@@ -39,12 +39,14 @@ def shared_model(name: str, compute: Compute) -> Steps[Model]:
         yield Progress(f"Loading {title}")
         _forget_outdated()
         # Files in the Hub's cache are never rewritten, so they are safe to map.
-        checkpoint = Checkpoint(folder, title, mapped=not precision and local_folder(name) is None)
+        never_changes = local_folder(name) is None
+        checkpoint = Checkpoint(folder, title, mapped=never_changes and not precision)
         if device.type == "cpu":
             check_fits(
                 title, checkpoint.config, count_parameters(folder, checkpoint.config), precision or "exact"
             )
         model = (yield from checkpoint.load_packed(precision)) if precision else checkpoint.load(device)
+        model.can_be_mapped = never_changes
         del checkpoint
         release_freed_memory()
     with _lock:
@@ -72,7 +74,8 @@ def with_plain_weights(model: Model) -> Steps[Model]:
     yield Progress(f"Loading {model.name} for gradients")
     if is_outdated(model):
         raise ClozelabError(f"{model.folder} has changed since {model.name} was loaded. Load it again.")
-    return Checkpoint(model.folder, model.name).load(model.device).hooked(*model.body.hooks)
+    checkpoint = Checkpoint(model.folder, model.name, mapped=model.can_be_mapped)
+    return checkpoint.load(model.device).hooked(*model.body.hooks)
 
 
 def is_outdated(model: Model) -> bool:

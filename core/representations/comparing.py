@@ -41,8 +41,11 @@ class LinearCka:
             self._sums[left, right] = self._sums[left, right] + (moved[left].mT @ moved[right]).cpu().double()
 
     def _norms(self, left: int, right: int) -> Tensor:
-        centred = self._sums[left, right] - self._sums[left,].mT @ self._sums[right,] / self.count
-        return centred.square().sum((1, 2)).sqrt()
+        centred = self._sums[left, right].baddbmm(
+            self._sums[left,].mT, self._sums[right,], alpha=-1 / self.count
+        )
+        norms: Tensor = torch.linalg.vector_norm(centred, dim=(1, 2))
+        return norms
 
     def values(self) -> list[float | None]:
         found = self._norms(0, 1) ** 2 / (self._norms(0, 0) * self._norms(1, 1))
@@ -105,6 +108,11 @@ def _parameters_by_layer(model: Model) -> list[dict[str, Tensor]]:
     return layers + [{name: each.data for name, each in block.named_parameters()} for block in stack.blocks]
 
 
+def _squared_norm(tensor: Tensor) -> float:
+    """Row by row, since one long sum in float32 loses digits."""
+    return float(torch.linalg.vector_norm(tensor, dim=-1).double().square().sum())
+
+
 def weight_changes(model: Model, beside: Model) -> Steps[list[float | None]]:
     """‖after − before‖ / ‖before‖ for each layer; or None, where the shapes differ."""
     afters = _parameters_by_layer((yield from with_plain_weights(model)))
@@ -116,6 +124,6 @@ def weight_changes(model: Model, beside: Model) -> Steps[list[float | None]]:
         }:
             changes.append(None)
             continue
-        moved = sum(float((after[name] - each).square().sum()) for name, each in before.items())
-        changes.append((moved / sum(float(each.square().sum()) for each in before.values())) ** 0.5)
+        moved = sum(_squared_norm(after[name] - each) for name, each in before.items())
+        changes.append((moved / sum(map(_squared_norm, before.values()))) ** 0.5)
     return changes

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +12,6 @@ from core.data.examples import Example
 from core.jobs.errors import ClozelabError
 from core.jobs.events import Progress, Steps, quietly
 from core.models.config import Kind
-from core.nn.eight_bits import session_options
-from core.nn.onnx_runtime import onnx_runtime
 from core.shipping.graphs import Classifier, Graph, SentenceEncoder, TokenScorer
 from core.shipping.texts import sample_texts
 from core.tasks.classification.task import Classification
@@ -46,9 +45,8 @@ def _own_answer(graph: Graph, item: Item) -> Sequence[Tensor]:
     return [graph.pooling([states])[0]]
 
 
-def largest_difference(graph: Graph, file: Path, tokenizer: Path, max_tokens: int) -> Steps[float]:
+def largest_difference(graph: Graph, session: Any, tokenizer: Path, max_tokens: int) -> Steps[float]:
     """The largest difference from ONNX Runtime: absolute up to 1, and relative above it."""
-    session = onnx_runtime().InferenceSession(file, session_options(), ["CPUExecutionProvider"])
     model, batches, largest = graph.model, _batches(graph), 0.0
     for done, examples in enumerate(batches):
         yield Progress("Checking the export", done, len(batches))

@@ -56,11 +56,10 @@ def _to_onnx(model: Model, run: Run | None, folder: Path, wanted: Wanted) -> Ste
     """The result, and a sentence on what was measured."""
     graph = graph_of(model)
     texts, are_seen = yield from texts_for(model, run, wanted.data)
-    difference = yield from write_onnx(graph, run, folder)
-    answers, alike = (
-        (yield from answers_of(graph, folder, texts if wanted.is_compact else spread(texts, _TIMED))),
-        None,
-    )
+    difference, session = yield from write_onnx(graph, run, folder)
+    timed = texts if wanted.is_compact else spread(texts, _TIMED)
+    answers, alike = (yield from answers_of(graph, folder, timed, session)), None
+    del session  # on Windows, the weights that it maps could not be replaced
     said = f"In ONNX Runtime it is within {difference:.1e} of Clozelab's own answers."
     if wanted.is_compact:
         yield Progress("Rounding the weights to 8 bits")

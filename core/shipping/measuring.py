@@ -32,8 +32,15 @@ class Answers(NamedTuple):
         return np.stack([each[0] for each in self.outputs])
 
 
-def answers_of(graph: Graph, folder: Path, examples: Sequence[Example]) -> Steps[Answers]:
-    session = onnx_runtime().InferenceSession(folder / FILE, session_options(), ["CPUExecutionProvider"])
+def open_session(folder: Path) -> Any:
+    return onnx_runtime().InferenceSession(folder / FILE, session_options(), ["CPUExecutionProvider"])
+
+
+def answers_of(
+    graph: Graph, folder: Path, examples: Sequence[Example], session: Any = None
+) -> Steps[Answers]:
+    """Pass the folder's `session` if it is open already."""
+    session = session or open_session(folder)
     given = encode_with(folder / "tokenizer.json", [(each.text, each.pair) for each in examples])
     outputs, seconds = [], []
     for row in (*[0] * _WARM_UP, *range(len(examples))):

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -12,6 +13,7 @@ from core.jobs.mentions import hint
 from core.shipping.checking import TOLERANCE, largest_difference
 from core.shipping.example import example_of
 from core.shipping.graphs import Graph, SentenceEncoder
+from core.shipping.measuring import open_session
 from core.shipping.results import FILE
 from core.storage.files import write_json
 from core.storage.runs import Run
@@ -22,8 +24,8 @@ _OPSET = 17
 _TRACED_TOKENS = 80  # past ModernBERT's window, so that its mask is in the graph
 
 
-def write_onnx(graph: Graph, run: Run | None, folder: Path) -> Steps[float]:
-    """With 32-bit weights. Returns the largest difference from Clozelab's own answers."""
+def write_onnx(graph: Graph, run: Run | None, folder: Path) -> Steps[tuple[float, Any]]:
+    """With 32-bit weights. Returns the largest difference from Clozelab's answers, and the open session."""
     model, max_tokens = graph.model, graph.model.config.max_tokens
     if isinstance(graph, SentenceEncoder):
         max_tokens = min(max_tokens, graph.pooling.max_tokens or max_tokens)
@@ -36,7 +38,8 @@ def write_onnx(graph: Graph, run: Run | None, folder: Path) -> Steps[float]:
     padding = model.config.padding_id
     padding = padding if padding is not None and 0 <= padding < model.tokenizer.size else 0
     save_standalone(model.tokenizer, folder / "tokenizer.json", max_tokens, padding)
-    difference = yield from largest_difference(graph, folder / FILE, folder / "tokenizer.json", max_tokens)
+    session = open_session(folder)
+    difference = yield from largest_difference(graph, session, folder / "tokenizer.json", max_tokens)
     if difference > TOLERANCE:
         raise ClozelabError(
             f"In ONNX Runtime, {model.name} differs from its own answers by {difference:.2g}, and the "
@@ -47,7 +50,7 @@ def write_onnx(graph: Graph, run: Run | None, folder: Path) -> Steps[float]:
     (folder / "example.py").write_text(example, encoding="utf-8")
     card = model_card(run, example, "onnx") if run else plain_card(model, example)
     (folder / "README.md").write_text(card, encoding="utf-8")
-    return difference
+    return difference, session
 
 
 def _gather_weights(file: Path) -> None:

@@ -1,6 +1,6 @@
 """Encodes a text, and steps through the encoding of one word."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from core.data.words import count_words
@@ -22,7 +22,7 @@ def tokenize(tokenizer: Tokenizer, text: str, *, whole_words: bool = False) -> J
 
 def tokenized(tokenizer: Tokenizer, text: str) -> Tokenized:
     tokens = tuple(tokenizer.encode(text))
-    pieces = tuple(tokenizer.piece(token.id) for token in tokens)
+    pieces = tuple(map(cache(tokenizer.piece), (token.id for token in tokens)))
     size = tokenizer.size
     return Tokenized(text, _method(tokenizer), size, tokens, pieces, tokenizer.unknown_id, count_words(text))
 

@@ -4,7 +4,7 @@ import csv
 import re
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile
 from pathlib import Path
@@ -51,7 +51,7 @@ def delimited_table(
     given = declared[1] if declared and not options.separator else options.separator
     separator = SEPARATORS.get(given, given) if given else None
     if separator is None:
-        separator = max(_GUESSED, key=lambda each: _fit(_rows(lines[:_SAMPLE_LINES], each)))
+        separator = max(_GUESSED, key=lambda each: _fit(lines[:_SAMPLE_LINES], each))
     rows = _rows(lines, separator) if separator else []
     if "\r" in text.raw and separator and not declared:
         # A lone CR ends a row if that makes the rows more even. Otherwise it is a part of a text.
@@ -60,7 +60,7 @@ def delimited_table(
     if not separator or (not given and _has_one_column(rows, lines, separator, known_names, only_text)):
         separator, lines = "", lines if declared else text.lines
         rows = (_read_quoted(lines, "\x1f") if is_table_name(path) else None) or _filled(
-            [Row(number, [line]) for number, line in enumerate(lines, 1)]
+            (number, [line]) for number, line in enumerate(lines, 1)
         )
     name = next((name for name, mark in SEPARATORS.items() if mark == separator), separator)
     kind = f"{name}-separated" if separator else "one column"
@@ -113,21 +113,21 @@ def usual_width(rows: Sequence[Row]) -> int:
     return widths.most_common(1)[0][0] if widths else 1
 
 
-def _fit(rows: Sequence[Row]) -> float:
+def _fit(lines: Sequence[str], separator: str) -> float:
     """The share of rows that have the usual width, capped so that preference settles a near tie."""
-    return min(_evenness(rows), 0.9)
+    return min(_evenness(_rows(lines, separator)), 0.9) if any(separator in line for line in lines) else 0.0
 
 
-def _filled(rows: Sequence[Row]) -> list[Row]:
-    stripped = (Row(row.line, list(map(cell_of, row.cells))) for row in rows)
-    return [row for row in stripped if any(row.cells)]
+def _filled(rows: Iterable[tuple[int, Iterable[str]]]) -> list[Row]:
+    """Of lines' numbers with their cells: the rows that are not empty, with their cells trimmed."""
+    return [Row(line, cells) for line, given in rows if any(cells := [*map(cell_of, given)])]
 
 
 def _rows(lines: Sequence[str], separator: str) -> list[Row]:
     quoted = _read_quoted(lines, separator)
     if separator == "\t":
         # Most TSV has no quoting: two stray quotes must not swallow the rows between them.
-        literal = _filled([Row(number, line.split("\t")) for number, line in enumerate(lines, 1)])
+        literal = _filled((number, line.split("\t")) for number, line in enumerate(lines, 1))
         width = usual_width(literal)
         body = dropwhile(lambda row: len(row.cells) < width and row.cells[0][:1] != '"', literal)  # a title
         if all(len(row.cells) == width for row in body) and (quoted is None or len(quoted) != len(literal)):
@@ -152,7 +152,7 @@ def _read_quoted(lines: Sequence[str], separator: str) -> list[Row] | None:
     try:
         with _unlimited_cells():
             for cells in reader:
-                rows.append(Row(first_line, cells))
+                rows.append((first_line, cells))
                 first_line = reader.line_num + 1
     except csv.Error:
         return None
@@ -175,7 +175,7 @@ def _read_leniently(lines: Sequence[str], separator: str) -> list[Row]:
         )
         if not used or swallowed or (used > 1 and len(cells) != width):
             cells, used = _split_loosely(lines[index], separator), 1
-        rows.append(Row(index + 1, cells))
+        rows.append((index + 1, cells))
         index += used
     return _filled(rows)
 

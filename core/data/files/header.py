@@ -47,7 +47,7 @@ def with_header(
             f"({table.places(long)}). If a text contains the separator, put it in double quotes."
         )
         rest = [row for row in rest if not any(row.cells[width:])]
-    body = [_fitted(table, row, width) for row in rest]
+    body = [row if len(row.cells) == width else _fitted(table, row, width) for row in rest]
     if not body:
         raise ClozelabError(f"{table.name} has a header but no rows.")
     given = first.cells if header else [""] * width
@@ -131,4 +131,4 @@ def _fitted(table: Table, row: Row, width: int) -> Row:
     if any(row.cells[width:]):
         advice = " If a text contains the separator, put it in double quotes." * bool(table.separator)
         raise table.fault(row.line, f"{len(row.cells)} cells where the table has {width}.{advice}")
-    return row if len(row.cells) == width else Row(row.line, (row.cells + [""] * width)[:width])
+    return Row(row.line, (row.cells + [""] * width)[:width])

@@ -12,9 +12,12 @@ _THOUSANDS = r"[-+]?[1-9]\d{{0,2}}(\{0}\d{{3}})+"
 
 def read_numbers(table: Table, cells: Sequence[tuple[int, str]]) -> list[float]:
     """Each cell comes with its line. The whole column settles what a comma means."""
+    first_lines: dict[str, int] = {}  # ratings repeat a few values, and each is read once
+    for line, cell in cells:
+        first_lines.setdefault(cell, line)
     plain = [
         (line, re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", unicodedata.normalize("NFKC", cell)).replace("−", "-"))
-        for line, cell in cells
+        for cell, line in first_lines.items()
     ]
     decimal_comma = any(_last_mark(cell) == "," and not _grouped(cell, ",") for _, cell in plain)
     decimal_point = any(_last_mark(cell) == "." and not _grouped(cell, ".") for _, cell in plain)
@@ -41,7 +44,8 @@ def read_numbers(table: Table, cells: Sequence[tuple[int, str]]) -> list[float]:
             numbers.append(math.nan)
         if not math.isfinite(numbers[-1]):
             raise table.fault(line, f"“{cell[:40]}” is not a number. Mend or empty that cell.")
-    return numbers
+    by_cell = dict(zip(first_lines, numbers, strict=True))
+    return [by_cell[cell] for _, cell in cells]
 
 
 def _last_mark(cell: str) -> str:

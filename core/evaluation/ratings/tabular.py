@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
 from core.data.files.numbers import read_numbers
 from core.data.files.skipping import report_skipped
@@ -77,6 +78,13 @@ class _SameKey:
             self._by_output[system, one_line(text or "")][draft.number] = draft
 
 
+class _Placed(NamedTuple):
+    row: Row
+    item: int
+    systems: Sequence[str]
+    rater: str | None
+
+
 class _Reader:
     def __init__(self, table: Table, roles: Sequence[Role]) -> None:
         self.table, self.path = table, table.path
@@ -125,13 +133,13 @@ class _Reader:
             return tuple(map(one_line, named or self.references(row)))
         return (row.line,)
 
-    def ratings(self, placed: Sequence[tuple[Row, int]]) -> Steps[tuple[list[Criterion], list[Rating]]]:
+    def ratings(self, placed: Sequence[_Placed]) -> Steps[tuple[list[Criterion], list[Rating]]]:
         by_criterion = {self.table.names[index]: [index] for index in self.columns[Role.RATING]}
         if self.columns[Role.RATED_BY]:
             by_criterion["rating"] = self.columns[Role.RATED_BY]
         criteria, ratings, repeated = [], dict[tuple[str, str, Unit], Rating](), []
         for name, indices in by_criterion.items():
-            given = [(row, item, at) for row, item in placed for at in indices if not is_blank(row.cells[at])]
+            given = [(each, at) for each in placed for at in indices if not is_blank(each.row.cells[at])]
             if blank := len(placed) * len(indices) - len(given):
                 yield Notice(
                     f"{self.path.name}: “{name}” has {counted(blank, 'cell')} with no rating.", False
@@ -140,9 +148,12 @@ class _Reader:
             if values:
                 kind = Criterion(name, "pair", 0, 1) if self.columns[Role.AGAINST] else None
                 criteria.append(kind or Criterion(name, "scale", min(1, *values), max(5, *values)))
-            for (row, item, index), value in zip(given, values, strict=True):
-                own = self.table.names[index] if index in self.columns[Role.RATED_BY] else self.path.stem
-                rater, (first, *second) = next(iter(self.cells(row, Role.RATER)), own), self.outputs(row)
+            own = {
+                at: self.table.names[at] if at in self.columns[Role.RATED_BY] else self.path.stem
+                for at in indices
+            }
+            for ((row, item, (first, *second), named), index), value in zip(given, values, strict=True):
+                rater = named or own[index]
                 rating = (
                     preference(name, rater, item, first, second[0], value)
                     if second
@@ -157,24 +168,24 @@ class _Reader:
             )
         return criteria, list(ratings.values())
 
-    def _values(self, given: Sequence[tuple[Row, int, int]]) -> list[float]:
+    def _values(self, given: Sequence[tuple[_Placed, int]]) -> list[float]:
         if not self.columns[Role.AGAINST]:
-            return read_numbers(self.table, [(row.line, row.cells[index]) for row, _, index in given])
+            return read_numbers(self.table, [(each.row.line, each.row.cells[at]) for each, at in given])
         return [
-            read_preference(self.path, row.line, row.cells[index], *self.outputs(row))
-            for row, _, index in given
+            read_preference(self.path, each.row.line, each.row.cells[at], *each.systems) for each, at in given
         ]
 
 
 def from_table(table: Table, roles: Sequence[Role]) -> Steps[Imported]:
     reader, path = _Reader(table, roles), table.path
     drafts, by_key = list[_Draft](), defaultdict[tuple[object, ...], _SameKey](_SameKey)
-    placed, skipped, systems = list[tuple[Row, int]](), list[int](), dict[str, None]()
+    placed, skipped, systems = list[_Placed](), list[int](), dict[str, None]()
     for count, row in enumerate(table.rows):
         if count % 2000 == 0:
             yield Progress(f"Reading {path.name}", count, len(table.rows))
         names = [cell for role in (Role.SYSTEM, Role.AGAINST) for cell in reader.cells(row, role)]
-        if not all(names + reader.cells(row, Role.RATER)) or len(set(names)) < len(names):
+        raters = reader.cells(row, Role.RATER)
+        if not all(names + raters) or len(set(names)) < len(names):
             skipped.append(row.line)
             continue
         outputs, references = reader.outputs(row), reader.references(row)
@@ -196,7 +207,7 @@ def from_table(table: Table, roles: Sequence[Role]) -> Steps[Imported]:
         same_key.put(draft, outputs)
         draft.references |= dict.fromkeys(references)
         systems |= dict.fromkeys(outputs)
-        placed.append((row, draft.number))
+        placed.append(_Placed(row, draft.number, list(outputs), next(iter(raters), None)))
         if len(systems) > _MOST_SYSTEMS:
             raise ClozelabError(
                 f"{path.name} names more than {_MOST_SYSTEMS} systems. Is that the right column?"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import tokenizers
 from msgspec.structs import asdict
@@ -27,11 +28,20 @@ _STYLES_OF_FILE: dict[str, tuple[Style, ...]] = {
     "tokenizer.model": ("llama",),
 }
 _ROLES = ("bos", "eos", "unk", "pad", "cls", "sep", "mask")
+# A run's snapshots have one tokenizer, and so have a model and its copy for gradients.
+_in_use = WeakValueDictionary[tuple[object, ...], Tokenizer]()
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
     files = {name: (folder / name).read_bytes() for name in files_in(folder)}
     settings, style = read_tokenizer_settings(folder, has_json="tokenizer.json" in files)
+    key = (style, *files.items())
+    return _in_use.get(key) or _in_use.setdefault(key, _read(folder, files, settings, style))
+
+
+def _read(
+    folder: Path, files: Mapping[str, bytes], settings: TokenizerSettings, style: Style | None
+) -> Tokenizer:
     if not vocabulary_files(files):
         raise ClozelabError(f"{folder} has no tokenizer: it needs {NEEDED}.")
     source = vocabulary_files(files)[0]

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, cycle, takewhile
 from pathlib import Path
 
 import tokenizers
+from msgspec import structs
 
 from core.data.examples import UNKNOWN
 from core.text.chat import BREAK, ChatTemplate
@@ -264,7 +265,7 @@ class TranslationTokenizer(Tokenizer):
 
     def encode(self, text: str, offset: int = 0) -> list[Token]:
         tokens = [(each, self._known(each.id)) for each in super().encode(text, offset)]
-        return [replace(each, id=known, label=self.label(known)) for each, known in tokens]
+        return [structs.replace(each, id=known, label=self.label(known)) for each, known in tokens]
 
     def ids(self, text: str) -> list[int]:
         return list(map(self._known, super().ids(text)))
