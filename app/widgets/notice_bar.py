@@ -91,6 +91,7 @@ class NoticeBar(QWidget):
         self._muted: set[object] = set()
         self.earlier = deque[Said](maxlen=_KEPT)  # all that was said, the newest first
         self.shown_elsewhere: tuple[type[Notice], ...] = ()  # kinds that the page has its own place for
+        self.warnings_only: set[JobSlot] = set()  # jobs whose routine notes have their own place
         self._details = ""
         self._copy = button("Copy details", lambda: QGuiApplication.clipboard().setText(self._details))
         self._flashed: object = None
@@ -132,7 +133,10 @@ class NoticeBar(QWidget):
     def follow(self, slot: JobSlot, *, failures: bool = True) -> None:
         def on_event(event: Event) -> None:
             if isinstance(event, Notice) and not isinstance(event, self.shown_elsewhere):
-                self.add(slot, event)
+                if event.warning or type(event) is not Notice or slot not in self.warnings_only:
+                    self.add(slot, event)
+                else:
+                    self._remember(_as_said(event))
 
         # Clearing at the start would make the page jump at every key press.
         slot.started.connect(lambda: self._outdated.add(slot))
@@ -146,10 +150,13 @@ class NoticeBar(QWidget):
             self._outdated.discard(source)
             self._messages.pop(source, None)
         self._messages[source] = [*self._messages.pop(source, ()), message]
-        if (said := _as_said(message)) in self.earlier:
+        self._remember(_as_said(message))
+        self._refresh()
+
+    def _remember(self, said: Said) -> None:
+        if said in self.earlier:
             self.earlier.remove(said)
         self.earlier.appendleft(said)
-        self._refresh()
 
     def clear(self, source: object) -> None:
         self._outdated.discard(source)

@@ -41,6 +41,7 @@ class RunSummary:
     page: str = "Fine-tune"  # where it is resumed or run again
     writes_text: bool = False  # and so has no ONNX export
     host: str = ""  # that is training it, or has some of its files
+    notes: tuple[str, ...] = ()
 
     @property
     def linked(self) -> bool:
@@ -128,6 +129,7 @@ def _summary(run: Run) -> RunSummary:
         ),
         resumable=(status in _RESUMABLE or bool(away and away.job)) and "request" in record,
         host=away.host if away else "",
+        notes=tuple(map(str, record.get("notes", ()))),
         repeatable="request" in record and "teacher" not in record,
         writes_text=Head.VOCABULARY in record["model"].get("heads", ())
         and record["model"].get("kind") != Kind.ENCODER,

@@ -17,6 +17,7 @@ from core.tasks.registry import TASKS
 from core.training.distillation.settings import Distilling
 from core.training.events import HeldOut, Trained
 from core.training.finetuning.settings import Finetuning
+from core.training.notes import keeping_notes
 from core.training.recipe import Recipe
 
 
@@ -29,7 +30,9 @@ class FinetuneRequest(Finetuning, TrainingRequest, Operation):
         from core.training.automatic.selection import automatic
         from core.training.finetuning.finetune import finetune
 
-        yield from (automatic if self.model == AUTOMATIC else finetune)(self, control or Control())
+        yield from keeping_notes(
+            (automatic if self.model == AUTOMATIC else finetune)(self, control or Control())
+        )
 
 
 class DistillRequest(Distilling, TrainingRequest, Operation):
@@ -40,7 +43,7 @@ class DistillRequest(Distilling, TrainingRequest, Operation):
     def run(self, control: Control | None = None) -> Job:
         from core.training.distillation.distill import distill
 
-        yield from distill(self, control or Control())
+        yield from keeping_notes(distill(self, control or Control()))
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class MultitaskRequest(TrainingRequest):
     def run(self, control: Control | None = None) -> Job:
         from core.training.finetuning.multitask import multitask
 
-        yield from multitask(self.parts, self.mixing, self.out, control or Control())
+        yield from keeping_notes(multitask(self.parts, self.mixing, self.out, control or Control()))
 
 
 @dataclass(frozen=True)
@@ -154,7 +157,7 @@ class ResumeRequest(TrainingRequest, Operation):
     def run(self, control: Control | None = None) -> Job:
         from core.training.resuming import resume
 
-        yield from resume(self.folder, self.compute, control or Control())
+        yield from keeping_notes(resume(self.folder, self.compute, control or Control()))
 
 
 CountHeldOutRequest = request_for(count_held_out)

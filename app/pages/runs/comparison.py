@@ -6,11 +6,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, shares
-from app.widgets.controls import check_box, choice, label, row, set_options, shortened
+from app.widgets.controls import check_box, choice, column, label, row, set_options, shortened
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.plots.plot import Series
 from app.widgets.table_view import TableView
 from app.widgets.training.history import NOISY, TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
+from app.widgets.training.run_notes import RunNotes
 from core.training.library import RunSummary
 
 _ALWAYS = [TRAINING_LOSS, VALIDATION_LOSS, "Learning rate", "Gradient norm"]
@@ -28,8 +29,11 @@ class Comparison(QWidget):
         self.differences = check_box("Only differences", "Hide the settings that all the chosen runs share.")
         self.differences.setChecked(True)
         curves = Card(row(self.which, None, self.tools), self.plot, stretch=self.plot)
-        settings = Card(row(label("Settings", "heading"), None, self.differences), self.table)
-        self.setLayout(shares((curves, 3), (settings, 2)))
+        self.notes = RunNotes()
+        settings = Card(
+            row(label("Settings", "heading"), None, self.notes.button, self.differences), self.table
+        )
+        self.setLayout(column(both := shares((curves, 3), (settings, 2)), self.notes.list, stretch=both))
         self.which.activated.connect(self.plot.show_all)
         for signal in (self.which.activated, self.tools.changed):
             signal.connect(self._draw)
@@ -40,6 +44,9 @@ class Comparison(QWidget):
             n: run.settings for n, run in self._runs.items()
         }
         self._runs, self._histories = runs, histories
+        self.notes.show_notes(
+            [f"Run {number}: " * (len(runs) > 1) + note for number, run in runs.items() for note in run.notes]
+        )
         metrics = dict.fromkeys(
             title for history in histories.values() for title in history.metrics + history.parts
         )

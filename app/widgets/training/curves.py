@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.widgets.cards import Card, shares
 from app.widgets.controls import ElidedLabel, choice, column, holder, row, set_options
+from app.widgets.option_names import in_window_terms
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
@@ -19,7 +20,8 @@ from app.widgets.training.history import (
     History,
     validation_title,
 )
-from core.jobs.events import Event
+from app.widgets.training.run_notes import RunNotes
+from core.jobs.events import Event, Notice
 from core.jobs.wording import duration
 from core.tasks.spec import metric_scale, metric_text
 from core.training.events import FoldScored, RunStarted, StepDone, Validated
@@ -53,7 +55,9 @@ class TrainingCurves(QWidget):
         plots.addWidget(holder(shares((Card(self.loss), 3), second, (self._nsp_card, 2))))
         plots.addWidget(Card(self.folds))
         heading = row(self.run_name, self.tools, self.which, stretch=self.run_name)
-        self.setLayout(column(heading, plots, self.status, stretch=plots, spacing=4))
+        self.notes = RunNotes()
+        foot = row(self.status, self.notes.button, stretch=self.status)
+        self.setLayout(column(heading, plots, foot, self.notes.list, stretch=plots, spacing=4))
         self._history, self._chosen, self._last_step = History(), False, 100
         self._baselines: dict[str, dict[str, float]] = {}  # by the curve's title
         self._plan: Plan | None = None
@@ -67,6 +71,7 @@ class TrainingCurves(QWidget):
     def clear(self, status: str) -> None:
         self._plan, self._last, self._history, self._last_step = None, None, History(), 100
         self._baselines, self._out_of_fold = {}, {}
+        self.notes.show_notes(())
         self._show_steps(True)
         self.run_name.setText("No run yet")
         self.conclude(status)
@@ -94,6 +99,8 @@ class TrainingCurves(QWidget):
         self._show_steps(False)
 
     def show_event(self, event: Event) -> None:
+        if type(event) is Notice and not event.warning:
+            self.notes.show_notes([*self.notes.notes, in_window_terms(event.text, event.options)])
         if isinstance(event, FoldScored) and self._plan is None:
             self._show_fold(event)
             return

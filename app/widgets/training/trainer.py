@@ -25,6 +25,7 @@ class Trainer(RunQueue):
         super().__init__(page, name)
         self._curves = curves
         self._folder: Path | None = None
+        page.notices.warnings_only.add(self.job)
         self.job.started.connect(self._on_start)
         self.job.received.connect(self._on_event)
         self.job.cancelled.connect(self._on_cancel)

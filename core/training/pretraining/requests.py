@@ -13,6 +13,7 @@ from core.storage.compute import AUTO, Compute
 from core.storage.runs import check_run_target
 from core.text.corruption import Corruption
 from core.training.events import Trained
+from core.training.notes import keeping_notes
 from core.training.pretraining.settings import PretrainSettings
 
 
@@ -28,7 +29,7 @@ class PretrainRequest(PretrainSettings, TrainingRequest, Operation):
             yield ModelNeeded(self.model or self.tokenizer, tokenizer_only=not self.model)
         from core.training.pretraining.pretrain import pretrain
 
-        yield from pretrain(self, control or Control())
+        yield from keeping_notes(pretrain(self, control or Control()))
 
 
 @dataclass(frozen=True)

@@ -299,3 +299,20 @@ def test_a_damaged_pack_is_refused(hub, tiny, tmp_path, monkeypatch, harm, messa
     with pytest.raises(ClozelabError, match=message):
         clozelab.install_pack(pack)
     assert not downloaded("me/bert")
+
+
+def test_a_runs_routine_notes_stay_with_it_and_not_in_the_banner(user, learner, colours):
+    page = user.open("Fine-tune")
+    user.pick_folder(page.picker, learner)
+    user.drop(colours)
+    user.window.pages.change("finetune", {"max_steps": 400, "patience": 1, "learning_rate": "0.01"})
+    user.click(page.start_button)
+    user.settle()
+    notes = page.curves.notes
+    (stopped,) = (each for each in notes.notes if "has not improved" in each)
+    assert ("has not improved" in page.notices.text, notes.list.isVisible()) == (False, False)
+    user.click(notes.button)
+    assert notes.list.isVisible()
+    runs = user.open("Runs")
+    user.settle()
+    assert stopped in runs.comparison.notes.notes
