@@ -38,7 +38,7 @@ class FigureDialog(QDialog):
         self.parts = described(QListWidget(), "Parts", "Untick what the figure should leave out.")
         for frame in self._frames:
             views = [*figures_in(frame), *frame.findChildren(TableView), frame]
-            item = QListWidgetItem(views[0].accessibleName(), self.parts)
+            item = QListWidgetItem(views[0].accessibleName() or "The finding", self.parts)
             item.setCheckState(Qt.CheckState.Checked)
         self.caption = TextBox("Caption", "No caption", lines=6, max_lines=6)
         self.caption.setPlainText(caption_of(pages))
@@ -91,10 +91,10 @@ class FigureDialog(QDialog):
         )
         shown.setDevicePixelRatio(ratio)
         self.preview.setPixmap(shown)
-        small = " That is hard to read: leave out a wide part, or zoom the window in." * (
+        small = " That is hard to read: leave out the widest part, or choose a wider size." * (
             points < _LEAST_READABLE
         )
-        self.advice.setText(f"It shows what is in sight. Small type is {points:.1f} points.{small}")
+        self.advice.setText(f"Small type is {points:.1f} points.{small}")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._soon.start()

@@ -32,6 +32,7 @@ from app.widgets.theme import theme
 
 Widget = TypeVar("Widget", bound=QWidget)
 Box = TypeVar("Box", bound=QBoxLayout)
+IN_FIGURES = "in_figures"  # the property of a finding, or of a control whose value is part of a title
 
 
 def as_tooltip(text: str) -> str:
@@ -58,6 +59,13 @@ def described(widget: Widget, name: str, tip: str = "") -> Widget:
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     widget.setProperty("role", role)
+    return widget
+
+
+def finding(*, wrap: bool = True) -> QLabel:
+    """A heading that says what a view shows. A figure of the view keeps it."""
+    widget = label(role="heading", wrap=True) if wrap else ElidedLabel(role="heading")
+    widget.setProperty(IN_FIGURES, True)
     return widget
 
 

@@ -1,6 +1,6 @@
 """The base of scrolling views that paint only the part of their content that is in sight."""
 
-from PySide6.QtCore import QEvent, QPoint, QRect, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QRect, QSize, QSizeF, Qt
 from PySide6.QtGui import QFont, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QSizePolicy, QToolTip
 
@@ -36,6 +36,18 @@ class PaintedView(QAbstractScrollArea):
 
     def paint(self, painter: QPainter) -> None:
         raise NotImplementedError
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        """Where its columns and rows begin, and their size, or 0. A figure ends with a whole one."""
+        return QPoint(), QSizeF(0, 0)
+
+    def width_in_figure(self) -> int:
+        """The least at which it can be read."""
+        return theme().px(240)
+
+    def height_in_figure(self) -> int:
+        """What it needs at its present width."""
+        return max(theme().px(150), self.lay_out().height() + 2)
 
     def hover(self, point: QPoint | None) -> None:
         """The mouse has moved, or left."""

@@ -19,8 +19,7 @@ from app.pages.decoding.options import (
 )
 from app.pages.decoding.shaded_text import ShadedText
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, IconButton, as_tooltip, column, holder, row
-from app.widgets.export.figures import IN_FIGURES
+from app.widgets.controls import IN_FIGURES, ElidedLabel, IconButton, as_tooltip, column, holder, row
 from app.widgets.theme import theme
 from core.decoding.requests import GenerateRequest
 from core.decoding.results import PHRASES_MISSING, Continuation

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QPlainTextEdit
+from PySide6.QtWidgets import QTextEdit
 
 from app.pages.decoding.board import Board
 from app.widgets.controls import ElidedLabel, button, described, row
@@ -24,7 +24,7 @@ class ConversationView(LiveView):
     def __init__(self, board: Board, prompt: TextBox, wanted: Callable[[], GenerateRequest | None]) -> None:
         self._prompt, self._wanted = prompt, wanted
         self.history: tuple[str, ...] = ()
-        self.text = described(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "What the model reads")
+        self.text = described(QTextEdit(readOnly=True, tabChangesFocus=True), "What the model reads")
         self.about = ElidedLabel(role="small")
         self._back = button("Back one turn", self._take_back, "Return to your last message.")
         self._new = button("New conversation", lambda: self.set_history(()), "Forget the earlier turns.")

@@ -12,7 +12,7 @@ from app.pages.decoding.board import Board
 from app.pages.decoding.dial import Dial
 from app.pages.decoding.stage_table import StageTable
 from app.widgets.cards import Card, scrolling, shares
-from app.widgets.controls import ElidedLabel, button, column, holder, label, row, whole_number
+from app.widgets.controls import IN_FIGURES, ElidedLabel, button, column, holder, label, row, whole_number
 from app.widgets.live_view import LiveView
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
@@ -34,6 +34,7 @@ class Inspector(LiveView):
         self._filtered: Filtered | None = None
         self._dialled_for: GenerateRequest | None = None
         self.title, self.sentence = label(role="muted"), ElidedLabel(role="lead")
+        self.sentence.setProperty(IN_FIGURES, True)
         self.weighed = TableView("What the strategy weighed", grows=False)
         self._own_dials: Strategy | None = None
         self.step = whole_number("Token", 1, 1, 1, "The step to inspect. You can also click a token.")

@@ -64,6 +64,9 @@ class KeptChart(PaintedView):
         )
         return QSize(0, lines * self._pitch)
 
+    def width_in_figure(self) -> int:
+        return theme().px(720)
+
     def _cells(self, line: int, lines: int = 1) -> list[QRect]:
         """The name's, one for each band, and the total's."""
         count, side = len(self.compared.masses) if self.compared else 1, self._sides[0]

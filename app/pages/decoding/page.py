@@ -215,15 +215,13 @@ class DecodingPage(Page):
         return written
 
     def view_settings(self) -> list[str]:
-        return [
-            "The stronger a token's shading, the more probable it was. Bold: first difference from greedy"
-        ]
+        return ["Shading is the model's probability for each token. Bold: first difference from greedy"]
 
     def shown_requests(self) -> list[Request]:
         columns = None if self.compared.isVisible() else self._columns_request()
-        if self.conversation.isVisible():  # it follows the controls, which may be ahead of the columns
-            return [*filter(None, [columns])]
-        return [*filter(None, [columns]), *super().shown_requests()]
+        # The Prompt tab follows the controls, which may be ahead of the columns.
+        below = [] if self.conversation.isVisible() else super().shown_requests()
+        return [*filter(None, [columns]), *below]
 
     def _columns_request(self) -> GenerateRequest | None:
         """One request for all that the columns have written."""

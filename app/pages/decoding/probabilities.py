@@ -75,9 +75,9 @@ class ProbabilitiesView(QWidget):
             return
         columns = self._board.columns
         models = [model_title(each.asked.model) if each.asked else "" for each in columns]
-        lines = {}
+        lines, has_several = {}, len(set(models) - {""}) > 1
         for index, (column, model) in enumerate(zip(columns, models, strict=True)):
-            name = column.result_name + f", {model}" * (bool(model) and len(set(models) - {""}) > 1)
+            name = column.result_name + f", {model}" * (bool(model) and has_several)
             lines[Series(name, index, symbols=True)] = (
                 column.written.log_probabilities if column.written else ()
             )

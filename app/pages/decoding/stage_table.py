@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter
 
 from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
@@ -67,6 +67,12 @@ class StageTable(PaintedView):
         return QSize(
             0, self._body().top() + self._pitch * (len(self.filtered.scores.order) if self.filtered else 0)
         )
+
+    def width_in_figure(self) -> int:
+        return theme().px(340)
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return self._body().topLeft(), QSizeF(0, self._pitch)
 
     def _headers_fit(self) -> bool:
         stages = self.filtered.stages if self.filtered else ()

@@ -3,7 +3,7 @@
 import math
 from itertools import accumulate
 
-from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QResizeEvent, QWheelEvent
 
 from app.widgets.painted_view import CENTRED, TO_LEFT, TO_RIGHT, PaintedView
@@ -122,6 +122,12 @@ class TreeCanvas(PaintedView):
         return QSize(
             corner.x() + round(steps * pitch.width() * self._scale), corner.y() + int(height * self._scale)
         )
+
+    def width_in_figure(self) -> int:
+        return theme().px(380)
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return self._corner(), (_NODE + _GAP).toSizeF() * self._scale
 
     def node_box(self, step: int, row: float) -> QRectF:
         pitch, scale = _NODE + _GAP, self._scale

@@ -20,6 +20,7 @@ _MOST_DRAWN = 6000  # a region still selects every text in it
 
 
 class ExampleMap(Plot):
+    least_in_figure = 300
     selected = Signal(object)  # the places of the texts in the region
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtWidgets import QBoxLayout, QPlainTextEdit, QStackedWidget
 
 from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, IdChoice, button, column, described, label, row
+from app.widgets.controls import ElidedLabel, IdChoice, button, column, described, finding, label, row
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
@@ -38,7 +38,7 @@ class MistakesView(LiveView):
     def __init__(self, page: Page, request: Callable[[], EvaluateRequest | str]) -> None:
         self._request, self._errors = request, Errors(())
         self._listed: Sequence[Outcome] = ()
-        self.scores, self.listed = label(role="heading", wrap=True), ElidedLabel(role="small")
+        self.scores, self.listed = finding(), ElidedLabel(role="small")
         self.scores.setMinimumWidth(1)
         self.matrix, self.table = HeatMap("Confusion matrix"), TableView("Examples", grows=False)
         self.classes: SortedTable[ClassScore] = SortedTable(
@@ -61,7 +61,7 @@ class MistakesView(LiveView):
         self._back = button("Worst mistakes", self._show_worst)
         listing = shares((self.table, 2), (self.reading, 1), across=False)
         examples = Card(row(self.listed, self._back, stretch=self.listed), listing, stretch=listing)
-        self._halves = halves = shares((self._overview, 1), (examples, 1))
+        self._halves = halves = shares((self._overview, 2), (examples, 3))
         super().__init__(page, column(self.scores, halves, stretch=halves, spacing=4))
         self._is_view_chosen = False
         self.view.activated.connect(lambda: setattr(self, "_is_view_chosen", True))

@@ -3,7 +3,7 @@
 from PySide6.QtGui import QResizeEvent
 
 from app.widgets.cards import Card
-from app.widgets.controls import ElidedLabel, column, label
+from app.widgets.controls import ElidedLabel, column, finding, label
 from app.widgets.forms.model_picker import ModelPicker
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
@@ -26,7 +26,7 @@ class ResultView(LiveView):
 
     def __init__(self, page: Page, trained: ModelPicker) -> None:
         self._trained = trained
-        self.score, self.verdict = label(role="heading", wrap=True), label(wrap=True)
+        self.score, self.verdict = finding(), label(wrap=True)
         for each in (self.score, self.verdict):
             each.setMinimumWidth(1)
         self.run_name = ElidedLabel(role="small")

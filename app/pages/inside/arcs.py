@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPen
 
 from app.widgets.painted_view import ACTIVATING, ARROWS, TO_LEFT, TO_RIGHT, PaintedView, draw_elided
@@ -63,6 +63,9 @@ class Arcs(PaintedView):
         widest = max((metrics.horizontalAdvance(text) for side in self._sides for text in side), default=0)
         self._margin = min(widest + px(10), self.viewport().width() * 3 // 8)
         return QSize(0, rows * self._pitch)
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return QPoint(), QSizeF(0, self._pitch)
 
     def token_box(self, side: int, index: int) -> QRect:
         left = self.viewport().width() - self._margin if side else 0

@@ -65,6 +65,9 @@ class Diagram(PaintedView):
                 self._arrows.append((QPoint(middle, frame.top()), QPoint(middle, height + 1)))
         return QSize(0, bottom)
 
+    def width_in_figure(self) -> int:
+        return theme().px(380)
+
     def _row(self, parts: Sequence[Part], area: QRect, *, inside: bool) -> None:
         gap = theme().px(6)
         across = (area.width() + gap) // max(1, len(parts))

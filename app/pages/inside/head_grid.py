@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import TypeAlias
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
 from app.widgets.painted_view import ACTIVATING, ARROWS, CENTRED, PaintedView, draw_upwards
@@ -68,6 +68,9 @@ class HeadGrid(PaintedView):
             height = min(max((room.height() - self._margin) // layers, min(width, px(22))), width * 3 // 2)
         self._cell = QSize(width, max(1, height))
         return QSize(0, self._margin + -(-len(self.order) // self._columns) * height)
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return QPoint(0, self._margin), QSizeF(0, self._cell.height())
 
     def head_box(self, place: int) -> QRect:
         row, column = divmod(place, self._columns)

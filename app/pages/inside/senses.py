@@ -6,7 +6,7 @@ import numpy as np
 
 from app.pages.inside.text_panel import InsideView, TextPanel
 from app.widgets.cards import Card, scrolling, shares
-from app.widgets.controls import ElidedLabel, column, named, row, slider
+from app.widgets.controls import ElidedLabel, column, finding, named, row, slider
 from app.widgets.option_controls import Controls
 from app.widgets.plots.heat_map import HeatMap, Matrix
 from app.widgets.plots.plot import Series
@@ -37,7 +37,7 @@ class SensesView(InsideView):
         self.sentences = TextBox("Sentences", "One sentence on each line.", lines=3, max_lines=5)
         self.sentences.setPlainText("\n".join(_SENTENCES))
         self.stage = slider("Layer", "From the static vector, through the input, to the last layer's output.")
-        self.stage_name = ElidedLabel(role="heading")
+        self.stage_name = finding(wrap=False)
         self.matrix = HeatMap("Similarities")
         self.map = ScatterPlot("Component 1", "Component 2", same_scale=True)
         self._legend, self._kept = ShadeLegend("Cosine", colour=heat), ElidedLabel(role="small")

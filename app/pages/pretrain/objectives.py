@@ -56,6 +56,12 @@ class AttentionMask(PaintedView):
     def lay_out(self) -> QSize:
         return QSize()
 
+    def width_in_figure(self) -> int:
+        return theme().px(150)
+
+    def height_in_figure(self) -> int:
+        return theme().px(100)
+
     def tip_at(self, point: QPoint) -> str:
         return "Each row is a token, and its filled cells are the tokens that it may attend to."
 

@@ -43,6 +43,9 @@ class Diagram(PaintedView):
         self._size = round(max(px(13), min(px(22), room.width() / 56, self._pitch / 7)))
         return QSize(0, self._pitch * len(self.routes))
 
+    def width_in_figure(self) -> int:
+        return theme().px(380)
+
     def _boxes(self, row: int) -> list[QRect]:
         """The start is in the first column and the test in the last; the stages end next to the test."""
         columns = max(len(each.steps) for each in self.routes)

@@ -4,7 +4,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results
-from app.widgets.controls import ElidedLabel, column, holder, label
+from app.widgets.controls import ElidedLabel, column, finding, holder, label
 from app.widgets.plots.plot import Series
 from app.widgets.plots.spread_plot import SpreadPlot
 from app.widgets.table_view import TableView
@@ -18,7 +18,7 @@ from core.tasks.spec import metric_title
 class ResultsView(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.sentence, self._key = label(role="heading", wrap=True), ElidedLabel(role="small")
+        self.sentence, self._key = finding(), ElidedLabel(role="small")
         self.sentence.setMinimumWidth(1)
         self._rows = 0
         self.plot = SpreadPlot("Test set", "Score (%)")

@@ -1,6 +1,7 @@
 """Any view as a picture of what is in sight: SVG, PDF or PNG."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +11,13 @@ from PySide6.QtGui import QColor, QFontInfo, QImage, QPageSize, QPainter, QPdfWr
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QTextEdit, QWidget
 
 from app.widgets.cards import Card
-from app.widgets.export.fitting import fitting_type, paint_table, paint_text
+from app.widgets.controls import IN_FIGURES
+from app.widgets.export.fitting import paint_table, paint_text
 from app.widgets.export.svg import SvgSurface
 from app.widgets.painted_view import TO_LEFT, PaintedView
 from app.widgets.plots.plot import Plot
 from app.widgets.plots.probability_bars import ProbabilityBars
-from app.widgets.plots.shade_legend import Ramp
+from app.widgets.plots.shade_legend import Ramp, ShadeLegend
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
@@ -24,18 +26,24 @@ from core.storage.files import staged_file
 FIGURES = (Plot, PaintedView, ProbabilityBars, QTextEdit)
 FORMATS = (".svg", ".pdf", ".png")
 _DOTS_AN_INCH = 96
-IN_FIGURES = "in_figures"  # the property of a control whose value is part of its card's title
 
 
-def _in_sight(root: QWidget) -> Iterator[QWidget]:
+def _in_sight(root: QWidget, key: type[QWidget] = Ramp) -> Iterator[QWidget]:
     if isinstance(root, QLabel) and root.buddy():
         return
-    if isinstance(root, (*FIGURES, QLabel, Ramp, TableView)) or root.property(IN_FIGURES):
+    if isinstance(root, (*FIGURES, QLabel, key, TableView)) or root.property(IN_FIGURES):
         yield root
     else:
         for child in root.children():
             if isinstance(child, QWidget) and child.isVisible() and not child.isWindow():
-                yield from _in_sight(child)
+                yield from _in_sight(child, key)
+
+
+def parts_of(frame: QWidget) -> list[QWidget]:
+    """What a figure has of a card: its views, labels and keys, and none of its controls."""
+    return [
+        each for each in _in_sight(frame, ShadeLegend) if not isinstance(each, QLabel) or each.text().strip()
+    ]
 
 
 def figures_in(root: QWidget) -> list[QWidget]:
@@ -43,9 +51,12 @@ def figures_in(root: QWidget) -> list[QWidget]:
 
 
 def frames_in(root: QWidget) -> list[QWidget]:
-    """The card of each figure and table, in reading order."""
+    """The card of each figure and table, and each finding and key, in reading order."""
     shown = (each for each in _in_sight(root) if isinstance(each, (*FIGURES, TableView)) and each.isEnabled())
-    corners = {frame: frame.mapTo(root, QPoint()) for frame in map(frame_of, shown)}
+    frames = list(map(frame_of, shown))
+    # A finding, or a key that serves several cards, may stand apart from them.
+    words = (each for each in parts_of(root) if isinstance(each, ShadeLegend) or each.property(IN_FIGURES))
+    corners = {frame: frame.mapTo(root, QPoint()) for frame in frames and [*frames, *map(frame_of, words)]}
     return sorted(corners, key=lambda frame: (corners[frame].y(), corners[frame].x()))
 
 
@@ -57,46 +68,48 @@ def frame_of(figure: QWidget) -> QWidget:
     return parent or figure
 
 
-def _forget_the_pointer(frame: QWidget) -> None:
+@contextmanager
+def without_pointer(frames: Sequence[QWidget]) -> Iterator[None]:
     """A right click leaves a cell hovered and its view in focus, and both would be drawn."""
-    for part in _in_sight(frame):
+    focus = QApplication.focusWidget()
+    for part in (part for frame in frames for part in _in_sight(frame)):
         part.clearFocus()
         if isinstance(part, PaintedView | ProbabilityBars):
             QApplication.sendEvent(
                 part.viewport() if isinstance(part, PaintedView) else part, QEvent(QEvent.Type.Leave)
             )
+    try:
+        yield
+    finally:
+        if focus and not focus.hasFocus():
+            focus.setFocus()
 
 
-def type_for(frames: Sequence[QWidget]) -> int:
-    return fitting_type(
-        [part for frame in frames for part in _in_sight(frame) if isinstance(part, QTextEdit)]
-    )
-
-
-def paint_frame(frame: QWidget, text_size: int | None, painter: QPainter) -> None:
-    """Controls and their names are left out. With no `text_size`, texts keep the one on the screen."""
-    focus = QApplication.focusWidget()
-    _forget_the_pointer(frame)
+def _paint_frame(frame: QWidget, painter: QPainter) -> None:
+    """As on the screen, without the controls and their names."""
     painter.fillRect(frame.rect(), QColor(theme().colours.panel))
-    for part in _in_sight(frame):
-        painter.save()
-        painter.translate(part.mapTo(frame, QPoint()))
-        painter.setClipRect(_seen(part, frame))
-        painter.setFont(part.font())
-        painter.setPen(part.palette().color(part.foregroundRole()))
-        if isinstance(part, Plot | PaintedView | ProbabilityBars | Ramp):
-            part.paint(painter)
-        elif isinstance(part, QTextEdit):
-            paint_text(part, painter, text_size or QFontInfo(part.document().defaultFont()).pixelSize())
-        elif isinstance(part, TableView):
-            paint_table(part, painter)
-        elif isinstance(part, QAbstractSpinBox):
-            painter.drawText(part.rect(), TO_LEFT, part.text())
-        else:
-            part.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
-        painter.restore()
-    if focus and not focus.hasFocus():
-        focus.setFocus()
+    with without_pointer([frame]):
+        for part in _in_sight(frame):
+            painter.save()
+            painter.translate(part.mapTo(frame, QPoint()))
+            painter.setClipRect(_seen(part, frame))
+            _paint_part(part, painter)
+            painter.restore()
+
+
+def _paint_part(part: QWidget, painter: QPainter) -> None:
+    painter.setFont(part.font())
+    painter.setPen(part.palette().color(part.foregroundRole()))
+    if isinstance(part, Plot | PaintedView | ProbabilityBars | Ramp):
+        part.paint(painter)
+    elif isinstance(part, QTextEdit):
+        paint_text(part, painter, QFontInfo(part.document().defaultFont()).pixelSize(), part.size())
+    elif isinstance(part, TableView):
+        paint_table(part, painter)
+    elif isinstance(part, QAbstractSpinBox):
+        painter.drawText(part.rect(), TO_LEFT, part.text())
+    else:
+        part.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
 
 
 def _seen(part: QWidget, frame: QWidget) -> QRect:
@@ -115,7 +128,7 @@ class Picture(NamedTuple):
 
 def picture_of(figure: QWidget) -> Picture:
     frame = frame_of(figure)
-    return Picture(frame.size(), figure.accessibleName(), partial(paint_frame, frame, None))
+    return Picture(frame.size(), figure.accessibleName(), partial(_paint_frame, frame))
 
 
 def as_image(picture: Picture) -> QImage:

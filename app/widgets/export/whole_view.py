@@ -1,18 +1,21 @@
-"""Several cards as one figure with a caption, at the size of a slide or of a paper's column."""
+"""Several cards as one figure with a caption, laid out for a slide or for a paper's column."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtCore import QPoint, QRect, QSize
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QApplication, QWidget
 
-from app.widgets.export.figures import Picture, paint_frame, type_for
+from app.widgets.export.arranging import Shrunk, arranged
+from app.widgets.export.blocks import WRAPPED, Block, Text
+from app.widgets.export.figures import Picture, without_pointer
+from app.widgets.export.fitting import fitting_type
 from app.widgets.theme import theme
 
-_WRAPPED = Qt.TextFlag.TextWordWrap
 _SMALL_TYPE = 12  # pixels, in the window
-_PRINTED = 0.7  # which makes that type 6.3 points
+_PRINTED = 0.8  # which makes that type 7.2 points
+_PROJECTED = (2.0, 1.8, 1.6, 1.5, 1.4, 1.3, 1.2, 1.1, 1.0)  # from 18 points down to 9
 
 
 class Paper(NamedTuple):
@@ -25,83 +28,57 @@ class Paper(NamedTuple):
 
 
 PAPERS = {
-    "slide": Paper("Slide, 16:9", 1280, 720, 24, 17, 2),
+    "slide": Paper("Slide, 16:9", 1280, 720, 20, 15, 2),
     "column": Paper("Paper column, 3.3 in", 317, None, 2, 11, 6),
     "page": Paper("Two columns, 6.9 in", 662, None, 2, 11, 4),
 }
 
 
-class Placed(NamedTuple):
-    frame: QWidget
-    corner: QPointF
-    scale: float
-
-    @property
-    def box(self) -> QRectF:
-        return QRectF(self.corner, QSizeF(self.frame.size()) * self.scale)
-
-
-def _as_on_screen(frames: Sequence[QWidget], room: QSizeF) -> list[Placed]:
-    boxes = [QRect(each.mapToGlobal(QPoint()), each.size()) for each in frames]
-    whole = QRect()
-    for box in boxes:
-        whole |= box
-    scale = min(room.width() / whole.width(), room.height() / whole.height())
-    start = QPointF(room.width() - scale * whole.width(), room.height() - scale * whole.height()) / 2
-    return [
-        Placed(frame, start + QPointF(box.topLeft() - whole.topLeft()) * scale, scale)
-        for frame, box in zip(frames, boxes, strict=True)
-    ]
-
-
-def _in_rows(frames: Sequence[QWidget], width: float) -> list[Placed]:
-    """Cards wrap, so that their type stays readable. Only a card too wide by itself shrinks."""
-    placed, left, top = list[Placed](), 0.0, 0.0
-    for frame in frames:
-        scale = min(_PRINTED / theme().scale, width / frame.width())
-        if left + scale * frame.width() > width + 0.5:
-            left, top = 0, max(each.box.bottom() for each in placed) + 2
-        placed.append(Placed(frame, QPointF(left, top), scale))
-        left = placed[-1].box.right() + 2
-    return placed
+def _scale_and_size(whole: Block, width: int, height: int | None) -> tuple[float, QSize]:
+    """A slide has the largest type at which all fits. A paper has one size of type, and grows downwards."""
+    if height is None:
+        scale = _PRINTED / theme().scale
+        return scale, QSize(int(width / scale), whole.height(int(width / scale)))
+    for zoom in _PROJECTED:
+        scale = zoom / theme().scale
+        if scale * whole.height(int(width / scale)) <= height:
+            break
+    return scale, QSize(int(width / scale), int(height / scale))
 
 
 def compose(frames: Sequence[QWidget], caption: str, paper: Paper) -> tuple[Picture, float]:
     """The picture, and the size in points of its small type."""
     font, inner = QFont(QApplication.font()), paper.width - 2 * paper.margin
     font.setPixelSize(paper.caption_size)
-    words = (
-        QFontMetrics(font).boundingRect(QRect(0, 0, inner, 0), _WRAPPED, caption).height()
-        + paper.caption_size // 2
-    )
-    words *= bool(caption)
-    if not frames:
-        placed = []
-    elif paper.height:
-        placed = _as_on_screen(
-            frames, QSizeF(inner, max(paper.height // 2, paper.height - 2 * paper.margin - words))
-        )
-    else:
-        placed = _in_rows(frames, inner)
-    bottom = round(max((each.box.bottom() for each in placed), default=0))
+    words = QFontMetrics(font).boundingRect(QRect(0, 0, inner, 0), WRAPPED, caption).height()
+    words = (words + paper.caption_size // 2) * bool(caption)
+    scale, room, placed = 1.0, QSize(0, 0), list[tuple[Block, QRect]]()
+    if frames:
+        whole = arranged(frames)
+        height = paper.height and max(paper.height // 2, paper.height - 2 * paper.margin - words)
+        scale, room = _scale_and_size(whole, inner, height)
+        placed = list(whole.place(QRect(QPoint(), room)))
+    texts = [(block, box.size()) for block, box in placed if isinstance(block, Text)]
+    text_size = fitting_type([(block.text, own) for block, own in texts])
+    for block, _ in texts:
+        block.pixels = text_size
+    bottom = int(room.height() * scale)
     size = QSize(paper.width, max(paper.height or 0, bottom + words + 2 * paper.margin))
-    text_size = type_for(frames)
 
     def paint(painter: QPainter) -> None:
-        colours = theme().colours
-        painter.fillRect(QRect(QPoint(), size), QColor(colours.panel))
+        painter.fillRect(QRect(QPoint(), size), QColor(theme().colours.panel))
         painter.translate(paper.margin, paper.margin)
-        for each in placed:
-            painter.save()
-            painter.translate(each.corner)
-            painter.scale(each.scale, each.scale)
-            paint_frame(each.frame, text_size, painter)
-            painter.setPen(QColor(colours.border))
-            painter.drawRect(each.frame.rect().adjusted(0, 0, -1, -1))
-            painter.restore()
+        with without_pointer(frames):
+            for block, box in placed:
+                painter.save()
+                painter.scale(scale, scale)
+                painter.translate(box.topLeft())
+                block.paint(painter, box.size())
+                painter.restore()
         painter.setFont(font)
-        painter.setPen(QColor(colours.text))
-        painter.drawText(QRect(0, bottom + paper.caption_size // 2, inner, words), _WRAPPED, caption)
+        painter.setPen(QColor(theme().colours.text))
+        painter.drawText(QRect(0, bottom + paper.caption_size // 2, inner, words), WRAPPED, caption)
 
-    points = 0.75 * min(theme().px(_SMALL_TYPE), text_size) * min((each.scale for each in placed), default=1)
+    shrunk = min((block.scale(box.width()) for block, box in placed if isinstance(block, Shrunk)), default=1)
+    points = 0.75 * scale * min(theme().px(_SMALL_TYPE) * shrunk, text_size)
     return Picture(size, caption, paint, paper.sharpness), points

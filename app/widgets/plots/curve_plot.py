@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QFont, QPainter
 
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
+from app.widgets.table_view import Table
 from app.widgets.theme import theme
 
 
@@ -26,7 +27,7 @@ class CurvePlot(LinePlot):
 
     def set_y_label(self, text: str) -> None:
         if text != self._labels["left"]:
-            self.set_labels("Step", text)
+            self.set_labels(self._labels["bottom"], text)
 
     def set_log(self, log: bool) -> None:
         self._log = log
@@ -48,7 +49,17 @@ class CurvePlot(LinePlot):
     def _on_zoom(self) -> None:
         self.zoomed = True
 
+    def _name_smoothing(self) -> None:
+        window = max((self.windows.get(each, 1) for each in self._points), default=1)
+        if (text := "Step" + f" (smoothed over {window:,})" * (window > 1)) != self._labels["bottom"]:
+            self.set_labels(text)
+
+    def _drawn_table(self) -> Table:
+        (line, _, *others), rows = super()._drawn_table()
+        return (line, "Step", *others), rows
+
     def _fit(self) -> None:
+        self._name_smoothing()
         if self.zoomed:
             return
         values = np.concatenate([[], *(np.asarray(y, dtype=float) for _, y in self._points.values())])

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
 from app.widgets.painted_view import (
@@ -120,6 +120,22 @@ class HeatMap(PaintedView):
         self._width, self._height = max(self._width, 0.01), max(self._height, 0.01)
         self._area = QRect(left, top, room.width() - left, room.height() - top)
         return QSize(left + round(columns * self._width), top + round(rows * self._height))
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return self._area.topLeft() + QPoint(1, 1), QSizeF(self._width, self._height)
+
+    def width_in_figure(self) -> int:
+        matrix, px = self.matrix, theme().px
+        if not matrix or not matrix.columns or self._whole:
+            return super().width_in_figure()
+        advance = QFontMetrics(self.type_of(px(12))).horizontalAdvance
+        labels = min(px(170), px(26) + max(map(advance, matrix.rows)))
+        return max(px(240), min(px(480), labels + len(matrix.columns) * (advance(matrix.widest_text) + 2)))
+
+    def height_in_figure(self) -> int:
+        rows = len(self.matrix.rows) if self.matrix else 0
+        labels = theme().px(84 if self._upright else 40)
+        return labels + rows * QFontMetrics(self.type_of(theme().px(12))).height()
 
     def cell_box(self, row: int, column: int) -> QRect:
         corner = self._area.topLeft() - self.scrolled

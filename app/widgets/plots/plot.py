@@ -1,14 +1,15 @@
 """What every plot has: labelled axes, a legend, and the theme's colours."""
 
 import html
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtWidgets import QApplication, QGraphicsWidget, QSizePolicy, QWidget
 
 from app.widgets.controls import column, described
 from app.widgets.table_view import Table
@@ -58,6 +59,8 @@ class _Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
 
 
 class Plot(QWidget):
+    least_in_figure = 185  # its height, without the legend
+
     def __init__(self, x_label: str, y_label: str, *, whole_x: bool) -> None:
         super().__init__()
         described(self, f"Plot of {y_label} against {x_label}")
@@ -105,6 +108,9 @@ class Plot(QWidget):
 
     def paint(self, painter: QPainter) -> None:
         """Paint the plot for export, where symbols are drawn as shapes and not copied from small pictures."""
+        for each in self._view.scene().items() * 3:  # after a resize, each level of layout wakes the next
+            if isinstance(each, QGraphicsWidget):
+                QApplication.sendPostedEvents(each, QEvent.Type.LayoutRequest)
         items = [each for each in self._view.scene().items() if isinstance(each, pg.GraphicsItem)]
         for each in items:
             each.setExportMode(True, {"antialias": True})
@@ -122,6 +128,21 @@ class Plot(QWidget):
     def minimumSizeHint(self) -> QSize:
         return QSize(theme().px(220), theme().px(130))
 
+    def _text_width(self, text: str) -> int:
+        font = QFont(self.font())
+        font.setPixelSize(theme().px(12))
+        return QFontMetrics(font).horizontalAdvance(text)
+
+    def width_in_figure(self) -> int:
+        """At least its axis's label."""
+        label = self._text_width(self._labels["bottom"]) + theme().px(24)
+        return max(theme().px(275), label + round(self._plot.getAxis("left").width()))
+
+    def height_in_figure(self, width: int) -> int:
+        legend_rows = math.ceil(len(self._in_legend) / self._legend_columns(width))
+        axes = max(theme().px(self.least_in_figure), self._text_width(self._labels["left"]) + theme().px(50))
+        return axes + theme().px(24) * legend_rows
+
     def set_labels(self, x_label: str, y_label: str | None = None) -> None:
         self._labels = {"bottom": x_label, "left": y_label or self._labels["left"]}
         self.setAccessibleName(f"Plot of {self._labels['left']} against {x_label}")
@@ -138,15 +159,13 @@ class Plot(QWidget):
         self._plot.getAxis(side).setTicks(None if ticks is None else [list(ticks.items())])
 
     def resizeEvent(self, event: Any) -> None:
-        if self._legend_columns() != self._legend.columnCount:
+        if self._legend_columns(self.width()) != self._legend.columnCount:
             self._restyle()
             self._view.resizeEvent(None)  # the wider legend kept the scene from shrinking
 
-    def _legend_columns(self) -> int:
-        names = [
-            self.fontMetrics().horizontalAdvance(series.name) + theme().px(44) for series in self._in_legend
-        ]
-        return max(1, self.width() // max(names, default=1)) if sum(names) > self.width() else 9
+    def _legend_columns(self, width: int) -> int:
+        names = [self._text_width(series.name) + theme().px(44) for series in self._in_legend]
+        return max(1, width // max(names, default=1)) if sum(names) > width else 9
 
     def _restyle(self) -> None:
         colours, font = theme().colours, QFont(self.font())
@@ -171,7 +190,7 @@ class Plot(QWidget):
 
     def _fill_legend(self) -> None:
         self._legend.clear()
-        self._legend.setColumnCount(self._legend_columns())
+        self._legend.setColumnCount(self._legend_columns(self.width()))
         self._legend.setLabelTextColor(theme().colours.text)
         self._legend.setLabelTextSize(f"{theme().px(12)}px")
         for series in self._in_legend:

@@ -67,9 +67,10 @@ class ProbabilityBars(QWidget):
     def minimumSizeHint(self) -> QSize:
         return QSize(theme().px(140), len(self.bars) * (self.fontMetrics().height() + theme().px(3)))
 
-    def row_box(self, index: int) -> QRect:
-        height = min(self.height() // max(1, len(self.bars)), theme().px(_TALLEST_ROW))
-        return QRect(0, index * height, self.width(), height)
+    def row_box(self, index: int, size: QSize | None = None) -> QRect:
+        size = size or self.size()
+        height = min(size.height() // max(1, len(self.bars)), theme().px(_TALLEST_ROW))
+        return QRect(0, index * height, size.width(), height)
 
     def _row_at(self, point: QPoint) -> int | None:
         return next((index for index in range(len(self.bars)) if self.row_box(index).contains(point)), None)
@@ -84,30 +85,30 @@ class ProbabilityBars(QWidget):
         with QPainter(self) as painter:
             self.paint(painter)
 
-    def paint(self, painter: QPainter) -> None:
+    def paint(self, painter: QPainter, size: QSize | None = None) -> None:
+        """A figure gives a `size` of its own."""
         if not self.bars:
             return
+        width = (size or self.size()).width()
         colours, gap, font = theme().colours, theme().px(8), QFont(self.font())
         # Where there is room, the type grows with the rows.
         font.setPixelSize(
             max(
                 font.pixelSize(),
-                min(round(self.row_box(0).height() * 0.4), self.width() // 28, theme().px(24)),
+                min(round(self.row_box(0, size).height() * 0.4), width // 28, theme().px(24)),
             )
         )
         font.setBold(True)
         metrics = QFontMetrics(font)
         prefix_end = gap // 2 + max(metrics.horizontalAdvance(bar.prefix) for bar in self.bars)
-        label_room = min(
-            max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 2, self.width() // 2
-        )
+        label_room = min(max(metrics.horizontalAdvance(bar.label) for bar in self.bars) + 2, width // 2)
         figure_room = max(map(metrics.horizontalAdvance, (bar.value or "<0.01%" for bar in self.bars)))
         bar_start = prefix_end + label_room + 2 * gap
-        bar_room = max(0, self.width() - bar_start - figure_room - gap)
+        bar_room = max(0, width - bar_start - figure_room - gap)
         middle = Qt.AlignmentFlag.AlignVCenter
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for index, bar in enumerate(self.bars):
-            box = self.row_box(index)
+            box = self.row_box(index, size)
             painter.setPen(Qt.PenStyle.NoPen)
             if index == self._hovered or (self.hasFocus() and index == self._current):
                 painter.setBrush(QColor(colours.accent_soft))

@@ -44,6 +44,7 @@ class ShadeLegend(QWidget):
     ) -> None:
         super().__init__()
         self._meaning = meaning
+        self.setAccessibleName(f"Key: {meaning}")
         self._low, self._high = label(role="small"), label(role="small")
         self.setLayout(row(self._low, Ramp(colour, -1 if signed else 0), self._high, spacing=5))
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
 
-from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QPoint, QRect, QRectF, QSize, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QSizePolicy
 
@@ -18,6 +18,7 @@ from app.widgets.vector import is_vector
 Style: TypeAlias = Literal["plain", "special", "mask", "marked", "tinted"]
 _TYPE_SIZES = (48, 40, 34, 28, 24, 20, 17, 14)
 _MOST_TO_GROW = 300  # chips
+_FEW = 24
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,20 @@ class TokenStrip(PaintedView):
         grows = not self._max_rows and len(self.chips) <= _MOST_TO_GROW
         for size in _TYPE_SIZES if grows else _TYPE_SIZES[-1:]:
             height = self._place(theme().px(min(size, self.largest_type)))
-            if height <= self.viewport().height():
+            is_cut = any(box.width() >= self.viewport().width() for box in self._boxes)
+            if height <= self.viewport().height() and not is_cut:
                 break
         self.updateGeometry()
         return QSize(0, height)
+
+    def grid(self) -> tuple[QPoint, QSizeF]:
+        return QPoint(), QSizeF(0, self._pitch)
+
+    def width_in_figure(self) -> int:
+        return theme().px(150 if len(self.chips) <= _FEW else 240)
+
+    def height_in_figure(self) -> int:
+        return self._place(theme().px(_TYPE_SIZES[-1]))
 
     def _place(self, size: int) -> int:
         text, note = (QFontMetrics(self.type_of(pixels)) for pixels in (size, self._note_size(size)))

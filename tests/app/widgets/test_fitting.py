@@ -21,15 +21,16 @@ def box(qtbot, words):
     qtbot.addWidget(text := QTextEdit())
     text.setPlainText("word " * words)
     text.resize(200, 150)
-    return text
+    return text, text.size()
 
 
 def test_texts_share_the_largest_type_that_fits_the_longest(qtbot):
     short, long = box(qtbot, 2), box(qtbot, 25)
     size = fitting_type([short, long])
     assert fitting_type([box(qtbot, 900)]) < size == fitting_type([long]) < fitting_type([short])
-    rows, _ = painted(long, lambda painter: paint_text(long, painter, size))
-    assert 0.6 * long.height() < max(rows) < long.height()
+    text, room = long
+    rows, _ = painted(text, lambda painter: paint_text(text, painter, size, room))
+    assert 0.6 * room.height() < max(rows) < room.height()
 
 
 def test_a_table_is_drawn_with_whole_rows_and_no_scroll_bar(qtbot):
