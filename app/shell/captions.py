@@ -40,8 +40,9 @@ def _plain(value: object) -> str:
 def _options(request: Request) -> Iterator[tuple[Parameter, Any]]:
     given = arguments_of(request)
     for name, parameter in parameters_of(type(request)).items():
-        if (name in given or name in _ALWAYS_NAMED) and name not in _NEVER_NAMED:
-            yield parameter, given.get(name, parameter.default)
+        value = given.get(name, parameter.default)
+        if (name in given or (name in _ALWAYS_NAMED and value is not None)) and name not in _NEVER_NAMED:
+            yield parameter, value
 
 
 def _sentences(request: Request) -> Iterator[str]:
@@ -54,7 +55,9 @@ def _sentences(request: Request) -> Iterator[str]:
             texts.append(
                 f"Off: {', '.join(value)}" if name == "ablate" else f"{name.capitalize()}: “{_plain(value)}”"
             )
-        else:
+        elif isinstance(request, TrainingRequest) and name == "file":
+            continue  # an experiment's own file, which its title stands for
+        elif _plain(value):
             settings.append(name if value is True else f"{name} {_plain(value)}")
     yield from [f"The run is {request.title}"] if isinstance(request, TrainingRequest) else ()
     yield from [f"Model{'s' * (len(models) > 1)}: {', '.join(models)}"] * bool(models)

@@ -65,6 +65,8 @@ class FigureDialog(QDialog):
         # Not at once: drawing a widget delivers waiting resize events, and so would call itself.
         self._soon = QTimer(self, singleShot=True, interval=60)
         self._soon.timeout.connect(self._show)
+        self._engine, self._again = pages.current.context.engine, QTimer(self, singleShot=True, interval=1000)
+        self._again.timeout.connect(self._show)
         for signal in (self.paper.currentIndexChanged, self.parts.itemChanged, self.caption.edited):
             signal.connect(lambda: self._soon.start())
 
@@ -82,6 +84,8 @@ class FigureDialog(QDialog):
         return compose(frames, self.caption.text().strip(), PAPERS[self.paper.currentData()])
 
     def _show(self) -> None:
+        if self._engine.busy_slots():  # the view is still changing
+            self._again.start()
         picture, points = self.picture()
         ratio = self.devicePixelRatioF()
         shown = QPixmap.fromImage(as_image(picture)).scaled(

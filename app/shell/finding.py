@@ -98,12 +98,13 @@ def matching(every: Sequence[Entry], typed: str) -> list[Entry]:
     def has_all(text: str) -> bool:
         return all(each.search(text.casefold()) for each in patterns)
 
-    def rank(entry: Entry) -> tuple[bool, bool, bool]:
+    def rank(entry: Entry) -> tuple[bool, ...]:
         is_reading = entry.way.startswith("Manual ›")
         return (
             is_reading,
             not entry.way.casefold().endswith(f"› {typed}"),
             entry.way.startswith("Lessons › Play"),
+            entry.way.startswith("File › Run a command"),  # a page does the same, and shows more
         )
 
     found = [each for each in every if has_all(f"{each.way} {each.words}")]

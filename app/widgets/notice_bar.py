@@ -137,6 +137,8 @@ class NoticeBar(QWidget):
                     self.add(slot, event)
                 else:
                     self._remember(_as_said(event))
+            if slot in self.warnings_only and slot in self._outdated:  # a run is too long to wait for its end
+                self.clear(slot)
 
         # Clearing at the start would make the page jump at every key press.
         slot.started.connect(lambda: self._outdated.add(slot))

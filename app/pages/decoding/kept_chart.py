@@ -65,7 +65,7 @@ class KeptChart(PaintedView):
         return QSize(0, lines * self._pitch)
 
     def width_in_figure(self) -> int:
-        return theme().px(720)
+        return theme().px(940)
 
     def _cells(self, line: int, lines: int = 1) -> list[QRect]:
         """The name's, one for each band, and the total's."""

@@ -7,7 +7,16 @@ from PySide6.QtCore import Signal
 
 from app.pages.evaluate.state import EvaluationState
 from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, button, choice, column, described, named, row, set_options
+from app.widgets.controls import (
+    button,
+    choice,
+    column,
+    described,
+    finding,
+    named,
+    row,
+    set_options,
+)
 from app.widgets.live_view import LiveView
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
@@ -37,7 +46,7 @@ class PeopleView(LiveView):
         self._short: dict[str, str] = {}
         self.chosen: Unit | None = None
         self.criterion = choice("Criterion", (), "Whose ratings to show.")
-        self.summary = ElidedLabel(role="heading")
+        self.summary = finding(wrap=False)
         self.correlations = TableView("Each metric against the mean rating", grows=False)
         self.disputes = TableView("Rated texts, the most disputed first", grows=False)
         self.plot = ScatterPlot("score", "mean rating", clickable=True)

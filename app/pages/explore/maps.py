@@ -57,7 +57,7 @@ class Maps(QWidget):
         self.sentences, self.static = self._views = [MapView(texts, is_static=each) for each in (False, True)]
         self.colour = choice("Colour", (), "What the map's colours and names show.")
         self.colour.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.colour.setMinimumContentsLength(10)
+        self.colour.setMinimumContentsLength(13)
         self.shows_static = check_box(
             "Static vectors", "Also map the texts as word2vec would see them: each word has one vector."
         )

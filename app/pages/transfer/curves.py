@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from app.widgets.cards import Card, Results, shares
-from app.widgets.controls import choice, column, holder, label, named, row, set_options
+from app.widgets.controls import ElidedLabel, choice, column, holder, named, row, set_options
 from app.widgets.plots.curve_plot import CurvePlot
 from app.widgets.plots.plot import Series
 from app.widgets.training.history import TRAINING_LOSS, VALIDATION_LOSS, CurveTools, History
@@ -30,8 +30,8 @@ class CurvesView(QWidget):
         self.score.from_zero = False
         self.tools = CurveTools(self.loss, self.score)
         plots = shares((Card(self.loss), 1), (Card(self.score), 1))
-        self._key = label("Faint lines are other seeds", "small")
-        top = row(named(self.phase), self._key, None, self.tools)
+        self._key = ElidedLabel("Faint lines are other seeds", "small")
+        top = row(named(self.phase), self._key, self.tools, stretch=self._key)
         self.results = Results(holder(column(top, plots, stretch=plots, spacing=4)))
         self.setLayout(column(self.results))
         self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MILLISECONDS)

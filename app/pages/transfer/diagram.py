@@ -44,7 +44,10 @@ class Diagram(PaintedView):
         return QSize(0, self._pitch * len(self.routes))
 
     def width_in_figure(self) -> int:
-        return theme().px(380)
+        return theme().px(115) * max((len(each.steps) for each in self.routes), default=1)
+
+    def height_in_figure(self) -> int:
+        return theme().px(110) * len(self.routes)
 
     def _boxes(self, row: int) -> list[QRect]:
         """The start is in the first column and the test in the last; the stages end next to the test."""

@@ -150,6 +150,13 @@ class TransferPage(Page):
     def operation(self) -> Operation:
         return ExperimentRequest(self.panel.design(), self.compute)
 
+    def view_settings(self) -> list[str]:
+        said = [f"Stage: {self.curves.phase.currentText()}", "Faint lines are other seeds"]
+        return (
+            said * self.curves.phase.isVisible()
+            + [f"Arm: {self.maps.arm.currentText()}"] * self.maps.arm.isVisible()
+        )
+
     def write_command_files(self) -> None:
         design = self.panel.design()
         if not preset_name(design):

@@ -66,7 +66,7 @@ class ResultsView(QWidget):
                     ),
                 ]
             )
-        self.table.show_rows(("Arm", *names), len(rows), rows.__getitem__, 0)
+        self.table.show_rows(("Arm", *names), len(rows), rows.__getitem__, range(1, 1 + len(names)))
         self._rows = len(rows)
         self._fit_table()
         seeds = max(len(each.values) for each in results.values())

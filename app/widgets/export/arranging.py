@@ -166,27 +166,32 @@ def _is_words(widget: QWidget) -> bool:
     return isinstance(widget, QLabel | QAbstractSpinBox | ShadeLegend)
 
 
-def arranged(widgets: Sequence[QWidget]) -> Block:
-    """Cards, or the parts of one, cut into rows and columns along the gaps between them in the window."""
+def arranged(widgets: Sequence[QWidget], tallest: int) -> Block:
+    """Cards, or the parts of one, cut into rows and columns along the gaps between them in the window.
+
+    What scrolls in the window asks for a height of `tallest` at most.
+    """
     rows = _bands(widgets, lambda box: (box.top(), box.bottom()))
     if len(rows) > 1:
-        return Down([Share(arranged(group), extent) for group, extent in rows])
+        return Down([Share(arranged(group, tallest), extent) for group, extent in rows])
     if all(map(_is_words, widgets)):
         return Words(sorted(widgets, key=lambda each: _box(each).left()))
     if len(widgets) == 1:
-        return _block_of(widgets[0])
+        return _block_of(widgets[0], tallest)
     columns = _bands(widgets, lambda box: (box.left(), box.right()))
     if len(columns) == 1:  # they overlap, as a card that is scrolled out of sight may
-        return Down([Share(arranged([each]), each.height()) for each in rows[0][0]])
-    return Across([Share(arranged(group), extent) for group, extent in columns])
+        return Down([Share(arranged([each], tallest), each.height()) for each in rows[0][0]])
+    return Across([Share(arranged(group, tallest), extent) for group, extent in columns])
 
 
-def _block_of(widget: QWidget) -> Block:
+def _block_of(widget: QWidget, tallest: int) -> Block:
     if isinstance(widget, QTextEdit):
-        return Text(widget)
+        return Text(widget, tallest)
     if isinstance(widget, Plot | ProbabilityBars):
         return Shrunk(Chart(widget) if isinstance(widget, Plot) else Bars(widget))
     if isinstance(widget, PaintedView | TableView):
-        return Shrunk(Scrolled(widget) if isinstance(widget, PaintedView) else TableBlock(widget))
-    inner = arranged(parts_of(widget))
+        return Shrunk(
+            Scrolled(widget, tallest) if isinstance(widget, PaintedView) else TableBlock(widget, tallest)
+        )
+    inner = arranged(parts_of(widget), tallest)
     return Framed(inner) if isinstance(widget, Card) else inner

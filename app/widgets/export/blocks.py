@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from PySide6.QtCore import QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPicture
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLabel, QTextEdit, QWidget
 
 from app.widgets.export.fitting import paint_text, text_height
-from app.widgets.painted_view import PaintedView
+from app.widgets.export.svg import SvgSurface
+from app.widgets.painted_view import TO_RIGHT, PaintedView
 from app.widgets.plots.plot import Plot
 from app.widgets.plots.probability_bars import ProbabilityBars
 from app.widgets.plots.shade_legend import Ramp
@@ -17,7 +19,6 @@ from app.widgets.theme import theme
 
 WRAPPED = Qt.TextFlag.TextWordWrap
 GAP = 6
-TALLEST = 330  # what scrolls in the window asks for no more than this
 _WIDEST = 380
 _UNLIMITED = QSize(2**24 - 1, 2**24 - 1)
 
@@ -39,6 +40,16 @@ class Block:
         raise NotImplementedError
 
 
+def mark_cut(painter: QPainter, size: QSize, words: str) -> QSize:
+    """Says at the foot of a box that something is left out. Returns the room above that."""
+    font, line = QApplication.font(), theme().px(16)
+    font.setPixelSize(theme().px(12))
+    painter.setFont(font)
+    painter.setPen(QColor(theme().colours.muted))
+    painter.drawText(QRect(0, size.height() - line, size.width(), line), TO_RIGHT, words)
+    return size - QSize(0, line)
+
+
 class Words(Block):
     """Labels and keys that share a line. They wrap, and none is cut short."""
 
@@ -48,7 +59,8 @@ class Words(Block):
         self._parts = parts
 
     def least_width(self) -> int:
-        return min(theme().px(110), self._boxes(10_000)[-1].right() + 1)
+        line = self._boxes(10_000)[-1].right() + 1
+        return min(line, max(theme().px(110), min(theme().px(180), line // 7)))
 
     def height(self, width: int) -> int:
         return max(box.bottom() for box in self._boxes(width)) + 1
@@ -90,16 +102,18 @@ def _paint_words(painter: QPainter, part: QWidget, box: QRect) -> None:
 
 
 class Text(Block):
-    def __init__(self, text: QTextEdit) -> None:
-        self.text, self.pixels = text, theme().px(14)
+    def __init__(self, text: QTextEdit, tallest: int) -> None:
+        self.text, self._tallest, self.pixels = text, tallest, theme().px(14)
 
     def least_width(self) -> int:
         return theme().px(120)
 
     def height(self, width: int) -> int:
-        return min(theme().px(TALLEST), text_height(self.text, theme().px(14), width))
+        return min(self._tallest, text_height(self.text, theme().px(14), width))
 
     def paint(self, painter: QPainter, size: QSize) -> None:
+        if text_height(self.text, self.pixels, size.width()) > size.height():
+            size = mark_cut(painter, size, "… and more")
         paint_text(self.text, painter, self.pixels, size)
 
 
@@ -126,13 +140,17 @@ class Bars(Block):
         longest = max(
             (self._bars.fontMetrics().horizontalAdvance(bar.label) for bar in self._bars.bars), default=0
         )
-        return min(theme().px(_WIDEST), max(2 * longest + theme().px(20), longest + theme().px(130)))
+        return min(theme().px(_WIDEST), max(2 * longest + theme().px(20), longest + theme().px(150)))
 
     def height(self, width: int) -> int:
         return self._bars.minimumSizeHint().height()
 
     def paint(self, painter: QPainter, size: QSize) -> None:
-        self._bars.paint(painter, size)
+        needed, count, most = self.height(size.width()), len(self._bars.bars), None
+        if needed > size.height() + 1:
+            most = max(0, (size.height() - theme().px(16)) * count // needed)
+            mark_cut(painter, size, f"{most} of {count}")
+        self._bars.paint(painter, QSize(size.width(), max(needed, size.height())), most)
 
 
 class Chart(Block):
@@ -146,30 +164,33 @@ class Chart(Block):
         return self._plot.height_in_figure(width)
 
     def paint(self, painter: QPainter, size: QSize) -> None:
-        # pyqtgraph keeps labels and symbols at their size under any scale. A recording scales as a whole.
-        recording = QPicture()
-        with _resized(self._plot, size), QPainter(recording) as recorder:
+        # pyqtgraph keeps lines, labels and symbols at their size under any scale. An SVG scales as a whole.
+        surface = SvgSurface(size, "")
+        with _resized(self._plot, size), QPainter(surface) as recorder:
             self._plot.paint(recorder)
-        painter.drawPicture(0, 0, recording)
+        QSvgRenderer(surface.as_bytes()).render(painter, QRect(QPoint(), size))
 
 
 class Scrolled(Block):
-    """A view that may scroll. It begins where the window has it, and has only whole rows and columns."""
+    """A view that may scroll. It is scrolled as far as in the window, and has only whole rows and columns."""
 
-    def __init__(self, view: PaintedView) -> None:
-        self._view = view
+    def __init__(self, view: PaintedView, tallest: int) -> None:
+        self._view, self._tallest = view, tallest
 
     def least_width(self) -> int:
         return self._view.width_in_figure()
 
     def height(self, width: int) -> int:
         with self._without_bars(QSize(width, self._view.minimumSizeHint().height())):
-            return min(theme().px(TALLEST), self._view.height_in_figure())
+            return min(self._tallest, self._view.height_in_figure())
 
     def paint(self, painter: QPainter, size: QSize) -> None:
         view = self._view
-        scrolled = view.scrolled
+        bars = view.horizontalScrollBar(), view.verticalScrollBar()
+        shares = [bar.value() / max(1, bar.maximum()) for bar in bars]
         with self._without_bars(size):
+            if any(bar.maximum() > GAP for bar in bars):
+                view.resize(mark_cut(painter, size, "Only a part is shown"))
             for _ in range(2):  # a view may choose other rows for its new size
                 content, (corner, cell) = view.lay_out(), view.grid()
                 room = view.viewport().size()
@@ -177,11 +198,8 @@ class Scrolled(Block):
                 down = _whole(room.height(), content.height(), corner.y(), cell.height())
                 view.resize(view.size() - room + QSize(across, down))
             cell = view.grid()[1]
-            for bar, value, step in (
-                (view.horizontalScrollBar(), scrolled.x(), cell.width()),
-                (view.verticalScrollBar(), scrolled.y(), cell.height()),
-            ):
-                bar.setValue(round(min(value, bar.maximum()) // (step or 1) * (step or 1)))
+            for bar, share, step in zip(bars, shares, (cell.width() or 1, cell.height() or 1), strict=True):
+                bar.setValue(round(round(share * bar.maximum() / step) * step))
             painter.setClipRect(view.rect())
             painter.setFont(view.font())
             painter.setPen(QColor(theme().colours.text))

@@ -1,12 +1,13 @@
 """A table that is set again for a figure: whole rows, from the first in sight, with long cells wrapped."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from app.widgets.export.blocks import GAP, TALLEST, WRAPPED, Block
+from app.widgets.export.blocks import GAP, WRAPPED, Block, mark_cut
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 
@@ -15,10 +16,10 @@ _SIZES = (14, 12)
 
 
 class TableBlock(Block):
-    def __init__(self, table: TableView) -> None:
+    def __init__(self, table: TableView, tallest: int) -> None:
         model, first = table.model(), max(0, table.rowAt(0))
         columns = [at for at in range(model.columnCount()) if not table.isColumnHidden(at)]
-        self._font = table.font()
+        self._font, self._tallest, self._count = table.font(), tallest, model.rowCount()
         self._rows = [[model.headerData(at, Qt.Orientation.Horizontal) for at in columns]] + [
             [model.index(row, at).data() for at in columns]
             for row in range(first, min(model.rowCount(), first + _MOST_ROWS))
@@ -67,7 +68,11 @@ class TableBlock(Block):
     def height(self, width: int) -> int:
         """A table that would be cut short anyway does not take the room of the rest."""
         whole = self._whole_height(_SIZES[-1], width)
-        return whole if whole <= theme().px(TALLEST) else theme().px(TALLEST) * 2 // 3
+        return (
+            whole + theme().px(16) * (len(self._rows) <= self._count)
+            if whole <= self._tallest
+            else self._tallest * 2 // 3
+        )
 
     def paint(self, painter: QPainter, size: QSize) -> None:
         def fits(pixels: int) -> bool:
@@ -78,9 +83,13 @@ class TableBlock(Block):
 
         pixels, colours, top = next(filter(fits, _SIZES), _SIZES[-1]), theme().colours, 0
         widths = self._widths(pixels, size.width())
-        for font, cells, height in self._set(pixels, widths):
-            if top + height > size.height():
-                break
+        rows = list(self._set(pixels, widths))
+        ends = list(accumulate(height for *_, height in rows))
+        if len(rows) <= self._count or ends[-1] > size.height():
+            rows = rows[: bisect_right(ends, size.height() - theme().px(16))]
+            used = QSize(size.width(), sum(height for *_, height in rows) + theme().px(16))
+            mark_cut(painter, used, f"{max(0, len(rows) - 1)} of {self._count:,} rows")
+        for font, cells, height in rows:
             painter.setFont(font)
             painter.setPen(QColor(colours.text))
             for cell, left, width in zip(cells, accumulate([0, *widths]), widths, strict=False):

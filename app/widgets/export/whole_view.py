@@ -54,7 +54,7 @@ def compose(frames: Sequence[QWidget], caption: str, paper: Paper) -> tuple[Pict
     words = (words + paper.caption_size // 2) * bool(caption)
     scale, room, placed = 1.0, QSize(0, 0), list[tuple[Block, QRect]]()
     if frames:
-        whole = arranged(frames)
+        whole = arranged(frames, theme().px(330 if paper.height else 660))
         height = paper.height and max(paper.height // 2, paper.height - 2 * paper.margin - words)
         scale, room = _scale_and_size(whole, inner, height)
         placed = list(whole.place(QRect(QPoint(), room)))

@@ -27,6 +27,7 @@ from app.widgets.vector import draw_cells
 
 Cell: TypeAlias = tuple[int, int]
 _LEAST_CELL = 3  # pixels
+_MOST_NUMBERED = 16  # columns of a whole matrix, for which a figure makes room
 _LEVELS = 127  # on each side of zero
 
 
@@ -126,7 +127,7 @@ class HeatMap(PaintedView):
 
     def width_in_figure(self) -> int:
         matrix, px = self.matrix, theme().px
-        if not matrix or not matrix.columns or self._whole:
+        if not matrix or not matrix.columns or (self._whole and len(matrix.columns) > _MOST_NUMBERED):
             return super().width_in_figure()
         advance = QFontMetrics(self.type_of(px(12))).horizontalAdvance
         labels = min(px(170), px(26) + max(map(advance, matrix.rows)))

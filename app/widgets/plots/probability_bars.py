@@ -85,8 +85,8 @@ class ProbabilityBars(QWidget):
         with QPainter(self) as painter:
             self.paint(painter)
 
-    def paint(self, painter: QPainter, size: QSize | None = None) -> None:
-        """A figure gives a `size` of its own."""
+    def paint(self, painter: QPainter, size: QSize | None = None, most: int | None = None) -> None:
+        """A figure gives a `size` of its own, and may have room for only the first bars."""
         if not self.bars:
             return
         width = (size or self.size()).width()
@@ -107,7 +107,7 @@ class ProbabilityBars(QWidget):
         bar_room = max(0, width - bar_start - figure_room - gap)
         middle = Qt.AlignmentFlag.AlignVCenter
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for index, bar in enumerate(self.bars):
+        for index, bar in enumerate(self.bars[:most]):
             box = self.row_box(index, size)
             painter.setPen(Qt.PenStyle.NoPen)
             if index == self._hovered or (self.hasFocus() and index == self._current):

@@ -1,11 +1,12 @@
 """Several arms under several conditions: each mean, with the single values around it."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any
 
 import pyqtgraph as pg
 
-from app.widgets.controls import shortened
 from app.widgets.plots.plot import Plot, Series
 from app.widgets.table_view import Table
 from app.widgets.theme import theme
@@ -14,6 +15,8 @@ _WIDTH = 0.5  # of a condition's room, which its arms share
 
 
 class SpreadPlot(Plot):
+    least_in_figure = 215
+
     def __init__(self, x_label: str, y_label: str) -> None:
         super().__init__(x_label, y_label, whole_x=False)
         self.values: Mapping[Series, Sequence[Mapping[int, float]]] = {}
@@ -30,8 +33,6 @@ class SpreadPlot(Plot):
     ) -> None:
         """Each arm's values by seed under each condition. `joined` suits conditions that have an order."""
         self.values, self._conditions, self._joined = values, conditions, joined
-        names = (shortened(self, name, 600 // len(conditions)) for name in conditions)
-        self.set_ticks("bottom", dict(enumerate(names)))
         self.set_x_range(-0.5, len(conditions) - 0.5)
         everything = [value for own in values.values() for cell in own for value in cell.values()] or [0.0]
         self.set_y_range(min(everything) - 1, max(everything) + 1)
@@ -49,6 +50,20 @@ class SpreadPlot(Plot):
         self._plot.clear()
         self._items = {series: self._plot.plot() for series in self.values}
         super()._restyle()
+        self._name_conditions()
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        self._name_conditions()
+
+    def _name_conditions(self) -> None:
+        """Each name wraps within its own share of the axis."""
+        room = (self.width() - theme().px(70)) // max(1, len(self._conditions))
+        letters = max(4, room // self._text_width("n"))
+        names = [textwrap.fill(each, letters, max_lines=3, placeholder="…") for each in self._conditions]
+        self.set_ticks("bottom", dict(enumerate(names)))
+        breaks = max((each.count("\n") for each in names), default=0)
+        self._plot.getAxis("bottom").setHeight(theme().px(38 + 15 * breaks))
 
     def _draw(self, series: Series) -> None:
         px, ink, arms = theme().px, series.ink(), list(self.values)

@@ -36,8 +36,10 @@ class Trainer(RunQueue):
         return self.present if self._curves.isVisible() else None
 
     def _on_start(self) -> None:
-        self._folder = None
+        last, self._folder = self._folder, None
         if isinstance(self.present, ResumeRequest):
+            if self.present.folder != last:
+                self._curves.notes.show_notes(())
             self._curves.status.setText("Preparing…")
         else:
             self._curves.clear("Preparing…")

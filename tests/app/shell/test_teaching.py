@@ -18,9 +18,11 @@ from app.shell.lessons.pack_dialog import PackDialog
 from app.shell.lessons.recorder import QuestionDialog
 from app.widgets.export.figures import as_image, picture_of
 from core.jobs.errors import ClozelabError
+from core.lanes import Failure
 from core.models.sources.locating import downloaded
 from core.models.units import parse_units
 from core.storage.lessons import read_lesson
+from core.storage.runs import stored_runs
 from tests.app.shell.test_lessons import OWN, open_lesson
 from tests.support.reading import shown_on
 
@@ -316,3 +318,16 @@ def test_a_runs_routine_notes_stay_with_it_and_not_in_the_banner(user, learner, 
     runs = user.open("Runs")
     user.settle()
     assert stopped in runs.comparison.notes.notes
+
+
+def test_an_earlier_runs_failure_goes_when_the_next_begins_and_a_cancelled_run_keeps_its_notes(user):
+    page = user.open("Pre-train")
+    page.notices.add(page.trainer.job, Failure.of(ClozelabError("The disk is full.")))
+    user.rest()
+    user.click(page.start_button)
+    user.qtbot.waitUntil(lambda: "Step" in page.curves.status.text(), timeout=60_000)
+    assert "disk is full" not in page.notices.text
+    page.trainer.job.cancel()
+    user.wait(lambda: "notes" in stored_runs()[0].record)
+    (run,) = stored_runs()
+    assert set(run.record["notes"]) >= set(page.curves.notes.notes) != set()

@@ -67,7 +67,7 @@ def test_room_is_divided_with_no_part_under_its_least(parts, spare):
 @pytest.mark.parametrize("width", [390, 800, 1240])
 def test_cards_fill_the_width_and_never_overlap(shown, width):
     root = shown(column(shares(*((text_card(20), 1) for _ in range(5))), Card(CurvePlot("Loss"))))
-    whole = arranged(frames_in(root))
+    whole = arranged(frames_in(root), 330)
     page = QRect(0, 0, width, whole.height(width))
     cards = [box for block, box in whole.place(page) if type(block).__name__ == "Framed"]
     assert len(cards) == 6
@@ -138,3 +138,19 @@ def test_a_table_begins_where_it_is_scrolled_and_wraps_its_long_cells(shown):
     table.verticalScrollBar().setValue(100)
     words = " ".join(words_in(root, "column"))
     assert ("#99" in words, "#100" in words, "end100" in words, "…" in words) == (False, True, True, False)
+    assert "of 500 rows" in words
+
+
+def test_what_does_not_fit_is_left_out_and_said(shown):
+    bars = ProbabilityBars("Guesses")
+    bars.set_bars([Bar(f"word{at}", 0.01) for at in range(90)])
+    root = shown(column(shares((Card(scrolling(bars)), 1), (text_card(2000), 1), (Card(long_matrix()), 1))))
+    words = " ".join(words_in(root, "slide"))
+    assert all(each in words for each in ("word0", " of 90", "and more", "Only a part"))
+    assert "word89" not in words
+
+
+def test_a_view_that_is_scrolled_to_its_end_keeps_its_last_row(shown):
+    root = shown(column(Card(view := long_matrix())))
+    view.verticalScrollBar().setValue(10**6)
+    assert all("r199" in words_in(root, paper) for paper in PAPERS)

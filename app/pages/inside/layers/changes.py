@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from app.pages.inside.layers.probes import LAYER_AXIS
 from app.widgets.cards import Card, shares
-from app.widgets.controls import ElidedLabel, column, label
+from app.widgets.controls import ElidedLabel, column, finding
 from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.line_plot import LinePlot
@@ -23,7 +23,7 @@ class ChangesView(LiveView):
         self._ask = ask
         self.similarity = LinePlot(LAYER_AXIS, "Linear CKA", (0, 1))
         self.weights = LinePlot(LAYER_AXIS, "Weight change (%)")
-        self.sentence = label(role="heading", wrap=True)
+        self.sentence = finding()
         self.sentence.setMinimumWidth(1)
         self._weights_note = ElidedLabel(role="small")
         self._cka_note = ElidedLabel("1: the same vectors, up to a rotation and a scale", "small")
