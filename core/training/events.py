@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from core.baselines.results import Candidate
-from core.jobs.events import Event
+from core.jobs.events import Event, Notice
 from core.jobs.requests import Result, as_text
 from core.jobs.tables import Rows
 from core.tasks.estimates import Estimate
@@ -111,6 +111,11 @@ class ModelKept(Event):
 class Paused(Event):
     run: Path
     step: int
+
+
+@dataclass(frozen=True)
+class Advice(Notice):
+    """No warning, but more than a routine note: it says what to do next."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from core.jobs.mentions import hint
 from core.jobs.wording import counted
 from core.storage.runs import Run
 from core.tasks.spec import metric_text
-from core.training.events import MoreEpochs, Trained
+from core.training.events import Advice, MoreEpochs, Trained
 
 _CLEAR_GAIN = 0.015  # as a share of the score
 _CLEAR_GAP = 0.005
@@ -44,7 +44,7 @@ def advise(trained: Trained) -> Job:
         if len(steps) > 1:
             yield MoreEpochs(trained.run, epochs)
     elif rising and trained.ending == "finished":
-        yield Notice(
+        yield Advice(
             f"This run was still improving in its last quarter. Next, train {longer}.", warning=False
         )
         yield MoreEpochs(trained.run, epochs)

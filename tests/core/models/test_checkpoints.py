@@ -197,6 +197,7 @@ def test_a_model_is_freed_when_its_files_change_or_twelve_others_are_used(tiny, 
 def test_a_library_with_another_interface_is_not_blamed_on_the_files(tiny, monkeypatch, call):
     folder = tiny("bert")
     monkeypatch.setattr(call, None)
+    monkeypatch.setattr("core.text.backend.loading._in_use", {})  # another test's model may hold this one
     with pytest.raises((AttributeError, TypeError)):
         load(folder)
 
