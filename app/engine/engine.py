@@ -5,6 +5,7 @@ import time
 from collections import deque
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
 from core.jobs.events import Control, ModelNeeded, Notice, Progress
 from core.jobs.requests import Request
@@ -71,7 +72,9 @@ class Engine(QObject):
                 QTimer.singleShot(0, self, self._deliver)
                 return
             ticket, message = self._inbox.popleft()
-            if ticket in self._slots:
+            if ticket in self._slots and not isValid(self._slots[ticket]):  # its dialog has been closed
+                self.withdraw(ticket)
+            elif ticket in self._slots:
                 self._slots[ticket].receive(message)
 
 

@@ -81,6 +81,8 @@ class LiveView(QWidget):
 
     def run_again(self) -> None:
         self.asked = None
+        if not self.is_wanted:  # what is running is outdated, and nothing will replace it
+            self.job.cancel()
         self.refresh()
 
     def run_when_free(self) -> None:

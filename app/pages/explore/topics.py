@@ -134,7 +134,7 @@ class TopicsView(LiveView):
 
     def _on_opened(self) -> None:
         self.found = None
-        self.refresh()
+        self.run_again()
 
     @property
     def _chosen(self) -> list[Topic]:

@@ -2,6 +2,7 @@ import threading
 from types import SimpleNamespace
 
 import pytest
+import shiboken6
 from PySide6.QtCore import QObject
 
 from app.engine.engine import JobSlot
@@ -157,3 +158,17 @@ def test_on_a_mac_the_two_lanes_never_work_at_once(engine, qtbot, monkeypatch, t
     JobSlot(engine, Lane.INTERACTIVE, owner).start(as_request(quick()))
     qtbot.waitUntil(lambda: not engine.busy_slots())
     assert (overlapped, other_ran.is_set()) == ([not takes_turns], True)
+
+
+def test_a_job_whose_owner_is_deleted_is_dropped(qtbot, engine):
+    gone = threading.Event()
+
+    def job():
+        gone.wait(10)
+        raise ClozelabError("Nobody listens.")
+        yield
+
+    JobSlot(engine, Lane.INTERACTIVE, owner := QObject()).start(as_request(job()))
+    shiboken6.delete(owner)
+    gone.set()
+    qtbot.waitUntil(lambda: not engine.busy_slots())

@@ -220,3 +220,14 @@ def test_skipping_a_text_keeps_its_label_from_a_topic(user, page):
     user.rest()
     assert "400 labelled by you" in page.file.about.text()
     assert (page.curve.curve.sampled, page.curve.curve.skipped) == (0, 1)
+
+
+def test_a_hidden_view_gives_up_its_job_when_the_file_is_closed(user, page):
+    user.tab(page.tabs, "Near-duplicates")
+    user.rest()
+    page.duplicates.run_again()
+    page.tabs.tabBar().setCurrentIndex(0)
+    assert page.duplicates.job.busy
+    page.texts.close()
+    assert not page.duplicates.job.busy
+    user.settle()

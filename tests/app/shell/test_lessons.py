@@ -45,6 +45,8 @@ def test_every_step_plays_and_what_it_claims_is_so(user, real, number):
     for model in built_in_lessons()[number].models:
         real(model)
     user.window.context.refresh_models()
+    for step in built_in_lessons()[number].steps:  # a page that is built already is set up field by field
+        user.window.pages.open(step.page)
     play(user, number)
 
 
