@@ -16,6 +16,7 @@ from app.commands.parser import _build_parser, run_command
 from core.operations import OPERATIONS
 from core.remote.entry import disconnect_all
 from resources import resource_path
+from tests.support.torchrun import under_torchrun
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -111,20 +112,8 @@ def test_every_command_in_the_manual_runs(users_files, real, start_host, tmp_pat
             assert run_command(shlex.split(line)) == 0, (line, capsys.readouterr().err)
     subprocess.run([sys.executable, "shipped/example.py"], check=True)
 
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--rdzv-backend",
-        "c10d",
-    ]
-    on_loopback = ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    subprocess.run(
-        [*torchrun, *on_loopback, "-m", "clozelab", *shlex.split(shared)], check=True, env=environment
-    )
+    done = under_torchrun("-m", "clozelab", *shlex.split(shared))
+    assert done.returncode == 0, done.stderr
 
     disconnect_all()
     cluster = Cluster()

@@ -19,6 +19,7 @@ from app.widgets.theme import theme
 
 WRAPPED = Qt.TextFlag.TextWordWrap
 GAP = 6
+CUT_LINE = 16  # the height of the line that says what is left out
 _WIDEST = 380
 _UNLIMITED = QSize(2**24 - 1, 2**24 - 1)
 
@@ -42,7 +43,7 @@ class Block:
 
 def mark_cut(painter: QPainter, size: QSize, words: str) -> QSize:
     """Says at the foot of a box that something is left out. Returns the room above that."""
-    font, line = QApplication.font(), theme().px(16)
+    font, line = QApplication.font(), theme().px(CUT_LINE)
     font.setPixelSize(theme().px(12))
     painter.setFont(font)
     painter.setPen(QColor(theme().colours.muted))
@@ -148,7 +149,7 @@ class Bars(Block):
     def paint(self, painter: QPainter, size: QSize) -> None:
         needed, count, most = self.height(size.width()), len(self._bars.bars), None
         if needed > size.height() + 1:
-            most = max(0, (size.height() - theme().px(16)) * count // needed)
+            most = max(0, (size.height() - theme().px(CUT_LINE)) * count // needed)
             mark_cut(painter, size, f"{most} of {count}")
         self._bars.paint(painter, QSize(size.width(), max(needed, size.height())), most)
 

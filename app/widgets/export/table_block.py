@@ -7,7 +7,7 @@ from itertools import accumulate
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 
-from app.widgets.export.blocks import GAP, WRAPPED, Block, mark_cut
+from app.widgets.export.blocks import CUT_LINE, GAP, WRAPPED, Block, mark_cut
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 
@@ -69,7 +69,7 @@ class TableBlock(Block):
         """A table that would be cut short anyway does not take the room of the rest."""
         whole = self._whole_height(_SIZES[-1], width)
         return (
-            whole + theme().px(16) * (len(self._rows) <= self._count)
+            whole + theme().px(CUT_LINE) * (len(self._rows) <= self._count)
             if whole <= self._tallest
             else self._tallest * 2 // 3
         )
@@ -86,8 +86,8 @@ class TableBlock(Block):
         rows = list(self._set(pixels, widths))
         ends = list(accumulate(height for *_, height in rows))
         if len(rows) <= self._count or ends[-1] > size.height():
-            rows = rows[: bisect_right(ends, size.height() - theme().px(16))]
-            used = QSize(size.width(), sum(height for *_, height in rows) + theme().px(16))
+            rows = rows[: bisect_right(ends, size.height() - theme().px(CUT_LINE))]
+            used = QSize(size.width(), sum(height for *_, height in rows) + theme().px(CUT_LINE))
             mark_cut(painter, used, f"{max(0, len(rows) - 1)} of {self._count:,} rows")
         for font, cells, height in rows:
             painter.setFont(font)

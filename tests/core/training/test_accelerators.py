@@ -1,8 +1,6 @@
 """What a GPU, or several, would need, checked without one."""
 
 import json
-import os
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +30,7 @@ from tests.support.corpora import SMALL, write_corpus
 from tests.support.jobs import last, notices, of_kind, value_of
 from tests.support.task_files import task_file
 from tests.support.tiny_models import edit_json, save_tiny
+from tests.support.torchrun import under_torchrun
 
 ROOT = Path(__file__).parents[3]
 FAMILIES = {"seq2seq": "t5", "causal": "llama", "chat": "llama"}
@@ -207,25 +206,7 @@ def test_two_processes_give_the_losses_of_one(steady, colours, tmp_path, command
         "--json",
     ]
     assert main([*words, "--out", str(tmp_path / "one")]) == 0
-    launcher = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--rdzv-backend",
-        "c10d",
-    ]
-    launcher += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "main.py"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else None
-    done = subprocess.run(
-        [*launcher, *words, "--out", tmp_path / "two"],
-        cwd=ROOT,
-        env=environment,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+    done = under_torchrun("main.py", *words, "--out", tmp_path / "two", cwd=ROOT)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["run"] == str(tmp_path / "two")
     one, two = ([row["loss"] for row in Run.open(tmp_path / name).metrics()] for name in ("one", "two"))
