@@ -53,12 +53,13 @@ def compare_sizes(name: str, beside: Sequence[str], given: Reading | None) -> Jo
         graph, (task, options) = graph_of(model), trained_task(model, task_of(model))
         assert isinstance(task, WholeText)
         with TemporaryDirectory(prefix="clozelab-sizes-", ignore_cleanup_errors=True) as folder:
-            yield from write_onnx(graph, None, Path(folder))
+            _, session = yield from write_onnx(graph, None, Path(folder))
             for precision in ("exact", "compact"):
                 if precision == "compact":
                     yield Progress("Rounding the weights to 8 bits")
+                    session = None  # on Windows, the weights that it maps could not be replaced
                     quantise(Path(folder) / FILE)
-                answers, score = (yield from answers_of(graph, Path(folder), examples)), None
+                answers, score = (yield from answers_of(graph, Path(folder), examples, session)), None
                 reference = reference or [answers]
                 if test:
                     scores = yield from task.judge_logits(test, answers.logits, options)

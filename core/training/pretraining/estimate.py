@@ -28,6 +28,11 @@ def _config(request: PretrainSettings) -> ModelConfig:
 
 
 def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
+    return _cost(request, characters, operations_a_second(choose_device(request.compute)))
+
+
+def _cost(request: PretrainSettings, characters: int, speed: float) -> PretrainingCost:
+    """`speed` is in FLOP/s."""
     config, spec, device = _config(request), OBJECTIVES[request.objective], choose_device(request.compute)
     architecture = architecture_of(config.stored)
     body = architecture.build_body()
@@ -53,7 +58,7 @@ def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
     )
     step += OPERATIONS_TO_UPDATE_A_WEIGHT * parameters
     step += _OPERATIONS_AROUND_A_BLOCK * (config.blocks + config.decoder_blocks)
-    step_seconds = step / operations_a_second(device)
+    step_seconds = step / speed
     steps = (
         min(plan.steps, math.ceil((plan.seconds or math.inf) / step_seconds)) if plan.seconds else plan.steps
     )
@@ -74,7 +79,7 @@ def estimate(request: PretrainSettings, characters: int) -> PretrainingCost:
 def check_fits(request: PretrainSettings) -> Steps[None]:
     """Refuses a run that needs more memory than there is, before the system kills the process."""
     yield from ()
-    cost = estimate(request, 10**9)
+    cost = _cost(request, 10**9, speed=1.0)  # the memory does not depend on it, so nothing is timed
     if not cost.fits:
         raise ClozelabError(
             f"This run needs about {file_size(cost.memory)} of memory, and that is not free. "
