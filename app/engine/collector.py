@@ -1,8 +1,15 @@
 """Collects garbage on the window's thread only: a QObject destroyed on another one can crash Qt."""
 
 import gc
+from functools import cache
 
 from PySide6.QtCore import QObject, QTimer
+
+
+@cache
+def freeze_once() -> None:
+    """Once torch is loaded: its many objects live for ever, and scanning them would stall the window."""
+    gc.freeze()
 
 
 class GarbageCollector(QObject):

@@ -77,8 +77,8 @@ class PageStack(QStackedWidget):
             if self.presenting:
                 page.present(True)
             # At a large zoom on a small screen, a page scrolls and is not cut off.
-            self._built[page_id], self._usual[page_id] = (page, scrolling(page)), read_state(page.fields())
-            self.addWidget(self._built[page_id][1])
+            self._built[page_id] = page, scrolling(page, within=self)
+            self._usual[page_id] = read_state(page.fields())
             self.change(page_id, self._waiting.pop(page_id, {}))
 
     def open(self, page_id: str) -> Page:

@@ -1,6 +1,5 @@
 """The main window: its parts, and the registry of what can be done in it."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from PySide6.QtCore import QPoint, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QMainWindow, QMenu, QPushButton
 
+from app.engine.collector import freeze_once
 from app.engine.context import Context
 from app.engine.engine import Engine
 from app.shell.actions import Action, Entries, Submenu, build_menus
@@ -304,8 +304,7 @@ class MainWindow(QMainWindow):
 
     def _on_device(self, event: Event) -> None:
         if isinstance(event, DeviceReport):
-            if not gc.get_freeze_count():
-                gc.freeze()  # torch's many objects live for ever, and scanning them would stall the window
+            freeze_once()
             if host := self.context.settings.host:
                 self.context.refresh_models()
             else:

@@ -43,8 +43,10 @@ def shares(*parts: tuple[QWidget | QLayout, int], across: bool = True) -> QBoxLa
     return layout
 
 
-def scrolling(content: QWidget) -> QScrollArea:
+def scrolling(content: QWidget, within: QStackedWidget | None = None) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
+    if within is not None:  # while it is empty: each new parent makes Qt style all that is inside again
+        within.addWidget(area)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
     content.setAutoFillBackground(False)
