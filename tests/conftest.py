@@ -60,6 +60,13 @@ def _device(request, monkeypatch):
     monkeypatch.setenv("CLOZELAB_DEVICE", "auto" if request.node.get_closest_marker("gpu") else "cpu")
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """Only a power cut would show the difference. The processes that tests start still wait."""
+    if sys.platform == "linux":  # elsewhere the call can fail, as on a file that is open for reading
+        monkeypatch.setattr(os, "fsync", os.fstat)
+
+
 @pytest.fixture
 def pack_all(monkeypatch):
     """Even a tiny model's layers are packed. Loaded models and checks of kernels are the test's own."""

@@ -1,5 +1,6 @@
 """Kills a run with SIGKILL at one file operation after another, resumes it, and prints each result."""
 
+import importlib
 import itertools
 import json
 import os
@@ -7,18 +8,22 @@ import signal
 import sys
 from pathlib import Path
 
+import chardet
 import torch
 
 from core.probing.passage import Passage
 from core.probing.requests import FillMaskRequest
 from core.storage.runs import RECORD, Run
 from core.training.events import Trained
-from core.training.finetuning import finetune  # noqa: F401 - loaded once, before the forks
 from core.training.recipe import Recipe
 from core.training.requests import FinetuneRequest, ResumeRequest
 
 model, data, folder, stride = sys.argv[1:]
 torch.set_num_threads(1)  # a thread pool does not survive a fork
+# What a run loads when it first needs it is loaded once, and not in each fork.
+for module in ("core.training.resuming", "huggingface_hub.file_download", "sklearn.linear_model"):
+    importlib.import_module(module)
+chardet.detect(Path(data).read_bytes())
 torch.optim.AdamW([torch.zeros(1)])  # its first use imports a great deal
 
 
