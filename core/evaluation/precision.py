@@ -24,6 +24,7 @@ from resources import resource_path
 
 _LENGTH, _TOKENS_AT_ONCE = 126, 512  # as in a batch, whose size may choose the kernel
 _MOST_TOKENS, _MOST_ANSWERS = 4000, 2000  # it ends at either
+_MOST_CLASSIFIED_TOKENS = 24_000  # 1,000 texts: with one answer a text, fewer cannot tell 99% from 98%
 _FEWEST_ANSWERS = 100
 _SHORT = 24  # tokens, for a model that gives one answer for a whole text
 _STRIDE = 4  # an encoder predicts every fourth token
@@ -75,8 +76,9 @@ def _answers(
         raise ClozelabError(f"The text has only {len(ids)} tokens, which is too few to measure on.")
     rows = [ids[start : start + length] for start in range(0, len(ids) - length + 1, length)]
     answers, losses = list[Tensor](), list[Tensor]()
+    most_tokens = _MOST_CLASSIFIED_TOKENS if head is Head.CLASSIFIER else _MOST_TOKENS
     for start in range(0, len(rows), at_once := _TOKENS_AT_ONCE // length):
-        done = max(start * length / _MOST_TOKENS, sum(map(len, answers)) / _MOST_ANSWERS)
+        done = max(start * length / most_tokens, sum(map(len, answers)) / _MOST_ANSWERS)
         if done >= 1:
             break
         yield Progress(label, int(100 * done), 100)

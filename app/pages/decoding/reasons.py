@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from app.widgets.pointer_hints import pointer_hint
 from core.decoding.results import Continuation, Filtered
 from core.decoding.strategies import SAMPLING, Strategy
 from core.jobs.wording import counted, ordinal, percent
@@ -70,7 +71,7 @@ def detail(strategy: Strategy, written: Continuation, place: int) -> str:
         score = nodes[written.tree.path(*written.tree.leader)[place]].score
         rank = 1 + sum(node.score > score for node in nodes)
         return f"With it, the text had come {ordinal(rank)} by score. See the beam tree."
-    return _SAME_NOISE if strategy.method == "sample" else "Click another token to branch."
+    return _SAME_NOISE if strategy.method == "sample" else pointer_hint("Click another token to branch.")
 
 
 def weighed(strategy: Strategy, written: Continuation, place: int) -> Weighed | None:

@@ -12,6 +12,7 @@ from app.widgets.page import Page
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.plots.line_plot import LinePlot
 from app.widgets.plots.plot import Series
+from app.widgets.pointer_hints import pointer_hint
 from app.widgets.sorted_table import SortedTable
 from app.widgets.table_view import TableView
 from core.jobs.events import Event
@@ -135,13 +136,13 @@ class MistakesView(LiveView):
         errors, view = self._errors, self.view.currentData()
         self._views.setCurrentIndex(self.view.currentIndex())
         self._stack(wide=view in ("classes", "confused"))
-        said = "Click a heading to sort."
+        said = pointer_hint("Click a heading to sort.")
         if view == "matrix":
             some = len(errors.matrix[0]) < len(errors.classes)
             said = (
                 f"The {len(errors.matrix[0])} most confused classes."
                 if some
-                else "Click a cell for its examples."
+                else pointer_hint("Click a cell for its examples.")
             )
         elif view == "handoff":
             point = next((each for each in errors.handoff if each.share >= 0.095), None)

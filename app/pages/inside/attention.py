@@ -23,6 +23,7 @@ from app.widgets.controls import (
     whole_number,
 )
 from app.widgets.option_controls import Controls
+from app.widgets.pointer_hints import pointer_hint
 from app.widgets.state import Value
 from core.interpret.requests import AttentionRequest
 from core.interpret.results import Attended, AttentionMap
@@ -65,7 +66,7 @@ class AttentionView(InsideView):
         arcs = Card(
             self._arcs_title,
             self.arcs,
-            ElidedLabel("Click a word on each side to link them.", "small"),
+            ElidedLabel(pointer_hint("Click a word on each side to link them."), "small"),
             stretch=self.arcs,
         )
         self.query_key = QueryKeyView(text_panel, self._query_and_key)

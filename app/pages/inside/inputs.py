@@ -9,13 +9,14 @@ from app.widgets.cards import Card, Results, shares
 from app.widgets.controls import ElidedLabel, column, label, row
 from app.widgets.plots.heat_map import Cell, HeatMap, Matrix
 from app.widgets.plots.shade_legend import ShadeLegend
+from app.widgets.pointer_hints import pointer_hint
 from app.widgets.theme import heat
 from core.interpret.requests import InputRequest
 from core.interpret.results import InputParts
 from core.jobs.events import Event
 
 _TITLES = {"token": "Token", "segment": "+ Segment", "position": "+ Position", "total": "= Input"}
-_HINT = "Point at a cell to see its sum."
+_HINT = pointer_hint("Point at a cell to see its sum.")
 
 
 class InputView(InsideView):

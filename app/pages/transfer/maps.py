@@ -10,6 +10,7 @@ from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.plot import Series
 from app.widgets.plots.scatter_plot import Point, ScatterPlot
+from app.widgets.pointer_hints import pointer_hint
 from core.experiments.blueprint import blueprint_of
 from core.experiments.findings import Findings
 from core.experiments.plans.parts import ArmTest
@@ -18,7 +19,7 @@ from core.experiments.results import Mapped, Projection
 from core.jobs.events import Event
 from core.lanes import Lane
 
-_HINT = "Test texts' vectors, along their two main directions. Click a point to read it."
+_HINT = "Test texts' vectors, along their two main directions. " + pointer_hint("Click a point to read it.")
 
 
 class MapsView(LiveView):

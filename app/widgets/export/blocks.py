@@ -15,6 +15,7 @@ from app.widgets.painted_view import TO_RIGHT, PaintedView
 from app.widgets.plots.plot import Plot
 from app.widgets.plots.probability_bars import ProbabilityBars
 from app.widgets.plots.shade_legend import Ramp
+from app.widgets.pointer_hints import without_hint
 from app.widgets.theme import theme
 
 WRAPPED = Qt.TextFlag.TextWordWrap
@@ -71,7 +72,8 @@ class Words(Block):
         for part in self._parts:
             size = part.size()
             if isinstance(part, QLabel | QAbstractSpinBox):
-                size = part.fontMetrics().boundingRect(QRect(0, 0, width - 2, 0), WRAPPED, part.text()).size()
+                text = without_hint(part.text())
+                size = part.fontMetrics().boundingRect(QRect(0, 0, width - 2, 0), WRAPPED, text).size()
                 size = QSize(min(width, size.width() + 2), size.height())
             if left and left + size.width() > width:
                 left, top = 0, max(box.bottom() for box in boxes) + 2
@@ -93,7 +95,7 @@ def _paint_words(painter: QPainter, part: QWidget, box: QRect) -> None:
         painter.setFont(part.font())
         painter.setPen(part.palette().color(part.foregroundRole()))
         wrap = WRAPPED if box.height() >= 2 * part.fontMetrics().height() else Qt.TextFlag.TextDontClip
-        painter.drawText(QRect(QPoint(), box.size()), wrap, part.text())
+        painter.drawText(QRect(QPoint(), box.size()), wrap, without_hint(part.text()))
     elif isinstance(part, Ramp):
         part.paint(painter)
     else:

@@ -18,6 +18,7 @@ from app.widgets.painted_view import TO_LEFT, PaintedView
 from app.widgets.plots.plot import Plot
 from app.widgets.plots.probability_bars import ProbabilityBars
 from app.widgets.plots.shade_legend import Ramp, ShadeLegend
+from app.widgets.pointer_hints import without_hint
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 from core.jobs.errors import ClozelabError
@@ -42,7 +43,9 @@ def _in_sight(root: QWidget, key: type[QWidget] = Ramp) -> Iterator[QWidget]:
 def parts_of(frame: QWidget) -> list[QWidget]:
     """What a figure has of a card: its views, labels and keys, and none of its controls."""
     return [
-        each for each in _in_sight(frame, ShadeLegend) if not isinstance(each, QLabel) or each.text().strip()
+        each
+        for each in _in_sight(frame, ShadeLegend)
+        if not isinstance(each, QLabel) or without_hint(each.text())
     ]
 
 

@@ -18,6 +18,7 @@ from app.widgets.plots.heat_map import HeatMap, Matrix
 from app.widgets.plots.plot import Series
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
 from app.widgets.plots.shade_legend import ShadeLegend
+from app.widgets.pointer_hints import pointer_hint
 from app.widgets.table_view import TableView
 from app.widgets.theme import theme
 
@@ -154,3 +155,11 @@ def test_a_view_that_is_scrolled_to_its_end_keeps_its_last_row(shown):
     root = shown(column(Card(view := long_matrix())))
     view.verticalScrollBar().setValue(10**6)
     assert all("r199" in words_in(root, paper) for paper in PAPERS)
+
+
+def test_a_figure_leaves_out_what_to_click_but_not_the_users_words(shown):
+    hint, card = pointer_hint("Click a word to read it."), text_card(3)
+    for words in (hint, f"Three words. {hint}", "Click here to win."):
+        card.layout().addWidget(label(words))
+    said = " ".join(words_in(shown(column(card)), "slide"))
+    assert ("Three words." in said, "Click here to win." in said, "to read it" in said) == (True, True, False)

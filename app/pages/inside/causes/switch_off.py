@@ -14,6 +14,7 @@ from app.widgets.live_view import LiveView
 from app.widgets.page import Page
 from app.widgets.plots.heat_map import Cell, Matrix
 from app.widgets.plots.probability_bars import Bar, ProbabilityBars
+from app.widgets.pointer_hints import pointer_hint
 from core.interpret.causes.requests import SwitchOffRequest
 from core.interpret.causes.results import PAIR_DIVIDER, Guess, SwitchedOff
 from core.jobs.events import Event
@@ -57,7 +58,7 @@ class SwitchOffView(LiveView):
         self.grid = MapsCard("Heads and layers")
         self.intact = _Guesses("Intact")
         self.ablated = _Guesses("Ablated")
-        self.grid.title.setText("Click a head, or a whole layer, to switch it off")
+        self.grid.title.setText(pointer_hint("Click a head, or a whole layer, to switch it off"))
         self._guesses = shares((self.intact, 1), (self.ablated, 1))
         self._halves = shares((self.grid, 5), (self._guesses, 4))
         super().__init__(page, self._halves, named(self.text))
