@@ -4,10 +4,13 @@ torch has one too, but it works in bfloat16, which most processors are very slow
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from core.training.adamw import States
 
 _MOMENTUM = 0.9
 _ITERATIONS = 4
@@ -23,22 +26,22 @@ def orthogonalised(matrices: Tensor) -> Tensor:
     return x
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], scale: float) -> None:
-        """An update has singular values of about the learning rate × `scale`."""
-        super().__init__(list(matrices), {"lr": 0.0})
-        self._scale = scale
+@dataclass(frozen=True)
+class Muon:
+    matrices: Sequence[Tensor]
+    factor: float  # an update has singular values of about this many times the learning rate
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
+    def step(self, rate: float, states: States) -> None:
         by_shape = defaultdict[torch.Size, list[tuple[Tensor, Tensor]]](list)
-        for weight in (each for each in group["params"] if each.grad is not None):
-            average = self.state[weight].setdefault("exp_avg", torch.zeros_like(weight))
+        for weight in self.matrices:
+            if weight.grad is None:
+                continue
+            average = states.setdefault(weight, {}).setdefault("exp_avg", torch.zeros_like(weight))
             ahead = weight.grad.lerp(average.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM)
             wide = (weight.mT, ahead.mT) if weight.shape[0] > weight.shape[1] else (weight, ahead)
             by_shape[wide[0].shape].append(wide)
         for pairs in by_shape.values():
             updates = orthogonalised(torch.stack([ahead for _, ahead in pairs]))
             for (weight, _), update in zip(pairs, updates, strict=True):
-                weight.sub_(update, alpha=group["lr"] * self._scale)
+                weight.sub_(update, alpha=rate * self.factor)

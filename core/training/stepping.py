@@ -11,7 +11,6 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
-from torch.optim import Optimizer
 
 from core.jobs.errors import ClozelabError, is_out_of_memory
 from core.models.checkpoints import save_tensors
@@ -19,6 +18,7 @@ from core.nn.fast_paths import GENERATOR_LOCK
 from core.nn.layers import Linear
 from core.tasks.task import Item, Trainable
 from core.training import distributed
+from core.training.adamw import AdamW, States
 from core.training.gradients import Gradients, total_norm
 from core.training.muon import Muon
 from core.training.recipe import Plan
@@ -90,25 +90,18 @@ class Stepper:
             each: plan.head_factor if name.startswith(_LAST_LAYER) else 1.0
             for name, each in self._parameters.items()
         }
-        # Biases and norms are not decayed.
-        groups: list[dict[str, Any]] = [
-            {
-                "params": [each for each in others if (each.ndim > 1, factors[each]) == (decayed, factor)],
-                "weight_decay": decay,
-                "factor": factor,
-            }
-            for decayed, decay in ((True, plan.recipe.weight_decay), (False, 0.0))
+        self._optimisers: list[AdamW | Muon] = [
+            AdamW(
+                [each for each in others if (each.ndim > 1, factors[each]) == (decayed, factor)],
+                weight_decay=plan.recipe.weight_decay * decayed,
+                beta2=0.98 if plan.muon else 0.999,
+                factor=factor,
+            )
+            for decayed in (True, False)  # biases and norms are not decayed
             for factor in {1.0, plan.head_factor}
         ]
-        fused, betas = task.model.device.type in ("cpu", "cuda"), (0.9, 0.98 if plan.muon else 0.999)
-        self._optimisers: list[Optimizer] = [torch.optim.AdamW(groups, betas=betas, fused=fused)]
-        self._optimisers += [Muon(matrices, plan.muon)] if matrices else []
-        self._states = {
-            each: optimiser.state
-            for optimiser in self._optimisers
-            for group in optimiser.param_groups
-            for each in group["params"]
-        }
+        self._optimisers.append(Muon(list(matrices), plan.muon))
+        self._states: States = {}
 
     @property
     def queues_work(self) -> bool:
@@ -141,10 +134,9 @@ class Stepper:
         if recipe.clip_norm:
             torch.nn.utils.clip_grads_with_norm_(self._parameters.values(), recipe.clip_norm, norm)
         for optimiser in self._optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = rate * group.get("factor", 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
+            optimiser.step(rate, self._states)
+        for each in self._parameters.values():
+            each.grad = None
         values = torch.cat([norm[None], distributed.added_up(torch.stack(list(terms.values())))])
         return QueuedStep(values, list(terms), rate, len(batch), sum(map(len, batch)))
 
@@ -171,7 +163,7 @@ class Stepper:
         tensors = {
             f"{name}:{part}": value.detach().cpu().contiguous()
             for name, parameter in self._parameters.items()
-            for part, value in ({"value": parameter} | self._states[parameter].get(parameter, {})).items()
+            for part, value in ({"value": parameter} | self._states.get(parameter, {})).items()
         }
         save_tensors(tensors, folder / _STATE)
 
@@ -182,7 +174,7 @@ class Stepper:
             for name, parameter in self._parameters.items():
                 parameter.copy_(tensors[f"{name}:value"])
                 parts = [part for part in ("step", "exp_avg", "exp_avg_sq") if f"{name}:{part}" in tensors]
-                self._states[parameter][parameter] = {
+                self._states[parameter] = {
                     part: tensors[f"{name}:{part}"].to(parameter.device, copy=True) for part in parts
                 }
         except (SafetensorError, KeyError, RuntimeError, FileNotFoundError) as error:

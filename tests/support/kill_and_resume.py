@@ -24,7 +24,6 @@ torch.set_num_threads(1)  # a thread pool does not survive a fork
 for module in ("core.training.resuming", "huggingface_hub.file_download", "sklearn.linear_model"):
     importlib.import_module(module)
 chardet.detect(Path(data).read_bytes())
-torch.optim.AdamW([torch.zeros(1)])  # its first use imports a great deal
 
 
 def request(out):
