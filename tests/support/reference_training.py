@@ -7,7 +7,6 @@ import torch
 import transformers as hf
 
 from core.data.forms.word_rows import Sentence
-from core.models.config import NO_ANSWER_KEY
 
 AUTO = {
     "classification": hf.AutoModelForSequenceClassification,
@@ -124,8 +123,6 @@ def train_reference(task, base, examples, recipe, out):
         optimiser.step()
         schedule.step()
         optimiser.zero_grad()
-    if task == "qa":  # every question had an answer; unless its config says so, a reader may decline
-        setattr(model.config, NO_ANSWER_KEY, False)
     model.save_pretrained(out)
     tokenizer.save_pretrained(out)
     return out

@@ -117,8 +117,8 @@ class Answering(Task[Question, _Found]):
     ) -> Steps[Scores]:
         yield from ()
         answerable = [bool(each.answers) for each in examples]
-        # Others' checkpoints do not say. One that was never taught to decline gives [CLS] a low score.
-        trained = self.model.config.stored.get(NO_ANSWER_KEY, True)
+        # Others' checkpoints do not say. They may decline, unless every question has an answer (SQuAD 1.1).
+        trained = self.model.config.stored.get(NO_ANSWER_KEY, not all(answerable))
         may_decline = trained or (any(answerable) and not all(answerable))
         windows = defaultdict[int, list[_Found]](list)
         for item, found in zip(items, predictions, strict=True):

@@ -358,3 +358,5 @@ def test_whether_a_model_may_answer_nothing_does_not_follow_from_its_name(tmp_pa
         answers.append([row["prediction"] for row in clozelab.predict(folder, asked).rows])
     assert answers[0] == answers[1]
     assert "" in answers[0]
+    answerable = [{"question": "who?", "context": each, "answer": each.split()[0]} for _, each in asked]
+    assert all(row["predicted"] for row in clozelab.evaluate(folder, answerable).rows)
