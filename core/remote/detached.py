@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -151,7 +152,8 @@ class Detached:
             is_done = "done" in self.marks()
             with self.events.open("rb") as file:  # opening it again makes a network disk show what is new
                 file.seek(offset)
-                lines = b"".join(line for line in file.readlines(_READ_BYTES) if line.endswith(b"\n"))
+                # A half-written line ends the reading, or its second half could pass for a line.
+                lines = b"".join(takewhile(lambda line: line.endswith(b"\n"), file.readlines(_READ_BYTES)))
             if lines:
                 offset, due = offset + len(lines), time.monotonic() + pause
                 yield Data(lines)

@@ -1,5 +1,6 @@
 """A run on a host outlives its connection, and can move between the two computers."""
 
+import io
 import itertools
 import json
 import os
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +16,7 @@ import clozelab
 from core.experiments.requests import ExperimentRequest
 from core.jobs.events import Control, Notice, Progress
 from core.models.sources.listing import ListModelsRequest
+from core.remote.detached import Detached
 from core.remote.entry import disconnect_all
 from core.remote.requests import DeleteRunsRequest
 from core.storage.away import away_of
@@ -218,3 +221,19 @@ def test_automatic_is_paused_there_and_ends_here_as_if_unbroken(gpu, sentence_mo
     assert isinstance(event, Paused)
     resumed, whole = clozelab.resume(event.run), list(events_of(request, ""))[-1]
     assert [each.value for each in resumed.candidates] == [each.value for each in whole.candidates]
+
+
+def test_a_line_that_is_finished_while_the_log_is_read_comes_whole(tmp_path):
+    job, unwritten = Detached(tmp_path), [b"ond\nthird\n"]
+    log = job.events
+    log.write_bytes(b"first\nsec")
+    job.mark("done")
+
+    class Growing(io.FileIO):
+        def readinto(self, buffer):
+            if not (count := super().readinto(buffer)) and unwritten:  # just as the reader has met the end
+                log.write_bytes(log.read_bytes() + unwritten.pop())
+            return count
+
+    job.events = SimpleNamespace(open=lambda _: io.BufferedReader(Growing(log)))
+    assert b"".join(each.content for each in job.follow(0, "gpu")) == b"first\nsecond\nthird\n"
