@@ -1,10 +1,12 @@
 """A read-only table that asks for its cells as they are shown, so its length costs nothing."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
 from PySide6.QtGui import QFont, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
@@ -30,6 +32,7 @@ class _Rows(QAbstractTableModel):
     font: QFont | None = None
     tips: Sequence[str] = ()  # for each row, below the cell's own text
     cells: Callable[[int], Sequence[str]]
+    has_failed = False
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else self.count
@@ -42,6 +45,15 @@ class _Rows(QAbstractTableModel):
             return self.font
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
+        try:
+            return self._text(index, role)
+        except Exception as error:  # if it were raised while Qt measures a column, PySide would crash
+            if not self.has_failed:  # the message redraws the table, so only the first is reported
+                QTimer.singleShot(0, self, partial(sys.excepthook, type(error), error, error.__traceback__))
+            self.has_failed = True
+            return None
+
+    def _text(self, index: Index, role: int) -> str:
         cell = self.cells(index.row())[index.column()]
         cell = cell if len(cell) <= _LONGEST_CELL else cell[:_LONGEST_CELL] + "…"
         tip = f"\n{self.tips[index.row()]}" if self.tips else ""
@@ -93,7 +105,7 @@ class TableView(QTableView):
         """The `wide` columns share the room that the others leave."""
         self._rows.beginResetModel()
         self._rows.names, self._rows.count, self._rows.cells = names, count, cells
-        self._rows.tips = tips
+        self._rows.tips, self._rows.has_failed = tips, False
         self._wide = [wide] if isinstance(wide, int) else list(wide)
         self._rows.endResetModel()
         self._restyle()
