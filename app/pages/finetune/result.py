@@ -56,7 +56,7 @@ class ResultView(LiveView):
         if estimate:
             metric, scale = estimate.metric, metric_scale(estimate.metric)
             names = ("Candidate", f"{metric_title(metric)}, compared", "Time to fit", "Size", "")
-            tips = ("", _TIP, "", "", "")
+            tips = [_TIP] * len(candidates)
             self.table.show_rows(
                 names, len(candidates), lambda at: candidate_cells(candidates[at], metric), 0, tips
             )

@@ -38,6 +38,9 @@ def test_start_downloads_what_it_named_and_ends_on_the_verdict(user, page, hub, 
     assert page.result.verdict.text() == run.record["verdict"]
     assert f"{run.record['estimate']['value']:.1%} by cross-validation on" in page.result.score.text()
     assert [row[-1] for row in page.result.table.rows()].count("kept") == 1
+    shown = page.result.table.model()
+    tips = [shown.index(row, 1).data(Qt.ItemDataRole.ToolTipRole) for row in range(shown.rowCount())]
+    assert all("the same examples" in tip for tip in tips)
     assert "downloads" not in page.settings.outlook.text()
 
     user.tab(page.tabs, "Mistakes")
