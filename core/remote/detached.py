@@ -153,7 +153,8 @@ class Detached:
             with self.events.open("rb") as file:  # opening it again makes a network disk show what is new
                 file.seek(offset)
                 # A half-written line ends the reading, or its second half could pass for a line.
-                lines = b"".join(takewhile(lambda line: line.endswith(b"\n"), file.readlines(_READ_BYTES)))
+                whole = takewhile(lambda line: line.endswith(b"\n"), file.readlines(_READ_BYTES))
+                lines = b"".join(whole)
             if lines:
                 offset, due = offset + len(lines), time.monotonic() + pause
                 yield Data(lines)
