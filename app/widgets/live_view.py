@@ -85,6 +85,11 @@ class LiveView(QWidget):
             self.job.cancel()
         self.refresh()
 
+    def start_over(self) -> None:
+        """For other data: the last result is hidden, since a click on it would pick the wrong rows."""
+        self._say("")
+        self.run_again()
+
     def run_when_free(self) -> None:
         """For what changes so often that a job which started again each time would never finish."""
         self._is_outdated = self.job.busy

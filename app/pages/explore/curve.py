@@ -27,7 +27,7 @@ class CurveView(LiveView):
         self.plot, self.verdict = LinePlot("Labels given", "Estimated score (%)", (0, 100)), label(wrap=True)
         self.curve = LearningCurve([], 0, 0)
         super().__init__(texts.page, Card(self.plot, self.verdict, stretch=self.plot), lane=Lane.LONG)
-        texts.opened.connect(self.run_again)
+        texts.opened.connect(self.start_over)
         texts.changed.connect(self.run_when_free)
 
     def request(self) -> CurveRequest | str:

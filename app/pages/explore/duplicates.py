@@ -36,7 +36,7 @@ class DuplicatesView(LiveView):
         super().__init__(
             texts.page, self.table, row(self.against, self.about, stretch=self.about), lane=Lane.LONG
         )
-        texts.opened.connect(self.run_again)
+        texts.opened.connect(self.start_over)
         texts.changed.connect(self.run_again)
         file.changed.connect(lambda: self._compare((), None))
 

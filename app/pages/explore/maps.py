@@ -35,7 +35,7 @@ class MapView(LiveView):
 
     def _on_opened(self) -> None:
         self.points = None
-        self.run_again()
+        self.start_over()
 
     def request(self) -> DrawMapRequest | str:
         return self._texts.ask(DrawMapRequest, is_static=self._is_static)

@@ -67,7 +67,7 @@ class SuspectsView(LiveView):
     def _on_opened(self) -> None:
         self.found = Suspects((), {})
         self.table.show_rows(_HEADINGS, 0, self._cells, 0)
-        self.run_again()
+        self.start_over()
 
     def _on_change(self) -> None:
         """The order stays while it is being worked through."""

@@ -45,8 +45,13 @@ class SearchView(LiveView):
             column(lists, self.tools, stretch=lists, spacing=4),
             row(line, named(self.top), stretch=line),
         )
-        for signal in (*self.controls.signals, texts.opened):
+        for signal in self.controls.signals:
             signal.connect(self.refresh)
+        texts.opened.connect(self._on_opened)
+
+    def _on_opened(self) -> None:
+        self._hits = {}
+        self.start_over()
 
     @property
     def places(self) -> dict[str, list[int]]:

@@ -134,7 +134,7 @@ class TopicsView(LiveView):
 
     def _on_opened(self) -> None:
         self.found = None
-        self.run_again()
+        self.start_over()
 
     @property
     def _chosen(self) -> list[Topic]:

@@ -156,6 +156,21 @@ def test_search_is_the_commands_and_its_hits_can_be_labelled(user, page, capsys)
     assert view.tables["meaning"].rows()[0][0] == view.query.text() == text
 
 
+def test_another_file_is_not_shown_with_the_last_ones_hits_or_map(user, page, tmp_path):
+    user.tab(page.tabs, "Search")
+    user.type(page.search.query, "zzz")
+    user.rest()
+    views = page.search.tables["meaning"], page.maps.sentences.plot
+    user.tab(page.tabs, "Label")
+    user.drop(unlabelled_file(tmp_path / "short.csv", 30))
+    user.settle()
+    user.tab(page.tabs, "Search")
+    assert not any(each.isVisible() for each in views)  # a click would pick rows of the last file
+    user.rest()
+    assert all(each.isVisible() for each in views)
+    assert 0 < max(page.maps.sentences.plot.lit["By meaning"]) < 30
+
+
 def test_topics_are_renamed_merged_kept_and_turned_into_labels(user, page, capsys):
     view = page.topics
     user.key(view.count, Qt.Key.Key_Home)
