@@ -112,8 +112,10 @@ class TokenStrip(PaintedView):
         return max(theme().px(11), size * 0.62)
 
     def sizeHint(self) -> QSize:
+        if not self._max_rows:  # its type follows its height, so the reverse would lay it out for ever
+            return QSize(theme().px(200), self.minimumSizeHint().height())
         rows = self._boxes[-1].top() // self._pitch + 1 if self._boxes else 1
-        return QSize(theme().px(200), min(rows, self._max_rows or 1) * self._pitch)
+        return QSize(theme().px(200), min(rows, self._max_rows) * self._pitch)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(theme().px(100), self._pitch if self._max_rows else theme().px(46))

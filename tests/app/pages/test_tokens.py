@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog
 
+from core.storage.settings import Settings
 from tests.support.tiny_models import SAMPLE
 
 
@@ -107,3 +108,21 @@ def test_training_works_with_no_models_and_a_bad_file_is_named(user, tmp_path):
     (tmp_path / "empty.txt").touch()
     user.drop(tmp_path / "empty.txt")
     assert "no words in empty.txt" in page.notices.text
+
+
+def test_the_size_of_the_pieces_does_not_change_the_height_of_a_page_that_scrolls(user, tiny):
+    """If each followed the other, Qt could lay the page out until its stack overflowed."""
+    user.window.context.change_settings(Settings(zoom=150))
+    page = user.open("Tokens")
+    user.pick_folder(page.pickers[1], tiny("roberta"))
+    page.editor.setPlainText("x\nzebras\ny")
+    user.tab(page.tabs, "Step by step")
+    user.settle()
+    strip, heights, chip_heights = page.steps.tracks[1].strip, set(), set()
+    for step in range(page.steps.step.maximum() + 1):
+        page.steps.step.setValue(step)
+        user.settle()
+        heights.add((page.height(), strip.sizeHint().height()))
+        chip_heights.add(strip.chip_box(0).height())
+    assert page.height() > user.window.height()
+    assert len(heights) == 1 < len(chip_heights)
