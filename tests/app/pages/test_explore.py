@@ -89,6 +89,16 @@ def test_from_an_unlabelled_csv_to_an_exported_model(user, page, file, tmp_path)
     assert file.read_bytes() == before
 
 
+def test_the_arrows_stop_at_the_ends_of_the_list_of_labels(user, page):
+    view, rows = open_labelling(user, page), []
+    user.key(view.reading, Qt.Key.Key_O)
+    for key in (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageUp):
+        user.key(view.search.query, key)
+        rows.append(view.search.found.currentRow())
+    assert rows == [0, 1, 1, 0, 0]
+    user.key(view.search.query, Qt.Key.Key_Escape)
+
+
 def test_skip_a_new_label_and_undo(user, page):
     view = open_labelling(user, page)
     assert sorted(view.offered) == ["common", "rare"]
