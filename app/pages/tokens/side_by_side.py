@@ -63,6 +63,8 @@ class SideBySide(QWidget):
             pane.strip.pointed.connect(partial(self._light, pane))
 
     def _light(self, source: Pane, index: int | None) -> None:
+        if source.answered_request != source.request():  # its tokens are of the text before an edit
+            index = None
         spans = [] if index is None else [(source.tokens[index].start, source.tokens[index].end)]
         self._editor.highlight(spans)
         for pane in self.panes:

@@ -51,6 +51,15 @@ def test_pointing_at_a_token_lights_the_same_characters_everywhere(user, page):
     assert [each.cursor.selectedText() for each in page.editor.extraSelections()] == ["zebras"]
 
 
+def test_tokens_of_the_text_before_an_edit_light_nothing(user, page):
+    page.editor.setPlainText("the train was late")
+    user.rest()
+    strip = page.side_by_side.panes[0].strip
+    page.editor.setPlainText("a day")
+    user.point(strip, strip.chip_box(1))
+    assert (len(strip.chips), page.editor.extraSelections()) == (4, [])
+
+
 def test_stepping_through_a_word_ends_in_its_tokens(user, page):
     user.type(page.editor, "a trains")
     user.rest()
