@@ -105,8 +105,8 @@ class ShadedText(QTextEdit):
 
     def token_point(self, index: int) -> QPoint:
         """A point in the viewport on the token's last character."""
-        end = self._edges[index + 1]
-        return self.cursorRect(self._cursor(end - 1, end - 1)).center() + QPoint(2, 0)
+        last = max(0, self._edges[index + 1] - 1)  # the first token may have no character
+        return self.cursorRect(self._cursor(last, last)).center() + QPoint(2, 0)
 
     def token_at(self, point: QPoint) -> int | None:
         scrolled = point + QPoint(0, self.verticalScrollBar().value())
